@@ -1,0 +1,14 @@
+//go:build linux
+
+// Command mco-agent does the writes on a node for oc mco.
+package main
+
+import (
+	"os"
+
+	"github.com/oc-mco/oc-mco/internal/agent"
+)
+
+func main() {
+	os.Exit(agent.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -1,0 +1,105 @@
+//go:build linux
+
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+// change replaces a path, or removes it if content is nil.
+type change struct {
+	path    string
+	content *item
+}
+
+// journal lets the next run finish or undo a run that was cut off. Until it is
+// committed no path has changed; after that every new file is staged.
+type journal struct {
+	versioned
+	Committed bool           `json:"committed"`
+	Entries   []journalEntry `json:"entries"`
+}
+
+type journalEntry struct {
+	Path string `json:"path"`
+	// Staged is empty for a removal.
+	Staged string `json:"staged,omitempty"`
+}
+
+// stagedName is in the same folder, for the rename. It is hidden and has no
+// suffix that systemd or a .d folder would pick up.
+func stagedName(name string) string {
+	return path.Join(path.Dir(name), ".oc-mco-"+ondisk.Checksum([]byte(path.Base(name)))[:16])
+}
+
+// commit makes all of the changes or, if one cannot be staged, none.
+func (h host) commit(changes []change) error {
+	record := journal{versioned: versioned{formatVersion}}
+	for _, c := range changes {
+		entry := journalEntry{Path: c.path}
+		if c.content != nil {
+			entry.Staged = stagedName(c.path)
+		}
+		record.Entries = append(record.Entries, entry)
+	}
+	if err := store(h, ondisk.JournalPath, record); err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if c.content == nil {
+			continue
+		}
+		if err := h.create(stagedName(c.path), *c.content); err != nil {
+			return errors.Join(fmt.Errorf("staging %s, so nothing was changed: %w", c.path, err), h.rollBack(record))
+		}
+	}
+	record.Committed = true
+	if err := store(h, ondisk.JournalPath, record); err != nil {
+		return errors.Join(err, h.rollBack(record))
+	}
+	return h.finish(record)
+}
+
+// recoverJournal settles an interrupted run and says what it did.
+func (h host) recoverJournal() (string, error) {
+	record, err := load[journal](h, ondisk.JournalPath)
+	switch {
+	case err != nil || record.FormatVersion == 0:
+		return "", err
+	case record.Committed:
+		return "finished", h.finish(record)
+	}
+	return "rolled back", h.rollBack(record)
+}
+
+func (h host) finish(record journal) error {
+	for _, entry := range record.Entries {
+		var err error
+		if entry.Staged == "" {
+			err = h.remove(entry.Path)
+		} else if err = h.rename(entry.Staged, entry.Path); errors.Is(err, fs.ErrNotExist) {
+			continue // Renamed before the interruption.
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return h.remove(ondisk.JournalPath)
+}
+
+func (h host) rollBack(record journal) error {
+	for _, entry := range record.Entries {
+		if entry.Staged == "" {
+			continue
+		}
+		if err := h.remove(entry.Staged); err != nil {
+			return err
+		}
+	}
+	return h.remove(ondisk.JournalPath)
+}

@@ -1,0 +1,80 @@
+package manifest
+
+import (
+	"bytes"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	nodeA     = "apiVersion: v1\nkind: Node\nmetadata:\n  name: a\n"
+	nodeB     = "apiVersion: v1\nkind: Node\nmetadata:\n  name: b\n"
+	nodeAJSON = `{"apiVersion":"v1","kind":"Node","metadata":{"name":"a"}}`
+	nodeBJSON = `{"apiVersion":"v1","kind":"Node","metadata":{"name":"b"}}`
+	twoNodes  = nodeA + "---\n" + nodeB
+)
+
+func TestEveryFormGivesTheSameObjects(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(twoNodes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"documents":       twoNodes,
+		"CRLF":            strings.ReplaceAll(twoNodes, "\n", "\r\n"),
+		"BOM":             "\ufeff" + twoNodes,
+		"UTF-16":          utf16,
+		"empty documents": "# note\n---\n---\n" + nodeA + "--- # next\n" + nodeB + "...\n---\n",
+		"directive":       "%YAML 1.1\n---\n" + twoNodes,
+		"JSON stream":     nodeAJSON + "\n" + nodeBJSON,
+		"JSON in YAML":    nodeAJSON + "\n---\n" + nodeBJSON,
+		"JSON array":      "[" + nodeAJSON + "," + nodeBJSON + "]",
+		"List":            `{"apiVersion":"v1","kind":"List","items":[` + nodeAJSON + "," + nodeBJSON + "]}",
+		"typed list":      `{"apiVersion":"v1","kind":"NodeList","items":[{"metadata":{"name":"a"}},{"metadata":{"name":"b"}}]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, err := Load([]string{"-"}, strings.NewReader(text))
+			if err != nil {
+				t.Fatal(err)
+			}
+			var got []string
+			for _, object := range m.Objects {
+				got = append(got, object.Kind+"/"+object.Name)
+			}
+			if !slices.Equal(got, []string{"Node/a", "Node/b"}) {
+				t.Errorf("got %v", got)
+			}
+		})
+	}
+}
+
+func TestBrokenInputNamesTheCause(t *testing.T) {
+	for want, input := range map[string]io.Reader{
+		"line 8":                strings.NewReader(nodeA + "---\nkind: Node\nmetadata:\n\tname: b\n"),
+		"middle of a value":     strings.NewReader(nodeAJSON[:30]),
+		`key "kind" already`:    strings.NewReader(nodeA + "kind: Pod\n"),
+		"plain text":            strings.NewReader("Error from server"),
+		"no Kubernetes object":  strings.NewReader("# nothing\n"),
+		"over the limit of 64 ": bytes.NewReader(make([]byte, MaxSize+1)),
+	} {
+		if _, err := Load([]string{"-"}, input); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want an error with %q, got %v", want, err)
+		}
+	}
+}
+
+func TestUnquotedAnnotationsKeepTheirSpelling(t *testing.T) {
+	m, err := Load([]string{"-"}, strings.NewReader(nodeA+"  annotations:\n    version: 0000\n    flag: yes\nspec:\n  unschedulable: true\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{`"version":"0000"`, `"flag":"yes"`, `"unschedulable":true`} {
+		if !strings.Contains(string(m.Objects[0].JSON), want) {
+			t.Errorf("no %s in %s", want, m.Objects[0].JSON)
+		}
+	}
+}

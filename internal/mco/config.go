@@ -1,0 +1,90 @@
+// Package mco holds a Snapshot of a cluster and the Machine Config Operator's
+// rules as pure functions.
+package mco
+
+import (
+	"encoding/json"
+	"fmt"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+)
+
+// Config is a MachineConfig that remembers its spec as written, because the
+// name hash covers every key, including empty and unknown ones.
+type Config struct {
+	metav1.ObjectMeta
+	Spec    mcfgv1.MachineConfigSpec
+	RawSpec json.RawMessage
+}
+
+type configDocument struct {
+	metav1.TypeMeta
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     json.RawMessage   `json:"spec"`
+}
+
+// UnmarshalJSON accepts a node's copy too, which may lack apiVersion and kind.
+func (c *Config) UnmarshalJSON(data []byte) error {
+	var document configDocument
+	if err := kjson.Unmarshal(data, &document); err != nil {
+		return err
+	}
+	*c = Config{ObjectMeta: document.Metadata, RawSpec: document.Spec}
+	if len(document.Spec) == 0 {
+		return nil
+	}
+	return kjson.Unmarshal(document.Spec, &c.Spec)
+}
+
+// MarshalJSON writes a whole MachineConfig with the spec as it was read.
+func (c *Config) MarshalJSON() ([]byte, error) {
+	kind := metav1.TypeMeta{APIVersion: mcfgv1.GroupVersion.String(), Kind: "MachineConfig"}
+	return json.Marshal(configDocument{TypeMeta: kind, Metadata: c.ObjectMeta, Spec: c.RawSpec})
+}
+
+// Ignition parses spec.config.
+func (c *Config) Ignition() (*ignition.Config, error) {
+	parsed, err := ignition.Parse(c.Spec.Config.Raw)
+	if err != nil {
+		return nil, fmt.Errorf("machineconfig/%s: spec.config: %w", c.Name, err)
+	}
+	return parsed, nil
+}
+
+// Entries lists what the config demands of a disk.
+func (c *Config) Entries() ([]ondisk.Entry, error) {
+	parsed, err := c.Ignition()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := ondisk.Expected(parsed)
+	if err != nil {
+		return nil, fmt.Errorf("machineconfig/%s: %w", c.Name, err)
+	}
+	return entries, nil
+}
+
+// HoldsContentOf reports whether the spec hashes to the given rendered name.
+func (c *Config) HoldsContentOf(name string) bool {
+	_, hash, ok := ondisk.SplitRenderedName(name)
+	return ok && ondisk.SpecMatches(c.RawSpec, hash)
+}
+
+// Release is the OpenShift version that rendered the config, or "".
+func (c *Config) Release() string { return c.Annotations[ondisk.ReleaseVersionKey] }
+
+// Restorable returns the config under name, fit to be created again. It has no
+// labels, since a role label would make it a merge input, and no owner unless
+// pool is a live one, since a stale owner would have it garbage-collected.
+func (c *Config) Restorable(name string, pool *mcfgv1.MachineConfigPool) *Config {
+	restored := &Config{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: c.Annotations}, Spec: c.Spec, RawSpec: c.RawSpec}
+	if pool != nil && pool.UID != "" && pool.DeletionTimestamp == nil {
+		restored.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(pool, mcfgv1.GroupVersion.WithKind("MachineConfigPool"))}
+	}
+	return restored
+}

@@ -1,0 +1,111 @@
+package mco
+
+import (
+	"strings"
+
+	configv1 "github.com/openshift/api/config/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+// Node reads a Node the way the operator does.
+type Node struct{ *corev1.Node }
+
+// Current is the config that the node last finished.
+func (n Node) Current() string { return n.Annotations[ondisk.CurrentConfigKey] }
+
+// Desired is the config that the node is told to be on.
+func (n Node) Desired() string { return n.Annotations[ondisk.DesiredConfigKey] }
+
+// State is the daemon's state.
+func (n Node) State() string { return n.Annotations[ondisk.StateKey] }
+
+// Reason is the daemon's last error.
+func (n Node) Reason() string { return n.Annotations[ondisk.ReasonKey] }
+
+// BootID changes with every boot.
+func (n Node) BootID() string { return n.Status.NodeInfo.BootID }
+
+// Names reports whether either annotation names the config.
+func (n Node) Names(config string) bool { return n.Current() == config || n.Desired() == config }
+
+// Alive reports whether the kubelet says that the node is Ready.
+func (n Node) Alive() bool { return n.condition(corev1.NodeReady) == corev1.ConditionTrue }
+
+// Serving is what the operator calls ready: alive, unimpaired and not cordoned.
+func (n Node) Serving() bool {
+	impaired := func(kind corev1.NodeConditionType) bool {
+		status := n.condition(kind)
+		return status != "" && status != corev1.ConditionFalse
+	}
+	return n.Alive() && !n.Spec.Unschedulable && !impaired(corev1.NodeDiskPressure) && !impaired(corev1.NodeNetworkUnavailable)
+}
+
+// Done reports whether the daemon has nothing left to do.
+func (n Node) Done() bool {
+	return n.State() == ondisk.StateDone && n.Current() != "" && n.Current() == n.Desired() &&
+		n.Annotations[ondisk.CurrentImageKey] == n.Annotations[ondisk.DesiredImageKey]
+}
+
+// Degraded includes Unreconcilable.
+func (n Node) Degraded() bool {
+	return n.State() == ondisk.StateDegraded || n.State() == ondisk.StateUnreconcilable
+}
+
+// Draining reports a drain or uncordon that was requested and is not finished.
+func (n Node) Draining() bool {
+	request := n.Annotations[ondisk.DesiredDrainKey]
+	return request != "" && request != n.Annotations[ondisk.LastAppliedDrainKey]
+}
+
+// DrainedByOperator reports whether a cordon belongs to an unfinished update.
+func (n Node) DrainedByOperator() bool {
+	return strings.HasPrefix(n.Annotations[ondisk.DesiredDrainKey], "drain-")
+}
+
+// Rebooting reports that the daemon asked for a reboot and has not started since.
+func (n Node) Rebooting() bool {
+	return n.Annotations[ondisk.PostConfigActionKey] == ondisk.ActionRebooting
+}
+
+// Updating reports a visible update. The state alone cannot tell: a degraded
+// daemon updates without ever saying Working.
+func (n Node) Updating() bool {
+	return n.State() == ondisk.StateWorking || n.Draining() || n.Rebooting()
+}
+
+// Layered reports whether the node boots an image built in the cluster.
+func (n Node) Layered() bool {
+	return n.Annotations[ondisk.CurrentImageKey] != "" || n.Annotations[ondisk.DesiredImageKey] != ""
+}
+
+// SingleReplica reports whether the daemon skips drains on this node.
+func (n Node) SingleReplica() bool {
+	return n.Annotations[ondisk.TopologyKey] == string(configv1.SingleReplicaTopologyMode)
+}
+
+// ControlPlane reports whether the node holds an etcd member.
+func (n Node) ControlPlane() bool {
+	for _, role := range []string{MasterPool, "control-plane", ArbiterPool} {
+		if _, found := n.Labels[RoleLabel(role)]; found {
+			return true
+		}
+	}
+	return false
+}
+
+// Windows nodes belong to no pool.
+func (n Node) Windows() bool { return n.Labels[corev1.LabelOSStable] == "windows" }
+
+func (n Node) condition(kind corev1.NodeConditionType) corev1.ConditionStatus {
+	for _, condition := range n.Status.Conditions {
+		if condition.Type == kind {
+			return condition.Status
+		}
+	}
+	return ""
+}
+
+// RoleLabel is the node label for a role.
+func RoleLabel(role string) string { return "node-role.kubernetes.io/" + role }

@@ -1,0 +1,105 @@
+package mco
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// The pools that the operator treats specially.
+const (
+	MasterPool  = "master"
+	WorkerPool  = "worker"
+	ArbiterPool = "arbiter"
+)
+
+// Pool is a MachineConfigPool.
+type Pool = mcfgv1.MachineConfigPool
+
+// PoolFor finds the pool of a node with these labels. The error says why there is none.
+func PoolFor(nodeLabels map[string]string, pools []*Pool) (*Pool, error) {
+	if nodeLabels[corev1.LabelOSStable] == "windows" {
+		return nil, errors.New("it runs Windows, which the operator does not manage")
+	}
+	matched := map[string]*Pool{}
+	var custom []string
+	for _, pool := range pools {
+		selector, err := metav1.LabelSelectorAsSelector(pool.Spec.NodeSelector)
+		if err != nil || selector.Empty() || !selector.Matches(labels.Set(nodeLabels)) {
+			continue
+		}
+		matched[pool.Name] = pool
+		if pool.Name != MasterPool && pool.Name != WorkerPool {
+			custom = append(custom, pool.Name)
+		}
+	}
+	switch {
+	case len(custom) > 1:
+		return nil, fmt.Errorf("it belongs to %d custom pools (%s), and the operator allows one", len(custom), strings.Join(custom, ", "))
+	case matched[MasterPool] != nil:
+		return matched[MasterPool], nil
+	case len(custom) == 1:
+		return matched[custom[0]], nil
+	case matched[WorkerPool] != nil:
+		return matched[WorkerPool], nil
+	}
+	return nil, errors.New("no pool selects it")
+}
+
+// MaxUnavailable is how many of a pool's nodes may be out at once.
+func MaxUnavailable(pool *Pool, nodes int) int {
+	if pool.Spec.MaxUnavailable == nil || pool.Name == ArbiterPool {
+		return 1
+	}
+	limit, err := intstr.GetScaledValueFromIntOrPercent(pool.Spec.MaxUnavailable, nodes, false)
+	if err != nil {
+		return 1
+	}
+	return max(limit, 1)
+}
+
+// ServedConfig is what the config server gives a new machine of the pool. It
+// hands out the target only once some node has updated to it.
+func ServedConfig(pool *Pool) string {
+	if pool.Status.UpdatedMachineCount > 0 {
+		return pool.Spec.Configuration.Name
+	}
+	return pool.Status.Configuration.Name
+}
+
+// JoiningLabels is what a node that has the given labels must add for the pool
+// to select it.
+func JoiningLabels(pool *Pool, have map[string]string) (map[string]string, error) {
+	selector, err := metav1.LabelSelectorAsSelector(pool.Spec.NodeSelector)
+	if err != nil || pool.Spec.NodeSelector == nil || selector.Empty() {
+		return nil, fmt.Errorf("pool/%s has no usable nodeSelector, so it selects no node", pool.Name)
+	}
+	requirements, _ := selector.Requirements()
+	add := map[string]string{}
+	for _, requirement := range requirements {
+		if requirement.Matches(labels.Set(have)) {
+			continue
+		}
+		key, values := requirement.Key(), requirement.ValuesUnsorted()
+		if value, taken := have[key]; taken {
+			return nil, fmt.Errorf("pool/%s selects nodes by %q, which the label %s=%s contradicts", pool.Name, requirement.String(), key, value)
+		}
+		if len(values) > 1 {
+			return nil, fmt.Errorf("pool/%s selects nodes by %q, so there is no telling which value to set", pool.Name, requirement.String())
+		}
+		add[key] = strings.Join(values, "")
+	}
+	all := labels.Merge(have, add)
+	if !selector.Matches(all) {
+		return nil, fmt.Errorf("pool/%s selects nodes by %q, which adding %s does not satisfy", pool.Name, selector, slices.Sorted(maps.Keys(add)))
+	}
+	return add, nil
+}

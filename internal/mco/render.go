@@ -1,0 +1,117 @@
+package mco
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+)
+
+const (
+	defaultKernel = "default"
+	// maxRenderedSize is what etcd stores in one object.
+	maxRenderedSize = 3 << 19
+)
+
+// RenderDefaults is what a render takes from the ControllerConfig.
+type RenderDefaults struct {
+	OSImage, ExtensionsImage   string
+	Release, ControllerVersion string
+}
+
+// Render merges sources into the rendered config of a pool, name included.
+func Render(pool string, sources []*Config, defaults RenderDefaults, dialect Dialect) (*Config, error) {
+	if len(sources) == 0 {
+		return nil, errors.New("no MachineConfigs found matching selector")
+	}
+	sources = inMergeOrder(sources, dialect)
+	spec, err := mergeOSFields(sources, defaults, dialect)
+	if err != nil {
+		return nil, err
+	}
+	if spec.Config.Raw, err = mergeIgnition(sources, dialect); err != nil {
+		return nil, err
+	}
+	raw, err := json.Marshal(spec)
+	if err != nil {
+		return nil, err
+	}
+	if len(raw) > maxRenderedSize {
+		return nil, fmt.Errorf("the rendered config would be %d bytes, over the limit of 1.5 MiB", len(raw))
+	}
+	hash, err := ondisk.SpecHash(raw)
+	if err != nil {
+		return nil, err
+	}
+	annotations := map[string]string{ondisk.GeneratedByKey: defaults.ControllerVersion, ondisk.ReleaseVersionKey: defaults.Release}
+	if spec.OSImageURL != defaults.OSImage {
+		annotations[ondisk.OSImageOverriddenKey] = "true"
+	}
+	return &Config{ObjectMeta: metav1.ObjectMeta{Name: ondisk.RenderedName(pool, hash), Annotations: annotations}, Spec: spec, RawSpec: raw}, nil
+}
+
+func inMergeOrder(sources []*Config, dialect Dialect) []*Config {
+	rank := func(c *Config) int {
+		if dialect.WorkerFirst && c.Labels[ondisk.RoleKey] == WorkerPool {
+			return 0
+		}
+		return 1
+	}
+	return slices.SortedFunc(slices.Values(sources), func(a, b *Config) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+func mergeIgnition(sources []*Config, dialect Dialect) ([]byte, error) {
+	var configs []*ignition.Config
+	for _, source := range sources {
+		parsed, err := source.Ignition()
+		if err != nil {
+			return nil, err
+		}
+		if err := parsed.FitsSpec(dialect.Spec); err != nil {
+			return nil, fmt.Errorf("machineconfig/%s: spec.config: %w", source.Name, err)
+		}
+		configs = append(configs, parsed)
+	}
+	return ignition.Merge(configs, dialect.MergeOptions)
+}
+
+func mergeOSFields(sources []*Config, defaults RenderDefaults, dialect Dialect) (mcfgv1.MachineConfigSpec, error) {
+	// The lists must be empty and not nil: [] and null hash differently.
+	spec := mcfgv1.MachineConfigSpec{
+		OSImageURL: defaults.OSImage, BaseOSExtensionsContainerImage: defaults.ExtensionsImage,
+		KernelArguments: []string{}, Extensions: []string{}, KernelType: defaultKernel,
+	}
+	for _, source := range sources {
+		switch source.Spec.KernelType {
+		case "", defaultKernel:
+		case "realtime", "64k-pages":
+			spec.KernelType = source.Spec.KernelType
+		default:
+			return spec, fmt.Errorf("machineconfig/%s: kernelType=%s is invalid: use default, realtime or 64k-pages", source.Name, source.Spec.KernelType)
+		}
+		for _, argument := range source.Spec.KernelArguments {
+			if !dialect.UniqueKernelArguments || !slices.Contains(spec.KernelArguments, argument) {
+				spec.KernelArguments = append(spec.KernelArguments, argument)
+			}
+		}
+		spec.Extensions = append(spec.Extensions, source.Spec.Extensions...)
+		spec.FIPS = spec.FIPS || source.Spec.FIPS
+		if !dialect.UserImagesOnly || source.Annotations[ondisk.GeneratedByKey] == "" {
+			spec.OSImageURL = cmp.Or(source.Spec.OSImageURL, spec.OSImageURL)
+			spec.BaseOSExtensionsContainerImage = cmp.Or(source.Spec.BaseOSExtensionsContainerImage, spec.BaseOSExtensionsContainerImage)
+		}
+	}
+	if spec.KernelType != defaultKernel && slices.Contains(spec.Extensions, "kernel-devel") {
+		return spec, fmt.Errorf("installing kernel-devel extension is not supported with kernelType: %s", spec.KernelType)
+	}
+	return spec, nil
+}

@@ -1,0 +1,93 @@
+package mco
+
+import (
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Snapshot is the state of a cluster at one time, each list sorted by name.
+type Snapshot struct {
+	Nodes []Node
+	Pools []*Pool
+	// Configs holds only metadata; the bodies are large and fetched on demand.
+	Configs []metav1.ObjectMeta
+	// Captured is false for a kind that an offline capture does not hold, whose
+	// objects are then unknown and not missing.
+	Captured struct{ Nodes, Pools, Configs bool }
+}
+
+// Node finds a node by name.
+func (s *Snapshot) Node(name string) (Node, bool) {
+	i := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Name == name })
+	if i < 0 {
+		return Node{}, false
+	}
+	return s.Nodes[i], true
+}
+
+// Pool finds a pool by name, or returns nil.
+func (s *Snapshot) Pool(name string) *Pool {
+	i := slices.IndexFunc(s.Pools, func(p *Pool) bool { return p.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return s.Pools[i]
+}
+
+// PoolOf is the pool of a node, or nil.
+func (s *Snapshot) PoolOf(node Node) *Pool {
+	pool, err := PoolFor(node.Labels, s.Pools)
+	if err != nil {
+		return nil
+	}
+	return pool
+}
+
+// NodesWhere lists the nodes that match.
+func (s *Snapshot) NodesWhere(match func(Node) bool) []Node {
+	return slices.DeleteFunc(slices.Clone(s.Nodes), func(n Node) bool { return !match(n) })
+}
+
+// Members lists the nodes of a pool.
+func (s *Snapshot) Members(pool *Pool) []Node {
+	return s.NodesWhere(func(n Node) bool { return s.PoolOf(n) == pool })
+}
+
+// HasConfig reports whether a MachineConfig exists.
+func (s *Snapshot) HasConfig(name string) bool {
+	return slices.ContainsFunc(s.Configs, func(c metav1.ObjectMeta) bool { return c.Name == name })
+}
+
+// MissingConfigs lists the configs that a pool or node refers to and that do not exist.
+func (s *Snapshot) MissingConfigs() []string {
+	named := map[string]bool{}
+	for _, pool := range s.Pools {
+		named[pool.Spec.Configuration.Name], named[pool.Status.Configuration.Name] = true, true
+	}
+	for _, node := range s.Nodes {
+		named[node.Current()], named[node.Desired()] = true, true
+		// Old daemons also fetch a pending config that no annotation names.
+		if node.Degraded() {
+			named[ConfigMissingIn(node.Reason())] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool { return name == "" || s.HasConfig(name) })
+}
+
+// Dependents lists the nodes whose daemon needs one of the configs.
+func (s *Snapshot) Dependents(configs ...string) []Node {
+	return s.NodesWhere(func(n Node) bool {
+		return slices.ContainsFunc(configs, n.Names) || (n.Degraded() && slices.Contains(configs, ConfigMissingIn(n.Reason())))
+	})
+}
+
+// NodeNames lists the names of nodes.
+func NodeNames(nodes []Node) []string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
+	}
+	return names
+}

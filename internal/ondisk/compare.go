@@ -1,0 +1,126 @@
+package ondisk
+
+import (
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// Disk is what was seen on a node. A path that is not in Files does not exist.
+type Disk struct {
+	Files map[string]FileState
+	// Units holds what `systemctl is-enabled` printed.
+	Units map[string]string
+}
+
+// FileState describes a path without following a link at it.
+type FileState struct {
+	Mode fs.FileMode
+	// Checksum is set for a regular file.
+	Checksum string
+	// Resolved is where the path leads once every link is followed.
+	Resolved string
+}
+
+// DifferenceKind says how a path differs from its config.
+type DifferenceKind string
+
+// The kinds of Difference.
+const (
+	Missing    DifferenceKind = "missing"
+	Mode       DifferenceKind = "mode"
+	Content    DifferenceKind = "content"
+	Mask       DifferenceKind = "mask"
+	Enablement DifferenceKind = "enablement"
+)
+
+// Difference is one way in which a disk departs from a config.
+type Difference struct {
+	Path string
+	Kind DifferenceKind
+	// Degrades says whether the daemon's validation fails on it.
+	Degrades bool
+	// Reason is in the daemon's words.
+	Reason string
+}
+
+// Compare lists every difference, where the daemon stops at the first.
+func Compare(entries []Entry, disk Disk) []Difference {
+	var differences []Difference
+	for _, entry := range entries {
+		note := func(kind DifferenceKind, format string, args ...any) {
+			differences = append(differences, Difference{Path: entry.Path, Kind: kind, Degrades: entry.Validated, Reason: fmt.Sprintf(format, args...)})
+		}
+		file, exists := disk.Files[entry.Path]
+		switch {
+		case entry.Masked && !exists:
+			note(Mask, "state validation: error while evaluation symlink for path %q: lstat %s: no such file or directory", entry.Path, entry.Path)
+		case entry.Masked && file.Resolved != "/dev/null":
+			note(Mask, "state validation: invalid unit masked setting. path: %q; expected: /dev/null; received: %s", entry.Path, file.Resolved)
+		case entry.Masked, entry.EnablementOnly, entry.Optional && !exists:
+		case !exists:
+			note(Missing, "could not stat file %q: lstat %s: no such file or directory", entry.Path, entry.Path)
+		default:
+			if file.Mode != entry.Mode {
+				note(Mode, "mode mismatch for file: %q; expected: %s; received: %s", entry.Path, describeMode(entry.Mode), describeMode(file.Mode))
+			}
+			if file.Mode.IsRegular() && file.Checksum != Checksum(entry.Contents) {
+				note(Content, "content mismatch for file %q", entry.Path)
+			}
+		}
+		if state := disk.Units[entry.Unit]; entry.Enabled != nil && !entry.Masked && contradicts(*entry.Enabled, state) {
+			note(Enablement, "unit %q expected enabled=%t, but systemd reports %q", entry.Unit, *entry.Enabled, state)
+		}
+	}
+	return differences
+}
+
+func describeMode(mode fs.FileMode) string {
+	return fmt.Sprintf("%v/%d/%#o", mode, uint32(mode), uint32(mode))
+}
+
+func contradicts(enabled bool, state string) bool {
+	if enabled {
+		return slices.Contains([]string{"disabled", "masked", "masked-runtime", "not-found"}, state)
+	}
+	return strings.HasPrefix(state, "enabled")
+}
+
+// Leftovers lists the paths that an abandoned update wrote and that no kept
+// config has. The daemon never removes them: it does not know that they exist.
+func Leftovers(abandoned []Entry, disk Disk, kept ...[]Entry) []string {
+	wanted := map[string]bool{}
+	for _, entry := range slices.Concat(kept...) {
+		wanted[entry.Path] = wanted[entry.Path] || !entry.EnablementOnly
+	}
+	var paths []string
+	for _, entry := range abandoned {
+		file, exists := disk.Files[entry.Path]
+		written := file.Checksum == Checksum(entry.Contents) && !entry.Masked && !entry.Optional && !entry.EnablementOnly
+		if exists && written && !entry.Skipped && !wanted[entry.Path] {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return paths
+}
+
+// KernelArguments splits entries that hold several arguments. Spaces inside
+// double quotes do not split.
+func KernelArguments(entries ...string) []string {
+	var arguments []string
+	for _, entry := range entries {
+		quoted := false
+		arguments = append(arguments, strings.FieldsFunc(entry, func(r rune) bool {
+			quoted = quoted != (r == '"')
+			return !quoted && (r == ' ' || r == '\t' || r == '\n')
+		})...)
+	}
+	return arguments
+}
+
+// MissingKernelArguments lists what a config wants and cmdline lacks.
+func MissingKernelArguments(wanted []string, cmdline string) []string {
+	booted := KernelArguments(cmdline)
+	return slices.DeleteFunc(KernelArguments(wanted...), func(argument string) bool { return slices.Contains(booted, argument) })
+}

@@ -1,0 +1,82 @@
+package ondisk
+
+import (
+	"bytes"
+	"crypto/md5"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"regexp"
+
+	"sigs.k8s.io/yaml"
+)
+
+const nameSalt = "107ccee48b38afaf4fe586769d9ad36e195d2ffdac6a2507ae0da0b96e115734db830cceda8d7487" +
+	"bcb5c097e93e7ea54053b3770fa8d0c5926b3ae385bcee1a211aebca20ad1fea2990944f06ce1716"
+
+var renderedName = regexp.MustCompile(`^rendered-([a-z0-9][a-z0-9.-]*)-([0-9a-f]{32})$`)
+
+// RenderedName is the name that the operator gives a pool's rendered config.
+func RenderedName(pool, hash string) string { return "rendered-" + pool + "-" + hash }
+
+// SplitRenderedName undoes RenderedName.
+func SplitRenderedName(name string) (pool, hash string, ok bool) {
+	match := renderedName.FindStringSubmatch(name)
+	if match == nil {
+		return "", "", false
+	}
+	return match[1], match[2], true
+}
+
+// SpecHash is the hash in a rendered config's name, from its spec as JSON. It
+// detects corruption, not tampering.
+func SpecHash(spec []byte) (string, error) {
+	fields, err := specFields(spec)
+	if err != nil {
+		return "", err
+	}
+	return hashFields(fields)
+}
+
+// SpecMatches reports whether spec is the content that hash names.
+func SpecMatches(spec []byte, hash string) bool {
+	fields, err := specFields(spec)
+	if err != nil {
+		return false
+	}
+	if got, err := hashFields(fields); err == nil && got == hash {
+		return true
+	}
+	// A config rendered before 4.12 was hashed without this field, and a newer
+	// daemon adds it, empty, to its copy on disk.
+	const addedLater = "baseOSExtensionsContainerImage"
+	if fields[addedLater] != "" {
+		return false
+	}
+	delete(fields, addedLater)
+	got, err := hashFields(fields)
+	return err == nil && got == hash
+}
+
+// specFields decodes generically because every key counts, known or not.
+func specFields(spec []byte) (map[string]any, error) {
+	var fields map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(spec))
+	decoder.UseNumber()
+	if err := decoder.Decode(&fields); err != nil {
+		return nil, fmt.Errorf("reading spec: %w", err)
+	}
+	return fields, nil
+}
+
+func hashFields(fields map[string]any) (string, error) {
+	text, err := yaml.Marshal(fields)
+	if err != nil {
+		return "", fmt.Errorf("hashing spec: %w", err)
+	}
+	salt, err := hex.DecodeString(nameSalt)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%x", md5.Sum(append(salt, text...))), nil
+}

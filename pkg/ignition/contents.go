@@ -1,0 +1,121 @@
+package ignition
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/vincent-petithory/dataurl"
+)
+
+// MaxFileSize is the most that one file may decode to.
+const MaxFileSize = 64 << 20
+
+// ErrRemoteSource marks contents that live at a URL, which is never fetched.
+var ErrRemoteSource = errors.New("the contents are at a remote URL")
+
+const (
+	defaultMode fs.FileMode = 0o644
+	coreUser                = "core"
+)
+
+// File is an entry of storage.files.
+type File struct {
+	Path string
+	// Mode is 0644 where the config sets none.
+	Mode        fs.FileMode
+	source      string
+	compression string
+}
+
+// Unit is an entry of systemd.units.
+type Unit struct {
+	Name     string
+	Contents string
+	// Enabled and Mask are nil where the config leaves them alone.
+	Enabled *bool
+	Mask    *bool
+	Dropins []Dropin
+}
+
+// Dropin is a drop-in of a Unit.
+type Dropin struct {
+	Name     string
+	Contents string
+}
+
+// Files lists the files in the config's order.
+func (c *Config) Files() []File {
+	var files []File
+	for _, entry := range c.lifted.Storage.Files {
+		file := File{Path: entry.Path, Mode: defaultMode, source: valueOf(entry.Contents.Source), compression: valueOf(entry.Contents.Compression)}
+		if entry.Mode != nil {
+			file.Mode = fs.FileMode(*entry.Mode)
+		}
+		files = append(files, file)
+	}
+	return files
+}
+
+// Units lists the systemd units in the config's order.
+func (c *Config) Units() []Unit {
+	var units []Unit
+	for _, entry := range c.lifted.Systemd.Units {
+		unit := Unit{Name: entry.Name, Contents: valueOf(entry.Contents), Enabled: entry.Enabled, Mask: entry.Mask}
+		for _, dropin := range entry.Dropins {
+			unit.Dropins = append(unit.Dropins, Dropin{Name: dropin.Name, Contents: valueOf(dropin.Contents)})
+		}
+		units = append(units, unit)
+	}
+	return units
+}
+
+// SSHKeys lists the authorized keys of user core.
+func (c *Config) SSHKeys() []string {
+	var keys []string
+	for _, user := range c.lifted.Passwd.Users {
+		if user.Name == coreUser {
+			for _, key := range user.SSHAuthorizedKeys {
+				keys = append(keys, string(key))
+			}
+		}
+	}
+	return keys
+}
+
+// Contents decodes the bytes that the file has on disk.
+func (f File) Contents() ([]byte, error) {
+	contents, err := decode(f.source, f.compression)
+	if err != nil {
+		return nil, fmt.Errorf("decoding file %s: %w", f.Path, err)
+	}
+	return contents, nil
+}
+
+func decode(source, compression string) ([]byte, error) {
+	if source == "" {
+		return nil, nil
+	}
+	if !strings.HasPrefix(source, "data:") {
+		return nil, ErrRemoteSource
+	}
+	url, err := dataurl.DecodeString(source)
+	if err != nil {
+		return nil, err
+	}
+	var reader io.Reader = bytes.NewReader(url.Data)
+	if compression == "gzip" {
+		if reader, err = gzip.NewReader(reader); err != nil {
+			return nil, fmt.Errorf("compression is gzip, but the contents are not: %w", err)
+		}
+	}
+	contents, err := io.ReadAll(io.LimitReader(reader, MaxFileSize+1))
+	if len(contents) > MaxFileSize {
+		return nil, fmt.Errorf("the contents exceed the limit of %d MiB", MaxFileSize>>20)
+	}
+	return contents, err
+}
