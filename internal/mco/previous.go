@@ -19,14 +19,14 @@ func (s *Snapshot) PreviousConfig(node Node, pool *Pool) (name, why string, err 
 	if last := pool.Status.Configuration.Name; last != "" && last != node.Desired() && node.Desired() == pool.Spec.Configuration.Name {
 		return last, "the config that the pool last finished", nil
 	}
-	own := slices.IndexFunc(s.Configs, func(c metav1.ObjectMeta) bool { return c.Name == node.Desired() })
-	if own < 0 {
+	own, found := s.Config(node.Desired())
+	if !found {
 		return "", "", fmt.Errorf("%s is missing, so there is no telling which config came before it", node.Desired())
 	}
 	var older []metav1.ObjectMeta
 	for _, config := range s.Configs {
 		owner, _, _ := ondisk.SplitRenderedName(config.Name)
-		if owner == pool.Name && config.Name != node.Desired() && !config.CreationTimestamp.After(s.Configs[own].CreationTimestamp.Time) {
+		if owner == pool.Name && config.Name != node.Desired() && !config.CreationTimestamp.After(own.CreationTimestamp.Time) {
 			older = append(older, config)
 		}
 	}

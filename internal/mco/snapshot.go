@@ -1,8 +1,10 @@
 package mco
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -55,9 +57,19 @@ func (s *Snapshot) Members(pool *Pool) []Node {
 	return s.NodesWhere(func(n Node) bool { return s.PoolOf(n) == pool })
 }
 
+// Config finds the metadata of a MachineConfig.
+func (s *Snapshot) Config(name string) (metav1.ObjectMeta, bool) {
+	i := slices.IndexFunc(s.Configs, func(c metav1.ObjectMeta) bool { return c.Name == name })
+	if i < 0 {
+		return metav1.ObjectMeta{}, false
+	}
+	return s.Configs[i], true
+}
+
 // HasConfig reports whether a MachineConfig exists.
 func (s *Snapshot) HasConfig(name string) bool {
-	return slices.ContainsFunc(s.Configs, func(c metav1.ObjectMeta) bool { return c.Name == name })
+	_, found := s.Config(name)
+	return found
 }
 
 // MissingConfigs lists the configs that a pool or node refers to and that do not exist.
@@ -90,4 +102,13 @@ func NodeNames(nodes []Node) []string {
 		names[i] = node.Name
 	}
 	return names
+}
+
+// ListNames joins names for a sentence, and shortens a long list.
+func ListNames(names []string) string {
+	const most = 8
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
@@ -40,7 +39,7 @@ func Expected(config *ignition.Config) ([]Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		skipped := slices.Contains(unvalidatedPaths, file.Path)
+		skipped := Skipped(file.Path)
 		entries = append(entries, Entry{Path: file.Path, Contents: contents, Mode: file.Mode, Validated: !skipped, Skipped: skipped})
 	}
 	for _, unit := range config.Units() {

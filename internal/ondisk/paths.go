@@ -1,5 +1,7 @@
 package ondisk
 
+import "slices"
+
 // The daemon's files on a node.
 const (
 	daemonDir         = "/etc/machine-config-daemon"
@@ -38,3 +40,6 @@ var unvalidatedPaths = []string{
 	"/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem",
 	"/etc/mco/internal-registry-pull-secret.json",
 }
+
+// Skipped reports whether the daemon leaves a path out of its validation.
+func Skipped(path string) bool { return slices.Contains(unvalidatedPaths, path) }

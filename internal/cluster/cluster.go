@@ -1,0 +1,82 @@
+// Package cluster reads a cluster, from its API or from files, and writes to the API.
+package cluster
+
+import (
+	"io"
+	"sync"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"github.com/oc-mco/oc-mco/internal/manifest"
+)
+
+// Cluster is a live cluster or a capture of one.
+type Cluster struct {
+	// REST and Core are nil offline.
+	REST *rest.Config
+	Core kubernetes.Interface
+
+	dynamic  dynamic.Interface
+	metadata metadata.Interface
+	capture  *capture
+	// configs keeps fetched MachineConfigs by name, since they are large.
+	configs sync.Map
+}
+
+// Handle is a Cluster as other programs see it: without methods, which would be promises.
+type Handle struct{ cluster *Cluster }
+
+// Of opens a Handle.
+func Of(handle *Handle) *Cluster { return handle.cluster }
+
+// Connect prepares clients, and sends no request.
+func Connect(config *rest.Config) (*Handle, error) {
+	config = rest.CopyConfig(config)
+	if config.QPS == 0 {
+		config.QPS, config.Burst = 100, 300
+	}
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{REST: config}
+	protobuf := rest.CopyConfig(config)
+	protobuf.ContentType, protobuf.AcceptContentTypes = "application/vnd.kubernetes.protobuf", "application/vnd.kubernetes.protobuf,application/json"
+	if c.Core, err = kubernetes.NewForConfigAndClient(protobuf, client); err != nil {
+		return nil, err
+	}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	if c.metadata, err = metadata.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	return &Handle{c}, nil
+}
+
+// OpenFiles reads a capture.
+func OpenFiles(paths []string, stdin io.Reader) (*Handle, error) {
+	files, err := manifest.Load(paths, stdin)
+	if err != nil {
+		return nil, err
+	}
+	captured, err := newCapture(files)
+	if err != nil {
+		return nil, err
+	}
+	return &Handle{&Cluster{capture: captured}}, nil
+}
+
+// Offline reports whether this is a capture.
+func (c *Cluster) Offline() bool { return c.capture != nil }
+
+// NodeCopies lists the copies of configs from nodes' disks that a capture holds.
+func (c *Cluster) NodeCopies() []manifest.Object {
+	if c.capture == nil {
+		return nil
+	}
+	return c.capture.nodeCopies
+}

@@ -1,0 +1,49 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// DaemonName names the daemon's DaemonSet and its container.
+const DaemonName = "machine-config-daemon"
+
+// DaemonPod finds a node's machine-config-daemon pod, and fails unless it runs.
+func (c *Cluster) DaemonPod(ctx context.Context, node string) (*corev1.Pod, error) {
+	pods, err := c.Core.CoreV1().Pods(OperatorNamespace).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=" + DaemonName, FieldSelector: "spec.nodeName=" + node})
+	if err != nil {
+		return nil, err
+	}
+	problem := fmt.Errorf("%s has no %s pod", node, DaemonName)
+	for _, pod := range pods.Items {
+		for _, container := range pod.Status.ContainerStatuses {
+			if container.Name == DaemonName && container.State.Running != nil && pod.DeletionTimestamp == nil {
+				return &pod, nil
+			}
+		}
+		problem = fmt.Errorf("pod %s/%s is not running", pod.Namespace, pod.Name)
+	}
+	return nil, problem
+}
+
+// DaemonImage is an image that every node already has.
+func (c *Cluster) DaemonImage(ctx context.Context, node string) (string, error) {
+	var containers []corev1.Container
+	// During an upgrade the DaemonSet's image may not have reached the node.
+	if pod, err := c.DaemonPod(ctx, node); err == nil {
+		containers = pod.Spec.Containers
+	} else if set, err := c.Core.AppsV1().DaemonSets(OperatorNamespace).Get(ctx, DaemonName, metav1.GetOptions{}); err == nil {
+		containers = set.Spec.Template.Spec.Containers
+	} else {
+		return "", err
+	}
+	for _, container := range containers {
+		if container.Name == DaemonName {
+			return container.Image, nil
+		}
+	}
+	return "", fmt.Errorf("the daemon has no container named %s", DaemonName)
+}

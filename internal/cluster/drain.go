@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/kubectl/pkg/drain"
+)
+
+// DebugLabel marks our debug pods and their namespaces.
+const DebugLabel = "oc-mco/debug"
+
+// SetCordon cordons or uncordons a node.
+func (w Writer) SetCordon(ctx context.Context, name string, cordoned bool) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		node, err := w.cluster.Node(ctx, name)
+		if err != nil || node.Spec.Unschedulable == cordoned {
+			return err
+		}
+		return w.Patch(ctx, Nodes, node, Fields{"spec": Fields{"unschedulable": cordoned}})
+	})
+}
+
+// Evict empties a cordoned node as the operator would: it honours disruption
+// budgets, and deletes unmanaged pods and emptyDir data. It waits for as long
+// as ctx lasts, and reports what holds it up.
+func (c *Cluster) Evict(ctx context.Context, node string, report func(string)) error {
+	helper := &drain.Helper{
+		Ctx: ctx, Client: c.Core, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1,
+		PodSelector: "!" + DebugLabel, EvictErrorRetryDelay: 2 * time.Second, Out: io.Discard, ErrOut: io.Discard,
+		OnPodDeletionOrEvictionFinished: func(pod *corev1.Pod, _ bool, err error) {
+			if err == nil {
+				report("evicted pod " + pod.Namespace + "/" + pod.Name)
+			}
+		},
+	}
+	finished := make(chan error, 1)
+	go func() { finished <- drain.RunNodeDrain(helper, node) }()
+	obstacles := ""
+	for patience := time.Second; ; patience = min(2*patience, 30*time.Second) {
+		select {
+		case err := <-finished:
+			if err == nil || obstacles == "" || ctx.Err() == nil {
+				return err
+			}
+			return fmt.Errorf("%s; add a replica, move the pod or relax its budget", obstacles)
+		case <-time.After(patience):
+			if now := c.obstacles(helper, node); now != "" && now != obstacles {
+				obstacles = now
+				report(obstacles)
+			}
+		}
+	}
+}
+
+// obstacles is only for messages, so it gives "" if it cannot find out.
+func (c *Cluster) obstacles(helper *drain.Helper, node string) string {
+	remaining, problems := helper.GetPodsForDeletion(node)
+	if len(problems) > 0 {
+		return ""
+	}
+	var obstacles []string
+	for _, pod := range remaining.Pods() {
+		if pod.DeletionTimestamp != nil {
+			if time.Since(pod.DeletionTimestamp.Time) > 0 {
+				obstacles = append(obstacles, fmt.Sprintf("pod %s/%s is past its grace period", pod.Namespace, pod.Name))
+			}
+			continue
+		}
+		budgets, err := c.Core.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(helper.Ctx, metav1.ListOptions{})
+		if err != nil {
+			return ""
+		}
+		for _, budget := range budgets.Items {
+			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+			if err == nil && budget.Status.DisruptionsAllowed == 0 && selector.Matches(labels.Set(pod.Labels)) {
+				obstacles = append(obstacles, fmt.Sprintf("pod %s/%s is held by disruption budget %s", pod.Namespace, pod.Name, budget.Name))
+			}
+		}
+	}
+	slices.Sort(obstacles)
+	return strings.Join(obstacles, "; ")
+}

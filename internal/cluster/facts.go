@@ -1,0 +1,85 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	configv1 "github.com/openshift/api/config/v1"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+// Admit runs the availability check, reading etcd's health if it matters.
+func (c *Cluster) Admit(ctx context.Context, s *mco.Snapshot, nodes []mco.Node) error {
+	var etcd mco.Etcd
+	if slices.ContainsFunc(nodes, mco.Node.ControlPlane) && !s.SingleNode() {
+		etcd = c.etcd(ctx)
+	}
+	return s.Admit(nodes, etcd)
+}
+
+func (c *Cluster) etcd(ctx context.Context) mco.Etcd {
+	operator, operatorErr := Get[operatorv1.Etcd](ctx, c, Etcds, "", "cluster")
+	budget, budgetErr := Get[policyv1.PodDisruptionBudget](ctx, c, Budgets, "openshift-etcd", "etcd-guard-pdb")
+	if c.Offline() && (Absent(operatorErr) || Absent(budgetErr)) {
+		return mco.Etcd{FromNodes: true}
+	}
+	if err := errors.Join(operatorErr, budgetErr); err != nil {
+		return mco.Etcd{Unreadable: err}
+	}
+	for _, condition := range operator.Status.Conditions {
+		if condition.Type == "EtcdMembersDegraded" && condition.Status != operatorv1.ConditionUnknown {
+			return mco.Etcd{Degraded: condition.Status != operatorv1.ConditionFalse, Message: condition.Message, DisruptionsAllowed: budget.Status.DisruptionsAllowed}
+		}
+	}
+	return mco.Etcd{Unreadable: errors.New("etcd/cluster does not say whether EtcdMembersDegraded holds")}
+}
+
+// Layered reports whether a MachineOSConfig names the pool.
+func (c *Cluster) Layered(ctx context.Context, pool string) (bool, error) {
+	configs, err := List[mcfgv1.MachineOSConfig](ctx, c, OSConfigs, "")
+	if apierrors.IsNotFound(err) {
+		return false, nil // The kind came with 4.18.
+	}
+	return slices.ContainsFunc(configs, func(config *mcfgv1.MachineOSConfig) bool { return config.Spec.MachineConfigPool.Name == pool }), err
+}
+
+// Upgrading reports whether the cluster is moving to another version.
+func (c *Cluster) Upgrading(ctx context.Context) (bool, error) {
+	version, err := Get[configv1.ClusterVersion](ctx, c, ClusterVersions, "", "version")
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(version.Status.Conditions, func(condition configv1.ClusterOperatorStatusCondition) bool {
+		return condition.Type == configv1.OperatorProgressing && condition.Status == configv1.ConditionTrue
+	}), nil
+}
+
+// ToleratedChanges lists the storage sections that may differ without making a config irreconcilable.
+func (c *Cluster) ToleratedChanges(ctx context.Context) ([]operatorv1.IrreconcilableValidationOverridesStorage, error) {
+	knobs, err := Get[operatorv1.MachineConfiguration](ctx, c, MachineConfigurations, "", "cluster")
+	if Absent(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return knobs.Spec.IrreconcilableValidationOverrides.Storage, nil
+}
+
+// RenderDefaults reads what the ControllerConfig adds to a render.
+func (c *Cluster) RenderDefaults(ctx context.Context) (mco.RenderDefaults, error) {
+	controller, err := Get[mcfgv1.ControllerConfig](ctx, c, ControllerConfigs, "", "machine-config-controller")
+	if err != nil {
+		return mco.RenderDefaults{}, err
+	}
+	return mco.RenderDefaults{
+		OSImage: controller.Spec.BaseOSContainerImage, ExtensionsImage: controller.Spec.BaseOSExtensionsContainerImage,
+		Release: controller.Annotations[ondisk.ReleaseVersionKey],
+	}, nil
+}

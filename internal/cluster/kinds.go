@@ -1,0 +1,47 @@
+package cluster
+
+import "k8s.io/apimachinery/pkg/runtime/schema"
+
+// Kind is a type of API object.
+type Kind struct {
+	schema.GroupVersionResource
+	Name string
+}
+
+// GroupKind is how manifests name the kind.
+func (k Kind) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Name} }
+
+func kind(group, version, resource, name string) Kind {
+	return Kind{schema.GroupVersionResource{Group: group, Version: version, Resource: resource}, name}
+}
+
+const operatorGroup = "machineconfiguration.openshift.io"
+
+// The kinds that the plugin uses.
+var (
+	Nodes                 = kind("", "v1", "nodes", "Node")
+	Pods                  = kind("", "v1", "pods", "Pod")
+	Secrets               = kind("", "v1", "secrets", "Secret")
+	ConfigMaps            = kind("", "v1", "configmaps", "ConfigMap")
+	Namespaces            = kind("", "v1", "namespaces", "Namespace")
+	DaemonSets            = kind("apps", "v1", "daemonsets", "DaemonSet")
+	Leases                = kind("coordination.k8s.io", "v1", "leases", "Lease")
+	Budgets               = kind("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget")
+	Configs               = kind(operatorGroup, "v1", "machineconfigs", "MachineConfig")
+	Pools                 = kind(operatorGroup, "v1", "machineconfigpools", "MachineConfigPool")
+	ControllerConfigs     = kind(operatorGroup, "v1", "controllerconfigs", "ControllerConfig")
+	OSConfigs             = kind(operatorGroup, "v1", "machineosconfigs", "MachineOSConfig")
+	MachineSets           = kind("machine.openshift.io", "v1beta1", "machinesets", "MachineSet")
+	ClusterAPIMachineSets = kind("cluster.x-k8s.io", "v1beta1", "machinesets", "MachineSet")
+	MachineConfigurations = kind("operator.openshift.io", "v1", "machineconfigurations", "MachineConfiguration")
+	Etcds                 = kind("operator.openshift.io", "v1", "etcds", "Etcd")
+	ClusterVersions       = kind("config.openshift.io", "v1", "clusterversions", "ClusterVersion")
+)
+
+// Namespaces that the plugin works in.
+const (
+	OperatorNamespace = "openshift-machine-config-operator"
+	MachineNamespace  = "openshift-machine-api"
+	// OwnNamespace holds our Leases, records and backups.
+	OwnNamespace = "oc-mco"
+)

@@ -1,0 +1,53 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Permission is a verb on a resource.
+type Permission = authorizationv1.ResourceAttributes
+
+// Permissions lists verbs on a kind. A verb such as "create/exec" names a subresource.
+func (k Kind) Permissions(namespace string, verbs ...string) []Permission {
+	var permissions []Permission
+	for _, verb := range verbs {
+		verb, subresource, _ := strings.Cut(verb, "/")
+		permissions = append(permissions, Permission{Verb: verb, Group: k.Group, Resource: k.Resource, Subresource: subresource, Namespace: namespace})
+	}
+	return permissions
+}
+
+// Authorize fails, naming each one, if the user lacks any of the permissions.
+func (c *Cluster) Authorize(ctx context.Context, permissions []Permission) error {
+	missing := make([]string, len(permissions))
+	var group errgroup.Group
+	for i, p := range permissions {
+		group.Go(func() error {
+			review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &p}}
+			answer, err := c.Core.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+			if err == nil && !answer.Status.Allowed {
+				missing[i] = p.Verb + " " + strings.TrimSuffix(p.Resource+"/"+p.Subresource, "/")
+				if p.Namespace != "" {
+					missing[i] += " in " + p.Namespace
+				}
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("asking what you may do: %w", err)
+	}
+	slices.Sort(missing)
+	if missing = slices.DeleteFunc(slices.Compact(missing), func(m string) bool { return m == "" }); len(missing) > 0 {
+		return errors.New("you may not " + strings.Join(missing, ", ") + "; ask a cluster administrator for these rights")
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// Snapshot reads nodes, pools and the names of configs, in three requests.
+func (c *Cluster) Snapshot(ctx context.Context) (*mco.Snapshot, error) { return c.snapshot(ctx, true) }
+
+// PoolSnapshot is a Snapshot without nodes.
+func (c *Cluster) PoolSnapshot(ctx context.Context) (*mco.Snapshot, error) {
+	return c.snapshot(ctx, false)
+}
+
+func (c *Cluster) snapshot(ctx context.Context, withNodes bool) (*mco.Snapshot, error) {
+	s := &mco.Snapshot{}
+	var group errgroup.Group
+	fill := func(kind Kind, captured *bool, read func() error) {
+		group.Go(func() error {
+			err := read()
+			*captured = err == nil
+			switch {
+			case err == nil || errors.Is(err, ErrNotCaptured):
+				return nil
+			case apierrors.IsNotFound(err):
+				return fmt.Errorf("this cluster has no %s, so it is not OpenShift or OKD, or its control plane is hosted; check your context", kind.Resource)
+			case apierrors.IsUnauthorized(err):
+				return fmt.Errorf("%s refused your credentials; log in again", c.REST.Host)
+			case !c.Offline() && Transient(err):
+				return fmt.Errorf("cannot reach %s; check your kubeconfig and context, or use --offline: %w", c.REST.Host, err)
+			}
+			return err
+		})
+	}
+	fill(Pools, &s.Captured.Pools, func() (err error) {
+		s.Pools, err = List[mco.Pool](ctx, c, Pools, "")
+		return err
+	})
+	fill(Configs, &s.Captured.Configs, func() (err error) {
+		s.Configs, err = c.configHeaders(ctx)
+		return err
+	})
+	if withNodes {
+		fill(Nodes, &s.Captured.Nodes, func() (err error) {
+			s.Nodes, err = c.nodes(ctx)
+			return err
+		})
+	}
+	return s, group.Wait()
+}
+
+func (c *Cluster) nodes(ctx context.Context) ([]mco.Node, error) {
+	var nodes []mco.Node
+	if c.Offline() {
+		captured, err := List[corev1.Node](ctx, c, Nodes, "")
+		for _, node := range captured {
+			nodes = append(nodes, mco.Node{Node: node})
+		}
+		return nodes, err
+	}
+	list, err := c.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for i := range list.Items {
+		nodes = append(nodes, mco.Node{Node: &list.Items[i]})
+	}
+	return nodes, nil
+}
+
+func (c *Cluster) configHeaders(ctx context.Context) ([]metav1.ObjectMeta, error) {
+	var headers []metav1.ObjectMeta
+	if c.Offline() {
+		captured, err := List[metav1.PartialObjectMetadata](ctx, c, Configs, "")
+		for _, config := range captured {
+			headers = append(headers, config.ObjectMeta)
+		}
+		return headers, err
+	}
+	list, err := c.metadata.Resource(Configs.GroupVersionResource).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for _, config := range list.Items {
+		headers = append(headers, config.ObjectMeta)
+	}
+	return headers, nil
+}
+
+// Node reads one node afresh.
+func (c *Cluster) Node(ctx context.Context, name string) (mco.Node, error) {
+	node, err := c.Core.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	return mco.Node{Node: node}, err
+}
+
+// Config reads a MachineConfig that a snapshot lists, and fetches each version
+// only once. It returns nil for one that the snapshot does not list.
+func (c *Cluster) Config(ctx context.Context, s *mco.Snapshot, name string) (*mco.Config, error) {
+	header, found := s.Config(name)
+	if !found {
+		return nil, nil
+	}
+	if cached, found := c.configs.Load(name); found && cached.(*mco.Config).ResourceVersion == header.ResourceVersion {
+		return cached.(*mco.Config), nil
+	}
+	config, err := Get[mco.Config](ctx, c, Configs, "", name)
+	if err != nil {
+		return nil, err
+	}
+	c.configs.Store(name, config)
+	return config, nil
+}

@@ -1,0 +1,134 @@
+// Package host runs commands as root on a node, by whichever route works.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// Route is a way to reach a node.
+type Route string
+
+// The routes.
+const (
+	// Auto tries Daemon first for reads and Debug first for writes.
+	Auto Route = "auto"
+	// Debug starts a privileged pod in a temporary namespace.
+	Debug Route = "debug"
+	// Daemon execs in the node's machine-config-daemon pod.
+	Daemon Route = "daemon"
+)
+
+// DefaultParallelism is how many nodes are read at once.
+const DefaultParallelism = 32
+
+// Options says how to reach nodes. The zero value works.
+type Options struct {
+	Via Route
+	// Image is the minimal mco-agent image for debug pods. Without it they use
+	// the daemon's image, and the agent is streamed in.
+	Image string
+	// AgentBinary is the Linux mco-agent to stream in, if not the embedded one.
+	AgentBinary string
+	Parallelism int
+}
+
+// Access reaches the nodes of one cluster. Close it to remove its debug pods.
+type Access struct {
+	cluster *cluster.Cluster
+	options Options
+	report  func(string)
+	debug   *debugPods
+}
+
+// NewAccess sends no request. A later run with the same job clears away what a
+// killed one left.
+func NewAccess(c *cluster.Cluster, options Options, job string, report func(string)) (*Access, error) {
+	switch options.Via {
+	case "":
+		options.Via = Auto
+	case Auto, Debug, Daemon:
+	default:
+		return nil, fmt.Errorf("--via is %q; use auto, debug or daemon", options.Via)
+	}
+	if options.Via == Daemon && options.Image != "" {
+		return nil, errors.New("--image is for debug pods, which --via=daemon does not start; drop one of them")
+	}
+	if options.Parallelism < 0 {
+		return nil, errors.New("--parallelism must be at least 1")
+	} else if options.Parallelism == 0 {
+		options.Parallelism = DefaultParallelism
+	}
+	return &Access{cluster: c, options: options, report: report, debug: newDebugPods(c, options.Image, job)}, nil
+}
+
+// Close removes the debug pods and their namespace, even after ctx was cancelled.
+func (a *Access) Close(ctx context.Context) {
+	if err := a.debug.close(ctx); err != nil {
+		a.report(err.Error())
+	}
+}
+
+// Each runs work for every node, a bounded number at a time.
+func (a *Access) Each(nodes []mco.Node, work func(int, mco.Node)) {
+	var group errgroup.Group
+	group.SetLimit(a.options.Parallelism)
+	for i, node := range nodes {
+		group.Go(func() error {
+			work(i, node)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+func (a *Access) routes(writing bool) []Route {
+	switch {
+	case a.options.Via != Auto:
+		return []Route{a.options.Via}
+	case writing:
+		return []Route{Debug, Daemon}
+	}
+	return []Route{Daemon, Debug}
+}
+
+// on does idempotent work through the first route that carries it.
+func (a *Access) on(ctx context.Context, node mco.Node, writing bool, work func(container) error) error {
+	if !node.Alive() {
+		return fmt.Errorf("%s is NotReady, so no pod can reach it; bring its kubelet back first", node.Name)
+	}
+	var failures []string
+	for _, route := range a.routes(writing) {
+		if len(failures) > 0 && writing {
+			a.report(fmt.Sprintf("%s: trying the %s route, after %s", node.Name, route, failures[0]))
+		}
+		var err error
+		if route == Debug {
+			err = a.debug.use(ctx, node, work)
+		} else {
+			err = a.useDaemon(ctx, node, work)
+		}
+		if err == nil {
+			return nil
+		} else if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		failures = append(failures, fmt.Sprintf("%s route: %v", route, err))
+	}
+	return fmt.Errorf("cannot reach %s: %s", node.Name, strings.Join(failures, "; "))
+}
+
+func (a *Access) useDaemon(ctx context.Context, node mco.Node, work func(container) error) error {
+	pod, err := a.cluster.DaemonPod(ctx, node.Name)
+	if err != nil {
+		return err
+	}
+	return work(container{cluster: a.cluster, pod: pod, name: cluster.DaemonName, hostRoot: "/rootfs"})
+}

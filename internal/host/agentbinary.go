@@ -1,0 +1,57 @@
+package host
+
+import (
+	"bytes"
+	"debug/buildinfo"
+	"debug/elf"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var elfMachines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "ppc64le": elf.EM_PPC64, "s390x": elf.EM_S390}
+
+// findAgent prefers the named file, then the embedded agent, then one beside the plugin.
+func findAgent(named, arch string) ([]byte, error) {
+	build := fmt.Sprintf("build one with `CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o mco-agent ./cmd/mco-agent` in the source tree", arch)
+	if named != "" {
+		agent, err := readAgent(named, arch)
+		if err != nil {
+			return nil, fmt.Errorf("--agent-binary: %w; %s", err, build)
+		}
+		return agent, nil
+	}
+	name := "mco-agent-linux-" + arch
+	if agent, err := embeddedAgents.ReadFile("agents/" + name); err == nil {
+		return agent, nil
+	}
+	if self, err := os.Executable(); err == nil {
+		for _, candidate := range []string{name, "mco-agent"} {
+			if agent, err := readAgent(filepath.Join(filepath.Dir(self), candidate), arch); err == nil {
+				return agent, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("this build has no mco-agent for linux/%s; %s and pass --agent-binary, or pass --image", arch, build)
+}
+
+func readAgent(path, arch string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	program, err := elf.NewFile(bytes.NewReader(data))
+	switch {
+	case err != nil || program.Machine != elfMachines[arch]:
+		return nil, fmt.Errorf("%s is not a program for linux/%s", path, arch)
+	case slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }):
+		return nil, fmt.Errorf("%s is not static, so it may not run on a node", path)
+	}
+	// Whatever this is will run as root on a node.
+	if info, err := buildinfo.Read(bytes.NewReader(data)); err != nil || !strings.HasSuffix(info.Path, "/cmd/mco-agent") {
+		return nil, fmt.Errorf("%s is not mco-agent", path)
+	}
+	return data, nil
+}

@@ -1,0 +1,195 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+const (
+	podStartTimeout = 2 * time.Minute
+	// abandonedAfter is the age at which any run's namespace counts as left behind.
+	abandonedAfter = 24 * time.Hour
+)
+
+// debugPods keeps one pod per node, all in one temporary namespace.
+type debugPods struct {
+	cluster *cluster.Cluster
+	image   string
+	job     string
+
+	mutex     sync.Mutex
+	namespace string
+	running   map[string]*corev1.Pod
+	// hopeless remembers why a node cannot start the pod, so as to ask only once.
+	hopeless map[string]error
+}
+
+func newDebugPods(c *cluster.Cluster, image, job string) *debugPods {
+	// A label value is too short for some node names.
+	return &debugPods{cluster: c, image: image, job: ondisk.Checksum([]byte(job))[:16], running: map[string]*corev1.Pod{}, hopeless: map[string]error{}}
+}
+
+// use replaces a pod that stopped working, as after a drain, a reboot or its deadline.
+func (d *debugPods) use(ctx context.Context, node mco.Node, work func(container) error) error {
+	in := func(pod *corev1.Pod) error {
+		return work(container{cluster: d.cluster, pod: pod, name: debugContainer, hostRoot: debugHostRoot, minimal: d.image != ""})
+	}
+	d.mutex.Lock()
+	pod, err := d.running[node.Name], d.hopeless[node.Name]
+	d.mutex.Unlock()
+	if err != nil || (pod != nil && in(pod) == nil) {
+		return err
+	}
+	pod, err = d.start(ctx, node)
+	d.mutex.Lock()
+	if d.running[node.Name] = pod; errors.Is(err, errCannotStart) {
+		d.hopeless[node.Name] = err
+	}
+	d.mutex.Unlock()
+	if err != nil {
+		return err
+	}
+	return in(pod)
+}
+
+var errCannotStart = errors.New("the debug pod cannot start")
+
+func (d *debugPods) start(ctx context.Context, node mco.Node) (*corev1.Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, podStartTimeout)
+	defer cancel()
+	image := d.image
+	if image == "" {
+		var err error
+		if image, err = d.cluster.DaemonImage(ctx, node.Name); err != nil {
+			return nil, fmt.Errorf("finding an image, which --image can name: %w", err)
+		}
+	}
+	namespace, err := d.ensureNamespace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pod, err := d.create(ctx, debugPod(namespace, node.Name, image, d.image != ""))
+	if err != nil {
+		return nil, err
+	}
+	thisPod := cache.NewListWatchFromClient(d.cluster.Core.CoreV1().RESTClient(), "pods", namespace, fields.OneTermEqualSelector("metadata.name", pod.Name))
+	_, err = watchtools.UntilWithSync(ctx, thisPod, &corev1.Pod{}, nil, func(event watch.Event) (bool, error) {
+		if event.Type == watch.Deleted {
+			return false, errors.New("the debug pod was deleted")
+		}
+		return started(event.Object.(*corev1.Pod))
+	})
+	if wait.Interrupted(err) {
+		err = fmt.Errorf("%w within %s", errCannotStart, podStartTimeout)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return pod, nil
+}
+
+// create waits for the new namespace to get its service account and, on
+// OpenShift, its range of user IDs.
+func (d *debugPods) create(ctx context.Context, pod *corev1.Pod) (created *corev1.Pod, err error) {
+	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 15*time.Second, true, func(context.Context) (bool, error) {
+		created, err = d.cluster.Core.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+		tooEarly := apierrors.IsForbidden(err) && (strings.Contains(err.Error(), "looking up service account") || strings.Contains(err.Error(), "unable to find annotation"))
+		return !tooEarly, nil
+	})
+	if apierrors.IsForbidden(err) {
+		err = fmt.Errorf("%w: %w", errCannotStart, err)
+	}
+	return created, err
+}
+
+// started gives up as soon as the pod is known to fail.
+func started(pod *corev1.Pod) (bool, error) {
+	final := []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerError", "CreateContainerConfigError", "RunContainerError"}
+	for _, status := range pod.Status.ContainerStatuses {
+		switch state := status.State; {
+		case state.Running != nil:
+			return true, nil
+		case state.Waiting != nil && slices.Contains(final, state.Waiting.Reason):
+			return false, fmt.Errorf("%w: image %s: %s: %s", errCannotStart, status.Image, state.Waiting.Reason, state.Waiting.Message)
+		case state.Terminated != nil && state.Terminated.Reason == "StartError":
+			return false, fmt.Errorf("%w (--image must name an mco-agent image): %s", errCannotStart, state.Terminated.Message)
+		}
+	}
+	if pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
+		return false, fmt.Errorf("the debug pod ended: %s %s", pod.Status.Reason, pod.Status.Message)
+	}
+	return false, nil
+}
+
+func (d *debugPods) ensureNamespace(ctx context.Context) (string, error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.namespace != "" {
+		return d.namespace, nil
+	}
+	created, err := d.cluster.Core.CoreV1().Namespaces().Create(ctx, debugNamespace(d.job), metav1.CreateOptions{FieldManager: cluster.FieldManager})
+	if apierrors.IsForbidden(err) {
+		return "", fmt.Errorf("%w: %w", errCannotStart, err)
+	} else if err != nil {
+		return "", err
+	}
+	d.namespace = created.Name
+	return d.namespace, nil
+}
+
+func (d *debugPods) close(ctx context.Context) error {
+	if d.namespace == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
+	defer cancel()
+	if err := d.remove(ctx, d.namespace); err != nil {
+		return fmt.Errorf("namespace %[1]s is left behind; run `oc delete namespace %[1]s`: %w", d.namespace, err)
+	}
+	return nil
+}
+
+// remove deletes the pods itself, since the namespace controller takes seconds to.
+func (d *debugPods) remove(ctx context.Context, namespace string) error {
+	core := d.cluster.Core.CoreV1()
+	_ = core.Pods(namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
+	if err := core.Namespaces().Delete(ctx, namespace, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// Sweep removes the namespaces of killed runs. Call it once the job is done, so
+// that no live run of the same job can be using one. It is best effort: their
+// pods have a deadline anyway.
+func (a *Access) Sweep(ctx context.Context) {
+	d := a.debug
+	left, err := d.cluster.Core.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: cluster.DebugLabel})
+	if err != nil {
+		return
+	}
+	for _, namespace := range left.Items {
+		stale := namespace.Labels[cluster.DebugLabel] == d.job || time.Since(namespace.CreationTimestamp.Time) > abandonedAfter
+		if stale && namespace.Name != d.namespace && namespace.DeletionTimestamp == nil && strings.HasPrefix(namespace.Name, debugPrefix) {
+			_ = d.remove(ctx, namespace.Name)
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+//go:embed inspect.sh
+var inspectScript string
+
+// Query says what to read from a node.
+type Query struct {
+	// Paths get their mode and checksum, and Units their enablement.
+	Paths, Units []string
+	// Contents are files to send whole.
+	Contents []string
+	// ConfigNames are copies of a rendered config, of which only the name is sent.
+	ConfigNames []string
+}
+
+// Add asks for all that the on-disk check needs for these entries.
+func (q *Query) Add(entries []ondisk.Entry) {
+	for _, entry := range entries {
+		q.Paths = append(q.Paths, entry.Path)
+		if entry.Enabled != nil {
+			q.Units = append(q.Units, entry.Unit)
+		}
+	}
+}
+
+// Reading answers a Query. A file that does not exist has no entry.
+type Reading struct {
+	ondisk.Disk
+	Contents    map[string][]byte
+	ConfigNames map[string]string
+}
+
+// Has reports whether one of the queried Paths exists.
+func (r *Reading) Has(path string) bool {
+	_, found := r.Files[path]
+	return found
+}
+
+// Inspect reads a node in one command, with the host's own tools.
+func (a *Access) Inspect(ctx context.Context, node mco.Node, query Query) (reading *Reading, err error) {
+	questions, err := query.encode()
+	if err != nil {
+		return nil, err
+	}
+	err = a.on(ctx, node, false, func(c container) error {
+		output, err := c.bash(ctx, inspectScript, questions)
+		if err == nil {
+			reading, err = parseReading(output)
+		}
+		return err
+	})
+	return reading, err
+}
+
+func (q Query) encode() ([]byte, error) {
+	var questions bytes.Buffer
+	for letter, subjects := range map[string][]string{"p": q.Paths, "u": q.Units, "c": q.Contents, "n": q.ConfigNames} {
+		for _, subject := range subjects {
+			if strings.Contains(subject, "\x00") {
+				return nil, fmt.Errorf("%q cannot be a name on a node", subject)
+			}
+			questions.WriteString(letter + subject + "\x00")
+		}
+	}
+	questions.WriteString("e\x00")
+	return questions.Bytes(), nil
+}
+
+func parseReading(output []byte) (*Reading, error) {
+	// Without its end, an answer would make the files it omits look missing.
+	text, complete := strings.CutSuffix(string(output), "\x00end\x00\x00\x00")
+	fields := strings.Split(text, "\x00")
+	if !complete || len(fields)%3 != 0 {
+		return nil, errors.New("the node's answer was cut short")
+	}
+	r := &Reading{Disk: ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}}, Contents: map[string][]byte{}, ConfigNames: map[string]string{}}
+	for i := 0; i < len(fields); i += 3 {
+		if err := r.record(fields[i], fields[i+1], fields[i+2]); err != nil {
+			return nil, fmt.Errorf("the node's answer is malformed: %w", err)
+		}
+	}
+	// The script asks about these two so that a missing tool shows.
+	if !r.Files["/"].Mode.IsDir() || r.Files["/dev/null"].Checksum != ondisk.Checksum(nil) {
+		return nil, errors.New("the node's stat or sha256sum does not work")
+	}
+	delete(r.Files, "/")
+	delete(r.Files, "/dev/null")
+	return r, nil
+}
+
+func (r *Reading) record(tag, subject, value string) (err error) {
+	file := r.Files[subject]
+	switch tag {
+	case "unit":
+		r.Units[subject] = value
+		return nil
+	case "name":
+		r.ConfigNames[subject] = value
+		return nil
+	case "contents":
+		r.Contents[subject], err = base64.StdEncoding.DecodeString(value)
+		return err
+	case "link":
+		file.Resolved = value
+	case "sum":
+		file.Checksum = value
+	case "mode":
+		var raw uint64
+		raw, err = strconv.ParseUint(value, 16, 32)
+		file.Mode, file.Resolved = fileMode(raw), cmp.Or(file.Resolved, subject)
+	default:
+		return fmt.Errorf("unknown tag %.20q", tag)
+	}
+	r.Files[subject] = file
+	return err
+}
+
+// fileMode converts Linux's st_mode, on any workstation.
+func fileMode(raw uint64) fs.FileMode {
+	kind, known := map[uint64]fs.FileMode{0o100000: 0, 0o040000: fs.ModeDir, 0o120000: fs.ModeSymlink}[raw&0o170000]
+	if !known {
+		kind = fs.ModeIrregular
+	}
+	mode := kind | fs.FileMode(raw&0o777)
+	for bit, flag := range map[uint64]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky} {
+		if raw&bit != 0 {
+			mode |= flag
+		}
+	}
+	return mode
+}

@@ -1,0 +1,7 @@
+//go:build !embedagent
+
+package host
+
+import "embed"
+
+var embeddedAgents embed.FS

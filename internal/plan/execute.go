@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+)
+
+const (
+	cleanupTimeout = 30 * time.Second
+	maxRetryDelay  = 5 * time.Second
+)
+
+// ErrNotConfirmed says that a change needed confirmation and nobody could be asked.
+var ErrNotConfirmed = errors.New("this change disrupts or deletes, and was not confirmed")
+
+// Execute shows the plan and, unless a check failed or it is a dry run, carries it out.
+func (p *Plan) Execute(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return errors.New("interrupted, and nothing was changed")
+	}
+	if len(p.Locks) > 0 {
+		p.permissions = append(p.permissions, cluster.Leases.Permissions(cluster.OwnNamespace, "get", "create", "update", "delete")...)
+	}
+	if len(p.permissions) > 0 && !p.cluster.Offline() {
+		p.Check("permissions", p.cluster.Authorize(ctx, p.permissions))
+	}
+	if p.options.Show != nil {
+		p.options.Show(p.Summary)
+	}
+	if err := p.refusal(); err != nil || len(p.steps) == 0 || p.options.DryRun == DryRunClient {
+		return err
+	}
+	if p.options.DryRun == DryRunServer {
+		return p.rehearse(ctx)
+	}
+	if p.Deletes || len(p.Disrupts) > 0 {
+		if p.options.Confirm == nil {
+			return ErrNotConfirmed
+		}
+		if err := p.options.Confirm(p.Summary); err != nil {
+			return err
+		}
+	}
+	return p.run(ctx)
+}
+
+func (p *Plan) rehearse(ctx context.Context) error {
+	for _, step := range p.steps {
+		if step.Rehearse == nil {
+			continue
+		}
+		err := step.Rehearse(ctx)
+		for attempt := 0; attempt < 3 && cluster.Transient(err); attempt++ {
+			err = step.Rehearse(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("the server would refuse the step %q: %w", step.Description, err)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) run(parent context.Context) error {
+	timeout := cmp.Or(p.options.Timeout, DefaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(parent, timeout, fmt.Errorf("timed out after %s", timeout))
+	defer cancel()
+	ctx, lose := context.WithCancelCause(ctx)
+	defer lose(nil)
+	explain := func(err error) error {
+		cause := context.Cause(ctx)
+		if parent.Err() != nil {
+			cause = errors.New("interrupted")
+		}
+		switch {
+		case cause == nil:
+			return err
+		case errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)):
+			return cause
+		}
+		return fmt.Errorf("%w: %w", cause, err)
+	}
+	release, err := p.lock(ctx, lose)
+	defer release()
+	if err == nil && p.Recheck != nil {
+		err = p.retry(ctx, p.Recheck)
+	}
+	if err != nil {
+		return fmt.Errorf("nothing was changed: %w", explain(err))
+	}
+	for i, step := range p.steps {
+		p.Report(fmt.Sprintf("[%d/%d] %s", i+1, len(p.steps), step.Description))
+		if err := p.retry(ctx, step.Do); err != nil {
+			return p.abandon(ctx, fmt.Errorf("step %d of %d: %w", i+1, len(p.steps), explain(err)))
+		}
+	}
+	return nil
+}
+
+// retry outlasts conflicts and an API that is away, which is safe because steps are idempotent.
+func (p *Plan) retry(ctx context.Context, do func(context.Context) error) error {
+	for delay := 50 * time.Millisecond; ; delay = min(2*delay, maxRetryDelay) {
+		err := do(ctx)
+		if err == nil || ctx.Err() != nil || !cluster.Transient(err) {
+			return err
+		}
+		if delay > time.Second {
+			p.Report("trying again after: " + err.Error())
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func (p *Plan) abandon(ctx context.Context, cause error) error {
+	// Whoever took the Lease now owns the state, so it must be left alone.
+	if p.Abandon == nil || errors.Is(context.Cause(ctx), errLeaseLost) {
+		return fmt.Errorf("%w\nRun the same command again to carry on", cause)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+	defer cancel()
+	return fmt.Errorf("%w\n%s", cause, p.Abandon(ctx))
+}

@@ -1,0 +1,158 @@
+// Package plan is how every change is made: check, show, confirm, do, verify.
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+)
+
+// Summary is what a change will do, for people and programs to read.
+type Summary struct {
+	Title  string  `json:"title"`
+	Checks []Check `json:"checks"`
+	// Notes are facts that the plan rests on, and Warnings are what follows from it.
+	Notes    []string `json:"notes"`
+	Steps    []string `json:"steps"`
+	Warnings []string `json:"warnings"`
+	// Disrupts names the nodes that will or may drain and reboot.
+	Disrupts []string `json:"disrupts"`
+}
+
+// Check is the outcome of one named safety check.
+type Check struct {
+	Name   string      `json:"name"`
+	Status CheckStatus `json:"status"`
+	// Message says why the check failed, or why it was not run.
+	Message string `json:"message,omitempty"`
+	// Skippable says whether SkipChecks can waive the failure.
+	Skippable bool `json:"skippable,omitempty"`
+}
+
+// CheckStatus is how a Check ended.
+type CheckStatus string
+
+// The values of CheckStatus.
+const (
+	Passed  CheckStatus = "passed"
+	Failed  CheckStatus = "failed"
+	Skipped CheckStatus = "skipped"
+	NotRun  CheckStatus = "not-run"
+)
+
+// ErrNeedsNode is the error of a check that cannot run offline.
+var ErrNeedsNode = errors.New("it needs a live node")
+
+// Step is one idempotent part of a change.
+type Step struct {
+	Description string
+	Do          func(context.Context) error
+	// Rehearse, if set, is run for a server dry run.
+	Rehearse func(context.Context) error
+}
+
+// Plan is a Summary with the means to carry it out.
+type Plan struct {
+	Summary
+	// Deletes makes a plan that disrupts no node ask for confirmation all the same.
+	Deletes bool
+	// Locks names the Leases to hold.
+	Locks []string
+	// Recheck runs under the Leases, since time has passed since the checks.
+	Recheck func(context.Context) error
+	// Abandon tidies up after a failed step, with a fresh context. It returns
+	// a sentence on the state that things are left in.
+	Abandon func(context.Context) string
+
+	cluster     *cluster.Cluster
+	options     Options
+	skippable   []string
+	steps       []Step
+	permissions []cluster.Permission
+}
+
+// New starts a plan whose named checks the user may skip.
+func New(c *cluster.Cluster, options Options, title string, skippable ...string) (*Plan, error) {
+	if err := options.validate(c); err != nil {
+		return nil, err
+	}
+	skippable = append(skippable, "permissions")
+	for _, name := range options.SkipChecks {
+		if !slices.Contains(skippable, name) {
+			return nil, fmt.Errorf("--skip-check=%s is not a check that can be skipped here; these are: %s", name, strings.Join(skippable, ", "))
+		}
+	}
+	summary := Summary{Title: title, Checks: []Check{}, Notes: []string{}, Steps: []string{}, Warnings: []string{}, Disrupts: []string{}}
+	return &Plan{Summary: summary, cluster: c, options: options, skippable: skippable}, nil
+}
+
+// Check records the outcome of a check, and reports whether the plan may go on.
+func (p *Plan) Check(name string, problem error) bool {
+	check := Check{Name: name, Status: Passed}
+	switch {
+	case problem == nil:
+	case errors.Is(problem, cluster.ErrNotCaptured) || errors.Is(problem, ErrNeedsNode):
+		check.Status, check.Message = NotRun, problem.Error()
+	case p.Skips(name):
+		check.Status, check.Message = Skipped, problem.Error()
+	default:
+		check.Status, check.Message, check.Skippable = Failed, problem.Error(), slices.Contains(p.skippable, name)
+	}
+	p.Checks = append(p.Checks, check)
+	return check.Status != Failed
+}
+
+// Skips reports whether the user waived a check.
+func (p *Plan) Skips(name string) bool { return slices.Contains(p.options.SkipChecks, name) }
+
+// Add appends a step, and the permissions that it needs.
+func (p *Plan) Add(step Step, permissions ...[]cluster.Permission) {
+	p.steps, p.Steps = append(p.steps, step), append(p.Steps, step.Description)
+	p.permissions = append(p.permissions, slices.Concat(permissions...)...)
+}
+
+// AddWrite appends a step that only writes to the API, and so can be rehearsed.
+func (p *Plan) AddWrite(description string, write func(context.Context, cluster.Writer) error, permissions ...[]cluster.Permission) {
+	p.Add(Step{
+		Description: description,
+		Do:          func(ctx context.Context) error { return write(ctx, p.cluster.Writer()) },
+		Rehearse:    func(ctx context.Context) error { return write(ctx, p.cluster.DryRunWriter()) },
+	}, permissions...)
+}
+
+// Notef records a fact that the plan rests on.
+func (p *Plan) Notef(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// Warnf records something that the user should know before agreeing.
+func (p *Plan) Warnf(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// RefusedError says that checks failed, and that nothing was changed.
+type RefusedError struct{ Failed []Check }
+
+func (e *RefusedError) Error() string {
+	var text strings.Builder
+	text.WriteString("refused, and nothing was changed")
+	for _, check := range e.Failed {
+		fmt.Fprintf(&text, "\n  %s: %s", check.Name, strings.ReplaceAll(check.Message, "\n", "\n    "))
+		if check.Skippable {
+			fmt.Fprintf(&text, "\n    (--skip-check=%s waives this)", check.Name)
+		}
+	}
+	return text.String()
+}
+
+func (p *Plan) refusal() error {
+	failed := slices.DeleteFunc(slices.Clone(p.Checks), func(c Check) bool { return c.Status != Failed })
+	if len(failed) == 0 {
+		return nil
+	}
+	return &RefusedError{failed}
+}

@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+const (
+	formatVersion    = 1
+	formatVersionKey = "oc-mco/format-version"
+	recordKindKey    = "oc-mco/record"
+	recordKey        = "record.json"
+	backupKey        = "object.json"
+)
+
+// Permissions for keeping a Record and for Backup.
+var (
+	RecordPermissions = cluster.ConfigMaps.Permissions(cluster.OwnNamespace, "get", "create", "update", "delete")
+	BackupPermissions = cluster.Secrets.Permissions(cluster.OwnNamespace, "create")
+)
+
+// Record is a workflow's progress, kept in the cluster so that the same command
+// can carry on from any workstation. It must hold no secret.
+type Record[T any] struct {
+	Cluster *cluster.Cluster
+	// Kind names the workflow, and Subject what it works on.
+	Kind, Subject string
+}
+
+func (r Record[T]) name() string { return objectName(r.Kind + "-" + r.Subject) }
+
+// Load returns nil if there is no record.
+func (r Record[T]) Load(ctx context.Context) (*T, error) {
+	stored, err := cluster.Get[corev1.ConfigMap](ctx, r.Cluster, cluster.ConfigMaps, cluster.OwnNamespace, r.name())
+	if cluster.Absent(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if version := stored.Labels[formatVersionKey]; version != strconv.Itoa(formatVersion) {
+		return nil, fmt.Errorf("configmap %s/%s is in format %q, and this release reads %d; use the oc mco that wrote it", stored.Namespace, stored.Name, version, formatVersion)
+	}
+	value := new(T)
+	if err := json.Unmarshal([]byte(stored.Data[recordKey]), value); err != nil {
+		return nil, fmt.Errorf("configmap %s/%s is damaged; delete it to start afresh: %w", stored.Namespace, stored.Name, err)
+	}
+	return value, nil
+}
+
+// Save needs the plan to hold a Lease, which is what keeps writers apart.
+func (r Record[T]) Save(ctx context.Context, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	client := r.Cluster.Core.CoreV1().ConfigMaps(cluster.OwnNamespace)
+	object := &corev1.ConfigMap{ObjectMeta: ownMetadata(r.name(), r.Kind), Data: map[string]string{recordKey: string(data)}}
+	if _, err = client.Update(ctx, object, metav1.UpdateOptions{FieldManager: cluster.FieldManager}); apierrors.IsNotFound(err) {
+		_, err = client.Create(ctx, object, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+	}
+	return err
+}
+
+// Delete succeeds if there is no record.
+func (r Record[T]) Delete(ctx context.Context) error {
+	if err := r.Cluster.Core.CoreV1().ConfigMaps(cluster.OwnNamespace).Delete(ctx, r.name(), metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// AddBackup appends a step that saves an object in a Secret, and returns where.
+// The name comes from the content, so no backup ever replaces another.
+func (p *Plan) AddBackup(kind cluster.Kind, name string, object json.RawMessage) string {
+	what := strings.ToLower(kind.Name)
+	secret := &corev1.Secret{
+		ObjectMeta: ownMetadata(objectName("backup-"+what+"-"+name+"-"+ondisk.Checksum(object)[:10]), "backup"),
+		Immutable:  new(true), Data: map[string][]byte{backupKey: object},
+	}
+	where := "secret " + cluster.OwnNamespace + "/" + secret.Name
+	p.Add(Step{Description: fmt.Sprintf("Save %s/%s in %s", what, name, where), Do: func(ctx context.Context) error {
+		if err := ensureNamespace(ctx, p.cluster); err != nil {
+			return err
+		}
+		_, err := p.cluster.Core.CoreV1().Secrets(cluster.OwnNamespace).Create(ctx, secret, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+		if apierrors.IsAlreadyExists(err) {
+			return nil
+		}
+		return err
+	}}, BackupPermissions)
+	return where
+}
+
+func ownMetadata(name, kind string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Labels: map[string]string{recordKindKey: kind, formatVersionKey: strconv.Itoa(formatVersion)}}
+}
+
+// objectName shortens a name that would be too long, keeping it unique.
+func objectName(name string) string {
+	if len(name) <= 253 {
+		return name
+	}
+	return name[:200] + ondisk.Checksum([]byte(name))[:16]
+}
+
+func ensureNamespace(ctx context.Context, c *cluster.Cluster) error {
+	namespaces := c.Core.CoreV1().Namespaces()
+	// A user may have rights in the namespace without the right to see it.
+	if _, err := namespaces.Get(ctx, cluster.OwnNamespace, metav1.GetOptions{}); err == nil || apierrors.IsForbidden(err) {
+		return nil
+	}
+	_, err := namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.OwnNamespace}}, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,77 @@
+// Package ops opens a Cluster for the workflows in its sub-packages, and holds
+// the types that they share. Workflows return data and never print.
+package ops
+
+import (
+	"io"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+// Cluster is a live cluster, or a capture of one.
+type Cluster = cluster.Handle
+
+// Connect opens a live cluster. It sends no request.
+func Connect(config *rest.Config) (*Cluster, error) { return cluster.Connect(config) }
+
+// OpenFiles opens a capture: YAML or JSON files, folders of them, or "-" for
+// stdin, which may be nil. A change to a capture must be a client dry run.
+func OpenFiles(paths []string, stdin io.Reader) (*Cluster, error) {
+	return cluster.OpenFiles(paths, stdin)
+}
+
+// ChangeOptions is what every change takes: DryRun, SkipChecks and Timeout, and
+// the callbacks Show, Confirm and Progress.
+type ChangeOptions = plan.Options
+
+// DryRun says how far a change goes. The zero value makes the change.
+type DryRun = plan.DryRun
+
+// The values of DryRun.
+const (
+	DryRunClient = plan.DryRunClient
+	DryRunServer = plan.DryRunServer
+)
+
+// Plan is what a change will do: its Title, Checks, Notes, Steps and Warnings,
+// and the nodes that it Disrupts.
+type Plan = plan.Summary
+
+// Check is the Name, Status and Message of one safety check.
+type Check = plan.Check
+
+// CheckStatus is how a Check ended.
+type CheckStatus = plan.CheckStatus
+
+// The values of CheckStatus.
+const (
+	CheckPassed  = plan.Passed
+	CheckFailed  = plan.Failed
+	CheckSkipped = plan.Skipped
+	CheckNotRun  = plan.NotRun
+)
+
+// RefusedError lists the Failed checks of a change that was not started.
+type RefusedError = plan.RefusedError
+
+// ErrNotConfirmed is returned for a change that disrupts or deletes when
+// ChangeOptions has no Confirm.
+var ErrNotConfirmed = plan.ErrNotConfirmed
+
+// NodeOptions says how to reach nodes: Via, Image, AgentBinary and Parallelism.
+// The zero value works.
+type NodeOptions = host.Options
+
+// Route is a way to reach a node.
+type Route = host.Route
+
+// The values of Route.
+const (
+	RouteAuto   = host.Auto
+	RouteDebug  = host.Debug
+	RouteDaemon = host.Daemon
+)

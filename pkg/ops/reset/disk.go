@@ -1,0 +1,142 @@
+package reset
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+// diskState is what the plan knows of the node's disk.
+type diskState struct {
+	read    bool
+	cmdline string
+	// config is currentconfig, or nil if that is absent or damaged.
+	config  *mco.Config
+	damaged bool
+	// old is what the daemon will update from: config, or else the annotated one.
+	old *mco.Config
+}
+
+func (w *workflow) readCurrentConfig(ctx context.Context) error {
+	if w.Cluster.Offline() {
+		return plan.ErrNeedsNode
+	}
+	reading, err := w.Nodes.Inspect(ctx, w.node, host.Query{Contents: []string{ondisk.CurrentConfigPath, ondisk.CmdlinePath, ondisk.BootIDPath}})
+	if err != nil {
+		return err
+	}
+	if strings.TrimSpace(string(reading.Contents[ondisk.BootIDPath])) != w.node.BootID() {
+		return errors.New("the node has just rebooted and the API does not know yet; run the command again")
+	}
+	w.disk = diskState{read: true, cmdline: string(reading.Contents[ondisk.CmdlinePath])}
+	if data, exists := reading.Contents[ondisk.CurrentConfigPath]; exists {
+		config := &mco.Config{}
+		if err = json.Unmarshal(data, config); err == nil {
+			_, err = config.Entries()
+		}
+		if w.disk.damaged = err != nil || config.Name == ""; !w.disk.damaged {
+			w.disk.config = config
+		}
+	}
+	return w.Nodes.HaveAgent(w.node)
+}
+
+// survey reads every path that the reset may change. It returns those whose
+// bytes are in no config, and notes what an abandoned update left behind.
+func (w *workflow) survey(ctx context.Context) (edited []string, err error) {
+	abandoned, err := w.Cluster.Config(ctx, w.Snapshot, w.node.Desired())
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := w.target.Entries()
+	if err != nil {
+		return nil, err
+	}
+	old, halfWritten := entriesOf(w.disk.old), entriesOf(abandoned)
+	var query host.Query
+	query.Add(slices.Concat(wanted, old, halfWritten))
+	reading, err := w.Nodes.Inspect(ctx, w.node, query)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range ondisk.Leftovers(halfWritten, reading.Disk, wanted, old) {
+		if w.record.Leftovers == nil {
+			w.record.Leftovers = map[string]string{}
+		}
+		w.record.Leftovers[path] = reading.Files[path].Checksum
+	}
+	for _, entry := range slices.Concat(wanted, old) {
+		file, exists := reading.Files[entry.Path]
+		if exists && file.Mode.IsDir() {
+			return nil, fmt.Errorf("%s is a folder where the config has a file, so the daemon could not write it; move it away first", entry.Path)
+		}
+		accountedFor := slices.ContainsFunc(slices.Concat(wanted, old), func(e ondisk.Entry) bool {
+			return e.Path == entry.Path && len(ondisk.Compare([]ondisk.Entry{e}, reading.Disk)) == 0
+		})
+		// The daemon rewrites some of the paths that it does not validate.
+		if !accountedFor && !slices.Contains(edited, entry.Path) {
+			edited = append(edited, entry.Path)
+		}
+	}
+	return edited, nil
+}
+
+// entriesOf gives none for a config that is unknown or that the daemon could not read either.
+func entriesOf(config *mco.Config) []ondisk.Entry {
+	if config == nil {
+		return nil
+	}
+	entries, _ := config.Entries()
+	return entries
+}
+
+// drift compares the node with the target, kernel arguments included.
+func (w *workflow) drift(ctx context.Context, node mco.Node) ([]ondisk.Difference, error) {
+	entries, err := w.target.Entries()
+	if err != nil {
+		return nil, err
+	}
+	query := host.Query{Contents: []string{ondisk.CmdlinePath}, ConfigNames: []string{ondisk.CurrentConfigPath}}
+	query.Add(entries)
+	reading, err := w.Nodes.Inspect(ctx, node, query)
+	if err != nil {
+		return nil, err
+	}
+	if name := reading.ConfigNames[ondisk.CurrentConfigPath]; name != w.target.Name {
+		return nil, fmt.Errorf("%s names %q, not %s", ondisk.CurrentConfigPath, name, w.target.Name)
+	}
+	differences := ondisk.Compare(entries, reading.Disk)
+	if missing := ondisk.MissingKernelArguments(w.target.Spec.KernelArguments, string(reading.Contents[ondisk.CmdlinePath])); len(missing) > 0 {
+		differences = append(differences, ondisk.Difference{Path: ondisk.CmdlinePath, Kind: ondisk.Content, Degrades: true, Reason: fmt.Sprintf("missing expected kernel arguments: %v", missing)})
+	}
+	return differences, nil
+}
+
+// removeLeftovers takes away only files that still hold the abandoned config's bytes.
+func (w *workflow) removeLeftovers(ctx context.Context, node mco.Node) ([]string, error) {
+	if len(w.record.Leftovers) == 0 {
+		return nil, nil
+	}
+	var query host.Query
+	for path := range w.record.Leftovers {
+		query.Paths = append(query.Paths, path)
+	}
+	reading, err := w.Nodes.Inspect(ctx, node, query)
+	if err != nil {
+		return nil, err
+	}
+	paths := slices.DeleteFunc(query.Paths, func(path string) bool { return reading.Files[path].Checksum != w.record.Leftovers[path] })
+	if slices.Sort(paths); len(paths) == 0 {
+		return nil, nil
+	}
+	response, err := w.Nodes.Apply(ctx, node, ondisk.Request{SaveAs: w.record.ID, Retire: paths})
+	return slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(response.Changed, path) }), err
+}

@@ -1,0 +1,99 @@
+package reset
+
+import (
+	"context"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+// record is what a later run needs and cannot read off the cluster.
+type record struct {
+	// ID names the folder of saved files on the node.
+	ID string `json:"id"`
+	// ToConfig is as the user gave it, and Target is what it came to.
+	ToConfig string `json:"toConfig"`
+	Target   string `json:"target"`
+	// BootID is the boot that the reset has to end.
+	BootID string `json:"bootID"`
+	// Cordon says who had cordoned the node when it was found.
+	Cordon     cordon `json:"cordon"`
+	PausedPool bool   `json:"pausedPool"`
+	// Leftovers are the files of an abandoned update, by checksum.
+	Leftovers map[string]string `json:"leftovers,omitempty"`
+	// Triggered is set before the first write that the daemon can act on.
+	Triggered bool `json:"triggered"`
+	// RestartedPod is the UID of the daemon pod that was last deleted.
+	RestartedPod string `json:"restartedPod,omitempty"`
+}
+
+type cordon string
+
+const (
+	notCordoned        cordon = "none"
+	cordonedByOperator cordon = "operator"
+	cordonedByAdmin    cordon = "admin"
+)
+
+func (r record) savedTo() string { return path.Join(ondisk.SavedDir, r.ID) }
+
+// repeats reports whether this run is the recorded command, in the same boot.
+func (w *workflow) repeats() bool {
+	return w.earlier != nil && w.earlier.ToConfig == w.toConfig && w.earlier.BootID == w.node.BootID()
+}
+
+func (w *workflow) startRecord() {
+	if w.resuming = w.repeats() && w.earlier.Target == w.target.Name; w.resuming {
+		w.record = *w.earlier
+		w.Notef("This carries on from an interrupted reset (%s).", w.record.ID)
+		return
+	}
+	w.record = record{
+		ID: "reset-" + time.Now().UTC().Format("20060102T150405Z"), ToConfig: w.toConfig, Target: w.target.Name,
+		BootID: w.node.BootID(), Cordon: cordonedByAdmin,
+	}
+	switch {
+	case !w.node.Spec.Unschedulable:
+		w.record.Cordon = notCordoned
+	case w.earlier != nil:
+		// The cordon may be the earlier run's, so ask what that found.
+		w.record.Cordon = w.earlier.Cordon
+	case w.node.DrainedByOperator():
+		w.record.Cordon = cordonedByOperator
+	}
+}
+
+// planWatchOnly takes over a reset whose update or reboot is under way or over.
+// Anything more than watching it could cause a second reboot.
+func (w *workflow) planWatchOnly(ctx context.Context) (bool, error) {
+	earlier, node := w.earlier, w.node
+	if earlier == nil || !earlier.Triggered || earlier.ToConfig != w.toConfig || node.Desired() != earlier.Target {
+		return false, nil
+	}
+	rebooted := node.BootID() != earlier.BootID
+	if !rebooted && !node.Rebooting() && node.Alive() {
+		return false, nil
+	}
+	target, err := w.Cluster.Config(ctx, w.Snapshot, earlier.Target)
+	if target == nil || err != nil {
+		return false, err
+	}
+	w.target = target
+	// A node that has drifted since, or whose pool has moved on, needs a new reset.
+	if rebooted && node.Alive() && !node.Rebooting() {
+		differences, err := w.drift(ctx, node)
+		movedOn := w.toConfig == "" && !w.pool.Spec.Paused && w.pool.Spec.Configuration.Name != earlier.Target
+		if movedOn || (err == nil && slices.ContainsFunc(differences, degrades)) {
+			w.target = nil
+			return false, nil
+		}
+	}
+	w.record, w.resuming = *earlier, true
+	w.Notef("An interrupted reset (%s) to %s has already set off its reboot, so this only sees it through.", earlier.ID, earlier.Target)
+	w.addVerify()
+	return true, nil
+}
+
+func degrades(difference ondisk.Difference) bool { return difference.Degrades }

@@ -1,0 +1,206 @@
+package reset
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+// planSteps orders the work for a daemon that retries all the time and acts on
+// whatever it finds: nothing it can act on exists until it is aimed at the target.
+func (w *workflow) planSteps() {
+	name := w.node.Name
+	w.Disrupts, w.Recheck = []string{name}, w.recheck
+	w.Add(plan.Step{Description: "Save the node's currentconfig and edited files in " + w.record.savedTo(), Do: w.save}, plan.RecordPermissions)
+	if w.aloneInControlPlane() {
+		w.Warnf("This is the only control-plane node, so it is not drained, and the API will go away until it is back.")
+	} else {
+		w.Add(plan.Step{Description: "Cordon and drain " + name + ", deleting unmanaged pods and emptyDir data", Do: w.drain},
+			cluster.Nodes.Permissions("", "patch"), cluster.Pods.Permissions("", "list", "get", "create/eviction"), cluster.DaemonSets.Permissions("", "get"))
+	}
+	if w.record.Cordon == cordonedByAdmin {
+		w.Warnf("%s was cordoned by hand. The daemon uncordons it when it finishes, and the reset then cordons it again.", name)
+	}
+	if w.mustPause() {
+		w.Warnf("pool/%s stays paused. Unpausing it sends the node to the pool's target again, so revert the source MachineConfig first.", w.pool.Name)
+		if mco.ReleaseBefore(w.target.Release(), "4.13") {
+			w.Warnf("On 4.12 a paused pool also holds back the rotation of the kubelet's CA.")
+		}
+		w.addTrigger("Pause pool/"+w.pool.Name+", so that the operator does not send the node back", w.pause, cluster.Pools.Permissions("", "patch"))
+	}
+	// Aiming comes before restoring: a restored config frees the daemon at
+	// once, and it must not set out for the old desiredConfig.
+	w.addTrigger(w.describeAim(), w.aim, cluster.Nodes.Permissions("", "patch"))
+	for _, finding := range w.restore {
+		w.addTrigger(fmt.Sprintf("Restore %s from %s", finding.Name, finding.Source), func(ctx context.Context, writer cluster.Writer) error {
+			return finding.Create(ctx, w.Cluster, writer)
+		}, cluster.Configs.Permissions("", "create"))
+	}
+	if w.disk.damaged {
+		w.Add(plan.Step{Description: "Replace the damaged " + ondisk.CurrentConfigPath, Do: w.mendCurrentConfig})
+	}
+	w.Add(plan.Step{Description: "Have the daemon rewrite every file and reboot once, with the force file if it does not start by itself", Do: w.reboot},
+		cluster.Pods.Permissions(cluster.OperatorNamespace, "delete"))
+	w.addVerify()
+}
+
+func (w *workflow) aloneInControlPlane() bool {
+	return w.Snapshot.SingleNode() && w.node.ControlPlane()
+}
+
+// addTrigger adds a write from which there is no way back. The first one looks
+// at the cluster again, since the drain may have taken long.
+func (w *workflow) addTrigger(description string, write func(context.Context, cluster.Writer) error, permissions []cluster.Permission) {
+	w.Add(plan.Step{
+		Description: description,
+		Rehearse:    func(ctx context.Context) error { return write(ctx, w.Cluster.DryRunWriter()) },
+		Do: func(ctx context.Context) error {
+			if !w.record.Triggered {
+				if err := w.recheck(ctx); err != nil {
+					return err
+				}
+				if err := w.note(ctx, func(r *record) { r.Triggered, r.PausedPool = true, w.mustPause() }); err != nil {
+					return err
+				}
+			}
+			return write(ctx, w.Cluster.Writer())
+		},
+	}, permissions)
+}
+
+// note changes the record, in the cluster first.
+func (w *workflow) note(ctx context.Context, change func(*record)) error {
+	next := w.record
+	change(&next)
+	if err := w.records.Save(ctx, next); err != nil {
+		return err
+	}
+	w.record = next
+	return nil
+}
+
+// save also proves that the agent runs, before any pod is evicted, and disarms
+// a force file that someone left: it would fire before the daemon is aimed.
+func (w *workflow) save(ctx context.Context) error {
+	if w.resuming && w.record.Triggered {
+		return nil
+	}
+	edited, err := w.survey(ctx)
+	if err != nil {
+		return err
+	}
+	request := ondisk.Request{BootID: w.record.BootID, SaveAs: w.record.ID, Save: append(edited, ondisk.CurrentConfigPath), ForceFile: ondisk.ForceRemove}
+	if _, err := w.Nodes.Apply(ctx, w.node, request); err != nil {
+		return err
+	}
+	return w.records.Save(ctx, w.record)
+}
+
+func (w *workflow) drain(ctx context.Context) error {
+	node, err := w.Cluster.Node(ctx, w.node.Name)
+	if err != nil || w.aloneInControlPlane() || (w.record.Triggered && (node.Updating() || node.BootID() != w.record.BootID)) {
+		return err
+	}
+	if err := w.Cluster.Writer().SetCordon(ctx, node.Name, true); err != nil {
+		return err
+	}
+	return w.Cluster.Evict(ctx, node.Name, w.Report)
+}
+
+func (w *workflow) pause(ctx context.Context, writer cluster.Writer) error {
+	pool, err := cluster.Get[mco.Pool](ctx, w.Cluster, cluster.Pools, "", w.pool.Name)
+	if err != nil || pool.Spec.Paused {
+		return err
+	}
+	return writer.Patch(ctx, cluster.Pools, pool, cluster.Fields{"spec": cluster.Fields{"paused": true}})
+}
+
+func (w *workflow) describeAim() string {
+	description := "Set desiredConfig to " + w.target.Name
+	if w.node.Desired() == w.target.Name {
+		description = "Keep desiredConfig at " + w.target.Name
+	}
+	if w.repoint != "" {
+		description += ", and point currentConfig at " + w.repoint + " in place of the missing config"
+	}
+	return description
+}
+
+// aim never touches the state or the drain annotations, which are the daemon's.
+func (w *workflow) aim(ctx context.Context, writer cluster.Writer) error {
+	node, err := w.Cluster.Node(ctx, w.node.Name)
+	if err != nil {
+		return err
+	}
+	annotations := cluster.Fields{}
+	if node.Desired() != w.target.Name {
+		if node.Updating() && !w.Skips("update-in-flight") {
+			return fmt.Errorf("the daemon has just started an update to %s", node.Desired())
+		}
+		annotations[ondisk.DesiredConfigKey] = w.target.Name
+	}
+	if w.repoint != "" && !w.Snapshot.HasConfig(node.Current()) && !slices.Contains(restoredNames(w.restore), node.Current()) {
+		annotations[ondisk.CurrentConfigKey] = w.repoint
+	}
+	if len(annotations) == 0 {
+		return nil
+	}
+	return writer.Patch(ctx, cluster.Nodes, node, cluster.Fields{"metadata": cluster.Fields{"annotations": annotations}})
+}
+
+// mendCurrentConfig writes the annotated config, which is also what the daemon
+// assumes when the file is absent. A damaged one stops it even when forced.
+func (w *workflow) mendCurrentConfig(ctx context.Context) error {
+	config := w.disk.old
+	if config == nil {
+		config = w.target
+	}
+	contents, err := json.Marshal(config)
+	if err != nil {
+		return err
+	}
+	write := ondisk.Write{Path: ondisk.CurrentConfigPath, Mode: 0o644, Contents: contents}
+	_, err = w.Nodes.Apply(ctx, w.node, ondisk.Request{BootID: w.record.BootID, SaveAs: w.record.ID, Write: []ondisk.Write{write}})
+	if errors.Is(err, host.ErrRebooted) {
+		return nil
+	}
+	return err
+}
+
+// abandon undoes what can be undone.
+func (w *workflow) abandon(ctx context.Context) string {
+	name := w.node.Name
+	if !w.record.Triggered {
+		node, err := w.Cluster.Node(ctx, name)
+		if err == nil && w.record.Cordon == notCordoned && !node.DrainedByOperator() {
+			err = w.Cluster.Writer().SetCordon(ctx, name, false)
+		}
+		if err == nil {
+			err = w.records.Delete(ctx)
+		}
+		if err != nil {
+			return fmt.Sprintf("%[1]s may still be cordoned (%[2]v). Run the same command again, or `oc adm uncordon %[1]s`", name, err)
+		}
+		return name + " is as it was found, apart from any pods already evicted. Run the same command to try again"
+	}
+	state := fmt.Sprintf("The daemon of %s is aimed at %s and may finish by itself; the node may stay cordoned until then. Run the same command again to carry on", name, w.record.Target)
+	if w.forced {
+		// Left dormant, it would reboot the node at some later update.
+		_, err := w.Nodes.Apply(ctx, w.node, ondisk.Request{BootID: w.record.BootID, ForceFile: ondisk.ForceRemove})
+		if err != nil && !errors.Is(err, host.ErrRebooted) {
+			state += ". Unless the node has rebooted, " + ondisk.ForceFilePath + " may still be on it"
+		}
+	}
+	if w.newBootID != "" {
+		state = fmt.Sprintf("%s has rebooted, and what was overwritten is in %s on it. Run the same command again to check it once more or, if it has drifted, to reset it afresh", name, w.record.savedTo())
+	}
+	return state
+}

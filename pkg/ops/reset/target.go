@@ -1,0 +1,127 @@
+package reset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/recovery"
+)
+
+// chooseTarget sets the target, or fails a check, and works out what to do
+// about missing configs: the daemon needs both annotated ones to exist.
+func (w *workflow) chooseTarget(ctx context.Context) error {
+	name, why, err := w.targetName()
+	if _, _, rendered := ondisk.SplitRenderedName(name); err == nil && !rendered {
+		err = fmt.Errorf("%q is not a rendered config (rendered-POOL-HASH); `oc get mc` lists them, for --to-config", name)
+	}
+	if err != nil {
+		w.Check("target", err)
+		return nil
+	}
+	w.Title += " to " + name
+	w.Notef("%s is %s.", name, why)
+	if w.target, err = w.Cluster.Config(ctx, w.Snapshot, name); err != nil {
+		return err
+	}
+	var problem error
+	if w.target == nil {
+		w.target, problem = w.planRestore(ctx, name)
+	}
+	if !w.Check("target", problem) {
+		return nil
+	}
+	return w.settleCurrent(ctx)
+}
+
+func (w *workflow) targetName() (name, why string, err error) {
+	poolTarget := w.pool.Spec.Configuration.Name
+	switch {
+	// The interrupted run has changed what "previous" and "own" would mean.
+	case w.repeats() && (w.toConfig != "" || w.pool.Spec.Paused):
+		return w.earlier.Target, "the target of the interrupted reset", nil
+	case w.toConfig == Previous:
+		if name, why, err = w.Snapshot.PreviousConfig(w.node, w.pool); err != nil {
+			err = fmt.Errorf("%w; name one with --to-config", err)
+		}
+		return name, why, err
+	case w.toConfig != "":
+		return w.toConfig, "the config you named", nil
+	case !w.pool.Spec.Paused && poolTarget == "":
+		return "", "", fmt.Errorf("pool/%[1]s has not rendered a config; see `oc describe mcp %[1]s`", w.pool.Name)
+	case !w.pool.Spec.Paused:
+		return poolTarget, "the target of pool/" + w.pool.Name, nil
+	}
+	own := w.node.Current()
+	if !w.Snapshot.HasConfig(own) && w.disk.config != nil && (w.disk.config.Name != w.node.Desired() || own == w.node.Desired() || own == "") {
+		own = w.disk.config.Name
+	}
+	return own, "the node's own config, since pool/" + w.pool.Name + " is paused", nil
+}
+
+// planRestore brings a missing config back, unless that would set off other nodes.
+func (w *workflow) planRestore(ctx context.Context, name string) (*mco.Config, error) {
+	finding, err := w.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := finding.NotFound(); err != nil {
+		return nil, fmt.Errorf("%s does not exist, and %w\nRestore it with `oc mco restore-rendered --from-file`, or name another with --to-config", name, err)
+	}
+	if err := w.setsOffOthers(ctx, name); err != nil {
+		return nil, err
+	}
+	w.restore = append(w.restore, finding)
+	return finding.Config, nil
+}
+
+func (w *workflow) setsOffOthers(ctx context.Context, name string) error {
+	effects := w.EffectsOf(ctx, name)
+	others := slices.DeleteFunc(slices.Concat(effects.Resuming, effects.Forced), func(n mco.Node) bool { return n.Name == w.node.Name })
+	switch {
+	case len(others) > 0:
+		return fmt.Errorf("%s is missing, and restoring it would set off %s too; run `oc mco restore-rendered` first", name, mco.ListNames(mco.NodeNames(others)))
+	case len(effects.Unread) > 0:
+		return fmt.Errorf("%s is missing, and not every node that names it could be searched for a force file; run `oc mco restore-rendered` first: %w", name, errors.Join(effects.Unread...))
+	}
+	return nil
+}
+
+// settleCurrent finds the config that the daemon will update from.
+func (w *workflow) settleCurrent(ctx context.Context) (err error) {
+	current := w.node.Current()
+	annotated, err := w.Cluster.Config(ctx, w.Snapshot, current)
+	if err != nil {
+		return err
+	}
+	if current == w.target.Name {
+		annotated = w.target
+	}
+	if annotated == nil {
+		// A failure only means that the annotation has to name another config.
+		var lost error
+		if annotated, lost = w.planRestore(ctx, current); lost != nil {
+			if w.repoint = w.target.Name; w.disk.config != nil && w.Snapshot.HasConfig(w.disk.config.Name) {
+				w.repoint = w.disk.config.Name
+			}
+			w.Notef("The node's current config %q is missing, and cannot be restored here without risk to other nodes or for want of a true copy.", current)
+		}
+	}
+	if w.disk.old = w.disk.config; w.disk.old == nil {
+		w.disk.old = annotated
+	} else if w.disk.old.Name != current {
+		w.Notef("The disk says %s where the annotation says %q. The daemon goes by the disk.", w.disk.old.Name, current)
+	}
+	return nil
+}
+
+func restoredNames(findings []*recovery.Finding) []string {
+	var names []string
+	for _, finding := range findings {
+		names = append(names, finding.Name)
+	}
+	return names
+}

@@ -1,0 +1,88 @@
+package reset
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+// diskLookInterval spaces out the reads of a node that is back and not yet Done.
+const diskLookInterval = 3 * time.Second
+
+func (w *workflow) addVerify() {
+	w.Add(plan.Step{Description: "Verify a new boot ID, Ready, Done and no drift", Do: w.verify}, cluster.Nodes.Permissions("", "watch", "patch"), plan.RecordPermissions)
+}
+
+func (w *workflow) verify(ctx context.Context) error {
+	node, err := w.awaitCleanBoot(ctx)
+	if err != nil {
+		return err
+	}
+	if removed, err := w.removeLeftovers(ctx, node); err != nil {
+		return err
+	} else if len(removed) > 0 {
+		w.Report("removed " + mco.ListNames(removed) + ", which the node still had when it booted")
+	}
+	if err := w.Cluster.Writer().SetCordon(ctx, node.Name, w.record.Cordon == cordonedByAdmin); err != nil {
+		return err
+	}
+	return w.records.Delete(ctx)
+}
+
+// awaitCleanBoot reads the disk even while the node is Degraded: that state
+// outlives the reboot, so only the disk can show early that the reset failed.
+func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error) {
+	var lastLook time.Time
+	status := ""
+	waitFor := func(text string) (bool, error) {
+		if text != status {
+			status = text
+			w.Report(text)
+		}
+		return false, nil
+	}
+	err = w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
+		if node = nodes[0]; node.BootID() == w.record.BootID {
+			return waitFor("waiting for the reboot")
+		}
+		if w.newBootID != "" && w.newBootID != node.BootID() {
+			w.Report("the node has rebooted a second time, which the reset did not ask for")
+		}
+		w.newBootID = node.BootID()
+		finished := node.Done() && !node.Updating() && node.Current() == w.target.Name
+		switch {
+		case !node.Alive():
+			return waitFor("the node has rebooted; waiting for Ready")
+		case node.Desired() != w.target.Name:
+			return false, fmt.Errorf("the node has rebooted, but something else has since set desiredConfig to %s", node.Desired())
+		case !finished && (node.Updating() || time.Since(lastLook) < diskLookInterval):
+			return waitFor("the node has rebooted; waiting for the daemon")
+		}
+		lastLook = time.Now()
+		differences, err := w.drift(ctx, node)
+		if err != nil {
+			// Pods take a moment to come back.
+			status = err.Error()
+			return false, nil
+		}
+		var reasons []string
+		for _, difference := range slices.DeleteFunc(differences, func(d ondisk.Difference) bool { return !d.Degrades }) {
+			reasons = append(reasons, difference.Reason)
+		}
+		if len(reasons) > 0 {
+			return false, fmt.Errorf("the node differs from %s after the reboot, so something on it changes these at boot: %s", w.target.Name, strings.Join(reasons, "; "))
+		}
+		return finished, nil
+	})
+	if err != nil && ctx.Err() != nil && node.Node != nil {
+		err = fmt.Errorf("%s (state %s, reason %q)", status, node.State(), node.Reason())
+	}
+	return node, err
+}

@@ -1,0 +1,100 @@
+package restore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/recovery"
+)
+
+// planEffects says what will follow, and checks that the cluster can take it.
+func (w *workflow) planEffects(ctx context.Context, names []string) {
+	effects := w.EffectsOf(ctx, names...)
+	switch {
+	case !w.Snapshot.Captured.Nodes:
+		w.Warnf("The offline files hold no nodes, so what would follow is not known.")
+	case len(effects.Resuming)+len(effects.Following) == 0:
+		w.Notef("No update is waiting, so no node drains or reboots.")
+	}
+	if len(effects.Resuming) > 0 {
+		w.Warnf("A stalled update resumes at once on %s, even in a paused pool. Expect a drain and a reboot.", listed(effects.Resuming))
+	}
+	if len(effects.Following) > 0 {
+		w.Warnf("The operator then goes on to update %s in turn, with drains and reboots. Pause their pool first to hold that.", listed(effects.Following))
+	}
+	w.Disrupts = mco.NodeNames(slices.Concat(effects.Resuming, effects.Following))
+	if w.Snapshot.Captured.Nodes {
+		w.Check("availability", w.Cluster.Admit(ctx, w.Snapshot, effects.Resuming))
+	} else {
+		w.Check("availability", plan.ErrNeedsNode)
+	}
+	w.planForceFiles(effects)
+	for _, node := range slices.Concat(effects.Resuming, effects.Forced) {
+		w.Locks = append(w.Locks, plan.LockFor(w.Snapshot, node))
+	}
+	w.Recheck = func(ctx context.Context) error { return w.recheck(ctx, names, effects) }
+}
+
+func (w *workflow) planForceFiles(effects recovery.Effects) {
+	problem := w.forceFileProblem(effects)
+	for _, node := range effects.Forced {
+		if problem == nil {
+			problem = w.Nodes.HaveAgent(node)
+		}
+	}
+	w.Check("force-files", problem)
+	if len(effects.Forced) == 0 {
+		return
+	}
+	w.Deletes, w.result.ForceFiles = true, mco.NodeNames(effects.Forced)
+	w.Warnf("A force file waits on %s. Left there, each would drain and reboot its node the moment the config is back.", listed(effects.Forced))
+	w.Add(plan.Step{Description: fmt.Sprintf("Remove %s from %s", ondisk.ForceFilePath, listed(effects.Forced)), Do: func(ctx context.Context) error {
+		problems := make([]error, len(effects.Forced))
+		w.Nodes.Each(effects.Forced, func(i int, node mco.Node) {
+			_, problems[i] = w.Nodes.Apply(ctx, node, ondisk.Request{ForceFile: ondisk.ForceRemove})
+		})
+		return errors.Join(problems...)
+	}})
+}
+
+func (w *workflow) forceFileProblem(effects recovery.Effects) error {
+	switch {
+	case w.Cluster.Offline():
+		return plan.ErrNeedsNode
+	case len(effects.Unread) > 0:
+		return fmt.Errorf("a force file would reboot its node at once, and not every node could be searched for one; make sure that %s is absent on these:\n%w",
+			ondisk.ForceFilePath, errors.Join(effects.Unread...))
+	}
+	return nil
+}
+
+// recheck holds the run to what was agreed to. In an outage, someone may well
+// touch a force file while the question is on the screen.
+func (w *workflow) recheck(ctx context.Context, names []string, agreed recovery.Effects) (err error) {
+	if w.Snapshot, err = w.Cluster.Snapshot(ctx); err != nil {
+		return err
+	}
+	w.Forget()
+	now := w.EffectsOf(ctx, names...)
+	beyond := func(nodes []mco.Node, names []string) []mco.Node {
+		return slices.DeleteFunc(slices.Clone(nodes), func(n mco.Node) bool { return slices.Contains(names, n.Name) })
+	}
+	if nodes := beyond(now.Forced, mco.NodeNames(agreed.Forced)); len(nodes) > 0 {
+		return fmt.Errorf("a force file has appeared on %s since the plan was made; run the command again", listed(nodes))
+	}
+	if nodes := beyond(slices.Concat(now.Resuming, now.Following), w.Disrupts); len(nodes) > 0 {
+		return fmt.Errorf("%s would now be updated too; run the command again to see the new plan", listed(nodes))
+	}
+	if err := w.forceFileProblem(now); err != nil && !w.Skips("force-files") {
+		return err
+	}
+	if w.Skips("availability") {
+		return nil
+	}
+	return w.Cluster.Admit(ctx, w.Snapshot, now.Resuming)
+}

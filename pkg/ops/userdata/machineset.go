@@ -1,0 +1,162 @@
+package userdata
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+var (
+	providerPath   = []string{"spec", "template", "spec", "providerSpec", "value"}
+	nodeLabelsPath = []string{"spec", "template", "spec", "metadata", "labels"}
+)
+
+// machineSet stays unstructured, so that every provider's fields survive.
+type machineSet struct {
+	*unstructured.Unstructured
+	secretNamePath              []string
+	secretName, secretNamespace string
+	nodeLabels                  map[string]string
+}
+
+func parseMachineSet(object *unstructured.Unstructured) (*machineSet, error) {
+	if api, _, _ := unstructured.NestedString(object.Object, "spec", "authoritativeAPI"); api == "ClusterAPI" {
+		return nil, errors.New("Cluster API is in charge of it, and would undo a change made here") //nolint:staticcheck // A proper name.
+	}
+	nodeLabels, _, err := unstructured.NestedNullCoercingStringMap(object.Object, nodeLabelsPath...)
+	if err != nil {
+		return nil, err
+	}
+	// Bare metal has userData, and every other platform userDataSecret.
+	for _, field := range []string{"userDataSecret", "userData"} {
+		reference := append(slices.Clone(providerPath), field)
+		name, _, _ := unstructured.NestedString(object.Object, append(reference, "name")...)
+		namespace, _, _ := unstructured.NestedString(object.Object, append(reference, "namespace")...)
+		if name != "" {
+			return &machineSet{object, append(reference, "name"), name, cmp.Or(namespace, cluster.MachineNamespace), nodeLabels}, nil
+		}
+	}
+	return nil, fmt.Errorf("it names no secret at %s.userDataSecret.name or userData.name", strings.Join(providerPath, "."))
+}
+
+func (w *workflow) readMachineSet(ctx context.Context) (*machineSet, error) {
+	object, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace, w.MachineSet)
+	if cluster.Absent(err) {
+		if _, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, cluster.ClusterAPIMachineSets, "openshift-cluster-api", w.MachineSet); err == nil {
+			return nil, fmt.Errorf("machineset/%s belongs to Cluster API, which is not supported; drop --machineset to make only the secret", w.MachineSet)
+		}
+		return nil, fmt.Errorf("machineset/%s was not found; `oc get machinesets.machine.openshift.io -n %s` lists them", w.MachineSet, cluster.MachineNamespace)
+	} else if err != nil {
+		return nil, err
+	}
+	set, err := parseMachineSet(object)
+	if err != nil {
+		return nil, fmt.Errorf("machineset/%s cannot be edited: %w; drop --machineset to make only the secret", w.MachineSet, err)
+	}
+	return set, nil
+}
+
+// labelsToAdd makes sure that the set's nodes will belong to the pool they boot from.
+func (w *workflow) labelsToAdd(set *machineSet) (map[string]string, error) {
+	if w.Pool == mco.MasterPool || w.Pool == mco.ArbiterPool {
+		return nil, fmt.Errorf("a MachineSet cannot make %s nodes; drop --machineset", w.Pool)
+	}
+	// Every kubelet outside the control plane registers as a worker.
+	have := labels.Merge(map[string]string{mco.RoleLabel(mco.WorkerPool): ""}, set.nodeLabels)
+	pool := w.snapshot.Pool(w.Pool)
+	if pool == nil {
+		return map[string]string{mco.RoleLabel(w.Pool): ""}, fmt.Errorf("the pool's node selector is %w, so its usual label is assumed", cluster.ErrNotCaptured)
+	}
+	add, err := mco.JoiningLabels(pool, have)
+	if err != nil {
+		return nil, fmt.Errorf("%w; fix the selector, or set the label in the MachineSet first", err)
+	}
+	joined, err := mco.PoolFor(labels.Merge(have, add), w.snapshot.Pools)
+	if err == nil && joined != pool {
+		err = fmt.Errorf("it would belong to pool/%s", joined.Name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a node of machineset/%s would not join pool/%s: %w; remove the other pool's label from its %s first",
+			set.GetName(), w.Pool, err, strings.Join(nodeLabelsPath, "."))
+	}
+	return add, nil
+}
+
+func (w *workflow) planMachineSet(set *machineSet) error {
+	if w.snapshot.Captured.Pools && w.snapshot.Pool(w.Pool) == nil {
+		return nil
+	}
+	add, err := w.labelsToAdd(set)
+	if !w.Check("one-pool", err) {
+		return nil
+	}
+	var changes []string
+	if set.secretName != w.result.Secret {
+		changes = append(changes, "boot from secret/"+w.result.Secret)
+	}
+	if len(add) > 0 {
+		changes = append(changes, "label its nodes "+labels.Set(add).String())
+	}
+	if len(changes) == 0 {
+		w.Notef("machineset/%s is already as it should be.", set.GetName())
+		return nil
+	}
+	patch, edited := &unstructured.Unstructured{Object: cluster.Fields{}}, withoutServerFields(set.Unstructured)
+	if err := errors.Join(set.edit(patch, w.result.Secret, add), set.edit(edited, w.result.Secret, add)); err != nil {
+		return err
+	}
+	inGit, err := patch.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	w.Check("gitops", plan.GitOps("machineset", set, "merge in "+strings.TrimSpace(string(inGit))))
+	w.Notef("Machines that exist keep their config and labels; only new ones join the pool.")
+	backup, err := set.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	w.result.Backups = append(w.result.Backups, w.AddBackup(cluster.MachineSets, set.GetName(), backup))
+	w.AddWrite(fmt.Sprintf("Have machineset/%s %s", set.GetName(), strings.Join(changes, " and ")), func(ctx context.Context, writer cluster.Writer) error {
+		now, err := w.readMachineSet(ctx)
+		switch {
+		case err != nil || (now.secretName == w.result.Secret && labels.Equals(now.nodeLabels, labels.Merge(set.nodeLabels, add))):
+			return err
+		case now.secretName != set.secretName || !labels.Equals(now.nodeLabels, set.nodeLabels):
+			return fmt.Errorf("machineset/%s: %w", set.GetName(), errChanged)
+		}
+		return writer.Patch(ctx, cluster.MachineSets, now, patch.DeepCopy().Object)
+	}, cluster.MachineSets.Permissions(cluster.MachineNamespace, "patch"))
+	document, err := edited.MarshalJSON()
+	w.changes(cluster.MachineSets, set.GetName(), document)
+	return err
+}
+
+func (set *machineSet) edit(object *unstructured.Unstructured, secret string, add map[string]string) error {
+	if len(add) > 0 {
+		own, _, _ := unstructured.NestedNullCoercingStringMap(object.Object, nodeLabelsPath...)
+		if err := unstructured.SetNestedStringMap(object.Object, labels.Merge(own, add), nodeLabelsPath...); err != nil {
+			return err
+		}
+	}
+	return unstructured.SetNestedField(object.Object, secret, set.secretNamePath...)
+}
+
+// withoutServerFields makes a copy that oc apply takes.
+func withoutServerFields(object *unstructured.Unstructured) *unstructured.Unstructured {
+	clean := object.DeepCopy()
+	delete(clean.Object, "status")
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"} {
+		unstructured.RemoveNestedField(clean.Object, "metadata", field)
+	}
+	return clean
+}

@@ -1,0 +1,102 @@
+package userdata
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+)
+
+const (
+	userDataKey = "userData"
+	// The installer's secret is in a spec that the original boot image can
+	// read. The operator's is in its newest, so it comes second.
+	installerSecret = "worker-user-data"
+	operatorSecret  = "worker-user-data-managed"
+)
+
+// source finds the secret to copy.
+func (w *workflow) source(ctx context.Context, set *machineSet) (*corev1.Secret, error) {
+	namespace, names := cluster.MachineNamespace, []string{w.FromSecret}
+	if set != nil {
+		namespace = set.secretNamespace
+	}
+	var err error
+	switch {
+	case w.FromSecret != "":
+	case set != nil:
+		names = []string{set.secretName}
+	default:
+		if names, err = w.workerSecrets(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range names {
+		if secret, err := w.secret(ctx, namespace, name); secret != nil || err != nil {
+			return secret, err
+		}
+	}
+	if w.cluster.Offline() {
+		return nil, fmt.Errorf("secret %[1]s/%[2]s is not in the offline files; add the output of `oc get secret -n %[1]s %[2]s -o yaml`, or name another with --from-secret", namespace, names[0])
+	}
+	return nil, fmt.Errorf("secret %s/%s does not exist, so there is nothing to copy; name another with --from-secret", namespace, names[0])
+}
+
+// workerSecrets lists, best first, the secrets that worker machines boot from.
+func (w *workflow) workerSecrets(ctx context.Context) ([]string, error) {
+	sets, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace)
+	if err != nil && !cluster.Absent(err) {
+		return nil, err
+	}
+	used := map[string]bool{}
+	for _, object := range sets {
+		if set, err := parseMachineSet(object); err == nil && set.secretNamespace == cluster.MachineNamespace {
+			used[set.secretName] = true
+		}
+	}
+	var forWorkers []string
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		secret, err := w.secret(ctx, cluster.MachineNamespace, name)
+		if err != nil {
+			return nil, err
+		} else if secret == nil {
+			continue
+		}
+		if pointer, err := ignition.ParsePointer(secret.Data[userDataKey]); err == nil && pointer.Pool() == mco.WorkerPool {
+			forWorkers = append(forWorkers, name)
+		}
+	}
+	switch {
+	case len(forWorkers) == 0 || slices.Contains(forWorkers, installerSecret):
+		return []string{installerSecret, operatorSecret}, nil
+	case len(forWorkers) > 1:
+		return nil, fmt.Errorf("worker machines boot from several secrets (%s); pick one with --from-secret or --machineset", strings.Join(forWorkers, ", "))
+	}
+	return forWorkers, nil
+}
+
+// secret returns nil for one that is not there.
+func (w *workflow) secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
+	secret, err := cluster.Get[corev1.Secret](ctx, w.cluster, cluster.Secrets, namespace, name)
+	if cluster.Absent(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// An offline manifest may lack what the server would fill in.
+	if secret.Namespace = namespace; secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	for key, value := range secret.StringData {
+		secret.Data[key] = []byte(value)
+	}
+	return secret, nil
+}

@@ -1,0 +1,118 @@
+// Package plugin is the command line of oc mco: flags, prompts and printers.
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"k8s.io/klog/v2"
+
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+const exitFailure = 2
+
+// app is what every command shares.
+type app struct {
+	streams    genericiooptions.IOStreams
+	connection *genericclioptions.ConfigFlags
+	// prefix is how the user calls us: "oc mco" or "kubectl mco".
+	prefix      string
+	output      outputFormat
+	offline     []string
+	showSecrets bool
+	progress    *progress
+}
+
+// Main runs a command line, program name first, and returns the exit code.
+func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	// client-go logs every dropped watch, which a reboot makes normal.
+	klog.SetLogger(logr.Discard())
+	a := &app{streams: streams, connection: genericclioptions.NewConfigFlags(true), prefix: "oc mco"}
+	if strings.HasPrefix(filepath.Base(args[0]), "kubectl") {
+		a.prefix = "kubectl mco"
+	}
+	a.progress = newProgress(streams.ErrOut, a.safe)
+	root := a.rootCommand()
+	root.SetArgs(args[1:])
+	err := root.ExecuteContext(ctx)
+	a.progress.stop()
+	if err != nil {
+		fmt.Fprintln(streams.ErrOut, "error:", a.safe(err.Error()))
+		return exitFailure
+	}
+	return 0
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := group("mco", "Recover and drive the Machine Config Operator of OpenShift and OKD",
+		a.restoreCommand(), a.resetCommand(), group("pool", "Work with MachineConfigPools", a.userDataCommand()))
+	root.Long = root.Short + ".\n\nEvery change is checked and shown as a plan first; --dry-run stops there."
+	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: a.prefix}
+	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
+	root.SetOut(a.streams.Out)
+	root.SetErr(a.streams.ErrOut)
+	root.SetFlagErrorFunc(misuse)
+	flags := root.PersistentFlags()
+	a.connection.AddFlags(flags)
+	// kubectl's many flags would bury ours.
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "kubeconfig" && flag.Name != "context" })
+	root.SetUsageTemplate(root.UsageTemplate() + "\nkubectl's other connection flags, such as --server, --token and --as, work too.\n")
+	flags.VarP(&a.output, "output", "o", "Print json or yaml in place of text")
+	flags.StringArrayVar(&a.offline, "offline", nil, "Read this YAML or JSON file or folder in place of the API (repeatable; - is stdin)")
+	flags.BoolVar(&a.showSecrets, "show-secrets", false, "Print pull secrets, keys and passwords")
+	return root
+}
+
+// group makes a command that only holds others, and fails on an unknown one.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use: name, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], similar[0]) //nolint:staticcheck // A question.
+			}
+			return misuse(cmd, fmt.Errorf("unknown command %q", args[0]))
+		},
+	}
+	command.AddCommand(commands...)
+	return command
+}
+
+func misuse(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+}
+
+// examples indents help text, and spells commands the way the user calls us.
+func (a *app) examples(text string) string {
+	return "  " + strings.NewReplacer("\n", "\n  ", "oc mco", a.prefix).Replace(strings.TrimSpace(text))
+}
+
+func (a *app) cluster() (*ops.Cluster, error) {
+	if len(a.offline) > 0 {
+		return ops.OpenFiles(a.offline, a.streams.In)
+	}
+	// Without this, an empty kubeconfig would mean localhost:8080.
+	if raw, err := a.connection.ToRawKubeConfigLoader().RawConfig(); err == nil && len(raw.Clusters) == 0 && *a.connection.APIServer == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		return nil, errors.New("no cluster is configured; log in with `oc login`, set KUBECONFIG, or use --offline")
+	}
+	config, err := a.connection.ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.UserAgent = "oc-mco"
+	return ops.Connect(config)
+}

@@ -1,0 +1,146 @@
+//go:build unix
+
+package lab
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/test/lab/kube"
+	"github.com/oc-mco/oc-mco/test/lab/supervisor"
+)
+
+// AddNode boots one more machine, and does not wait for it.
+func (l *Lab) AddNode(ctx context.Context, order supervisor.Order) error {
+	body, err := json.Marshal(order)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://lab/", bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", l.Path(supervisor.ControlSocket))
+	}}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if problem, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
+		return fmt.Errorf("adding %s: %s", order.Name, problem)
+	}
+	return nil
+}
+
+// Console makes a command that runs as root on a real node, out of band.
+func (l *Lab) Console(ctx context.Context, node string, command ...string) (*exec.Cmd, error) {
+	pid, err := os.ReadFile(l.Path(supervisor.NodesDir, node, "pid"))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a running real node", node)
+	}
+	enter := []string{"nsenter", "--target", string(pid), "--all", "env", "-i", "TERM=" + os.Getenv("TERM"), "PATH=/usr/local/bin:/usr/sbin:/usr/bin"}
+	return l.inSandbox(ctx, append(enter, command...)...)
+}
+
+func (l *Lab) inSandbox(ctx context.Context, command ...string) (*exec.Cmd, error) {
+	pid, err := os.ReadFile(l.Path(supervisor.SandboxPIDFile))
+	if err != nil {
+		return nil, err
+	}
+	return exec.CommandContext(ctx, "nsenter", append([]string{"--target", string(pid), "--mount", "--pid"}, command...)...), nil
+}
+
+// Shell runs a script on a real node's console and returns its output.
+func (l *Lab) Shell(ctx context.Context, node, script string) (string, error) {
+	cmd, err := l.Console(ctx, node, "bash", "-ec", script)
+	if err != nil {
+		return "", err
+	}
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("on %s: %s: %w: %s", node, script, err, output)
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+// PowerOff cuts a real node's power, and it stays down until PowerOn.
+func (l *Lab) PowerOff(ctx context.Context, node string) error {
+	pidFile := l.Path(supervisor.NodesDir, node, "pid")
+	pid, err := os.ReadFile(pidFile)
+	if err != nil {
+		return fmt.Errorf("%s is not a running real node", node)
+	}
+	kill, err := l.inSandbox(ctx, "sh", "-c", "kill -KILL "+string(pid))
+	if err != nil {
+		return err
+	}
+	if err := kill.Run(); err != nil {
+		return err
+	}
+	return kube.Until(ctx, func() error {
+		if _, err := os.Stat(pidFile); err == nil {
+			return errors.New(node + " is still running")
+		}
+		return nil
+	})
+}
+
+// PowerOn boots a node that is down.
+func (l *Lab) PowerOn(node string) error { return os.Remove(l.Path(supervisor.NodesDir, node, "off")) }
+
+// Settled fails unless every node is Ready, uncordoned and Done, with its daemon
+// and guard running, and every pool that is not paused is on its target.
+func (l *Lab) Settled(ctx context.Context) error {
+	nodes, err := l.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	pods, err := l.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes.Items {
+		a := node.Annotations
+		if !kube.Ready(&node) || node.Spec.Unschedulable || a[kube.State] != "Done" || a[kube.CurrentConfig] != a[kube.DesiredConfig] ||
+			a[kube.LastAppliedDrain] != "uncordon-"+a[kube.CurrentConfig] || a[kube.DesiredDrain] != a[kube.LastAppliedDrain] {
+			return fmt.Errorf("%s has not settled: ready=%t cordoned=%t %v", node.Name, kube.Ready(&node), node.Spec.Unschedulable, a)
+		}
+		namespaces := []string{kube.OperatorNamespace}
+		if _, isMaster := node.Labels[kube.NodeRole+"master"]; isMaster && l.Masters > 1 {
+			namespaces = append(namespaces, "openshift-etcd")
+		}
+		for _, namespace := range namespaces {
+			if !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool {
+				return p.Namespace == namespace && p.Spec.NodeName == node.Name && kube.PodReady(&p)
+			}) {
+				return fmt.Errorf("%s has no ready pod in %s", node.Name, namespace)
+			}
+		}
+	}
+	pools, err := l.MCO.MachineConfigPools().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, pool := range pools.Items {
+		behind := pool.Status.Configuration.Name != pool.Spec.Configuration.Name || pool.Status.ReadyMachineCount != pool.Status.MachineCount
+		if pool.Status.ObservedGeneration != pool.Generation || (behind && !pool.Spec.Paused) {
+			return fmt.Errorf("pool %s is not on its target", pool.Name)
+		}
+	}
+	return nil
+}

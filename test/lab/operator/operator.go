@@ -1,0 +1,54 @@
+// Package operator stands in for the Machine Config Operator's controllers and
+// config server, and for the etcd operator's guards. It copies their behaviour,
+// quirks included, with shorter delays. Never change it to suit the product.
+package operator
+
+import (
+	"context"
+	"sync"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/oc-mco/oc-mco/test/lab/kube"
+)
+
+// Cluster is what varies between labs.
+type Cluster struct {
+	Masters int
+	// APIHost and APIPort are how pods reach the API server.
+	APIHost, APIPort string
+	// ServerURL is how new machines reach the config server.
+	ServerURL string
+	CA        []byte
+}
+
+// Operator runs the controllers.
+type Operator struct {
+	*kube.Clients
+	cluster Cluster
+	nodes   kube.Cache[*corev1.Node]
+	pools   kube.Cache[*mcfgv1.MachineConfigPool]
+	configs kube.Cache[*mcfgv1.MachineConfig]
+	// draining holds the nodes that have a drain worker.
+	draining sync.Map
+}
+
+// Start runs the controllers until ctx ends.
+func Start(ctx context.Context, clients *kube.Clients, cluster Cluster) *Operator {
+	core := clients.Core.CoreV1().RESTClient()
+	o := &Operator{
+		Clients: clients, cluster: cluster,
+		nodes:   kube.Watch(ctx, core, "nodes", &corev1.Node{}, fields.Everything()),
+		pools:   kube.Watch(ctx, clients.MCO.RESTClient(), "machineconfigpools", &mcfgv1.MachineConfigPool{}, fields.Everything()),
+		configs: kube.Watch(ctx, clients.MCO.RESTClient(), "machineconfigs", &mcfgv1.MachineConfig{}, fields.Everything()),
+	}
+	guards := kube.Watch(ctx, core, "pods", &corev1.Pod{}, fields.OneTermEqualSelector("metadata.namespace", etcdNamespace))
+	go kube.Reconcile(ctx, "render", o.eachPool(o.render), o.pools, o.configs)
+	go kube.Reconcile(ctx, "node", o.eachPool(o.roll), o.pools, o.nodes)
+	go kube.Reconcile(ctx, "user-data", o.managedUserData(), o.pools)
+	go kube.Reconcile(ctx, "drain", o.startDrains, o.nodes)
+	go kube.Reconcile(ctx, "etcd", o.guardEtcd(guards), o.nodes, guards)
+	return o
+}

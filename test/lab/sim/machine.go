@@ -1,0 +1,40 @@
+package sim
+
+import (
+	"context"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/test/lab/kube"
+)
+
+// machine is a disk that only its daemon touches, so it never drifts.
+type machine struct {
+	firstConfig string
+	current     *mco.Config
+}
+
+func (m *machine) InitialAnnotations() (map[string]string, error) {
+	if m.firstConfig == "" {
+		return nil, nil
+	}
+	return map[string]string{kube.CurrentConfig: m.firstConfig, kube.DesiredConfig: m.firstConfig, kube.State: "Done"}, nil
+}
+
+func (m *machine) FinishBootstrap() error {
+	m.firstConfig = ""
+	return nil
+}
+
+func (m *machine) StoreCurrentConfig(config *mco.Config) error {
+	m.current = config
+	return nil
+}
+
+func (m *machine) CurrentConfig() (*mco.Config, error)                   { return m.current, nil }
+func (*machine) Forced() bool                                            { return false }
+func (*machine) RemoveForceFile() error                                  { return nil }
+func (*machine) ValidateOS(*mco.Config) error                            { return nil }
+func (*machine) ValidateFiles(*mco.Config) error                         { return nil }
+func (*machine) Write(_, _ *mco.Config, _ bool) error                    { return nil }
+func (*machine) Act(mco.Action) error                                    { return nil }
+func (*machine) WatchFiles(context.Context, *mco.Config) <-chan struct{} { return nil }

@@ -1,0 +1,107 @@
+package supervisor
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/test/lab/kube"
+	"github.com/oc-mco/oc-mco/test/lab/operator"
+)
+
+// bootFunc starts a machine, whose Node exists, from a pointer config.
+type bootFunc func(name string, userData []byte) error
+
+// tier starts what runs the nodes.
+type tier func(context.Context, *controlPlane, *operator.Operator) bootFunc
+
+// runCluster runs the control plane and the operator, and fills orders for
+// machines, until ctx ends or a program dies.
+func runCluster(parent context.Context, spec Spec, where addresses, nodes tier) error {
+	ctx, fail := context.WithCancelCause(parent)
+	c := &controlPlane{spec: spec, addresses: where, fail: fail}
+	if err := c.bringUp(ctx, nodes); err != nil {
+		fail(err)
+	}
+	<-ctx.Done()
+	c.programs.Wait()
+	if parent.Err() != nil {
+		return nil
+	}
+	return context.Cause(ctx)
+}
+
+func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
+	starting, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	if err := c.startAPI(ctx); err != nil {
+		return err
+	}
+	serverAddress := net.JoinHostPort(c.host, c.serverPort)
+	cluster := operator.Cluster{Masters: c.spec.Masters, APIHost: c.host, APIPort: c.apiPort, ServerURL: "https://" + serverAddress, CA: c.ca.Cert}
+	if err := operator.Install(starting, c.Clients, c.spec.Tools.CRDs, cluster); err != nil {
+		return err
+	}
+	c.startControllers(ctx)
+	o := operator.Start(ctx, c.Clients, cluster)
+	if err := kube.Until(starting, func() error {
+		_, masterErr := o.Served("master")
+		_, workerErr := o.Served("worker")
+		return errors.Join(masterErr, workerErr)
+	}); err != nil {
+		return err
+	}
+	certificate, err := tls.X509KeyPair(c.server.Cert, c.server.Key)
+	if err != nil {
+		return err
+	}
+	configServer, err := tls.Listen("tcp", serverAddress, &tls.Config{Certificates: []tls.Certificate{certificate}})
+	if err != nil {
+		return err
+	}
+	boot := nodes(ctx, c, o)
+	control, err := net.Listen("unix", c.spec.Path(ControlSocket))
+	if err != nil {
+		return err
+	}
+	go func() { c.fail(http.Serve(configServer, o.ConfigServer())) }()
+	go func() {
+		c.fail(http.Serve(control, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if err := c.fill(r, boot); err != nil {
+				http.Error(w, err.Error(), http.StatusInternalServerError)
+			}
+		})))
+	}()
+	return nil
+}
+
+// fill plays the Machine API. It creates the Node itself, because an upstream
+// kubelet may not claim a role.
+func (c *controlPlane) fill(request *http.Request, boot bootFunc) error {
+	var order Order
+	if err := json.NewDecoder(request.Body).Decode(&order); err != nil {
+		return err
+	}
+	secret, err := c.Core.CoreV1().Secrets(kube.MachineNamespace).Get(request.Context(), order.UserData, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: order.Name, Labels: map[string]string{corev1.LabelOSStable: "linux", corev1.LabelHostname: order.Name}}}
+	for key, value := range order.Labels {
+		node.Labels[key] = value
+	}
+	if _, isMaster := node.Labels[kube.NodeRole+"master"]; isMaster && c.spec.Masters > 1 {
+		node.Spec.Taints = []corev1.Taint{{Key: kube.NodeRole + "master", Effect: corev1.TaintEffectNoSchedule}}
+	}
+	if _, err := c.Core.CoreV1().Nodes().Create(request.Context(), node, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return boot(order.Name, secret.Data["userData"])
+}
