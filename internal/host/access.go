@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -46,6 +47,8 @@ type Access struct {
 	options Options
 	report  func(string)
 	debug   *debugPods
+	// fellBack holds the nodes whose change of route has been reported.
+	fellBack sync.Map
 }
 
 // NewAccess sends no request. A later run with the same job clears away what a
@@ -107,7 +110,9 @@ func (a *Access) on(ctx context.Context, node mco.Node, writing bool, work func(
 	var failures []string
 	for _, route := range a.routes(writing) {
 		if len(failures) > 0 && writing {
-			a.report(fmt.Sprintf("%s: trying the %s route, after %s", node.Name, route, failures[0]))
+			if _, said := a.fellBack.LoadOrStore(node.Name, true); !said {
+				a.report(fmt.Sprintf("%s: using the %s route, after %s", node.Name, route, failures[0]))
+			}
 		}
 		var err error
 		if route == Debug {

@@ -75,7 +75,8 @@ func (f *Fleet) boot(ctx context.Context, node string) error {
 }
 
 func (f *Fleet) runPods(ctx context.Context, pods []*corev1.Pod) error {
-	const running = `{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`
+	const running = `{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}],
+		"containerStatuses":[{"name":%q,"image":"simulated","imageID":"","ready":true,"restartCount":0,"state":{"running":{}}}]}}`
 	var last error
 	for _, pod := range pods {
 		client := f.clients.Core.CoreV1().Pods(pod.Namespace)
@@ -83,7 +84,7 @@ func (f *Fleet) runPods(ctx context.Context, pods []*corev1.Pod) error {
 		if pod.DeletionTimestamp != nil {
 			err = client.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
 		} else if !kube.PodReady(pod) {
-			_, err = client.Patch(ctx, pod.Name, types.StrategicMergePatchType, []byte(running), metav1.PatchOptions{}, "status")
+			_, err = client.Patch(ctx, pod.Name, types.StrategicMergePatchType, fmt.Appendf(nil, running, pod.Spec.Containers[0].Name), metav1.PatchOptions{}, "status")
 		}
 		if err != nil {
 			last = err

@@ -32,6 +32,7 @@ func playCommands() []*cobra.Command {
 			},
 		},
 		upCommand(),
+		{Use: "demo", Short: "Start a lab, break it three ways and mend each", Args: cobra.NoArgs, RunE: demo},
 		{Use: "down", Short: "Stop the lab and remove all that it made", Args: cobra.NoArgs, RunE: down},
 		attached("shell [COMMAND...]", "Open a shell in which oc, kubectl, oc mco and lab reach the lab", 0, shell),
 		attached("console NODE [COMMAND...]", "Be root on a node, whatever state it is in", 1, console),

@@ -1,0 +1,243 @@
+//go:build unix
+
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/test/lab"
+	"github.com/oc-mco/oc-mco/test/lab/kube"
+)
+
+// patience bounds each wait for a condition.
+const patience = 90 * time.Second
+
+// Main runs a package's tests on one lab, which it stores in shared.
+func Main(m *testing.M, options lab.Options, shared **lab.Lab) int {
+	if reason := lab.RealNodesUnavailable(); reason != "" && !options.Simulated {
+		return leaveOut("every test on real nodes: " + reason)
+	}
+	options.Program, options.Log = Bin("lab"), os.Stdout
+	l, err := lab.Start(context.Background(), options)
+	if err != nil {
+		fmt.Println("The lab did not start (make e2e builds what it needs):", err)
+		return 1
+	}
+	*shared = l
+	code := m.Run()
+	if l.Tools.OC == "" {
+		code = max(code, leaveOut("oc, in whose place kubectl was used: put it or micromamba on PATH"))
+	}
+	if err := l.Stop(); err != nil {
+		fmt.Println(err)
+		return 1
+	}
+	return code
+}
+
+func leaveOut(what string) int {
+	fmt.Println("LEFT OUT:", what)
+	if os.Getenv("CI") != "" {
+		fmt.Println("In CI nothing may be left out.")
+		return 1
+	}
+	return 0
+}
+
+// Cluster is a lab in the hands of one test, which every error ends.
+type Cluster struct {
+	*lab.Lab
+	T *testing.T
+}
+
+// Use waits for a healthy lab, and demands that the test leaves it so.
+func Use(t *testing.T, l *lab.Lab) Cluster {
+	t.Helper()
+	c := Cluster{l, t}
+	c.Settle()
+	t.Cleanup(c.Settle)
+	return c
+}
+
+// Ctx also works in a test's clean-up.
+func (c Cluster) Ctx() context.Context {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	time.AfterFunc(patience, cancel)
+	return ctx
+}
+
+// Eventually waits until check passes.
+func (c Cluster) Eventually(check func() error) {
+	c.T.Helper()
+	Must(c.T, kube.Until(c.Ctx(), check))
+}
+
+// Settle waits until every node is Done and every pool that is not paused is updated.
+func (c Cluster) Settle() {
+	c.T.Helper()
+	c.Eventually(func() error { return c.Settled(c.Ctx()) })
+}
+
+// OC starts oc, with a command line that is split at spaces.
+func (c Cluster) OC(line string, more ...string) *Process {
+	c.T.Helper()
+	if c.Tools.OC == "" {
+		return c.Kubectl(line, more...)
+	}
+	return Start(c.T, c.Env(Bin()), append(strings.Fields("oc "+line), more...)...)
+}
+
+// Kubectl starts kubectl, with a command line that is split at spaces.
+func (c Cluster) Kubectl(line string, more ...string) *Process {
+	c.T.Helper()
+	return Start(c.T, c.Env(Bin()), append(strings.Fields("kubectl "+line), more...)...)
+}
+
+// AwaitOutput waits until a running command has said the text.
+func (c Cluster) AwaitOutput(p *Process, text string) {
+	c.T.Helper()
+	c.Eventually(func() error {
+		if said := p.Said(); !strings.Contains(said, text) {
+			return fmt.Errorf("no %q in:\n%s", text, said)
+		}
+		return nil
+	})
+}
+
+// On runs a script on a node's console.
+func (c Cluster) On(node, script string) string {
+	c.T.Helper()
+	output, err := c.Shell(c.Ctx(), node, script)
+	Must(c.T, err)
+	return output
+}
+
+// Boots counts a node's boots, by its own journal.
+func (c Cluster) Boots(node string) int {
+	c.T.Helper()
+	count, err := strconv.Atoi(c.On(node, "journalctl --list-boots --quiet | wc -l"))
+	Must(c.T, err)
+	return count
+}
+
+// Await waits until a node matches.
+func (c Cluster) Await(node string, matches func(*corev1.Node) bool) {
+	c.T.Helper()
+	Must(c.T, c.AwaitNode(c.Ctx(), node, matches))
+}
+
+// Node reads a node.
+func (c Cluster) Node(name string) *corev1.Node {
+	c.T.Helper()
+	node, err := c.Core.CoreV1().Nodes().Get(c.Ctx(), name, metav1.GetOptions{})
+	Must(c.T, err)
+	return node
+}
+
+// Pool reads a pool.
+func (c Cluster) Pool(name string) *mcfgv1.MachineConfigPool {
+	c.T.Helper()
+	pool, err := c.MCO.MachineConfigPools().Get(c.Ctx(), name, metav1.GetOptions{})
+	Must(c.T, err)
+	return pool
+}
+
+// Config reads a MachineConfig, or returns nil.
+func (c Cluster) Config(name string) *mcfgv1.MachineConfig {
+	c.T.Helper()
+	config, err := c.MCO.MachineConfigs().Get(c.Ctx(), name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	Must(c.T, err)
+	return config
+}
+
+// Secret reads a secret of the Machine API.
+func (c Cluster) Secret(name string) *corev1.Secret {
+	c.T.Helper()
+	secret, err := c.Core.CoreV1().Secrets(kube.MachineNamespace).Get(c.Ctx(), name, metav1.GetOptions{})
+	Must(c.T, err)
+	return secret
+}
+
+// Create applies a manifest, and deletes its objects after the test.
+func (c Cluster) Create(manifest string) {
+	c.T.Helper()
+	Must(c.T, c.Apply(c.Ctx(), []byte(manifest)))
+	c.T.Cleanup(func() { Must(c.T, c.Delete(c.Ctx(), []byte(manifest))) })
+}
+
+// DeleteConfig deletes a MachineConfig.
+func (c Cluster) DeleteConfig(name string) {
+	c.T.Helper()
+	Must(c.T, c.MCO.MachineConfigs().Delete(c.Ctx(), name, metav1.DeleteOptions{}))
+}
+
+// NewPool creates a custom pool, with any further manifests first, and returns its config.
+func (c Cluster) NewPool(name string, manifests ...string) string {
+	c.T.Helper()
+	c.Create(strings.Join(append(manifests, lab.CustomPool(name)), "---\n"))
+	config, err := c.Rendered(c.Ctx(), name, "")
+	Must(c.T, err)
+	return config
+}
+
+// Change adds a config with the given files to the worker pool, and returns the
+// pool's old and new targets. After the test it is reverted and the pool unpaused.
+func (c Cluster) Change(paused bool, pathsAndContents ...string) (old, next string) {
+	c.T.Helper()
+	old = c.Pool("worker").Spec.Configuration.Name
+	Must(c.T, c.Pause(c.Ctx(), "worker", paused))
+	c.T.Cleanup(func() {
+		c.Revert(old)
+		Must(c.T, c.Pause(c.Ctx(), "worker", false))
+	})
+	Must(c.T, c.Apply(c.Ctx(), []byte(lab.FileConfig("70-change", "worker", pathsAndContents...))))
+	next, err := c.Rendered(c.Ctx(), "worker", old)
+	Must(c.T, err)
+	return old, next
+}
+
+// Revert takes the config of Change away, and waits for the old target.
+func (c Cluster) Revert(old string) {
+	c.T.Helper()
+	if c.Config("70-change") != nil {
+		c.DeleteConfig("70-change")
+	}
+	c.Eventually(func() error {
+		if c.Pool("worker").Spec.Configuration.Name != old {
+			return errors.New("the pool is not back on " + old)
+		}
+		return nil
+	})
+}
+
+// NothingLeft demands that no debug namespace, Lease or record remains.
+func (c Cluster) NothingLeft() {
+	c.T.Helper()
+	namespaces, err := c.Core.CoreV1().Namespaces().List(c.Ctx(), metav1.ListOptions{})
+	Must(c.T, err)
+	for _, namespace := range namespaces.Items {
+		if strings.HasPrefix(namespace.Name, "oc-mco-") && namespace.DeletionTimestamp == nil {
+			c.T.Errorf("namespace %s is left", namespace.Name)
+		}
+	}
+	leases, err := c.Core.CoordinationV1().Leases("oc-mco").List(c.Ctx(), metav1.ListOptions{})
+	Must(c.T, err)
+	records, err := c.Core.CoreV1().ConfigMaps("oc-mco").List(c.Ctx(), metav1.ListOptions{LabelSelector: "oc-mco/record"})
+	Must(c.T, err)
+	Equal(c.T, "Leases and records left", len(leases.Items)+len(records.Items), 0)
+}

@@ -1,0 +1,84 @@
+//go:build unix
+
+package nodes
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/oc-mco/oc-mco/test/e2e/harness"
+	"github.com/oc-mco/oc-mco/test/lab"
+	"github.com/oc-mco/oc-mco/test/lab/kube"
+)
+
+func TestLabNodesAreLaidOutLikeRHCOS(t *testing.T) {
+	c := harness.Use(t, shared)
+	for script, want := range map[string]string{
+		"touch /usr/x /boot/x 2>&1 | grep -c Read-only":       "2",
+		"readlink -f /usr/local /home":                        "/var/usrlocal\n/var/home",
+		"systemctl is-active crio kubelet ssh | uniq":         "active",
+		"ip route show default; cat /etc/resolv.conf":         "",
+		"grep -c provisioningDate /etc/.ignition-result.json": "1",
+	} {
+		harness.Equal(t, script, c.On("worker-0", script), want)
+	}
+	c.Kubectl("run plain --image "+kube.ToolsImage).Exits(1, "violates PodSecurity")
+}
+
+func TestLabDaemonLeavesAForceFileDormantUntilTheNextUpdate(t *testing.T) {
+	c := harness.Use(t, shared)
+	boots := c.Boots("worker-0")
+	c.On("worker-0", "touch "+kube.ForceFile)
+	// The daemon clears this annotation, which shows that it has synced.
+	annotate(c, "worker-0", kube.PostConfigAction, "Rebooting")
+	c.Await("worker-0", func(node *corev1.Node) bool { return node.Annotations[kube.PostConfigAction] == "" })
+	harness.Equal(t, "the force file is still there", exists(c, "worker-0", kube.ForceFile), true)
+
+	_, next := c.Change(true, quietFile, "no reboot needed\n")
+	annotate(c, "worker-0", kube.DesiredConfig, next)
+	c.Await("worker-0", lab.DoneOn(next))
+	harness.Equal(t, "reboots", c.Boots("worker-0")-boots, 1)
+}
+
+func TestLabDaemonCannotCancelAnUpdate(t *testing.T) {
+	c := harness.Use(t, shared)
+	runApp(c, "worker-0", true)
+	boots := c.Boots("worker-0")
+	old, next := c.Change(true, "/etc/extra.conf", "extra\n")
+	annotate(c, "worker-0", kube.DesiredConfig, next)
+	c.Await("worker-0", func(node *corev1.Node) bool { return node.Spec.Unschedulable })
+	c.OC("mco reset node/worker-0 --yes").Fails("update-in-flight")
+	annotate(c, "worker-0", kube.DesiredConfig, old)
+	harness.Must(t, c.Delete(c.Ctx(), []byte(appBudget)))
+	c.Await("worker-0", lab.DoneOn(old))
+	harness.Equal(t, "reboots, there and back", c.Boots("worker-0")-boots, 2)
+}
+
+func TestLabLeavesNothingWhenItsOwnerIsKilled(t *testing.T) {
+	traces := func() string {
+		folders, _ := filepath.Glob("/tmp/oc-mco-lab-[0-9]*")
+		cgroups, _ := exec.Command("find", "/sys/fs/cgroup", "-name", "oc-mco-lab-*", "-prune").Output()
+		mounts, _ := os.ReadFile("/proc/self/mounts")
+		links, _ := filepath.Glob("/sys/class/net/*")
+		return strings.Join(append(folders, links...), "\n") + string(cgroups) + string(mounts)
+	}
+	c := harness.Cluster{Lab: shared, T: t}
+	before := traces()
+	demo := harness.Start(t, os.Environ(), harness.Bin("lab"), "demo")
+	c.AwaitOutput(demo, "are up")
+	harness.Equal(t, "a second lab leaves traces while it runs", traces() != before, true)
+	harness.Must(t, demo.Process.Signal(syscall.SIGKILL))
+	c.Eventually(func() error {
+		if after := traces(); after != before {
+			return errors.New("left behind:\n" + after)
+		}
+		return nil
+	})
+}

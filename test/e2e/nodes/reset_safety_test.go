@@ -1,0 +1,117 @@
+//go:build unix
+
+package nodes
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/oc-mco/oc-mco/test/e2e/harness"
+	"github.com/oc-mco/oc-mco/test/lab"
+	"github.com/oc-mco/oc-mco/test/lab/kube"
+)
+
+func TestResetRefusesWhatWouldHarmTheNode(t *testing.T) {
+	c := harness.Use(t, shared)
+	boots := c.Boots("worker-1")
+	refuses := func(flags string, texts ...string) {
+		t.Helper()
+		c.OC("mco reset node/worker-1 --yes " + flags).Fails(texts...)
+	}
+	refuses("--to-config 00-worker", "not a rendered config")
+	refuses("--to-config rendered-worker-"+strings.Repeat("0", 32), "does not exist")
+	refuses("--to-config "+target(c, "master")+" --skip-check target-pool", "would break a node of pool/worker")
+	refuses("--agent-binary /bin/true", "--agent-binary", "go build")
+	refuses("--via debug --image localhost/absent:1", "ErrImagePull")
+	refuses("--via debug --image "+kube.ToolsImage, "mco-agent")
+
+	c.Kubectl("cordon worker-0").Succeeds()
+	refuses("", "availability", "worker-0 is cordoned")
+	c.OC("mco reset node/worker-1 --dry-run --skip-check availability").Succeeds("skipped  availability")
+	c.Kubectl("uncordon worker-0").Succeeds()
+
+	annotate(c, "worker-1", kube.Prefix+"desiredImage", "registry.example.com/layered")
+	refuses("", "image layering")
+	annotate(c, "worker-1", kube.Prefix+"desiredImage", "")
+
+	cmdline := c.On("worker-1", "cat /proc/cmdline; echo quiet >/proc/cmdline")
+	refuses("", "lab.role=worker", "rpm-ostree kargs")
+	c.On("worker-1", "echo '"+cmdline+"' >/proc/cmdline")
+
+	_, next := c.Change(true, "/etc/next-release", "x\n")
+	c.Kubectl("annotate --overwrite mc " + next + " " + kube.Prefix + "release-image-version=4.22.0").Succeeds()
+	refuses("--to-config "+next, "never crosses releases")
+	refuses("--to-config "+next+" --skip-check same-release", "not a check that can be skipped")
+
+	harness.Equal(t, "boots", c.Boots("worker-1"), boots)
+	harness.Equal(t, "cordoned", c.Node("worker-1").Spec.Unschedulable, false)
+	c.NothingLeft()
+}
+
+func TestResetRefusesAMasterWhileAnotherIsDown(t *testing.T) {
+	c := harness.Use(t, shared)
+	harness.Must(t, c.PowerOff(c.Ctx(), "master-2"))
+	t.Cleanup(func() { harness.Must(t, c.PowerOn("master-2")) })
+	c.Await("master-2", func(node *corev1.Node) bool { return !kube.Ready(node) })
+	c.OC("mco reset node/master-0 --yes").Fails("availability", "master-2")
+	c.OC("mco reset node/master-2 --yes").Fails("master-2 is NotReady")
+	harness.Equal(t, "cordoned", c.Node("master-0").Spec.Unschedulable, false)
+}
+
+func TestABlockedDrainLeavesTheNodeAsItWas(t *testing.T) {
+	c := harness.Use(t, shared)
+	runApp(c, "worker-1", true)
+	boots := c.Boots("worker-1")
+	asItWas := func() {
+		t.Helper()
+		harness.Equal(t, "cordoned", c.Node("worker-1").Spec.Unschedulable, false)
+		harness.Equal(t, "the app runs", appRuns(c), true)
+		harness.Equal(t, "boots", c.Boots("worker-1"), boots)
+		harness.Equal(t, "force file", exists(c, "worker-1", kube.ForceFile), false)
+		c.NothingLeft()
+	}
+	first := c.OC("mco reset node/worker-1 --yes")
+	c.AwaitOutput(first, "pod apps/app is held by disruption budget keep-app")
+	c.OC("mco reset node/worker-1 --yes --via daemon").Fails("holds lease oc-mco/pool-worker")
+	harness.Must(t, first.Process.Signal(os.Interrupt))
+	first.Fails("interrupted", "keep-app", "as it was found")
+	asItWas()
+	c.OC("mco reset node/worker-1 --yes --via daemon --timeout 6s").Fails("timed out after 6s")
+	asItWas()
+}
+
+func TestAKilledResetIsFinishedByTheSameCommand(t *testing.T) {
+	for _, moment := range []string{"held by disruption budget", "the daemon is updating"} {
+		t.Run(moment, func(t *testing.T) {
+			c := harness.Use(t, shared)
+			runApp(c, "worker-1", moment == "held by disruption budget")
+			c.On("worker-1", "echo mine >/etc/chrony.conf")
+			c.Await("worker-1", lab.DegradedBy("content mismatch"))
+			outcome, _ := cures(c, "worker-1", target(c, "worker"), func() *harness.Process {
+				killed := resetWith(c, "worker-1", "")()
+				c.AwaitOutput(killed, moment)
+				harness.Must(t, killed.Process.Kill())
+				killed.Exits(-1)
+				harness.Must(t, c.Delete(c.Ctx(), []byte(appBudget)))
+				return resetWith(c, "worker-1", "")()
+			})
+			harness.Equal(t, "cordoned", outcome.Cordoned, false)
+			harness.Equal(t, "the saved edit", c.On("worker-1", "cat "+outcome.SavedTo+"/files/etc/chrony.conf"), "mine")
+		})
+	}
+}
+
+func TestResetFailsWhenTheDriftComesBack(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.On("worker-0", `printf '[Service]\nExecStart=/bin/sh -c "echo again >/etc/chrony.conf"\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/meddle.service
+		systemctl enable --now meddle.service`)
+	c.Await("worker-0", lab.DegradedBy("content mismatch"))
+	boots := c.Boots("worker-0")
+	c.OC("mco reset node/worker-0 --yes --via daemon --timeout 80s").Fails("changes these at boot", "/etc/chrony.conf")
+	harness.Equal(t, "reboots", c.Boots("worker-0")-boots, 1)
+	c.On("worker-0", "systemctl disable meddle.service")
+	cures(c, "worker-0", target(c, "worker"), resetWith(c, "worker-0", "--via daemon"))
+}
