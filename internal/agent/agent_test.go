@@ -43,13 +43,11 @@ func (h testHost) send(request ondisk.Request) ondisk.Response {
 	return Serve(h.root, bytes.NewReader(data))
 }
 
-func (h testHost) succeed(request ondisk.Request) ondisk.Response {
+func (h testHost) succeed(request ondisk.Request) {
 	h.Helper()
-	response := h.send(request)
-	if response.Error != "" {
+	if response := h.send(request); response.Error != "" {
 		h.Fatal(response.Error)
 	}
-	return response
 }
 
 func (h testHost) expect(files map[string]string) {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,14 +20,26 @@ func (c *Cluster) DaemonPod(ctx context.Context, node string) (*corev1.Pod, erro
 	}
 	problem := fmt.Errorf("%s has no %s pod", node, DaemonName)
 	for _, pod := range pods.Items {
-		for _, container := range pod.Status.ContainerStatuses {
-			if container.Name == DaemonName && container.State.Running != nil && pod.DeletionTimestamp == nil {
-				return &pod, nil
-			}
+		if runningDaemon(&pod) != nil && pod.DeletionTimestamp == nil {
+			return &pod, nil
 		}
 		problem = fmt.Errorf("pod %s/%s is not running", pod.Namespace, pod.Name)
 	}
 	return nil, problem
+}
+
+// DaemonUptime is how long the daemon in a pod from DaemonPod has been running.
+func DaemonUptime(pod *corev1.Pod) time.Duration {
+	return time.Since(runningDaemon(pod).StartedAt.Time)
+}
+
+func runningDaemon(pod *corev1.Pod) *corev1.ContainerStateRunning {
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.Name == DaemonName {
+			return container.State.Running
+		}
+	}
+	return nil
 }
 
 // DaemonImage is an image that every node already has.

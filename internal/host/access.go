@@ -27,6 +27,9 @@ const (
 	Daemon Route = "daemon"
 )
 
+// ErrUnreachable says that no route carried a command.
+var ErrUnreachable = errors.New("cannot reach")
+
 // DefaultParallelism is how many nodes are read at once.
 const DefaultParallelism = 32
 
@@ -105,7 +108,7 @@ func (a *Access) routes(writing bool) []Route {
 // on does idempotent work through the first route that carries it.
 func (a *Access) on(ctx context.Context, node mco.Node, writing bool, work func(container) error) error {
 	if !node.Alive() {
-		return fmt.Errorf("%s is NotReady, so no pod can reach it; bring its kubelet back first", node.Name)
+		return fmt.Errorf("%w %[2]s: %[2]s is NotReady, so no pod runs on it; bring its kubelet back first", ErrUnreachable, node.Name)
 	}
 	var failures []string
 	for _, route := range a.routes(writing) {
@@ -127,7 +130,7 @@ func (a *Access) on(ctx context.Context, node mco.Node, writing bool, work func(
 		}
 		failures = append(failures, fmt.Sprintf("%s route: %v", route, err))
 	}
-	return fmt.Errorf("cannot reach %s: %s", node.Name, strings.Join(failures, "; "))
+	return fmt.Errorf("%w %s: %s", ErrUnreachable, node.Name, strings.Join(failures, "; "))
 }
 
 func (a *Access) useDaemon(ctx context.Context, node mco.Node, work func(container) error) error {

@@ -38,13 +38,18 @@ type debugPods struct {
 	mutex     sync.Mutex
 	namespace string
 	running   map[string]*corev1.Pod
-	// hopeless remembers why a node cannot start the pod, so as to ask only once.
-	hopeless map[string]error
+	// hopeless remembers for a while why a node cannot start the pod.
+	hopeless map[string]startFailure
+}
+
+type startFailure struct {
+	err  error
+	when time.Time
 }
 
 func newDebugPods(c *cluster.Cluster, image, job string) *debugPods {
 	// A label value is too short for some node names.
-	return &debugPods{cluster: c, image: image, job: ondisk.Checksum([]byte(job))[:16], running: map[string]*corev1.Pod{}, hopeless: map[string]error{}}
+	return &debugPods{cluster: c, image: image, job: ondisk.Checksum([]byte(job))[:16], running: map[string]*corev1.Pod{}, hopeless: map[string]startFailure{}}
 }
 
 // use replaces a pod that stopped working, as after a drain, a reboot or its deadline.
@@ -53,15 +58,18 @@ func (d *debugPods) use(ctx context.Context, node mco.Node, work func(container)
 		return work(container{cluster: d.cluster, pod: pod, name: debugContainer, hostRoot: debugHostRoot, minimal: d.image != ""})
 	}
 	d.mutex.Lock()
-	pod, err := d.running[node.Name], d.hopeless[node.Name]
+	pod, failure := d.running[node.Name], d.hopeless[node.Name]
 	d.mutex.Unlock()
-	if err != nil || (pod != nil && in(pod) == nil) {
-		return err
+	if time.Since(failure.when) < podStartTimeout {
+		return failure.err
 	}
-	pod, err = d.start(ctx, node)
+	if pod != nil && in(pod) == nil {
+		return nil
+	}
+	pod, err := d.start(ctx, node)
 	d.mutex.Lock()
 	if d.running[node.Name] = pod; errors.Is(err, errCannotStart) {
-		d.hopeless[node.Name] = err
+		d.hopeless[node.Name] = startFailure{err, time.Now()}
 	}
 	d.mutex.Unlock()
 	if err != nil {

@@ -9,6 +9,8 @@ import (
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
+const drainPrefix = "drain-"
+
 // Node reads a Node the way the operator does.
 type Node struct{ *corev1.Node }
 
@@ -61,7 +63,12 @@ func (n Node) Draining() bool {
 
 // DrainedByOperator reports whether a cordon belongs to an unfinished update.
 func (n Node) DrainedByOperator() bool {
-	return strings.HasPrefix(n.Annotations[ondisk.DesiredDrainKey], "drain-")
+	return strings.HasPrefix(n.Annotations[ondisk.DesiredDrainKey], drainPrefix)
+}
+
+// DrainedFor reports whether the daemon's last request was a drain for this config.
+func (n Node) DrainedFor(config string) bool {
+	return n.Annotations[ondisk.DesiredDrainKey] == drainPrefix+config
 }
 
 // Rebooting reports that the daemon asked for a reboot and has not started since.

@@ -83,7 +83,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 				return cmd.Help()
 			}
 			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
-				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], similar[0]) //nolint:staticcheck // A question.
+				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], similar[0])
 			}
 			return misuse(cmd, fmt.Errorf("unknown command %q", args[0]))
 		},

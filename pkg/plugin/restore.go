@@ -72,7 +72,7 @@ func (a *app) printRestore(result *restore.Result, dryRun bool) error {
 	case a.output != "":
 		return printReport(a, result)
 	case len(result.Configs) == 0:
-		a.printf("Nothing to restore: no rendered config is missing.")
+		a.printf("Nothing to restore.")
 	case dryRun:
 		a.printf("Dry run: nothing was changed.")
 		return nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
@@ -16,12 +17,18 @@ import (
 
 // checkTarget asks whether this node can be brought to the target at all.
 func (w *workflow) checkTarget(ctx context.Context) error {
+	w.checkTargetPool()
+	if !w.Snapshot.Captured.Configs {
+		for _, check := range []string{"target", "target-hash", "same-release", "reconcilable", "os-state"} {
+			w.Check(check, fmt.Errorf("machineconfigs are %w", cluster.ErrNotCaptured))
+		}
+		return nil
+	}
 	var hashProblem error
 	if !w.target.HoldsContentOf(w.target.Name) {
 		hashProblem = fmt.Errorf("the content of %s does not hash to its name, so it was edited or censored; pick another with --to-config", w.target.Name)
 	}
 	w.Check("target-hash", hashProblem)
-	w.checkTargetPool()
 	old := w.disk.old
 	switch {
 	case old == nil && !w.disk.read:
@@ -44,6 +51,8 @@ func (w *workflow) checkTarget(ctx context.Context) error {
 	w.Check("os-state", w.osProblem())
 	if w.disk.read {
 		w.checkPaths(ctx)
+	} else {
+		w.Check("paths", plan.ErrNeedsNode)
 	}
 	return nil
 }

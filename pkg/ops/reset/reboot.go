@@ -36,7 +36,7 @@ func (w *workflow) reboot(ctx context.Context) error {
 	d := &driver{workflow: w}
 	if removed, err := w.removeLeftovers(ctx, w.node); len(removed) > 0 {
 		w.Report("removed " + mco.ListNames(removed))
-	} else if err != nil && !d.goingDown(ctx) {
+	} else if err != nil && !d.lostToReboot(ctx, err) {
 		return err
 	}
 	err := w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
@@ -44,7 +44,7 @@ func (w *workflow) reboot(ctx context.Context) error {
 		if node.BootID() != w.record.BootID {
 			return true, nil
 		}
-		if err := d.nudge(ctx, node); err != nil && !errors.Is(err, host.ErrRebooted) && !d.goingDown(ctx) {
+		if err := d.nudge(ctx, node); err != nil && !d.lostToReboot(ctx, err) {
 			return false, err
 		}
 		return false, nil
@@ -55,10 +55,23 @@ func (w *workflow) reboot(ctx context.Context) error {
 	return err
 }
 
-// goingDown tells a node that is lost to its reboot from one that is broken.
-func (d *driver) goingDown(ctx context.Context) bool {
+// lostToReboot tells a node that may be going down from one that is broken. Old
+// daemons do not announce a reboot, so a drain for the target is all the notice there is.
+func (d *driver) lostToReboot(ctx context.Context, cause error) bool {
+	if errors.Is(cause, host.ErrRebooted) {
+		return true
+	} else if !errors.Is(cause, host.ErrUnreachable) || ctx.Err() != nil {
+		return false
+	}
 	node, err := d.Cluster.Node(ctx, d.node.Name)
-	return cluster.Transient(err) || (err == nil && (node.Rebooting() || node.BootID() != d.record.BootID))
+	if err != nil || node.Rebooting() || node.BootID() != d.record.BootID {
+		return err == nil || cluster.Transient(err)
+	}
+	if !node.DrainedFor(d.target.Name) && !node.SingleReplica() {
+		return false
+	}
+	d.phase("the node may be rebooting: " + cause.Error())
+	return true
 }
 
 func (d *driver) phase(text string) {

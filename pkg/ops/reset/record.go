@@ -6,8 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
+
+// daemonStartupTime is ample for a daemon to validate the disk and report.
+const daemonStartupTime = 3 * time.Minute
 
 // record is what a later run needs and cannot read off the cluster.
 type record struct {
@@ -57,7 +61,7 @@ func (w *workflow) startRecord() {
 	switch {
 	case !w.node.Spec.Unschedulable:
 		w.record.Cordon = notCordoned
-	case w.earlier != nil:
+	case w.earlier != nil && (w.earlier.BootID == w.node.BootID() || w.node.DrainedByOperator() || !w.earlier.Triggered):
 		// The cordon may be the earlier run's, so ask what that found.
 		w.record.Cordon = w.earlier.Cordon
 	case w.node.DrainedByOperator():
@@ -81,19 +85,32 @@ func (w *workflow) planWatchOnly(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	w.target = target
-	// A node that has drifted since, or whose pool has moved on, needs a new reset.
-	if rebooted && node.Alive() && !node.Rebooting() {
-		differences, err := w.drift(ctx, node)
-		movedOn := w.toConfig == "" && !w.pool.Spec.Paused && w.pool.Spec.Configuration.Name != earlier.Target
-		if movedOn || (err == nil && slices.ContainsFunc(differences, degrades)) {
-			w.target = nil
-			return false, nil
-		}
+	if rebooted && w.outlived(ctx) {
+		w.target = nil
+		return false, nil
 	}
 	w.record, w.resuming = *earlier, true
 	w.Notef("An interrupted reset (%s) to %s has already set off its reboot, so this only sees it through.", earlier.ID, earlier.Target)
 	w.addVerify()
 	return true, nil
+}
+
+// outlived reports whether a reset that has had its reboot can no longer
+// succeed, so that the node needs a new one.
+func (w *workflow) outlived(ctx context.Context) bool {
+	if !w.node.Alive() || w.node.Updating() {
+		return false
+	}
+	movedOn := w.toConfig == "" && !w.pool.Spec.Paused && w.pool.Spec.Configuration.Name != w.target.Name
+	if movedOn || !w.Snapshot.HasConfig(w.node.Current()) {
+		return true
+	}
+	// Degraded lasts through a reboot, so it counts only once the daemon has had time to clear it.
+	if pod, err := w.Cluster.DaemonPod(ctx, w.node.Name); err == nil && w.node.Degraded() && cluster.DaemonUptime(pod) > daemonStartupTime {
+		return true
+	}
+	differences, err := w.drift(ctx, w.node)
+	return err == nil && slices.ContainsFunc(differences, degrades)
 }
 
 func degrades(difference ondisk.Difference) bool { return difference.Degrades }

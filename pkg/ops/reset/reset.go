@@ -13,7 +13,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
-// Previous, as Options.ToConfig, picks the config before the node's present one.
+// Previous is the ToConfig that picks the config before the node's present one.
 const Previous = "previous"
 
 // Options says which node to reset.
@@ -73,6 +73,7 @@ type workflow struct {
 	// forced is set while a force file of ours may be on the node.
 	forced    bool
 	newBootID string
+	cordoned  bool
 }
 
 // Run plans the reset and, unless it is a dry run, carries it out. Run again
@@ -102,7 +103,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if options.DryRun == "" {
 		w.Nodes.Sweep(ctx)
 		outcome.OldBootID, outcome.NewBootID, outcome.SavedTo = w.record.BootID, w.newBootID, w.record.savedTo()
-		outcome.PausedPool, outcome.Cordoned = w.record.PausedPool, w.record.Cordon == cordonedByAdmin
+		outcome.PausedPool, outcome.Cordoned = w.record.PausedPool, w.cordoned
 	}
 	return &Result{Plan: w.Summary, Nodes: []Node{outcome}}, nil
 }
@@ -113,8 +114,8 @@ func (w *workflow) locate(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if captured := snapshot.Captured; !captured.Nodes || !captured.Pools || !captured.Configs {
-		return fmt.Errorf("planning a reset of %s needs nodes, pools and MachineConfigs; add the output of `oc get nodes,mcp,mc -o yaml`", name)
+	if captured := snapshot.Captured; !captured.Nodes || !captured.Pools {
+		return fmt.Errorf("planning a reset of %s needs nodes and pools; add the output of `oc get nodes,mcp,mc -o yaml`", name)
 	}
 	node, found := snapshot.Node(name)
 	if !found {

@@ -29,6 +29,10 @@ func (w *workflow) planSteps() {
 	if w.record.Cordon == cordonedByAdmin {
 		w.Warnf("%s was cordoned by hand. The daemon uncordons it when it finishes, and the reset then cordons it again.", name)
 	}
+	behind := slices.DeleteFunc(w.Snapshot.Members(w.pool), func(n mco.Node) bool { return n.Name == name || n.Desired() == w.target.Name })
+	if len(behind) > 0 && !w.pool.Spec.Paused && !w.mustPause() {
+		w.Warnf("Once the node is Done, the operator goes on to update %s, with drains and reboots.", mco.ListNames(mco.NodeNames(behind)))
+	}
 	if w.mustPause() {
 		w.Warnf("pool/%s stays paused. Unpausing it sends the node to the pool's target again, so revert the source MachineConfig first.", w.pool.Name)
 		if mco.ReleaseBefore(w.target.Release(), "4.13") {
@@ -191,7 +195,7 @@ func (w *workflow) abandon(ctx context.Context) string {
 		}
 		return name + " is as it was found, apart from any pods already evicted. Run the same command to try again"
 	}
-	state := fmt.Sprintf("The daemon of %s is aimed at %s and may finish by itself; the node may stay cordoned until then. Run the same command again to carry on", name, w.record.Target)
+	state := fmt.Sprintf("The daemon of %s may go on to %s by itself, and the node stays cordoned until it does. Run the same command again to carry on", name, w.record.Target)
 	if w.forced {
 		// Left dormant, it would reboot the node at some later update.
 		_, err := w.Nodes.Apply(ctx, w.node, ondisk.Request{BootID: w.record.BootID, ForceFile: ondisk.ForceRemove})

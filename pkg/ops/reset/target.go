@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/recovery"
@@ -24,6 +26,10 @@ func (w *workflow) chooseTarget(ctx context.Context) error {
 	}
 	w.Title += " to " + name
 	w.Notef("%s is %s.", name, why)
+	if !w.Snapshot.Captured.Configs {
+		w.target = &mco.Config{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		return nil
+	}
 	if w.target, err = w.Cluster.Config(ctx, w.Snapshot, name); err != nil {
 		return err
 	}

@@ -30,8 +30,13 @@ func (w *workflow) verify(ctx context.Context) error {
 	} else if len(removed) > 0 {
 		w.Report("removed " + mco.ListNames(removed) + ", which the node still had when it booted")
 	}
-	if err := w.Cluster.Writer().SetCordon(ctx, node.Name, w.record.Cordon == cordonedByAdmin); err != nil {
-		return err
+	// The daemon has just uncordoned the node, unless it is one that never
+	// drains. So any other cordon is newer than ours, and stays.
+	byAdmin := w.record.Cordon == cordonedByAdmin
+	if w.cordoned = byAdmin || (node.Spec.Unschedulable && !node.SingleReplica()); w.cordoned != node.Spec.Unschedulable {
+		if err := w.Cluster.Writer().SetCordon(ctx, node.Name, w.cordoned); err != nil {
+			return err
+		}
 	}
 	return w.records.Delete(ctx)
 }
@@ -41,16 +46,16 @@ func (w *workflow) verify(ctx context.Context) error {
 func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error) {
 	var lastLook time.Time
 	status := ""
-	waitFor := func(text string) (bool, error) {
+	waitFor := func(text string) bool {
 		if text != status {
 			status = text
 			w.Report(text)
 		}
-		return false, nil
+		return false
 	}
 	err = w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
 		if node = nodes[0]; node.BootID() == w.record.BootID {
-			return waitFor("waiting for the reboot")
+			return waitFor("waiting for the reboot"), nil
 		}
 		if w.newBootID != "" && w.newBootID != node.BootID() {
 			w.Report("the node has rebooted a second time, which the reset did not ask for")
@@ -59,11 +64,11 @@ func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error
 		finished := node.Done() && !node.Updating() && node.Current() == w.target.Name
 		switch {
 		case !node.Alive():
-			return waitFor("the node has rebooted; waiting for Ready")
+			return waitFor("the node has rebooted; waiting for Ready"), nil
 		case node.Desired() != w.target.Name:
 			return false, fmt.Errorf("the node has rebooted, but something else has since set desiredConfig to %s", node.Desired())
 		case !finished && (node.Updating() || time.Since(lastLook) < diskLookInterval):
-			return waitFor("the node has rebooted; waiting for the daemon")
+			return waitFor("the node has rebooted; waiting for the daemon"), nil
 		}
 		lastLook = time.Now()
 		differences, err := w.drift(ctx, node)

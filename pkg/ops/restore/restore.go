@@ -4,7 +4,6 @@ package restore
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -114,17 +113,8 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 
 // wanted picks the names to restore.
 func (w *workflow) wanted(asked []string) ([]string, error) {
-	captured := w.Snapshot.Captured
 	if len(asked) == 0 {
-		switch {
-		case !captured.Configs:
-			return nil, errors.New("the offline files hold no MachineConfigs, so there is no telling which are missing; add the output of `oc get mc -o yaml`, or name the config")
-		case !captured.Nodes && !captured.Pools:
-			return nil, errors.New("the offline files hold no pools or nodes, so there is no telling which configs are in use; add the output of `oc get mcp,nodes -o yaml`, or name the config")
-		case !captured.Nodes || !captured.Pools:
-			w.Warnf("The offline files hold only one of pools and nodes, so a config that only the other names is not noticed.")
-		}
-		return w.Snapshot.MissingConfigs(), nil
+		return w.missing(), nil
 	}
 	var names []string
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(asked))) {
@@ -138,6 +128,22 @@ func (w *workflow) wanted(asked []string) ([]string, error) {
 		}
 	}
 	return names, nil
+}
+
+// missing reports nothing as missing on the word of a capture without that kind.
+func (w *workflow) missing() []string {
+	captured := w.Snapshot.Captured
+	if !captured.Configs {
+		w.Warnf("The offline files hold no MachineConfigs, so there is no telling which are missing. Add the output of `oc get mc -o yaml`, or name the config.")
+		return nil
+	}
+	names := w.Snapshot.MissingConfigs()
+	if !captured.Nodes || !captured.Pools {
+		w.Warnf("The offline files lack pools or nodes, so a config that only those name is not noticed. Add the output of `oc get mcp,nodes -o yaml`.")
+	} else if len(names) == 0 {
+		w.Notef("Every config that a pool or node names exists.")
+	}
+	return names
 }
 
 // search fails the plan unless every config is found.

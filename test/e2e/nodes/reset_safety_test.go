@@ -115,3 +115,16 @@ func TestResetFailsWhenTheDriftComesBack(t *testing.T) {
 	c.On("worker-0", "systemctl disable meddle.service")
 	cures(c, "worker-0", target(c, "worker"), resetWith(c, "worker-0", "--via daemon"))
 }
+
+func TestResetCuresACurrentConfigThatExistsNowhereDespiteAnOldRecord(t *testing.T) {
+	c := harness.Use(t, shared)
+	config := target(c, "worker")
+	// This is the stored format: a reset that was killed after its reboot.
+	harness.Must(t, c.Apply(c.Ctx(), []byte(`{apiVersion: v1, kind: Namespace, metadata: {name: oc-mco}}`)))
+	c.Create(`{apiVersion: v1, kind: ConfigMap, metadata: {name: reset-worker-1, namespace: oc-mco, labels: {oc-mco/record: reset, oc-mco/format-version: "1"}},
+  data: {record.json: '{"id":"reset-old","toConfig":"","target":"` + config + `","bootID":"long-ago","cordon":"none","pausedPool":false,"triggered":true}'}}`)
+	c.OC("mco reset node/worker-1 --dry-run").Succeeds("only sees it through")
+	annotate(c, "worker-1", kube.CurrentConfig, "rendered-worker-"+strings.Repeat("0", 32))
+	c.Await("worker-1", lab.DegradedBy("not found"))
+	cures(c, "worker-1", config, resetWith(c, "worker-1", ""))
+}

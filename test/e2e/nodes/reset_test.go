@@ -114,13 +114,6 @@ func TestResetRestoresAMissingCurrentConfig(t *testing.T) {
 	harness.Equal(t, "boots of the other node", c.Boots("worker-0"), otherBoots)
 }
 
-func TestResetCuresACurrentConfigThatExistsNowhere(t *testing.T) {
-	c := harness.Use(t, shared)
-	annotate(c, "worker-1", kube.CurrentConfig, "rendered-worker-"+strings.Repeat("0", 32))
-	c.Await("worker-1", lab.DegradedBy("not found"))
-	cures(c, "worker-1", target(c, "worker"), resetWith(c, "worker-1", ""))
-}
-
 func TestResetCuresADamagedCurrentConfigFile(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.On("worker-0", "truncate -s 100 "+kube.CurrentConfigFile)

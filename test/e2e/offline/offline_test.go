@@ -82,7 +82,12 @@ func TestRestoreRefusesCensoredRealConfigs(t *testing.T) {
 	gather := fixtures.Real(t, "must-gather/4.18-gcp")
 	run(t, "restore-rendered --dry-run --offline", gather).Succeeds("Nothing to restore")
 	run(t, "restore-rendered "+name+" --dry-run --offline", healthy, "--from-file", gather).Fails("censored")
-	run(t, "restore-rendered --dry-run --offline", fixtures.Real(t, "must-gather/baremetal-no-machineconfigs")).Fails("hold no MachineConfigs")
+}
+
+func TestAKindThatWasNotCapturedIsNotMissing(t *testing.T) {
+	gather := fixtures.Real(t, "must-gather/baremetal-no-machineconfigs")
+	run(t, "restore-rendered --dry-run -o json --offline", gather).Succeeds("hold no MachineConfigs", `"items": []`)
+	run(t, "reset worker1.internal --dry-run --offline", gather).Succeeds("not run  same-release", "Will drain or reboot")
 }
 
 func TestResetListsWhatItCouldNotCheck(t *testing.T) {

@@ -62,11 +62,11 @@ func TestUserDataOnRealMachineSets(t *testing.T) {
 			harness.Must(t, err)
 			set := &unstructured.Unstructured{}
 			harness.Must(t, yaml.Unmarshal(text, set))
-			delete(set.Object, "status")
-			set.Object["metadata"] = map[string]any{"name": set.GetName(), "namespace": kube.MachineNamespace}
-			text, err = set.MarshalJSON()
+			set.SetResourceVersion("")
+			sets := c.Dynamic.Resource(kube.MachineSets).Namespace(kube.MachineNamespace)
+			_, err = sets.Create(c.Ctx(), set, metav1.CreateOptions{})
 			harness.Must(t, err)
-			c.Create(string(text))
+			t.Cleanup(func() { harness.Must(t, sets.Delete(c.Ctx(), set.GetName(), metav1.DeleteOptions{})) })
 			c.NewPool(platform)
 			field := "userDataSecret"
 			if platform == "baremetal" {

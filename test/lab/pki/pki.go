@@ -28,25 +28,25 @@ func NewAuthority() (Pair, error) {
 }
 
 // Server issues a serving certificate.
-func (ca Pair) Server(addresses ...string) (Pair, error) {
+func (p Pair) Server(addresses ...string) (Pair, error) {
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: "lab"}}
 	for _, address := range addresses {
 		template.IPAddresses = append(template.IPAddresses, net.ParseIP(address))
 	}
-	return sign(template, &ca)
+	return sign(template, &p)
 }
 
 // Client issues a certificate for a user in a group.
-func (ca Pair) Client(user, group string) (Pair, error) {
-	return sign(&x509.Certificate{Subject: pkix.Name{CommonName: user, Organization: []string{group}}}, &ca)
+func (p Pair) Client(user, group string) (Pair, error) {
+	return sign(&x509.Certificate{Subject: pkix.Name{CommonName: user, Organization: []string{group}}}, &p)
 }
 
 // Kubeconfig lets client reach a server that the CA vouches for.
-func (ca Pair) Kubeconfig(server string, client Pair) ([]byte, error) {
+func (p Pair) Kubeconfig(server string, client Pair) ([]byte, error) {
 	return clientcmd.Write(api.Config{
 		CurrentContext: "lab",
 		Contexts:       map[string]*api.Context{"lab": {Cluster: "lab", AuthInfo: "lab"}},
-		Clusters:       map[string]*api.Cluster{"lab": {Server: server, CertificateAuthorityData: ca.Cert}},
+		Clusters:       map[string]*api.Cluster{"lab": {Server: server, CertificateAuthorityData: p.Cert}},
 		AuthInfos:      map[string]*api.AuthInfo{"lab": {ClientCertificateData: client.Cert, ClientKeyData: client.Key}},
 	})
 }
