@@ -141,6 +141,26 @@ func (p *Pointer) WithPool(pool string) (*Pointer, error) {
 	}
 }
 
+var inlineSource = regexp.MustCompile(`"data:(?:[^"\\]|\\.)*"`)
+
+// InlineContents decodes every data URL in the pointer, wherever it stands.
+func (p *Pointer) InlineContents() [][]byte {
+	var all [][]byte
+	for _, literal := range inlineSource.FindAll(p.raw, -1) {
+		var source string
+		if json.Unmarshal(literal, &source) != nil {
+			continue
+		}
+		for _, compression := range []string{"gzip", ""} {
+			if contents, err := decode(source, compression); err == nil {
+				all = append(all, contents)
+				break
+			}
+		}
+	}
+	return all
+}
+
 // Authorities decodes each entry of certificateAuthorities. An entry may be a
 // bundle, and is empty if it is remote or holds no readable certificate.
 func (p *Pointer) Authorities() [][]*x509.Certificate {

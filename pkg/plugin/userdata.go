@@ -1,10 +1,12 @@
 package plugin
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/oc-mco/oc-mco/pkg/ignition"
 	"github.com/oc-mco/oc-mco/pkg/ops/userdata"
 )
 
@@ -54,7 +56,7 @@ oc mco pool user-data worker-new --offline dump.yaml --dry-run -o yaml`),
 func (a *app) printUserData(result *userdata.Result, dryRun bool) error {
 	switch {
 	case a.output != "" && dryRun:
-		if len(result.Objects) > 0 && holdsSecrets(string(result.UserData)) && !a.showSecrets {
+		if len(result.Objects) > 0 && pointerHoldsSecrets(result.UserData) && !a.showSecrets {
 			return errors.New("the user-data holds a password or key; add --show-secrets to print it")
 		}
 		return a.printObjects(result.Objects)
@@ -75,4 +77,9 @@ func (a *app) printUserData(result *userdata.Result, dryRun bool) error {
 	}
 	a.printf("A machine that boots from secret/%s gets %s", result.Secret, result.Config)
 	return nil
+}
+
+func pointerHoldsSecrets(userData []byte) bool {
+	pointer, err := ignition.ParsePointer(userData)
+	return err != nil || holdsSecrets(string(bytes.Join(append(pointer.InlineContents(), userData), []byte("\n"))))
 }

@@ -86,7 +86,8 @@ func sameRelease(old, target *mco.Config) error {
 	if from == to || old.Name == target.Name {
 		return nil
 	}
-	return fmt.Errorf("the node is on release %s and %s is of %s, and a reset never crosses releases; use --to-config=%s, and let the operator do the upgrade",
+	return fmt.Errorf("the node is on release %s and %s is of %s, and a reset never crosses releases; "+
+		"reset it with `--to-config=%s --skip-check=upgrade`, then unpause its pool so that the operator does the upgrade",
 		cmp.Or(old.Release(), from), target.Name, cmp.Or(target.Release(), to), old.Name)
 }
 
@@ -133,7 +134,7 @@ func (w *workflow) checkCluster(ctx context.Context) {
 	w.Check("gitops", plan.GitOps("pool", w.pool, "set spec.paused to true"))
 	upgrading, err := w.Cluster.Upgrading(ctx)
 	if upgrading {
-		err = fmt.Errorf("the cluster is upgrading, and pausing pool/%s would hang that; wait for it, or drop --to-config", w.pool.Name)
+		err = fmt.Errorf("the cluster is upgrading, and that hangs for as long as pool/%s is paused; wait for it or, if this node is what holds it up, skip this check and unpause right after the reset", w.pool.Name)
 	}
 	w.Check("upgrade", err)
 	if arbiter := w.Snapshot.Pool(mco.ArbiterPool); w.pool.Name == mco.MasterPool && arbiter != nil && !arbiter.Spec.Paused && arbiter.Spec.Configuration.Name != arbiter.Status.Configuration.Name {

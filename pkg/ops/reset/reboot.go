@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
@@ -16,27 +17,26 @@ import (
 )
 
 const (
-	// forceLookInterval spaces out the looks at a force file that a degraded daemon is yet to take.
+	// forceLookInterval spaces out the looks at a force file that a restarted daemon is yet to take.
 	forceLookInterval = 10 * time.Second
-	// maxForces allows for an attempt at the old config taking the force file.
-	maxForces = 3
+	// maxAttempts is how often the daemon may pass a force file by.
+	maxAttempts = 4
 )
 
 // driver gets the daemon to reboot. The daemon does the reboot, and every force
 // file is tied to the old boot ID, so there is exactly one.
 type driver struct {
 	*workflow
-	forces     int
-	lastLook   time.Time
-	lastReason string
-	lastPhase  string
+	attempts int
+	// taken is set once the force file was seen to be gone.
+	taken     bool
+	lastLook  time.Time
+	lastPhase string
 }
 
 func (w *workflow) reboot(ctx context.Context) error {
 	d := &driver{workflow: w}
-	if removed, err := w.removeLeftovers(ctx, w.node); len(removed) > 0 {
-		w.Report("removed " + mco.ListNames(removed))
-	} else if err != nil && !d.lostToReboot(ctx, err) {
+	if err := d.tidy(ctx); err != nil && !d.lostToReboot(ctx, err) {
 		return err
 	}
 	err := w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
@@ -91,7 +91,7 @@ func (d *driver) nudge(ctx context.Context, node mco.Node) error {
 	case node.Desired() != d.target.Name:
 		return d.confirmRetargeted(ctx)
 	case node.Degraded():
-		return d.forceDegraded(ctx, node)
+		return d.forceDegraded(ctx)
 	case node.Done():
 		return d.forceDone(ctx)
 	default:
@@ -110,28 +110,48 @@ func (d *driver) confirmRetargeted(ctx context.Context) error {
 }
 
 // forceDegraded needs no restart, since a degraded daemon keeps retrying. It
-// also stays Degraded while it updates, so a force file that is gone may be
-// at work; making it again is harmless, as the reboot empties /run.
-func (d *driver) forceDegraded(ctx context.Context, node mco.Node) error {
-	reason := node.Reason()
-	newFailure := d.forces > 0 && reason != d.lastReason && !mco.FailedValidation(reason) && mco.ConfigMissingIn(reason) == ""
-	if d.lastReason = reason; d.forces > 0 {
-		if !newFailure && time.Since(d.lastLook) < forceLookInterval {
-			return nil
-		}
-		waiting, err := d.forceFileWaits(ctx)
-		switch {
-		case waiting || err != nil:
-			return err
-		case newFailure:
-			return fmt.Errorf("the daemon could not apply %s: %s", d.target.Name, reason)
-		case d.forces >= maxForces:
-			d.phase("the daemon took the force file; its last error is: " + reason)
-			return nil
-		}
+// also stays Degraded while it updates, so the only sign that an attempt has
+// ended is that it writes the reason again after we emptied it.
+func (d *driver) forceDegraded(ctx context.Context) error {
+	node, err := d.Cluster.Node(ctx, d.node.Name)
+	if err != nil || !node.Degraded() || node.Updating() || node.BootID() != d.record.BootID {
+		return err
 	}
-	d.phase("forcing the daemon, which retries within a minute")
-	return d.force(ctx)
+	reason := node.Reason()
+	if reason == "" {
+		if !d.forced {
+			d.phase("waiting for the daemon's next attempt, within a minute")
+		}
+		return nil
+	}
+	if !d.forced {
+		d.phase("forcing the daemon, which retries within a minute")
+		if err := d.force(ctx); err != nil {
+			return err
+		}
+		return d.emptyReason(ctx)
+	}
+	waiting, err := d.forceFileWaits(ctx)
+	if err != nil {
+		return err
+	}
+	// An attempt that began before the force file may end after the next has taken it.
+	fromBefore := !d.taken && (mco.FailedValidation(reason) || mco.ConfigMissingIn(reason) != "")
+	if d.attempts++; d.attempts >= maxAttempts || (!waiting && !fromBefore) {
+		return fmt.Errorf("the daemon could not apply %s: %s", d.target.Name, reason)
+	}
+	d.taken = !waiting
+	return d.emptyReason(ctx)
+}
+
+func (d *driver) emptyReason(ctx context.Context) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		node, err := d.Cluster.Node(ctx, d.node.Name)
+		if err != nil || node.BootID() != d.record.BootID {
+			return err
+		}
+		return annotate(ctx, d.Cluster.Writer(), node, cluster.Fields{ondisk.ReasonKey: ""})
+	})
 }
 
 // forceDone restarts the daemon, since on a Done node the force file lies
@@ -145,6 +165,9 @@ func (d *driver) forceDone(ctx context.Context) error {
 		}
 		if waiting, err := d.forceFileWaits(ctx); waiting || err != nil {
 			return err
+		}
+		if d.attempts++; d.attempts >= maxAttempts {
+			return errors.New("the force file keeps going away without a reboot; see the log of the node's daemon")
 		}
 	} else if err != nil {
 		return err
@@ -179,9 +202,22 @@ func (d *driver) idle(ctx context.Context) (bool, error) {
 	return err == nil && node.Done() && !node.Updating() && node.BootID() == d.record.BootID, err
 }
 
+// force tidies first, since a last attempt at the old config may have written its files again.
 func (d *driver) force(ctx context.Context) error {
-	d.forces, d.forced, d.lastLook = d.forces+1, true, time.Now()
+	if err := d.tidy(ctx); err != nil {
+		return err
+	}
+	d.armed, d.lastLook = true, time.Now()
 	_, err := d.Nodes.Apply(ctx, d.node, ondisk.Request{BootID: d.record.BootID, ForceFile: ondisk.ForceCreate})
+	d.forced = err == nil
+	return err
+}
+
+func (d *driver) tidy(ctx context.Context) error {
+	removed, err := d.removeLeftovers(ctx, d.node)
+	if len(removed) > 0 {
+		d.Report("removed " + mco.ListNames(removed))
+	}
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
@@ -105,12 +106,20 @@ func (w *workflow) outlived(ctx context.Context) bool {
 	if movedOn || !w.Snapshot.HasConfig(w.node.Current()) {
 		return true
 	}
-	// Degraded lasts through a reboot, so it counts only once the daemon has had time to clear it.
-	if pod, err := w.Cluster.DaemonPod(ctx, w.node.Name); err == nil && w.node.Degraded() && cluster.DaemonUptime(pod) > daemonStartupTime {
+	if w.staysDegraded(ctx, w.node) {
 		return true
 	}
 	differences, err := w.drift(ctx, w.node)
 	return err == nil && slices.ContainsFunc(differences, degrades)
+}
+
+// staysDegraded discounts a state from before the reboot, which the daemon needs time to clear.
+func (w *workflow) staysDegraded(ctx context.Context, node mco.Node) bool {
+	if !node.Degraded() {
+		return false
+	}
+	pod, err := w.Cluster.DaemonPod(ctx, node.Name)
+	return err == nil && cluster.DaemonUptime(pod) > daemonStartupTime
 }
 
 func degrades(difference ondisk.Difference) bool { return difference.Degrades }

@@ -70,10 +70,10 @@ type workflow struct {
 	// config to name in place of a missing current one.
 	restore []*recovery.Finding
 	repoint string
-	// forced is set while a force file of ours may be on the node.
-	forced    bool
-	newBootID string
-	cordoned  bool
+	// armed is set once a force file of ours may be on the node, and forced once it surely was.
+	armed, forced bool
+	newBootID     string
+	cordoned      bool
 }
 
 // Run plans the reset and, unless it is a dry run, carries it out. Run again
@@ -130,8 +130,10 @@ func (w *workflow) locate(ctx context.Context, name string) error {
 }
 
 func (w *workflow) build(ctx context.Context) (err error) {
-	if w.earlier, err = w.records.Load(ctx); err != nil {
-		return err
+	if !w.Cluster.Offline() {
+		if w.earlier, err = w.records.Load(ctx); err != nil {
+			return err
+		}
 	}
 	w.Locks, w.Abandon = []string{plan.LockFor(w.Snapshot, w.node)}, w.abandon
 	if onlyWatch, err := w.planWatchOnly(ctx); onlyWatch || err != nil {

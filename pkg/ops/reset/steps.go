@@ -32,6 +32,7 @@ func (w *workflow) planSteps() {
 	behind := slices.DeleteFunc(w.Snapshot.Members(w.pool), func(n mco.Node) bool { return n.Name == name || n.Desired() == w.target.Name })
 	if len(behind) > 0 && !w.pool.Spec.Paused && !w.mustPause() {
 		w.Warnf("Once the node is Done, the operator goes on to update %s, with drains and reboots.", mco.ListNames(mco.NodeNames(behind)))
+		w.Disrupts = append(w.Disrupts, mco.NodeNames(behind)...)
 	}
 	if w.mustPause() {
 		w.Warnf("pool/%s stays paused. Unpausing it sends the node to the pool's target again, so revert the source MachineConfig first.", w.pool.Name)
@@ -94,14 +95,18 @@ func (w *workflow) note(ctx context.Context, change func(*record)) error {
 // save also proves that the agent runs, before any pod is evicted, and disarms
 // a force file that someone left: it would fire before the daemon is aimed.
 func (w *workflow) save(ctx context.Context) error {
-	if w.resuming && w.record.Triggered {
-		return nil
+	request := ondisk.Request{BootID: w.record.BootID, SaveAs: w.record.ID, ForceFile: ondisk.ForceRemove}
+	if w.record.Triggered {
+		if w.node.Updating() || w.node.BootID() != w.record.BootID {
+			return nil
+		}
+		request.ForceFile = "" // It is the interrupted run's.
 	}
 	edited, err := w.survey(ctx)
 	if err != nil {
 		return err
 	}
-	request := ondisk.Request{BootID: w.record.BootID, SaveAs: w.record.ID, Save: append(edited, ondisk.CurrentConfigPath), ForceFile: ondisk.ForceRemove}
+	request.Save = append(edited, ondisk.CurrentConfigPath)
 	if _, err := w.Nodes.Apply(ctx, w.node, request); err != nil {
 		return err
 	}
@@ -150,6 +155,9 @@ func (w *workflow) aim(ctx context.Context, writer cluster.Writer) error {
 			return fmt.Errorf("the daemon has just started an update to %s", node.Desired())
 		}
 		annotations[ondisk.DesiredConfigKey] = w.target.Name
+		// An attempt at the old desiredConfig may be running, and must not find a
+		// force file. Its end will show when it writes the reason again.
+		annotations[ondisk.ReasonKey] = ""
 	}
 	if w.repoint != "" && !w.Snapshot.HasConfig(node.Current()) && !slices.Contains(restoredNames(w.restore), node.Current()) {
 		annotations[ondisk.CurrentConfigKey] = w.repoint
@@ -157,6 +165,10 @@ func (w *workflow) aim(ctx context.Context, writer cluster.Writer) error {
 	if len(annotations) == 0 {
 		return nil
 	}
+	return annotate(ctx, writer, node, annotations)
+}
+
+func annotate(ctx context.Context, writer cluster.Writer, node mco.Node, annotations cluster.Fields) error {
 	return writer.Patch(ctx, cluster.Nodes, node, cluster.Fields{"metadata": cluster.Fields{"annotations": annotations}})
 }
 
@@ -177,34 +189,4 @@ func (w *workflow) mendCurrentConfig(ctx context.Context) error {
 		return nil
 	}
 	return err
-}
-
-// abandon undoes what can be undone.
-func (w *workflow) abandon(ctx context.Context) string {
-	name := w.node.Name
-	if !w.record.Triggered {
-		node, err := w.Cluster.Node(ctx, name)
-		if err == nil && w.record.Cordon == notCordoned && !node.DrainedByOperator() {
-			err = w.Cluster.Writer().SetCordon(ctx, name, false)
-		}
-		if err == nil {
-			err = w.records.Delete(ctx)
-		}
-		if err != nil {
-			return fmt.Sprintf("%[1]s may still be cordoned (%[2]v). Run the same command again, or `oc adm uncordon %[1]s`", name, err)
-		}
-		return name + " is as it was found, apart from any pods already evicted. Run the same command to try again"
-	}
-	state := fmt.Sprintf("The daemon of %s may go on to %s by itself, and the node stays cordoned until it does. Run the same command again to carry on", name, w.record.Target)
-	if w.forced {
-		// Left dormant, it would reboot the node at some later update.
-		_, err := w.Nodes.Apply(ctx, w.node, ondisk.Request{BootID: w.record.BootID, ForceFile: ondisk.ForceRemove})
-		if err != nil && !errors.Is(err, host.ErrRebooted) {
-			state += ". Unless the node has rebooted, " + ondisk.ForceFilePath + " may still be on it"
-		}
-	}
-	if w.newBootID != "" {
-		state = fmt.Sprintf("%s has rebooted, and what was overwritten is in %s on it. Run the same command again to check it once more or, if it has drifted, to reset it afresh", name, w.record.savedTo())
-	}
-	return state
 }

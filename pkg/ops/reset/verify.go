@@ -84,6 +84,9 @@ func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error
 		if len(reasons) > 0 {
 			return false, fmt.Errorf("the node differs from %s after the reboot, so something on it changes these at boot: %s", w.target.Name, strings.Join(reasons, "; "))
 		}
+		if w.staysDegraded(ctx, node) {
+			return false, fmt.Errorf("the node's files are right, but its daemon reports: %s", node.Reason())
+		}
 		return finished, nil
 	})
 	if err != nil && ctx.Err() != nil && node.Node != nil {

@@ -54,7 +54,7 @@ func (w *workflow) wait(ctx context.Context, names, back []string) error {
 					w.Report(node.Name + " is " + node.State())
 				}
 			// The old reason stays for the whole of a resumed update.
-			case slices.Contains(back, mco.ConfigMissingIn(node.Reason())) || node.Updating():
+			case slices.Contains(back, mco.ConfigMissingIn(node.Reason())) || node.Reason() == "" || node.Updating():
 				waiting = append(waiting, node.Name)
 			default:
 				stuck = append(stuck, fmt.Errorf("%[1]s is now %[2]s for another reason, which `oc mco reset node/%[1]s` may cure: %[3]s", node.Name, node.State(), node.Reason()))

@@ -128,3 +128,32 @@ func TestResetCuresACurrentConfigThatExistsNowhereDespiteAnOldRecord(t *testing.
 	c.Await("worker-1", lab.DegradedBy("not found"))
 	cures(c, "worker-1", config, resetWith(c, "worker-1", ""))
 }
+
+// Only failed validation keeps this node from the bad config, and a force file
+// that an attempt already under way finds would take that away.
+func TestResetNeverForcesTheOldDesiredConfig(t *testing.T) {
+	c := harness.Use(t, shared)
+	old, bad := c.Change(true, "/etc/bad.conf", "bad\n")
+	c.On("worker-1", "echo mine >/etc/chrony.conf")
+	c.Await("worker-1", lab.DegradedBy("content mismatch"))
+	annotate(c, "worker-1", kube.DesiredConfig, bad)
+	// A daemon that is starting up takes a while between reading the annotation and the force file.
+	c.Kubectl("delete pod -n " + kube.OperatorNamespace + " --field-selector spec.nodeName=worker-1").Succeeds()
+	c.Kubectl("rollout status -n " + kube.OperatorNamespace + " daemonset/machine-config-daemon").Succeeds()
+	_, said := cures(c, "worker-1", old, resetWith(c, "worker-1", "--via daemon"))
+	harness.Equal(t, "it waited for the attempt to end", strings.Contains(said, "waiting for the daemon's next attempt"), true)
+}
+
+func TestAFailingUpdateIsReportedAndLaterEditsAreSaved(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.On("worker-0", "echo first >/etc/chrony.conf; mount -t tmpfs -o ro tmpfs /var/usrlocal/bin")
+	c.Await("worker-0", lab.DegradedBy("content mismatch"))
+	outcome, _ := cures(c, "worker-0", target(c, "worker"), func() *harness.Process {
+		resetWith(c, "worker-0", "--via daemon")().Fails("could not apply", "read-only file system", "same command again")
+		harness.Equal(t, "force file", exists(c, "worker-0", kube.ForceFile), false)
+		c.On("worker-0", "echo second >/etc/chrony.conf; umount /var/usrlocal/bin")
+		c.Await("worker-0", lab.DegradedBy("content mismatch"))
+		return resetWith(c, "worker-0", "--via daemon")()
+	})
+	harness.Equal(t, "the saved edits", c.On("worker-0", "cat "+outcome.SavedTo+"/files{,.2}/etc/chrony.conf"), "first\nsecond")
+}

@@ -143,6 +143,21 @@ func TestUserDataWarnsOfAnExpiredCAAndGuardsPasswords(t *testing.T) {
 	run(t, "pool user-data infra --dry-run -o yaml --show-secrets --offline", secret).Succeeds("name: infra-user-data", "not run  pool-is-served")
 }
 
+func TestUserDataWithAnEncodedKeyNeedsShowSecrets(t *testing.T) {
+	key := base64.StdEncoding.EncodeToString([]byte("-----BEGIN EC PRIVATE KEY-----\nAAAA\n-----END EC PRIVATE KEY-----\n"))
+	secret := secretWith(t, `{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api-int:22623/config/worker"}]}},
+		"storage":{"files":[{"path":"/etc/key","contents":{"source":"data:;base64,`+key+`"}}]}}`)
+	run(t, "pool user-data infra --dry-run -o json --offline", healthy, "--offline", secret).Fails("--show-secrets")
+}
+
+func TestResetOfflineIgnoresARecordAndNamesTheRolloutItReleases(t *testing.T) {
+	capture, removed := without(t, "worker-0")
+	behind := harness.File(t, "node.json", strings.ReplaceAll(removed["worker-0"], workerConfig, "rendered-worker-"+strings.Repeat("0", 32)))
+	record := harness.File(t, "record.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: reset-worker-1, namespace: oc-mco, labels: {oc-mco/format-version: "1"}},
+  data: {record.json: '{"target":"`+workerConfig+`","bootID":"earlier","triggered":true}'}}`)
+	run(t, "reset worker-1 --dry-run --offline", capture, "--offline", behind, "--offline", record).Succeeds("Will drain or reboot: worker-1, worker-0")
+}
+
 func TestMisuseSaysWhatToDo(t *testing.T) {
 	for line, want := range map[string]string{
 		"rest":                        "did you mean",

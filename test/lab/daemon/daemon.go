@@ -30,6 +30,7 @@ type Machine interface {
 	// InitialAnnotations is nil once the node is past bootstrap.
 	InitialAnnotations() (map[string]string, error)
 	FinishBootstrap() error
+	RemoveRollback()
 	// CurrentConfig is nil if the disk has none.
 	CurrentConfig() (*mco.Config, error)
 	StoreCurrentConfig(*mco.Config) error
@@ -142,6 +143,8 @@ func (d *Daemon) start(ctx context.Context, node *corev1.Node) error {
 	if err != nil {
 		return err
 	}
+	// The annotations may change now, and this attempt will not see that.
+	d.Machine.RemoveRollback()
 	if initial != nil {
 		if err := errors.Join(d.Machine.StoreCurrentConfig(current), d.Machine.FinishBootstrap()); err != nil {
 			return err

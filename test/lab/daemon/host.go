@@ -71,6 +71,9 @@ func (host) FinishBootstrap() error {
 	return os.Rename(kube.InitialAnnotationsFile, "/etc/machine-config-daemon/node-annotation.json.bak")
 }
 
+// RemoveRollback only takes the time that rpm-ostree would.
+func (host) RemoveRollback() { time.Sleep(time.Second) }
+
 func (host) CurrentConfig() (*mco.Config, error) { return ReadJSON[mco.Config](kube.CurrentConfigFile) }
 
 // StoreCurrentConfig keeps the server's metadata and has no apiVersion or kind.

@@ -31,6 +31,7 @@ func (m *machine) StoreCurrentConfig(config *mco.Config) error {
 }
 
 func (m *machine) CurrentConfig() (*mco.Config, error)                   { return m.current, nil }
+func (*machine) RemoveRollback()                                         {}
 func (*machine) Forced() bool                                            { return false }
 func (*machine) RemoveForceFile() error                                  { return nil }
 func (*machine) ValidateOS(*mco.Config) error                            { return nil }

@@ -1,0 +1,48 @@
+package reset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+// abandon undoes what can be undone, and says what is left.
+func (w *workflow) abandon(ctx context.Context) string {
+	if !w.record.Triggered {
+		return w.undoDrain(ctx)
+	}
+	state := "The reset of " + w.node.Name + " is unfinished, and the node may be left cordoned. "
+	next := "Run the same command again to carry on"
+	if w.newBootID != "" {
+		state = fmt.Sprintf("%s has rebooted, and what was overwritten is in %s on it. ", w.node.Name, w.record.savedTo())
+		next = "Run the same command again to check it once more or, if it is wedged again, to reset it afresh"
+	} else if w.armed {
+		// Left dormant, it would reboot the node at some later update.
+		_, err := w.Nodes.Apply(ctx, w.node, ondisk.Request{BootID: w.record.BootID, ForceFile: ondisk.ForceRemove})
+		if err != nil && !errors.Is(err, host.ErrRebooted) {
+			state += "Unless it has rebooted, " + ondisk.ForceFilePath + " may still be on it. "
+		}
+	}
+	if w.record.PausedPool {
+		state += "The reset pauses pool/" + w.pool.Name + ", and has not undone that. "
+	}
+	return state + next
+}
+
+func (w *workflow) undoDrain(ctx context.Context) string {
+	name := w.node.Name
+	node, err := w.Cluster.Node(ctx, name)
+	if err == nil && w.record.Cordon == notCordoned && !node.DrainedByOperator() {
+		err = w.Cluster.Writer().SetCordon(ctx, name, false)
+	}
+	if err == nil {
+		err = w.records.Delete(ctx)
+	}
+	if err != nil {
+		return fmt.Sprintf("%[1]s may still be cordoned (%[2]v). Run the same command again, or `oc adm uncordon %[1]s`", name, err)
+	}
+	return name + " is as it was found, apart from any pods already evicted. Run the same command to try again"
+}
