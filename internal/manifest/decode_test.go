@@ -3,6 +3,8 @@ package manifest
 import (
 	"bytes"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -76,5 +78,24 @@ func TestUnquotedAnnotationsKeepTheirSpelling(t *testing.T) {
 		if !strings.Contains(string(m.Objects[0].JSON), want) {
 			t.Errorf("no %s in %s", want, m.Objects[0].JSON)
 		}
+	}
+}
+
+func TestAFolderMayHoldOtherDataButNoBrokenManifest(t *testing.T) {
+	dir := t.TempDir()
+	put := func(name, text string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	put("node.yaml", nodeA)
+	put("numbers.json", "[1, 2]")
+	put("notes.txt", "apiVersion: [")
+	if m, err := Load([]string{dir}, nil); err != nil || len(m.Objects) != 1 {
+		t.Fatalf("got %v, %v", m, err)
+	}
+	put("cut.json", nodeBJSON[:30])
+	if _, err := Load([]string{dir}, nil); err == nil || !strings.Contains(err.Error(), "cut.json") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Load reads files, the manifests at any depth in folders, and stdin for "-".
@@ -45,8 +49,22 @@ func (m *Manifest) load(path string, stdin io.Reader) error {
 		if err != nil || !entry.Type().IsRegular() || !looksLikeManifest(entry.Name()) {
 			return err
 		}
-		return m.readFile(file)
+		if err := m.readFile(file); err != nil && mayHoldObjects(file) {
+			return err
+		}
+		return nil
 	})
+}
+
+// mayHoldObjects tells a broken manifest from the other data in a must-gather.
+func mayHoldObjects(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), 64<<10))
+	return bytes.Contains(start, []byte("apiVersion")) || bytes.Contains(start, []byte("metadata"))
 }
 
 func looksLikeManifest(name string) bool {
