@@ -65,7 +65,7 @@ func (a *app) printReset(result *reset.Result, dryRun bool) error {
 		if node.Cordoned {
 			a.printf("It is cordoned, as it was found, which holds up its pool's updates: oc adm uncordon %s", node.Name)
 		}
-		if node.PausedPool {
+		if node.PoolPaused {
 			a.printf(`pool/%[1]s is paused. Once its sources are right: oc patch mcp %[1]s --type merge -p '{"spec":{"paused":false}}'`, node.Pool)
 		}
 	}

@@ -21,7 +21,10 @@ func (w *workflow) abandon(ctx context.Context) string {
 		next = "Run the same command again to check it once more or, if it is wedged again, to reset it afresh"
 	} else if w.armed {
 		// Left dormant, it would reboot the node at some later update.
-		_, err := w.Nodes.Apply(ctx, w.node, ondisk.Request{BootID: w.record.BootID, ForceFile: ondisk.ForceRemove})
+		node, err := w.Cluster.Node(ctx, w.node.Name)
+		if err == nil && !node.Rebooting() {
+			_, err = w.Nodes.Apply(ctx, node, ondisk.Request{BootID: w.record.BootID, ForceFile: ondisk.ForceRemove})
+		}
 		if err != nil && !errors.Is(err, host.ErrRebooted) {
 			state += "Unless it has rebooted, " + ondisk.ForceFilePath + " may still be on it. "
 		}

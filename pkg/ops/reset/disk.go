@@ -18,6 +18,7 @@ import (
 type diskState struct {
 	read    bool
 	cmdline string
+	units   map[string]string
 	// config is currentconfig, or nil if that is absent or damaged.
 	config  *mco.Config
 	damaged bool
@@ -29,14 +30,16 @@ func (w *workflow) readCurrentConfig(ctx context.Context) error {
 	if w.Cluster.Offline() {
 		return plan.ErrNeedsNode
 	}
-	reading, err := w.Nodes.Inspect(ctx, w.node, host.Query{Contents: []string{ondisk.CurrentConfigPath, ondisk.CmdlinePath, ondisk.BootIDPath}})
+	reading, err := w.Nodes.Inspect(ctx, w.node, host.Query{
+		Contents: []string{ondisk.CurrentConfigPath, ondisk.CmdlinePath, ondisk.BootIDPath}, Units: ondisk.VitalUnits,
+	})
 	if err != nil {
 		return err
 	}
 	if strings.TrimSpace(string(reading.Contents[ondisk.BootIDPath])) != w.node.BootID() {
 		return errors.New("the node has just rebooted and the API does not know yet; run the command again")
 	}
-	w.disk = diskState{read: true, cmdline: string(reading.Contents[ondisk.CmdlinePath])}
+	w.disk = diskState{read: true, units: reading.Units, cmdline: string(reading.Contents[ondisk.CmdlinePath])}
 	if data, exists := reading.Contents[ondisk.CurrentConfigPath]; exists {
 		config := &mco.Config{}
 		if err = json.Unmarshal(data, config); err == nil {
@@ -49,8 +52,8 @@ func (w *workflow) readCurrentConfig(ctx context.Context) error {
 	return w.Nodes.HaveAgent(w.node)
 }
 
-// survey reads every path that the reset may change. It returns those whose
-// bytes are in no config, and notes what an abandoned update left behind.
+// survey reads every path that the reset may change. It returns the files that
+// match no config, and notes what an abandoned update left behind.
 func (w *workflow) survey(ctx context.Context) (edited []string, err error) {
 	abandoned, err := w.Cluster.Config(ctx, w.Snapshot, w.node.Desired())
 	if err != nil {
@@ -82,7 +85,7 @@ func (w *workflow) survey(ctx context.Context) (edited []string, err error) {
 			return e.Path == entry.Path && len(ondisk.Compare([]ondisk.Entry{e}, reading.Disk)) == 0
 		})
 		// The daemon rewrites some of the paths that it does not validate.
-		if !accountedFor && !slices.Contains(edited, entry.Path) {
+		if exists && !accountedFor && !slices.Contains(edited, entry.Path) {
 			edited = append(edited, entry.Path)
 		}
 	}

@@ -50,7 +50,7 @@ func (w *workflow) reboot(ctx context.Context) error {
 		return false, nil
 	})
 	if err != nil && ctx.Err() != nil && d.lastPhase != "" {
-		return fmt.Errorf("no reboot yet: %s", d.lastPhase)
+		return fmt.Errorf("the node has not reported a new boot ID (%s)", d.lastPhase)
 	}
 	return err
 }
@@ -84,7 +84,9 @@ func (d *driver) phase(text string) {
 // nudge does what the node's state calls for, which is mostly nothing.
 func (d *driver) nudge(ctx context.Context, node mco.Node) error {
 	switch {
-	case node.Rebooting() || !node.Alive():
+	case !node.Alive():
+		d.phase("the node is NotReady; if that lasts longer than a reboot, look at its console")
+	case node.Rebooting():
 		d.phase("the node is rebooting")
 	case node.Updating():
 		d.phase("the daemon is updating")
@@ -138,7 +140,7 @@ func (d *driver) forceDegraded(ctx context.Context) error {
 	// An attempt that began before the force file may end after the next has taken it.
 	fromBefore := !d.taken && (mco.FailedValidation(reason) || mco.ConfigMissingIn(reason) != "")
 	if d.attempts++; d.attempts >= maxAttempts || (!waiting && !fromBefore) {
-		return fmt.Errorf("the daemon could not apply %s: %s", d.target.Name, reason)
+		return fmt.Errorf("the daemon could not apply %s: %s\nIf the config is at fault, %s. If the node is, mend that first", d.target.Name, reason, otherConfigAdvice)
 	}
 	d.taken = !waiting
 	return d.emptyReason(ctx)

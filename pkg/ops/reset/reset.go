@@ -43,8 +43,8 @@ type Node struct {
 	NewBootID string `json:"newBootID,omitempty"`
 	// SavedTo is the folder on the node that holds what was overwritten.
 	SavedTo string `json:"savedTo,omitempty"`
-	// PausedPool is set if the reset paused the pool, which stays paused.
-	PausedPool bool `json:"pausedPool"`
+	// PoolPaused is set if the pool is left paused, by this reset or from before.
+	PoolPaused bool `json:"poolPaused"`
 	// Cordoned is set if an admin had cordoned the node, which stays cordoned.
 	Cordoned bool `json:"cordoned"`
 }
@@ -103,7 +103,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if options.DryRun == "" {
 		w.Nodes.Sweep(ctx)
 		outcome.OldBootID, outcome.NewBootID, outcome.SavedTo = w.record.BootID, w.newBootID, w.record.savedTo()
-		outcome.PausedPool, outcome.Cordoned = w.record.PausedPool, w.cordoned
+		outcome.PoolPaused, outcome.Cordoned = w.record.PausedPool || w.pool.Spec.Paused, w.cordoned
 	}
 	return &Result{Plan: w.Summary, Nodes: []Node{outcome}}, nil
 }

@@ -29,10 +29,15 @@ func (w *workflow) planSteps() {
 	if w.record.Cordon == cordonedByAdmin {
 		w.Warnf("%s was cordoned by hand. The daemon uncordons it when it finishes, and the reset then cordons it again.", name)
 	}
-	behind := slices.DeleteFunc(w.Snapshot.Members(w.pool), func(n mco.Node) bool { return n.Name == name || n.Desired() == w.target.Name })
+	behind := slices.DeleteFunc(w.Snapshot.Members(w.pool), func(n mco.Node) bool {
+		return n.Name == name || n.Desired() == w.target.Name || !n.Serving() || n.Degraded()
+	})
 	if len(behind) > 0 && !w.pool.Spec.Paused && !w.mustPause() {
 		w.Warnf("Once the node is Done, the operator goes on to update %s, with drains and reboots.", mco.ListNames(mco.NodeNames(behind)))
 		w.Disrupts = append(w.Disrupts, mco.NodeNames(behind)...)
+	}
+	if w.pool.Spec.Paused {
+		w.Notef("pool/%s is paused, and stays so.", w.pool.Name)
 	}
 	if w.mustPause() {
 		w.Warnf("pool/%s stays paused. Unpausing it sends the node to the pool's target again, so revert the source MachineConfig first.", w.pool.Name)
@@ -138,7 +143,7 @@ func (w *workflow) describeAim() string {
 		description = "Keep desiredConfig at " + w.target.Name
 	}
 	if w.repoint != "" {
-		description += ", and point currentConfig at " + w.repoint + " in place of the missing config"
+		description += ", and point currentConfig at " + w.repoint
 	}
 	return description
 }

@@ -1,6 +1,7 @@
 package reset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -113,7 +114,7 @@ func (w *workflow) settleCurrent(ctx context.Context) (err error) {
 			if w.repoint = w.target.Name; w.disk.config != nil && w.Snapshot.HasConfig(w.disk.config.Name) {
 				w.repoint = w.disk.config.Name
 			}
-			w.Notef("The node's current config %q is missing, and cannot be restored here without risk to other nodes or for want of a true copy.", current)
+			w.Notef("The currentConfig annotation (%s) names no config that exists or can safely be restored.", cmp.Or(current, "absent"))
 		}
 	}
 	if w.disk.old = w.disk.config; w.disk.old == nil {

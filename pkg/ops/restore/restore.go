@@ -13,6 +13,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/recovery"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -150,13 +151,15 @@ func (w *workflow) missing() []string {
 func (w *workflow) search(ctx context.Context, names []string) ([]*recovery.Finding, error) {
 	var findings []*recovery.Finding
 	var lost, found []string
+	findable := false
 	for _, name := range names {
 		finding, err := w.Find(ctx, name)
 		if err != nil {
 			return nil, fmt.Errorf("looking for %s: %w", name, err)
 		}
 		if err := finding.NotFound(); err != nil {
-			lost = append(lost, err.Error())
+			_, _, wellFormed := ondisk.SplitRenderedName(name)
+			lost, findable = append(lost, err.Error()), findable || wellFormed
 			continue
 		}
 		object, err := json.Marshal(finding.Config)
@@ -176,7 +179,10 @@ func (w *workflow) search(ctx context.Context, names []string) ([]*recovery.Find
 		}
 		return findings, nil
 	}
-	advice := "Pass a backup or must-gather with --from-file, or move each node on with `oc mco reset node/NAME`."
+	advice := "`oc mco reset node/NAME` moves a node on without the config."
+	if findable {
+		advice = "Pass a backup with --from-file. Failing that, " + advice
+	}
 	if len(found) > 0 {
 		advice += "\nThe others were found: `oc mco restore-rendered " + strings.Join(found, " ") + "`"
 	}

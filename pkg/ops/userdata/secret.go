@@ -15,13 +15,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
-// poolKey marks the secrets that we made.
-const poolKey = "oc-mco/pool"
+// Annotations of the secrets that we make.
+const (
+	poolKey   = "oc-mco/pool"
+	sourceKey = "oc-mco/copied-from"
+)
 
 var secretKind = metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}
 
@@ -48,10 +52,20 @@ func (w *workflow) planSecret(ctx context.Context, source *corev1.Secret) error 
 	case difference(existing, wanted) == "":
 		w.Notef("secret/%s is already as it should be.", wanted.Name)
 		return nil
-	case !w.Overwrite:
-		w.Check("existing-secret", fmt.Errorf("secret %s/%s exists and %s; --overwrite saves it and then replaces it", wanted.Namespace, wanted.Name, difference(existing, wanted)))
-		return nil
 	default:
+		users, err := w.secretUsers(ctx)
+		if err != nil {
+			return err
+		}
+		conflict := fmt.Sprintf("secret %s/%s exists and %s", wanted.Namespace, wanted.Name, difference(existing, wanted))
+		if sets := users[wanted.Name]; len(sets) > 0 {
+			conflict += ", and these MachineSets boot from it: " + mco.ListNames(sets)
+		}
+		if !w.Overwrite {
+			w.Check("existing-secret", fmt.Errorf("%s\n--from-secret=%s keeps its content, and --overwrite saves it and then replaces it", conflict, wanted.Name))
+			return nil
+		}
+		w.Warnf("The %s.", conflict)
 		if err := w.planOverwrite(existing, wanted); err != nil {
 			return err
 		}
@@ -81,7 +95,7 @@ func (w *workflow) copyFor(source *corev1.Secret) (*corev1.Secret, error) {
 	}
 	copied := &corev1.Secret{
 		TypeMeta:   secretKind,
-		ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: w.result.Secret, Annotations: map[string]string{poolKey: w.Pool}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: w.result.Secret, Annotations: map[string]string{poolKey: w.Pool, sourceKey: source.Name}},
 		Type:       corev1.SecretTypeOpaque, Data: maps.Clone(source.Data),
 	}
 	copied.Data[userDataKey] = pointer.Bytes()
@@ -108,6 +122,10 @@ func (w *workflow) warnOfAuthorities(entries [][]*x509.Certificate, now time.Tim
 func difference(existing, wanted *corev1.Secret) string {
 	if _, managed := existing.Labels[ondisk.ManagedCAKey]; managed {
 		return "has a label that makes CA rotation skip it"
+	}
+	old, oldErr := ignition.ParsePointer(existing.Data[userDataKey])
+	if next, err := ignition.ParsePointer(wanted.Data[userDataKey]); err == nil && oldErr == nil && old.Version() != next.Version() {
+		return fmt.Sprintf("is in Ignition spec %s where the copy would be in %s", old.Version(), next.Version())
 	}
 	if len(existing.Data) != len(wanted.Data) {
 		return "has other keys"
@@ -141,7 +159,7 @@ func (w *workflow) planOverwrite(existing, wanted *corev1.Secret) error {
 	for key, value := range wanted.Data {
 		data[key] = value
 	}
-	w.AddWrite(fmt.Sprintf("Overwrite secret %s/%s, which %s", existing.Namespace, existing.Name, difference(existing, wanted)), func(ctx context.Context, writer cluster.Writer) error {
+	w.AddWrite(fmt.Sprintf("Overwrite secret %s/%s", existing.Namespace, existing.Name), func(ctx context.Context, writer cluster.Writer) error {
 		now, err := cluster.Get[corev1.Secret](ctx, w.cluster, cluster.Secrets, existing.Namespace, existing.Name)
 		switch {
 		case err != nil || difference(now, wanted) == "":
@@ -149,7 +167,7 @@ func (w *workflow) planOverwrite(existing, wanted *corev1.Secret) error {
 		case now.ResourceVersion != existing.ResourceVersion:
 			return fmt.Errorf("secret/%s: %w", now.Name, errChanged)
 		}
-		metadata := cluster.Fields{"labels": cluster.Fields{ondisk.ManagedCAKey: nil}}
+		metadata := cluster.Fields{"labels": cluster.Fields{ondisk.ManagedCAKey: nil}, "annotations": cluster.Fields{sourceKey: wanted.Annotations[sourceKey]}}
 		if _, managed := now.Labels[ondisk.ManagedCAKey]; managed {
 			// A hand-made clone also has the owner of the secret that it was cloned from.
 			metadata["ownerReferences"] = nil

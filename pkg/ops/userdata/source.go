@@ -35,7 +35,7 @@ func (w *workflow) source(ctx context.Context, set *machineSet) (*corev1.Secret,
 	case set != nil:
 		names = []string{set.secretName}
 	default:
-		if names, err = w.workerSecrets(ctx); err != nil {
+		if names, err = w.defaultSecrets(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -50,17 +50,38 @@ func (w *workflow) source(ctx context.Context, set *machineSet) (*corev1.Secret,
 	return nil, fmt.Errorf("secret %s/%s does not exist, so there is nothing to copy; name another with --from-secret", namespace, names[0])
 }
 
-// workerSecrets lists, best first, the secrets that worker machines boot from.
-func (w *workflow) workerSecrets(ctx context.Context) ([]string, error) {
+// defaultSecrets stays with the source of an earlier run, since which secret the
+// workers use changes as their MachineSets move to other pools.
+func (w *workflow) defaultSecrets(ctx context.Context) ([]string, error) {
+	existing, err := w.secret(ctx, cluster.MachineNamespace, w.result.Secret)
+	if err != nil {
+		return nil, err
+	} else if existing != nil && existing.Annotations[sourceKey] != "" {
+		return []string{existing.Annotations[sourceKey], existing.Name}, nil
+	}
+	return w.workerSecrets(ctx)
+}
+
+// secretUsers lists the MachineSets that boot from each secret of the Machine API's namespace.
+func (w *workflow) secretUsers(ctx context.Context) (map[string][]string, error) {
 	sets, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace)
 	if err != nil && !cluster.Absent(err) {
 		return nil, err
 	}
-	used := map[string]bool{}
+	users := map[string][]string{}
 	for _, object := range sets {
 		if set, err := parseMachineSet(object); err == nil && set.secretNamespace == cluster.MachineNamespace {
-			used[set.secretName] = true
+			users[set.secretName] = append(users[set.secretName], set.GetName())
 		}
+	}
+	return users, nil
+}
+
+// workerSecrets lists, best first, the secrets that worker machines boot from.
+func (w *workflow) workerSecrets(ctx context.Context) ([]string, error) {
+	used, err := w.secretUsers(ctx)
+	if err != nil {
+		return nil, err
 	}
 	var forWorkers []string
 	for _, name := range slices.Sorted(maps.Keys(used)) {

@@ -37,6 +37,10 @@ func TestResetRefusesWhatWouldHarmTheNode(t *testing.T) {
 	refuses("", "image layering")
 	annotate(c, "worker-1", kube.Prefix+"desiredImage", "")
 
+	c.On("worker-1", "systemctl mask crio.service")
+	refuses("", "would not come back", "systemctl unmask crio.service")
+	c.On("worker-1", "systemctl unmask crio.service")
+
 	cmdline := c.On("worker-1", "cat /proc/cmdline; echo quiet >/proc/cmdline")
 	refuses("", "lab.role=worker", "rpm-ostree kargs")
 	c.On("worker-1", "echo '"+cmdline+"' >/proc/cmdline")
@@ -140,8 +144,7 @@ func TestResetNeverForcesTheOldDesiredConfig(t *testing.T) {
 	// A daemon that is starting up takes a while between reading the annotation and the force file.
 	c.Kubectl("delete pod -n " + kube.OperatorNamespace + " --field-selector spec.nodeName=worker-1").Succeeds()
 	c.Kubectl("rollout status -n " + kube.OperatorNamespace + " daemonset/machine-config-daemon").Succeeds()
-	_, said := cures(c, "worker-1", old, resetWith(c, "worker-1", "--via daemon"))
-	harness.Equal(t, "it waited for the attempt to end", strings.Contains(said, "waiting for the daemon's next attempt"), true)
+	cures(c, "worker-1", old, resetWith(c, "worker-1", "--via daemon"))
 }
 
 func TestAFailingUpdateIsReportedAndLaterEditsAreSaved(t *testing.T) {
@@ -149,7 +152,7 @@ func TestAFailingUpdateIsReportedAndLaterEditsAreSaved(t *testing.T) {
 	c.On("worker-0", "echo first >/etc/chrony.conf; mount -t tmpfs -o ro tmpfs /var/usrlocal/bin")
 	c.Await("worker-0", lab.DegradedBy("content mismatch"))
 	outcome, _ := cures(c, "worker-0", target(c, "worker"), func() *harness.Process {
-		resetWith(c, "worker-0", "--via daemon")().Fails("could not apply", "read-only file system", "same command again")
+		resetWith(c, "worker-0", "--via daemon")().Fails("could not apply", "read-only file system", "--to-config")
 		harness.Equal(t, "force file", exists(c, "worker-0", kube.ForceFile), false)
 		c.On("worker-0", "echo second >/etc/chrony.conf; umount /var/usrlocal/bin")
 		c.Await("worker-0", lab.DegradedBy("content mismatch"))

@@ -154,7 +154,7 @@ func TestResetToAnotherConfigPausesThePool(t *testing.T) {
 	}
 
 	outcome, _ := cures(c, "worker-1", old, resetWith(c, "worker-1", "--to-config previous"))
-	harness.Equal(t, "paused", outcome.PausedPool && c.Pool("worker").Spec.Paused, true)
+	harness.Equal(t, "paused", outcome.PoolPaused && c.Pool("worker").Spec.Paused, true)
 	harness.Equal(t, "the newer file is left", exists(c, "worker-1", quietFile), false)
 	harness.Equal(t, "the other node's config", c.Node("worker-0").Annotations[kube.DesiredConfig], next)
 }

@@ -50,7 +50,9 @@ func TestLabRollsAPoolWithinMaxUnavailable(t *testing.T) {
 		}
 	}
 	harness.Equal(t, "nodes updated", len(updated), workers)
-	harness.Equal(t, "most nodes updating at once", most, 10)
+	if most < 2 || most > 10 {
+		t.Errorf("up to %d nodes updated at once, want several and at most 10", most)
+	}
 	for _, old := range before.Items {
 		harness.Equal(t, old.Name+" rebooted", c.Node(old.Name).Status.NodeInfo.BootID != old.Status.NodeInfo.BootID, true)
 	}

@@ -101,6 +101,18 @@ func TestUserDataFromTheManagedSecretStillRotates(t *testing.T) {
 	harness.Equal(t, "disableTemplating", string(copied.Data["disableTemplating"]), "true\n")
 }
 
+func TestUserDataKeepsItsSourceAsMachineSetsMove(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.NewPool("moving")
+	c.Create(machineSet("cloud", "", "", "userDataSecret: {name: worker-user-data}"))
+	c.Create(machineSet("metal", "", "", "userData: {name: worker-user-data-managed}"))
+	c.OC("mco pool user-data moving --machineset cloud").Succeeds()
+	c.OC("mco pool user-data moving").Succeeds("unchanged")
+	c.OC("mco pool user-data moving --machineset metal").Fails("spec 3.2.0 where the copy would be in 3.5.0", "boot from it: cloud", "--from-secret=moving-user-data")
+	c.OC("mco pool user-data moving --machineset metal --from-secret=moving-user-data").Succeeds("machineset/metal written")
+	harness.Equal(t, "the spec is kept", strings.Contains(string(c.Secret("moving-user-data").Data["userData"]), "3.2.0"), true)
+}
+
 func TestUserDataOverwritesOnlyWhenToldAndSavesFirst(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.NewPool("taken")

@@ -80,7 +80,7 @@ func (f fetcher) fromConda(ctx context.Context, name string, packages ...string)
 func (f fetcher) buildKubernetes(ctx context.Context, programs []string) (string, error) {
 	const module = "k8s.io/kubernetes"
 	name := fmt.Sprintf("kubernetes-%s-%d-programs", builtKubernetes, len(programs))
-	dir, err := f.once(name, "building Kubernetes, which takes about 10 minutes", func(dir string) error {
+	dir, err := f.once(name, "building Kubernetes, which takes 10 to 20 minutes on two cores", func(dir string) error {
 		replacements, err := stagingReplacements(ctx, dir, module+"@v"+builtKubernetes)
 		if err != nil {
 			return err

@@ -1,0 +1,38 @@
+package ondisk
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+)
+
+const kubeletUnit = "kubelet.service"
+
+// VitalUnits have to start for a node to come back from a reboot.
+var VitalUnits = []string{"crio.service", kubeletUnit}
+
+// BootBlockers says which VitalUnits will not start even after the daemon has
+// rewritten the config, given what `systemctl is-enabled` says of them now.
+func BootBlockers(config *ignition.Config, states map[string]string) []string {
+	var blockers []string
+	units := config.Units()
+	for _, name := range VitalUnits {
+		var unit ignition.Unit
+		if i := slices.IndexFunc(units, func(u ignition.Unit) bool { return u.Name == name }); i >= 0 {
+			unit = units[i]
+		}
+		// The runtime need not be enabled, since the kubelet pulls it in.
+		switch enabledByConfig := unit.Enabled != nil && *unit.Enabled; {
+		case unit.Mask != nil && *unit.Mask:
+			blockers = append(blockers, fmt.Sprintf("the config masks %s; pick another with --to-config", name))
+		case states[name] == "masked" && unit.Contents == "" && unit.Mask == nil:
+			blockers = append(blockers, fmt.Sprintf("%[1]s is masked, which the config does not undo; run `systemctl unmask %[1]s` on the node", name))
+		case name == kubeletUnit && unit.Enabled != nil && !enabledByConfig:
+			blockers = append(blockers, fmt.Sprintf("the config disables %s; pick another with --to-config", name))
+		case name == kubeletUnit && states[name] == "disabled" && !enabledByConfig:
+			blockers = append(blockers, fmt.Sprintf("%[1]s is disabled, which the config does not undo; run `systemctl enable %[1]s` on the node", name))
+		}
+	}
+	return blockers
+}

@@ -1,0 +1,101 @@
+package reset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+// checkCluster asks whether now is a safe time.
+func (w *workflow) checkCluster(ctx context.Context) {
+	layered, err := w.Cluster.Layered(ctx, w.pool.Name)
+	if layered || w.node.Layered() {
+		err = fmt.Errorf("pool/%s uses image layering, where config and image must move together and annotations cannot drive that; replace the machine", w.pool.Name)
+	}
+	w.Check("not-layered", err)
+	w.Check("daemon", w.daemonProblem(ctx))
+	w.Check("update-in-flight", w.inFlightProblem())
+	w.Check("availability", w.availabilityProblem(ctx))
+	if w.target == nil || !w.mustPause() {
+		return
+	}
+	w.Check("gitops", plan.GitOps("pool", w.pool, "set spec.paused to true"))
+	upgrading, err := w.Cluster.Upgrading(ctx)
+	if upgrading {
+		err = fmt.Errorf("the cluster is upgrading, and that hangs for as long as pool/%s is paused; wait for it or, if this node is what holds it up, skip this check and unpause right after the reset", w.pool.Name)
+	}
+	w.Check("upgrade", err)
+	if arbiter := w.Snapshot.Pool(mco.ArbiterPool); w.pool.Name == mco.MasterPool && arbiter != nil && !arbiter.Spec.Paused && arbiter.Spec.Configuration.Name != arbiter.Status.Configuration.Name {
+		w.Check("arbiter", errors.New("pool/arbiter has an update waiting, which would start as soon as pool/master is paused; pause it first"))
+	}
+}
+
+// mustPause reports whether the operator would send the node back to the pool's target.
+func (w *workflow) mustPause() bool {
+	return !w.pool.Spec.Paused && w.target.Name != w.pool.Spec.Configuration.Name
+}
+
+func (w *workflow) daemonProblem(ctx context.Context) error {
+	if w.Cluster.Offline() {
+		return plan.ErrNeedsNode
+	}
+	if _, err := w.Cluster.DaemonPod(ctx, w.node.Name); err != nil {
+		return fmt.Errorf("the node's daemon has to apply the config and reboot, but %w; see `oc get pods -n openshift-machine-config-operator -o wide`", err)
+	}
+	return nil
+}
+
+func (w *workflow) inFlightProblem() error {
+	ours := w.resuming && w.record.Triggered && w.node.Desired() == w.record.Target
+	switch {
+	case ours:
+		return nil
+	case w.node.Draining():
+		return errors.New("the operator is draining or uncordoning the node, and the daemon will then apply the config it began with; wait, or clear what blocks the drain (`oc get pdb -A`)")
+	case w.node.Updating():
+		return fmt.Errorf("the daemon is updating the node to %s, and an update cannot be cancelled; wait until it is Done or Degraded", w.node.Desired())
+	}
+	return nil
+}
+
+func (w *workflow) availabilityProblem(ctx context.Context) error {
+	// Once the daemon is acting on our reset, refusing would only leave it unwatched.
+	if w.resuming && w.record.Triggered && w.node.Updating() {
+		return nil
+	}
+	return w.Cluster.Admit(ctx, w.Snapshot, []mco.Node{w.node})
+}
+
+// recheck repeats, on fresh data, the checks whose answer can change while we
+// wait for an answer, a Lease or a drain.
+func (w *workflow) recheck(ctx context.Context) error {
+	pool := w.pool
+	if err := w.locate(ctx, w.node.Name); err != nil {
+		return err
+	}
+	switch {
+	case w.node.BootID() != w.record.BootID:
+		if w.record.Triggered {
+			return nil
+		}
+		return errors.New("the node has rebooted since the plan was made")
+	case w.pool.Name != pool.Name || w.pool.Spec.Configuration.Name != pool.Spec.Configuration.Name || (pool.Spec.Paused && !w.pool.Spec.Paused):
+		return fmt.Errorf("pool/%s has changed since the plan was made", pool.Name)
+	}
+	if err := w.inFlightProblem(); err != nil && !w.Skips("update-in-flight") {
+		return err
+	}
+	w.Forget()
+	for _, name := range restoredNames(w.restore) {
+		if err := w.setsOffOthers(ctx, name); err != nil {
+			return err
+		}
+	}
+	if w.Skips("availability") {
+		return nil
+	}
+	return w.availabilityProblem(ctx)
+}

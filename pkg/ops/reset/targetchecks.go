@@ -1,0 +1,140 @@
+package reset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+const otherConfigAdvice = "revert its source MachineConfig and then reset the node, or use --to-config"
+
+// checkTarget asks whether this node can be brought to the target at all.
+func (w *workflow) checkTarget(ctx context.Context) error {
+	w.checkTargetPool()
+	if !w.Snapshot.Captured.Configs {
+		for _, check := range []string{"target", "target-hash", "same-release", "reconcilable", "os-state", "will-boot"} {
+			w.Check(check, fmt.Errorf("machineconfigs are %w", cluster.ErrNotCaptured))
+		}
+		return nil
+	}
+	var hashProblem error
+	if !w.target.HoldsContentOf(w.target.Name) {
+		hashProblem = fmt.Errorf("the content of %s does not hash to its name, so it was edited or censored; pick another with --to-config", w.target.Name)
+	}
+	w.Check("target-hash", hashProblem)
+	old := w.disk.old
+	switch {
+	case old == nil && !w.disk.read:
+		w.Check("old-config", plan.ErrNeedsNode)
+	case old == nil:
+		w.Check("old-config", fmt.Errorf("neither the cluster nor the disk says which config the node is on, so the daemon would apply no change of release, kernel type, extensions or SSH keys; "+
+			"skip this check if you know that %s changes none of those, or else replace the machine", w.target.Name))
+	default:
+		w.Check("same-release", sameRelease(old, w.target))
+		tolerated, err := w.Cluster.ToleratedChanges(ctx)
+		if err != nil {
+			return err
+		}
+		fields, err := mco.Irreconcilable(old, w.target, tolerated)
+		if len(fields) > 0 {
+			err = fmt.Errorf("going from %s to %s changes %s, which only a first boot can do; revert that MachineConfig, or replace the machine", old.Name, w.target.Name, strings.Join(fields, ", "))
+		}
+		w.Check("reconcilable", err)
+	}
+	w.Check("os-state", w.osProblem())
+	w.Check("will-boot", w.bootProblem())
+	if reason := w.node.Reason(); w.node.Degraded() && w.node.DrainedFor(w.target.Name) && reason != "" && !mco.FailedValidation(reason) && mco.ConfigMissingIn(reason) == "" {
+		w.Warnf("The daemon is already failing to apply this very config, and may fail again. If the config is at fault, %s. Its error is: %s", otherConfigAdvice, reason)
+	}
+	if w.disk.read {
+		w.checkPaths(ctx)
+	} else {
+		w.Check("paths", plan.ErrNeedsNode)
+	}
+	return nil
+}
+
+func (w *workflow) checkTargetPool() {
+	owner, _, _ := ondisk.SplitRenderedName(w.target.Name)
+	forControlPlane := owner == mco.MasterPool || owner == mco.ArbiterPool
+	switch {
+	case owner == w.pool.Name:
+		w.Check("target-pool", nil)
+	case forControlPlane || w.node.ControlPlane():
+		w.Check("target-role", fmt.Errorf("%s is for pool/%s and would break a node of pool/%s; name one of its own with --to-config", w.target.Name, owner, w.pool.Name))
+	case w.target.Name == w.node.Current():
+		// A node that is changing pools may go back to where it was.
+		w.Check("target-pool", nil)
+	default:
+		w.Check("target-pool", fmt.Errorf("%s is for pool/%s, and the node is in pool/%s; name one of its own with --to-config", w.target.Name, owner, w.pool.Name))
+	}
+}
+
+// sameRelease falls back on the operator's build, then on the OS image, for
+// configs that do not name their release.
+func sameRelease(old, target *mco.Config) error {
+	from, to := old.Release(), target.Release()
+	if from == "" || to == "" {
+		from, to = old.Annotations[ondisk.GeneratedByKey], target.Annotations[ondisk.GeneratedByKey]
+	}
+	if from == "" || to == "" {
+		from, to = old.Spec.OSImageURL, target.Spec.OSImageURL
+	}
+	if from == to || old.Name == target.Name {
+		return nil
+	}
+	return fmt.Errorf("the node is on release %s and %s is of %s, and a reset never crosses releases; "+
+		"reset it with `--to-config=%s --skip-check=upgrade`, then unpause its pool so that the operator does the upgrade",
+		cmp.Or(old.Release(), from), target.Name, cmp.Or(target.Release(), to), old.Name)
+}
+
+// osProblem finds what the force file cannot mend, before a reboot is spent on it.
+func (w *workflow) osProblem() error {
+	if !w.disk.read {
+		return plan.ErrNeedsNode
+	}
+	old := cmp.Or(w.disk.old, w.target)
+	if mco.WrongOSImage(w.node.Reason()) && mco.ReleaseBefore(w.target.Release(), "4.14") && old.Spec.OSImageURL == w.target.Spec.OSImageURL {
+		return fmt.Errorf("the wrong OS image is booted, and before 4.14 the daemon does not correct that; on the node run `rpm-ostree rebase --experimental ostree-unverified-registry:%s` and reboot", w.target.Spec.OSImageURL)
+	}
+	missing := ondisk.MissingKernelArguments(w.target.Spec.KernelArguments, w.disk.cmdline)
+	if len(missing) == 0 || !slices.Equal(old.Spec.KernelArguments, w.target.Spec.KernelArguments) {
+		return nil
+	}
+	return fmt.Errorf("the node booted without the kernel arguments %q, and the daemon applies those only when the config changes; add each on the node with `rpm-ostree kargs --append`, then drain and reboot it", missing)
+}
+
+// bootProblem finds a node that runs now and would not come back from the reboot.
+func (w *workflow) bootProblem() error {
+	if !w.disk.read {
+		return plan.ErrNeedsNode
+	}
+	config, err := w.target.Ignition()
+	if err != nil {
+		return err
+	}
+	if blockers := ondisk.BootBlockers(config, w.disk.units); len(blockers) > 0 {
+		return errors.New("the node would not come back from the reboot: " + strings.Join(blockers, "; "))
+	}
+	return nil
+}
+
+func (w *workflow) checkPaths(ctx context.Context) {
+	edited, err := w.survey(ctx)
+	w.Check("paths", err)
+	if edited = slices.DeleteFunc(edited, ondisk.Skipped); len(edited) > 0 {
+		w.Warnf("These differ from the config, and will be saved and then overwritten: %s.", mco.ListNames(edited))
+	}
+	if len(w.record.Leftovers) > 0 {
+		w.Warnf("An abandoned update left these behind, and they will be saved and then removed: %s.", mco.ListNames(slices.Sorted(maps.Keys(w.record.Leftovers))))
+	}
+}
