@@ -104,23 +104,3 @@ func Leftovers(abandoned []Entry, disk Disk, kept ...[]Entry) []string {
 	}
 	return paths
 }
-
-// KernelArguments splits entries that hold several arguments. Spaces inside
-// double quotes do not split.
-func KernelArguments(entries ...string) []string {
-	var arguments []string
-	for _, entry := range entries {
-		quoted := false
-		arguments = append(arguments, strings.FieldsFunc(entry, func(r rune) bool {
-			quoted = quoted != (r == '"')
-			return !quoted && (r == ' ' || r == '\t' || r == '\n')
-		})...)
-	}
-	return arguments
-}
-
-// MissingKernelArguments lists what a config wants and cmdline lacks.
-func MissingKernelArguments(wanted []string, cmdline string) []string {
-	booted := KernelArguments(cmdline)
-	return slices.DeleteFunc(KernelArguments(wanted...), func(argument string) bool { return slices.Contains(booted, argument) })
-}

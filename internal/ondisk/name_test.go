@@ -38,7 +38,7 @@ func TestACopyMayAddTheFieldThatOldConfigsLack(t *testing.T) {
 }
 
 func TestMissingKernelArguments(t *testing.T) {
-	got := MissingKernelArguments([]string{"a=1 b", `c="x y"`, "d"}, `root=/ a=1 c="x y" dd`+"\n")
+	got := MissingKernelArguments([]string{"a=1 b", `c="x y"`, "d"}, `root=/ a=1 "c=x y" dd`+"\n")
 	if !slices.Equal(got, []string{"b", "d"}) {
 		t.Errorf("got %q", got)
 	}

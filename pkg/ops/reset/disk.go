@@ -117,6 +117,10 @@ func (w *workflow) drift(ctx context.Context, node mco.Node) ([]ondisk.Differenc
 		return nil, fmt.Errorf("%s names %q, not %s", ondisk.CurrentConfigPath, name, w.target.Name)
 	}
 	differences := ondisk.Compare(entries, reading.Disk)
+	// A daemon that is Done has asked rpm-ostree, which knows better than the command line.
+	if node.Done() || w.Skips("os-state") {
+		return differences, nil
+	}
 	if missing := ondisk.MissingKernelArguments(w.target.Spec.KernelArguments, string(reading.Contents[ondisk.CmdlinePath])); len(missing) > 0 {
 		differences = append(differences, ondisk.Difference{Path: ondisk.CmdlinePath, Kind: ondisk.Content, Degrades: true, Reason: fmt.Sprintf("missing expected kernel arguments: %v", missing)})
 	}

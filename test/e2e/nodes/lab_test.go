@@ -32,6 +32,20 @@ func TestLabNodesAreLaidOutLikeRHCOS(t *testing.T) {
 	c.Kubectl("run plain --image "+kube.ToolsImage).Exits(1, "violates PodSecurity")
 }
 
+func TestLabNodesLetCoreInWithAKeyFromAMachineConfig(t *testing.T) {
+	c := harness.Use(t, shared)
+	old := target(c, "master")
+	key := c.On("master-0", "ssh-keygen -q -t ed25519 -N '' -f /tmp/key; cat /tmp/key.pub")
+	t.Cleanup(func() { c.Await("master-0", lab.DoneOn(old)) })
+	c.Create(`{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 99-ssh, labels: {` + kube.Role + `: master}},
+  spec: {config: {ignition: {version: 3.2.0}, passwd: {users: [{name: core, sshAuthorizedKeys: ["` + key + `"]}]}}}}`)
+	next, err := c.Rendered(c.Ctx(), "master", old)
+	harness.Must(t, err)
+	c.Await("master-0", lab.DoneOn(next))
+	c.Settle()
+	harness.Equal(t, "the user behind sudo", c.On("master-0", "ssh -q -i /tmp/key -o BatchMode=yes -o StrictHostKeyChecking=accept-new core@127.0.0.1 sudo whoami"), "root")
+}
+
 func TestLabDaemonLeavesAForceFileDormantUntilTheNextUpdate(t *testing.T) {
 	c := harness.Use(t, shared)
 	boots := c.Boots("worker-0")

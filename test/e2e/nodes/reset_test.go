@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
@@ -167,12 +169,21 @@ func TestResetToAConfigThatTheDaemonRebootsForByItself(t *testing.T) {
 	c.OC("mco reset node/worker-1 --to-config previous --dry-run").Succeeds("to " + old)
 }
 
-func TestResetOfASingleNodeSkipsTheDrain(t *testing.T) {
+func TestResetOfASingleNodeSkipsTheDrainAndOutlastsTheAPI(t *testing.T) {
 	single, err := lab.Start(t.Context(), lab.Options{Program: harness.Bin("lab"), Masters: 1, Log: t.Output()})
 	harness.Must(t, err)
 	t.Cleanup(func() { harness.Must(t, single.Stop()) })
 	c := harness.Use(t, single)
 	runApp(c, "master-0", true)
-	_, said := cures(c, "master-0", target(c, "master"), resetWith(c, "master-0", ""))
+	_, said := cures(c, "master-0", target(c, "master"), func() *harness.Process {
+		link, bootID := c.NewLink(), c.Node("master-0").Status.NodeInfo.BootID
+		p := resetWith(c, "master-0", "--server "+link.URL)()
+		c.Await("master-0", func(node *corev1.Node) bool { return node.Annotations[kube.State] == "Working" })
+		link.Cut()
+		c.Await("master-0", func(node *corev1.Node) bool { return node.Status.NodeInfo.BootID != bootID })
+		c.Await("master-0", lab.DoneOn(target(c, "master")))
+		link.Mend()
+		return p
+	})
 	harness.Equal(t, "warned of the API", strings.Contains(said, "the API will go away"), true)
 }

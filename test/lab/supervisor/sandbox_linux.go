@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -46,9 +47,11 @@ func runSandbox(ctx context.Context, spec Spec) (err error) {
 		return err
 	}
 	defer door.Close()
+	// Pdeathsig follows the thread that starts the child.
+	runtime.LockOSThread()
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", "sandbox", spec.Dir)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.Env = os.Stdout, os.Stderr, []*os.File{door}, []string{"PATH=" + os.Getenv("PATH") + ":/usr/sbin:/sbin"}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWNET}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL, Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWNET}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("making the lab's namespaces: %w", err)
 	}
