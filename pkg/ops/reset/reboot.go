@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -154,54 +152,6 @@ func (d *driver) emptyReason(ctx context.Context) error {
 		}
 		return annotate(ctx, d.Cluster.Writer(), node, cluster.Fields{ondisk.ReasonKey: ""})
 	})
-}
-
-// forceDone restarts the daemon, since on a Done node the force file lies
-// dormant. A node also gets here after an update that needed no reboot.
-func (d *driver) forceDone(ctx context.Context) error {
-	pod, err := d.Cluster.DaemonPod(ctx, d.node.Name)
-	if d.record.RestartedPod != "" && (err != nil || string(pod.UID) != d.record.RestartedPod) {
-		// The new daemon must be left to start: restarting it could kill it mid-update.
-		if err != nil || time.Since(d.lastLook) < forceLookInterval {
-			return nil
-		}
-		if waiting, err := d.forceFileWaits(ctx); waiting || err != nil {
-			return err
-		}
-		if d.attempts++; d.attempts >= maxAttempts {
-			return errors.New("the force file keeps going away without a reboot; see the log of the node's daemon")
-		}
-	} else if err != nil {
-		return err
-	}
-	// The daemon uncordons at the end of every update.
-	if err := d.drain(ctx); err != nil {
-		return err
-	}
-	if idle, err := d.idle(ctx); !idle || err != nil {
-		return err
-	}
-	d.phase("forcing the daemon, and restarting it so that it notices")
-	if err := d.force(ctx); err != nil {
-		return err
-	}
-	if err := d.note(ctx, func(r *record) { r.RestartedPod = string(pod.UID) }); err != nil {
-		return err
-	}
-	if idle, err := d.idle(ctx); !idle || err != nil {
-		return err
-	}
-	err = d.Cluster.Core.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
-// idle reads the node afresh: only a daemon that is Done may be restarted.
-func (d *driver) idle(ctx context.Context) (bool, error) {
-	node, err := d.Cluster.Node(ctx, d.node.Name)
-	return err == nil && node.Done() && !node.Updating() && node.BootID() == d.record.BootID, err
 }
 
 // force tidies first, since a last attempt at the old config may have written its files again.
