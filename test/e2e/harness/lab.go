@@ -62,12 +62,22 @@ type Cluster struct {
 	T *testing.T
 }
 
+// spoiltBy names the test that left the lab unhealthy, so that later ones do not each wait for it.
+var spoiltBy string
+
 // Use waits for a healthy lab, and demands that the test leaves it so.
 func Use(t *testing.T, l *lab.Lab) Cluster {
 	t.Helper()
+	if spoiltBy != "" {
+		t.Fatal("not run, since the lab did not recover from", spoiltBy)
+	}
 	c := Cluster{l, t}
 	c.Settle()
-	t.Cleanup(c.Settle)
+	t.Cleanup(func() {
+		spoiltBy = t.Name()
+		c.Settle()
+		spoiltBy = ""
+	})
 	return c
 }
 

@@ -42,7 +42,7 @@ func TestResetRefusesWhatWouldHarmTheNode(t *testing.T) {
 	c.On("worker-1", "systemctl unmask crio.service")
 
 	cmdline := c.On("worker-1", "cat /proc/cmdline; echo quiet >/proc/cmdline")
-	refuses("", "lab.role=worker", "rpm-ostree kargs")
+	refuses("--via daemon", "lab.role=worker", "rpm-ostree kargs")
 	c.On("worker-1", "echo '"+cmdline+"' >/proc/cmdline")
 
 	_, next := c.Change(true, "/etc/next-release", "x\n")
