@@ -8,7 +8,7 @@ linters:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     depguard:
       # Imports run one way:
-      # plugin > ops/<workflow> > recovery, plan > cluster, host > mco > ondisk > ignition, and agent > ondisk.
+      # plugin > ops/<workflow> > lookup, recovery, plan > cluster, host, diagnosis, forecast > mco > ondisk > ignition, and agent > ondisk.
       rules:
         product:
           files: ["**/cmd/oc-mco/**", "**/cmd/mco-agent/**", "**/internal/**", "**/pkg/**", "!$test"]
@@ -37,6 +37,13 @@ linters:
           deny:
             - {pkg: github.com/oc-mco/oc-mco, desc: only ondisk and ignition lie below}
             - {pkg: k8s.io/client-go, desc: the rules are pure}
+        reports:
+          files: ["**/internal/diagnosis/**", "**/internal/forecast/**", "**/internal/configdiff/**", "**/internal/machineapi/**", "**/internal/redact/**"]
+          deny:
+            - {pkg: github.com/oc-mco/oc-mco/internal/cluster, desc: the rules are pure}
+            - {pkg: github.com/oc-mco/oc-mco/internal/host, desc: the rules are pure}
+            - {pkg: github.com/oc-mco/oc-mco/internal/manifest, desc: the rules are pure}
+            - {pkg: k8s.io/client-go, desc: the rules are pure}
         edges:
           files: ["**/internal/cluster/**", "**/internal/host/**"]
           deny:
@@ -61,6 +68,8 @@ linters:
             - {pkg: github.com/oc-mco/oc-mco/internal/host, desc: the lab may use only the pure rules}
             - {pkg: github.com/oc-mco/oc-mco/internal/plan, desc: the lab may use only the pure rules}
             - {pkg: github.com/oc-mco/oc-mco/internal/recovery, desc: the lab may use only the pure rules}
+            - {pkg: github.com/oc-mco/oc-mco/internal/diagnosis, desc: the lab may use only the pure rules}
+            - {pkg: github.com/oc-mco/oc-mco/internal/forecast, desc: the lab may use only the pure rules}
   exclusions:
     rules:
       # Files that are written check Close themselves.

@@ -4,6 +4,7 @@ package cluster
 import (
 	"io"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -59,11 +60,7 @@ func Connect(config *rest.Config) (*Handle, error) {
 
 // OpenFiles reads a capture.
 func OpenFiles(paths []string, stdin io.Reader) (*Handle, error) {
-	files, err := manifest.Load(paths, stdin)
-	if err != nil {
-		return nil, err
-	}
-	captured, err := newCapture(files)
+	captured, err := loadCapture(paths, stdin)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +69,14 @@ func OpenFiles(paths []string, stdin io.Reader) (*Handle, error) {
 
 // Offline reports whether this is a capture.
 func (c *Cluster) Offline() bool { return c.capture != nil }
+
+// Now is the time from which ages count: offline, the newest in the capture.
+func (c *Cluster) Now() time.Time {
+	if c.Offline() {
+		return c.capture.newest
+	}
+	return time.Now()
+}
 
 // NodeCopies lists the copies of configs from nodes' disks that a capture holds.
 func (c *Cluster) NodeCopies() []manifest.Object {

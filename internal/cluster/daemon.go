@@ -7,10 +7,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // DaemonName names the daemon's DaemonSet and its container.
-const DaemonName = "machine-config-daemon"
+const DaemonName = mco.DaemonName
 
 // DaemonPod finds a node's machine-config-daemon pod, and fails unless it runs.
 func (c *Cluster) DaemonPod(ctx context.Context, node string) (*corev1.Pod, error) {

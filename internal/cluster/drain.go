@@ -9,10 +9,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/kubectl/pkg/drain"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // DebugLabel marks our debug pods and their namespaces.
@@ -67,23 +68,14 @@ func (c *Cluster) obstacles(helper *drain.Helper, node string) string {
 	if len(problems) > 0 {
 		return ""
 	}
+	budgets, err := List[policyv1.PodDisruptionBudget](helper.Ctx, c, Budgets, "")
+	if err != nil {
+		return ""
+	}
 	var obstacles []string
 	for _, pod := range remaining.Pods() {
-		if pod.DeletionTimestamp != nil {
-			if time.Since(pod.DeletionTimestamp.Time) > 0 {
-				obstacles = append(obstacles, fmt.Sprintf("pod %s/%s is past its grace period", pod.Namespace, pod.Name))
-			}
-			continue
-		}
-		budgets, err := c.Core.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(helper.Ctx, metav1.ListOptions{})
-		if err != nil {
-			return ""
-		}
-		for _, budget := range budgets.Items {
-			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-			if err == nil && budget.Status.DisruptionsAllowed == 0 && selector.Matches(labels.Set(pod.Labels)) {
-				obstacles = append(obstacles, fmt.Sprintf("pod %s/%s is held by disruption budget %s", pod.Namespace, pod.Name, budget.Name))
-			}
+		if obstacle, found := mco.ObstacleTo(&pod, budgets, time.Now()); found {
+			obstacles = append(obstacles, obstacle.String())
 		}
 	}
 	slices.Sort(obstacles)

@@ -41,13 +41,29 @@ func (c *Cluster) etcd(ctx context.Context) mco.Etcd {
 	return mco.Etcd{Unreadable: errors.New("etcd/cluster does not say whether EtcdMembersDegraded holds")}
 }
 
-// Layered reports whether a MachineOSConfig names the pool.
-func (c *Cluster) Layered(ctx context.Context, pool string) (bool, error) {
+// LayeredPools lists the pools that a MachineOSConfig names.
+func (c *Cluster) LayeredPools(ctx context.Context) ([]string, error) {
 	configs, err := List[mcfgv1.MachineOSConfig](ctx, c, OSConfigs, "")
 	if apierrors.IsNotFound(err) {
-		return false, nil // The kind came with 4.18.
+		return nil, nil // The kind came with 4.18.
 	}
-	return slices.ContainsFunc(configs, func(config *mcfgv1.MachineOSConfig) bool { return config.Spec.MachineConfigPool.Name == pool }), err
+	var pools []string
+	for _, config := range configs {
+		pools = append(pools, config.Spec.MachineConfigPool.Name)
+	}
+	return pools, err
+}
+
+// Policy reads the node disruption policy in force, which is nil before 4.17.
+func (c *Cluster) Policy(ctx context.Context) (*mco.Policy, error) {
+	knobs, err := Get[operatorv1.MachineConfiguration](ctx, c, MachineConfigurations, "", "cluster")
+	if err != nil {
+		return nil, err
+	}
+	if policy := &knobs.Status.NodeDisruptionPolicyStatus.ClusterPolicies; len(policy.Files)+len(policy.Units)+len(policy.SSHKey.Actions) > 0 {
+		return policy, nil
+	}
+	return nil, nil
 }
 
 // Upgrading reports whether the cluster is moving to another version.
@@ -56,9 +72,7 @@ func (c *Cluster) Upgrading(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return slices.ContainsFunc(version.Status.Conditions, func(condition configv1.ClusterOperatorStatusCondition) bool {
-		return condition.Type == configv1.OperatorProgressing && condition.Status == configv1.ConditionTrue
-	}), nil
+	return mco.Upgrading(version), nil
 }
 
 // ToleratedChanges lists the storage sections that may differ without making a config irreconcilable.

@@ -1,6 +1,11 @@
 package cluster
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
 
 // Kind is a type of API object.
 type Kind struct {
@@ -32,16 +37,26 @@ var (
 	ControllerConfigs     = kind(operatorGroup, "v1", "controllerconfigs", "ControllerConfig")
 	OSConfigs             = kind(operatorGroup, "v1", "machineosconfigs", "MachineOSConfig")
 	MachineSets           = kind("machine.openshift.io", "v1beta1", "machinesets", "MachineSet")
+	Machines              = kind("machine.openshift.io", "v1beta1", "machines", "Machine")
 	ClusterAPIMachineSets = kind("cluster.x-k8s.io", "v1beta1", "machinesets", "MachineSet")
 	MachineConfigurations = kind("operator.openshift.io", "v1", "machineconfigurations", "MachineConfiguration")
 	Etcds                 = kind("operator.openshift.io", "v1", "etcds", "Etcd")
 	ClusterVersions       = kind("config.openshift.io", "v1", "clusterversions", "ClusterVersion")
+	ClusterOperators      = kind("config.openshift.io", "v1", "clusteroperators", "ClusterOperator")
 )
+
+// capturedKinds is what is kept of offline files. Each has the only namespace
+// in which a must-gather is searched for it, or "".
+var capturedKinds = map[Kind]string{
+	Nodes: "", Pods: OperatorNamespace, Secrets: MachineNamespace, ConfigMaps: OperatorNamespace, DaemonSets: OperatorNamespace, Budgets: "",
+	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
+	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "",
+}
 
 // Namespaces that the plugin works in.
 const (
-	OperatorNamespace = "openshift-machine-config-operator"
-	MachineNamespace  = "openshift-machine-api"
+	OperatorNamespace = mco.Namespace
+	MachineNamespace  = machineapi.Namespace
 	// OwnNamespace holds our Leases, records and backups.
 	OwnNamespace = "oc-mco"
 )

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +19,7 @@ func Get[T any](ctx context.Context, c *Cluster, kind Kind, namespace, name stri
 		if err != nil {
 			return nil, err
 		}
-		return decodeCaptured[T](object)
+		return Decode[T](object)
 	}
 	object, err := c.dynamic.Resource(kind.GroupVersionResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
@@ -36,7 +35,7 @@ func List[T any](ctx context.Context, c *Cluster, kind Kind, namespace string) (
 		if err != nil {
 			return nil, err
 		}
-		return decodeEach(objects, decodeCaptured[T])
+		return decodeEach(objects, Decode[T])
 	}
 	list, err := c.dynamic.Resource(kind.GroupVersionResource).Namespace(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
@@ -59,10 +58,11 @@ func decodeEach[From, T any](items []From, decode func(From) (*T, error)) ([]*T,
 	return decoded, nil
 }
 
-func decodeCaptured[T any](object manifest.Object) (*T, error) {
+// Decode reads an object of a file. An error names the file, line and field.
+func Decode[T any](object manifest.Object) (*T, error) {
 	decoded := new(T)
 	if err := json.Unmarshal(object.JSON, decoded); err != nil {
-		return nil, fmt.Errorf("%s: %s/%s is malformed: %w", object.File, object.Kind, object.Name, err)
+		return nil, object.Malformed(err)
 	}
 	return decoded, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -14,21 +15,35 @@ import (
 )
 
 // Snapshot reads nodes, pools and the names of configs, in three requests.
-func (c *Cluster) Snapshot(ctx context.Context) (*mco.Snapshot, error) { return c.snapshot(ctx, true) }
+func (c *Cluster) Snapshot(ctx context.Context) (*mco.Snapshot, error) {
+	return c.snapshot(ctx, nil, Pools, Configs, Nodes)
+}
+
+// PartialSnapshot reads some of Pools, Configs and Nodes, and notes in gaps
+// those that the user may not read or the capture lacks.
+func (c *Cluster) PartialSnapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco.Snapshot, error) {
+	return c.snapshot(ctx, gaps, kinds...)
+}
 
 // PoolSnapshot is a Snapshot without nodes.
 func (c *Cluster) PoolSnapshot(ctx context.Context) (*mco.Snapshot, error) {
-	return c.snapshot(ctx, false)
+	return c.snapshot(ctx, nil, Pools, Configs)
 }
 
-func (c *Cluster) snapshot(ctx context.Context, withNodes bool) (*mco.Snapshot, error) {
+func (c *Cluster) snapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco.Snapshot, error) {
 	s := &mco.Snapshot{}
 	var group errgroup.Group
 	fill := func(kind Kind, captured *bool, read func() error) {
+		if !slices.Contains(kinds, kind) {
+			return
+		}
 		group.Go(func() error {
 			err := read()
 			*captured = err == nil
 			switch {
+			case gaps != nil && (apierrors.IsForbidden(err) || errors.Is(err, ErrNotCaptured)):
+				gaps.Note(kind.Resource, err)
+				return nil
 			case err == nil || errors.Is(err, ErrNotCaptured):
 				return nil
 			case apierrors.IsNotFound(err):
@@ -49,13 +64,16 @@ func (c *Cluster) snapshot(ctx context.Context, withNodes bool) (*mco.Snapshot, 
 		s.Configs, err = c.configHeaders(ctx)
 		return err
 	})
-	if withNodes {
-		fill(Nodes, &s.Captured.Nodes, func() (err error) {
-			s.Nodes, err = c.nodes(ctx)
-			return err
-		})
+	fill(Nodes, &s.Captured.Nodes, func() (err error) {
+		s.Nodes, err = c.nodes(ctx)
+		return err
+	})
+	err := group.Wait()
+	// A config rendered between the requests would look deleted.
+	if err == nil && !c.Offline() && s.Captured.Configs && len(s.MissingConfigs()) > 0 {
+		s.Configs, err = c.configHeaders(ctx)
 	}
-	return s, group.Wait()
+	return s, err
 }
 
 func (c *Cluster) nodes(ctx context.Context) ([]mco.Node, error) {
@@ -98,6 +116,10 @@ func (c *Cluster) configHeaders(ctx context.Context) ([]metav1.ObjectMeta, error
 
 // Node reads one node afresh.
 func (c *Cluster) Node(ctx context.Context, name string) (mco.Node, error) {
+	if c.Offline() {
+		node, err := Get[corev1.Node](ctx, c, Nodes, "", name)
+		return mco.Node{Node: node}, err
+	}
 	node, err := c.Core.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	return mco.Node{Node: node}, err
 }
@@ -118,4 +140,22 @@ func (c *Cluster) Config(ctx context.Context, s *mco.Snapshot, name string) (*mc
 	}
 	c.configs.Store(name, config)
 	return config, nil
+}
+
+// ConfigsNamed reads several configs at once, and leaves out those that do not exist.
+func (c *Cluster) ConfigsNamed(ctx context.Context, s *mco.Snapshot, names []string) ([]*mco.Config, error) {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	configs := make([]*mco.Config, len(names))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i, name := range names {
+		group.Go(func() (err error) {
+			if configs[i], err = c.Config(ctx, s, name); apierrors.IsNotFound(err) {
+				return nil
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(configs, func(config *mco.Config) bool { return config == nil }), err
 }

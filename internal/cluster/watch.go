@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -25,19 +26,13 @@ func (c *Cluster) UntilNodes(ctx context.Context, names []string, done func([]mc
 		selector = fields.OneTermEqualSelector("metadata.name", names[0])
 	}
 	changed := make(chan struct{}, 1)
-	wake := func(any) {
+	store, hasSynced := inform(ctx, c.nodeWatch(selector), &corev1.Node{}, func() {
 		select {
 		case changed <- struct{}{}:
 		default:
 		}
-	}
-	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(c.Core.CoreV1().RESTClient(), Nodes.Resource, "", selector),
-		ObjectType:    &corev1.Node{},
-		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: wake, DeleteFunc: wake, UpdateFunc: func(_, node any) { wake(node) }},
 	})
-	go informer.RunWithContext(ctx)
-	for synced := cache.WaitForCacheSync(ctx.Done(), informer.HasSynced); synced && ctx.Err() == nil; {
+	for synced := cache.WaitForCacheSync(ctx.Done(), hasSynced); synced && ctx.Err() == nil; {
 		nodes := make([]mco.Node, len(names))
 		for i, name := range names {
 			item, found, _ := store.GetByKey(name)
@@ -56,4 +51,18 @@ func (c *Cluster) UntilNodes(ctx context.Context, names []string, done func([]mc
 		}
 	}
 	return ctx.Err()
+}
+
+func (c *Cluster) nodeWatch(selector fields.Selector) *cache.ListWatch {
+	return cache.NewListWatchFromClient(c.Core.CoreV1().RESTClient(), Nodes.Resource, "", selector)
+}
+
+// inform keeps a store up to date until ctx ends, and calls wake on every event.
+func inform(ctx context.Context, source cache.ListerWatcher, example runtime.Object, wake func()) (cache.Store, cache.InformerSynced) {
+	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: source, ObjectType: example,
+		Handler: cache.ResourceEventHandlerFuncs{AddFunc: func(any) { wake() }, DeleteFunc: func(any) { wake() }, UpdateFunc: func(_, _ any) { wake() }},
+	})
+	go informer.RunWithContext(ctx)
+	return store, informer.HasSynced
 }

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -18,55 +20,77 @@ import (
 // MaxSize is the most that one manifest may hold.
 const MaxSize = 64 << 20
 
+// The kinds given to documents that people mix up with manifests.
+var (
+	Butane   = schema.GroupKind{Kind: "Butane"}
+	Ignition = schema.GroupKind{Kind: "Ignition"}
+)
+
 // Object is one object of a manifest. Kind is empty where the file gives none,
 // as in a node's copy of its config.
 type Object struct {
 	schema.GroupKind
 	Namespace, Name string
 	// File is where it was read.
-	File string
-	JSON json.RawMessage
+	File     string
+	JSON     json.RawMessage
+	position position
 }
 
 // Manifest is what some files hold.
 type Manifest struct {
 	Objects []Object
+	// Nameless holds the documents that have a kind and no metadata.name.
+	Nameless []Object
 	// Lists names the item kind of each list, which counts even when it is
 	// empty. A plain List has none.
 	Lists []schema.GroupKind
+	// Newest is the latest time at which anything in the files happened.
+	Newest time.Time
 }
 
-// Read adds the objects of one file: YAML or JSON, with several documents or
+// Merge adds what other files hold.
+func (m *Manifest) Merge(other *Manifest) {
+	m.Objects, m.Nameless, m.Lists = append(m.Objects, other.Objects...), append(m.Nameless, other.Nameless...), append(m.Lists, other.Lists...)
+	if other.Newest.After(m.Newest) {
+		m.Newest = other.Newest
+	}
+}
+
+type document struct {
+	json json.RawMessage
+	position
+}
+
+// parse adds the objects of one file: YAML or JSON, with several documents or
 // lists, in UTF-8 or UTF-16.
-func (m *Manifest) Read(file string, reader io.Reader) error {
-	data, err := io.ReadAll(io.LimitReader(reader, MaxSize+1))
+func (m *Manifest) parse(file string, data []byte) error {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return fmt.Errorf("reading %s: %w", file, err)
-	}
-	if len(data) > MaxSize {
-		return fmt.Errorf("%s is over the limit of %d MiB for a manifest; split it", file, MaxSize>>20)
-	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return fmt.Errorf("reading %s: %w", file, err)
 	}
 	documents, err := documentsOf(data)
 	if err != nil {
 		return fmt.Errorf("%s is not valid YAML or JSON: %w", file, err)
 	}
-	for _, document := range documents {
-		if err := m.add(file, document, schema.GroupKind{}); err != nil {
-			return fmt.Errorf("%s holds something that is not a Kubernetes object: %w", file, err)
+	for _, d := range documents {
+		if len(data) > maxKeptText {
+			d.text = nil
 		}
+		if err := m.add(Object{File: file, JSON: d.json, position: d.position}); err != nil {
+			return err
+		}
+		m.Merge(&Manifest{Newest: newestTime(d.json)})
 	}
 	return nil
 }
 
 var documentStart = regexp.MustCompile(`(?m)^---(?:[ \t\r]|$)`)
 
-func documentsOf(data []byte) ([]json.RawMessage, error) {
+func documentsOf(data []byte) ([]document, error) {
 	var jsonErr error
 	if text := bytes.TrimSpace(data); bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("[")) {
-		var documents []json.RawMessage
+		var documents []document
 		if documents, jsonErr = jsonDocuments(data); jsonErr == nil {
 			return documents, nil
 		}
@@ -78,11 +102,12 @@ func documentsOf(data []byte) ([]json.RawMessage, error) {
 	return documents, err
 }
 
-func jsonDocuments(data []byte) ([]json.RawMessage, error) {
-	var documents []json.RawMessage
+func jsonDocuments(data []byte) ([]document, error) {
+	var documents []document
+	start, lines := 0, 0
 	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
-		var document json.RawMessage
-		err := decoder.Decode(&document)
+		var value json.RawMessage
+		err := decoder.Decode(&value)
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return nil, fmt.Errorf("line %d: %w", linesIn(data[:min(int(syntax.Offset), len(data))])+1, err)
 		}
@@ -92,65 +117,78 @@ func jsonDocuments(data []byte) ([]json.RawMessage, error) {
 		case err != nil:
 			return nil, fmt.Errorf("line %d: the file ends in the middle of a value", linesIn(data)+1)
 		}
-		documents = append(documents, document)
+		text := data[start:decoder.InputOffset()]
+		documents = append(documents, document{value, position{text: text, linesBefore: lines}})
+		start, lines = start+len(text), lines+linesIn(text)
 	}
 }
 
-func yamlDocuments(data []byte) ([]json.RawMessage, error) {
-	var documents []json.RawMessage
-	start := 0
+func yamlDocuments(data []byte) ([]document, error) {
+	var documents []document
+	start, lines := 0, 0
 	for _, boundary := range append(documentStart.FindAllIndex(data, -1), []int{len(data)}) {
 		text := data[start:boundary[0]]
-		if bytes.HasPrefix(text, []byte("%YAML")) {
-			start = boundary[0]
-			continue
+		if !bytes.HasPrefix(text, []byte("%YAML")) {
+			value, err := toJSON(text)
+			if err != nil {
+				// Parse again behind blank lines, so that the error counts from the file's start.
+				_, err = toJSON(append(bytes.Repeat([]byte("\n"), lines), text...))
+				return nil, errors.New(strings.Join(strings.Fields(strings.TrimPrefix(fmt.Sprint(err), "yaml: ")), " "))
+			}
+			documents = append(documents, document{value, position{text: text, linesBefore: lines}})
 		}
-		document, err := toJSON(text)
-		if err != nil {
-			// Parse again behind blank lines, so that the error counts from the file's start.
-			_, err = toJSON(append(bytes.Repeat([]byte("\n"), linesIn(data[:start])), text...))
-			return nil, errors.New(strings.Join(strings.Fields(strings.TrimPrefix(fmt.Sprint(err), "yaml: ")), " "))
-		}
-		documents, start = append(documents, document), boundary[0]
+		start, lines = boundary[0], lines+linesIn(text)
 	}
 	return documents, nil
 }
 
 func linesIn(data []byte) int { return bytes.Count(data, []byte("\n")) }
 
-func (m *Manifest) add(file string, document json.RawMessage, kind schema.GroupKind) error {
+// add takes an object that has only its JSON, its place and any kind from its list.
+func (m *Manifest) add(object Object) error {
 	var header struct {
-		APIVersion, Kind string
-		Metadata         struct{ Namespace, Name string }
-		Items            []json.RawMessage
+		APIVersion, Kind  string
+		Metadata          struct{ Namespace, Name string }
+		Items             []json.RawMessage
+		Variant, Ignition json.RawMessage
 	}
 	var err error
-	switch document[0] {
+	items := object.position
+	switch object.JSON[0] {
 	case 'n':
 		return nil
 	case '[':
-		err = json.Unmarshal(document, &header.Items)
+		err = json.Unmarshal(object.JSON, &header.Items)
 	case '{':
-		err = json.Unmarshal(document, &header)
+		err, items = json.Unmarshal(object.JSON, &header), items.item("items")
 	default:
-		err = errors.New("a document is plain text, with no apiVersion, kind or metadata")
+		return fmt.Errorf("%s is not a Kubernetes object but plain text, with no apiVersion, kind or metadata", object.Where(""))
 	}
 	if err != nil {
-		return err
+		return object.Malformed(err)
 	}
-	if header.Kind != "" {
-		kind = schema.FromAPIVersionAndKind(header.APIVersion, header.Kind).GroupKind()
+	switch {
+	case header.Kind != "":
+		object.GroupKind = schema.FromAPIVersionAndKind(header.APIVersion, header.Kind).GroupKind()
+	case header.Variant != nil:
+		object.GroupKind = Butane
+	case header.Ignition != nil:
+		object.GroupKind = Ignition
 	}
-	if header.Metadata.Name != "" {
-		m.Objects = append(m.Objects, Object{GroupKind: kind, Namespace: header.Metadata.Namespace, Name: header.Metadata.Name, File: file, JSON: document})
+	object.Namespace, object.Name = header.Metadata.Namespace, header.Metadata.Name
+	itemKind, isList := strings.CutSuffix(object.Kind, "List")
+	switch {
+	case object.Name != "":
+		m.Objects = append(m.Objects, object)
 		return nil
+	case isList:
+		m.Lists = append(m.Lists, schema.GroupKind{Group: object.Group, Kind: itemKind})
+	case object.Kind != "":
+		m.Nameless = append(m.Nameless, object)
 	}
-	itemKind, isList := strings.CutSuffix(kind.Kind, "List")
-	if kind.Kind = itemKind; isList {
-		m.Lists = append(m.Lists, kind)
-	}
-	for _, item := range header.Items {
-		if err := m.add(file, item, kind); err != nil {
+	for i, item := range header.Items {
+		kind := schema.GroupKind{Group: object.Group, Kind: itemKind}
+		if err := m.add(Object{GroupKind: kind, File: object.File, JSON: item, position: items.item(strconv.Itoa(i))}); err != nil {
 			return err
 		}
 	}

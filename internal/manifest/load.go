@@ -1,84 +1,202 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// Load reads files, the manifests at any depth in folders, and stdin for "-".
-func Load(paths []string, stdin io.Reader) (*Manifest, error) {
-	m := &Manifest{}
-	for _, path := range paths {
-		before := len(m.Objects) + len(m.Lists)
-		if err := m.load(path, stdin); err != nil {
-			return nil, err
-		}
-		if len(m.Objects)+len(m.Lists) == before {
-			return nil, fmt.Errorf("%s holds no Kubernetes object; give the output of `oc get -o yaml` or `-o json`", path)
-		}
-	}
-	return m, nil
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// ErrNoObjects says that a path was read and held nothing.
+var ErrNoObjects = errors.New("holds no Kubernetes object")
+
+// sniffSize is how much of a file tells a manifest from other data.
+const sniffSize = 64 << 10
+
+// Loader reads files, folders and archives. The zero value keeps all it finds.
+type Loader struct {
+	Stdin io.Reader
+	// Opens spares the files of a must-gather that are of no use, unread.
+	Opens func(Place) bool
+	// Keeps drops the objects that are of no use. It is called concurrently.
+	Keeps func(Object) bool
 }
 
-func (m *Manifest) load(path string, stdin io.Reader) error {
-	if path == "-" {
-		if stdin == nil {
+// Load reads all that the paths hold.
+func Load(paths []string, stdin io.Reader) (*Manifest, error) {
+	return Loader{Stdin: stdin}.Load(paths)
+}
+
+// Load reads files, and the manifests at any depth in folders and archives.
+func (l Loader) Load(paths []string) (*Manifest, error) {
+	all := &Manifest{}
+	for _, path := range paths {
+		w := &walk{Loader: l}
+		w.parsers.SetLimit(runtime.GOMAXPROCS(0))
+		err := w.root(path)
+		_ = w.parsers.Wait()
+		if err != nil {
+			return nil, err
+		}
+		found := false
+		for _, file := range w.files {
+			if file.err != nil {
+				return nil, file.err
+			}
+			found = found || file.found
+			all.Merge(&file.Manifest)
+		}
+		if !found {
+			return nil, fmt.Errorf("%s %w; give a manifest, the output of `oc get -o yaml`, or a must-gather", displayName(path), ErrNoObjects)
+		}
+	}
+	return all, nil
+}
+
+func displayName(path string) string {
+	if path == Stdin {
+		return "standard input"
+	}
+	return path
+}
+
+// walk reads one path. Files are read in turn and parsed in parallel.
+type walk struct {
+	Loader
+	parsers errgroup.Group
+	files   []*parsedFile
+}
+
+type parsedFile struct {
+	Manifest
+	found bool
+	err   error
+}
+
+// entry is a file, on disk or in an archive.
+type entry struct {
+	// name is for messages, and inside is the slash-separated path below the root.
+	name, inside string
+	// archives counts those that hold the entry.
+	archives int
+}
+
+// named reports whether the user pointed at this very file.
+func (e entry) named() bool { return e.inside == "" }
+
+func (w *walk) root(root string) error {
+	if root == Stdin {
+		if w.Stdin == nil {
 			return errors.New("standard input cannot be read here; name a file")
 		}
-		return m.Read("standard input", stdin)
+		return w.read(entry{name: displayName(root)}, w.Stdin)
 	}
-	info, err := os.Stat(path)
+	info, err := os.Stat(root)
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+		return fmt.Errorf("cannot read %s: %w", root, errors.Unwrap(err))
 	}
 	if !info.IsDir() {
-		return m.readFile(path)
+		return w.readFile(entry{name: root})
 	}
 	// The trailing separator makes the walk follow a link to the folder itself.
-	return filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || !looksLikeManifest(entry.Name()) {
+	return filepath.WalkDir(root+string(filepath.Separator), func(file string, found fs.DirEntry, err error) error {
+		if err != nil || found.IsDir() {
 			return err
 		}
-		if err := m.readFile(file); err != nil && mayHoldObjects(file) {
+		inside, err := filepath.Rel(root, file)
+		e := entry{name: file, inside: filepath.ToSlash(inside)}
+		if err != nil || !w.wants(e) {
 			return err
 		}
-		return nil
+		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		return w.readFile(e)
 	})
 }
 
-// mayHoldObjects tells a broken manifest from the other data in a must-gather.
-func mayHoldObjects(path string) bool {
-	file, err := os.Open(path)
+// wants judges a file in a folder or archive by its path alone.
+func (w *walk) wants(e entry) bool {
+	name := strings.ToLower(path.Base(e.inside))
+	switch {
+	// macOS stores a file's attributes in a twin of this name.
+	case strings.HasPrefix(name, "._"):
+		return false
+	case isArchiveName(name):
+		return !inForeignFolder(e.inside)
+	case name != "currentconfig" && !slices.Contains([]string{".yaml", ".yml", ".json", ".bu"}, path.Ext(strings.TrimSuffix(name, ".gz"))):
+		return false
+	}
+	place, known := placeOf(e.inside)
+	return !known || w.Opens == nil || w.Opens(place)
+}
+
+func (w *walk) readFile(e entry) error {
+	file, err := os.Open(e.name)
 	if err != nil {
-		return true
+		return fmt.Errorf("cannot read %s: %w", e.name, errors.Unwrap(err))
 	}
 	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), 64<<10))
-	return bytes.Contains(start, []byte("apiVersion")) || bytes.Contains(start, []byte("metadata"))
+	return w.read(e, file)
 }
 
-func looksLikeManifest(name string) bool {
-	return name == "currentconfig" || slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
-}
-
-func (m *Manifest) readFile(path string) error {
-	if slices.Contains([]string{".tar", ".gz", ".tgz", ".zip"}, strings.ToLower(filepath.Ext(path))) {
-		return fmt.Errorf("%s is an archive; unpack it and name the folder", path)
+// read goes by content, since names lie and standard input has none.
+func (w *walk) read(e entry, source io.Reader) error {
+	reader := bufio.NewReaderSize(source, sniffSize)
+	start, err := reader.Peek(sniffSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return unreadable(e, err)
 	}
-	file, err := os.Open(path)
-	if err != nil {
+	if isArchive, err := w.readArchive(e, start, reader, source); isArchive {
 		return err
 	}
-	defer file.Close()
-	return m.Read(path, file)
+	// Other data may lie beside manifests, and is no error.
+	likely := e.named() || mayHoldObjects(start)
+	limit := int64(MaxSize)
+	if !likely {
+		limit = 1 << 20
+	}
+	data, err := io.ReadAll(io.LimitReader(reader, limit+1))
+	switch {
+	case err != nil:
+		return unreadable(e, err)
+	case int64(len(data)) > limit && likely:
+		return fmt.Errorf("%s is over the limit of %d MiB for a manifest; split it", e.name, MaxSize>>20)
+	case int64(len(data)) > limit:
+		return nil
+	}
+	file := &parsedFile{}
+	w.files = append(w.files, file)
+	w.parsers.Go(func() error {
+		if err := file.parse(e.name, data); err != nil && likely {
+			file.err = err
+		}
+		file.found = len(file.Objects)+len(file.Nameless)+len(file.Lists) > 0
+		if w.Keeps != nil {
+			file.Objects = slices.DeleteFunc(file.Objects, func(o Object) bool { return !w.Keeps(o) })
+		}
+		return nil
+	})
+	return nil
+}
+
+func mayHoldObjects(start []byte) bool {
+	start, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), start)
+	has := func(text string) bool { return bytes.Contains(start, []byte(text)) }
+	return has("apiVersion") || has("MachineConfig") || (has("metadata") && has("rendered-"))
 }

@@ -35,10 +35,10 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*c = Config{ObjectMeta: document.Metadata, RawSpec: document.Spec}
-	if len(document.Spec) == 0 {
-		return nil
-	}
-	return kjson.Unmarshal(document.Spec, &c.Spec)
+	// From the top again, so that an error has the field's whole path.
+	return kjson.Unmarshal(data, &struct {
+		Spec *mcfgv1.MachineConfigSpec `json:"spec"`
+	}{&c.Spec})
 }
 
 // MarshalJSON writes a whole MachineConfig with the spec as it was read.

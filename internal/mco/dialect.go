@@ -3,6 +3,7 @@ package mco
 import (
 	"slices"
 
+	configv1 "github.com/openshift/api/config/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/oc-mco/oc-mco/pkg/ignition"
@@ -45,4 +46,11 @@ func DialectOf(release string) Dialect {
 func ReleaseBefore(release, minor string) bool {
 	parsed, err := version.ParseGeneric(release)
 	return err == nil && parsed.LessThan(version.MustParseGeneric(minor))
+}
+
+// Upgrading reports whether the cluster is moving to another version.
+func Upgrading(cluster *configv1.ClusterVersion) bool {
+	return slices.ContainsFunc(cluster.Status.Conditions, func(condition configv1.ClusterOperatorStatusCondition) bool {
+		return condition.Type == configv1.OperatorProgressing && condition.Status == configv1.ConditionTrue
+	})
 }

@@ -18,21 +18,38 @@ type Disruption struct {
 	ignition.Changes
 	Reboot, Drain bool
 	Actions       []Action
+	Causes        []Cause
 }
 
+// Cause is one change and what it alone would make a node do.
+type Cause struct {
+	// Subject is a path, a unit, a field of the spec, or SSHKeysSubject.
+	Subject string
+	Actions []Action
+}
+
+// SSHKeysSubject stands for the keys and password of user core.
+const SSHKeysSubject = "passwd"
+
+var reboot = []Action{{Type: operatorv1.RebootStatusAction}}
+
 // DisruptionOf applies the cluster's node disruption policy to a change.
-func DisruptionOf(old, next *Config, policy operatorv1.NodeDisruptionPolicyClusterStatus) (Disruption, error) {
+func DisruptionOf(old, next *Config, policy Policy) (Disruption, error) {
 	before, after, err := parseBoth(old, next)
 	if err != nil {
 		return Disruption{}, err
 	}
 	d := Disruption{Changes: ignition.Compare(before, after)}
-	actions := policyActions(d.Changes, policy)
+	d.Causes = append(osCauses(old, next), policyCauses(d.Changes, policy)...)
+	var actions []Action
+	for _, cause := range d.Causes {
+		actions = append(actions, cause.Actions...)
+	}
 	has := func(kind operatorv1.NodeDisruptionPolicyStatusActionType) bool {
 		return slices.ContainsFunc(actions, func(a Action) bool { return a.Type == kind })
 	}
-	if osChanges(old, next) || has(operatorv1.RebootStatusAction) {
-		d.Reboot, d.Drain, d.Actions = true, true, []Action{{Type: operatorv1.RebootStatusAction}}
+	if has(operatorv1.RebootStatusAction) {
+		d.Reboot, d.Drain, d.Actions = true, true, slices.Clone(reboot)
 		return d, nil
 	}
 	d.Drain = has(operatorv1.DrainStatusAction)
@@ -50,16 +67,25 @@ func DisruptionOf(old, next *Config, policy operatorv1.NodeDisruptionPolicyClust
 	return d, nil
 }
 
-func osChanges(old, next *Config) bool {
+// osCauses lists the changes that reboot under any policy.
+func osCauses(old, next *Config) []Cause {
 	a, b := old.Spec, next.Spec
-	return a.OSImageURL != b.OSImageURL || a.FIPS != b.FIPS ||
-		cmp.Or(a.KernelType, defaultKernel) != cmp.Or(b.KernelType, defaultKernel) ||
-		!slices.Equal(a.KernelArguments, b.KernelArguments) || !slices.Equal(a.Extensions, b.Extensions)
+	var causes []Cause
+	note := func(field string, changed bool) {
+		if changed {
+			causes = append(causes, Cause{field, reboot})
+		}
+	}
+	note("osImageURL", a.OSImageURL != b.OSImageURL)
+	note("fips", a.FIPS != b.FIPS)
+	note("kernelType", cmp.Or(a.KernelType, defaultKernel) != cmp.Or(b.KernelType, defaultKernel))
+	note("kernelArguments", !slices.Equal(a.KernelArguments, b.KernelArguments))
+	note("extensions", !slices.Equal(a.Extensions, b.Extensions))
+	return causes
 }
 
-func policyActions(changes ignition.Changes, policy operatorv1.NodeDisruptionPolicyClusterStatus) []Action {
-	reboot := []Action{{Type: operatorv1.RebootStatusAction}}
-	var actions []Action
+func policyCauses(changes ignition.Changes, policy Policy) []Cause {
+	var causes []Cause
 	for _, file := range changes.Files {
 		closest := operatorv1.NodeDisruptionPolicyStatusFile{Actions: reboot}
 		for _, rule := range policy.Files {
@@ -68,17 +94,17 @@ func policyActions(changes ignition.Changes, policy operatorv1.NodeDisruptionPol
 				closest = rule
 			}
 		}
-		actions = append(actions, closest.Actions...)
+		causes = append(causes, Cause{file, closest.Actions})
 	}
 	for _, unit := range changes.Units {
-		rule := slices.IndexFunc(policy.Units, func(r operatorv1.NodeDisruptionPolicyStatusUnit) bool { return string(r.Name) == unit })
-		if rule < 0 {
-			return reboot
+		cause := Cause{unit, reboot}
+		if rule := slices.IndexFunc(policy.Units, func(r operatorv1.NodeDisruptionPolicyStatusUnit) bool { return string(r.Name) == unit }); rule >= 0 {
+			cause.Actions = policy.Units[rule].Actions
 		}
-		actions = append(actions, policy.Units[rule].Actions...)
+		causes = append(causes, cause)
 	}
 	if changes.Passwd {
-		actions = append(actions, policy.SSHKey.Actions...)
+		causes = append(causes, Cause{SSHKeysSubject, policy.SSHKey.Actions})
 	}
-	return actions
+	return causes
 }

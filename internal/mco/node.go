@@ -9,6 +9,12 @@ import (
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
+// Namespace is the operator's, and DaemonName that of its DaemonSet and container on every node.
+const (
+	Namespace  = "openshift-machine-config-operator"
+	DaemonName = "machine-config-daemon"
+)
+
 const drainPrefix = "drain-"
 
 // Node reads a Node the way the operator does.
@@ -33,12 +39,12 @@ func (n Node) BootID() string { return n.Status.NodeInfo.BootID }
 func (n Node) Names(config string) bool { return n.Current() == config || n.Desired() == config }
 
 // Alive reports whether the kubelet says that the node is Ready.
-func (n Node) Alive() bool { return n.condition(corev1.NodeReady) == corev1.ConditionTrue }
+func (n Node) Alive() bool { return n.Condition(corev1.NodeReady).Status == corev1.ConditionTrue }
 
 // Serving is what the operator calls ready: alive, unimpaired and not cordoned.
 func (n Node) Serving() bool {
 	impaired := func(kind corev1.NodeConditionType) bool {
-		status := n.condition(kind)
+		status := n.Condition(kind).Status
 		return status != "" && status != corev1.ConditionFalse
 	}
 	return n.Alive() && !n.Spec.Unschedulable && !impaired(corev1.NodeDiskPressure) && !impaired(corev1.NodeNetworkUnavailable)
@@ -105,13 +111,14 @@ func (n Node) ControlPlane() bool {
 // Windows nodes belong to no pool.
 func (n Node) Windows() bool { return n.Labels[corev1.LabelOSStable] == "windows" }
 
-func (n Node) condition(kind corev1.NodeConditionType) corev1.ConditionStatus {
+// Condition is the zero value if the node has none of the kind.
+func (n Node) Condition(kind corev1.NodeConditionType) corev1.NodeCondition {
 	for _, condition := range n.Status.Conditions {
 		if condition.Type == kind {
-			return condition.Status
+			return condition
 		}
 	}
-	return ""
+	return corev1.NodeCondition{}
 }
 
 // RoleLabel is the node label for a role.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -32,12 +33,11 @@ func PoolFor(nodeLabels map[string]string, pools []*Pool) (*Pool, error) {
 	matched := map[string]*Pool{}
 	var custom []string
 	for _, pool := range pools {
-		selector, err := metav1.LabelSelectorAsSelector(pool.Spec.NodeSelector)
-		if err != nil || selector.Empty() || !selector.Matches(labels.Set(nodeLabels)) {
+		if !Selects(pool.Spec.NodeSelector, nodeLabels) {
 			continue
 		}
 		matched[pool.Name] = pool
-		if pool.Name != MasterPool && pool.Name != WorkerPool {
+		if Custom(pool) {
 			custom = append(custom, pool.Name)
 		}
 	}
@@ -52,6 +52,31 @@ func PoolFor(nodeLabels map[string]string, pools []*Pool) (*Pool, error) {
 		return matched[WorkerPool], nil
 	}
 	return nil, errors.New("no pool selects it")
+}
+
+// Custom is true of arbiter too, when it comes to assigning nodes.
+func Custom(pool *Pool) bool { return pool.Name != MasterPool && pool.Name != WorkerPool }
+
+// ConditionOf is the zero value unless the condition is true of the pool, which may be nil.
+func ConditionOf(pool *Pool, kind mcfgv1.MachineConfigPoolConditionType) mcfgv1.MachineConfigPoolCondition {
+	if pool != nil {
+		for _, condition := range pool.Status.Conditions {
+			if condition.Type == kind && condition.Status == corev1.ConditionTrue {
+				return condition
+			}
+		}
+	}
+	return mcfgv1.MachineConfigPoolCondition{}
+}
+
+// BehindSince is when the pool ceased to be updated, or zero.
+func BehindSince(pool *Pool) time.Time {
+	for _, condition := range pool.Status.Conditions {
+		if condition.Type == mcfgv1.MachineConfigPoolUpdated && condition.Status == corev1.ConditionFalse {
+			return condition.LastTransitionTime.Time
+		}
+	}
+	return time.Time{}
 }
 
 // MaxUnavailable is how many of a pool's nodes may be out at once.

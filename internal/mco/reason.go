@@ -17,6 +17,43 @@ func ConfigMissingIn(reason string) string {
 	return match[1] + match[2]
 }
 
+var (
+	escapes       = regexp.MustCompile(`\\+(["nt]|u00(?:3c|3e|26))`)
+	unescaped     = map[string]string{`"`: `"`, "n": " ", "t": " ", "u003c": "<", "u003e": ">", "u0026": "&"}
+	failurePrefix = regexp.MustCompile(`^Node \S+ upgrade failure\. `)
+	nodeReport    = regexp.MustCompile(`(?:^|, )Node (\S+) is reporting: "`)
+)
+
+// PlainReason frees a message of the escapes that each layer of reporting
+// added, and puts it on one line.
+func PlainReason(reason string) string {
+	reason = escapes.ReplaceAllStringFunc(reason, func(escape string) string { return unescaped[strings.TrimLeft(escape, `\`)] })
+	return failurePrefix.ReplaceAllString(strings.Join(strings.Fields(reason), " "), "")
+}
+
+// ReasonsIn splits a pool's NodeDegraded message into each node's reason.
+func ReasonsIn(message string) map[string]string {
+	reasons := map[string]string{}
+	end := len(message)
+	for _, match := range slices.Backward(nodeReport.FindAllStringSubmatchIndex(message, -1)) {
+		reasons[message[match[2]:match[3]]] = PlainReason(strings.TrimSuffix(message[match[1]:end], `"`))
+		end = match[0]
+	}
+	return reasons
+}
+
+var nameLike = regexp.MustCompile(`[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?`)
+
+// Anonymous takes a node's or pool's name out of a message, so that those of several can be compared.
+func Anonymous(message, name string) string {
+	return nameLike.ReplaceAllStringFunc(message, func(word string) string {
+		if word == name {
+			return "NAME"
+		}
+		return word
+	})
+}
+
 // WrongOSImage reports whether a reason says that another OS image is booted.
 func WrongOSImage(reason string) bool { return strings.Contains(reason, "expected target osImageURL") }
 

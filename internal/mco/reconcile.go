@@ -36,3 +36,17 @@ func parseBoth(old, next *Config) (before, after *ignition.Config, err error) {
 	}
 	return before, after, err
 }
+
+// SetsFirstBootField reports whether a source has a field that Irreconcilable named.
+func SetsFirstBootField(source *Config, field string) bool {
+	fields, _ := Irreconcilable(&Config{}, source, nil)
+	return slices.Contains(fields, field)
+}
+
+// SpecField gives the place in a MachineConfig of a field that Irreconcilable named.
+func SpecField(field string) string {
+	if field == "fips" {
+		return "spec.fips"
+	}
+	return "spec.config." + field
+}

@@ -31,7 +31,7 @@ func Render(pool string, sources []*Config, defaults RenderDefaults, dialect Dia
 	if len(sources) == 0 {
 		return nil, errors.New("no MachineConfigs found matching selector")
 	}
-	sources = inMergeOrder(sources, dialect)
+	sources = InMergeOrder(sources, dialect)
 	spec, err := mergeOSFields(sources, defaults, dialect)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,8 @@ func Render(pool string, sources []*Config, defaults RenderDefaults, dialect Dia
 	return &Config{ObjectMeta: metav1.ObjectMeta{Name: ondisk.RenderedName(pool, hash), Annotations: annotations}, Spec: spec, RawSpec: raw}, nil
 }
 
-func inMergeOrder(sources []*Config, dialect Dialect) []*Config {
+// InMergeOrder sorts sources so that later ones win.
+func InMergeOrder(sources []*Config, dialect Dialect) []*Config {
 	rank := func(c *Config) int {
 		if dialect.WorkerFirst && c.Labels[ondisk.RoleKey] == WorkerPool {
 			return 0
@@ -105,7 +106,7 @@ func mergeOSFields(sources []*Config, defaults RenderDefaults, dialect Dialect) 
 		}
 		spec.Extensions = append(spec.Extensions, source.Spec.Extensions...)
 		spec.FIPS = spec.FIPS || source.Spec.FIPS
-		if !dialect.UserImagesOnly || source.Annotations[ondisk.GeneratedByKey] == "" {
+		if !dialect.UserImagesOnly || !source.Generated() {
 			spec.OSImageURL = cmp.Or(source.Spec.OSImageURL, spec.OSImageURL)
 			spec.BaseOSExtensionsContainerImage = cmp.Or(source.Spec.BaseOSExtensionsContainerImage, spec.BaseOSExtensionsContainerImage)
 		}

@@ -57,6 +57,16 @@ func (s *Snapshot) Members(pool *Pool) []Node {
 	return s.NodesWhere(func(n Node) bool { return s.PoolOf(n) == pool })
 }
 
+// MembersByPool lists the nodes of every pool in one pass. Those of none are under nil.
+func (s *Snapshot) MembersByPool() map[*Pool][]Node {
+	members := map[*Pool][]Node{}
+	for _, node := range s.Nodes {
+		pool := s.PoolOf(node)
+		members[pool] = append(members[pool], node)
+	}
+	return members
+}
+
 // Config finds the metadata of a MachineConfig.
 func (s *Snapshot) Config(name string) (metav1.ObjectMeta, bool) {
 	i := slices.IndexFunc(s.Configs, func(c metav1.ObjectMeta) bool { return c.Name == name })
@@ -70,6 +80,17 @@ func (s *Snapshot) Config(name string) (metav1.ObjectMeta, bool) {
 func (s *Snapshot) HasConfig(name string) bool {
 	_, found := s.Config(name)
 	return found
+}
+
+// SourceNames lists the configs that any of the pools selects.
+func (s *Snapshot) SourceNames(pools ...*Pool) []string {
+	var names []string
+	for _, config := range s.Configs {
+		if slices.ContainsFunc(pools, func(p *Pool) bool { return Selects(p.Spec.MachineConfigSelector, config.Labels) }) {
+			names = append(names, config.Name)
+		}
+	}
+	return names
 }
 
 // MissingConfigs lists the configs that a pool or node refers to and that do not exist.
@@ -102,6 +123,14 @@ func NodeNames(nodes []Node) []string {
 		names[i] = node.Name
 	}
 	return names
+}
+
+// Count spells a number with its noun, such as "1 node" or "2 nodes".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // ListNames joins names for a sentence, and shortens a long list.

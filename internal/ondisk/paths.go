@@ -9,7 +9,11 @@ const (
 	// FirstBootConfigPath is written once and never refreshed.
 	FirstBootConfigPath = "/etc/mcs-machine-config-content.json"
 	ForceFilePath       = "/run/machine-config-daemon-force"
-	UnitDir             = "/etc/systemd/system"
+	PullSecretPath      = "/var/lib/kubelet/config.json"
+	KubeletCAPath       = "/etc/kubernetes/kubelet-ca.crt"
+	// BootstrapDiffPath says how the installer's render and the cluster's differ.
+	BootstrapDiffPath = daemonDir + "/bootstrapconfigdiff"
+	UnitDir           = "/etc/systemd/system"
 )
 
 // What the kernel says of this boot.
@@ -36,7 +40,7 @@ func NoOriginalPath(path string) string { return daemonDir + "/noorig" + path + 
 
 // unvalidatedPaths are kept up to date outside the rendered config.
 var unvalidatedPaths = []string{
-	"/etc/kubernetes/kubelet-ca.crt",
+	KubeletCAPath,
 	"/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem",
 	"/etc/mco/internal-registry-pull-secret.json",
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strconv"
 	"strings"
 
 	"github.com/vincent-petithory/dataurl"
@@ -27,7 +28,9 @@ const (
 type File struct {
 	Path string
 	// Mode is 0644 where the config sets none.
-	Mode        fs.FileMode
+	Mode fs.FileMode
+	// User and Group are a name or a number, or "" where the config sets none.
+	User, Group string
 	source      string
 	compression string
 }
@@ -53,12 +56,20 @@ func (c *Config) Files() []File {
 	var files []File
 	for _, entry := range c.lifted.Storage.Files {
 		file := File{Path: entry.Path, Mode: defaultMode, source: valueOf(entry.Contents.Source), compression: valueOf(entry.Contents.Compression)}
+		file.User, file.Group = nameOrID(entry.User.Name, entry.User.ID), nameOrID(entry.Group.Name, entry.Group.ID)
 		if entry.Mode != nil {
 			file.Mode = fs.FileMode(*entry.Mode)
 		}
 		files = append(files, file)
 	}
 	return files
+}
+
+func nameOrID(name *string, id *int) string {
+	if id != nil {
+		return strconv.Itoa(*id)
+	}
+	return valueOf(name)
 }
 
 // Units lists the systemd units in the config's order.
@@ -85,6 +96,17 @@ func (c *Config) SSHKeys() []string {
 		}
 	}
 	return keys
+}
+
+// HasSource is false for an entry that gives no contents, not even empty ones.
+func (f File) HasSource() bool { return f.source != "" }
+
+// RemoteSource is the URL of contents that are not in the config, or "".
+func (f File) RemoteSource() string {
+	if strings.HasPrefix(f.source, "data:") {
+		return ""
+	}
+	return f.source
 }
 
 // Contents decodes the bytes that the file has on disk.

@@ -1,7 +1,6 @@
 package ignition
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/clarketm/json"
@@ -52,7 +51,7 @@ func Merge(configs []*Config, options MergeOptions) ([]byte, error) {
 func (c *Config) FitsSpec(spec string) error {
 	// Parse admits only single-digit versions, so text order is version order.
 	if c.version > spec {
-		return fmt.Errorf("ignition.version %s is newer than %s, the newest that this release reads", c.version, spec)
+		return invalid("ignition.version", "%s is newer than %s, the newest that this release reads", c.version, spec)
 	}
 	return nil
 }

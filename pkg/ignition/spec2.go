@@ -36,7 +36,11 @@ func parseSpec2(raw []byte, version string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("converting spec %s to spec 3: %w", version, err)
 	}
-	return newConfig(version, to35.Translate(to34.Translate(to33.Translate(to32.Translate(to31.Translate(v30))))))
+	var warnings []Problem
+	for _, entry := range problems.Entries {
+		warnings = append(warnings, Problem{Message: entry.Message})
+	}
+	return newConfig(version, to35.Translate(to34.Translate(to33.Translate(to32.Translate(to31.Translate(v30))))), warnings)
 }
 
 func lastFilesFirst(files []types22.File) []types22.File {

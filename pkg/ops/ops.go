@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/configdiff"
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
@@ -18,7 +19,7 @@ type Cluster = cluster.Handle
 // Connect opens a live cluster. It sends no request.
 func Connect(config *rest.Config) (*Cluster, error) { return cluster.Connect(config) }
 
-// OpenFiles opens a capture: YAML or JSON files, folders of them, or "-" for
+// OpenFiles opens a capture: YAML or JSON files, folders, archives, or "-" for
 // stdin, which may be nil. A change to a capture must be a client dry run.
 func OpenFiles(paths []string, stdin io.Reader) (*Cluster, error) {
 	return cluster.OpenFiles(paths, stdin)
@@ -75,3 +76,14 @@ const (
 	RouteDebug  = host.Debug
 	RouteDaemon = host.Daemon
 )
+
+// Gap says What a report could not read, and Why.
+type Gap = cluster.Gap
+
+// Change is one file, unit or setting that differs between two configs: its
+// Kind, Name and Status, the lines Added and Removed, Notes, and a unified Diff.
+type Change = configdiff.Change
+
+// Item is one file, unit or setting of a config: its Kind and Name, Details such
+// as its mode, and its Size.
+type Item = configdiff.Item

@@ -2,10 +2,7 @@ package plugin
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -56,42 +53,16 @@ func (a *app) changeOptions(f *changeFlags) ops.ChangeOptions {
 	return options
 }
 
-func addNodeFlags(cmd *cobra.Command, options *ops.NodeOptions) {
+// addReadFlags belongs to every command that reads nodes.
+func addReadFlags(cmd *cobra.Command, options *ops.NodeOptions) {
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&options.Via), "via", string(ops.RouteAuto), "How to reach nodes: auto, debug (a privileged pod) or daemon (exec in the daemon's pod)")
 	flags.StringVar(&options.Image, "image", "", "The minimal mco-agent image for debug pods (default: the daemon's image, with the agent streamed in)")
-	flags.StringVar(&options.AgentBinary, "agent-binary", "", "The Linux mco-agent to stream in (default: the embedded one)")
 	flags.IntVar(&options.Parallelism, "parallelism", host.DefaultParallelism, "How many nodes to read at once")
 }
 
-var (
-	nodeTypes       = []string{"node", "nodes", "no"}
-	poolTypes       = []string{"pool", "pools", "mcp", "machineconfigpool", "machineconfigpools"}
-	configTypes     = []string{"mc", "machineconfig", "machineconfigs"}
-	machineSetTypes = []string{"machineset", "machinesets"}
-)
-
-// nameOf accepts NAME and TYPE/NAME, as `oc get -o name` prints it.
-func nameOf(argument string, types []string) (string, error) {
-	kind, name, typed := strings.Cut(argument, "/")
-	if !typed {
-		kind, name = types[0], argument
-	}
-	if kind, _, _ = strings.Cut(strings.ToLower(kind), "."); !slices.Contains(types, kind) || name == "" || strings.Contains(name, "/") {
-		return "", fmt.Errorf("%q is not %s/NAME", argument, types[0])
-	}
-	return name, nil
-}
-
-// oneName also accepts TYPE NAME.
-func oneName(args, types []string) (string, error) {
-	switch {
-	case len(args) == 0:
-		return "", errors.New("name a " + types[0])
-	case len(args) == 2 && slices.Contains(types, args[0]):
-		return nameOf(args[0]+"/"+args[1], types)
-	case len(args) > 1:
-		return "", fmt.Errorf("name one %s, not %q", types[0], args)
-	}
-	return nameOf(args[0], types)
+// addNodeFlags belongs to every command that writes to nodes.
+func addNodeFlags(cmd *cobra.Command, options *ops.NodeOptions) {
+	addReadFlags(cmd, options)
+	cmd.Flags().StringVar(&options.AgentBinary, "agent-binary", "", "The Linux mco-agent to stream in (default: the embedded one)")
 }

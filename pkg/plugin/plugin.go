@@ -20,7 +20,10 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
-const exitFailure = 2
+const (
+	exitFound   = 1
+	exitFailure = 2
+)
 
 // app is what every command shares.
 type app struct {
@@ -32,6 +35,8 @@ type app struct {
 	offline     []string
 	showSecrets bool
 	progress    *progress
+	// found is set by a command that worked and found something.
+	found bool
 }
 
 // Main runs a command line, program name first, and returns the exit code.
@@ -50,12 +55,15 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	if err != nil {
 		fmt.Fprintln(streams.ErrOut, "error:", a.safe(err.Error()))
 		return exitFailure
+	} else if a.found {
+		return exitFound
 	}
 	return 0
 }
 
 func (a *app) rootCommand() *cobra.Command {
-	root := group("mco", "Recover and drive the Machine Config Operator of OpenShift and OKD",
+	root := group("mco", "Examine, recover and drive the Machine Config Operator of OpenShift and OKD",
+		a.statusCommand(), a.doctorCommand(), a.previewCommand(), a.diffCommand(), a.showCommand(), a.blameCommand(),
 		a.restoreCommand(), a.resetCommand(), group("pool", "Work with MachineConfigPools", a.userDataCommand()))
 	root.Long = root.Short + ".\n\nEvery change is checked and shown as a plan first; --dry-run stops there."
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: a.prefix}
@@ -69,7 +77,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "kubeconfig" && flag.Name != "context" })
 	root.SetUsageTemplate(root.UsageTemplate() + "\nkubectl's other connection flags, such as --server, --token and --as, work too.\n")
 	flags.VarP(&a.output, "output", "o", "Print json or yaml in place of text")
-	flags.StringArrayVar(&a.offline, "offline", nil, "Read this YAML or JSON file or folder in place of the API (repeatable; - is stdin)")
+	flags.StringArrayVar(&a.offline, "offline", nil, "Read this dump or must-gather (a file, folder or archive) in place of the API (repeatable; - is stdin)")
 	flags.BoolVar(&a.showSecrets, "show-secrets", false, "Print pull secrets, keys and passwords")
 	return root
 }

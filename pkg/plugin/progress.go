@@ -3,8 +3,6 @@ package plugin
 import (
 	"fmt"
 	"io"
-	"os"
-	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -24,9 +22,7 @@ type progress struct {
 const clearLine = "\r\x1b[K"
 
 func newProgress(out io.Writer, safe func(string) string) *progress {
-	// The classic Windows console prints escape codes as text.
-	live := terminalOf(out) != nil && os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
-	return &progress{out: out, safe: safe, live: live}
+	return &progress{out: out, safe: safe, live: takesEscapes(out)}
 }
 
 func (p *progress) line(text string) {

@@ -3,6 +3,7 @@ package plugin
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 )
 
@@ -30,8 +31,8 @@ oc mco reset node/worker-1 --to-config previous`),
 	addNodeFlags(cmd, &options.Nodes)
 	cmd.Flags().StringVar(&options.ToConfig, "to-config", "", "A rendered config's name, or previous; pauses the pool unless that is its target")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if options.Node, err = oneName(args, nodeTypes); err == nil && cmd.Flags().Changed("to-config") {
-			options.ToConfig, err = nameOf(options.ToConfig, configTypes)
+		if options.Node, err = oneName(args, lookup.Node); err == nil && cmd.Flags().Changed("to-config") {
+			options.ToConfig, err = nameOf(options.ToConfig, lookup.Config)
 		}
 		if err != nil {
 			return misuse(cmd, err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops/restore"
 )
@@ -34,11 +35,11 @@ oc mco restore-rendered --from-file machineconfigs.yaml`),
 	options := restore.Options{Stdin: a.streams.In}
 	change := addChangeFlags(cmd)
 	addNodeFlags(cmd, &options.Nodes)
-	cmd.Flags().StringArrayVar(&options.FromFiles, "from-file", nil, "Look first in this YAML or JSON file or folder (repeatable; - is stdin)")
+	cmd.Flags().StringArrayVar(&options.FromFiles, "from-file", nil, "Look first in this file, folder or archive (repeatable; - is stdin)")
 	wait := cmd.Flags().Bool("wait", true, "Wait for the nodes to leave Degraded")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		for _, argument := range args {
-			name, err := nameOf(argument, configTypes)
+			name, err := nameOf(argument, lookup.Config)
 			if err != nil {
 				return misuse(cmd, err)
 			}

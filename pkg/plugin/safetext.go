@@ -2,46 +2,26 @@ package plugin
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/oc-mco/oc-mco/internal/redact"
 )
-
-// secretPatterns find private keys, proxy passwords, password hashes and
-// registry credentials. Group 1 of each is kept.
-var secretPatterns = []*regexp.Regexp{
-	regexp.MustCompile(`(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:[A-Za-z0-9+/=\s]|\\+n)*`),
-	regexp.MustCompile(`([a-z]+://[^/:@\s"]*:)[^/\s"]+@`),
-	regexp.MustCompile(`(\$(?:1|2[aby]|5|6|y)\$)[./A-Za-z0-9$=]{8,}`),
-	regexp.MustCompile(`(\\*"auth\\*": *\\*")[A-Za-z0-9+/=]+`),
-}
-
-func holdsSecrets(text string) bool { return maskSecrets(text) != text }
-
-func maskSecrets(text string) string {
-	for _, pattern := range secretPatterns {
-		text = pattern.ReplaceAllStringFunc(text, func(match string) string {
-			masked := pattern.FindStringSubmatch(match)[1] + "xxxxx"
-			if strings.HasSuffix(match, "@") {
-				masked += "@"
-			}
-			return masked
-		})
-	}
-	return text
-}
 
 func (a *app) masked(text string) string {
 	if a.showSecrets {
 		return text
 	}
-	return maskSecrets(text)
+	return redact.Text(text)
 }
 
 // safe prepares text that may come from a node or an object for a terminal.
 func (a *app) safe(text string) string {
-	return escapeControls(a.masked(strings.ToValidUTF8(text, "\ufffd")))
+	return printable(a.masked(text))
 }
+
+// printable is safe without the masking, for text that is masked already.
+func printable(text string) string { return escapeControls(strings.ToValidUTF8(text, "\ufffd")) }
 
 // escapeControls spells them as JSON does, so it suits JSON documents too.
 func escapeControls(text string) string {

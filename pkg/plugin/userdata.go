@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/redact"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 	"github.com/oc-mco/oc-mco/pkg/ops/userdata"
 )
@@ -33,8 +35,8 @@ oc mco pool user-data worker-new --offline dump.yaml --dry-run -o yaml`),
 	cmd.Flags().StringVar(&options.FromSecret, "from-secret", "", "Copy this secret (default: the one that the MachineSet or the worker pool uses)")
 	cmd.Flags().BoolVar(&options.Overwrite, "overwrite", false, "Replace a different secret of the same name, after saving it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if options.Pool, err = oneName(args, poolTypes); err == nil && cmd.Flags().Changed("machineset") {
-			options.MachineSet, err = nameOf(options.MachineSet, machineSetTypes)
+		if options.Pool, err = oneName(args, lookup.Pool); err == nil && cmd.Flags().Changed("machineset") {
+			options.MachineSet, err = nameOf(options.MachineSet, lookup.MachineSet)
 		}
 		if err != nil {
 			return misuse(cmd, err)
@@ -81,5 +83,5 @@ func (a *app) printUserData(result *userdata.Result, dryRun bool) error {
 
 func pointerHoldsSecrets(userData []byte) bool {
 	pointer, err := ignition.ParsePointer(userData)
-	return err != nil || holdsSecrets(string(bytes.Join(append(pointer.InlineContents(), userData), []byte("\n"))))
+	return err != nil || redact.Holds(string(bytes.Join(append(pointer.InlineContents(), userData), []byte("\n"))))
 }

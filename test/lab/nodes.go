@@ -29,7 +29,16 @@ func (l *Lab) AddNode(ctx context.Context, order supervisor.Order) error {
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://lab/", bytes.NewReader(body))
+	return l.control(ctx, "/", body)
+}
+
+// RestartAPI kills the API server and starts it again, and does not wait for it.
+func (l *Lab) RestartAPI(ctx context.Context) error {
+	return l.control(ctx, supervisor.RestartAPIPath, nil)
+}
+
+func (l *Lab) control(ctx context.Context, path string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://lab"+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -42,7 +51,7 @@ func (l *Lab) AddNode(ctx context.Context, order supervisor.Order) error {
 	}
 	defer response.Body.Close()
 	if problem, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
-		return fmt.Errorf("adding %s: %s", order.Name, problem)
+		return fmt.Errorf("the lab refused %s%s: %s", path, body, problem)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
@@ -11,8 +12,8 @@ import (
 
 // checkCluster asks whether now is a safe time.
 func (w *workflow) checkCluster(ctx context.Context) {
-	layered, err := w.Cluster.Layered(ctx, w.pool.Name)
-	if layered || w.node.Layered() {
+	layered, err := w.Cluster.LayeredPools(ctx)
+	if slices.Contains(layered, w.pool.Name) || w.node.Layered() {
 		err = fmt.Errorf("pool/%s uses image layering, where config and image must move together and annotations cannot drive that; replace the machine", w.pool.Name)
 	}
 	w.Check("not-layered", err)

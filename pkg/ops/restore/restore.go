@@ -11,7 +11,6 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
@@ -68,7 +67,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		return nil, err
 	}
 	defer w.Nodes.Close(ctx)
-	files, err := manifest.Load(options.FromFiles, options.Stdin)
+	files, err := cluster.ConfigLoader(options.Stdin).Load(options.FromFiles)
 	if err != nil {
 		return nil, fmt.Errorf("--from-file: %w", err)
 	}

@@ -1,25 +1,21 @@
 package userdata
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
-var (
-	providerPath   = []string{"spec", "template", "spec", "providerSpec", "value"}
-	nodeLabelsPath = []string{"spec", "template", "spec", "metadata", "labels"}
-)
+var nodeLabelsPath = []string{"spec", "template", "spec", "metadata", "labels"}
 
 // machineSet stays unstructured, so that every provider's fields survive.
 type machineSet struct {
@@ -37,16 +33,11 @@ func parseMachineSet(object *unstructured.Unstructured) (*machineSet, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Bare metal has userData, and every other platform userDataSecret.
-	for _, field := range []string{"userDataSecret", "userData"} {
-		reference := append(slices.Clone(providerPath), field)
-		name, _, _ := unstructured.NestedString(object.Object, append(reference, "name")...)
-		namespace, _, _ := unstructured.NestedString(object.Object, append(reference, "namespace")...)
-		if name != "" {
-			return &machineSet{object, append(reference, "name"), name, cmp.Or(namespace, cluster.MachineNamespace), nodeLabels}, nil
-		}
+	secret, found := machineapi.SecretOf(object)
+	if !found {
+		return nil, errors.New("it names no secret at spec.template.spec.providerSpec.value.userDataSecret.name or userData.name")
 	}
-	return nil, fmt.Errorf("it names no secret at %s.userDataSecret.name or userData.name", strings.Join(providerPath, "."))
+	return &machineSet{object, secret.NamePath, secret.Name, secret.Namespace, nodeLabels}, nil
 }
 
 func (w *workflow) readMachineSet(ctx context.Context) (*machineSet, error) {

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
@@ -107,11 +108,7 @@ func (w *workflow) warnOfAuthorities(entries [][]*x509.Certificate, now time.Tim
 		w.Warnf("The pointer config has %d CA entries. CA rotation updates only a secret with exactly one, so you will have to update this one yourself.", len(entries))
 	}
 	for _, bundle := range entries {
-		if len(bundle) == 0 {
-			continue
-		}
-		newest := slices.MaxFunc(bundle, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
-		if newest.NotAfter.Before(now) {
+		if newest := machineapi.ExpiredAuthority(bundle, now); newest != nil {
 			w.Warnf("The CA %q expired on %s, so a new machine cannot trust the config server. Renew it with `oc adm ocp-certificates regenerate-machine-config-server-serving-cert`.",
 				newest.Subject.CommonName, newest.NotAfter.Format(time.DateOnly))
 		}

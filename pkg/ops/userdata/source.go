@@ -11,12 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
 const (
-	userDataKey = "userData"
+	userDataKey = machineapi.UserDataKey
 	// The installer's secret is in a spec that the original boot image can
 	// read. The operator's is in its newest, so it comes second.
 	installerSecret = "worker-user-data"
@@ -113,11 +114,6 @@ func (w *workflow) secret(ctx context.Context, namespace, name string) (*corev1.
 		return nil, err
 	}
 	// An offline manifest may lack what the server would fill in.
-	if secret.Namespace = namespace; secret.Data == nil {
-		secret.Data = map[string][]byte{}
-	}
-	for key, value := range secret.StringData {
-		secret.Data[key] = []byte(value)
-	}
+	secret.Namespace, secret.Data = namespace, machineapi.SecretData(secret)
 	return secret, nil
 }

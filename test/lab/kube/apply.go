@@ -37,8 +37,8 @@ func (c *Clients) Delete(ctx context.Context, text []byte) error {
 }
 
 func (c *Clients) each(text []byte, do func(dynamic.ResourceInterface, *unstructured.Unstructured) error) error {
-	var objects manifest.Manifest
-	if err := objects.Read("manifest", bytes.NewReader(text)); err != nil {
+	objects, err := manifest.Load([]string{manifest.Stdin}, bytes.NewReader(text))
+	if err != nil {
 		return err
 	}
 	for _, item := range objects.Objects {

@@ -16,6 +16,9 @@ import (
 	"github.com/oc-mco/oc-mco/test/lab/operator"
 )
 
+// RestartAPIPath is where the control socket takes an order to kill the API server and start it again.
+const RestartAPIPath = "/restart-api"
+
 // bootFunc starts a machine, whose Node exists, from a pointer config.
 type bootFunc func(name string, userData []byte) error
 
@@ -74,7 +77,9 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 	go func() { c.fail(http.Serve(configServer, o.ConfigServer())) }()
 	go func() {
 		c.fail(http.Serve(control, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if err := c.fill(r, boot); err != nil {
+			if r.URL.Path == RestartAPIPath {
+				c.killAPI <- struct{}{}
+			} else if err := c.fill(r, boot); err != nil {
 				http.Error(w, err.Error(), http.StatusInternalServerError)
 			}
 		})))

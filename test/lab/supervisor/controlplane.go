@@ -41,6 +41,8 @@ type controlPlane struct {
 	// fail ends the lab when a program dies.
 	fail     context.CancelCauseFunc
 	programs sync.WaitGroup
+	// killAPI ends the API server, which then starts again.
+	killAPI chan struct{}
 }
 
 func (c *controlPlane) apiURL() string { return "https://" + net.JoinHostPort(c.host, c.apiPort) }
@@ -76,7 +78,8 @@ func (c *controlPlane) startAPI(ctx context.Context) error {
 	etcd, peer := "http://127.0.0.1:"+c.etcdPort, "http://127.0.0.1:"+c.etcdPeerPort
 	c.start(ctx, c.spec.Tools.Etcd, "--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
-	c.start(ctx, filepath.Join(c.spec.Tools.Kubernetes, "kube-apiserver"), "--etcd-servers="+etcd,
+	c.killAPI = make(chan struct{})
+	c.keepRunning(ctx, c.killAPI, filepath.Join(c.spec.Tools.Kubernetes, "kube-apiserver"), "--etcd-servers="+etcd,
 		"--bind-address="+c.host, "--advertise-address="+c.host, "--secure-port="+c.apiPort, "--endpoint-reconciler-type=none",
 		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--client-ca-file=ca.crt",
 		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--admission-control-config-file=admission.yaml",
@@ -101,6 +104,11 @@ func (c *controlPlane) startControllers(ctx context.Context) {
 
 // start runs a program until ctx ends.
 func (c *controlPlane) start(ctx context.Context, program string, arguments ...string) {
+	c.keepRunning(ctx, nil, program, arguments...)
+}
+
+// keepRunning also kills the program and starts it again at each signal.
+func (c *controlPlane) keepRunning(ctx context.Context, restart <-chan struct{}, program string, arguments ...string) {
 	c.programs.Go(func() {
 		log, err := os.Create(c.spec.Path(filepath.Base(program) + ".log"))
 		if err != nil {
@@ -108,8 +116,21 @@ func (c *controlPlane) start(ctx context.Context, program string, arguments ...s
 			return
 		}
 		defer log.Close()
-		cmd := exec.CommandContext(ctx, program, arguments...)
-		cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = c.spec.Dir, log, log, []string{}
-		c.fail(errors.Join(fmt.Errorf("%s ended; see %s", program, log.Name()), cmd.Run()))
+		for {
+			run, kill := context.WithCancel(ctx)
+			cmd := exec.CommandContext(run, program, arguments...)
+			cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = c.spec.Dir, log, log, []string{}
+			ended := make(chan error)
+			go func() { ended <- cmd.Run() }()
+			select {
+			case <-restart:
+				kill()
+				fmt.Fprintln(log, "lab: killed for a restart:", <-ended)
+			case err := <-ended:
+				kill()
+				c.fail(errors.Join(fmt.Errorf("%s ended; see %s", program, log.Name()), err))
+				return
+			}
+		}
 	})
 }

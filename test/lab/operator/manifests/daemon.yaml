@@ -63,3 +63,11 @@ spec:
             fieldRef: {fieldPath: spec.nodeName}
         - {name: KUBERNETES_SERVICE_HOST, value: "{{.APIHost}}"}
         - {name: KUBERNETES_SERVICE_PORT, value: "{{.APIPort}}"}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: machine-config-server-ca
+  namespace: openshift-machine-config-operator
+data:
+  ca-bundle.crt: {{printf "%q" .CA}}

@@ -1,0 +1,63 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// Gap is something that a report had to do without.
+type Gap struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+}
+
+// Gaps collects what could not be read. It is safe for concurrent use.
+type Gaps struct {
+	mutex sync.Mutex
+	list  []Gap
+}
+
+// Note records a failed read, and reports whether the answer is known. That an
+// object does not exist is an answer.
+func (g *Gaps) Note(what string, err error) (known bool) {
+	var why string
+	switch {
+	case err == nil || apierrors.IsNotFound(err):
+		return true
+	case errors.Is(err, ErrNotCaptured):
+		why = ErrNotCaptured.Error()
+	case apierrors.IsForbidden(err):
+		why = "you may not read them"
+	default:
+		why = err.Error()
+	}
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if gap := (Gap{what, why}); !slices.Contains(g.list, gap) {
+		g.list = append(g.list, gap)
+	}
+	return false
+}
+
+// List is sorted, and never nil.
+func (g *Gaps) List() []Gap {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	list := append([]Gap{}, g.list...)
+	slices.SortFunc(list, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.Why, b.Why), cmp.Compare(a.What, b.What)) })
+	return list
+}
+
+// Why explains the gap in one thing.
+func (g *Gaps) Why(what string) string {
+	for _, gap := range g.List() {
+		if gap.What == what {
+			return what + ": " + gap.Why
+		}
+	}
+	return ""
+}

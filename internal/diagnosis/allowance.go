@@ -1,0 +1,92 @@
+package diagnosis
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// allowance is how the node controller sees a pool.
+type allowance struct {
+	limit int
+	// waiting nodes have not been told to update. Idle ones are out of service with no update or failure to blame.
+	waiting, idle     []mco.Node
+	moving, exhausted bool
+}
+
+func (d *doctor) allowanceOf(pool *mco.Pool) allowance {
+	members, target := d.members[pool], pool.Spec.Configuration.Name
+	state, used := allowance{limit: mco.MaxUnavailable(pool, len(members))}, 0
+	for _, node := range members {
+		failing := node.Degraded() && node.Current() != node.Desired()
+		if !node.Serving() || (!node.Done() && !failing) || (failing && node.Desired() == target) {
+			used++
+		}
+		young := !node.CreationTimestamp.IsZero() && !d.lasted(node.CreationTimestamp.Time, d.StuckAfter)
+		joining := young && (node.Current() == "" || (!node.Alive() && !node.Spec.Unschedulable))
+		state.moving = state.moving || node.MidUpdate() || joining
+		if node.Done() && node.Current() != target {
+			state.waiting = append(state.waiting, node)
+		}
+		if !joining && !node.Degraded() && (node.Current() == "" || (node.Done() && !node.Serving())) {
+			state.idle = append(state.idle, node)
+		}
+	}
+	state.exhausted = used >= state.limit
+	return state
+}
+
+func (d *doctor) checkAllowances() {
+	for _, pool := range d.Pools {
+		state := d.allowanceOf(pool)
+		canGoOn := !state.exhausted && slices.ContainsFunc(state.waiting, mco.Node.Serving)
+		switch behind := len(state.waiting) > 0 || pool.Spec.Configuration.Name != pool.Status.Configuration.Name; {
+		case pool.Spec.Paused || len(state.idle) == 0 || state.moving || canGoOn:
+		case behind:
+			d.budgetExhausted(pool, state)
+		case state.exhausted:
+			d.note("pool/%s could not start an update now, since these are out of service: %s", pool.Name, mco.ListNames(mco.NodeNames(state.idle)))
+		}
+	}
+}
+
+func (d *doctor) budgetExhausted(pool *mco.Pool, state allowance) {
+	f := d.report(BudgetExhausted, Error, "pool/%s cannot finish its update, with %s out of service for other reasons", pool.Name, who(state.idle))
+	d.aboutNodes(f, state.idle)
+	f.show("the pool allows %d unavailable; still to update: %s", state.limit, mco.Count(len(state.waiting), "node"))
+	for _, node := range state.idle {
+		if node.Alive() && node.Spec.Unschedulable {
+			manager, _ := mco.LastWrite(node, "unschedulable")
+			f.show("%s has been cordoned%s%s", node.Name, d.forHowLong(node.CordonedAt()), by(manager))
+			f.run(d.client("adm", "uncordon", node.Name))
+			continue
+		}
+		f.show("%s %s", node.Name, impairment(node))
+		f.run(d.client("describe", "node", node.Name))
+	}
+	f.advise("Repair those nodes, or uncordon them if whoever cordoned them agrees. The update then goes on, with its drains and reboots.")
+	if !slices.ContainsFunc(d.members[pool], mco.Node.ControlPlane) {
+		f.advise("With spare capacity, raising the pool's maxUnavailable lets the others go first.")
+	}
+}
+
+func impairment(node mco.Node) string {
+	switch {
+	case !node.Alive():
+		return "is NotReady"
+	case node.Current() == "":
+		return "has never reported a config"
+	case node.Condition(corev1.NodeDiskPressure).Status == corev1.ConditionTrue:
+		return "has disk pressure"
+	}
+	return "reports a disk or network problem"
+}
+
+func by(manager string) string {
+	if manager == "" {
+		return ""
+	}
+	return ", by " + manager
+}

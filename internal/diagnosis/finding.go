@@ -1,0 +1,107 @@
+package diagnosis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// The ids of findings.
+const (
+	RenderFailed      = "render-failed"
+	Unreconcilable    = "unreconcilable-change"
+	BootstrapMismatch = "bootstrap-config-mismatch"
+	ConfigMissing     = "rendered-config-missing"
+	Membership        = "pool-membership-conflict"
+	FileWriteFailed   = "file-write-failed"
+	NotReady          = "node-not-ready-after-update"
+	DaemonUnavailable = "daemon-unavailable"
+	ImagePullFailed   = "image-pull-failed"
+	OSUpdateFailed    = "os-update-failed"
+	OSImageMismatch   = "os-image-mismatch"
+	FileDrift         = "file-drift"
+	UnknownReason     = "unknown-reason"
+	DrainBlocked      = "drain-blocked"
+	GeneratedEdited   = "generated-config-edited"
+	Paused            = "pool-paused"
+	BudgetExhausted   = "rollout-budget-exhausted"
+	CannotJoin        = "new-node-cannot-join"
+	OldConfigServed   = "old-config-served"
+	ForceFile         = "force-file"
+)
+
+// causalOrder puts each id before those that it can cause.
+var causalOrder = []string{
+	RenderFailed, Unreconcilable, BootstrapMismatch, ConfigMissing, Membership, GeneratedEdited, FileWriteFailed, NotReady, DaemonUnavailable,
+	ImagePullFailed, OSUpdateFailed, OSImageMismatch, FileDrift, UnknownReason, DrainBlocked, Paused, BudgetExhausted, CannotJoin, OldConfigServed, ForceFile,
+}
+
+// Severity is Error for what is broken or stuck, and Warning for what may be meant or breaks later.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// Finding is one cause, with all that it affects.
+type Finding struct {
+	ID       string   `json:"id"`
+	Severity Severity `json:"severity"`
+	Subjects []string `json:"subjects"`
+	Summary  string   `json:"summary"`
+	Evidence []string `json:"evidence"`
+	// Advice says what Remedy does, and what to weigh first.
+	Advice string `json:"advice"`
+	// Remedy holds command lines for a POSIX shell, to run in order. Where no
+	// command can mend the cause, they show what is needed to mend it.
+	Remedy []string `json:"remedy"`
+}
+
+func (d *doctor) report(id string, severity Severity, summary string, args ...any) *Finding {
+	f := &Finding{ID: id, Severity: severity, Summary: fmt.Sprintf(summary, args...), Subjects: []string{}, Evidence: []string{}, Remedy: []string{}}
+	d.findings = append(d.findings, f)
+	return f
+}
+
+func (f *Finding) about(kind string, names ...string) {
+	for _, name := range names {
+		f.Subjects = appendNew(f.Subjects, kind+"/"+name)
+	}
+}
+
+func (f *Finding) show(format string, args ...any) {
+	f.Evidence = appendNew(f.Evidence, fmt.Sprintf(format, args...))
+}
+
+func (f *Finding) advise(format string, args ...any) {
+	if f.Advice != "" {
+		f.Advice += " "
+	}
+	f.Advice += fmt.Sprintf(format, args...)
+}
+
+func (f *Finding) run(commands ...string) {
+	for _, command := range commands {
+		f.Remedy = appendNew(f.Remedy, command)
+	}
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+func sorted(findings []*Finding) []Finding {
+	list := []Finding{}
+	for _, f := range findings {
+		list = append(list, *f)
+	}
+	slices.SortStableFunc(list, func(a, b Finding) int {
+		return cmp.Compare(slices.Index(causalOrder, a.ID), slices.Index(causalOrder, b.ID))
+	})
+	return list
+}

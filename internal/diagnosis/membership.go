@@ -1,0 +1,138 @@
+package diagnosis
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+func (d *doctor) checkMembership() {
+	contested := map[string][]mco.Node{}
+	var orphans []mco.Node
+	for _, node := range d.NodesWhere(func(n mco.Node) bool { return !n.Windows() }) {
+		pools := d.poolsSelecting(node)
+		custom := slices.DeleteFunc(slices.Clone(pools), func(p *mco.Pool) bool { return !mco.Custom(p) })
+		if len(custom) > 1 || (len(custom) == 1 && slices.Contains(pools, d.Pool(mco.MasterPool))) {
+			contested[namesOf(pools)] = append(contested[namesOf(pools)], node)
+		} else if len(pools) == 0 && d.Pool(mco.MasterPool) != nil && d.Pool(mco.WorkerPool) != nil && node.Current() != "" {
+			orphans = append(orphans, node)
+		}
+	}
+	for _, pools := range keysOf(contested) {
+		d.contest(contested[pools])
+	}
+	if len(orphans) > 0 {
+		f := d.report(Membership, Warning, "No pool selects %s, so no update reaches it", who(orphans))
+		d.aboutNodes(f, orphans)
+		f.advise("Give it the role of a pool, which starts an update to that pool's config.")
+		for _, node := range orphans {
+			f.show("%s is on %s, and has no label that a pool's nodeSelector matches", node.Name, node.Current())
+			role := mco.WorkerPool
+			if owner, _, _ := ondisk.SplitRenderedName(node.Current()); owner == mco.MasterPool || node.ControlPlane() {
+				role = mco.MasterPool
+			}
+			f.run(d.client("label", "node", node.Name, mco.RoleLabel(role)+"="))
+		}
+	}
+	for _, pool := range d.Pools {
+		if mco.LeavesOutWorker(pool) {
+			d.leavesOutWorker(pool)
+		}
+	}
+}
+
+func (d *doctor) poolsSelecting(node mco.Node) []*mco.Pool {
+	return slices.DeleteFunc(slices.Clone(d.Pools), func(p *mco.Pool) bool { return !mco.Selects(p.Spec.NodeSelector, node.Labels) })
+}
+
+func namesOf(pools []*mco.Pool) string {
+	var names []string
+	for _, pool := range pools {
+		names = append(names, pool.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// contest reports nodes that the same pools select.
+func (d *doctor) contest(nodes []mco.Node) {
+	pools := d.poolsSelecting(nodes[0])
+	var f *Finding
+	if winner, err := mco.PoolFor(nodes[0].Labels, d.Pools); err != nil {
+		f = d.report(Membership, Error, "No update reaches %s: %v", who(nodes), err)
+	} else {
+		f = d.report(Membership, Warning, "A custom pool selects %s, but pool/%s wins, so the custom pool's configs never arrive", who(nodes), winner.Name)
+	}
+	f.about("node", mco.NodeNames(nodes)...)
+	for _, pool := range pools {
+		f.show("pool/%s selects by %s", pool.Name, metav1.FormatLabelSelector(pool.Spec.NodeSelector))
+		if mco.Custom(pool) {
+			f.about("pool", pool.Name)
+		}
+	}
+	f.advise("Leave each node one custom role, and a master none. These commands keep the pool whose config the node is on, or else the first. " +
+		"Relabelling starts an update; if the node has a Machine, remove the label there too, or it comes back.")
+	for _, node := range nodes {
+		if labels := surplusLabels(node, pools); len(labels) > 0 {
+			f.run(d.client(append([]string{"label", "node", node.Name}, labels...)...))
+		} else {
+			f.run(d.client("get", "mcp", "-o", "custom-columns=NAME:.metadata.name,SELECTOR:.spec.nodeSelector"))
+		}
+	}
+}
+
+// surplusLabels lists, as KEY-, the labels to remove so that only one pool is
+// left. It is empty where no label belongs to the other pools alone.
+func surplusLabels(node mco.Node, pools []*mco.Pool) (labels []string) {
+	custom := slices.DeleteFunc(slices.Clone(pools), func(p *mco.Pool) bool { return !mco.Custom(p) })
+	if !slices.ContainsFunc(pools, func(p *mco.Pool) bool { return p.Name == mco.MasterPool }) {
+		owner, _, _ := ondisk.SplitRenderedName(node.Current())
+		kept := max(slices.IndexFunc(custom, func(p *mco.Pool) bool { return p.Name == owner }), 0)
+		custom = slices.Delete(custom, kept, kept+1)
+	}
+	for _, pool := range custom {
+		// Other labels, such as the zone, are not ours to take away.
+		role := mco.RoleLabel(pool.Name)
+		rest := map[string]string{}
+		for key, value := range node.Labels {
+			if key != role {
+				rest[key] = value
+			}
+		}
+		if mco.Selects(pool.Spec.NodeSelector, rest) {
+			return nil
+		}
+		labels = append(labels, role+"-")
+	}
+	return labels
+}
+
+func (d *doctor) leavesOutWorker(pool *mco.Pool) {
+	severity := Warning
+	if len(d.members[pool]) > 0 {
+		severity = Error
+	}
+	f := d.report(Membership, severity, "pool/%s does not inherit the worker configs, so its nodes lose the kubelet's own files", pool.Name)
+	f.about("pool", pool.Name)
+	f.show("its machineConfigSelector is %s", metav1.FormatLabelSelector(pool.Spec.MachineConfigSelector))
+	roles := []string{mco.WorkerPool, pool.Name}
+	if selector := pool.Spec.MachineConfigSelector; selector != nil {
+		if role := selector.MatchLabels[ondisk.RoleKey]; role != "" {
+			roles = appendNew(roles, role)
+		}
+		for _, expression := range selector.MatchExpressions {
+			for _, role := range expression.Values {
+				if expression.Key == ondisk.RoleKey && expression.Operator == metav1.LabelSelectorOpIn {
+					roles = appendNew(roles, role)
+				}
+			}
+		}
+	}
+	selector, _ := json.Marshal(metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: ondisk.RoleKey, Operator: metav1.LabelSelectorOpIn, Values: roles}}})
+	f.advise("Select the worker role too. That renders a new config, to which the pool's nodes update.")
+	f.run(d.client("patch", "mcp", pool.Name, "--type=json", "-p", `[{"op":"add","path":"/spec/machineConfigSelector","value":`+string(selector)+`}]`))
+}

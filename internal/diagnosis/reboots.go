@@ -1,0 +1,59 @@
+package diagnosis
+
+import (
+	"cmp"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// checkReboots finds nodes that an update took down, by the config that they were told to take.
+func (d *doctor) checkReboots() {
+	down := map[string][]mco.Node{}
+	for _, node := range d.NodesWhere(func(n mco.Node) bool { return n.MidUpdate() && !n.Alive() }) {
+		pool := d.PoolOf(node)
+		reverted := pool != nil && node.Desired() != pool.Spec.Configuration.Name && node.Current() == pool.Spec.Configuration.Name
+		if reverted || node.ReadyChanged().IsZero() || d.lasted(node.ReadyChanged(), d.StuckAfter) {
+			down[node.Desired()] = append(down[node.Desired()], node)
+		}
+	}
+	for _, config := range keysOf(down) {
+		nodes := down[config]
+		f := d.report(NotReady, Error, "%s did not come back from the update to %s", who(nodes), config)
+		d.aboutNodes(f, nodes)
+		for _, node := range nodes {
+			f.show("%s has been NotReady%s: %s", node.Name, d.forHowLong(node.ReadyChanged()), cmp.Or(node.Condition(corev1.NodeReady).Message, "it does not report"))
+		}
+		d.showEffects(f, nodes)
+		d.reviveAdvice(f, nodes)
+	}
+}
+
+func (d *doctor) reviveAdvice(f *Finding, nodes []mco.Node) {
+	f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal tells. Without SSH, boot the previous entry from its console, or replace the machine.")
+	if slices.ContainsFunc(nodes, mco.Node.ControlPlane) {
+		f.advise("This is the control plane: touch no other master while one is down.")
+	}
+	f.run(shellescape.QuoteCommand([]string{"ssh", "core@" + addressOf(nodes[0]), "sudo", "journalctl", "-b", "-n", "100", "-u", "kubelet", "-u", "crio"}))
+	// A new source is only a suspect here, since hardware fails at reboots too.
+	d.backOut(f, nodes, d.retargets, func(*mco.Config) bool { return false })
+	for _, pool := range d.poolsOf(nodes) {
+		for _, source := range d.sourcesOf(pool) {
+			if isNew(pool, source) {
+				f.show("machineconfig/%s is new in pool/%s", source.Name, pool.Name)
+			}
+		}
+	}
+}
+
+func addressOf(node mco.Node) string {
+	for _, address := range node.Status.Addresses {
+		if address.Type == corev1.NodeInternalIP {
+			return address.Address
+		}
+	}
+	return node.Name
+}

@@ -1,0 +1,234 @@
+package diagnosis
+
+import (
+	"crypto/x509"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+)
+
+// userData is a secret that machines may boot from.
+type userData struct {
+	name string
+	// pointer is nil if the secret is missing, censored or not for the config server.
+	pointer *ignition.Pointer
+	sets    []*unstructured.Unstructured
+}
+
+func (d *doctor) userData() (all []userData) {
+	users := map[string][]*unstructured.Unstructured{}
+	for name := range d.Secrets {
+		users[name] = nil
+	}
+	for _, set := range d.MachineSets {
+		if secret, found := machineapi.SecretOf(set); found && secret.Namespace == machineapi.Namespace {
+			users[secret.Name] = append(users[secret.Name], set)
+		}
+	}
+	for _, name := range keysOf(users) {
+		data := userData{name: name, sets: users[name]}
+		if secret := d.Secrets[name]; secret != nil {
+			data.pointer, _ = ignition.ParsePointer(machineapi.SecretData(secret)[machineapi.UserDataKey])
+		}
+		all = append(all, data)
+	}
+	return all
+}
+
+// inPlay is false of the operator's own secrets while nothing boots from them.
+func (u userData) inPlay() bool {
+	return len(u.sets) > 0 || (u.pointer != nil && !strings.HasSuffix(u.name, "-managed"))
+}
+
+func (d *doctor) checkUserData() {
+	all := d.userData()
+	var distrusting []userData
+	for _, data := range all {
+		switch {
+		case !data.inPlay():
+		case d.Secrets[data.name] == nil && d.Secrets != nil && !d.Partial:
+			f := d.cannotJoin("secret/"+data.name+" does not exist, so no machine can be created from it", data)
+			d.repoint(f, all, data.sets, strings.TrimSuffix(strings.TrimSuffix(data.name, "-managed"), "-user-data"))
+		case data.pointer != nil:
+			d.checkServed(all, data)
+			d.checkSpec(all, data)
+			if d.authorityProblem(data.pointer) != "" {
+				distrusting = append(distrusting, data)
+			}
+		}
+	}
+	d.badAuthority(distrusting)
+	d.checkMachines()
+	d.checkOldConfigs(all)
+}
+
+func (d *doctor) cannotJoin(summary string, secrets ...userData) *Finding {
+	f := d.report(CannotJoin, Warning, "%s", summary)
+	for _, data := range secrets {
+		f.about("secret", data.name)
+		for _, set := range data.sets {
+			f.about("machineset", set.GetName())
+			f.show("machineset/%s boots from secret/%s", set.GetName(), data.name)
+		}
+		if data.pointer != nil && d.Pool(data.pointer.Pool()) != nil {
+			f.about("pool", data.pointer.Pool())
+		}
+	}
+	return f
+}
+
+func (d *doctor) checkServed(all []userData, data userData) {
+	name := data.pointer.Pool()
+	switch pool := d.Pool(name); {
+	case pool == nil && d.Pool(mco.WorkerPool) != nil:
+		f := d.cannotJoin("secret/"+data.name+" asks for pool/"+name+", which does not exist, so a machine would retry forever", data)
+		f.show("its URL is %s", data.pointer.URL())
+		if len(data.sets) > 0 {
+			f.advise("Create the pool again, if it is still wanted.")
+			d.repoint(f, all, data.sets, mco.WorkerPool)
+			return
+		}
+		f.advise("No MachineSet uses it. Create the pool again, or delete the secret; `oc mco pool user-data` can make it anew.")
+		f.run(d.client("delete", "secret", "-n", machineapi.Namespace, data.name))
+	case pool != nil && mco.ServedConfig(pool) == "" && len(data.sets) > 0 && d.reported("pool", name):
+		f := d.cannotJoin("secret/"+data.name+" asks for pool/"+name+", which has no config to serve", data)
+		f.advise("Mend the pool first, and machines that are waiting then join.")
+		f.run(d.client("mco", "doctor", "pool/"+name))
+	}
+}
+
+// bootRelease falls back on the release that was installed, since an upgrade leaves boot images alone.
+func (d *doctor) bootRelease(set *unstructured.Unstructured) (release, source string) {
+	if release = machineapi.BootRelease(set); release != "" {
+		return release, "its name"
+	} else if d.Version != nil && len(d.Version.Status.History) > 0 {
+		return d.Version.Status.History[len(d.Version.Status.History)-1].Version, "the release that was installed"
+	}
+	return "", ""
+}
+
+func (d *doctor) canRead(set *unstructured.Unstructured, pointer *ignition.Pointer) bool {
+	release, _ := d.bootRelease(set)
+	reads, _ := machineapi.Reads(release, pointer.Version())
+	return reads
+}
+
+func (d *doctor) checkSpec(all []userData, data userData) {
+	// The operator converts a secret only when it has updated the boot image too.
+	if d.Secrets[data.name].Annotations[machineapi.StubUpgradedKey] != "" {
+		return
+	}
+	data.sets = slices.DeleteFunc(slices.Clone(data.sets), func(set *unstructured.Unstructured) bool { return d.canRead(set, data.pointer) })
+	if len(data.sets) == 0 {
+		return
+	}
+	f := d.cannotJoin("secret/"+data.name+" is in Ignition spec "+data.pointer.Version()+", which the boot image cannot read", data)
+	for _, set := range data.sets {
+		release, source := d.bootRelease(set)
+		_, newest := machineapi.Reads(release, data.pointer.Version())
+		f.show("the boot image of machineset/%s is of %s, going by %s, and reads spec %s.0 to %s", set.GetName(), release, source, newest[:1], newest)
+	}
+	d.repoint(f, all, data.sets, data.pointer.Pool())
+}
+
+// repoint has MachineSets boot into a pool, from a secret that suits their boot image.
+func (d *doctor) repoint(f *Finding, all []userData, sets []*unstructured.Unstructured, pool string) {
+	if d.Pool(pool) == nil {
+		pool = mco.WorkerPool
+	}
+	for _, set := range sets {
+		fit := slices.DeleteFunc(slices.Clone(all), func(u userData) bool {
+			return u.pointer == nil || !d.canRead(set, u.pointer) || d.authorityProblem(u.pointer) != "" || !slices.Contains([]string{pool, mco.WorkerPool}, u.pointer.Pool())
+		})
+		i := slices.IndexFunc(fit, func(u userData) bool { return u.pointer.Pool() == pool })
+		switch reference, _ := machineapi.SecretOf(set); {
+		case i >= 0:
+			f.run(d.client("patch", "machinesets.machine.openshift.io", set.GetName(), "-n", machineapi.Namespace, "--type=merge", "-p", mergePatch(reference.NamePath, fit[i].name)))
+		case len(fit) > 0:
+			f.run(d.client("mco", "pool", "user-data", pool, "--machineset", set.GetName(), "--from-secret", fit[0].name, "--overwrite"))
+		default:
+			f.run(d.client("get", "secrets", "-n", machineapi.Namespace))
+		}
+	}
+	f.advise("Have the MachineSet boot into pool/%s from a secret that suits its boot image, or update the image. Then delete any Machine that failed to join, so that it is replaced.", pool)
+}
+
+func mergePatch(path []string, value string) string {
+	patch, _ := json.Marshal(value)
+	for _, field := range slices.Backward(path) {
+		patch = []byte(`{"` + field + `":` + string(patch) + `}`)
+	}
+	return string(patch)
+}
+
+// authorityProblem is "" if a machine would trust the config server, or there is no telling.
+func (d *doctor) authorityProblem(pointer *ignition.Pointer) string {
+	trusted := slices.Concat(pointer.Authorities()...)
+	if len(trusted) == 0 || !strings.HasPrefix(pointer.URL(), "https:") {
+		return ""
+	} else if expired := machineapi.ExpiredAuthority(trusted, d.Now); expired != nil {
+		return "its CA expired on " + expired.NotAfter.UTC().Format(time.DateOnly)
+	}
+	present := newest(d.ServerCA)
+	// Before the ConfigMap came with 4.19, a rotation by hand left the ControllerConfig behind.
+	if root := newest(d.RootCA); present == nil && root != nil && root.NotBefore.After(newest(trusted).NotBefore) {
+		present = root
+	}
+	if present != nil && !slices.ContainsFunc(trusted, present.Equal) {
+		return "its CA is stale: it lacks the config server's present one, from " + present.NotBefore.UTC().Format(time.DateOnly)
+	}
+	return ""
+}
+
+func newest(bundle []*x509.Certificate) *x509.Certificate {
+	if len(bundle) == 0 {
+		return nil
+	}
+	return slices.MaxFunc(bundle, func(a, b *x509.Certificate) int { return a.NotBefore.Compare(b.NotBefore) })
+}
+
+func (d *doctor) badAuthority(secrets []userData) {
+	if len(secrets) == 0 {
+		return
+	}
+	f := d.cannotJoin("New machines would not trust the config server, as their user-data has an expired or stale CA", secrets...)
+	for _, data := range secrets {
+		f.show("secret/%s: %s", data.name, d.authorityProblem(data.pointer))
+	}
+	if len(d.ServerCA) > 0 && machineapi.ExpiredAuthority(d.ServerCA, d.Now) == nil {
+		f.advise("Put the present CA into every user-data secret. Then delete any Machine that failed to join.")
+		f.run(d.oc("adm", "ocp-certificates", "update-ignition-ca-bundle-for-machine-config-server"))
+	} else {
+		f.advise("Give the config server a new CA, which also goes into every user-data secret. Ignition files kept outside the cluster need it too.")
+		f.run(d.oc("adm", "ocp-certificates", "regenerate-machine-config-server-serving-cert"))
+	}
+}
+
+// checkOldConfigs is silent in a normal update, where the first node to finish ends the wait.
+func (d *doctor) checkOldConfigs(all []userData) {
+	for _, pool := range d.Pools {
+		served, target := mco.ServedConfig(pool), pool.Spec.Configuration.Name
+		users := slices.DeleteFunc(slices.Clone(all), func(u userData) bool {
+			return (u.pointer == nil && !strings.HasPrefix(u.name, pool.Name+"-user-data")) || (u.pointer != nil && u.pointer.Pool() != pool.Name) || !u.inPlay()
+		})
+		stuck := pool.Spec.Paused || slices.ContainsFunc(d.findings, func(f *Finding) bool { return f.Severity == Error && slices.Contains(f.Subjects, "pool/"+pool.Name) })
+		if served == target || served == "" || !stuck || len(users) == 0 || pool.Name == mco.MasterPool || (d.Captured.Configs && !d.HasConfig(served)) {
+			continue
+		}
+		f := d.report(OldConfigServed, Warning, "New machines of pool/%s get the old %s", pool.Name, served)
+		f.about("pool", pool.Name)
+		f.show("the config server hands out %s only once a node has updated to it, and none has", target)
+		for _, data := range users {
+			f.show("secret/%s asks for this pool", data.name)
+		}
+		f.advise("This ends when one node has updated, so mend the findings above. A change that no running node can take needs a new pool.")
+		f.run(d.client("mco", "status", "pool/"+pool.Name))
+	}
+}

@@ -1,0 +1,187 @@
+package forecast
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/oc-mco/oc-mco/internal/configdiff"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+// poolForecast is a Pool in the making.
+type poolForecast struct {
+	Pool
+	*forecaster
+	members []mco.Node
+	// isNew marks a pool that the proposal creates, whose base is then the worker pool.
+	isNew bool
+	base  *mco.Pool
+	// old and sources are the pool's sources before and after.
+	old, sources []*mco.Config
+	renderer     renderer
+}
+
+func (f *forecaster) forecastPool(pool *mco.Pool, members []mco.Node) Pool {
+	p := &poolForecast{forecaster: f, members: members, base: f.Pool(pool.Name), sources: mco.SourcesOf(pool, f.after)}
+	p.Pool = Pool{
+		Name: pool.Name, Paused: pool.Spec.Paused, MaxUnavailable: mco.MaxUnavailable(pool, len(members)),
+		Actions: []string{}, Files: []string{}, Units: []string{}, Reasons: []string{}, Changes: []configdiff.Change{},
+	}
+	if p.isNew = p.base == nil; p.isNew {
+		p.base = cmp.Or(f.Pool(mco.WorkerPool), pool)
+	} else {
+		p.Current = p.base.Spec.Configuration.Name
+	}
+	p.old = mco.SourcesOf(p.base, f.before)
+	p.judge()
+	return p.Pool
+}
+
+func (p *poolForecast) because(format string, args ...any) {
+	if reason := fmt.Sprintf(format, args...); !slices.Contains(p.Reasons, reason) {
+		p.Reasons = append(p.Reasons, reason)
+	}
+}
+
+func (p *poolForecast) judge() {
+	touched := p.isNew || !slices.Equal(p.old, p.sources) || p.deletesSource()
+	target := p.Bodies[p.base.Spec.Configuration.Name]
+	if blindSpot := p.blindSpot(p.base); blindSpot != "" {
+		release := p.Defaults.Release
+		if target != nil {
+			release = cmp.Or(target.Release(), release)
+		}
+		if p.Verdict = Unknown; !touched && len(p.newcomers()) == 0 {
+			p.Verdict = Unchanged
+		} else if p.findInvalid(release) {
+			p.Verdict = Invalid
+		}
+		p.because("%s", blindSpot)
+		return
+	}
+	var doubt string
+	p.renderer, doubt = p.calibrate(p.base.Name, p.old, target)
+	p.Exact = doubt == ""
+	if p.Verdict, p.Rendered = Unchanged, p.Current; touched {
+		p.render(target)
+	}
+	if p.Verdict == Unchanged || p.Verdict == OK {
+		p.moveNewcomers(target)
+	}
+	if doubt != "" {
+		p.because("not exact: %s", doubt)
+	}
+}
+
+// deletesSource also sees a source that is known only from the pool's record.
+func (p *poolForecast) deletesSource() bool {
+	return slices.ContainsFunc(p.proposal.Deletes, func(name string) bool { return mco.Lists(p.base.Spec.Configuration.Source, name) })
+}
+
+func (p *poolForecast) findInvalid(release string) (found bool) {
+	for _, source := range p.sources {
+		for _, problem := range mco.RenderProblems(source, release) {
+			found = true
+			p.because("%s: %s", p.where(source, problem.Field), problem.Message)
+		}
+	}
+	return found
+}
+
+func (p *poolForecast) render(target *mco.Config) {
+	p.Verdict, p.Rendered = Invalid, ""
+	if p.findInvalid(p.renderer.defaults.Release) {
+		return
+	}
+	next, err := p.renderer.render(p.Name, p.sources)
+	if err != nil {
+		p.because("%s: %v", p.culprits(func(c *mco.Config) bool { return p.isProposed(c) }, "spec"), err)
+		return
+	}
+	p.warnOfSources()
+	present, _ := p.renderer.render(p.Name, p.old)
+	if !p.isNew && (target.HoldsContentOf(next.Name) || (present != nil && present.Name == next.Name)) {
+		p.Verdict, p.Rendered = Unchanged, p.Current
+		return
+	}
+	if p.Changes, err = configdiff.Compare(target, next, p.showSecrets); err != nil {
+		p.Changes = []configdiff.Change{}
+		p.because("the merged config is not valid: %v", err)
+		return
+	}
+	p.Verdict, p.Rendered = OK, next.Name
+	// A pool's first render is not checked against any other.
+	if !p.isNew {
+		p.update(target, next)
+		p.Nodes = len(slices.DeleteFunc(slices.Clone(p.members), func(n mco.Node) bool { return n.Current() == next.Name && n.Desired() == next.Name }))
+		if !p.Captured.Nodes {
+			p.Nodes = int(p.base.Status.MachineCount)
+		}
+	}
+	if p.Verdict == OK {
+		p.remark(target, next)
+	}
+}
+
+// remark adds what limits the forecast.
+func (p *poolForecast) remark(target, next *mco.Config) {
+	if next.Spec.OSImageURL == unknownImage || next.Spec.BaseOSExtensionsContainerImage == unknownImage {
+		p.Exact, p.Rendered = false, ""
+		p.because("not exact: the release's own OS image is not known without the ControllerConfig, so neither is the rendered name")
+	} else if _, _, hashed := ondisk.SplitRenderedName(target.Name); hashed && !target.HoldsContentOf(target.Name) {
+		p.because("%s does not hash to its name, as in a censored capture, so the real rendered name will differ from this one", target.Name)
+	}
+	behind := slices.DeleteFunc(slices.Clone(p.members), func(n mco.Node) bool {
+		return p.PoolOf(n) != p.base || n.Current() == target.Name || n.Current() == next.Name
+	})
+	if len(behind) > 0 && !p.isNew {
+		p.because("%s not yet on the present target will take that update too; see `oc mco diff pool/%s`", mco.Count(len(behind), "node"), p.Name)
+	}
+}
+
+// newcomers lists, by their present pool, the nodes that a proposed pool takes over.
+func (p *poolForecast) newcomers() map[*mco.Pool][]mco.Node {
+	from := map[*mco.Pool][]mco.Node{}
+	if len(p.proposal.Pools) == 0 {
+		return from
+	}
+	for _, node := range p.members {
+		if present := p.PoolOf(node); present != nil && present.Name != p.Name {
+			from[present] = append(from[present], node)
+		}
+	}
+	return from
+}
+
+func (p *poolForecast) moveNewcomers(target *mco.Config) {
+	newcomers := p.newcomers()
+	if len(newcomers) == 0 {
+		if p.isNew {
+			p.because("the pool is new and selects no node yet; the diff is against pool/%s", p.base.Name)
+		}
+		return
+	}
+	next, err := p.renderer.render(p.Name, p.sources)
+	if err != nil {
+		next = target
+	}
+	counted := p.Verdict == OK && !p.isNew
+	p.Verdict = OK
+	for _, from := range p.Pools {
+		nodes := newcomers[from]
+		if len(nodes) == 0 {
+			continue
+		}
+		if p.because("%s would move in from pool/%s: %s", mco.Count(len(nodes), "node"), from.Name, mco.ListNames(mco.NodeNames(nodes))); !counted {
+			p.Nodes += len(nodes)
+		}
+		if blindSpot := p.blindSpot(from); blindSpot != "" {
+			p.Verdict, p.Exact = Unknown, false
+			p.because("%s", blindSpot)
+			return
+		}
+		p.update(p.Bodies[from.Spec.Configuration.Name], next)
+	}
+}

@@ -1,0 +1,67 @@
+package manifest
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+)
+
+// maxKeptText bounds what is kept of a document only to find lines in it.
+const maxKeptText = 256 << 10
+
+// position is where an object stands in its file.
+type position struct {
+	// text is the document, which has linesBefore above it.
+	text        []byte
+	linesBefore int
+	// within leads from the document to the object, in a list.
+	within []string
+}
+
+func (p position) item(steps ...string) position {
+	p.within = slices.Concat(p.within, steps)
+	return p
+}
+
+var fieldStep = regexp.MustCompile(`\[[^\]]*\]|[^.\[\]]+`)
+
+// Where gives FILE:LINE of a field such as spec.config.storage.files[0].mode,
+// in which a file's path may stand for its index, or of the nearest field above
+// it. Without a line it gives FILE.
+func (o Object) Where(field string) string {
+	var document yamlv3.Node
+	if yamlv3.Unmarshal(o.position.text, &document) != nil || len(document.Content) == 0 {
+		return o.File
+	}
+	node := document.Content[0]
+	line := node.Line
+	for _, step := range slices.Concat(o.position.within, fieldStep.FindAllString(field, -1)) {
+		key, value := child(node, strings.Trim(step, "[]"))
+		if value == nil {
+			break
+		}
+		node, line = value, key.Line
+	}
+	return fmt.Sprintf("%s:%d", o.File, o.position.linesBefore+line)
+}
+
+func child(node *yamlv3.Node, step string) (key, value *yamlv3.Node) {
+	if index, err := strconv.Atoi(step); err == nil && node.Kind == yamlv3.SequenceNode && index >= 0 && index < len(node.Content) {
+		return node.Content[index], node.Content[index]
+	}
+	for i := 0; node.Kind == yamlv3.SequenceNode && i < len(node.Content); i++ {
+		if key, path := child(node.Content[i], "path"); path != nil && path.Value == step {
+			return key, node.Content[i]
+		}
+	}
+	for i := 0; node.Kind == yamlv3.MappingNode && i+1 < len(node.Content); i += 2 {
+		if node.Content[i].Value == step {
+			return node.Content[i], node.Content[i+1]
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,128 @@
+// Package blame says which of a pool's source configs owns a path or unit.
+package blame
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/configdiff"
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// Options says what to look up.
+type Options struct {
+	// Target is pool/NAME, or node/NAME for that node's pool.
+	Target string
+	// Path is a file, a folder, a unit with its drop-ins, a setting or a kernel argument. "" means all.
+	Path string
+}
+
+// Result goes by the sources that the pool selects now.
+type Result struct {
+	Pool     string   `json:"pool"`
+	Entries  []Entry  `json:"entries"`
+	Warnings []string `json:"warnings"`
+}
+
+// Entry is one file, unit or setting.
+type Entry struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Owner is the config whose contents reach the node.
+	Owner string `json:"owner"`
+	// Overrides lists the configs that lose to it, and Also those that add to it
+	// or set only its mode or enablement. Both are in merge order.
+	Overrides []string `json:"overrides"`
+	Also      []string `json:"also"`
+	// Generated says that the operator writes Owner, and would undo an edit to it.
+	Generated bool `json:"generated"`
+}
+
+// Run fails if no source has the path.
+func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
+	finder := &lookup.Finder{Open: func() (*ops.Cluster, error) { return target, nil }}
+	pool, _, err := finder.PoolOf(ctx, options.Target)
+	if err != nil {
+		return nil, err
+	} else if pool == nil {
+		return nil, fmt.Errorf("%s is in no pool; `oc mco status %[1]s` says why", options.Target)
+	}
+	sources, err := finder.Sources(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	// Without the rendered config, the newest release's order is the best guess.
+	release := ""
+	if rendered, err := finder.Named(ctx, pool.Spec.Configuration.Name); err == nil {
+		release = rendered.Release()
+	}
+	result := &Result{Pool: pool.Name, Entries: []Entry{}, Warnings: doubts(pool, sources)}
+	for _, owner := range configdiff.Owners(sources, mco.DialectOf(release)) {
+		if owner = narrow(owner, options.Path); len(owner.Setters) > 0 {
+			result.Entries = append(result.Entries, entryOf(owner))
+		}
+	}
+	if len(result.Entries) == 0 {
+		problem := fmt.Sprintf("none of the %s of pool/%s sets %s; `oc mco show pool/%[2]s` lists what they do", mco.Count(len(sources), "source"), pool.Name, options.Path)
+		return nil, errors.New(strings.Join(append([]string{problem}, result.Warnings...), "\n"))
+	}
+	return result, nil
+}
+
+// narrow leaves no setters unless the path means the item.
+func narrow(owner configdiff.Ownership, path string) configdiff.Ownership {
+	unit := strings.TrimPrefix(path, ondisk.UnitDir+"/")
+	under := func(folder string) bool { return strings.HasPrefix(owner.Name, strings.TrimSuffix(folder, "/")+"/") }
+	if path == "" || configdiff.Matches(owner.Items[0], path) || under(path) || (owner.Kind == configdiff.Dropin && (under(unit) || under(unit+".d") || under(unit+".service.d"))) {
+		return owner
+	}
+	narrowed := configdiff.Ownership{Kind: owner.Kind, Name: owner.Name}
+	for i, setter := range owner.Setters {
+		if owner.Name == "kernelArguments" && slices.ContainsFunc(ondisk.KernelArguments(setter.Spec.KernelArguments...), func(argument string) bool {
+			return argument == path || strings.HasPrefix(argument, path+"=")
+		}) {
+			narrowed.Setters, narrowed.Items = append(narrowed.Setters, setter), append(narrowed.Items, owner.Items[i])
+		}
+	}
+	return narrowed
+}
+
+func entryOf(owner configdiff.Ownership) Entry {
+	winner := owner.ContentsFrom()
+	entry := Entry{Kind: owner.Kind, Name: owner.Name, Owner: winner.Name, Generated: winner.Generated(), Overrides: []string{}, Also: []string{}}
+	for _, setter := range owner.Setters {
+		switch {
+		case setter == winner:
+		case owner.Overridden(setter):
+			entry.Overrides = append(entry.Overrides, setter.Name)
+		default:
+			entry.Also = append(entry.Also, setter.Name)
+		}
+	}
+	return entry
+}
+
+func doubts(pool *mco.Pool, sources []*mco.Config) []string {
+	warnings := []string{}
+	var absent []string
+	for _, recorded := range pool.Spec.Configuration.Source {
+		if !slices.ContainsFunc(sources, func(c *mco.Config) bool { return c.Name == recorded.Name }) {
+			absent = append(absent, recorded.Name)
+		}
+	}
+	if len(absent) > 0 {
+		warnings = append(warnings, "the pool's target was also made from "+mco.ListNames(absent)+", which could not be read")
+	}
+	for _, source := range sources {
+		if _, err := source.Ignition(); err != nil {
+			warnings = append(warnings, "left out, as it is not valid: "+err.Error())
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,65 @@
+// Package diff compares two MachineConfigs, decoded.
+package diff
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/oc-mco/oc-mco/internal/configdiff"
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// Options names the two sides. Each is a file, "-" for Stdin, a MachineConfig,
+// pool/NAME for its target, or node/NAME for the config that it is on.
+type Options struct {
+	// Without To, From is a pool or node, whose current config is compared with its target.
+	From, To    string
+	Stdin       io.Reader
+	ShowSecrets bool
+}
+
+// Result has no Changes if the two give the same node.
+type Result struct {
+	From     string       `json:"from"`
+	To       string       `json:"to"`
+	Changes  []ops.Change `json:"changes"`
+	Warnings []string     `json:"warnings"`
+}
+
+// Run calls open only if a side is not a file.
+func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options) (*Result, error) {
+	sides, err := find(ctx, &lookup.Finder{Open: open, Stdin: options.Stdin}, options)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{From: sides[0].Label, To: sides[1].Label, Warnings: []string{}}
+	for _, side := range sides {
+		if warning := mco.StrippedWarning(side.Config); warning != "" && result.From != result.To {
+			result.Warnings = append(result.Warnings, warning)
+		}
+	}
+	result.Changes, err = configdiff.Compare(sides[0].Config, sides[1].Config, options.ShowSecrets)
+	return result, err
+}
+
+func find(ctx context.Context, finder *lookup.Finder, options Options) (sides [2]lookup.Found, err error) {
+	names, read := [2]string{options.From, options.To}, finder.Config
+	if options.To == "" {
+		if kind, _ := lookup.Split(options.From); kind != lookup.Pool && kind != lookup.Node {
+			return sides, fmt.Errorf("name what to compare %s with; only pool/NAME and node/NAME stand alone, and `oc mco preview -f FILE` compares a file with the cluster", options.From)
+		}
+		if names[0], names[1], err = finder.Journey(ctx, options.From); err != nil {
+			return sides, err
+		}
+		read = finder.Named
+	}
+	for i, name := range names {
+		if sides[i], err = read(ctx, name); err != nil {
+			return sides, err
+		}
+	}
+	return sides, nil
+}

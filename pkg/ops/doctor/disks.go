@@ -1,0 +1,84 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/oc-mco/oc-mco/internal/diagnosis"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+func (r *reader) readDisks(ctx context.Context, options Options) error {
+	if r.Offline() {
+		r.gaps.Note("nodes' disks", errors.New("they cannot be reached offline"))
+		return nil
+	}
+	progress := options.Progress
+	if progress == nil {
+		progress = func(string) {}
+	}
+	access, err := host.NewAccess(r.Cluster, options.Nodes, "doctor", progress)
+	if err != nil {
+		return err
+	}
+	defer access.Close(ctx)
+	s := r.facts.Snapshot
+	nodes := s.NodesWhere(func(n mco.Node) bool { return !n.Windows() && options.covers(s, n) })
+	progress("Reading " + mco.Count(len(nodes), "node"))
+	r.facts.Disks = map[string]diagnosis.Disk{}
+	unread := map[string][]string{}
+	var mutex sync.Mutex
+	access.Each(nodes, func(_ int, node mco.Node) {
+		disk, err := r.readDisk(ctx, access, node)
+		mutex.Lock()
+		defer mutex.Unlock()
+		if err != nil {
+			why := mco.Anonymous(err.Error(), node.Name)
+			unread[why] = append(unread[why], node.Name)
+		} else {
+			r.facts.Disks[node.Name] = disk
+		}
+	})
+	for why, names := range unread {
+		slices.Sort(names)
+		r.gaps.Note("the disk of "+mco.ListNames(names), errors.New(why))
+	}
+	return nil
+}
+
+func (r *reader) readDisk(ctx context.Context, access *host.Access, node mco.Node) (diagnosis.Disk, error) {
+	query := host.Query{Paths: []string{ondisk.ForceFilePath}, ConfigNames: []string{ondisk.CurrentConfigPath, ondisk.FirstBootConfigPath}}
+	if node.Degraded() {
+		query.Contents = []string{ondisk.BootstrapDiffPath}
+	}
+	reading, err := access.Inspect(ctx, node, query)
+	if err != nil {
+		return diagnosis.Disk{}, err
+	}
+	disk := diagnosis.Disk{
+		Forced: reading.Has(ondisk.ForceFilePath), BootstrapDiff: string(reading.Contents[ondisk.BootstrapDiffPath]),
+		Current: reading.ConfigNames[ondisk.CurrentConfigPath], FirstBoot: reading.ConfigNames[ondisk.FirstBootConfigPath],
+	}
+	if !node.Degraded() {
+		return disk, nil
+	}
+	config, err := r.Config(ctx, r.facts.Snapshot, cmp.Or(disk.Current, node.Current()))
+	if config == nil {
+		return disk, err
+	}
+	entries, err := config.Entries()
+	if err != nil {
+		return disk, err
+	}
+	query = host.Query{}
+	query.Add(entries)
+	if reading, err = access.Inspect(ctx, node, query); err == nil {
+		disk.Differences = slices.DeleteFunc(ondisk.Compare(entries, reading.Disk), func(d ondisk.Difference) bool { return !d.Degrades })
+	}
+	return disk, err
+}

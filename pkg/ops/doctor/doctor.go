@@ -1,0 +1,107 @@
+// Package doctor says why pools and nodes are stuck, and changes nothing.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/diagnosis"
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// DefaultStuckAfter stands in for a StuckAfter of zero.
+const DefaultStuckAfter = 10 * time.Minute
+
+// Options says what to examine. The zero value is the whole cluster, through its API alone.
+type Options struct {
+	// Pool or Node keeps only the findings that bear on it.
+	Pool, Node string
+	// StuckAfter is how long a reboot or a drain may take.
+	StuckAfter time.Duration
+	// ReadNodes compares the disks of degraded nodes with their configs, and looks for force files on all.
+	ReadNodes bool
+	Nodes     ops.NodeOptions
+	// Kubectl spells remedies with kubectl in place of oc, and ConnectionFlags are added to each.
+	Kubectl         bool
+	ConnectionFlags []string
+	Progress        func(string)
+}
+
+// Result has no Findings for a cluster that is healthy or updating normally.
+type Result struct {
+	Findings []Finding `json:"findings"`
+	// Notes tell of what is not a problem yet, or cannot be judged.
+	Notes  []string  `json:"notes"`
+	Unread []ops.Gap `json:"unread"`
+}
+
+// Finding is one cause: its ID, Severity, Subjects, Summary and Evidence, the
+// commands of its Remedy, and Advice on them.
+type Finding = diagnosis.Finding
+
+// Severity says how bad a Finding is.
+type Severity = diagnosis.Severity
+
+// The values of Severity.
+const (
+	Error   = diagnosis.Error
+	Warning = diagnosis.Warning
+)
+
+// Run does without what it may not read, and lists that in Unread.
+func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
+	r := &reader{Cluster: cluster.Of(target)}
+	var err error
+	if r.facts.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
+		return nil, err
+	}
+	s := r.facts.Snapshot
+	if err := lookup.Exists(s, options.Pool, options.Node); err != nil {
+		return nil, err
+	}
+	if r.readRest(ctx); !s.Captured.Pools && !s.Captured.Nodes && len(r.facts.Secrets) == 0 {
+		return nil, errors.New("there is nothing to examine (" + r.gaps.Why(cluster.Pools.Resource) + "; " + r.gaps.Why(cluster.Nodes.Resource) + "); it needs what `oc get mcp,mc,nodes -o yaml` prints")
+	}
+	if options.ReadNodes {
+		if err := r.readDisks(ctx, options); err != nil {
+			return nil, err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	findings, notes := diagnosis.Of(r.facts, diagnosis.Options{
+		StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), Shell: diagnosis.Shell{Kubectl: options.Kubectl, Flags: options.ConnectionFlags},
+	})
+	all := len(findings)
+	if findings = slices.DeleteFunc(findings, func(f Finding) bool { return !options.bearsOn(s, f) }); len(findings) < all {
+		notes = append(notes, "the rest of the cluster has "+mco.Count(all-len(findings), "finding"))
+	}
+	return &Result{Findings: findings, Notes: notes, Unread: r.gaps.List()}, nil
+}
+
+func (o Options) covers(s *mco.Snapshot, node mco.Node) bool {
+	if o.Pool != "" {
+		return mco.Selects(s.Pool(o.Pool).Spec.NodeSelector, node.Labels) && (s.PoolOf(node) == nil || s.PoolOf(node).Name == o.Pool)
+	}
+	return o.Node == "" || o.Node == node.Name
+}
+
+// bearsOn includes, for a node that waits its turn, whatever holds up its pool.
+func (o Options) bearsOn(s *mco.Snapshot, f Finding) bool {
+	node, isNode := s.Node(o.Node)
+	if !isNode {
+		return o.Pool == "" || slices.Contains(f.Subjects, "pool/"+o.Pool)
+	}
+	pool := s.PoolOf(node)
+	namesNodes := slices.ContainsFunc(f.Subjects, func(subject string) bool { return strings.HasPrefix(subject, "node/") })
+	return slices.Contains(f.Subjects, "node/"+node.Name) ||
+		(pool != nil && slices.Contains(f.Subjects, "pool/"+pool.Name) && (!namesNodes || node.Phase(pool) == mco.PhasePending))
+}

@@ -1,0 +1,104 @@
+package doctor
+
+import (
+	"context"
+	"sync"
+
+	configv1 "github.com/openshift/api/config/v1"
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/diagnosis"
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+type reader struct {
+	*cluster.Cluster
+	facts diagnosis.Facts
+	gaps  cluster.Gaps
+}
+
+// readRest fills in all but the snapshot and the disks. Each read has fields of its own.
+func (r *reader) readRest(ctx context.Context) {
+	r.facts.Partial = r.Offline()
+	var reads sync.WaitGroup
+	for _, read := range []func(context.Context){r.readConfigs, r.readOperator, r.readDaemons, r.readDrains, r.readMachines, r.readUserData} {
+		reads.Go(func() { read(ctx) })
+	}
+	reads.Wait()
+	r.facts.Now = r.Now()
+}
+
+func list[T any](ctx context.Context, r *reader, kind cluster.Kind, namespace string) (objects []*T, known bool) {
+	objects, err := cluster.List[T](ctx, r.Cluster, kind, namespace)
+	return objects, r.gaps.Note(kind.Resource, err)
+}
+
+func (r *reader) readConfigs(ctx context.Context) {
+	configs, err := r.ConfigsNamed(ctx, r.facts.Snapshot, diagnosis.WantedConfigs(r.facts.Snapshot))
+	r.gaps.Note(cluster.Configs.Resource, err)
+	r.facts.Bodies = map[string]*mco.Config{}
+	for _, config := range configs {
+		r.facts.Bodies[config.Name] = config
+	}
+}
+
+func (r *reader) readOperator(ctx context.Context) {
+	var err error
+	r.facts.Operator, err = cluster.Get[configv1.ClusterOperator](ctx, r.Cluster, cluster.ClusterOperators, "", "machine-config")
+	r.gaps.Note(cluster.ClusterOperators.Resource, err)
+	r.facts.Version, err = cluster.Get[configv1.ClusterVersion](ctx, r.Cluster, cluster.ClusterVersions, "", "version")
+	r.gaps.Note(cluster.ClusterVersions.Resource, err)
+}
+
+func (r *reader) readDaemons(ctx context.Context) {
+	pods, err := r.DaemonPods(ctx)
+	if !r.gaps.Note("daemon pods", err) {
+		return
+	}
+	r.facts.Daemons = map[string]*corev1.Pod{}
+	for _, pod := range pods {
+		if other := r.facts.Daemons[pod.Spec.NodeName]; other == nil || other.DeletionTimestamp != nil {
+			r.facts.Daemons[pod.Spec.NodeName] = pod
+		}
+	}
+}
+
+func (r *reader) readDrains(ctx context.Context) {
+	nodes := diagnosis.Draining(r.facts.Snapshot)
+	if len(nodes) == 0 {
+		return
+	}
+	pods, err := r.PodsOn(ctx, mco.NodeNames(nodes))
+	budgets, known := list[mco.Budget](ctx, r, cluster.Budgets, "")
+	if r.gaps.Note(cluster.Pods.Resource, err) && known {
+		r.facts.Pods, r.facts.Budgets = pods, budgets
+	}
+}
+
+func (r *reader) readMachines(ctx context.Context) {
+	r.facts.MachineSets, _ = list[unstructured.Unstructured](ctx, r, cluster.MachineSets, cluster.MachineNamespace)
+	r.facts.Machines, _ = list[machinev1.Machine](ctx, r, cluster.Machines, cluster.MachineNamespace)
+}
+
+func (r *reader) readUserData(ctx context.Context) {
+	secrets, err := cluster.List[corev1.Secret](ctx, r.Cluster, cluster.Secrets, cluster.MachineNamespace)
+	if !r.gaps.Note("user-data secrets", err) {
+		return
+	}
+	r.facts.Secrets = map[string]*corev1.Secret{}
+	for _, secret := range secrets {
+		r.facts.Secrets[secret.Name] = secret
+	}
+	// A bundle that does not parse leaves the CA's freshness unjudged.
+	bundle, err := cluster.Get[corev1.ConfigMap](ctx, r.Cluster, cluster.ConfigMaps, cluster.OperatorNamespace, "machine-config-server-ca")
+	if r.gaps.Note("the config server's CA", err); err == nil {
+		r.facts.ServerCA, _ = cert.ParseCertsPEM([]byte(bundle.Data["ca-bundle.crt"]))
+	} else if controller, err := cluster.Get[mcfgv1.ControllerConfig](ctx, r.Cluster, cluster.ControllerConfigs, "", "machine-config-controller"); err == nil {
+		r.facts.RootCA, _ = cert.ParseCertsPEM(controller.Spec.RootCAData)
+	}
+}

@@ -1,0 +1,100 @@
+// Package show lists what a MachineConfig sets, or decodes one of its files.
+package show
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/configdiff"
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// Options says what to show.
+type Options struct {
+	// Config is a file, "-" for Stdin, a MachineConfig, pool/NAME for its
+	// target, or node/NAME for the config that it is on.
+	Config string
+	// Path picks one file, unit, drop-in or setting.
+	Path        string
+	Stdin       io.Reader
+	ShowSecrets bool
+}
+
+// Result lists every item, or the one at Path.
+type Result struct {
+	Name     string   `json:"name"`
+	Items    []Item   `json:"items"`
+	Warnings []string `json:"warnings"`
+}
+
+// Item has contents if it is a setting or was picked by Path.
+type Item struct {
+	ops.Item
+	// Text holds contents that are text, and Data any others.
+	Text string `json:"text,omitempty"`
+	Data []byte `json:"data,omitempty"`
+	// Masked says that Text is not what is on disk.
+	Masked bool `json:"masked,omitempty"`
+}
+
+// Run calls open only if Config is not a file.
+func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options) (*Result, error) {
+	found, err := (&lookup.Finder{Open: open, Stdin: options.Stdin}).Config(ctx, options.Config)
+	if err != nil {
+		return nil, err
+	}
+	items, err := configdiff.Items(found.Config)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Name: found.Name, Items: []Item{}, Warnings: []string{}}
+	if warning := mco.StrippedWarning(found.Config); warning != "" {
+		result.Warnings = append(result.Warnings, warning)
+	}
+	if options.Path != "" {
+		if items, err = pick(items, options); err != nil {
+			return nil, fmt.Errorf("%s %w", found.Label, err)
+		}
+	}
+	for _, item := range items {
+		shown := Item{Item: item}
+		switch contents, _ := configdiff.ContentsOf(item); {
+		case options.Path == "" && item.Kind != configdiff.Setting:
+		case configdiff.Binary(contents):
+			shown.Data = contents
+		case options.ShowSecrets:
+			shown.Text = string(contents)
+		default:
+			shown.Text = configdiff.Masked(item)
+			shown.Masked = shown.Text != string(contents)
+		}
+		result.Items = append(result.Items, shown)
+	}
+	return result, nil
+}
+
+func pick(items []ops.Item, options Options) ([]ops.Item, error) {
+	i := slices.IndexFunc(items, func(item ops.Item) bool { return configdiff.Matches(item, options.Path) })
+	if i >= 0 {
+		if _, known := configdiff.ContentsOf(items[i]); !known {
+			return nil, fmt.Errorf("does not hold the contents of %s: %s", items[i].Name, strings.Join(items[i].Details, ", "))
+		}
+		return items[i : i+1], nil
+	}
+	var similar []string
+	for _, item := range items {
+		if strings.Contains(item.Name, path.Base(options.Path)) {
+			similar = append(similar, item.Name)
+		}
+	}
+	if len(similar) > 0 {
+		return nil, fmt.Errorf("has no %s; did you mean %s?", options.Path, mco.ListNames(similar))
+	}
+	return nil, fmt.Errorf("has no %s; `oc mco show %s` lists what it has", options.Path, options.Config)
+}

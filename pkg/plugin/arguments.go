@@ -1,0 +1,55 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/lookup"
+)
+
+// nameOf accepts NAME and TYPE/NAME, as `oc get -o name` prints it.
+func nameOf(argument, kind string) (string, error) {
+	found, name := lookup.Split(argument)
+	if (found != kind && found != "") || name == "" || strings.Contains(name, "/") {
+		return "", fmt.Errorf("%q is not %s/NAME", argument, kind)
+	}
+	return name, nil
+}
+
+// joinTypes turns a leading TYPE NAME into TYPE/NAME.
+func joinTypes(args []string) []string {
+	if len(args) < 2 || strings.Contains(args[0], ".") {
+		return args
+	}
+	if kind, _ := lookup.Split(args[0] + "/" + args[1]); kind == "" {
+		return args
+	}
+	return append([]string{args[0] + "/" + args[1]}, args[2:]...)
+}
+
+func oneName(args []string, kind string) (string, error) {
+	switch args = joinTypes(args); {
+	case len(args) == 0:
+		return "", errors.New("name a " + kind)
+	case len(args) > 1:
+		return "", fmt.Errorf("name one %s, not %q", kind, args)
+	}
+	return nameOf(args[0], kind)
+}
+
+// poolOrNode reads an optional target. A bare name could be either, and is taken for a pool's.
+func poolOrNode(args []string) (pool, node string, err error) {
+	if args = joinTypes(args); len(args) == 0 {
+		return "", "", nil
+	} else if len(args) > 1 {
+		return "", "", fmt.Errorf("name one pool or node, not %q", args)
+	}
+	if kind, name := lookup.Split(args[0]); kind == lookup.Node {
+		return "", name, nil
+	}
+	if pool, err = nameOf(args[0], lookup.Pool); err != nil {
+		err = fmt.Errorf("%w or node/NAME", err)
+	}
+	return pool, "", err
+}

@@ -1,0 +1,98 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/manifest"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview"
+)
+
+func (a *app) previewCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "preview -f FILE [--delete NAME]",
+		Short: "Say what a change to MachineConfigs would do, without making it",
+		Long: `Render every pool as the operator would after a change, and say what its nodes
+would go through. Nothing in the cluster is touched.
+
+It exits with 1 if the operator would refuse the change, or if --fail-on holds.
+KubeletConfig, ContainerRuntimeConfig and Butane files are not previewed.`,
+		Example: a.examples(`
+# Will this reboot the workers?
+oc mco preview -f chrony.yaml
+
+# And taking a config away?
+oc mco preview --delete 99-worker-chrony
+
+# A pull-request check, against a dump of the cluster
+oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`),
+	}
+	options := preview.Options{Stdin: a.streams.In}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&options.Files, "filename", "f", nil, "A file, folder or archive of MachineConfigs and pools to apply (repeatable; - is stdin)")
+	deletes := flags.StringSlice("delete", nil, "A MachineConfig to delete (repeatable)")
+	failOn := flags.String("fail-on", "", "Exit with 1 unless the change is known to need no `reboot|drain`")
+	stat := flags.Bool("stat", false, "List what would change, without the diffs")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) > 0:
+			return misuse(cmd, fmt.Errorf("each file needs its own -f, as in -f %s", args[0]))
+		case flags.Changed("fail-on") && *failOn != "reboot" && *failOn != "drain":
+			return misuse(cmd, fmt.Errorf("--fail-on is %q; use reboot or drain", *failOn))
+		case slices.Contains(options.Files, manifest.Stdin) && slices.Contains(a.offline, manifest.Stdin):
+			return errors.New("-f and --offline cannot both read stdin; give one of them a file")
+		}
+		for _, argument := range *deletes {
+			name, err := nameOf(argument, lookup.Config)
+			if err != nil {
+				return misuse(cmd, err)
+			}
+			options.Delete = append(options.Delete, name)
+		}
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		options.ShowSecrets = a.showSecrets
+		result, err := preview.Run(cmd.Context(), cluster, options)
+		if err != nil {
+			return err
+		}
+		failure := previewFailure(result, *failOn)
+		if a.found = failure != ""; a.output != "" {
+			return printReport(a, result)
+		}
+		return a.print(layOutPreview(a.newPage(), result, *stat, failure))
+	}
+	return cmd
+}
+
+// previewFailure is "" for a change that passes. What cannot be told does not pass --fail-on.
+func previewFailure(result *preview.Result, failOn string) string {
+	for _, pool := range result.Pools {
+		if pool.Verdict == preview.Invalid || pool.Verdict == preview.Irreconcilable {
+			return "The operator would refuse this change."
+		}
+	}
+	if failOn == "" {
+		return ""
+	}
+	for _, pool := range result.Pools {
+		switch {
+		case pool.Reboot:
+			return fmt.Sprintf("--fail-on=%s: pool/%s would reboot.", failOn, pool.Name)
+		case pool.Drain && failOn == "drain":
+			return fmt.Sprintf("--fail-on=%s: pool/%s would drain.", failOn, pool.Name)
+		case pool.Verdict == preview.Unknown:
+			return fmt.Sprintf("--fail-on=%s: there is no telling what pool/%s would do.", failOn, pool.Name)
+		}
+	}
+	if len(result.NotPreviewed) > 0 {
+		return fmt.Sprintf("--fail-on=%s: there is no telling what the %s would do.", failOn, result.NotPreviewed[0].Kind)
+	}
+	return ""
+}
