@@ -129,15 +129,20 @@ func TestUserDataFromRealSecretsAndPointers(t *testing.T) {
 	}
 }
 
-func TestUserDataWarnsOfAnExpiredCAAndGuardsPasswords(t *testing.T) {
+func authority(t *testing.T, from, until time.Time) []byte {
+	t.Helper()
 	public, private, err := ed25519.GenerateKey(nil)
 	harness.Must(t, err)
-	expired := &x509.Certificate{NotAfter: time.Date(2020, 1, 2, 12, 0, 0, 0, time.UTC)}
-	der, err := x509.CreateCertificate(rand.Reader, expired, expired, public, private)
+	template := &x509.Certificate{NotBefore: from, NotAfter: until}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	harness.Must(t, err)
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+}
+
+func TestUserDataWarnsOfAnExpiredCAAndGuardsPasswords(t *testing.T) {
 	secret := secretWith(t, fmt.Sprintf(`{"ignition":{"version":"3.2.0","proxy":{"httpsProxy":"http://user:hunter2@proxy"},
 		"config":{"merge":[{"source":"https://api-int:22623/config/worker"}]},"security":{"tls":{"certificateAuthorities":[{"source":"data:;base64,%s"}]}}}}`,
-		base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))))
+		base64.StdEncoding.EncodeToString(authority(t, time.Time{}, time.Date(2020, 1, 2, 12, 0, 0, 0, time.UTC)))))
 	run(t, "pool user-data mcp/infra --dry-run --offline", healthy, "--offline", secret).Succeeds("expired on 2020-01-02")
 	run(t, "pool user-data infra --dry-run -o yaml --offline", healthy, "--offline", secret).Fails("--show-secrets")
 	run(t, "pool user-data infra --dry-run -o yaml --show-secrets --offline", secret).Succeeds("name: infra-user-data", "not run  pool-is-served")
@@ -160,24 +165,38 @@ func TestResetOfflineIgnoresARecordAndNamesTheRolloutItReleases(t *testing.T) {
 
 func TestMisuseSaysWhatToDo(t *testing.T) {
 	for line, want := range map[string]string{
-		"rest":                        "did you mean",
-		"pool nonsense":               "unknown command",
-		"reset":                       "name a node",
-		"reset pool/worker":           "is not node/NAME",
-		"reset a b":                   "name one node",
-		"reset a --force":             "--help",
-		"reset a --to-config=":        "is not mc/NAME",
-		"reset a -o out.yaml":         "json or yaml",
-		"reset a":                     "no cluster is configured",
-		"reset a --offline /absent":   "cannot read /absent",
-		"reset a --offline CLUSTER":   "--dry-run",
-		"reset a DRY":                 "node/a does not exist",
-		"reset a DRY --via carrier":   "auto, debug or daemon",
-		"reset a DRY --dry-run=maybe": "none, client or server",
-		"reset a DRY --skip-check=x":  "availability",
-		"restore-rendered 00-x DRY":   "not a rendered config",
-		"pool user-data A_b DRY":      "cannot be the name of a pool",
-		"pool user-data infra DRY":    "not in the offline files",
+		"rest":                              "did you mean",
+		"pool nonsense":                     "unknown command",
+		"reset":                             "name a node",
+		"reset pool/worker":                 "is not node/NAME",
+		"reset a b":                         "name one node",
+		"reset a --force":                   "--help",
+		"reset a --to-config=":              "is not mc/NAME",
+		"reset a -o out.yaml":               "json or yaml",
+		"reset a":                           "no cluster is configured",
+		"reset a --offline /absent":         "cannot read /absent",
+		"reset a --offline CLUSTER":         "--dry-run",
+		"reset a DRY":                       "node/a does not exist",
+		"reset a DRY --via carrier":         "auto, debug or daemon",
+		"reset a DRY --dry-run=maybe":       "none, client or server",
+		"reset a DRY --skip-check=x":        "availability",
+		"restore-rendered 00-x DRY":         "not a rendered config",
+		"pool user-data A_b DRY":            "cannot be the name of a pool",
+		"pool user-data infra DRY":          "not in the offline files",
+		"status mc/a":                       "is not pool/NAME or node/NAME",
+		"status worker-0 --offline CLUSTER": "did you mean node/worker-0?",
+		"status -w --offline CLUSTER":       "nothing to watch",
+		"status -l a=(  --offline CLUSTER":  "KEY=VALUE",
+		"doctor pool/a --offline CLUSTER":   "the pools are infra, master, worker",
+		"doctor --stuck-after 0s":           "more than 0",
+		"preview a.yaml":                    "-f a.yaml",
+		"preview --fail-on=x":               "reboot or drain",
+		"preview --offline CLUSTER":         "give -f FILE",
+		"diff":                              "name two configs",
+		"diff 00-worker --offline CLUSTER":  "name what to compare",
+		"diff a.yaml b.yaml":                "cannot read a.yaml",
+		"show worker --offline CLUSTER":     "did you mean pool/worker?",
+		"blame /etc/a":                      "is not pool/NAME",
 	} {
 		line = strings.Replace(line, "DRY", "--dry-run --offline CLUSTER", 1)
 		words := strings.Fields(line)

@@ -1,0 +1,80 @@
+//go:build unix
+
+package nodes
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/oc-mco/oc-mco/test/e2e/harness"
+	"github.com/oc-mco/oc-mco/test/lab"
+	"github.com/oc-mco/oc-mco/test/lab/daemon"
+	"github.com/oc-mco/oc-mco/test/lab/kube"
+)
+
+func TestDoctorListsAllDriftAndMendsIt(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.On("worker-1", "echo mine >/etc/chrony.conf; chmod 600 /usr/local/bin/node-setup.sh")
+	c.Mend("--nodes", c.Diagnosed("--nodes", "file-drift", "/etc/chrony.conf differs (content)", "/usr/local/bin/node-setup.sh differs (mode)"))
+	harness.Equal(t, "the disk", c.On("worker-1", "cat /etc/chrony.conf"), chrony)
+}
+
+func TestDoctorFindsAForceFileOnAHealthyNode(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.On("master-2", "touch "+kube.ForceFile)
+	c.Diagnosed("", "")
+	c.Diagnosed("--nodes pool/worker", "")
+	c.Mend("--nodes", c.Diagnosed("--nodes --via debug", "force-file", "node/master-2"))
+	harness.Equal(t, "the force file", exists(c, "master-2", kube.ForceFile), false)
+	c.NothingLeft()
+}
+
+func TestDoctorRestoresADeletedConfig(t *testing.T) {
+	c := harness.Use(t, shared)
+	old, _ := c.Change(true, quietFile, "a\n")
+	c.DeleteConfig(old)
+	finding := c.Diagnosed("--nodes", "rendered-config-missing pool-paused", "like 1 other", "on the disk of 2 nodes, there is a copy of "+old)
+	c.Paste(finding)
+	c.Diagnosed("", "pool-paused old-config-served")
+	harness.Equal(t, "the config is back", c.Config(old) != nil, true)
+}
+
+func TestDoctorBacksOutAConfigThatCannotBeWritten(t *testing.T) {
+	c := harness.Use(t, shared)
+	old, _ := c.Change(false, "/usr/share/lab/a.conf", "a\n")
+	c.Mend("", c.Diagnosed("", "file-write-failed old-config-served", "comes from machineconfig/70-change", "oc mco reset node/worker-"))
+	harness.Equal(t, "the pool's target", target(c, "worker"), old)
+}
+
+func TestDoctorMendsANodeThatBootedAnotherImage(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.On("worker-1", "sed -i s/os@/other@/ "+daemon.NextDeploymentFile+"; systemd-run --on-active=0.1s --timer-property=AccuracySec=1ms systemctl reboot")
+	c.Await("worker-1", lab.DegradedBy("expected target osImageURL"))
+	c.Mend("", c.Diagnosed("", "os-image-mismatch", "node/worker-1"))
+}
+
+func TestDoctorReplacesADaemonPodThatCannotStart(t *testing.T) {
+	c := harness.Use(t, shared)
+	const pods = "-n " + kube.OperatorNamespace + " "
+	pod := strings.TrimSpace(c.Kubectl("get pods " + pods + "-o name --field-selector spec.nodeName=worker-0").Succeeds().Out())
+	c.Kubectl("set image " + pods + pod + " machine-config-daemon=localhost/absent:1").Succeeds()
+	c.Mend("", c.Diagnosed("", "daemon-unavailable", "node/worker-0", strings.TrimPrefix(pod, "pod/")))
+}
+
+func TestDoctorSeesANodeThatAnUpdateTookDown(t *testing.T) {
+	c := harness.Use(t, shared)
+	const dropin = "/etc/systemd/system/kubelet.service.d/99-broken.conf"
+	old, next := c.Change(true, dropin, "[Service]\nExecStartPre=/bin/false\n")
+	annotate(c, "worker-1", kube.DesiredConfig, next)
+	c.Diagnosed("--stuck-after 1s", "node-not-ready-after-update pool-paused old-config-served", "machineconfig/70-change is new")
+
+	c.Revert(old)
+	finding := c.Diagnosed("", "node-not-ready-after-update", "ssh core@", kube.DesiredConfig+"="+old)
+	// No route reaches a node without a kubelet, so the console stands in for SSH.
+	finding.Remedy = finding.Remedy[1:]
+	c.Paste(finding)
+	c.On("worker-1", "mkdir -p /run/systemd/system/kubelet.service.d; printf '[Service]\\nExecStartPre=\\n' >/run/systemd/system/kubelet.service.d/zz.conf; systemctl daemon-reload; systemctl restart kubelet")
+	c.Await("worker-1", lab.DoneOn(old))
+	c.Diagnosed("", "")
+	harness.Equal(t, "the bad file", exists(c, "worker-1", dropin), false)
+}
