@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"slices"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -26,16 +27,26 @@ func (d *doctor) allowanceOf(pool *mco.Pool) allowance {
 		}
 		young := !node.CreationTimestamp.IsZero() && !d.lasted(node.CreationTimestamp.Time, d.StuckAfter)
 		joining := young && (node.Current() == "" || (!node.Alive() && !node.Spec.Unschedulable))
-		state.moving = state.moving || node.MidUpdate() || joining
+		// A node that was down before it was told to update is not moving.
+		stranded := node.MidUpdate() && !node.Alive() && !tookDown(node)
+		state.moving = state.moving || (node.MidUpdate() && !stranded) || joining || (!node.Serving() && d.leaving(node))
 		if node.Done() && node.Current() != target {
 			state.waiting = append(state.waiting, node)
 		}
-		if !joining && !node.Degraded() && (node.Current() == "" || (node.Done() && !node.Serving())) {
+		if !joining && !node.Degraded() && (stranded || node.Current() == "" || (node.Done() && !node.Serving())) {
 			state.idle = append(state.idle, node)
 		}
 	}
 	state.exhausted = used >= state.limit
 	return state
+}
+
+// leaving reports a node that is being drained in order to be removed.
+func (d *doctor) leaving(node mco.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == "ToBeDeletedByClusterAutoscaler" }) ||
+		slices.ContainsFunc(d.Machines, func(m *machinev1.Machine) bool {
+			return m.DeletionTimestamp != nil && m.Status.NodeRef != nil && m.Status.NodeRef.Name == node.Name
+		})
 }
 
 func (d *doctor) checkAllowances() {

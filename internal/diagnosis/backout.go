@@ -59,6 +59,10 @@ func (d *doctor) backOut(f *Finding, nodes []mco.Node, move func([]mco.Node) []s
 		members := slices.DeleteFunc(slices.Clone(nodes), func(n mco.Node) bool { return d.PoolOf(n) != pool })
 		sources := d.sourcesOf(pool)
 		culprits := slices.DeleteFunc(slices.Clone(sources), func(c *mco.Config) bool { return !guilty(c) })
+		// An older source that matches too is in use, and so not at fault.
+		if slices.ContainsFunc(culprits, func(c *mco.Config) bool { return isNew(pool, c) }) {
+			culprits = slices.DeleteFunc(culprits, func(c *mco.Config) bool { return !isNew(pool, c) })
+		}
 		moved := !slices.ContainsFunc(members, func(n mco.Node) bool { return n.Desired() == target || n.Desired() == "" })
 		if moved && (len(culprits) == 0 || target == members[0].Current()) {
 			f.show("pool/%s has moved on to %s, but the operator does not retarget a failed node", pool.Name, target)

@@ -40,9 +40,9 @@ func daemonProblem(pod *corev1.Pod) string {
 // daemonTrouble passes over what a reboot or a rollout of the DaemonSet explains.
 func (d *doctor) daemonTrouble(node mco.Node) string {
 	pod := d.Daemons[node.Name]
-	settled := node.ReadyChanged().IsZero() || d.lasted(node.ReadyChanged(), d.StuckAfter)
+	settled := d.overdue(node)
 	switch {
-	case node.Windows() || (node.MidUpdate() && !node.Alive()):
+	case node.Windows() || tookDown(node):
 	case !node.Alive():
 		if d.operatorCondition().Reason == daemonFailed || (d.Daemons != nil && settled && d.lasted(node.CreationTimestamp.Time, d.StuckAfter)) {
 			return nodeDown
@@ -82,8 +82,10 @@ func (d *doctor) checkDaemons() {
 	for _, node := range d.Nodes {
 		if trouble := d.daemonTrouble(node); trouble != "" {
 			byTrouble[trouble] = append(byTrouble[trouble], node)
-		} else if !node.Alive() && !node.MidUpdate() && !node.Windows() {
+		} else if !node.Alive() && !tookDown(node) && !node.Windows() {
 			down = append(down, node.Name)
+		} else if node.Current() == "" && d.PoolOf(node) != nil && d.lasted(node.CreationTimestamp.Time, d.StuckAfter) {
+			d.note("%s has not reported a config%s; see `%s`", node.Name, d.forHowLong(node.CreationTimestamp.Time), d.daemonLog(node))
 		}
 	}
 	if len(down) > 0 {

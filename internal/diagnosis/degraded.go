@@ -107,6 +107,9 @@ func (d *doctor) unknownReason(_ string, nodes []mco.Node) *Finding {
 func (d *doctor) fileDrift(path string, nodes []mco.Node) *Finding {
 	f := d.reportNodes(FileDrift, nodes, "%s was changed on %s, outside the operator", cmp.Or(path, "A managed file"), who(nodes))
 	f.advise("A reset saves the edited files, puts the config's back, and drains and reboots the node. Move edits that should stay into a MachineConfig.")
+	if strings.HasPrefix(path, "/") {
+		f.advise("Putting back the bytes and mode that `oc mco show node/%s` has clears it without a reboot.", nodes[0].Name)
+	}
 	if path == ondisk.PullSecretPath || containsAny(path, ".crt", ".pem") {
 		f.advise("Check first that the cluster's copy of %s still works: the node may hold the only one that does.", path)
 	}

@@ -34,7 +34,10 @@ func (d *doctor) checkDrains(degraded map[cause][]mco.Node) {
 	blockades := map[string]*blockade{}
 	var unexplained, unjudged []mco.Node
 	for _, node := range nodes {
-		obstacles := d.obstaclesOn(node)
+		obstacles, young := d.obstaclesOn(node)
+		for _, obstacle := range young {
+			d.note("%s is draining, and for now %s", node.Name, obstacle)
+		}
 		for _, obstacle := range obstacles {
 			key := obstacle.Pod.Namespace + "/" + obstacle.Pod.Name
 			if len(obstacle.Budgets) > 0 {
@@ -66,16 +69,28 @@ func (d *doctor) drainOverdue(node mco.Node) bool {
 	return (node.Degraded() && classify(node.Reason()).id == DrainBlocked) || d.lasted(node.CordonedAt(), d.StuckAfter)
 }
 
-func (d *doctor) obstaclesOn(node mco.Node) (obstacles []mco.Obstacle) {
-	since := node.CordonedAt()
-	patient := !d.drainOverdue(node) && !d.lasted(since, evictionGrace) && (!since.IsZero() || !d.Partial)
+// obstaclesOn sets apart those that may yet go by themselves.
+func (d *doctor) obstaclesOn(node mco.Node) (obstacles, young []mco.Obstacle) {
+	since, overdue := node.CordonedAt(), d.drainOverdue(node)
+	waited := d.lasted(since, evictionGrace) || (since.IsZero() && d.Partial)
 	for _, pod := range d.Pods[node.Name] {
 		// A pod takes a moment to go even once its grace period is over.
-		if obstacle, blocks := mco.ObstacleTo(pod, d.Budgets, d.Now.Add(-evictionGrace)); blocks && mco.Drained(pod) && (obstacle.Permanent() || !patient) {
+		switch obstacle, blocks := mco.ObstacleTo(pod, d.Budgets, d.Now.Add(-evictionGrace)); {
+		case !blocks || !mco.Drained(pod):
+		case overdue || ((obstacle.Permanent() || waited) && !migrates(obstacle)):
 			obstacles = append(obstacles, obstacle)
+		default:
+			young = append(young, obstacle)
 		}
 	}
-	return obstacles
+	return obstacles, young
+}
+
+// migrates reports a virtual machine, whose budget holds its pod until it has moved.
+func migrates(obstacle mco.Obstacle) bool {
+	return slices.ContainsFunc(obstacle.Budgets, func(budget *mco.Budget) bool {
+		return slices.ContainsFunc(budget.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "VirtualMachineInstance" })
+	})
 }
 
 func (d *doctor) blocked(b *blockade) {
@@ -131,6 +146,10 @@ func (d *doctor) clear(f *Finding, obstacle mco.Obstacle) {
 		f.advise("With its owner's consent, add a replica, and the drain goes on by itself.")
 		f.run(d.client("scale", "deployment/"+deployment, "-n", namespace,
 			fmt.Sprintf("--current-replicas=%d", budget.Status.ExpectedPods), fmt.Sprintf("--replicas=%d", budget.Status.DesiredHealthy+1)))
+	case metav1.GetControllerOf(pod) == nil || budget.Status.ExpectedPods == 0:
+		// For such pods only a whole-number minAvailable can be worked out.
+		f.advise("No Deployment or the like counts the pod, so nothing may replace it. With its owner's consent, lower the budget from %s, and the drain goes on by itself.", ruleOf(budget))
+		f.run(d.client("patch", "pdb", budget.Name, "-n", namespace, "--type=merge", "-p", fmt.Sprintf(`{"spec":{"maxUnavailable":null,"minAvailable":%d}}`, max(budget.Status.CurrentHealthy-1, 0))))
 	default:
 		f.advise("The budget can never allow an eviction. With its owner's consent, let one pod go at a time in place of %s, and the drain goes on by itself.", ruleOf(budget))
 		f.run(d.client("patch", "pdb", budget.Name, "-n", namespace, "--type=merge", "-p", `{"spec":{"minAvailable":null,"maxUnavailable":1}}`))
@@ -140,6 +159,8 @@ func (d *doctor) clear(f *Finding, obstacle mco.Obstacle) {
 func ruleOf(budget *mco.Budget) string {
 	if budget.Spec.MinAvailable != nil {
 		return "minAvailable: " + budget.Spec.MinAvailable.String()
+	} else if budget.Spec.MaxUnavailable == nil {
+		return "no rule"
 	}
 	return "maxUnavailable: " + budget.Spec.MaxUnavailable.String()
 }
@@ -161,9 +182,20 @@ func (d *doctor) blockedByUnknown(nodes []mco.Node) {
 		}
 	}
 	d.showEffects(f, nodes)
-	if d.Pods == nil {
-		f.advise("The pods and disruption budgets could not be read. Look for a budget that allows no disruption; the controller's log names the pod.")
-	} else {
+	switch {
+	case strings.Contains(nodes[0].Reason(), "failed to uncordon"):
+		f.Summary = who(nodes) + " cannot be uncordoned, as the controller does not answer"
+		f.advise("See whether the controller runs.")
+		f.run(d.controllerLog())
+		return
+	case d.Pods == nil || d.Partial:
+		for _, budget := range d.Budgets {
+			if budget.Status.DisruptionsAllowed < 1 && budget.Status.ExpectedPods > 0 {
+				f.show("disruption budget %s/%s allows no eviction, and may be the cause", budget.Namespace, budget.Name)
+			}
+		}
+		f.advise("Not all pods and disruption budgets could be read. Look for a budget that allows no disruption; the controller's log names the pod.")
+	default:
 		f.advise("No disruption budget holds a pod now. The controller's log says what does, such as a webhook or a long grace period.")
 	}
 	f.advise("Never edit the drain annotations: the node would reboot undrained.")

@@ -63,7 +63,7 @@ func WantedConfigs(s *mco.Snapshot) []string {
 	for _, pool := range s.Pools {
 		troubled := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type != "" || mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Type != ""
 		for _, node := range members[pool] {
-			if node.Degraded() || (node.MidUpdate() && !node.Alive()) {
+			if node.Degraded() || tookDown(node) {
 				troubled, names = true, append(names, node.Current(), node.Desired())
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -113,23 +114,23 @@ func surplusLabels(node mco.Node, pools []*mco.Pool) (labels []string) {
 
 func (d *doctor) leavesOutWorker(pool *mco.Pool) {
 	severity := Warning
-	if len(d.members[pool]) > 0 {
+	failure := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded)
+	if len(d.members[pool]) > 0 || failure.Type != "" {
 		severity = Error
 	}
 	f := d.report(Membership, severity, "pool/%s does not inherit the worker configs, so its nodes lose the kubelet's own files", pool.Name)
 	f.about("pool", pool.Name)
 	f.show("its machineConfigSelector is %s", metav1.FormatLabelSelector(pool.Spec.MachineConfigSelector))
 	roles := []string{mco.WorkerPool, pool.Name}
-	if selector := pool.Spec.MachineConfigSelector; selector != nil {
-		if role := selector.MatchLabels[ondisk.RoleKey]; role != "" {
-			roles = appendNew(roles, role)
-		}
-		for _, expression := range selector.MatchExpressions {
-			for _, role := range expression.Values {
-				if expression.Key == ondisk.RoleKey && expression.Operator == metav1.LabelSelectorOpIn {
-					roles = appendNew(roles, role)
-				}
-			}
+	if failure.Type != "" {
+		f.show("it is RenderDegraded: %s", mco.PlainReason(failure.Message))
+	}
+	// The new selector must keep every present source.
+	for _, name := range d.SourceNames(pool) {
+		if source, _ := d.Config(name); source.Labels[ondisk.RoleKey] != "" {
+			roles = appendNew(roles, source.Labels[ondisk.RoleKey])
+		} else {
+			f.run(d.client("label", "mc", name, ondisk.RoleKey+"="+pool.Name))
 		}
 	}
 	selector, _ := json.Marshal(metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: ondisk.RoleKey, Operator: metav1.LabelSelectorOpIn, Values: roles}}})

@@ -22,14 +22,18 @@ func (d *doctor) osMismatch(kernelArguments string, nodes []mco.Node) *Finding {
 
 func (d *doctor) kernelArgumentsMissing(arguments []string, nodes []mco.Node) *Finding {
 	f := d.reportNodes(OSImageMismatch, nodes, "%s booted without the kernel arguments %s", who(nodes), strings.Join(arguments, " "))
-	f.advise("The daemon sets kernel arguments only when a config changes them, even if forced. Stage them by hand, and then have a reset drain and reboot the node.")
-	command := []string{"rpm-ostree", "kargs"}
+	// A forced update would throw the staged arguments away.
+	f.advise("The daemon sets kernel arguments only when a config changes them, so a reset cannot help. Go on only if the dry run passes, which checks that the node can be spared; " +
+		"then drain it, stage the arguments and reboot it. Do one node at a time, and run doctor for the next.")
+	node, stage := nodes[0], []string{"rpm-ostree", "kargs"}
 	for _, argument := range arguments {
-		command = append(command, "--append-if-missing="+argument)
+		stage = append(stage, "--append-if-missing="+argument)
 	}
-	for _, node := range nodes {
-		f.run(d.onNode(node, command...), d.reset(node, "--skip-check=os-state"))
+	f.run(d.reset(node, "--skip-check=os-state", "--dry-run"))
+	if !node.SingleReplica() {
+		f.run(d.client("adm", "drain", node.Name, "--ignore-daemonsets", "--delete-emptydir-data"))
 	}
+	f.run(d.onNode(node, stage...), d.onNode(node, "systemctl", "reboot"))
 	return f
 }
 

@@ -45,7 +45,7 @@ var registryErrors = []struct {
 	{"it does not trust the registry's certificate", []string{"x509:", "tls: "}},
 	{"DNS does not resolve the registry", []string{"no such host", "server misbehaving", "dial tcp: lookup"}},
 	{"the registry does not have the image", []string{"manifest unknown", "name unknown"}},
-	{"it cannot reach the registry or proxy", []string{"i/o timeout", "connection refused", "network is unreachable", "no route to host", "TLS handshake timeout", "proxyconnect", "pinging container registry", "pinging docker registry"}},
+	{"it cannot reach the registry or proxy", []string{"i/o timeout", "dial tcp", "unexpected HTTP status", "toomanyrequests", "unexpected EOF", "network is unreachable", "no route to host", "TLS handshake timeout", "proxyconnect", "pinging container registry", "pinging docker registry"}},
 }
 
 // osErrors maps the tail of a failed rpm-ostree run to what it means.
@@ -93,7 +93,7 @@ func classify(reason string) cause {
 		return cause{OSImageMismatch, firstGroup(missingKargs, reason)}
 	case mco.WrongOSImage(reason) || strings.Contains(reason, "missing expected kernel arguments"):
 		return cause{id: OSImageMismatch}
-	case mco.FailedValidation(reason):
+	case mco.FailedValidation(reason) && !updatesOS:
 		return cause{FileDrift, firstGroup(driftedPath, reason)}
 	case containsAny(reason, "error pulling extensions image", "error pulling image", "failed to run command nice", "failed to run command podman", "podman pull"),
 		updatesOS && osProblem(reason) == "" && registryProblem(reason) != "":
@@ -112,7 +112,7 @@ func gist(message, name string) string {
 }
 
 // temporaryName is the file that the daemon writes before it renames it.
-var temporaryName = regexp.MustCompile(`/\.([^/]*?)\d{6,}$`)
+var temporaryName = regexp.MustCompile(`/\.([^/]*?)(?:\d{6,}|\.tmp)$`)
 
 // imageIn finds the image that a reason names, or is "".
 func imageIn(reason string) string {

@@ -10,19 +10,26 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
+func tookDown(n mco.Node) bool {
+	return n.MidUpdate() && !n.Alive() && (n.Updating() || n.DrainedFor(n.Desired()))
+}
+
 // checkReboots finds nodes that an update took down, by the config that they were told to take.
 func (d *doctor) checkReboots() {
 	down := map[string][]mco.Node{}
-	for _, node := range d.NodesWhere(func(n mco.Node) bool { return n.MidUpdate() && !n.Alive() }) {
+	for _, node := range d.NodesWhere(tookDown) {
 		pool := d.PoolOf(node)
 		reverted := pool != nil && node.Desired() != pool.Spec.Configuration.Name && node.Current() == pool.Spec.Configuration.Name
-		if reverted || node.ReadyChanged().IsZero() || d.lasted(node.ReadyChanged(), d.StuckAfter) {
+		if reverted || d.overdue(node) {
 			down[node.Desired()] = append(down[node.Desired()], node)
 		}
 	}
 	for _, config := range keysOf(down) {
 		nodes := down[config]
 		f := d.report(NotReady, Error, "%s did not come back from the update to %s", who(nodes), config)
+		if !slices.ContainsFunc(nodes, d.overdue) {
+			f.Severity, f.Summary = Warning, who(nodes)+" went down for "+config+", which has since been reverted; it may only be rebooting"
+		}
 		d.aboutNodes(f, nodes)
 		for _, node := range nodes {
 			f.show("%s has been NotReady%s: %s", node.Name, d.forHowLong(node.ReadyChanged()), cmp.Or(node.Condition(corev1.NodeReady).Message, "it does not report"))
@@ -30,6 +37,11 @@ func (d *doctor) checkReboots() {
 		d.showEffects(f, nodes)
 		d.reviveAdvice(f, nodes)
 	}
+}
+
+// overdue reports that a node has been Ready, or NotReady, for longer than a reboot takes.
+func (d *doctor) overdue(node mco.Node) bool {
+	return node.ReadyChanged().IsZero() || d.lasted(node.ReadyChanged(), d.StuckAfter)
 }
 
 func (d *doctor) reviveAdvice(f *Finding, nodes []mco.Node) {

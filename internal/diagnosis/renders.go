@@ -24,8 +24,10 @@ func (d *doctor) checkRenders() {
 		condition := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded)
 		message := mco.PlainReason(condition.Message)
 		// During an upgrade the render waits for the other controllers, and says so this way.
-		waits := containsAny(message, "gnoring MC", "gnoring controller config", "the object has been modified")
-		if condition.Type == "" || (waits && !d.lasted(condition.LastTransitionTime.Time, d.StuckAfter)) {
+		waits := containsAny(message, "ignoring ", "Ignoring ", "the object has been modified")
+		// The membership finding has the selector that mends this.
+		selectsNothing := strings.Contains(message, "no MachineConfigs found") && mco.LeavesOutWorker(pool)
+		if condition.Type == "" || selectsNothing || (waits && !d.lasted(condition.LastTransitionTime.Time, d.StuckAfter)) {
 			continue
 		}
 		failure := &renderFailure{id: RenderFailed, message: message, culprits: d.invalidSources(pool)}
@@ -112,10 +114,17 @@ func (d *doctor) renderFailed(failure *renderFailure) {
 		d.withdraw(f, first, d.Bodies[name])
 	}
 	if len(failure.culprits) == 0 {
+		var gone []string
 		for _, recorded := range first.Spec.Configuration.Source {
-			if d.Captured.Configs && !d.Partial && !slices.Contains(d.SourceNames(first), recorded.Name) {
+			if len(d.SourceNames(first)) > 0 && !slices.Contains(d.SourceNames(first), recorded.Name) {
+				gone = append(gone, recorded.Name)
 				f.show("machineconfig/%s was a source of the present config, and no longer is", recorded.Name)
 			}
+		}
+		if len(gone) > 0 && failure.id == Unreconcilable {
+			f.advise("Bring back %s as it was: a first-boot setting cannot be taken away either. The present config still holds it.", mco.ListNames(gone))
+			f.run(d.client("mco", "show", "pool/"+first.Name))
+			return
 		}
 		f.advise("Fix the pool's selector, or the config that the message points to.")
 		f.run(d.client("get", "mc", "--selector="+strings.TrimPrefix(metav1.FormatLabelSelector(first.Spec.MachineConfigSelector), "<none>")))

@@ -44,12 +44,13 @@ func (d *doctor) onNode(node mco.Node, command ...string) string {
 	return d.oc(append([]string{"debug", "node/" + node.Name, "--", "chroot", "/host"}, command...)...)
 }
 
-// daemonLog prints the end of a node's daemon log or, if its pod is not known, finds the pod.
+// daemonLog looks the pod up if it is not known.
 func (d *doctor) daemonLog(node mco.Node) string {
+	logs := d.client("logs", "-n", mco.Namespace, "-c", mco.DaemonName, "--tail=100")
 	if pod := d.Daemons[node.Name]; pod != nil {
-		return d.client("logs", "-n", mco.Namespace, pod.Name, "-c", mco.DaemonName, "--tail=100")
+		return logs + " " + shellescape.Quote(pod.Name)
 	}
-	return d.client("get", "pods", "-n", mco.Namespace, "--field-selector", "spec.nodeName="+node.Name)
+	return logs + ` "$(` + d.client("get", "pods", "-n", mco.Namespace, "-o", "name", "-l", "k8s-app="+mco.DaemonName, "--field-selector", "spec.nodeName="+node.Name) + `)"`
 }
 
 func (d *doctor) controllerLog() string {

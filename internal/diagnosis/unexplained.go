@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"slices"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -26,12 +27,42 @@ func (d *doctor) checkUnexplained() {
 		}
 	}
 	d.noteSlowUpdates()
-	if condition := d.operatorCondition(); condition.Type != "" && len(d.findings) == 0 {
+	d.checkStandstills()
+	condition := d.operatorCondition()
+	explained := condition.Reason == daemonFailed || (len(d.findings) > 0 && containsAny(condition.Reason+condition.Message, "RequiredPoolsFailed", "syncRequiredMachineConfigPools"))
+	if condition.Type != "" && !explained {
 		f := d.report(UnknownReason, Error, "The machine-config operator is Degraded, and no pool or node shows why")
 		f.about("clusteroperator", d.Operator.Name)
 		f.show("%s: %s", condition.Reason, mco.PlainReason(condition.Message))
 		f.advise("The operator's log has the whole error.")
 		f.run(d.client("logs", "-n", mco.Namespace, "deployment/machine-config-operator", "--tail=100"))
+	}
+}
+
+// checkStandstills finds a controller that does not do its part. Between two
+// nodes nothing moves for some seconds, so it looks only at a pool's first step.
+func (d *doctor) checkStandstills() {
+	for _, pool := range d.Pools {
+		state := d.allowanceOf(pool)
+		target, _ := d.Config(pool.Spec.Configuration.Name)
+		began := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating).LastTransitionTime.Time
+		waitsForOthers := pool.Spec.Paused || pool.Name == mco.ArbiterPool || mco.ConditionOf(pool, "Building").Type != "" || slices.ContainsFunc(d.members[pool], mco.Node.Layered)
+		var evidence string
+		switch {
+		case d.reported("pool", pool.Name):
+		case pool.Spec.Configuration.Name == "" && d.lasted(pool.CreationTimestamp.Time, d.StuckAfter):
+			evidence = "it has had no rendered config" + d.forHowLong(pool.CreationTimestamp.Time)
+		case !waitsForOthers && !state.moving && !state.exhausted && len(state.waiting) > 0 && len(state.waiting) == len(d.members[pool]) &&
+			d.lasted(began, d.StuckAfter) && (target.CreationTimestamp.IsZero() || d.lasted(target.CreationTimestamp.Time, d.StuckAfter)):
+			evidence = "it has been Updating" + d.forHowLong(began) + " with room to spare, and no node has been told to update"
+		}
+		if evidence != "" {
+			f := d.report(UnknownReason, Error, "pool/%s stands still, and nothing in it shows why", pool.Name)
+			f.about("pool", pool.Name)
+			f.show("%s", evidence)
+			f.advise("See whether the controller runs.")
+			f.run(d.controllerLog())
+		}
 	}
 }
 

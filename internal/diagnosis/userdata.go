@@ -1,11 +1,9 @@
 package diagnosis
 
 import (
-	"crypto/x509"
 	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -95,6 +93,11 @@ func (d *doctor) checkServed(all []userData, data userData) {
 			d.repoint(f, all, data.sets, mco.WorkerPool)
 			return
 		}
+		if d.MachineSets == nil {
+			f.advise("Create the pool again, or see whether a MachineSet uses the secret and delete it if none does.")
+			f.run(d.client("get", "machinesets.machine.openshift.io", "-n", machineapi.Namespace, "-o", "yaml"))
+			return
+		}
 		f.advise("No MachineSet uses it. Create the pool again, or delete the secret; `oc mco pool user-data` can make it anew.")
 		f.run(d.client("delete", "secret", "-n", machineapi.Namespace, data.name))
 	case pool != nil && mco.ServedConfig(pool) == "" && len(data.sets) > 0 && d.reported("pool", name):
@@ -104,12 +107,18 @@ func (d *doctor) checkServed(all []userData, data userData) {
 	}
 }
 
-// bootRelease falls back on the release that was installed, since an upgrade leaves boot images alone.
+const guessed = "the release that was installed"
+
+// bootRelease falls back on a guess, since an upgrade leaves boot images alone on most platforms.
 func (d *doctor) bootRelease(set *unstructured.Unstructured) (release, source string) {
-	if release = machineapi.BootRelease(set); release != "" {
+	switch release = machineapi.BootRelease(set); {
+	case release != "":
 		return release, "its name"
-	} else if d.Version != nil && len(d.Version.Status.History) > 0 {
-		return d.Version.Status.History[len(d.Version.Status.History)-1].Version, "the release that was installed"
+	case d.Version == nil:
+	case machineapi.BootsPresentRelease(set):
+		return d.Version.Status.Desired.Version, "the cluster's release"
+	case len(d.Version.Status.History) > 0:
+		return d.Version.Status.History[len(d.Version.Status.History)-1].Version, guessed
 	}
 	return "", ""
 }
@@ -129,7 +138,14 @@ func (d *doctor) checkSpec(all []userData, data userData) {
 	if len(data.sets) == 0 {
 		return
 	}
-	f := d.cannotJoin("secret/"+data.name+" is in Ignition spec "+data.pointer.Version()+", which the boot image cannot read", data)
+	doubt := ""
+	if _, source := d.bootRelease(data.sets[0]); source == guessed {
+		doubt = "probably "
+	}
+	f := d.cannotJoin("secret/"+data.name+" is in Ignition spec "+data.pointer.Version()+", which the boot image "+doubt+"cannot read", data)
+	if doubt != "" {
+		f.advise("If the boot image has been updated since the install, nothing is wrong.")
+	}
 	for _, set := range data.sets {
 		release, source := d.bootRelease(set)
 		_, newest := machineapi.Reads(release, data.pointer.Version())
@@ -168,49 +184,6 @@ func mergePatch(path []string, value string) string {
 	return string(patch)
 }
 
-// authorityProblem is "" if a machine would trust the config server, or there is no telling.
-func (d *doctor) authorityProblem(pointer *ignition.Pointer) string {
-	trusted := slices.Concat(pointer.Authorities()...)
-	if len(trusted) == 0 || !strings.HasPrefix(pointer.URL(), "https:") {
-		return ""
-	} else if expired := machineapi.ExpiredAuthority(trusted, d.Now); expired != nil {
-		return "its CA expired on " + expired.NotAfter.UTC().Format(time.DateOnly)
-	}
-	present := newest(d.ServerCA)
-	// Before the ConfigMap came with 4.19, a rotation by hand left the ControllerConfig behind.
-	if root := newest(d.RootCA); present == nil && root != nil && root.NotBefore.After(newest(trusted).NotBefore) {
-		present = root
-	}
-	if present != nil && !slices.ContainsFunc(trusted, present.Equal) {
-		return "its CA is stale: it lacks the config server's present one, from " + present.NotBefore.UTC().Format(time.DateOnly)
-	}
-	return ""
-}
-
-func newest(bundle []*x509.Certificate) *x509.Certificate {
-	if len(bundle) == 0 {
-		return nil
-	}
-	return slices.MaxFunc(bundle, func(a, b *x509.Certificate) int { return a.NotBefore.Compare(b.NotBefore) })
-}
-
-func (d *doctor) badAuthority(secrets []userData) {
-	if len(secrets) == 0 {
-		return
-	}
-	f := d.cannotJoin("New machines would not trust the config server, as their user-data has an expired or stale CA", secrets...)
-	for _, data := range secrets {
-		f.show("secret/%s: %s", data.name, d.authorityProblem(data.pointer))
-	}
-	if len(d.ServerCA) > 0 && machineapi.ExpiredAuthority(d.ServerCA, d.Now) == nil {
-		f.advise("Put the present CA into every user-data secret. Then delete any Machine that failed to join.")
-		f.run(d.oc("adm", "ocp-certificates", "update-ignition-ca-bundle-for-machine-config-server"))
-	} else {
-		f.advise("Give the config server a new CA, which also goes into every user-data secret. Ignition files kept outside the cluster need it too.")
-		f.run(d.oc("adm", "ocp-certificates", "regenerate-machine-config-server-serving-cert"))
-	}
-}
-
 // checkOldConfigs is silent in a normal update, where the first node to finish ends the wait.
 func (d *doctor) checkOldConfigs(all []userData) {
 	for _, pool := range d.Pools {
@@ -218,7 +191,11 @@ func (d *doctor) checkOldConfigs(all []userData) {
 		users := slices.DeleteFunc(slices.Clone(all), func(u userData) bool {
 			return (u.pointer == nil && !strings.HasPrefix(u.name, pool.Name+"-user-data")) || (u.pointer != nil && u.pointer.Pool() != pool.Name) || !u.inPlay()
 		})
-		stuck := pool.Spec.Paused || slices.ContainsFunc(d.findings, func(f *Finding) bool { return f.Severity == Error && slices.Contains(f.Subjects, "pool/"+pool.Name) })
+		// A blocked drain or a cordon is usually over before a machine is added.
+		stuck := pool.Spec.Paused || slices.ContainsFunc(d.findings, func(f *Finding) bool {
+			brief := (f.ID == DrainBlocked || f.ID == BudgetExhausted) && !d.lasted(mco.BehindSince(pool), d.StuckAfter)
+			return f.Severity == Error && slices.Contains(f.Subjects, "pool/"+pool.Name) && !brief
+		})
 		if served == target || served == "" || !stuck || len(users) == 0 || pool.Name == mco.MasterPool || (d.Captured.Configs && !d.HasConfig(served)) {
 			continue
 		}
@@ -228,7 +205,7 @@ func (d *doctor) checkOldConfigs(all []userData) {
 		for _, data := range users {
 			f.show("secret/%s asks for this pool", data.name)
 		}
-		f.advise("This ends when one node has updated, so mend the findings above. A change that no running node can take needs a new pool.")
-		f.run(d.client("mco", "status", "pool/"+pool.Name))
+		f.advise("This ends once one node has updated, so mend the findings above. Until then, new machines lack these changes.")
+		f.run(d.client("mco", "diff", "pool/"+pool.Name, "--stat"))
 	}
 }

@@ -17,7 +17,7 @@ import (
 // Cluster is how things stand.
 type Cluster struct {
 	*mco.Snapshot
-	// Bodies holds the pools' targets and every config that a pool, present or proposed, selects.
+	// Bodies holds the configs that pools aim at and nodes are on, and every config that a pool, present or proposed, selects.
 	Bodies map[string]*mco.Config
 	// Defaults is the zero value where the ControllerConfig is not known, and Policy nil where the policy is not.
 	Defaults  mco.RenderDefaults

@@ -105,12 +105,17 @@ func decimalModes(raw []byte) []remark {
 
 func within(file, folder string) bool { return file == folder || strings.HasPrefix(file, folder+"/") }
 
+// folders are those that get mistaken for files.
+var folders = []string{"/etc", "/var", "/opt", "/root", "/home", "/home/core", "/var/home/core", "/usr/local/bin", "/etc/kubernetes", "/etc/containers", "/etc/sysctl.d", "/etc/modprobe.d", "/etc/systemd/system"}
+
 func pathProblem(file string) (id, problem string) {
 	file = path.Clean(file)
 	in := func(folders ...string) bool {
 		return slices.ContainsFunc(folders, func(folder string) bool { return within(file, folder) })
 	}
 	switch {
+	case slices.Contains(folders, file):
+		return "unwritable-path", file + " is a folder on RHCOS, so every node would fail to write it as a file"
 	case in("/run", "/tmp", "/var/run", "/dev", "/proc", "/sys"):
 		return "volatile-path", file + " does not outlast a reboot, after which the node is Degraded for lack of it; use /etc or /var"
 	case in("/etc", "/var", "/usr/local", "/home", "/opt", "/root", "/srv", "/mnt"):

@@ -53,7 +53,7 @@ func (p *poolForecast) judge() {
 		if target != nil {
 			release = cmp.Or(target.Release(), release)
 		}
-		if p.Verdict = Unknown; !touched && len(p.newcomers()) == 0 {
+		if p.Verdict = Unknown; !touched && p.Captured.Configs && len(p.newcomers()) == 0 && !p.unpauses() {
 			p.Verdict = Unchanged
 		} else if p.findInvalid(release) {
 			p.Verdict = Invalid
@@ -69,6 +69,7 @@ func (p *poolForecast) judge() {
 	}
 	if p.Verdict == Unchanged || p.Verdict == OK {
 		p.moveNewcomers(target)
+		p.release(target)
 	}
 	if doubt != "" {
 		p.because("not exact: %s", doubt)
@@ -97,6 +98,10 @@ func (p *poolForecast) render(target *mco.Config) {
 	}
 	next, err := p.renderer.render(p.Name, p.sources)
 	if err != nil {
+		if len(p.sources) == 0 {
+			p.because("pool/%s: spec.machineConfigSelector: it would select no MachineConfig", p.Name)
+			return
+		}
 		p.because("%s: %v", p.culprits(func(c *mco.Config) bool { return p.isProposed(c) }, "spec"), err)
 		return
 	}
@@ -118,6 +123,9 @@ func (p *poolForecast) render(target *mco.Config) {
 		p.Nodes = len(slices.DeleteFunc(slices.Clone(p.members), func(n mco.Node) bool { return n.Current() == next.Name && n.Desired() == next.Name }))
 		if !p.Captured.Nodes {
 			p.Nodes = int(p.base.Status.MachineCount)
+		} else if p.Nodes == 0 && len(p.members) > 0 && p.Verdict == OK {
+			p.Reboot, p.Drain, p.Actions = false, false, []string{}
+			p.Reasons = []string{"every node is on this config already, so this cancels the waiting update"}
 		}
 	}
 	if p.Verdict == OK {
@@ -137,51 +145,12 @@ func (p *poolForecast) remark(target, next *mco.Config) {
 		return p.PoolOf(n) != p.base || n.Current() == target.Name || n.Current() == next.Name
 	})
 	if len(behind) > 0 && !p.isNew {
-		p.because("%s not yet on the present target will take that update too; see `oc mco diff pool/%s`", mco.Count(len(behind), "node"), p.Name)
-	}
-}
-
-// newcomers lists, by their present pool, the nodes that a proposed pool takes over.
-func (p *poolForecast) newcomers() map[*mco.Pool][]mco.Node {
-	from := map[*mco.Pool][]mco.Node{}
-	if len(p.proposal.Pools) == 0 {
-		return from
-	}
-	for _, node := range p.members {
-		if present := p.PoolOf(node); present != nil && present.Name != p.Name {
-			from[present] = append(from[present], node)
+		effect := ""
+		if own := p.Bodies[behind[0].Current()]; own != nil {
+			if disruption, err := mco.DisruptionOf(own, target, p.policy()); err == nil && disruption.Reboot {
+				effect = ", and reboot for it"
+			}
 		}
-	}
-	return from
-}
-
-func (p *poolForecast) moveNewcomers(target *mco.Config) {
-	newcomers := p.newcomers()
-	if len(newcomers) == 0 {
-		if p.isNew {
-			p.because("the pool is new and selects no node yet; the diff is against pool/%s", p.base.Name)
-		}
-		return
-	}
-	next, err := p.renderer.render(p.Name, p.sources)
-	if err != nil {
-		next = target
-	}
-	counted := p.Verdict == OK && !p.isNew
-	p.Verdict = OK
-	for _, from := range p.Pools {
-		nodes := newcomers[from]
-		if len(nodes) == 0 {
-			continue
-		}
-		if p.because("%s would move in from pool/%s: %s", mco.Count(len(nodes), "node"), from.Name, mco.ListNames(mco.NodeNames(nodes))); !counted {
-			p.Nodes += len(nodes)
-		}
-		if blindSpot := p.blindSpot(from); blindSpot != "" {
-			p.Verdict, p.Exact = Unknown, false
-			p.because("%s", blindSpot)
-			return
-		}
-		p.update(p.Bodies[from.Spec.Configuration.Name], next)
+		p.because("%s not yet on the present target will take that update too%s; see `oc mco diff pool/%s`", mco.Count(len(behind), "node"), effect, p.Name)
 	}
 }

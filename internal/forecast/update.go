@@ -18,11 +18,7 @@ func (p *poolForecast) update(old, next *mco.Config) {
 		return
 	}
 	release := p.renderer.defaults.Release
-	policy := mco.BuiltInPolicy(release)
-	if p.Policy != nil {
-		policy = *p.Policy
-	}
-	disruption, err := mco.DisruptionOf(old, next, policy)
+	disruption, err := mco.DisruptionOf(old, next, p.policy())
 	if err != nil {
 		p.Verdict, p.Rendered = Invalid, ""
 		p.because("every node would fail on it: %v", err)
@@ -52,6 +48,13 @@ func (p *poolForecast) update(old, next *mco.Config) {
 		p.warn("needless-reboot", "pool/%s would reboot although no byte on disk changes: %s is only written differently (encoding, compression or a default spelt out); keep the old spelling, or add this to a change that reboots anyway",
 			p.Name, mco.ListNames(slices.Concat(p.Files, p.Units)))
 	}
+}
+
+func (p *poolForecast) policy() mco.Policy {
+	if p.Policy != nil {
+		return *p.Policy
+	}
+	return mco.BuiltInPolicy(p.renderer.defaults.Release)
 }
 
 func union(a, b []string) []string {
@@ -107,6 +110,9 @@ func Describe(actions []string, drains bool) string {
 // refuse reports whether only a first boot could make the change, and names each field.
 func (p *poolForecast) refuse(old, next *mco.Config) bool {
 	fields, err := mco.Irreconcilable(old, next, p.Tolerated)
+	if err == nil && mco.ReleaseBefore(p.renderer.defaults.Release, "4.13") && mco.ChangesPassword(old, next) {
+		fields = append(fields, "passwd.users")
+	}
 	if err != nil || len(fields) == 0 {
 		return p.Verdict == Irreconcilable
 	}
@@ -134,7 +140,7 @@ func (p *poolForecast) refuse(old, next *mco.Config) bool {
 var alternatives = map[string]string{
 	"kernelArguments":     "; running nodes take spec.kernelArguments",
 	"storage.directories": "; the folders of a file are made with it",
-	"passwd.users":        "; running nodes take only the keys and password of user core",
+	"passwd.users":        "; running nodes take only the keys of user core and, from 4.13, its password",
 }
 
 // culprits names the field in the sources that match or, with none, the rest of the change.

@@ -57,7 +57,7 @@ func (f *forecaster) warnOfProposal() {
 }
 
 func (f *forecaster) warnOfGenerated(place, name, reaction string) {
-	advice := "put the change in a MachineConfig of your own whose name sorts later"
+	advice := "override what it sets in a MachineConfig of your own whose name sorts later"
 	if origin := mco.Origin(name); origin != "" {
 		advice = "change what it is made from (`oc get " + origin + "`)"
 	}
@@ -90,7 +90,7 @@ func (p *poolForecast) warnOfSources() {
 			case p.isProposed(setter):
 				p.warn("shadowed", "%s: %s is shadowed by machineconfig/%s, which is merged later and wins", p.where(setter, ""), owner.Name, winner.Name)
 			case p.isProposed(winner) && owner.Kind != configdiff.Setting && !p.setBefore(winner.Name, owner.Name):
-				p.warn("overrides", "%s: %s overrides, and so shadows, the one in machineconfig/%s", p.where(winner, ""), owner.Name, setter.Name)
+				p.warn("overrides", "%s: %s overrides the one in machineconfig/%s, which is then shadowed", p.where(winner, ""), owner.Name, setter.Name)
 			}
 		}
 	}

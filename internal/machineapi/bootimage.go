@@ -3,6 +3,7 @@ package machineapi
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,6 +25,12 @@ func BootRelease(set *unstructured.Unstructured) string {
 		return "4.19"
 	}
 	return "4." + string(match[1])
+}
+
+// BootsPresentRelease reports a bare-metal MachineSet, whose hosts get the image of the cluster's own release.
+func BootsPresentRelease(set *unstructured.Unstructured) bool {
+	method, _, _ := unstructured.NestedString(set.Object, slices.Concat(providerPath, []string{"customDeploy", "method"})...)
+	return method == "install_coreos"
 }
 
 // bootSpecs gives the newest spec that the Ignition in a release's boot image reads.

@@ -65,7 +65,7 @@ type document struct {
 // parse adds the objects of one file: YAML or JSON, with several documents or
 // lists, in UTF-8 or UTF-16.
 func (m *Manifest) parse(file string, data []byte) error {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := toUTF8(data)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", file, err)
 	}
@@ -83,6 +83,30 @@ func (m *Manifest) parse(file string, data []byte) error {
 		m.Merge(&Manifest{Newest: newestTime(d.json)})
 	}
 	return nil
+}
+
+// toUTF8 replaces bytes of another encoding, as kubectl does.
+func toUTF8(data []byte) ([]byte, error) {
+	encoding := unicode.UTF8
+	if len(data) > 1 && data[0] != 0 && data[1] == 0 {
+		encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), data)
+	return data, err
+}
+
+// yamlError finds the line of an error in a document that has some lines before it.
+func yamlError(text []byte, lines int) error {
+	// Parse again behind blank lines, so that the error counts from the file's start.
+	_, err := toJSON(append(bytes.Repeat([]byte("\n"), lines), text...))
+	message := strings.Join(strings.Fields(strings.TrimPrefix(fmt.Sprint(err), "yaml: ")), " ")
+	if strings.Contains(message, "invalid map key") && bytes.Contains(text, []byte("{{")) {
+		message = "it is a template with {{ }} in it; render it first"
+	}
+	if !strings.Contains(message, "line ") {
+		message = fmt.Sprintf("in the document from line %d: %s", lines+1, message)
+	}
+	return errors.New(message)
 }
 
 var documentStart = regexp.MustCompile(`(?m)^---(?:[ \t\r]|$)`)
@@ -131,9 +155,7 @@ func yamlDocuments(data []byte) ([]document, error) {
 		if !bytes.HasPrefix(text, []byte("%YAML")) {
 			value, err := toJSON(text)
 			if err != nil {
-				// Parse again behind blank lines, so that the error counts from the file's start.
-				_, err = toJSON(append(bytes.Repeat([]byte("\n"), lines), text...))
-				return nil, errors.New(strings.Join(strings.Fields(strings.TrimPrefix(fmt.Sprint(err), "yaml: ")), " "))
+				return nil, yamlError(text, lines)
 			}
 			documents = append(documents, document{value, position{text: text, linesBefore: lines}})
 		}

@@ -15,8 +15,6 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Stdin is the path that stands for standard input.
@@ -196,7 +194,7 @@ func (w *walk) read(e entry, source io.Reader) error {
 }
 
 func mayHoldObjects(start []byte) bool {
-	start, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), start)
+	start, _ = toUTF8(start)
 	has := func(text string) bool { return bytes.Contains(start, []byte(text)) }
 	return has("apiVersion") || has("MachineConfig") || (has("metadata") && has("rendered-"))
 }

@@ -30,6 +30,12 @@ func Irreconcilable(old, next *Config, tolerated []operatorv1.IrreconcilableVali
 	return fields, nil
 }
 
+// ChangesPassword reports a new password for user core, which running nodes take only from 4.13.
+func ChangesPassword(old, next *Config) bool {
+	before, after, err := parseBoth(old, next)
+	return err == nil && after.PasswordHash() != "" && before.PasswordHash() != after.PasswordHash()
+}
+
 func parseBoth(old, next *Config) (before, after *ignition.Config, err error) {
 	if before, err = old.Ignition(); err == nil {
 		after, err = next.Ignition()

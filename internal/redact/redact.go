@@ -15,7 +15,7 @@ const (
 
 const (
 	blank   = `(?:\s|\\+[nrt])`
-	keyPart = `(?:Proc-Type: 4,ENCRYPTED|DEK-Info: [A-Z0-9,-]+|[A-Za-z0-9+/=]|\\+/)`
+	keyPart = `(?:Proc-Type: 4,ENCRYPTED|(?:Version|Comment): [^\n\\"]*|DEK-Info: [A-Z0-9,-]+|[A-Za-z0-9+/=]|\\+/)`
 )
 
 // patterns hold the secret in their one group.
@@ -25,7 +25,10 @@ var patterns = []*regexp.Regexp{
 	regexp.MustCompile(`\$(?:1|2[aby]|5|6|7|g?y)\$([./A-Za-z0-9$=]{8,})`),
 	regexp.MustCompile(`"(?:auth|password|identitytoken|registrytoken|passwordHash|client-key-data)\\*"\s*:\s*\\*"((?:[^"\\\n]|\\+[/u])+)`),
 	regexp.MustCompile(`client-key-data: +([A-Za-z0-9+/=]+)`),
-	regexp.MustCompile(`(?i)\b[a-z]*_?proxy=[^/:@\s"]*:([^/\s"]+)@`),
+	regexp.MustCompile(`(?i)\b[a-z]*_?proxy ?= ?\\*["']?(?:[a-z0-9]+://)?[^/:@\s"]*:([^/\s"][^\s"]*)@`),
+	regexp.MustCompile(`(?:proxy_password|psk) ?= ?([^\s"\\]+)`),
+	regexp.MustCompile(`grub\.pbkdf2\.([A-Za-z0-9.]+)`),
+	regexp.MustCompile(` token: +([A-Za-z0-9._~+/=-]{12,})`),
 }
 
 // Text masks every secret. Masking twice changes nothing more.

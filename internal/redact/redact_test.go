@@ -15,6 +15,12 @@ var secrets = []string{
 	"hash $6$salt$MARKERMARKER",
 	`{"auths":{"r":{"auth":"ab\/MARKER=="}}}`,
 	`{"auths":{"r":{"username":"u", "password" : "p-MARKER!"}}}`,
+	"-----BEGIN PGP PRIVATE KEY BLOCK-----\nVersion: GnuPG v2\nComment: a key\n\nMARKER\n-----END PGP PRIVATE KEY BLOCK-----",
+	"proxy_password=MARKER\n",
+	"https_proxy=http://user:a/MARKER@proxy:3128",
+	"password_pbkdf2 root grub.pbkdf2.sha512.10000.MARKER.MARKER",
+	"    token: MARKERMARKER\n",
+	"[wifi-security]\npsk=MARKER\n",
 	"    client-key-data: MARKER\n",
 }
 

@@ -1,7 +1,9 @@
 package ignition
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,9 +35,33 @@ func invalid(field, format string, args ...any) error {
 
 func explain(err error, found report.Report) error {
 	if problems := problemsIn(found, true); len(problems) > 0 {
-		return &InvalidError{problems}
+		// A misspelt key is often why another field is refused.
+		misspelt := slices.DeleteFunc(problemsIn(found, false), func(p Problem) bool { return !strings.Contains(strings.ToLower(p.Message), "unused key") })
+		return &InvalidError{append(problems, misspelt...)}
 	}
 	return invalid("", "%v", err)
+}
+
+var typeMismatch = regexp.MustCompile(`cannot unmarshal (\w+).* into Go struct field \w*\.(\S+) of type (\S+)`)
+
+// inPlainWords rids a type mismatch of Go's names. Ignition keeps only its text.
+func inPlainWords(problem Problem) Problem {
+	match := typeMismatch.FindStringSubmatch(problem.Message)
+	if match == nil {
+		return problem
+	}
+	var steps []string
+	for step := range strings.SplitSeq(match[2], ".") {
+		if step != "" && step != "Node" && !strings.Contains(step, "Embedded") {
+			steps = append(steps, strings.ToLower(step[:1])+step[1:])
+		}
+	}
+	words := map[string]string{"string": "text", "number": "a number", "int": "a number", "bool": "true or false", "array": "a list", "object": "a map"}
+	wanted := cmp.Or(words[match[3]], "another kind of value")
+	if strings.HasPrefix(match[3], "[]") {
+		wanted = words["array"]
+	}
+	return Problem{strings.Join(steps, "."), "it is " + words[match[1]] + " where " + wanted + " belongs"}
 }
 
 func problemsIn(found report.Report, fatal bool) []Problem {
@@ -52,7 +78,7 @@ func problemsIn(found report.Report, fatal bool) []Problem {
 				fmt.Fprintf(&field, ".%v", step)
 			}
 		}
-		problem := Problem{strings.TrimPrefix(field.String(), "."), entry.Message}
+		problem := inPlainWords(Problem{strings.TrimPrefix(field.String(), "."), entry.Message})
 		if !slices.Contains(problems, problem) {
 			problems = append(problems, problem)
 		}

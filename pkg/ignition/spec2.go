@@ -34,7 +34,15 @@ func parseSpec2(raw []byte, version string) (*Config, error) {
 	}
 	v30, err := v23tov30.Translate(v23.Translate(old), map[string]string{"root": "/"})
 	if err != nil {
-		return nil, fmt.Errorf("converting spec %s to spec 3: %w", version, err)
+		// The converter has a line for each place, and names none.
+		lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
+		var distinct []string
+		for _, line := range lines {
+			if !slices.Contains(distinct, line) {
+				distinct = append(distinct, line)
+			}
+		}
+		return nil, fmt.Errorf("spec %s does not convert to spec 3: %s", version, strings.Join(distinct, " "))
 	}
 	var warnings []Problem
 	for _, entry := range problems.Entries {

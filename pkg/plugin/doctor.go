@@ -85,7 +85,7 @@ func layOutFindings(p *page, result *doctor.Result) *page {
 				p.line(plain, "%s  and %d more, which -o yaml lists", lead, len(finding.Evidence)-i)
 				break
 			}
-			p.paragraph(color.Faint, lead+"- ", evidence)
+			p.WriteString(p.paint(color.Faint, lead) + "- " + p.excerpt(p.oneLine(evidence), len(lead)+2, mostLines))
 			lead = strings.Repeat(" ", len(lead))
 		}
 		p.paragraph(color.Faint, "  Remedy:   ", finding.Advice)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -73,8 +74,21 @@ func (p *page) line(style color.Attribute, format string, args ...any) {
 
 // paragraph wraps text, with later lines indented past the lead.
 func (p *page) paragraph(style color.Attribute, lead, text string) {
-	p.WriteString(p.paint(style, lead))
-	p.WriteString(strings.Join(p.wrap(p.oneLine(text), len(lead)), "\n"+strings.Repeat(" ", len(lead))) + "\n")
+	p.WriteString(p.paint(style, lead) + p.excerpt(p.oneLine(text), len(lead), 0))
+}
+
+// excerpt wraps text that starts at a column. Past mostLines, unless that is 0,
+// it cuts from the middle, since an error tends to end with its cause.
+func (p *page) excerpt(text string, indent, mostLines int) string {
+	const cut = "... "
+	lines := p.wrap(text, indent)
+	if mostLines > 0 && len(lines) > mostLines {
+		lines = p.wrap(text, indent+len(cut))
+		kept := mostLines / 2
+		lines = slices.Delete(lines, kept, len(lines)-mostLines+kept)
+		lines[kept] = cut + lines[kept]
+	}
+	return strings.Join(lines, "\n"+strings.Repeat(" ", indent)) + "\n"
 }
 
 func (p *page) wrap(text string, indent int) []string {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,14 +36,14 @@ oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`),
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&options.Files, "filename", "f", nil, "A file, folder or archive of MachineConfigs and pools to apply (repeatable; - is stdin)")
 	deletes := flags.StringSlice("delete", nil, "A MachineConfig to delete (repeatable)")
-	failOn := flags.String("fail-on", "", "Exit with 1 unless the change is known to need no `reboot|drain`")
+	failOn := flags.StringSlice("fail-on", nil, "Exit with 1 unless the change is known to be free of these: reboot, drain, warning")
 	stat := flags.Bool("stat", false, "List what would change, without the diffs")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) > 0:
 			return misuse(cmd, fmt.Errorf("each file needs its own -f, as in -f %s", args[0]))
-		case flags.Changed("fail-on") && *failOn != "reboot" && *failOn != "drain":
-			return misuse(cmd, fmt.Errorf("--fail-on is %q; use reboot or drain", *failOn))
+		case flags.Changed("fail-on") && (len(*failOn) == 0 || slices.ContainsFunc(*failOn, func(what string) bool { return !slices.Contains([]string{"reboot", "drain", "warning"}, what) })):
+			return misuse(cmd, fmt.Errorf("--fail-on is %q; use reboot or drain, and add warning if you like", strings.Join(*failOn, ",")))
 		case slices.Contains(options.Files, manifest.Stdin) && slices.Contains(a.offline, manifest.Stdin):
 			return errors.New("-f and --offline cannot both read stdin; give one of them a file")
 		}
@@ -72,27 +73,36 @@ oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`),
 }
 
 // previewFailure is "" for a change that passes. What cannot be told does not pass --fail-on.
-func previewFailure(result *preview.Result, failOn string) string {
+func previewFailure(result *preview.Result, failOn []string) string {
 	for _, pool := range result.Pools {
 		if pool.Verdict == preview.Invalid || pool.Verdict == preview.Irreconcilable {
 			return "The operator would refuse this change."
 		}
 	}
-	if failOn == "" {
-		return ""
+	if cause := forbidden(result, failOn); len(failOn) > 0 && cause != "" {
+		return "--fail-on=" + strings.Join(failOn, ",") + ": " + cause + "."
 	}
+	return ""
+}
+
+func forbidden(result *preview.Result, failOn []string) string {
+	drain := slices.Contains(failOn, "drain")
 	for _, pool := range result.Pools {
 		switch {
-		case pool.Reboot:
-			return fmt.Sprintf("--fail-on=%s: pool/%s would reboot.", failOn, pool.Name)
-		case pool.Drain && failOn == "drain":
-			return fmt.Sprintf("--fail-on=%s: pool/%s would drain.", failOn, pool.Name)
+		case pool.Reboot && (drain || slices.Contains(failOn, "reboot")):
+			return "pool/" + pool.Name + " would reboot"
+		case pool.Drain && drain:
+			return "pool/" + pool.Name + " would drain"
 		case pool.Verdict == preview.Unknown:
-			return fmt.Sprintf("--fail-on=%s: there is no telling what pool/%s would do.", failOn, pool.Name)
+			return "there is no telling what pool/" + pool.Name + " would do"
 		}
 	}
 	if len(result.NotPreviewed) > 0 {
-		return fmt.Sprintf("--fail-on=%s: there is no telling what the %s would do.", failOn, result.NotPreviewed[0].Kind)
+		return "there is no telling what the " + result.NotPreviewed[0].Kind + " would do"
+	}
+	// To override is what most configs are for.
+	if slices.Contains(failOn, "warning") && slices.ContainsFunc(result.Warnings, func(w preview.Warning) bool { return w.ID != "overrides" }) {
+		return "there is a warning"
 	}
 	return ""
 }

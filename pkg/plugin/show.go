@@ -83,7 +83,7 @@ func listItems(p *page, result *show.Result) *page {
 	if len(items.rows) > 0 {
 		p.blank()
 		p.table(items)
-	} else if len(result.Items) == 0 {
+	} else if len(result.Items)+len(result.Warnings) == 0 {
 		p.line(plain, "It sets nothing.")
 	}
 	return p

@@ -18,8 +18,8 @@ import (
 const (
 	// smallCluster is the most nodes that are all listed.
 	smallCluster = 15
-	// mostQuiet is how many nodes of a phase that needs no attention are listed.
-	mostQuiet = 5
+	// Of nodes with the same phase and reason, mostAlike are listed, or mostQuiet if they need no attention.
+	mostAlike, mostQuiet = 15, 5
 )
 
 type statusView struct{ all bool }
@@ -38,9 +38,9 @@ func (v statusView) layOut(a *app, result *status.Result) *page {
 		p.line(plain, "No pool or node matches.")
 	}
 	p.unread(result.Unread)
-	if slices.ContainsFunc(result.Pools, func(pool status.Pool) bool { return pool.Phase == string(mco.PhaseDegraded) }) {
+	if slices.ContainsFunc(result.Pools, func(pool status.Pool) bool { return pool.Reason != "" || pool.Updated < pool.Total }) {
 		p.blank()
-		p.line(plain, "`%s doctor` says what to do.", a.prefix)
+		p.line(plain, "`%s doctor` says whether anything is stuck, and what to do.", a.prefix)
 	}
 	return p
 }
@@ -50,17 +50,23 @@ func (v statusView) listNodes(p *page, result *status.Result) {
 	if !v.all {
 		nodes.mostLines = 3
 	}
-	listed, hidden := map[mco.Phase]int{}, map[mco.Phase]int{}
+	listed, hidden := map[string]int{}, map[mco.Phase]int{}
 	var above string
 	for _, node := range result.Nodes {
 		phase := mco.Phase(node.Phase)
-		quiet := (phase == mco.PhaseUpdated && node.Reason == "") || ((phase == mco.PhasePending || phase == mco.PhaseUnmanaged) && listed[phase] >= mostQuiet)
-		if quiet && !v.all && len(result.Nodes) > smallCluster {
+		alike := node.Phase + mco.Anonymous(node.Reason, node.Name)
+		most := mostAlike
+		if phase == mco.PhaseUpdated && node.Reason == "" {
+			most = 0
+		} else if phase == mco.PhasePending || phase == mco.PhaseUnmanaged {
+			most = mostQuiet
+		}
+		if listed[alike] >= most && !v.all && len(result.Nodes) > smallCluster {
 			hidden[phase]++
 			continue
 		}
-		listed[phase]++
-		reason, alike := node.Reason, mco.Anonymous(node.Reason, node.Name)
+		listed[alike]++
+		reason := node.Reason
 		if alike == above && len(reason) > 40 && p.width > 0 && !v.all {
 			reason = "as above"
 		}

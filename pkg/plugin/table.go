@@ -7,6 +7,9 @@ import (
 	"github.com/fatih/color"
 )
 
+// roomForProse is the narrowest column in which prose is wrapped.
+const roomForProse = 60
+
 // table lines up all columns but the last. That one is prose, and moves below
 // its row if the terminal is too narrow for it.
 type table struct {
@@ -52,25 +55,15 @@ func (p *page) table(t table) {
 			}
 			line, used = line+cell+strings.Repeat(" ", width-columns(r.cells[i])+2), used+width+2
 		}
-		prose := r.cells[last]
-		if p.width == 0 || used+columns(prose) <= p.width {
-			line, prose = line+prose, ""
+		switch prose := r.cells[last]; {
+		case p.width == 0 || used+columns(prose) <= p.width || prose == "":
+			p.WriteString(strings.TrimRight(line+prose, " ") + "\n")
+		case p.width-used >= roomForProse:
+			p.WriteString(line + p.excerpt(prose, used, t.mostLines))
+		case n == 0:
+			p.WriteString(strings.TrimRight(line, " ") + "\n")
+		default:
+			p.WriteString(strings.TrimRight(line, " ") + "\n    " + p.excerpt(prose, 4, t.mostLines))
 		}
-		if p.WriteString(strings.TrimRight(line, " ") + "\n"); prose != "" && n > 0 {
-			p.below(prose, t.mostLines)
-		}
-	}
-}
-
-// below cuts from the middle, since a reason tends to end with its cause.
-func (p *page) below(prose string, mostLines int) {
-	const indent, cut = "    ", "... "
-	lines := p.wrap(prose, len(indent+cut))
-	if mostLines > 0 && len(lines) > mostLines {
-		lines = slices.Delete(lines, 1, len(lines)-mostLines+1)
-		lines[1] = cut + lines[1]
-	}
-	for _, line := range lines {
-		p.WriteString(indent + line + "\n")
 	}
 }

@@ -2,6 +2,7 @@
 package blame
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,9 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if err != nil {
 		return nil, err
 	}
+	if len(sources) == 0 {
+		return nil, fmt.Errorf("no source config of pool/%s was found; offline, add `oc get mc -o yaml`", pool.Name)
+	}
 	// Without the rendered config, the newest release's order is the best guess.
 	release := ""
 	if rendered, err := finder.Named(ctx, pool.Spec.Configuration.Name); err == nil {
@@ -69,7 +73,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		}
 	}
 	if len(result.Entries) == 0 {
-		problem := fmt.Sprintf("none of the %s of pool/%s sets %s; `oc mco show pool/%[2]s` lists what they do", mco.Count(len(sources), "source"), pool.Name, options.Path)
+		problem := fmt.Sprintf("none of the %s of pool/%s sets %s; `oc mco show pool/%[2]s` lists what they do", mco.Count(len(sources), "source"), pool.Name, cmp.Or(options.Path, "anything"))
 		return nil, errors.New(strings.Join(append([]string{problem}, result.Warnings...), "\n"))
 	}
 	return result, nil

@@ -42,6 +42,9 @@ func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options
 		}
 	}
 	result.Changes, err = configdiff.Compare(sides[0].Config, sides[1].Config, options.ShowSecrets)
+	if err == nil && len(result.Changes) == 0 && len(result.Warnings) > 0 {
+		return nil, fmt.Errorf("there is no telling what differs: %s; use a whole dump or the cluster", result.Warnings[0])
+	}
 	return result, err
 }
 

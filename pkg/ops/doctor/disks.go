@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/oc-mco/oc-mco/internal/diagnosis"
@@ -38,7 +39,7 @@ func (r *reader) readDisks(ctx context.Context, options Options) error {
 		mutex.Lock()
 		defer mutex.Unlock()
 		if err != nil {
-			why := mco.Anonymous(err.Error(), node.Name)
+			why := strings.ReplaceAll(mco.Anonymous(err.Error(), node.Name), "NAME", "the node")
 			unread[why] = append(unread[why], node.Name)
 		} else {
 			r.facts.Disks[node.Name] = disk

@@ -80,6 +80,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	findings, notes := diagnosis.Of(r.facts, diagnosis.Options{
 		StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), Shell: diagnosis.Shell{Kubectl: options.Kubectl, Flags: options.ConnectionFlags},
 	})
+	notes = slices.DeleteFunc(notes, func(note string) bool { return !options.mentions(s, note) })
 	all := len(findings)
 	if findings = slices.DeleteFunc(findings, func(f Finding) bool { return !options.bearsOn(s, f) }); len(findings) < all {
 		notes = append(notes, "the rest of the cluster has "+mco.Count(all-len(findings), "finding"))
@@ -92,6 +93,14 @@ func (o Options) covers(s *mco.Snapshot, node mco.Node) bool {
 		return mco.Selects(s.Pool(o.Pool).Spec.NodeSelector, node.Labels) && (s.PoolOf(node) == nil || s.PoolOf(node).Name == o.Pool)
 	}
 	return o.Node == "" || o.Node == node.Name
+}
+
+func (o Options) mentions(s *mco.Snapshot, note string) bool {
+	if o.Pool == "" && o.Node == "" {
+		return true
+	}
+	names := append(mco.NodeNames(s.NodesWhere(func(n mco.Node) bool { return o.covers(s, n) })), o.Pool)
+	return slices.ContainsFunc(names, func(name string) bool { return mco.Anonymous(note, name) != note })
 }
 
 // bearsOn includes, for a node that waits its turn, whatever holds up its pool.

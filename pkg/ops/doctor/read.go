@@ -33,9 +33,13 @@ func (r *reader) readRest(ctx context.Context) {
 	r.facts.Now = r.Now()
 }
 
-func list[T any](ctx context.Context, r *reader, kind cluster.Kind, namespace string) (objects []*T, known bool) {
+// list is nil only if the answer is not known.
+func list[T any](ctx context.Context, r *reader, kind cluster.Kind, namespace string) []*T {
 	objects, err := cluster.List[T](ctx, r.Cluster, kind, namespace)
-	return objects, r.gaps.Note(kind.Resource, err)
+	if !r.gaps.Note(kind.Resource, err) {
+		return nil
+	}
+	return append([]*T{}, objects...)
 }
 
 func (r *reader) readConfigs(ctx context.Context) {
@@ -74,15 +78,15 @@ func (r *reader) readDrains(ctx context.Context) {
 		return
 	}
 	pods, err := r.PodsOn(ctx, mco.NodeNames(nodes))
-	budgets, known := list[mco.Budget](ctx, r, cluster.Budgets, "")
-	if r.gaps.Note(cluster.Pods.Resource, err) && known {
-		r.facts.Pods, r.facts.Budgets = pods, budgets
+	r.facts.Budgets = list[mco.Budget](ctx, r, cluster.Budgets, "")
+	if r.gaps.Note(cluster.Pods.Resource, err) && r.facts.Budgets != nil {
+		r.facts.Pods = pods
 	}
 }
 
 func (r *reader) readMachines(ctx context.Context) {
-	r.facts.MachineSets, _ = list[unstructured.Unstructured](ctx, r, cluster.MachineSets, cluster.MachineNamespace)
-	r.facts.Machines, _ = list[machinev1.Machine](ctx, r, cluster.Machines, cluster.MachineNamespace)
+	r.facts.MachineSets = list[unstructured.Unstructured](ctx, r, cluster.MachineSets, cluster.MachineNamespace)
+	r.facts.Machines = list[machinev1.Machine](ctx, r, cluster.Machines, cluster.MachineNamespace)
 }
 
 func (r *reader) readUserData(ctx context.Context) {

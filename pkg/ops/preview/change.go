@@ -2,11 +2,13 @@ package preview
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	configv1 "github.com/openshift/api/config/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -38,10 +40,25 @@ var notPreviewed = map[string]string{
 	manifest.Ignition.Kind:     "put it under spec.config of a MachineConfig",
 }
 
+// nodeSettings are the kinds of config.openshift.io that end up in generated configs.
+var nodeSettings = []string{"Node", "Proxy", "Image", "APIServer", "FeatureGate", "ImagePolicy", "ClusterImagePolicy"}
+
 type change struct {
 	forecast.Proposal
 	skipped  []Skipped
 	warnings []Warning
+	// setsPause holds the pools whose manifest has spec.paused.
+	setsPause map[string]bool
+}
+
+// keepUnsaid does as oc apply does with fields that are commonly set by a patch.
+func (c *change) keepUnsaid(present *mco.Snapshot) {
+	for _, pool := range c.Pools {
+		if live := present.Pool(pool.Name); live != nil {
+			pool.Spec.MaxUnavailable = cmp.Or(pool.Spec.MaxUnavailable, live.Spec.MaxUnavailable)
+			pool.Spec.Paused = pool.Spec.Paused || (live.Spec.Paused && !c.setsPause[pool.Name])
+		}
+	}
 }
 
 func readChange(options Options) (*change, error) {
@@ -52,10 +69,14 @@ func readChange(options Options) (*change, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &change{Proposal: forecast.Proposal{Configs: map[string]forecast.Proposed{}, Deletes: options.Delete}, skipped: []Skipped{}}
+	c := &change{Proposal: forecast.Proposal{Configs: map[string]forecast.Proposed{}, Deletes: options.Delete}, skipped: []Skipped{}, setsPause: map[string]bool{}}
 	var others []string
 	for _, object := range slices.Concat(files.Objects, files.Nameless) {
-		switch advice, skipped := notPreviewed[object.Kind]; {
+		advice, skipped := notPreviewed[object.Kind]
+		if object.Group == configv1.GroupName && slices.Contains(nodeSettings, object.Kind) {
+			advice, skipped = viaController, true
+		}
+		switch {
 		case object.Kind == cluster.Configs.Name || object.Kind == cluster.Pools.Name:
 			if err := c.add(object); err != nil {
 				return nil, err
@@ -76,7 +97,17 @@ func readChange(options Options) (*change, error) {
 }
 
 func (c *change) add(object manifest.Object) error {
-	if object.Group != cluster.Configs.Group {
+	written, err := cluster.Decode[struct {
+		APIVersion string `json:"apiVersion"`
+		Spec       struct {
+			Paused *bool `json:"paused"`
+		} `json:"spec"`
+	}](object)
+	if err != nil {
+		return err
+	}
+	// An item of a typed list has only its list's.
+	if object.Group != cluster.Configs.Group || (written.APIVersion != "" && written.APIVersion != cluster.Configs.GroupVersion().String()) {
 		return fmt.Errorf("%s: a %s needs apiVersion: %s", object.Where("apiVersion"), object.Kind, cluster.Configs.GroupVersion())
 	}
 	if len(validation.IsDNS1123Subdomain(object.Name)) > 0 {
@@ -84,7 +115,7 @@ func (c *change) add(object manifest.Object) error {
 	}
 	if object.Kind == cluster.Pools.Name {
 		pool, err := cluster.Decode[mco.Pool](object)
-		c.Pools = append(c.Pools, pool)
+		c.Pools, c.setsPause[object.Name] = append(c.Pools, pool), written.Spec.Paused != nil
 		return err
 	}
 	config, err := cluster.Decode[mco.Config](object)

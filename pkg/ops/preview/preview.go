@@ -69,6 +69,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 			return nil, fmt.Errorf("--delete: machineconfig/%s does not exist; `oc get mc` lists them", name)
 		}
 	}
+	change.keepUnsaid(present.Snapshot)
 	pools, warnings := forecast.Of(present, change.Proposal, options.ShowSecrets)
 	return &Result{Pools: pools, Warnings: append(warnings, change.warnings...), NotPreviewed: change.skipped, Unread: gaps.List()}, nil
 }
@@ -83,6 +84,9 @@ func readCluster(ctx context.Context, c *cluster.Cluster, proposal forecast.Prop
 	names := append(present.SourceNames(present.Pools...), present.SourceNames(proposal.Pools...)...)
 	for _, pool := range present.Pools {
 		names = append(names, pool.Spec.Configuration.Name)
+	}
+	for _, node := range present.Nodes {
+		names = append(names, node.Current())
 	}
 	configs, err := c.ConfigsNamed(ctx, present.Snapshot, names)
 	if err != nil {

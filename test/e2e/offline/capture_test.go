@@ -18,6 +18,7 @@ import (
 
 const (
 	masterConfig = "rendered-master-54f09877f8a5d56f5b1db81d67fae4f1"
+	infraConfig  = "rendered-infra-fa8dd5f8023c899e2003a955187cacd9"
 	nextConfig   = "rendered-worker-0123456789abcdef0123456789abcdef"
 	key          = "machineconfiguration.openshift.io/"
 )

@@ -36,6 +36,8 @@ func TestDiffOfAPoolOrNodeIsCurrentAgainstTarget(t *testing.T) {
 	for _, target := range []string{"pool/worker", "mcp worker", "node/worker-0", "41174d20 01234567", workerConfig + " mc/" + nextConfig} {
 		run(t, "diff "+target+" --offline", path).Exits(1, "from "+workerConfig, "+realtime")
 	}
+	stripped := capture(t, append([]edit{{name: workerConfig, patch: "{spec: {config: {storage: null, systemd: null}}}"}}, rolling()...)...)
+	run(t, "diff pool/worker --offline", stripped).Fails("no telling")
 	run(t, "diff node/worker-1 --offline", path).Succeeds("No differences")
 	run(t, "diff pool/worker --offline", capture(t, rolling(edit{name: workerConfig, patch: "null"})...)).Fails("restore-rendered")
 }

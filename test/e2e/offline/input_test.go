@@ -54,6 +54,7 @@ func shapes(t *testing.T, object string) map[string]string {
 	}
 	for name, contents := range map[string]string{
 		"json.yaml": object, "crlf.yaml": strings.ReplaceAll(text, "\n", "\r\n"), "bom.yaml": "\ufeff" + text, "bom.json": "\ufeff" + object, "utf16.yaml": utf16,
+		"utf16-unmarked.yaml": utf16[2:], "windows-1252.yaml": "# caf\xe9\n" + text,
 		"documents.yaml": "# comment\n---\n---\n{apiVersion: v1, kind: Service, metadata: {name: other}}\n--- # here\n" + text + "---\n# end\n",
 		"list.yaml":      "apiVersion: v1\nkind: List\nitems:\n- " + object + "\n",
 		"gather.tar":     tarred.String(), "gather.tar.gz": gzipped(t, tarred.String()), "gather.zip": zipped.String(), "attachment": zipped.String(),
@@ -92,6 +93,8 @@ func TestABrokenFileGetsItsNameLineAndCause(t *testing.T) {
 		"---\n" + head + "spec:\n\tfips: true\n":    {"line 7"},
 		head + "spec:\n  kernelArguments: nosmt\n":  {"broken.yaml:6", "kernelArguments"},
 		"{\"kind\": \"MachineConfig\",\n\"a\": [1}": {"line 2"},
+		"```yaml\n" + head:                          {"line 1"},
+		head + "  labels: {role: {{ role }}}\n":     {"line 1", "template"},
 		archive[:len(archive)/2]:                    {"cut short"},
 		"":                                          {"holds no Kubernetes object"},
 	} {
