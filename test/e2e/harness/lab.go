@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -199,6 +200,18 @@ func (c Cluster) DeleteConfig(name string) {
 // NewPool creates a custom pool, with any further manifests first, and returns its config.
 func (c Cluster) NewPool(name string, manifests ...string) string {
 	c.T.Helper()
+	// The garbage collector would otherwise take them from under the next pool of this name.
+	c.T.Cleanup(func() {
+		c.Eventually(func() error {
+			configs, err := c.MCO.MachineConfigs().List(c.Ctx(), metav1.ListOptions{})
+			if err == nil && slices.ContainsFunc(configs.Items, func(config mcfgv1.MachineConfig) bool {
+				return len(config.OwnerReferences) > 0 && config.OwnerReferences[0].Name == name
+			}) {
+				err = errors.New("the configs of pool " + name + " are still there")
+			}
+			return err
+		})
+	})
 	c.Create(strings.Join(append(manifests, lab.CustomPool(name)), "---\n"))
 	config, err := c.Rendered(c.Ctx(), name, "")
 	Must(c.T, err)

@@ -7,18 +7,23 @@ import (
 	"testing"
 
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
+	"github.com/oc-mco/oc-mco/test/lab"
 )
 
 func TestStatusWatchSurvivesAnAPIRestart(t *testing.T) {
-	c := harness.Use(t, shared)
+	// A lab of its own, since the controllers are slow to catch up afterwards.
+	own, err := lab.Start(t.Context(), lab.Options{Program: harness.Bin("lab"), Masters: 1, Workers: 1, Simulated: true, Log: t.Output()})
+	harness.Must(t, err)
+	t.Cleanup(func() { harness.Must(t, own.Stop()) })
+	c := harness.Cluster{Lab: own, T: t}
 	watch := c.OC("mco status -w")
-	c.AwaitOutput(watch, "All 33 nodes are updated")
-	c.Kubectl("cordon worker-7").Succeeds()
-	c.AwaitOutput(watch, "node/worker-7  cordoned")
+	c.AwaitOutput(watch, "worker-0  worker  updated")
+	c.Kubectl("cordon worker-0").Succeeds()
+	c.AwaitOutput(watch, "node/worker-0  cordoned")
 
 	harness.Must(t, c.RestartAPI(c.Ctx()))
-	c.Eventually(func() error { return c.Kubectl("uncordon worker-7").Wait() })
-	c.AwaitOutput(watch, "node/worker-7  updated")
+	c.Eventually(func() error { return c.Kubectl("uncordon worker-0").Wait() })
+	c.AwaitOutput(watch, "node/worker-0  updated")
 
 	harness.Must(t, watch.Process.Signal(os.Interrupt))
 	watch.Succeeds()
