@@ -15,9 +15,9 @@ linters:
           deny:
             - {pkg: github.com/oc-mco/oc-mco/test, desc: nothing of the lab is linked into the product}
         no-subprocesses:
-          files: ["**/cmd/oc-mco/**", "**/internal/**", "**/pkg/**", "!**/internal/agent/**", "!$test"]
+          files: ["**/cmd/oc-mco/**", "**/internal/**", "**/pkg/**", "!**/internal/agent/**", "!**/internal/host/ssh.go", "!$test"]
           deny:
-            - {pkg: os/exec, desc: the plugin never shells out}
+            - {pkg: os/exec, desc: the plugin runs no program but ssh}
         ignition:
           files: ["**/pkg/ignition/**", "!$test"]
           deny:
@@ -54,9 +54,9 @@ linters:
           deny:
             - {pkg: github.com/oc-mco/oc-mco/pkg/ops, desc: workflows lie above}
         workflows:
-          files: ["**/internal/**", "**/pkg/ops/**"]
+          files: ["**/internal/**", "**/pkg/ops/**", "!**/pkg/ops/drift/adopt*.go"]
           deny:
-            - {pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: a workflow uses no other}
+            - {pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: "a workflow uses no other, but for an adoption, which resets"}
             - {pkg: github.com/oc-mco/oc-mco/pkg/plugin, desc: the command line lies above}
             - {pkg: github.com/spf13/cobra, desc: only the command line parses flags}
         lab:

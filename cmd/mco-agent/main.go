@@ -10,5 +10,5 @@ import (
 )
 
 func main() {
-	os.Exit(agent.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(agent.Main(os.Args, os.Stdin, os.Stdout, os.Stderr))
 }

@@ -77,7 +77,7 @@ func TestEveryOverwrittenVersionIsKept(t *testing.T) {
 		ondisk.SavedDir + "/job/files" + odd:   "first",
 		ondisk.SavedDir + "/job/files.2" + odd: "second",
 	})
-	manifest, err := load[savedFiles](host{h.root}, ondisk.SavedDir+"/job/manifest.json")
+	manifest, err := load[ondisk.SavedFiles](host{h.root}, ondisk.SavedDir+"/job/manifest.json")
 	if err != nil || len(manifest.Entries) != 2 || manifest.Entries[0].Mode != "0640" {
 		t.Errorf("manifest: %+v, %v", manifest, err)
 	}

@@ -3,10 +3,10 @@
 package agent
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -36,17 +36,45 @@ func (h host) apply(request ondisk.Request, response *ondisk.Response) error {
 	if response.Recovered, err = h.recoverJournal(); err != nil {
 		return fmt.Errorf("settling an interrupted run: %w", err)
 	}
+	if request.FirstBoot != nil {
+		return h.detachFirstBoot(request)
+	}
+	return h.carryOut(request, response)
+}
+
+// carryOut needs the lock.
+func (h host) carryOut(request ondisk.Request, response *ondisk.Response) error {
 	changes, err := h.changesFor(request)
 	if err != nil {
 		return err
 	}
+	units := pendingUnits(request.Units)
 	var changed []string
 	for _, c := range changes {
 		changed = append(changed, c.path)
 	}
-	if paths := slices.Concat(request.Save, changed); len(paths) > 0 {
-		if response.Saved, err = h.save(request.SaveAs, paths); err != nil {
+	// An old agent is large, and of no use to anyone.
+	paths := slices.DeleteFunc(slices.Concat(request.Save, changed), func(name string) bool { return name == ondisk.InstalledAgentPath })
+	if len(paths)+len(units) > 0 {
+		if response.Saved, err = h.save(request, paths, units); err != nil {
+			return fmt.Errorf("nothing was changed: %w", err)
+		}
+		// Through the journal, so that a request which fails leaves the last one revertible.
+		if last, _ := json.Marshal(ondisk.LastSaved{Versioned: current, ID: request.SaveAs}); request.Revertible {
+			changes = append([]change{{path: ondisk.LastSavedPath, content: new(ownFile(0o600, last))}}, changes...)
+		}
+	}
+	if request.ForceFile == ondisk.ForceRemove {
+		if err := h.remove(ondisk.ForceFilePath); err != nil {
 			return err
+		}
+	}
+	// systemd finds a unit's links through its file, so this cannot wait until that is gone.
+	for unit, enabled := range units {
+		if file := path.Join(ondisk.UnitDir, unit); !enabled && (slices.Contains(request.Withdraw, file) || slices.Contains(request.Remove, file)) {
+			if err := setEnabled(unit, false); err != nil {
+				return err
+			}
 		}
 	}
 	if len(changes) > 0 {
@@ -56,7 +84,19 @@ func (h host) apply(request ondisk.Request, response *ondisk.Response) error {
 		response.Changed = changed
 		h.relabel(changes)
 	}
-	return h.setForceFile(request.ForceFile)
+	if err := settleUnits(request); err != nil {
+		return err
+	}
+	// It stays out of the journal: finishing that later would reboot a node unasked.
+	if request.ForceFile == ondisk.ForceCreate {
+		if err := h.replace(ondisk.ForceFilePath, ownFile(0o644, nil)); err != nil {
+			return err
+		}
+	}
+	if request.Restart {
+		return restartVitalUnits()
+	}
+	return nil
 }
 
 // lock lives in /run, so that it works on a full disk.
@@ -75,56 +115,14 @@ func (h host) lock() (*os.File, error) {
 	return file, nil
 }
 
-func (h host) changesFor(request ondisk.Request) ([]change, error) {
-	var changes []change
-	for _, write := range request.Write {
-		if write.Mode != write.Mode.Perm() {
-			return nil, fmt.Errorf("mode %#o of %s is more than permissions", uint32(write.Mode), write.Path)
-		}
-		changes = append(changes, change{write.Path, new(ownFile(write.Mode, write.Contents))})
-	}
-	for _, name := range request.Retire {
-		original, err := h.read(ondisk.OriginalPath(name))
-		if err != nil {
-			return nil, err
-		}
-		marker, err := h.read(ondisk.NoOriginalPath(name))
-		if err != nil {
-			return nil, err
-		}
-		switch {
-		case marker != nil:
-			changes = append(changes, change{path: name}, change{path: ondisk.NoOriginalPath(name)})
-		case original != nil:
-			changes = append(changes, change{name, original}, change{path: ondisk.OriginalPath(name)})
-		case strings.HasPrefix(name, ondisk.UnitDir+"/"):
-			// The daemon leaves no marker for units. Any other file without one it never wrote.
-			changes = append(changes, change{path: name})
-		}
-	}
-	if slices.ContainsFunc(changes, func(c change) bool { return c.path == ondisk.ForceFilePath }) {
-		return nil, errors.New("the force file cannot be written as a plain file")
-	}
-	return changes, nil
-}
-
-// setForceFile stays out of the journal: finishing it later would reboot a node unasked.
-func (h host) setForceFile(action ondisk.ForceAction) error {
-	switch action {
-	case ondisk.ForceCreate:
-		return h.replace(ondisk.ForceFilePath, ownFile(0o644, nil))
-	case ondisk.ForceRemove:
-		return h.remove(ondisk.ForceFilePath)
-	}
-	return nil
-}
-
 // relabel is a precaution: a file staged in its own folder already has that
 // folder's SELinux label, and not every host has restorecon.
 func (h host) relabel(changes []change) {
+	var locations []string
 	for _, c := range changes {
 		if location, err := h.locate(c.path); err == nil && c.content != nil {
-			_ = exec.Command("restorecon", "--", location).Run()
+			locations = append(locations, location)
 		}
 	}
+	_, _ = run("restorecon", append([]string{"--"}, locations...)...)
 }

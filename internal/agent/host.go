@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+
+	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
 // host is a node's file system.
@@ -37,6 +39,14 @@ type item struct {
 
 func ownFile(mode fs.FileMode, data []byte) item {
 	return item{Mode: mode, UID: os.Getuid(), GID: os.Getgid(), Data: data}
+}
+
+// fingerprint is equal for equal items, which may be nil.
+func (i *item) fingerprint() string {
+	if i == nil {
+		return "absent"
+	}
+	return ondisk.Checksum(fmt.Appendf(nil, "%v %d %d %s", i.Mode, i.UID, i.GID, i.Data))
 }
 
 // read returns nil for a path that does not exist.
@@ -144,12 +154,8 @@ func (h host) privateDir(name string) (string, error) {
 	return location, errors.Join(os.MkdirAll(location, 0o700), os.Chmod(location, 0o700))
 }
 
-// formatVersion is the version of the journal and of a saved-files manifest.
-const formatVersion = 1
-
-type versioned struct {
-	FormatVersion int `json:"formatVersion"`
-}
+// current is the header of a record that is written now.
+var current = ondisk.Versioned{FormatVersion: ondisk.FormatVersion}
 
 // load reads one of the agent's own records, and leaves it empty if there is none.
 func load[T any](h host, name string) (record T, err error) {
@@ -157,14 +163,7 @@ func load[T any](h host, name string) (record T, err error) {
 	if file == nil || err != nil {
 		return record, err
 	}
-	var header versioned
-	if err := json.Unmarshal(file.Data, &header); err != nil {
-		return record, fmt.Errorf("reading %s: %w", name, err)
-	}
-	if header.FormatVersion != formatVersion {
-		return record, fmt.Errorf("%s is in format %d, and this agent reads %d; use a newer oc mco", name, header.FormatVersion, formatVersion)
-	}
-	return record, json.Unmarshal(file.Data, &record)
+	return ondisk.ParseRecord[T](name, file.Data)
 }
 
 func store[T any](h host, name string, record T) error {

@@ -15,12 +15,14 @@ import (
 type change struct {
 	path    string
 	content *item
+	// was is the fingerprint of what is there now.
+	was string
 }
 
 // journal lets the next run finish or undo a run that was cut off. Until it is
 // committed no path has changed; after that every new file is staged.
 type journal struct {
-	versioned
+	ondisk.Versioned
 	Committed bool           `json:"committed"`
 	Entries   []journalEntry `json:"entries"`
 }
@@ -29,6 +31,8 @@ type journalEntry struct {
 	Path string `json:"path"`
 	// Staged is empty for a removal.
 	Staged string `json:"staged,omitempty"`
+	// Was keeps a late finish from replacing what was written in the meantime.
+	Was string `json:"was,omitempty"`
 }
 
 // stagedName is in the same folder, for the rename. It is hidden and has no
@@ -39,28 +43,28 @@ func stagedName(name string) string {
 
 // commit makes all of the changes or, if one cannot be staged, none.
 func (h host) commit(changes []change) error {
-	record := journal{versioned: versioned{formatVersion}}
+	record := journal{Versioned: current}
 	for _, c := range changes {
-		entry := journalEntry{Path: c.path}
+		entry := journalEntry{Path: c.path, Was: c.was}
 		if c.content != nil {
 			entry.Staged = stagedName(c.path)
 		}
 		record.Entries = append(record.Entries, entry)
 	}
 	if err := store(h, ondisk.JournalPath, record); err != nil {
-		return err
+		return fmt.Errorf("writing the journal, so nothing was changed: %w", err)
 	}
 	for _, c := range changes {
 		if c.content == nil {
 			continue
 		}
-		if err := h.create(stagedName(c.path), *c.content); err != nil {
+		if err := errors.Join(h.remove(stagedName(c.path)), h.create(stagedName(c.path), *c.content)); err != nil {
 			return errors.Join(fmt.Errorf("staging %s, so nothing was changed: %w", c.path, err), h.rollBack(record))
 		}
 	}
 	record.Committed = true
 	if err := store(h, ondisk.JournalPath, record); err != nil {
-		return errors.Join(err, h.rollBack(record))
+		return errors.Join(fmt.Errorf("committing the journal, so nothing was changed: %w", err), h.rollBack(record))
 	}
 	return h.finish(record)
 }
@@ -79,19 +83,23 @@ func (h host) recoverJournal() (string, error) {
 
 func (h host) finish(record journal) error {
 	for _, entry := range record.Entries {
-		var err error
-		if entry.Staged == "" {
+		found, err := h.read(entry.Path)
+		switch {
+		case entry.Was != "" && (err != nil || found.fingerprint() != entry.Was):
+			continue // Done before the interruption, or changed by someone since.
+		case entry.Staged == "":
 			err = h.remove(entry.Path)
-		} else if err = h.rename(entry.Staged, entry.Path); errors.Is(err, fs.ErrNotExist) {
-			continue // Renamed before the interruption.
+		default:
+			err = h.rename(entry.Staged, entry.Path)
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	return h.remove(ondisk.JournalPath)
+	return h.rollBack(record)
 }
 
+// rollBack removes whatever is still staged.
 func (h host) rollBack(record journal) error {
 	for _, entry := range record.Entries {
 		if entry.Staged == "" {

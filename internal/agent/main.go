@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path"
 	"syscall"
 	"time"
 
@@ -23,6 +24,9 @@ const usage = `mco-agent does the node-side work of oc mco, which runs it for yo
   mco-agent apply ROOT             carry out the JSON request on stdin, in the host at ROOT
   mco-agent chroot ROOT COMMAND... run a command of the host
   mco-agent sleep DURATION         keep a debug pod alive
+  mco-agent firstboot              arm Ignition and reboot, as a unit that apply has started
+
+Under the name openshift-node-reset it is a command for the node's console.
 `
 
 const (
@@ -30,10 +34,17 @@ const (
 	maxRequestSize = 256 << 20
 )
 
-// Main runs the program and returns its exit code.
+// Main runs a command line, program name first, and returns the exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	program, args := path.Base(args[0]), args[1:]
 	var err error
 	switch {
+	case program == path.Base(ondisk.ConsoleCommandPath):
+		if err = os.Setenv("PATH", hostPath); err == nil {
+			err = (&console{host: host{"/"}, in: stdin, out: stdout}).run(args)
+		}
+	case len(args) == 1 && args[0] == "firstboot":
+		err = host{"/"}.firstBoot()
 	case len(args) == 2 && args[0] == "apply":
 		if err = enter(args[1]); err == nil {
 			err = json.NewEncoder(stdout).Encode(Serve("/", stdin))
@@ -49,7 +60,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return 2
 	}
 	if err != nil {
-		fmt.Fprintln(stderr, "mco-agent:", err)
+		fmt.Fprintln(stderr, program+":", withoutControls(err.Error()))
 		return 2
 	}
 	return 0
@@ -61,6 +72,9 @@ func Serve(root string, input io.Reader) ondisk.Response {
 	request, err := readRequest(input)
 	if err == nil {
 		err = host{root}.apply(request, &response)
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		err = fmt.Errorf("%w; free some space on the node, and run the command again", err)
 	}
 	if err != nil {
 		response.Error = err.Error()
@@ -88,7 +102,7 @@ func enter(root string) error {
 	if err := syscall.Chroot(root); err != nil {
 		return fmt.Errorf("entering %s: %w", root, err)
 	}
-	return errors.Join(os.Chdir("/"), os.Setenv("PATH", hostPath))
+	return errors.Join(os.Chdir("/"), os.Setenv("PATH", hostPath), os.Setenv("SYSTEMD_IGNORE_CHROOT", "1"))
 }
 
 func become(command []string) error {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,18 +15,21 @@ import (
 // DaemonName names the daemon's DaemonSet and its container.
 const DaemonName = mco.DaemonName
 
+// ErrNoDaemon is an answer of DaemonPod, as opposed to a failure to ask.
+var ErrNoDaemon = errors.New("no daemon")
+
 // DaemonPod finds a node's machine-config-daemon pod, and fails unless it runs.
 func (c *Cluster) DaemonPod(ctx context.Context, node string) (*corev1.Pod, error) {
 	pods, err := c.Core.CoreV1().Pods(OperatorNamespace).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=" + DaemonName, FieldSelector: "spec.nodeName=" + node})
 	if err != nil {
 		return nil, err
 	}
-	problem := fmt.Errorf("%s has no %s pod", node, DaemonName)
+	problem := fmt.Errorf("%w: %s has no %s pod", ErrNoDaemon, node, DaemonName)
 	for _, pod := range pods.Items {
 		if runningDaemon(&pod) != nil && pod.DeletionTimestamp == nil {
 			return &pod, nil
 		}
-		problem = fmt.Errorf("pod %s/%s is not running", pod.Namespace, pod.Name)
+		problem = fmt.Errorf("%w: pod %s/%s is not running", ErrNoDaemon, pod.Namespace, pod.Name)
 	}
 	return nil, problem
 }

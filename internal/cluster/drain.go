@@ -30,10 +30,21 @@ func (w Writer) SetCordon(ctx context.Context, name string, cordoned bool) error
 	})
 }
 
-// Evict empties a cordoned node as the operator would: it honours disruption
+// DrainPermissions are what Drain needs.
+var DrainPermissions = slices.Concat(Nodes.Permissions("", "patch"), Pods.Permissions("", "list", "get", "create/eviction"), DaemonSets.Permissions("", "get"))
+
+// Drain only cordons a NotReady node, since its pods could not finish.
+func (c *Cluster) Drain(ctx context.Context, node mco.Node, report func(string)) error {
+	if err := c.Writer().SetCordon(ctx, node.Name, true); err != nil || !node.Alive() {
+		return err
+	}
+	return c.evict(ctx, node.Name, report)
+}
+
+// evict empties a cordoned node as the operator would: it honours disruption
 // budgets, and deletes unmanaged pods and emptyDir data. It waits for as long
 // as ctx lasts, and reports what holds it up.
-func (c *Cluster) Evict(ctx context.Context, node string, report func(string)) error {
+func (c *Cluster) evict(ctx context.Context, node string, report func(string)) error {
 	helper := &drain.Helper{
 		Ctx: ctx, Client: c.Core, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1,
 		PodSelector: "!" + DebugLabel, EvictErrorRetryDelay: 2 * time.Second, Out: io.Discard, ErrOut: io.Discard,

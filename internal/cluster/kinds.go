@@ -28,6 +28,7 @@ var (
 	Pods                  = kind("", "v1", "pods", "Pod")
 	Secrets               = kind("", "v1", "secrets", "Secret")
 	ConfigMaps            = kind("", "v1", "configmaps", "ConfigMap")
+	Events                = kind("", "v1", "events", "Event")
 	Namespaces            = kind("", "v1", "namespaces", "Namespace")
 	DaemonSets            = kind("apps", "v1", "daemonsets", "DaemonSet")
 	Leases                = kind("coordination.k8s.io", "v1", "leases", "Lease")

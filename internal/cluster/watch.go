@@ -19,12 +19,37 @@ const lookAgain = 5 * time.Second
 // UntilNodes calls done with the named nodes whenever a node changes, and every
 // few seconds, until it returns true or an error. It outlasts an API restart.
 func (c *Cluster) UntilNodes(ctx context.Context, names []string, done func([]mco.Node) (bool, error)) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	selector := fields.Everything()
 	if len(names) == 1 {
 		selector = fields.OneTermEqualSelector("metadata.name", names[0])
 	}
+	return c.untilStore(ctx, selector, func(store cache.Store) (bool, error) {
+		nodes := make([]mco.Node, len(names))
+		for i, name := range names {
+			item, found, _ := store.GetByKey(name)
+			if !found {
+				return false, fmt.Errorf("node/%s was deleted", name)
+			}
+			nodes[i] = mco.Node{Node: item.(*corev1.Node)}
+		}
+		return done(nodes)
+	})
+}
+
+// UntilAllNodes is UntilNodes for whichever nodes there are, in no order.
+func (c *Cluster) UntilAllNodes(ctx context.Context, done func([]mco.Node) (bool, error)) error {
+	return c.untilStore(ctx, fields.Everything(), func(store cache.Store) (bool, error) {
+		var nodes []mco.Node
+		for _, item := range store.List() {
+			nodes = append(nodes, mco.Node{Node: item.(*corev1.Node)})
+		}
+		return done(nodes)
+	})
+}
+
+func (c *Cluster) untilStore(ctx context.Context, selector fields.Selector, done func(cache.Store) (bool, error)) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	changed := make(chan struct{}, 1)
 	store, hasSynced := inform(ctx, c.nodeWatch(selector), &corev1.Node{}, func() {
 		select {
@@ -33,15 +58,7 @@ func (c *Cluster) UntilNodes(ctx context.Context, names []string, done func([]mc
 		}
 	})
 	for synced := cache.WaitForCacheSync(ctx.Done(), hasSynced); synced && ctx.Err() == nil; {
-		nodes := make([]mco.Node, len(names))
-		for i, name := range names {
-			item, found, _ := store.GetByKey(name)
-			if !found {
-				return fmt.Errorf("node/%s was deleted", name)
-			}
-			nodes[i] = mco.Node{Node: item.(*corev1.Node)}
-		}
-		if finished, err := done(nodes); finished || err != nil {
+		if finished, err := done(store); finished || err != nil {
 			return err
 		}
 		select {

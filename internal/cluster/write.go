@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // FieldManager names us in managedFields.
@@ -60,6 +62,29 @@ func (w Writer) Patch(ctx context.Context, kind Kind, seen metav1.Object, fields
 	_, err = w.cluster.dynamic.Resource(kind.GroupVersionResource).Namespace(seen.GetNamespace()).
 		Patch(ctx, seen.GetName(), types.MergePatchType, data, metav1.PatchOptions{FieldManager: FieldManager, DryRun: w.dryRun})
 	return err
+}
+
+// Delete removes an object, provided that it is still the one that was seen, and succeeds if it is gone.
+func (w Writer) Delete(ctx context.Context, kind Kind, seen metav1.Object) error {
+	options := metav1.DeleteOptions{DryRun: w.dryRun, Preconditions: metav1.NewUIDPreconditions(string(seen.GetUID()))}
+	if err := w.cluster.dynamic.Resource(kind.GroupVersionResource).Namespace(seen.GetNamespace()).Delete(ctx, seen.GetName(), options); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// SetPaused pauses or unpauses a pool.
+func (w Writer) SetPaused(ctx context.Context, name string, paused bool) error {
+	pool, err := Get[mco.Pool](ctx, w.cluster, Pools, "", name)
+	if err != nil || pool.Spec.Paused == paused {
+		return err
+	}
+	return w.Patch(ctx, Pools, pool, Fields{"spec": Fields{"paused": paused}})
+}
+
+// Annotate sets annotations of a node, and removes those whose value is nil.
+func (w Writer) Annotate(ctx context.Context, node mco.Node, annotations Fields) error {
+	return w.Patch(ctx, Nodes, node, Fields{"metadata": Fields{"annotations": annotations}})
 }
 
 // Transient reports whether doing the same again, from a fresh read, may succeed.

@@ -133,3 +133,12 @@ func fingerprint(contents []byte) string {
 	}
 	return fmt.Sprintf("%s (sha256 %.12s)", mco.Count(len(contents), "byte"), ondisk.Checksum(contents))
 }
+
+// OnDisk compares what a config wants in a file with what the file holds.
+func OnDisk(path string, wanted, found []byte, showSecrets bool) Change {
+	change, _ := compareItem(itemKey{File, path}, new(newItem(File, path, wanted)), new(newItem(File, path, found)), showSecrets)
+	return change
+}
+
+// SamePath reports whether two paths name one file of RHCOS.
+func SamePath(a, b string) bool { return onDisk(a) == onDisk(b) }

@@ -155,7 +155,7 @@ func Matches(item Item, name string) bool {
 	if item.Kind == Unit || item.Kind == Dropin {
 		return name == item.Name || path.Clean(name) == path.Join(ondisk.UnitDir, item.Name) || (item.Kind == Unit && name+".service" == item.Name)
 	}
-	return name == item.Name || (item.Kind == File && onDisk(name) == onDisk(item.Name))
+	return name == item.Name || (item.Kind == File && SamePath(name, item.Name))
 }
 
 // onDisk follows the links that RHCOS has in its root.

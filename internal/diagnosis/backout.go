@@ -118,7 +118,7 @@ func (d *doctor) retargets(nodes []mco.Node) (commands []string) {
 		if goal == node.Desired() {
 			goal = pool.Status.Configuration.Name
 		}
-		if goal == node.Current() || !node.Alive() {
+		if goal == node.Current() && node.Alive() {
 			commands = append(commands, d.client("annotate", "node", node.Name, "--overwrite", ondisk.DesiredConfigKey+"="+goal))
 		} else {
 			commands = append(commands, d.reset(node))

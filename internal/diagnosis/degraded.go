@@ -106,17 +106,18 @@ func (d *doctor) unknownReason(_ string, nodes []mco.Node) *Finding {
 
 func (d *doctor) fileDrift(path string, nodes []mco.Node) *Finding {
 	f := d.reportNodes(FileDrift, nodes, "%s was changed on %s, outside the operator", cmp.Or(path, "A managed file"), who(nodes))
-	f.advise("A reset saves the edited files, puts the config's back, and drains and reboots the node. Move edits that should stay into a MachineConfig.")
-	if strings.HasPrefix(path, "/") {
-		f.advise("Putting back the bytes and mode that `oc mco show node/%s` has clears it without a reboot.", nodes[0].Name)
-	}
+	f.advise("A repair saves the edited files and puts the config's back, with no drain or reboot unless an update is waiting. To keep an edit, use --adopt PATH in place of --repair.")
 	if path == ondisk.PullSecretPath || containsAny(path, ".crt", ".pem") {
 		f.advise("Check first that the cluster's copy of %s still works: the node may hold the only one that does.", path)
 	}
 	if d.Disks == nil {
-		f.advise("The daemon names only the first difference; doctor --nodes lists them all.")
+		f.advise("The daemon names only the first difference; without --repair the command lists them all.")
 	}
-	f.run(d.resets(nodes)...)
+	command := []string{"mco", "drift"}
+	for _, node := range nodes {
+		command = append(command, "node/"+node.Name)
+	}
+	f.run(d.client(append(command, "--repair")...))
 	return f
 }
 

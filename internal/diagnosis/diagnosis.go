@@ -44,6 +44,7 @@ func Of(facts Facts, options Options) (findings []Finding, notes []string) {
 	d.checkUnexplained()
 	d.checkUserData()
 	d.checkForceFiles()
+	d.checkInstalls()
 	return sorted(d.findings), d.notes
 }
 

@@ -46,7 +46,9 @@ type Disk struct {
 	Current, FirstBoot string
 	BootstrapDiff      string
 	// Differences is from the config that the disk says it holds.
-	Differences []ondisk.Difference
+	Differences    []ondisk.Difference
+	Install        ondisk.InstallState
+	InstallReasons []string
 }
 
 // Draining lists the nodes that wait for their pods to go.

@@ -28,12 +28,13 @@ const (
 	CannotJoin        = "new-node-cannot-join"
 	OldConfigServed   = "old-config-served"
 	ForceFile         = "force-file"
+	AgentOutdated     = "agent-outdated"
 )
 
 // causalOrder puts each id before those that it can cause.
 var causalOrder = []string{
 	RenderFailed, Unreconcilable, BootstrapMismatch, ConfigMissing, Membership, GeneratedEdited, FileWriteFailed, NotReady, DaemonUnavailable,
-	ImagePullFailed, OSUpdateFailed, OSImageMismatch, FileDrift, UnknownReason, DrainBlocked, Paused, BudgetExhausted, CannotJoin, OldConfigServed, ForceFile,
+	ImagePullFailed, OSUpdateFailed, OSImageMismatch, FileDrift, UnknownReason, DrainBlocked, Paused, BudgetExhausted, CannotJoin, OldConfigServed, ForceFile, AgentOutdated,
 }
 
 // Severity is Error for what is broken or stuck, and Warning for what may be meant or breaks later.

@@ -45,11 +45,11 @@ func (d *doctor) overdue(node mco.Node) bool {
 }
 
 func (d *doctor) reviveAdvice(f *Finding, nodes []mco.Node) {
-	f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal tells. Without SSH, boot the previous entry from its console, or replace the machine.")
+	f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal tells. A reset goes in over SSH and brings them back. Without SSH, run openshift-node-reset if it is installed, or boot the previous entry, from its console; or replace the machine.")
 	if slices.ContainsFunc(nodes, mco.Node.ControlPlane) {
 		f.advise("This is the control plane: touch no other master while one is down.")
 	}
-	f.run(shellescape.QuoteCommand([]string{"ssh", "core@" + addressOf(nodes[0]), "sudo", "journalctl", "-b", "-n", "100", "-u", "kubelet", "-u", "crio"}))
+	f.run(shellescape.QuoteCommand([]string{"ssh", "core@" + nodes[0].Address(), "sudo", "journalctl", "-b", "-n", "100", "-u", "kubelet", "-u", "crio"}))
 	// A new source is only a suspect here, since hardware fails at reboots too.
 	d.backOut(f, nodes, d.retargets, func(*mco.Config) bool { return false })
 	for _, pool := range d.poolsOf(nodes) {
@@ -59,13 +59,4 @@ func (d *doctor) reviveAdvice(f *Finding, nodes []mco.Node) {
 			}
 		}
 	}
-}
-
-func addressOf(node mco.Node) string {
-	for _, address := range node.Status.Addresses {
-		if address.Type == corev1.NodeInternalIP {
-			return address.Address
-		}
-	}
-	return node.Name
 }

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,12 +21,15 @@ type Route string
 
 // The routes.
 const (
-	// Auto tries Daemon first for reads and Debug first for writes.
+	// Auto tries Daemon first for reads and Debug first for writes, and SSH
+	// last. For a NotReady node it tries only SSH.
 	Auto Route = "auto"
 	// Debug starts a privileged pod in a temporary namespace.
 	Debug Route = "debug"
 	// Daemon execs in the node's machine-config-daemon pod.
 	Daemon Route = "daemon"
+	// SSH runs the system's OpenSSH client, and needs nothing of the node but its network.
+	SSH Route = "ssh"
 )
 
 // ErrUnreachable says that no route carried a command.
@@ -42,6 +47,7 @@ type Options struct {
 	// AgentBinary is the Linux mco-agent to stream in, if not the embedded one.
 	AgentBinary string
 	Parallelism int
+	SSH         SSHOptions
 }
 
 // Access reaches the nodes of one cluster. Close it to remove its debug pods.
@@ -52,6 +58,9 @@ type Access struct {
 	debug   *debugPods
 	// fellBack holds the nodes whose change of route has been reported.
 	fellBack sync.Map
+	// agents holds a function that finds the agent, by architecture.
+	agents     sync.Map
+	inParallel atomic.Int32
 }
 
 // NewAccess sends no request. A later run with the same job clears away what a
@@ -60,12 +69,15 @@ func NewAccess(c *cluster.Cluster, options Options, job string, report func(stri
 	switch options.Via {
 	case "":
 		options.Via = Auto
-	case Auto, Debug, Daemon:
+	case Auto, Debug, Daemon, SSH:
 	default:
-		return nil, fmt.Errorf("--via is %q; use auto, debug or daemon", options.Via)
+		return nil, fmt.Errorf("--via is %q; use auto, debug, daemon or ssh", options.Via)
 	}
-	if options.Via == Daemon && options.Image != "" {
-		return nil, errors.New("--image is for debug pods, which --via=daemon does not start; drop one of them")
+	if (options.Via == Daemon || options.Via == SSH) && options.Image != "" {
+		return nil, fmt.Errorf("--image is for debug pods, which --via=%s does not start; drop one of them", options.Via)
+	}
+	if err := options.SSH.validate(); err != nil {
+		return nil, err
 	}
 	if options.Parallelism < 0 {
 		return nil, errors.New("--parallelism must be at least 1")
@@ -84,6 +96,10 @@ func (a *Access) Close(ctx context.Context) {
 
 // Each runs work for every node, a bounded number at a time.
 func (a *Access) Each(nodes []mco.Node, work func(int, mco.Node)) {
+	if len(nodes) > 1 && a.options.Parallelism > 1 {
+		a.inParallel.Add(1)
+		defer a.inParallel.Add(-1)
+	}
 	var group errgroup.Group
 	group.SetLimit(a.options.Parallelism)
 	for i, node := range nodes {
@@ -95,33 +111,39 @@ func (a *Access) Each(nodes []mco.Node, work func(int, mco.Node)) {
 	_ = group.Wait()
 }
 
-func (a *Access) routes(writing bool) []Route {
+func (a *Access) routes(node mco.Node, writing bool) []Route {
 	switch {
 	case a.options.Via != Auto:
 		return []Route{a.options.Via}
+	case !node.Alive():
+		return []Route{SSH}
 	case writing:
-		return []Route{Debug, Daemon}
+		return []Route{Debug, Daemon, SSH}
 	}
-	return []Route{Daemon, Debug}
+	return []Route{Daemon, Debug, SSH}
 }
 
 // on does idempotent work through the first route that carries it.
-func (a *Access) on(ctx context.Context, node mco.Node, writing bool, work func(container) error) error {
-	if !node.Alive() {
-		return fmt.Errorf("%w %[2]s: %[2]s is NotReady, so no pod runs on it; bring its kubelet back first", ErrUnreachable, node.Name)
+func (a *Access) on(ctx context.Context, node mco.Node, writing bool, work func(shell) error) error {
+	routes := a.routes(node, writing)
+	if !node.Alive() && routes[0] != SSH {
+		return fmt.Errorf("%w %[2]s: %[2]s is NotReady, so no pod runs on it; use --via ssh", ErrUnreachable, node.Name)
 	}
 	var failures []string
-	for _, route := range a.routes(writing) {
-		if len(failures) > 0 && writing {
-			if _, said := a.fellBack.LoadOrStore(node.Name, true); !said {
-				a.report(fmt.Sprintf("%s: using the %s route, after %s", node.Name, route, failures[0]))
+	for i, route := range routes {
+		if i > 0 && writing {
+			if _, said := a.fellBack.LoadOrStore(node.Name+"/"+string(route), true); !said {
+				a.report(fmt.Sprintf("%s: using the %s route, after %s", node.Name, route, failures[i-1]))
 			}
 		}
 		var err error
-		if route == Debug {
-			err = a.debug.use(ctx, node, work)
-		} else {
+		switch route {
+		case Debug:
+			err = a.debug.use(ctx, node, slices.Contains(routes[i:], Daemon), work)
+		case Daemon:
 			err = a.useDaemon(ctx, node, work)
+		default:
+			err = a.useSSH(node, i == 0, work)
 		}
 		if err == nil {
 			return nil
@@ -133,7 +155,7 @@ func (a *Access) on(ctx context.Context, node mco.Node, writing bool, work func(
 	return fmt.Errorf("%w %s: %s", ErrUnreachable, node.Name, strings.Join(failures, "; "))
 }
 
-func (a *Access) useDaemon(ctx context.Context, node mco.Node, work func(container) error) error {
+func (a *Access) useDaemon(ctx context.Context, node mco.Node, work func(shell) error) error {
 	pod, err := a.cluster.DaemonPod(ctx, node.Name)
 	if err != nil {
 		return err

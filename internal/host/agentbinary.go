@@ -34,7 +34,7 @@ func findAgent(named, arch string) ([]byte, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("this build has no mco-agent for linux/%s; %s and pass --agent-binary, or pass --image", arch, build)
+	return nil, fmt.Errorf("this build has no mco-agent for linux/%s; %s and pass --agent-binary or, if pods run on the node, pass --image", arch, build)
 }
 
 func readAgent(path, arch string) ([]byte, error) {

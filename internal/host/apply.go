@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-
-	utilexec "k8s.io/client-go/util/exec"
+	"sync"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
@@ -17,8 +16,8 @@ var ErrRebooted = errors.New("the node has rebooted")
 
 // Both scripts take the agent's path on the node and its checksum.
 const (
-	agentAbsent = 96
-	runAgent    = `[ -x "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ] || { cat >/dev/null; exit 96; }
+	agentAbsent = "absent"
+	runAgent    = `[ -x "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ] || { cat >/dev/null; printf absent; exit; }
 exec "$1" apply /`
 	receiveAgent = `set -e; umask 077; mkdir -p "${1%/*}"; trap 'rm -f "$1.$$"' EXIT
 cat >"$1.$$"
@@ -33,8 +32,8 @@ func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Reques
 	if err != nil {
 		return response, err
 	}
-	err = a.on(ctx, node, true, func(c container) error {
-		output, err := a.runAgent(ctx, c, node, input)
+	err = a.on(ctx, node, true, func(s shell) error {
+		output, err := a.runAgent(ctx, s, node, input)
 		if err != nil {
 			return err
 		}
@@ -59,30 +58,46 @@ func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Reques
 
 // HaveAgent fails if a write to the node would find no agent to run.
 func (a *Access) HaveAgent(node mco.Node) error {
-	if a.options.Image != "" {
+	if a.options.Image != "" && node.Alive() {
 		return nil
 	}
-	_, err := findAgent(a.options.AgentBinary, node.Status.NodeInfo.Architecture)
+	_, err := a.agentFor(node)
 	return err
 }
 
+type agentBinary struct {
+	program  []byte
+	checksum string
+}
+
+func (a *Access) agentFor(node mco.Node) (agentBinary, error) {
+	arch := node.Status.NodeInfo.Architecture
+	find, _ := a.agents.LoadOrStore(arch, sync.OnceValues(func() (agentBinary, error) {
+		program, err := findAgent(a.options.AgentBinary, arch)
+		if err != nil {
+			return agentBinary{}, err
+		}
+		return agentBinary{program, ondisk.Checksum(program)}, nil
+	}))
+	return find.(func() (agentBinary, error))()
+}
+
 // runAgent streams the agent to /run first, unless it is in the image or there already.
-func (a *Access) runAgent(ctx context.Context, c container, node mco.Node, input []byte) ([]byte, error) {
-	if c.minimal {
+func (a *Access) runAgent(ctx context.Context, s shell, node mco.Node, input []byte) ([]byte, error) {
+	if c, inPod := s.(container); inPod && c.minimal {
 		return c.exec(ctx, input, ondisk.ImageAgentPath, "apply", c.hostRoot)
 	}
-	agent, err := findAgent(a.options.AgentBinary, node.Status.NodeInfo.Architecture)
+	agent, err := a.agentFor(node)
 	if err != nil {
 		return nil, err
 	}
-	sum := ondisk.Checksum(agent)
-	path := ondisk.RunDir + "/mco-agent-" + sum[:12]
-	output, err := c.bash(ctx, runAgent, input, path, sum)
-	if exit, ok := errors.AsType[utilexec.CodeExitError](err); !ok || exit.Code != agentAbsent {
+	path := ondisk.RunDir + "/mco-agent-" + agent.checksum[:12]
+	output, err := s.bash(ctx, runAgent, input, path, agent.checksum)
+	if err != nil || string(output) != agentAbsent {
 		return output, err
 	}
-	if _, err := c.bash(ctx, receiveAgent, agent, path, sum); err != nil {
+	if _, err := s.bash(ctx, receiveAgent, agent.program, path, agent.checksum); err != nil {
 		return nil, fmt.Errorf("sending the agent: %w", err)
 	}
-	return c.bash(ctx, runAgent, input, path, sum)
+	return s.bash(ctx, runAgent, input, path, agent.checksum)
 }

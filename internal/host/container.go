@@ -3,11 +3,8 @@ package host
 import (
 	"bytes"
 	"context"
-	"errors"
-	"fmt"
+	"io"
 	"net/http"
-	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -16,12 +13,6 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
-)
-
-const (
-	// commandTimeout keeps one hung node from holding up the rest.
-	commandTimeout = 3 * time.Minute
-	maxOutput      = 256 << 20
 )
 
 // container is a privileged container with the node's root mounted in it.
@@ -34,9 +25,8 @@ type container struct {
 	minimal bool
 }
 
-// bash runs a script in the host's root. Data goes in as arguments or stdin, never as code.
 func (c container) bash(ctx context.Context, script string, stdin []byte, arguments ...string) ([]byte, error) {
-	command := []string{"chroot", c.hostRoot, "/bin/bash", "-c", "export LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin\n" + script, "oc-mco"}
+	command := []string{"chroot", c.hostRoot, "/bin/bash", "-c", scriptPrelude + script, "oc-mco"}
 	if c.minimal {
 		command = append([]string{ondisk.ImageAgentPath}, command...)
 	}
@@ -60,24 +50,7 @@ func (c container) exec(ctx context.Context, stdin []byte, command ...string) ([
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
-	var stdout, stderr boundedBuffer
-	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: bytes.NewReader(stdin), Stdout: &stdout, Stderr: &stderr})
-	switch {
-	case ctx.Err() != nil:
-		return nil, fmt.Errorf("no answer within %s", commandTimeout)
-	case err != nil && stderr.data.Len() > 0:
-		return nil, fmt.Errorf("%w: %.500s", err, strings.TrimSpace(stderr.data.String()))
-	}
-	return stdout.data.Bytes(), err
-}
-
-type boundedBuffer struct{ data bytes.Buffer }
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if b.data.Len()+len(p) > maxOutput {
-		return 0, errors.New("the node's answer is too large")
-	}
-	return b.data.Write(p)
+	return collect(ctx, func(ctx context.Context, stdout, stderr io.Writer) error {
+		return executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: bytes.NewReader(stdin), Stdout: stdout, Stderr: stderr})
+	})
 }

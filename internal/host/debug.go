@@ -25,6 +25,10 @@ import (
 
 const (
 	podStartTimeout = 2 * time.Minute
+	// hurriedTimeout applies if the daemon's pod can be used, since a pull may hang without ever failing.
+	hurriedTimeout = 10 * time.Second
+	// kubeletTimeout is for the first sign of a kubelet, which may be dead on a node that still shows Ready.
+	kubeletTimeout = 20 * time.Second
 	// abandonedAfter is the age at which any run's namespace counts as left behind.
 	abandonedAfter = 24 * time.Hour
 )
@@ -53,7 +57,7 @@ func newDebugPods(c *cluster.Cluster, image, job string) *debugPods {
 }
 
 // use replaces a pod that stopped working, as after a drain, a reboot or its deadline.
-func (d *debugPods) use(ctx context.Context, node mco.Node, work func(container) error) error {
+func (d *debugPods) use(ctx context.Context, node mco.Node, daemonIsNext bool, work func(shell) error) error {
 	in := func(pod *corev1.Pod) error {
 		return work(container{cluster: d.cluster, pod: pod, name: debugContainer, hostRoot: debugHostRoot, minimal: d.image != ""})
 	}
@@ -66,7 +70,13 @@ func (d *debugPods) use(ctx context.Context, node mco.Node, work func(container)
 	if pod != nil && in(pod) == nil {
 		return nil
 	}
-	pod, err := d.start(ctx, node)
+	patience := podStartTimeout
+	if daemonIsNext {
+		if _, err := d.cluster.DaemonPod(ctx, node.Name); err == nil {
+			patience = hurriedTimeout
+		}
+	}
+	pod, err := d.start(ctx, node, patience)
 	d.mutex.Lock()
 	if d.running[node.Name] = pod; errors.Is(err, errCannotStart) {
 		d.hopeless[node.Name] = startFailure{err, time.Now()}
@@ -80,8 +90,8 @@ func (d *debugPods) use(ctx context.Context, node mco.Node, work func(container)
 
 var errCannotStart = errors.New("the debug pod cannot start")
 
-func (d *debugPods) start(ctx context.Context, node mco.Node) (*corev1.Pod, error) {
-	ctx, cancel := context.WithTimeout(ctx, podStartTimeout)
+func (d *debugPods) start(ctx context.Context, node mco.Node, patience time.Duration) (*corev1.Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	image := d.image
 	if image == "" {
@@ -99,14 +109,20 @@ func (d *debugPods) start(ctx context.Context, node mco.Node) (*corev1.Pod, erro
 		return nil, err
 	}
 	thisPod := cache.NewListWatchFromClient(d.cluster.Core.CoreV1().RESTClient(), "pods", namespace, fields.OneTermEqualSelector("metadata.name", pod.Name))
+	unnoticed := time.AfterFunc(kubeletTimeout, cancel)
 	_, err = watchtools.UntilWithSync(ctx, thisPod, &corev1.Pod{}, nil, func(event watch.Event) (bool, error) {
 		if event.Type == watch.Deleted {
 			return false, errors.New("the debug pod was deleted")
 		}
-		return started(event.Object.(*corev1.Pod))
+		if pod = event.Object.(*corev1.Pod); pod.Status.StartTime != nil {
+			unnoticed.Stop()
+		}
+		return started(pod)
 	})
-	if wait.Interrupted(err) {
-		err = fmt.Errorf("%w within %s", errCannotStart, podStartTimeout)
+	if wait.Interrupted(err) && pod.Status.StartTime == nil {
+		err = errors.New("the kubelet does not take up the debug pod")
+	} else if wait.Interrupted(err) {
+		err = fmt.Errorf("%w within %s, perhaps because the pull of %s hangs", errCannotStart, patience, image)
 	}
 	if err != nil {
 		return nil, err

@@ -27,7 +27,19 @@ type Query struct {
 	Contents []string
 	// ConfigNames are copies of a rendered config, of which only the name is sent.
 	ConfigNames []string
+	// Unless gives the checksum that one of Paths should have. If it has
+	// another, up to MaxDiffering bytes of it are sent.
+	Unless map[string]string
+	// UnlessSpec does the same for a config, by the checksum of what follows `"spec":`.
+	UnlessSpec map[string]string
+	// System, OS and Disks ask for those parts of a Reading.
+	System, OS, Disks bool
+	// Pulls are images whose registry the node is to try.
+	Pulls []string
 }
+
+// MaxDiffering is more than a MachineConfig can hold.
+const MaxDiffering = 2 << 20
 
 // Add asks for all that the on-disk check needs for these entries.
 func (q *Query) Add(entries []ondisk.Entry) {
@@ -39,17 +51,26 @@ func (q *Query) Add(entries []ondisk.Entry) {
 	}
 }
 
+// AddDiffering is Add, and also asks for the contents of the files that differ.
+func (q *Query) AddDiffering(entries []ondisk.Entry) {
+	if q.Add(entries); q.Unless == nil {
+		q.Unless = map[string]string{}
+	}
+	for _, entry := range entries {
+		if !entry.EnablementOnly {
+			q.Unless[entry.Path] = ondisk.Checksum(entry.Contents)
+		}
+	}
+}
+
 // Reading answers a Query. A file that does not exist has no entry.
 type Reading struct {
 	ondisk.Disk
 	Contents    map[string][]byte
 	ConfigNames map[string]string
-}
-
-// Has reports whether one of the queried Paths exists.
-func (r *Reading) Has(path string) bool {
-	_, found := r.Files[path]
-	return found
+	// PullErrors has an entry for each image that the node could not find.
+	PullErrors map[string]string
+	facts      map[string]string
 }
 
 // Inspect reads a node in one command, with the host's own tools.
@@ -58,8 +79,8 @@ func (a *Access) Inspect(ctx context.Context, node mco.Node, query Query) (readi
 	if err != nil {
 		return nil, err
 	}
-	err = a.on(ctx, node, false, func(c container) error {
-		output, err := c.bash(ctx, inspectScript, questions)
+	err = a.on(ctx, node, false, func(s shell) error {
+		output, err := s.bash(ctx, inspectScript, questions)
 		if err == nil {
 			reading, err = parseReading(output)
 		}
@@ -70,7 +91,18 @@ func (a *Access) Inspect(ctx context.Context, node mco.Node, query Query) (readi
 
 func (q Query) encode() ([]byte, error) {
 	var questions bytes.Buffer
-	for letter, subjects := range map[string][]string{"p": q.Paths, "u": q.Units, "c": q.Contents, "n": q.ConfigNames} {
+	byLetter := map[string][]string{"p": q.Paths, "u": q.Units, "c": q.Contents, "n": q.ConfigNames, "r": q.Pulls}
+	for letter, checksums := range map[string]map[string]string{"d": q.Unless, "s": q.UnlessSpec} {
+		for path, checksum := range checksums {
+			byLetter[letter] = append(byLetter[letter], checksum+path)
+		}
+	}
+	for letter, asked := range map[string]bool{"y": q.System, "o": q.OS, "b": q.Disks} {
+		if asked {
+			byLetter[letter] = []string{""}
+		}
+	}
+	for letter, subjects := range byLetter {
 		for _, subject := range subjects {
 			if strings.Contains(subject, "\x00") {
 				return nil, fmt.Errorf("%q cannot be a name on a node", subject)
@@ -89,7 +121,10 @@ func parseReading(output []byte) (*Reading, error) {
 	if !complete || len(fields)%3 != 0 {
 		return nil, errors.New("the node's answer was cut short")
 	}
-	r := &Reading{Disk: ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}}, Contents: map[string][]byte{}, ConfigNames: map[string]string{}}
+	r := &Reading{
+		Disk:     ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}},
+		Contents: map[string][]byte{}, ConfigNames: map[string]string{}, PullErrors: map[string]string{}, facts: map[string]string{},
+	}
 	for i := 0; i < len(fields); i += 3 {
 		if err := r.record(fields[i], fields[i+1], fields[i+2]); err != nil {
 			return nil, fmt.Errorf("the node's answer is malformed: %w", err)
@@ -109,6 +144,12 @@ func (r *Reading) record(tag, subject, value string) (err error) {
 	switch tag {
 	case "unit":
 		r.Units[subject] = value
+		return nil
+	case "fact":
+		r.facts[subject] = value
+		return nil
+	case "pull":
+		r.PullErrors[subject] = value
 		return nil
 	case "name":
 		r.ConfigNames[subject] = value
@@ -137,11 +178,5 @@ func fileMode(raw uint64) fs.FileMode {
 	if !known {
 		kind = fs.ModeIrregular
 	}
-	mode := kind | fs.FileMode(raw&0o777)
-	for bit, flag := range map[uint64]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky} {
-		if raw&bit != 0 {
-			mode |= flag
-		}
-	}
-	return mode
+	return kind | ondisk.Permissions(raw)
 }

@@ -1,7 +1,10 @@
 # Reads NUL-ended questions, each a letter and its subject, and answers in
 # NUL-ended triples: tag, subject, value. It writes nothing to the node.
 answer() { printf '%s\0%s\0%s\0' "$@"; }
+ask() { timeout 30 "$@" 2>/dev/null </dev/null; }
+send() { answer contents "$1" "$(head -c "$2" -- "$1" | base64 -w0)"; }
 paths=() regular=()
+declare -A expected
 while IFS= read -r -d '' question; do
   subject=${question:1}
   case $question in
@@ -12,15 +15,38 @@ while IFS= read -r -d '' question; do
     elif [ -f "$subject" ]; then
       regular+=("$subject")
     fi ;;
+  d*) expected[${subject:64}]=${subject:0:64} ;;
   u*) answer unit "$subject" "$(systemctl is-enabled -- "$subject" 2>/dev/null </dev/null)" ;;
-  c*) [ ! -f "$subject" ] || answer contents "$subject" "$(head -c 67108865 -- "$subject" | base64 -w0)" ;;
+  c*) [ ! -f "$subject" ] || send "$subject" 67108865 ;;
+  s*) [ ! -f "${subject:64}" ] || [ "$(sed 's/^.*"spec"://' -- "${subject:64}" | sha256sum)" = "${subject:0:64}  -" ] || send "${subject:64}" 67108865 ;;
   n*) [ ! -f "$subject" ] || answer name "$subject" "$(grep -aoE 'rendered-[a-z0-9.-]+-[0-9a-f]{32}' -- "$subject" | head -n1)" ;;
+  o*)
+    answer fact status "$(ask rpm-ostree status --booted --json)"
+    answer fact kargs "$(ask rpm-ostree kargs)" ;;
+  y*)
+    answer fact machine "$(uname -m)"
+    answer fact hostname "$(uname -n)"
+    answer fact boot "$(cat /proc/sys/kernel/random/boot_id)"
+    answer fact uptime "$(cut -d. -f1 /proc/uptime)"
+    answer fact systemd "$(ask systemctl is-system-running)"
+    answer fact daemon "$(ask pgrep -f '^([^ ]*/)?machine-config-daemon( |$)')"
+    answer fact vital "$(ask systemctl is-active crio.service kubelet.service; ask systemctl list-jobs --no-legend crio.service kubelet.service | grep -F .service)" ;;
+  b*)
+    answer fact root "$(ask findmnt -no FSTYPE -T /sysroot | tail -n1)"
+    answer fact xfs "$(ask xfs_info /sysroot)"
+    answer fact labels "$(ask lsblk -rno FSTYPE,LABEL,UUID,TYPE && echo listed)" ;;
+  r*)
+    mapfile -t proxy < <(grep -sE '^(HTTP|HTTPS|NO)_PROXY=' /etc/mco/proxy.env)
+    problem=$(env "${proxy[@]}" timeout 60 skopeo inspect --raw --authfile /var/lib/kubelet/config.json "docker://$subject" 2>&1 >/dev/null </dev/null) ||
+      answer pull "$subject" "${problem:-no answer}" ;;
   e*) complete=yes ;;
   esac
 done
 [ -n "$complete" ] || exit 1
 stat --printf 'mode\0%n\0%f\0' -- / "${paths[@]}" 2>/dev/null
 sha256sum -z -- /dev/null "${regular[@]}" 2>/dev/null | while IFS= read -r -d '' line; do
-  answer sum "${line:66}" "${line:0:64}"
+  path=${line:66} sum=${line:0:64}
+  answer sum "$path" "$sum"
+  [ "${expected[$path]:-$sum}" = "$sum" ] || send "$path" 2097152
 done
 answer end '' ''

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Etcd is what the cluster says of its etcd members.
@@ -19,6 +20,21 @@ type Etcd struct {
 	// DisruptionsAllowed comes from etcd-guard-pdb.
 	DisruptionsAllowed int32
 }
+
+// ErrEtcd matches a refusal that rests on etcd's health, which lags behind the nodes'.
+var ErrEtcd = errors.New("etcd")
+
+// PeerInMotion reports whether another node that shares this one's allowance is being updated.
+func (s *Snapshot) PeerInMotion(node Node, now time.Time) bool {
+	return slices.ContainsFunc(s.Nodes, func(other Node) bool {
+		// A node is NotReady for a while in every reboot.
+		moving := other.InMotion() || (other.Updating() && now.Sub(other.ReadyChanged()) < rebootTime)
+		return moving && other.Name != node.Name && other.ControlPlane() == node.ControlPlane() && (node.ControlPlane() || s.PoolOf(other) == s.PoolOf(node))
+	})
+}
+
+// rebootTime allows for bare metal.
+const rebootTime = 20 * time.Minute
 
 // SingleNode reports whether the whole control plane is one node.
 func (s *Snapshot) SingleNode() bool { return len(s.NodesWhere(Node.ControlPlane)) == 1 }
@@ -69,15 +85,15 @@ func (s *Snapshot) admitWorkers(pool *Pool, nodes []Node) error {
 func blocks(other, node Node, alone bool) bool {
 	switch {
 	case alone && node.Spec.Unschedulable:
-		return inMotion(other)
+		return other.InMotion()
 	case alone && node.Degraded():
-		return inMotion(other) || !other.Serving()
+		return other.InMotion() || !other.Serving()
 	}
 	return !other.Serving() || !other.Done()
 }
 
-// inMotion includes a node that was just told to update and has not said so yet.
-func inMotion(n Node) bool {
+// InMotion includes a node that was just told to update and has not said so yet.
+func (n Node) InMotion() bool {
 	return n.Alive() && (n.Updating() || (!n.Degraded() && n.Current() != n.Desired()))
 }
 
@@ -97,7 +113,7 @@ func (s *Snapshot) admitControlPlane(nodes []Node, etcd Etcd) error {
 		ownMemberDown = !node.Alive()
 	}
 	for _, other := range s.NodesWhere(Node.ControlPlane) {
-		if other.Name != node.Name && (inMotion(other) || (!other.Alive() && !ownMemberDown)) {
+		if other.Name != node.Name && (other.InMotion() || (!other.Alive() && !ownMemberDown)) {
 			return fmt.Errorf("control-plane nodes go one at a time, and %s; mend or wait for that first", describe(other))
 		}
 	}
@@ -105,18 +121,18 @@ func (s *Snapshot) admitControlPlane(nodes []Node, etcd Etcd) error {
 	case ownMemberDown, etcd.FromNodes:
 		return nil
 	case etcd.Degraded:
-		return fmt.Errorf("etcd could lose quorum (%s); mend the unhealthy member first", etcd.Message)
+		return fmt.Errorf("%w could lose quorum (%s); mend the unhealthy member first", ErrEtcd, etcd.Message)
 	case etcd.DisruptionsAllowed < 1 && !s.holdsTheSlot(node):
-		return errors.New("openshift-etcd/etcd-guard-pdb allows no disruption; see `oc get pods -n openshift-etcd -l app=guard -o wide`")
+		return fmt.Errorf("%w's budget, openshift-etcd/etcd-guard-pdb, allows no disruption; see `oc get pods -n openshift-etcd -l app=guard -o wide`", ErrEtcd)
 	}
 	return nil
 }
 
 // holdsTheSlot reports whether the node is the only one out of service. Its own
-// evicted guard pod is then what uses up the budget.
+// evicted or stranded guard pod is then what uses up the budget.
 func (s *Snapshot) holdsTheSlot(node Node) bool {
 	out := s.NodesWhere(func(n Node) bool { return n.ControlPlane() && !n.Serving() })
-	return node.Spec.Unschedulable && len(out) == 1 && out[0].Name == node.Name
+	return (node.Spec.Unschedulable || !node.Alive()) && len(out) == 1 && out[0].Name == node.Name
 }
 
 func contains(nodes []Node, node Node) bool {
@@ -128,7 +144,7 @@ func describe(n Node) string {
 	switch {
 	case !n.Alive():
 		condition = "NotReady"
-	case inMotion(n):
+	case n.InMotion():
 		condition = "updating"
 	case n.Spec.Unschedulable:
 		condition = "cordoned"

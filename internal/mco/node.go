@@ -1,6 +1,7 @@
 package mco
 
 import (
+	"slices"
 	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -12,7 +13,7 @@ import (
 // Namespace is the operator's, and DaemonName that of its DaemonSet and container on every node.
 const (
 	Namespace  = "openshift-machine-config-operator"
-	DaemonName = "machine-config-daemon"
+	DaemonName = ondisk.DaemonName
 )
 
 const drainPrefix = "drain-"
@@ -106,6 +107,16 @@ func (n Node) ControlPlane() bool {
 		}
 	}
 	return false
+}
+
+// Address is the node's internal one, or else its name.
+func (n Node) Address() string {
+	for _, kind := range []corev1.NodeAddressType{corev1.NodeInternalIP, corev1.NodeInternalDNS} {
+		if i := slices.IndexFunc(n.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == kind }); i >= 0 {
+			return n.Status.Addresses[i].Address
+		}
+	}
+	return n.Name
 }
 
 // Windows nodes belong to no pool.

@@ -45,10 +45,13 @@ func ReasonsIn(message string) map[string]string {
 var nameLike = regexp.MustCompile(`[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?`)
 
 // Anonymous takes a node's or pool's name out of a message, so that those of several can be compared.
-func Anonymous(message, name string) string {
+func Anonymous(message, name string) string { return Renamed(message, name, "NAME") }
+
+// Renamed replaces a name wherever it stands whole.
+func Renamed(message, name, replacement string) string {
 	return nameLike.ReplaceAllStringFunc(message, func(word string) string {
 		if word == name {
-			return "NAME"
+			return replacement
 		}
 		return word
 	})

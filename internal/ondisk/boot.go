@@ -1,16 +1,23 @@
 package ondisk
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
-const kubeletUnit = "kubelet.service"
+// KubeletUnit starts the daemon, whose program, container and DaemonSet are named DaemonName.
+const (
+	KubeletUnit = "kubelet.service"
+	DaemonName  = "machine-config-daemon"
+)
 
 // VitalUnits have to start for a node to come back from a reboot.
-var VitalUnits = []string{"crio.service", kubeletUnit}
+var VitalUnits = []string{"crio.service", KubeletUnit}
 
 // BootBlockers says which VitalUnits will not start even after the daemon has
 // rewritten the config, given what `systemctl is-enabled` says of them now.
@@ -25,14 +32,28 @@ func BootBlockers(config *ignition.Config, states map[string]string) []string {
 		// The runtime need not be enabled, since the kubelet pulls it in.
 		switch enabledByConfig := unit.Enabled != nil && *unit.Enabled; {
 		case unit.Mask != nil && *unit.Mask:
-			blockers = append(blockers, fmt.Sprintf("the config masks %s; pick another with --to-config", name))
+			blockers = append(blockers, fmt.Sprintf("the config masks %s; pick another config", name))
 		case states[name] == "masked" && unit.Contents == "" && unit.Mask == nil:
 			blockers = append(blockers, fmt.Sprintf("%[1]s is masked, which the config does not undo; run `systemctl unmask %[1]s` on the node", name))
-		case name == kubeletUnit && unit.Enabled != nil && !enabledByConfig:
-			blockers = append(blockers, fmt.Sprintf("the config disables %s; pick another with --to-config", name))
-		case name == kubeletUnit && states[name] == "disabled" && !enabledByConfig:
+		case name == KubeletUnit && unit.Enabled != nil && !enabledByConfig:
+			blockers = append(blockers, fmt.Sprintf("the config disables %s; pick another config", name))
+		case name == KubeletUnit && states[name] == "disabled" && !enabledByConfig:
 			blockers = append(blockers, fmt.Sprintf("%[1]s is disabled, which the config does not undo; run `systemctl enable %[1]s` on the node", name))
 		}
 	}
 	return blockers
+}
+
+// BootProblem joins the BootBlockers, less a mask that goes with the old config.
+func BootProblem(old []Entry, config *ignition.Config, states map[string]string) error {
+	states = maps.Clone(states)
+	for _, entry := range old {
+		if entry.Masked {
+			delete(states, entry.Unit)
+		}
+	}
+	if blockers := BootBlockers(config, states); len(blockers) > 0 {
+		return errors.New("the node would not come back: " + strings.Join(blockers, "; "))
+	}
+	return nil
 }

@@ -22,7 +22,7 @@ func TestBootBlockers(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := strings.Join(BootBlockers(config, map[string]string{"crio.service": c.crio, kubeletUnit: c.kubelet}), "; ")
+		got := strings.Join(BootBlockers(config, map[string]string{"crio.service": c.crio, KubeletUnit: c.kubelet}), "; ")
 		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %q", c, got)
 		}

@@ -71,9 +71,15 @@ func Compare(entries []Entry, disk Disk) []Difference {
 		}
 		if state := disk.Units[entry.Unit]; entry.Enabled != nil && !entry.Masked && contradicts(*entry.Enabled, state) {
 			note(Enablement, "unit %q expected enabled=%t, but systemd reports %q", entry.Unit, *entry.Enabled, state)
+			differences[len(differences)-1].Degrades = entry.Validated && !entry.EnablementIgnored
 		}
 	}
 	return differences
+}
+
+// Degrading reports whether the daemon's validation fails on any of the differences.
+func Degrading(differences []Difference) bool {
+	return slices.ContainsFunc(differences, func(d Difference) bool { return d.Degrades })
 }
 
 func describeMode(mode fs.FileMode) string {

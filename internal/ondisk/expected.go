@@ -16,6 +16,8 @@ type Entry struct {
 	Path     string
 	Contents []byte
 	Mode     fs.FileMode
+	// User and Group are "" for root.
+	User, Group string
 	// Optional marks an empty drop-in, which the daemon does not write.
 	Optional bool
 	// Masked demands a link to /dev/null in place of contents.
@@ -27,6 +29,8 @@ type Entry struct {
 	EnablementOnly bool
 	// Validated is false where the daemon does not look.
 	Validated bool
+	// EnablementIgnored is set for a daemon that does not ask systemd.
+	EnablementIgnored bool
 	// Skipped marks a path that something else keeps up to date.
 	Skipped bool
 }
@@ -40,7 +44,7 @@ func Expected(config *ignition.Config) ([]Entry, error) {
 			return nil, err
 		}
 		skipped := Skipped(file.Path)
-		entries = append(entries, Entry{Path: file.Path, Contents: contents, Mode: file.Mode, Validated: !skipped, Skipped: skipped})
+		entries = append(entries, Entry{Path: file.Path, Contents: contents, Mode: file.Mode, User: file.User, Group: file.Group, Validated: !skipped, Skipped: skipped})
 	}
 	for _, unit := range config.Units() {
 		for _, dropin := range unit.Dropins {

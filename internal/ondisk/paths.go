@@ -1,6 +1,6 @@
 package ondisk
 
-import "slices"
+import "strings"
 
 // The daemon's files on a node.
 const (
@@ -14,6 +14,18 @@ const (
 	// BootstrapDiffPath says how the installer's render and the cluster's differ.
 	BootstrapDiffPath = daemonDir + "/bootstrapconfigdiff"
 	UnitDir           = "/etc/systemd/system"
+	// CurrentImagePath is empty or absent unless the node boots a layered image.
+	CurrentImagePath = daemonDir + "/currentimage"
+	UserCABundlePath = "/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt"
+)
+
+// What a first boot reads and leaves.
+const (
+	FirstBootFlagPath      = "/boot/ignition.firstboot"
+	IgnitionConfigPath     = "/boot/ignition/config.ign"
+	IgnitionResultPath     = "/etc/.ignition-result.json"
+	EncapsulatedPath       = "/etc/ignition-machine-config-encapsulated.json"
+	InitialAnnotationsPath = daemonDir + "/node-annotations.json"
 )
 
 // What the kernel says of this boot.
@@ -30,7 +42,26 @@ const (
 	RunDir      = "/run/oc-mco"
 	// ImageAgentPath is where the minimal image holds the agent.
 	ImageAgentPath = "/mco-agent"
+	// LastSavedPath names the folder that a revert goes back to.
+	LastSavedPath      = StateDir + "/last-saved.json"
+	FirstBootErrorPath = RunDir + "/firstboot-error"
 )
+
+// What agent install leaves on a node.
+const (
+	InstalledAgentPath = "/usr/local/bin/oc-mco-agent"
+	ConsoleCommandPath = "/usr/local/bin/openshift-node-reset"
+	HealthyConfigPath  = StateDir + "/healthy-config.json"
+)
+
+// ConfigCopies lists where a node may hold a whole rendered config. The
+// encapsulated file is not one: it has the right name and no files.
+var ConfigCopies = []string{CurrentConfigPath, HealthyConfigPath, FirstBootConfigPath}
+
+// DaemonsOwn reports the daemon's bookkeeping, as opposed to files of a config.
+func DaemonsOwn(path string) bool {
+	return path == CurrentConfigPath || strings.HasPrefix(path, daemonDir+"/orig/") || strings.HasPrefix(path, daemonDir+"/noorig/")
+}
 
 // OriginalPath is where the daemon keeps the OS's own version of a file.
 func OriginalPath(path string) string { return daemonDir + "/orig" + path + ".mcdorig" }
@@ -38,12 +69,13 @@ func OriginalPath(path string) string { return daemonDir + "/orig" + path + ".mc
 // NoOriginalPath is the daemon's marker that the OS has no version of a file.
 func NoOriginalPath(path string) string { return daemonDir + "/noorig" + path + ".mcdnoorig" }
 
-// unvalidatedPaths are kept up to date outside the rendered config.
-var unvalidatedPaths = []string{
-	KubeletCAPath,
-	"/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem",
-	"/etc/mco/internal-registry-pull-secret.json",
+// SkippedSince gives the release from which the daemon keeps a path up to date
+// outside the rendered config, and leaves it out of its validation.
+var SkippedSince = map[string]string{
+	KubeletCAPath: "4.13",
+	"/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem": "4.14",
+	"/etc/mco/internal-registry-pull-secret.json":                                "4.18",
 }
 
-// Skipped reports whether the daemon leaves a path out of its validation.
-func Skipped(path string) bool { return slices.Contains(unvalidatedPaths, path) }
+// Skipped reports whether any release leaves a path out of its validation.
+func Skipped(path string) bool { return SkippedSince[path] != "" }

@@ -14,14 +14,29 @@ type Request struct {
 	BootID string `json:"bootID,omitempty"`
 	// SaveAs names the folder below SavedDir that receives the old files.
 	SaveAs string `json:"saveAs,omitempty"`
+	// Revertible makes that folder the one that a revert goes back to.
+	Revertible bool `json:"revertible,omitempty"`
 	// Save lists paths to copy although this request does not change them.
-	Save  []string `json:"save,omitempty"`
-	Write []Write  `json:"write,omitempty"`
-	// Retire lists paths to take out of the config as the daemon would: the
-	// OS's own version returns if there is one, and otherwise the file goes.
+	Save   []string `json:"save,omitempty"`
+	Write  []Write  `json:"write,omitempty"`
+	Remove []string `json:"remove,omitempty"`
+	// Withdraw lists paths of the config that the node is leaving: the OS's own
+	// version returns if there is one, and otherwise the file goes. The daemon's
+	// markers stay, since it will do the same again.
+	Withdraw []string `json:"withdraw,omitempty"`
+	// Retire is Withdraw for paths that the daemon has forgotten. The markers
+	// go too, and a file without one stays.
 	Retire []string `json:"retire,omitempty"`
-	// ForceFile comes last, since a degraded daemon acts on it at once.
+	// Units says which to enable or disable, and Reload has systemd read them again.
+	Units  map[string]bool `json:"units,omitempty"`
+	Reload bool            `json:"reload,omitempty"`
+	// ForceFile is removed before any write or created after all, since a
+	// degraded daemon acts on it at once.
 	ForceFile ForceAction `json:"forceFile,omitempty"`
+	// Restart restarts the VitalUnits, and does not wait for them.
+	Restart bool `json:"restart,omitempty"`
+	// FirstBoot hands the whole request to a unit that outlives the caller.
+	FirstBoot *FirstBoot `json:"firstBoot,omitempty"`
 }
 
 // Write replaces one file.
@@ -29,6 +44,23 @@ type Write struct {
 	Path     string      `json:"path"`
 	Mode     fs.FileMode `json:"mode"`
 	Contents []byte      `json:"contents"`
+	// User and Group are names or numbers. The default is root.
+	User  string `json:"user,omitempty"`
+	Group string `json:"group,omitempty"`
+	// Link makes a symbolic link to this target, and Self a copy of the agent.
+	Link string `json:"link,omitempty"`
+	Self bool   `json:"self,omitempty"`
+	// Claim marks a path that no config had before, whose original the daemon would keep.
+	Claim bool `json:"claim,omitempty"`
+}
+
+// FirstBoot stops the kubelet and the daemon, arms Ignition and reboots. If any
+// of that fails, it undoes the rest and leaves the cause in FirstBootErrorPath.
+type FirstBoot struct {
+	Ignition []byte `json:"ignition"`
+	// Node gets the Annotations once its daemon has stopped.
+	Node        string            `json:"node"`
+	Annotations map[string]string `json:"annotations"`
 }
 
 // ForceAction says what to do with the force file.

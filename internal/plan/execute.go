@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -23,11 +25,8 @@ func (p *Plan) Execute(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return errors.New("interrupted, and nothing was changed")
 	}
-	if len(p.Locks) > 0 {
-		p.permissions = append(p.permissions, cluster.Leases.Permissions(cluster.OwnNamespace, "get", "create", "update", "delete")...)
-	}
-	if len(p.permissions) > 0 && !p.cluster.Offline() {
-		p.Check("permissions", p.cluster.Authorize(ctx, p.permissions))
+	if permissions := p.Permissions(); len(permissions) > 0 && !p.cluster.Offline() {
+		p.Check("permissions", p.cluster.Authorize(ctx, permissions))
 	}
 	if p.options.Show != nil {
 		p.options.Show(p.Summary)
@@ -36,7 +35,15 @@ func (p *Plan) Execute(ctx context.Context) error {
 		return err
 	}
 	if p.options.DryRun == DryRunServer {
-		return p.rehearse(ctx)
+		return p.Rehearse(ctx)
+	}
+	for _, risk := range p.risks {
+		if p.Skips(risk.Check) {
+			continue
+		}
+		if err := p.options.ConfirmRisk(risk.Check, risk.Text); err != nil {
+			return err
+		}
 	}
 	if p.Deletes || len(p.Disrupts) > 0 {
 		if p.options.Confirm == nil {
@@ -49,7 +56,22 @@ func (p *Plan) Execute(ctx context.Context) error {
 	return p.run(ctx)
 }
 
-func (p *Plan) rehearse(ctx context.Context) error {
+// Permissions lists what the steps and the Leases need.
+func (p *Plan) Permissions() []cluster.Permission {
+	permissions := slices.Clone(p.permissions)
+	if len(p.Locks) > 0 {
+		permissions = append(permissions, cluster.Leases.Permissions(cluster.OwnNamespace, "get", "create", "update", "delete")...)
+	}
+	seen := map[cluster.Permission]bool{}
+	return slices.DeleteFunc(permissions, func(permission cluster.Permission) bool {
+		repeated := seen[permission]
+		seen[permission] = true
+		return repeated
+	})
+}
+
+// Rehearse has the server admit the writes of the steps, and store none.
+func (p *Plan) Rehearse(ctx context.Context) error {
 	for _, step := range p.steps {
 		if step.Rehearse == nil {
 			continue
@@ -67,6 +89,9 @@ func (p *Plan) rehearse(ctx context.Context) error {
 
 func (p *Plan) run(parent context.Context) error {
 	timeout := cmp.Or(p.options.Timeout, DefaultTimeout)
+	if p.StepsKeepTime {
+		timeout = math.MaxInt64
+	}
 	ctx, cancel := context.WithTimeoutCause(parent, timeout, fmt.Errorf("timed out after %s", timeout))
 	defer cancel()
 	ctx, lose := context.WithCancelCause(ctx)
@@ -87,22 +112,22 @@ func (p *Plan) run(parent context.Context) error {
 	release, err := p.lock(ctx, lose)
 	defer release()
 	if err == nil && p.Recheck != nil {
-		err = p.retry(ctx, p.Recheck)
+		err = p.Retry(ctx, p.Recheck)
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", explain(err))
 	}
 	for i, step := range p.steps {
 		p.Report(fmt.Sprintf("[%d/%d] %s", i+1, len(p.steps), step.Description))
-		if err := p.retry(ctx, step.Do); err != nil {
+		if err := p.Retry(ctx, step.Do); err != nil {
 			return p.abandon(ctx, fmt.Errorf("step %d of %d: %w", i+1, len(p.steps), explain(err)))
 		}
 	}
 	return nil
 }
 
-// retry outlasts conflicts and an API that is away, which is safe because steps are idempotent.
-func (p *Plan) retry(ctx context.Context, do func(context.Context) error) error {
+// Retry outlasts conflicts and an API that is away, which is safe because steps are idempotent.
+func (p *Plan) Retry(ctx context.Context, do func(context.Context) error) error {
 	for delay := 50 * time.Millisecond; ; delay = min(2*delay, maxRetryDelay) {
 		err := do(ctx)
 		if err == nil || ctx.Err() != nil || !cluster.Transient(err) {

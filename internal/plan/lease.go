@@ -27,16 +27,22 @@ const (
 
 var errLeaseLost = errors.New("another run took over")
 
+// ErrLeaseHeld says that another run is alive.
+var ErrLeaseHeld = errors.New("wait for it to finish")
+
 // LockFor names the Lease that guards a node: its pool's, or the one that
 // masters and arbiters share.
 func LockFor(s *mco.Snapshot, node mco.Node) string {
 	if pool := s.PoolOf(node); pool != nil && !node.ControlPlane() {
-		return "pool-" + pool.Name
+		return PoolLock(pool.Name)
 	} else if !node.ControlPlane() {
 		return "node-" + node.Name
 	}
 	return "control-plane"
 }
+
+// PoolLock is LockFor a pool of workers.
+func PoolLock(pool string) string { return "pool-" + pool }
 
 // lease is not client-go's leader election, which gives up when the API is
 // away. A single-node cluster takes the API down in the middle of a reset.
@@ -57,14 +63,14 @@ func (p *Plan) lock(ctx context.Context, lose context.CancelCauseFunc) (release 
 	if len(p.Locks) == 0 {
 		return release, nil
 	}
-	if err := p.retry(ctx, func(ctx context.Context) error { return ensureNamespace(ctx, p.cluster) }); err != nil {
+	if err := p.Retry(ctx, func(ctx context.Context) error { return ensureNamespace(ctx, p.cluster) }); err != nil {
 		return release, err
 	}
 	workstation, _ := os.Hostname()
 	holder := fmt.Sprintf("process %d on %s (%s)", os.Getpid(), workstation, rand.String(5))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(p.Locks))) {
 		l := lease{p.cluster.Core.CoordinationV1().Leases(cluster.OwnNamespace), name, holder}
-		if err := p.retry(ctx, func(ctx context.Context) error { return l.acquire(ctx, p.Report) }); err != nil {
+		if err := p.Retry(ctx, func(ctx context.Context) error { return l.acquire(ctx, p.Report) }); err != nil {
 			return release, err
 		}
 		holders.Go(func() { l.hold(holding, lose) })
@@ -91,7 +97,7 @@ func (l lease) acquire(ctx context.Context, report func(string)) error {
 			first = found
 			report(fmt.Sprintf("lease %s is held by %s; waiting up to %s to see if that is alive", l.name, holderOf(found), durationOf(found)))
 		case found.ResourceVersion != first.ResourceVersion:
-			return fmt.Errorf("%s is at work here and holds lease %s/%s; wait for it to finish", holderOf(found), cluster.OwnNamespace, l.name)
+			return fmt.Errorf("%s is at work here and holds lease %s/%s; %w", holderOf(found), cluster.OwnNamespace, l.name, ErrLeaseHeld)
 		case time.Since(began) > durationOf(found):
 			_, err = l.client.Update(ctx, l.claim(found), metav1.UpdateOptions{FieldManager: cluster.FieldManager})
 			return err

@@ -33,6 +33,9 @@ type Options struct {
 	// Confirm is asked before a change that disrupts or deletes, and agrees by
 	// returning nil. Without it, such a change is refused.
 	Confirm func(Summary) error
+	// ConfirmRisk is asked first, about each risk that needs a confirmation of
+	// its own. Without it, the check of the same name has to be skipped.
+	ConfirmRisk func(check, risk string) error
 	// Progress receives a line for each event, possibly from several goroutines.
 	Progress func(string)
 }
@@ -41,7 +44,9 @@ func (o Options) validate(c *cluster.Cluster) error {
 	switch {
 	case o.DryRun != "" && o.DryRun != DryRunClient && o.DryRun != DryRunServer:
 		return fmt.Errorf("--dry-run is %q; use none, client or server", o.DryRun)
-	case c.Offline() && o.DryRun != DryRunClient:
+	case c == nil && o.DryRun == DryRunServer:
+		return errors.New("this does not use the API, so there is no server to ask; use --dry-run")
+	case c != nil && c.Offline() && o.DryRun != DryRunClient:
 		return errors.New("--offline has no server to write to; use it with --dry-run")
 	case o.Timeout < 0:
 		return errors.New("--timeout cannot be negative")

@@ -60,6 +60,8 @@ type Plan struct {
 	Summary
 	// Deletes makes a plan that disrupts no node ask for confirmation all the same.
 	Deletes bool
+	// StepsKeepTime leaves the timeout to the steps, each of which is a whole change.
+	StepsKeepTime bool
 	// Locks names the Leases to hold.
 	Locks []string
 	// Recheck runs under the Leases, since time has passed since the checks.
@@ -72,10 +74,11 @@ type Plan struct {
 	options     Options
 	skippable   []string
 	steps       []Step
+	risks       []Risk
 	permissions []cluster.Permission
 }
 
-// New starts a plan whose named checks the user may skip.
+// New starts a plan whose named checks the user may skip. The cluster is nil for one that needs no API.
 func New(c *cluster.Cluster, options Options, title string, skippable ...string) (*Plan, error) {
 	if err := options.validate(c); err != nil {
 		return nil, err
@@ -105,6 +108,25 @@ func (p *Plan) Check(name string, problem error) bool {
 	p.Checks = append(p.Checks, check)
 	return check.Status != Failed
 }
+
+// Risk is something that --yes alone does not agree to.
+type Risk struct{ Check, Text string }
+
+// Risk records one. A dry run only warns of it.
+func (p *Plan) Risk(check, text string) {
+	p.risks = append(p.risks, Risk{check, text})
+	switch {
+	case p.Skips(check):
+		p.Check(check, errors.New(text))
+	case p.options.DryRun == "" && p.options.ConfirmRisk == nil:
+		p.Check(check, errors.New(text+" That needs its own confirmation: on a terminal and without --yes, you are asked."))
+	default:
+		p.Warnf("%s That needs its own confirmation, or --skip-check=%s.", text, check)
+	}
+}
+
+// Risks lists those recorded.
+func (p *Plan) Risks() []Risk { return p.risks }
 
 // Skips reports whether the user waived a check.
 func (p *Plan) Skips(name string) bool { return slices.Contains(p.options.SkipChecks, name) }

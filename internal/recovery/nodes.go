@@ -9,9 +9,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
-// copyPaths leaves out the encapsulated file: it has the right name and no files.
-var copyPaths = []string{ondisk.CurrentConfigPath, ondisk.FirstBootConfigPath}
-
 // Probe is one small reading of a node: which configs it holds, and whether a
 // force file waits on it.
 type Probe struct {
@@ -25,7 +22,7 @@ func (f *Finder) Probe(ctx context.Context, nodes []mco.Node) []Probe {
 	probes := make([]Probe, len(nodes))
 	f.Nodes.Each(nodes, func(i int, node mco.Node) {
 		if probes[i] = f.probes[node.Name]; probes[i].Node.Node == nil {
-			reading, err := f.Nodes.Inspect(ctx, node, host.Query{Paths: append([]string{ondisk.ForceFilePath}, copyPaths...), ConfigNames: copyPaths})
+			reading, err := f.Nodes.Inspect(ctx, node, host.Query{Paths: append([]string{ondisk.ForceFilePath}, ondisk.ConfigCopies...), ConfigNames: ondisk.ConfigCopies})
 			probes[i] = Probe{node, reading, err}
 		}
 	})
@@ -50,7 +47,7 @@ func (f *Finder) onNodes(ctx context.Context, finding *Finding) error {
 		return nil
 	}
 	all := f.Probe(ctx, f.Snapshot.NodesWhere(func(n mco.Node) bool { return !n.Windows() }))
-	for _, path := range copyPaths {
+	for _, path := range ondisk.ConfigCopies {
 		if f.fetch(ctx, finding, all, path, tried) {
 			return nil
 		}

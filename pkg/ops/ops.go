@@ -10,6 +10,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/configdiff"
 	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
@@ -26,7 +27,7 @@ func OpenFiles(paths []string, stdin io.Reader) (*Cluster, error) {
 }
 
 // ChangeOptions is what every change takes: DryRun, SkipChecks and Timeout, and
-// the callbacks Show, Confirm and Progress.
+// the callbacks Show, Confirm, ConfirmRisk and Progress.
 type ChangeOptions = plan.Options
 
 // DryRun says how far a change goes. The zero value makes the change.
@@ -63,7 +64,7 @@ type RefusedError = plan.RefusedError
 // ChangeOptions has no Confirm.
 var ErrNotConfirmed = plan.ErrNotConfirmed
 
-// NodeOptions says how to reach nodes: Via, Image, AgentBinary and Parallelism.
+// NodeOptions says how to reach nodes: Via, Image, AgentBinary, Parallelism and SSH.
 // The zero value works.
 type NodeOptions = host.Options
 
@@ -75,7 +76,15 @@ const (
 	RouteAuto   = host.Auto
 	RouteDebug  = host.Debug
 	RouteDaemon = host.Daemon
+	RouteSSH    = host.SSH
 )
+
+// SSHOptions adds to the user's OpenSSH configuration: User, Key, Jump and
+// Options. ssh asks no questions unless BeforePrompt is set.
+type SSHOptions = host.SSHOptions
+
+// Target picks nodes by exactly one of Nodes, Pool, Selector and All.
+type Target = lookup.Target
 
 // Gap says What a report could not read, and Why.
 type Gap = cluster.Gap

@@ -20,17 +20,21 @@ func (p *page) changes(changes []ops.Change) {
 			title += " (" + strings.Join(change.Notes, "; ") + ")"
 		}
 		p.line(color.Bold, "%s", title)
-		const headerLines = 2
-		for i, line := range strings.Split(strings.TrimSuffix(printable(change.Diff), "\n"), "\n") {
-			if line == "" {
-				continue
-			}
-			style := map[byte]color.Attribute{'+': color.FgGreen, '-': color.FgRed, '@': color.FgCyan}[line[0]]
-			if i < headerLines {
-				style = color.Faint
-			}
-			p.WriteString(p.paint(style, line) + "\n")
+		p.diff(change.Diff)
+	}
+}
+
+func (p *page) diff(diff string) {
+	const headerLines = 2
+	for i, line := range strings.Split(strings.TrimSuffix(printable(diff), "\n"), "\n") {
+		if line == "" {
+			continue
 		}
+		style := map[byte]color.Attribute{'+': color.FgGreen, '-': color.FgRed, '@': color.FgCyan}[line[0]]
+		if i < headerLines {
+			style = color.Faint
+		}
+		p.WriteString(p.paint(style, line) + "\n")
 	}
 }
 

@@ -33,7 +33,7 @@ oc mco doctor --offline must-gather.tar.gz`),
 	var options doctor.Options
 	cmd.Flags().BoolVar(&options.ReadNodes, "nodes", false, "Also read the affected nodes' disks, and look for force files on all")
 	cmd.Flags().DurationVar(&options.StuckAfter, "stuck-after", doctor.DefaultStuckAfter, "How long a reboot or a drain may take before it counts as stuck")
-	addReadFlags(cmd, &options.Nodes)
+	a.addReadFlags(cmd, &options.Nodes)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if options.Pool, options.Node, err = poolOrNode(args); err != nil {
 			return misuse(cmd, err)

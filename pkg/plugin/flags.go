@@ -44,6 +44,12 @@ func (a *app) changeOptions(f *changeFlags) ops.ChangeOptions {
 		a.progress.stop()
 		fmt.Fprint(planOut, a.safe(describePlan(p, f.isDryRun())))
 	}
+	if !f.yes && a.interactive() {
+		options.ConfirmRisk = func(_, risk string) error {
+			fmt.Fprintln(a.streams.ErrOut, a.safe(risk))
+			return confirm(a.streams, "Do you accept that?")
+		}
+	}
 	options.Confirm = func(p ops.Plan) error {
 		if f.yes {
 			return nil
@@ -54,15 +60,22 @@ func (a *app) changeOptions(f *changeFlags) ops.ChangeOptions {
 }
 
 // addReadFlags belongs to every command that reads nodes.
-func addReadFlags(cmd *cobra.Command, options *ops.NodeOptions) {
+func (a *app) addReadFlags(cmd *cobra.Command, options *ops.NodeOptions) {
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&options.Via), "via", string(ops.RouteAuto), "How to reach nodes: auto, debug (a privileged pod) or daemon (exec in the daemon's pod)")
+	flags.StringVar((*string)(&options.Via), "via", string(ops.RouteAuto), "How to reach nodes: auto, debug (a privileged pod), daemon (exec in the daemon's pod) or ssh")
 	flags.StringVar(&options.Image, "image", "", "The minimal mco-agent image for debug pods (default: the daemon's image, with the agent streamed in)")
 	flags.IntVar(&options.Parallelism, "parallelism", host.DefaultParallelism, "How many nodes to read at once")
+	flags.StringVar(&options.SSH.User, "ssh-user", "core", "The user for SSH, who needs sudo without a password")
+	flags.StringVar(&options.SSH.Key, "ssh-key", "", "A private key's file (default: as your ssh is set up)")
+	flags.StringVar(&options.SSH.Jump, "ssh-jump", "", "A jump host, as for ssh -J")
+	flags.StringArrayVar(&options.SSH.Options, "ssh-option", nil, "NAME=VALUE, as for ssh -o (repeatable)")
+	if a.interactive() {
+		options.SSH.BeforePrompt = a.progress.stop
+	}
 }
 
 // addNodeFlags belongs to every command that writes to nodes.
-func addNodeFlags(cmd *cobra.Command, options *ops.NodeOptions) {
-	addReadFlags(cmd, options)
+func (a *app) addNodeFlags(cmd *cobra.Command, options *ops.NodeOptions) {
+	a.addReadFlags(cmd, options)
 	cmd.Flags().StringVar(&options.AgentBinary, "agent-binary", "", "The Linux mco-agent to stream in (default: the embedded one)")
 }

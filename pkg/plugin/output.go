@@ -34,6 +34,19 @@ func printReport[T any](a *app, report T) error {
 	return a.printDocument([]byte(a.masked(string(document))))
 }
 
+// printChange prints the result of a change. The text of a dry run is its plan, which is out already.
+func printChange[T any](a *app, result T, dryRun bool, text func()) error {
+	switch {
+	case a.output != "":
+		return printReport(a, result)
+	case dryRun:
+		a.printf("Dry run: nothing was changed.")
+	default:
+		text()
+	}
+	return nil
+}
+
 // printObjects prints a List for oc apply. It never masks, since a masked
 // object could be applied; the caller refuses instead.
 func (a *app) printObjects(objects []json.RawMessage) error {
@@ -92,7 +105,7 @@ func describePlan(p ops.Plan, dryRun bool) string {
 	}
 	text.WriteString("\n")
 	for _, note := range p.Notes {
-		text.WriteString("  " + note + "\n")
+		text.WriteString("  " + strings.ReplaceAll(note, "\n", "\n    ") + "\n")
 	}
 	checks, refused := describeChecks(p.Checks)
 	section("Checks:", checks)

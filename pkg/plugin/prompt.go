@@ -21,6 +21,10 @@ func terminalOf(stream any) *os.File {
 	return nil
 }
 
+func (a *app) interactive() bool {
+	return terminalOf(a.streams.In) != nil && terminalOf(a.streams.ErrOut) != nil
+}
+
 func question(p ops.Plan) string {
 	if len(p.Disrupts) == 0 {
 		return "Go ahead?"

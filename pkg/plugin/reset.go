@@ -1,74 +1,184 @@
 package plugin
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 )
 
+type resetFlags struct {
+	reset.Options
+	change           *changeFlags
+	host             string
+	fromFiles        []string
+	requested, watch bool
+}
+
 func (a *app) resetCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "reset node/NAME",
-		Short: "Put a wedged node back on its config, with one drain and one reboot",
+		Use:   "reset " + targetUsage,
+		Short: "Put wedged nodes back on their config, with one drain and one reboot each",
 		Long: `Put a wedged node back on its pool's config or, in a paused pool, on its own.
 
 It saves the files that were edited, drains the node, has the node's daemon
 rewrite every file and reboot once, and waits for Ready, Done and no drift.
+A node without a kubelet or CRI-O is first brought back over SSH. Several nodes
+go one at a time, worst first, and the first failure stops the rest.
 If it is interrupted, the same command carries on from any workstation.`,
 		Example: a.examples(`
 # See the checks and the plan
 oc mco reset node/worker-1 --dry-run
 
-# Reset the node
-oc mco reset node/worker-1
+# A bad change took the node down: go back to the config before, and pause its pool
+oc mco reset node/worker-1 --to-config previous --ssh-jump me@bastion
 
-# Take it back to the config before this one, and pause its pool
-oc mco reset node/worker-1 --to-config previous`),
+# Every master in turn
+oc mco reset pool/master
+
+# Delete the Machine, and wait for its replacement
+oc mco reset node/worker-1 --mode=replace
+
+# The API is down: bring back a node's CRI-O and kubelet over SSH
+oc mco reset --host 192.0.2.10 --from-file rendered-master.yaml
+
+# Serve the nodes annotated ` + reset.RequestKey + `=true
+oc mco reset --requested --watch --yes`),
 	}
-	var options reset.Options
-	change := addChangeFlags(cmd)
-	addNodeFlags(cmd, &options.Nodes)
-	cmd.Flags().StringVar(&options.ToConfig, "to-config", "", "A rendered config's name, or previous; pauses the pool unless that is its target")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if options.Node, err = oneName(args, lookup.Node); err == nil && cmd.Flags().Changed("to-config") {
-			options.ToConfig, err = nameOf(options.ToConfig, lookup.Config)
+	f, flags := &resetFlags{change: addChangeFlags(cmd)}, cmd.Flags()
+	flags.Lookup("timeout").Usage = "How long each node may take"
+	a.addNodeFlags(cmd, &f.Nodes)
+	addTargetFlags(cmd, &f.Target)
+	flags.StringVar(&f.ToConfig, "to-config", "", "A rendered config's name, or previous; pauses the pool unless that is its target")
+	flags.StringVar((*string)(&f.Mode), "mode", string(reset.Reapply), "reapply, firstboot (Ignition runs again) or replace (a new Machine)")
+	flags.StringVar(&f.host, "host", "", "Revive the node at this address over SSH, without the API")
+	flags.StringArrayVar(&f.fromFiles, "from-file", nil, "With --host, take the config from this file, folder or archive (repeatable; - is stdin)")
+	flags.BoolVar(&f.requested, "requested", false, "Reset the nodes annotated "+reset.RequestKey+"=true")
+	flags.BoolVarP(&f.watch, "watch", "w", false, "With --requested, go on serving requests until interrupted")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := f.read(cmd, args); err != nil {
+			return err
 		}
-		if err != nil {
-			return misuse(cmd, err)
+		f.ChangeOptions = a.changeOptions(f.change)
+		if cmd.Flags().Changed("host") {
+			return a.resetHost(cmd.Context(), f)
 		}
 		cluster, err := a.cluster()
 		if err != nil {
 			return err
 		}
-		options.ChangeOptions = a.changeOptions(change)
-		result, err := reset.Run(cmd.Context(), cluster, options)
+		if f.requested {
+			return a.resetRequested(cmd.Context(), cluster, f)
+		}
+		result, err := reset.Run(cmd.Context(), cluster, f.Options)
 		if err != nil {
 			return err
 		}
-		return a.printReset(result, change.isDryRun())
+		return a.printReset(result, f.change.isDryRun())
 	}
 	return cmd
 }
 
+func (f *resetFlags) read(cmd *cobra.Command, args []string) (err error) {
+	if cmd.Flags().Changed("to-config") {
+		if f.ToConfig, err = nameOf(f.ToConfig, lookup.Config); err != nil {
+			return misuse(cmd, err)
+		}
+	}
+	switch byHost := cmd.Flags().Changed("host"); {
+	case (byHost || f.requested) && len(args) > 0:
+		return misuse(cmd, errors.New("--host and --requested take no node or pool"))
+	case byHost:
+		return refuseFlags(cmd, "needs the API, which --host does not use", "selector", "all", "mode", "requested", "watch", "offline", "image")
+	case f.requested:
+		return refuseFlags(cmd, "does not go with --requested", "selector", "all", "to-config", "from-file")
+	}
+	return cmp.Or(refuseFlags(cmd, "is for --requested", "watch"),
+		refuseFlags(cmd, "is for --host; with the API up, `restore-rendered --from-file` brings a config back", "from-file"), readTarget(cmd, args, &f.Target))
+}
+
+func (a *app) resetHost(ctx context.Context, f *resetFlags) error {
+	result, err := reset.Host(ctx, reset.HostOptions{
+		ChangeOptions: f.ChangeOptions, Nodes: f.Nodes, Address: f.host, ToConfig: f.ToConfig, FromFiles: f.fromFiles, Stdin: a.streams.In,
+	})
+	if err != nil {
+		return err
+	}
+	return printChange(a, result, f.change.isDryRun(), func() {
+		a.printf("%s has the files of %s, and CRI-O and the kubelet are running", f.host, result.Config)
+		if result.SavedTo != "" {
+			a.printf("Its old files are in %s on the node", result.SavedTo)
+		}
+		a.printf("Once the API is back:")
+		for _, step := range result.Remaining {
+			a.printf("  - %s", step)
+		}
+	})
+}
+
+func (a *app) resetRequested(ctx context.Context, cluster *ops.Cluster, f *resetFlags) error {
+	options := reset.RequestedOptions{Options: f.Options, Watch: f.watch}
+	if a.output == "" {
+		options.OnOutcome = func(o reset.Outcome) { a.printf("node/%s: %s: %s", o.Node, o.Result, o.Message) }
+	}
+	result, err := reset.Requested(ctx, cluster, options)
+	if err != nil {
+		return err
+	}
+	var failed []string
+	for _, outcome := range result.Outcomes {
+		if outcome.Result == reset.Failed && !f.watch {
+			failed = append(failed, outcome.Node)
+		}
+	}
+	return cmp.Or(printChange(a, result, f.change.isDryRun() && len(result.Plan.Steps) > 0, func() {
+		if len(result.Plan.Steps) == 0 {
+			a.printf("No node is annotated %s=true.", reset.RequestKey)
+		}
+	}), nodeErrors(failed))
+}
+
 func (a *app) printReset(result *reset.Result, dryRun bool) error {
-	switch {
-	case a.output != "":
-		return printReport(a, result)
-	case dryRun:
-		a.printf("Dry run: nothing was changed.")
-		return nil
-	}
-	for _, node := range result.Nodes {
-		a.printf("node/%s is Ready and Done on %s, with no drift", node.Name, node.Config)
-		a.printf("Boot ID %s is now %s", node.OldBootID, node.NewBootID)
-		a.printf("Its old files are in %s on the node", node.SavedTo)
-		if node.Cordoned {
-			a.printf("It is cordoned, as it was found, which holds up its pool's updates: oc adm uncordon %s", node.Name)
+	return printChange(a, result, dryRun, func() {
+		paused := map[string]bool{}
+		for _, node := range result.Nodes {
+			a.printResetNode(node)
+			paused[node.Pool] = paused[node.Pool] || node.PoolPaused
 		}
-		if node.PoolPaused {
-			a.printf(`pool/%[1]s is paused. Once its sources are right: oc patch mcp %[1]s --type merge -p '{"spec":{"paused":false}}'`, node.Pool)
+		for _, pool := range slices.Sorted(maps.Keys(paused)) {
+			if paused[pool] {
+				a.printPaused(pool)
+			}
 		}
+	})
+}
+
+func (a *app) printResetNode(node reset.Node) {
+	if node.ReplacedBy != "" {
+		a.printf("node/%s is gone, and node/%s is Ready and Done on %s in its place", node.Name, node.ReplacedBy, node.Config)
+		a.printf("Its Machine and Node are saved in %s", strings.Join(node.Backups, " and "))
+		return
 	}
-	return nil
+	a.printf("node/%s is Ready and Done on %s, with no drift", node.Name, node.Config)
+	a.printf("Boot ID %s is now %s", node.OldBootID, node.NewBootID)
+	a.printf("Its old files are in %s on the node", node.SavedTo)
+	if node.Cordoned {
+		a.printCordoned(node.Name)
+	}
+}
+
+func (a *app) printCordoned(node string) {
+	a.printf("It is cordoned, as it was found, which holds up its pool's updates: oc adm uncordon %s", node)
+}
+
+func (a *app) printPaused(pool string) {
+	a.printf(`pool/%[1]s is paused. Once its sources are right: oc patch mcp %[1]s --type merge -p '{"spec":{"paused":false}}'`, pool)
 }

@@ -34,7 +34,7 @@ oc mco restore-rendered --from-file machineconfigs.yaml`),
 	}
 	options := restore.Options{Stdin: a.streams.In}
 	change := addChangeFlags(cmd)
-	addNodeFlags(cmd, &options.Nodes)
+	a.addNodeFlags(cmd, &options.Nodes)
 	cmd.Flags().StringArrayVar(&options.FromFiles, "from-file", nil, "Look first in this file, folder or archive (repeatable; - is stdin)")
 	wait := cmd.Flags().Bool("wait", true, "Wait for the nodes to leave Degraded")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -176,10 +176,10 @@ func (l *Lab) Tier() string {
 }
 
 // Env is this process's environment, set up for clients of the lab. It has
-// the given folders, kubectl and oc (if there is one) first on PATH.
+// the given folders, ssh, kubectl and oc (if there is one) first on PATH.
 func (l *Lab) Env(folders ...string) []string {
 	path := ""
-	if folders = append(folders, l.Tools.Kubernetes); l.Tools.OC != "" {
+	if folders = append(folders, l.Path(supervisor.SSHDir), l.Tools.Kubernetes); l.Tools.OC != "" {
 		folders = append(folders, filepath.Dir(l.Tools.OC))
 	}
 	for _, folder := range folders {

@@ -34,7 +34,15 @@ func (l *Lab) AddNode(ctx context.Context, order supervisor.Order) error {
 
 // RestartAPI kills the API server and starts it again, and does not wait for it.
 func (l *Lab) RestartAPI(ctx context.Context) error {
-	return l.control(ctx, supervisor.RestartAPIPath, nil)
+	return errors.Join(l.StopAPI(ctx), l.StartAPI(ctx))
+}
+
+// StopAPI kills the API server, which stays down until StartAPI.
+func (l *Lab) StopAPI(ctx context.Context) error { return l.control(ctx, supervisor.StopAPIPath, nil) }
+
+// StartAPI does not wait for the API server.
+func (l *Lab) StartAPI(ctx context.Context) error {
+	return l.control(ctx, supervisor.StartAPIPath, nil)
 }
 
 func (l *Lab) control(ctx context.Context, path string, body []byte) error {

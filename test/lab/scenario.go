@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/oc-mco/oc-mco/test/lab/kube"
+	"github.com/oc-mco/oc-mco/test/lab/machines"
 )
 
 // FileConfig is a MachineConfig for a role, from pairs of path and contents.
@@ -44,6 +45,20 @@ spec:
   nodeSelector:
     matchLabels: {%[3]s%[1]s: ""}
 `, name, kube.Role, kube.NodeRole)
+}
+
+// MachineSet is one of the lab's own platform, whose Machines become nodes.
+func MachineSet(name, userData string, replicas int) string {
+	return fmt.Sprintf(`apiVersion: machine.openshift.io/v1beta1
+kind: MachineSet
+metadata: {name: %[1]s, namespace: %[2]s}
+spec:
+  replicas: %[3]d
+  selector: {matchLabels: {machine.openshift.io/cluster-api-machineset: %[1]s}}
+  template:
+    metadata: {labels: {machine.openshift.io/cluster-api-machineset: %[1]s}}
+    spec: {providerSpec: {value: {kind: %[4]s, userDataSecret: {name: %[5]s}}}}
+`, name, kube.MachineNamespace, replicas, machines.Platform, userData)
 }
 
 // Pause pauses or unpauses a pool.

@@ -54,7 +54,7 @@ func (r *reader) readDisks(ctx context.Context, options Options) error {
 
 func (r *reader) readDisk(ctx context.Context, access *host.Access, node mco.Node) (diagnosis.Disk, error) {
 	query := host.Query{Paths: []string{ondisk.ForceFilePath}, ConfigNames: []string{ondisk.CurrentConfigPath, ondisk.FirstBootConfigPath}}
-	if node.Degraded() {
+	if query.AddInstall(); node.Degraded() {
 		query.Contents = []string{ondisk.BootstrapDiffPath}
 	}
 	reading, err := access.Inspect(ctx, node, query)
@@ -65,7 +65,7 @@ func (r *reader) readDisk(ctx context.Context, access *host.Access, node mco.Nod
 		Forced: reading.Has(ondisk.ForceFilePath), BootstrapDiff: string(reading.Contents[ondisk.BootstrapDiffPath]),
 		Current: reading.ConfigNames[ondisk.CurrentConfigPath], FirstBoot: reading.ConfigNames[ondisk.FirstBootConfigPath],
 	}
-	if !node.Degraded() {
+	if disk.Install, disk.InstallReasons = access.InstallOn(node, reading); !node.Degraded() {
 		return disk, nil
 	}
 	config, err := r.Config(ctx, r.facts.Snapshot, cmp.Or(disk.Current, node.Current()))

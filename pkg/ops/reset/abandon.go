@@ -16,7 +16,7 @@ func (w *workflow) abandon(ctx context.Context) string {
 	}
 	state := "The reset of " + w.node.Name + " is unfinished, and the node may be left cordoned. "
 	next := "Run the same command again to carry on"
-	if w.newBootID != "" {
+	if w.outcome.NewBootID != "" {
 		state = fmt.Sprintf("%s has rebooted, and what was overwritten is in %s on it. ", w.node.Name, w.record.savedTo())
 		next = "Run the same command again to check it once more or, if it is wedged again, to reset it afresh"
 	} else if w.armed {
@@ -44,6 +44,10 @@ func (w *workflow) undoDrain(ctx context.Context) string {
 	if err == nil {
 		err = w.records.Delete(ctx)
 	}
+	return afterUndoing(name, err)
+}
+
+func afterUndoing(name string, err error) string {
 	if err != nil {
 		return fmt.Sprintf("%[1]s may still be cordoned (%[2]v). Run the same command again, or `oc adm uncordon %[1]s`", name, err)
 	}

@@ -17,9 +17,10 @@ func (w *workflow) checkCluster(ctx context.Context) {
 		err = fmt.Errorf("pool/%s uses image layering, where config and image must move together and annotations cannot drive that; replace the machine", w.pool.Name)
 	}
 	w.Check("not-layered", err)
-	w.Check("daemon", w.daemonProblem(ctx))
-	w.Check("update-in-flight", w.inFlightProblem())
-	w.Check("availability", w.availabilityProblem(ctx))
+	if !w.queued {
+		w.Check("update-in-flight", w.inFlightProblem())
+		w.Check("availability", w.availabilityProblem(ctx))
+	}
 	if w.target == nil || !w.mustPause() {
 		return
 	}
@@ -39,20 +40,15 @@ func (w *workflow) mustPause() bool {
 	return !w.pool.Spec.Paused && w.target.Name != w.pool.Spec.Configuration.Name
 }
 
-func (w *workflow) daemonProblem(ctx context.Context) error {
-	if w.Cluster.Offline() {
-		return plan.ErrNeedsNode
-	}
-	if _, err := w.Cluster.DaemonPod(ctx, w.node.Name); err != nil {
-		return fmt.Errorf("the node's daemon has to apply the config and reboot, but %w; see `oc get pods -n openshift-machine-config-operator -o wide`", err)
-	}
-	return nil
-}
-
 func (w *workflow) inFlightProblem() error {
 	ours := w.resuming && w.record.Triggered && w.node.Desired() == w.record.Target
 	switch {
 	case ours:
+		return nil
+	case !w.node.Alive() && w.disk.system.InTransit:
+		return errors.New("the node is shutting down or still starting, and may come back by itself; give it a few minutes")
+	case !w.node.Alive() && !w.disk.system.DaemonRuns:
+		// Its annotations are the last words of a daemon that is gone.
 		return nil
 	case w.node.Draining():
 		return errors.New("the operator is draining or uncordoning the node, and the daemon will then apply the config it began with; wait, or clear what blocks the drain (`oc get pdb -A`)")
@@ -64,8 +60,13 @@ func (w *workflow) inFlightProblem() error {
 
 func (w *workflow) availabilityProblem(ctx context.Context) error {
 	// Once the daemon is acting on our reset, refusing would only leave it unwatched.
-	if w.resuming && w.record.Triggered && w.node.Updating() {
+	if w.resuming && w.record.Triggered && w.node.Updating() && w.node.Alive() {
 		return nil
+	}
+	// Its etcd member is down only until it is revived, and the reboot comes after that.
+	down := w.Snapshot.NodesWhere(func(n mco.Node) bool { return n.ControlPlane() && !n.Alive() && n.Name != w.node.Name })
+	if w.node.ControlPlane() && !w.node.Alive() && len(down) > 0 {
+		return fmt.Errorf("control-plane nodes go one at a time, and %s is NotReady too; `oc mco reset --host %s` revives this one without a reboot", down[0].Name, w.node.Address())
 	}
 	return w.Cluster.Admit(ctx, w.Snapshot, []mco.Node{w.node})
 }
@@ -73,21 +74,23 @@ func (w *workflow) availabilityProblem(ctx context.Context) error {
 // recheck repeats, on fresh data, the checks whose answer can change while we
 // wait for an answer, a Lease or a drain.
 func (w *workflow) recheck(ctx context.Context) error {
-	pool := w.pool
-	if err := w.locate(ctx, w.node.Name); err != nil {
+	pool, wasAlive := w.pool, w.node.Alive()
+	if err := w.refresh(ctx); err != nil {
 		return err
 	}
 	switch {
-	case w.node.BootID() != w.record.BootID:
+	case w.record.rebooted(w.node):
 		if w.record.Triggered {
 			return nil
 		}
 		return errors.New("the node has rebooted since the plan was made")
+	case w.node.Alive() != wasAlive && !w.record.Triggered:
+		return errors.New("the node has come back or gone down since the plan was made")
 	case w.pool.Name != pool.Name || w.pool.Spec.Configuration.Name != pool.Spec.Configuration.Name || (pool.Spec.Paused && !w.pool.Spec.Paused):
 		return fmt.Errorf("pool/%s has changed since the plan was made", pool.Name)
 	}
 	if err := w.inFlightProblem(); err != nil && !w.Skips("update-in-flight") {
-		return err
+		return busyError{err}
 	}
 	w.Forget()
 	for _, name := range restoredNames(w.restore) {
@@ -98,5 +101,13 @@ func (w *workflow) recheck(ctx context.Context) error {
 	if w.Skips("availability") {
 		return nil
 	}
-	return w.availabilityProblem(ctx)
+	if err := w.availabilityProblem(ctx); err != nil {
+		return busyError{err}
+	}
+	return nil
 }
+
+// busyError marks a late refusal that waiting may cure.
+type busyError struct{ error }
+
+func (e busyError) Unwrap() error { return e.error }

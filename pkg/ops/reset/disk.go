@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -17,6 +16,7 @@ import (
 // diskState is what the plan knows of the node's disk.
 type diskState struct {
 	read    bool
+	system  host.System
 	cmdline string
 	units   map[string]string
 	// config is currentconfig, or nil if that is absent or damaged.
@@ -31,15 +31,15 @@ func (w *workflow) readCurrentConfig(ctx context.Context) error {
 		return plan.ErrNeedsNode
 	}
 	reading, err := w.Nodes.Inspect(ctx, w.node, host.Query{
-		Contents: []string{ondisk.CurrentConfigPath, ondisk.CmdlinePath, ondisk.BootIDPath}, Units: ondisk.VitalUnits,
+		Contents: []string{ondisk.CurrentConfigPath, ondisk.CmdlinePath}, Units: ondisk.VitalUnits, System: true,
 	})
 	if err != nil {
 		return err
 	}
-	if strings.TrimSpace(string(reading.Contents[ondisk.BootIDPath])) != w.node.BootID() {
-		return errors.New("the node has just rebooted and the API does not know yet; run the command again")
+	if w.node.Alive() && reading.System().BootID != w.node.BootID() {
+		return errors.New("the node has just rebooted and the API does not know yet; run the command again in a minute")
 	}
-	w.disk = diskState{read: true, units: reading.Units, cmdline: string(reading.Contents[ondisk.CmdlinePath])}
+	w.disk = diskState{read: true, system: reading.System(), units: reading.Units, cmdline: string(reading.Contents[ondisk.CmdlinePath])}
 	if data, exists := reading.Contents[ondisk.CurrentConfigPath]; exists {
 		config := &mco.Config{}
 		if err = json.Unmarshal(data, config); err == nil {
@@ -52,44 +52,51 @@ func (w *workflow) readCurrentConfig(ctx context.Context) error {
 	return w.Nodes.HaveAgent(w.node)
 }
 
-// survey reads every path that the reset may change. It returns the files that
-// match no config, and notes what an abandoned update left behind.
-func (w *workflow) survey(ctx context.Context) (edited []string, err error) {
+// survey is a reading of every path that the reset may change.
+type survey struct {
+	ondisk.Disk
+	wanted, old []ondisk.Entry
+	// edited lists the files that match no config.
+	edited []string
+}
+
+// rewrite is the daemon's work, for when it cannot do it.
+func (s survey) rewrite() ondisk.Request { return ondisk.Rewrite(s.old, s.wanted, s.Disk) }
+
+// survey also notes what an abandoned update left behind.
+func (w *workflow) survey(ctx context.Context) (s survey, err error) {
 	abandoned, err := w.Cluster.Config(ctx, w.Snapshot, w.node.Desired())
 	if err != nil {
-		return nil, err
+		return s, err
 	}
-	wanted, err := w.target.Entries()
-	if err != nil {
-		return nil, err
+	if s.wanted, err = w.target.Entries(); err != nil {
+		return s, err
 	}
-	old, halfWritten := entriesOf(w.disk.old), entriesOf(abandoned)
+	s.old = entriesOf(w.disk.old)
+	known, halfWritten := slices.Concat(s.wanted, s.old), entriesOf(abandoned)
 	var query host.Query
-	query.Add(slices.Concat(wanted, old, halfWritten))
+	query.Add(slices.Concat(known, halfWritten))
 	reading, err := w.Nodes.Inspect(ctx, w.node, query)
 	if err != nil {
-		return nil, err
+		return s, err
 	}
-	for _, path := range ondisk.Leftovers(halfWritten, reading.Disk, wanted, old) {
+	s.Disk = reading.Disk
+	for _, path := range ondisk.Leftovers(halfWritten, s.Disk, known) {
 		if w.record.Leftovers == nil {
 			w.record.Leftovers = map[string]string{}
 		}
-		w.record.Leftovers[path] = reading.Files[path].Checksum
+		w.record.Leftovers[path] = s.Files[path].Checksum
 	}
-	for _, entry := range slices.Concat(wanted, old) {
-		file, exists := reading.Files[entry.Path]
-		if exists && file.Mode.IsDir() {
-			return nil, fmt.Errorf("%s is a folder where the config has a file, so the daemon could not write it; move it away first", entry.Path)
-		}
-		accountedFor := slices.ContainsFunc(slices.Concat(wanted, old), func(e ondisk.Entry) bool {
-			return e.Path == entry.Path && len(ondisk.Compare([]ondisk.Entry{e}, reading.Disk)) == 0
+	for _, entry := range known {
+		accountedFor := slices.ContainsFunc(known, func(e ondisk.Entry) bool {
+			return e.Path == entry.Path && len(ondisk.Compare([]ondisk.Entry{e}, s.Disk)) == 0
 		})
 		// The daemon rewrites some of the paths that it does not validate.
-		if exists && !accountedFor && !slices.Contains(edited, entry.Path) {
-			edited = append(edited, entry.Path)
+		if s.Has(entry.Path) && !accountedFor && !slices.Contains(s.edited, entry.Path) {
+			s.edited = append(s.edited, entry.Path)
 		}
 	}
-	return edited, nil
+	return s, s.InTheWay(s.edited)
 }
 
 // entriesOf gives none for a config that is unknown or that the daemon could not read either.
@@ -107,7 +114,7 @@ func (w *workflow) drift(ctx context.Context, node mco.Node) ([]ondisk.Differenc
 	if err != nil {
 		return nil, err
 	}
-	query := host.Query{Contents: []string{ondisk.CmdlinePath}, ConfigNames: []string{ondisk.CurrentConfigPath}}
+	query := host.Query{Contents: []string{ondisk.CmdlinePath}, ConfigNames: []string{ondisk.CurrentConfigPath}, Paths: []string{ondisk.FirstBootFlagPath}}
 	query.Add(entries)
 	reading, err := w.Nodes.Inspect(ctx, node, query)
 	if err != nil {
@@ -117,6 +124,9 @@ func (w *workflow) drift(ctx context.Context, node mco.Node) ([]ondisk.Differenc
 		return nil, fmt.Errorf("%s names %q, not %s", ondisk.CurrentConfigPath, name, w.target.Name)
 	}
 	differences := ondisk.Compare(entries, reading.Disk)
+	if w.mode == FirstBoot && node.Done() && reading.Has(ondisk.FirstBootFlagPath) {
+		differences = append(differences, ondisk.Difference{Degrades: true, Reason: ondisk.FirstBootFlagPath + " is still there, so Ignition has not run; remove it before the next boot"})
+	}
 	// A daemon that is Done has asked rpm-ostree, which knows better than the command line.
 	if node.Done() || w.Skips("os-state") {
 		return differences, nil

@@ -39,7 +39,7 @@ func (w *workflow) reboot(ctx context.Context) error {
 	}
 	err := w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
 		node := nodes[0]
-		if node.BootID() != w.record.BootID {
+		if w.record.rebooted(node) {
 			return true, nil
 		}
 		if err := d.nudge(ctx, node); err != nil && !d.lostToReboot(ctx, err) {
@@ -62,7 +62,7 @@ func (d *driver) lostToReboot(ctx context.Context, cause error) bool {
 		return false
 	}
 	node, err := d.Cluster.Node(ctx, d.node.Name)
-	if err != nil || node.Rebooting() || node.BootID() != d.record.BootID {
+	if err != nil || node.Rebooting() || d.record.rebooted(node) {
 		return err == nil || cluster.Transient(err)
 	}
 	if !node.DrainedFor(d.target.Name) && !node.SingleReplica() {
@@ -114,7 +114,7 @@ func (d *driver) confirmRetargeted(ctx context.Context) error {
 // ended is that it writes the reason again after we emptied it.
 func (d *driver) forceDegraded(ctx context.Context) error {
 	node, err := d.Cluster.Node(ctx, d.node.Name)
-	if err != nil || !node.Degraded() || node.Updating() || node.BootID() != d.record.BootID {
+	if err != nil || !node.Degraded() || node.Updating() || d.record.rebooted(node) {
 		return err
 	}
 	reason := node.Reason()
@@ -147,10 +147,10 @@ func (d *driver) forceDegraded(ctx context.Context) error {
 func (d *driver) emptyReason(ctx context.Context) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		node, err := d.Cluster.Node(ctx, d.node.Name)
-		if err != nil || node.BootID() != d.record.BootID {
+		if err != nil || d.record.rebooted(node) {
 			return err
 		}
-		return annotate(ctx, d.Cluster.Writer(), node, cluster.Fields{ondisk.ReasonKey: ""})
+		return d.Cluster.Writer().Annotate(ctx, node, cluster.Fields{ondisk.ReasonKey: ""})
 	})
 }
 

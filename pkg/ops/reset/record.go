@@ -1,12 +1,12 @@
 package reset
 
 import (
+	"cmp"
 	"context"
-	"path"
-	"slices"
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
@@ -21,8 +21,11 @@ type record struct {
 	// ToConfig is as the user gave it, and Target is what it came to.
 	ToConfig string `json:"toConfig"`
 	Target   string `json:"target"`
-	// BootID is the boot that the reset has to end.
-	BootID string `json:"bootID"`
+	Mode     Mode   `json:"mode,omitempty"`
+	// BootID is the boot that the reset has to end, and StaleBootID the earlier
+	// one that the API still shows for a node whose kubelet never came up.
+	BootID      string `json:"bootID"`
+	StaleBootID string `json:"staleBootID,omitempty"`
 	// Cordon says who had cordoned the node when it was found.
 	Cordon     cordon `json:"cordon"`
 	PausedPool bool   `json:"pausedPool"`
@@ -42,12 +45,21 @@ const (
 	cordonedByAdmin    cordon = "admin"
 )
 
-func (r record) savedTo() string { return path.Join(ondisk.SavedDir, r.ID) }
+func (r record) savedTo() string { return ondisk.SavedPath(r.ID) }
+
+func (r record) rebooted(node mco.Node) bool {
+	return node.BootID() != r.BootID && (r.StaleBootID == "" || node.BootID() != r.StaleBootID)
+}
+
+// bootID prefers the node's own word to the API's.
+func (w *workflow) bootID() string { return cmp.Or(w.disk.system.BootID, w.node.BootID()) }
+
+func (w *workflow) sameCommand() bool {
+	return w.earlier != nil && w.earlier.ToConfig == w.toConfig && cmp.Or(w.earlier.Mode, Reapply) == w.mode
+}
 
 // repeats reports whether this run is the recorded command, in the same boot.
-func (w *workflow) repeats() bool {
-	return w.earlier != nil && w.earlier.ToConfig == w.toConfig && w.earlier.BootID == w.node.BootID()
-}
+func (w *workflow) repeats() bool { return w.sameCommand() && w.earlier.BootID == w.bootID() }
 
 func (w *workflow) startRecord() {
 	if w.resuming = w.repeats() && w.earlier.Target == w.target.Name; w.resuming {
@@ -56,13 +68,16 @@ func (w *workflow) startRecord() {
 		return
 	}
 	w.record = record{
-		ID: "reset-" + time.Now().UTC().Format("20060102T150405Z"), ToConfig: w.toConfig, Target: w.target.Name,
-		BootID: w.node.BootID(), Cordon: cordonedByAdmin,
+		ID: ondisk.NewSavedID("reset", time.Now()), ToConfig: w.toConfig, Target: w.target.Name, Mode: w.mode,
+		BootID: w.bootID(), Cordon: cordonedByAdmin,
+	}
+	if w.bootID() != w.node.BootID() {
+		w.record.StaleBootID = w.node.BootID()
 	}
 	switch {
 	case !w.node.Spec.Unschedulable:
 		w.record.Cordon = notCordoned
-	case w.earlier != nil && (w.earlier.BootID == w.node.BootID() || w.node.DrainedByOperator() || !w.earlier.Triggered):
+	case w.earlier != nil && (!w.earlier.rebooted(w.node) || w.node.DrainedByOperator() || !w.earlier.Triggered):
 		// The cordon may be the earlier run's, so ask what that found.
 		w.record.Cordon = w.earlier.Cordon
 	case w.node.DrainedByOperator():
@@ -74,11 +89,11 @@ func (w *workflow) startRecord() {
 // Anything more than watching it could cause a second reboot.
 func (w *workflow) planWatchOnly(ctx context.Context) (bool, error) {
 	earlier, node := w.earlier, w.node
-	if earlier == nil || !earlier.Triggered || earlier.ToConfig != w.toConfig || node.Desired() != earlier.Target {
+	if !w.sameCommand() || !earlier.Triggered || node.Desired() != earlier.Target {
 		return false, nil
 	}
-	rebooted := node.BootID() != earlier.BootID
-	if !rebooted && !node.Rebooting() && node.Alive() {
+	rebooted := earlier.rebooted(node)
+	if (!rebooted && !node.Rebooting() && node.Alive()) || (!node.Alive() && w.stranded(ctx)) {
 		return false, nil
 	}
 	target, err := w.Cluster.Config(ctx, w.Snapshot, earlier.Target)
@@ -96,6 +111,16 @@ func (w *workflow) planWatchOnly(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
+// stranded tells a NotReady node that will stay so from one that is rebooting.
+func (w *workflow) stranded(ctx context.Context) bool {
+	reading, err := w.Nodes.Inspect(ctx, w.node, host.Query{System: true})
+	if err != nil {
+		return false
+	}
+	system := reading.System()
+	return !system.InTransit && (system.BootID == w.earlier.BootID || !system.VitalUnitsRun)
+}
+
 // outlived reports whether a reset that has had its reboot can no longer
 // succeed, so that the node needs a new one.
 func (w *workflow) outlived(ctx context.Context) bool {
@@ -110,7 +135,7 @@ func (w *workflow) outlived(ctx context.Context) bool {
 		return true
 	}
 	differences, err := w.drift(ctx, w.node)
-	return err == nil && slices.ContainsFunc(differences, degrades)
+	return err == nil && ondisk.Degrading(differences)
 }
 
 // staysDegraded discounts a state from before the reboot, which the daemon needs time to clear.
@@ -121,5 +146,3 @@ func (w *workflow) staysDegraded(ctx context.Context, node mco.Node) bool {
 	pod, err := w.Cluster.DaemonPod(ctx, node.Name)
 	return err == nil && cluster.DaemonUptime(pod) > daemonStartupTime
 }
-
-func degrades(difference ondisk.Difference) bool { return difference.Degrades }

@@ -1,29 +1,47 @@
-// Package reset puts a wedged node back on a rendered config, with exactly one reboot.
+// Package reset puts wedged nodes back on a rendered config, one at a time.
 package reset
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/recovery"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
 // Previous is the ToConfig that picks the config before the node's present one.
 const Previous = "previous"
 
-// Options says which node to reset.
+// Mode is how deep a reset goes.
+type Mode string
+
+// The modes.
+const (
+	// Reapply, the default, rewrites every file of the config and reboots once.
+	Reapply Mode = "reapply"
+	// FirstBoot has Ignition run again, on the disk as it is.
+	FirstBoot Mode = "firstboot"
+	// Replace deletes the Machine, and waits for its MachineSet to make another.
+	Replace Mode = "replace"
+)
+
+// Options says which nodes to reset. Timeout applies to each.
 type Options struct {
 	ops.ChangeOptions
 	Nodes ops.NodeOptions
-	Node  string
+	// Node is short for a Target of that one name.
+	Node   string
+	Target ops.Target
 	// ToConfig is a rendered config's name, or Previous. The default is the
 	// pool's target or, in a paused pool, the node's own config.
 	ToConfig string
+	Mode     Mode
 }
 
 // Result is what was done, or would be.
@@ -47,111 +65,118 @@ type Node struct {
 	PoolPaused bool `json:"poolPaused"`
 	// Cordoned is set if an admin had cordoned the node, which stays cordoned.
 	Cordoned bool `json:"cordoned"`
+	// ReplacedBy is the node that took its place, and Backups say where its objects were saved.
+	ReplacedBy string   `json:"replacedBy,omitempty"`
+	Backups    []string `json:"backups,omitempty"`
 }
 
-var skippable = []string{"availability", "update-in-flight", "target-hash", "target-pool", "old-config", "os-state", "upgrade", "gitops"}
+var skippable = []string{
+	"availability", "update-in-flight", "target-hash", "target-pool", "old-config", "suspect-config", "os-state", "upgrade", "gitops",
+	"credentials", "console", "new-machine",
+}
 
-type workflow struct {
+// runner is what the resets of one call share.
+type runner struct {
+	cluster *cluster.Cluster
+	nodes   *host.Access
+	options Options
+}
+
+// job is the reset of one node, planned.
+type job struct {
 	*plan.Plan
-	recovery.Finder
-	toConfig string
-	node     mco.Node
-	pool     *mco.Pool
-	records  plan.Record[record]
-	// record is the earlier run's if resuming is set, and otherwise a new one.
-	record   record
-	resuming bool
-	// earlier is the record that was found, even one that is being replaced.
-	earlier *record
-
-	target *mco.Config
-	disk   diskState
-	// restore lists the missing configs to bring back, and repoint is the
-	// config to name in place of a missing current one.
-	restore []*recovery.Finding
-	repoint string
-	// armed is set once a force file of ours may be on the node, and forced once it surely was.
-	armed, forced bool
-	newBootID     string
-	cordoned      bool
+	// outcome is complete once the plan has run.
+	outcome *Node
 }
 
-// Run plans the reset and, unless it is a dry run, carries it out. Run again
-// after an interruption, it carries on.
+// place is where a node stands among those of a call.
+type place struct {
+	// queued leaves to the node's turn the checks whose answer will have changed by then.
+	queued bool
+	peers  []string
+}
+
+// Run plans the reset and, unless it is a dry run, carries it out. It stops at
+// the first failure. Run again after that or an interruption, it carries on.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	w := &workflow{toConfig: options.ToConfig}
-	w.Cluster = cluster.Of(target)
-	w.records = plan.Record[record]{Cluster: w.Cluster, Kind: "reset", Subject: options.Node}
-	var err error
-	if w.Plan, err = plan.New(w.Cluster, options.ChangeOptions, "Reset node/"+options.Node, skippable...); err != nil {
+	if options.Node != "" {
+		options.Target.Nodes = append([]string{options.Node}, options.Target.Nodes...)
+	}
+	if err := lookup.CheckTarget(options.Target); err != nil {
 		return nil, err
 	}
-	if w.Nodes, err = host.NewAccess(w.Cluster, options.Nodes, "reset/"+options.Node, w.Report); err != nil {
-		return nil, err
-	}
-	defer w.Nodes.Close(ctx)
-	if err := w.locate(ctx, options.Node); err != nil {
-		return nil, err
-	}
-	if err := w.build(ctx); err != nil {
-		return nil, err
-	}
-	if err := w.Execute(ctx); err != nil {
-		return nil, err
-	}
-	outcome := Node{Name: w.node.Name, Pool: w.pool.Name, Config: w.record.Target}
-	if options.DryRun == "" {
-		w.Nodes.Sweep(ctx)
-		outcome.OldBootID, outcome.NewBootID, outcome.SavedTo = w.record.BootID, w.newBootID, w.record.savedTo()
-		outcome.PoolPaused, outcome.Cordoned = w.record.PausedPool || w.pool.Spec.Paused, w.cordoned
-	}
-	return &Result{Plan: w.Summary, Nodes: []Node{outcome}}, nil
-}
-
-// locate reads the cluster, and finds the node and its pool in it.
-func (w *workflow) locate(ctx context.Context, name string) error {
-	snapshot, err := w.Cluster.Snapshot(ctx)
+	r, err := newRunner(target, options, options.Target.String())
 	if err != nil {
-		return err
+		return nil, err
+	}
+	defer r.nodes.Close(ctx)
+	snapshot, err := r.cluster.Snapshot(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if captured := snapshot.Captured; !captured.Nodes || !captured.Pools {
-		return fmt.Errorf("planning a reset of %s needs nodes and pools; add the output of `oc get nodes,mcp,mc -o yaml`", name)
+		return nil, fmt.Errorf("planning a reset of %s needs nodes and pools; add the output of `oc get nodes,mcp,mc -o yaml`", options.Target)
 	}
-	node, found := snapshot.Node(name)
-	if !found {
-		return fmt.Errorf("node/%s does not exist; the nodes are %s", name, mco.ListNames(mco.NodeNames(snapshot.Nodes)))
+	run := r.many
+	if len(options.Target.Nodes) == 1 {
+		run = r.one
 	}
-	pool, err := mco.PoolFor(node.Labels, snapshot.Pools)
-	if err != nil {
-		return fmt.Errorf("node/%s has no pool, and so no config to go back to: %w; see `oc get node %[1]s --show-labels`", name, err)
+	result, err := run(ctx, snapshot)
+	if err == nil && options.DryRun == "" {
+		r.nodes.Sweep(ctx)
 	}
-	w.Snapshot, w.node, w.pool = snapshot, node, pool
-	return nil
+	return result, err
 }
 
-func (w *workflow) build(ctx context.Context) (err error) {
-	if !w.Cluster.Offline() {
-		if w.earlier, err = w.records.Load(ctx); err != nil {
-			return err
-		}
+func newRunner(target *ops.Cluster, options Options, subject string) (r *runner, err error) {
+	switch options.Mode = cmp.Or(options.Mode, Reapply); {
+	case options.Mode != Reapply && options.Mode != FirstBoot && options.Mode != Replace:
+		return nil, fmt.Errorf("--mode is %q; use reapply, firstboot or replace", options.Mode)
+	case options.Mode == Replace && options.ToConfig != "":
+		return nil, errors.New("a new machine gets the config that its pool serves; drop --to-config or --mode=replace")
 	}
-	w.Locks, w.Abandon = []string{plan.LockFor(w.Snapshot, w.node)}, w.abandon
-	if onlyWatch, err := w.planWatchOnly(ctx); onlyWatch || err != nil {
-		return err
+	if options.Progress == nil {
+		options.Progress = func(string) {}
 	}
-	w.Check("node-access", w.readCurrentConfig(ctx))
-	if err := w.chooseTarget(ctx); err != nil {
-		return err
+	r = &runner{cluster: cluster.Of(target), options: options}
+	r.nodes, err = host.NewAccess(r.cluster, options.Nodes, "reset/"+subject, options.Progress)
+	return r, err
+}
+
+func (r *runner) one(ctx context.Context, snapshot *mco.Snapshot) (*Result, error) {
+	j, err := r.prepare(ctx, snapshot, r.options.Target.Nodes[0], r.options.ChangeOptions, place{})
+	if err == nil {
+		err = j.Execute(ctx)
 	}
-	if w.target != nil {
-		w.startRecord()
-		if err := w.checkTarget(ctx); err != nil {
-			return err
-		}
+	if err != nil {
+		return nil, err
 	}
-	w.checkCluster(ctx)
-	if w.target != nil {
-		w.planSteps()
+	return &Result{Plan: j.Summary, Nodes: []Node{*j.outcome}}, nil
+}
+
+func (r *runner) prepare(ctx context.Context, snapshot *mco.Snapshot, name string, options ops.ChangeOptions, where place) (job, error) {
+	p, err := plan.New(r.cluster, options, "Reset node/"+name, skippable...)
+	if err != nil {
+		return job{}, err
 	}
-	return nil
+	j := job{p, &Node{Name: name}}
+	if r.options.Mode == Replace {
+		return j, (&replacement{job: j, place: where, cluster: r.cluster}).build(ctx, snapshot)
+	}
+	w := &workflow{job: j, place: where, toConfig: r.options.ToConfig, mode: r.options.Mode}
+	w.Cluster, w.Nodes = r.cluster, r.nodes
+	return j, w.build(ctx, snapshot)
+}
+
+// locate finds a node and its pool.
+func locate(snapshot *mco.Snapshot, name string) (mco.Node, *mco.Pool, error) {
+	nodes, err := lookup.NodesOf(snapshot, lookup.Target{Nodes: []string{name}})
+	if err != nil {
+		return mco.Node{}, nil, err
+	}
+	pool, err := mco.PoolFor(nodes[0].Labels, snapshot.Pools)
+	if err != nil {
+		err = fmt.Errorf("node/%s has no pool, and so no config to go back to: %w; see `oc get node %[1]s --show-labels`", name, err)
+	}
+	return nodes[0], pool, err
 }

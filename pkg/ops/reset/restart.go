@@ -64,7 +64,7 @@ func (d *driver) regainSlot(ctx context.Context) (bool, error) {
 	if err := d.Cluster.Writer().SetCordon(ctx, d.node.Name, true); err != nil {
 		return false, err
 	}
-	if err := d.locate(ctx, d.node.Name); err != nil {
+	if err := d.refresh(ctx); err != nil {
 		return false, err
 	}
 	if err := d.Cluster.Admit(ctx, d.Snapshot, []mco.Node{d.node}); err != nil {
@@ -77,5 +77,5 @@ func (d *driver) regainSlot(ctx context.Context) (bool, error) {
 // idle reads the node afresh: only a daemon that is Done may be restarted.
 func (d *driver) idle(ctx context.Context) (bool, error) {
 	node, err := d.Cluster.Node(ctx, d.node.Name)
-	return err == nil && node.Done() && !node.Updating() && node.BootID() == d.record.BootID, err
+	return err == nil && node.Done() && !node.Updating() && !d.record.rebooted(node), err
 }

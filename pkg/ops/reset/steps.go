@@ -14,23 +14,27 @@ import (
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
+const drainLosses = ", deleting unmanaged pods and emptyDir data"
+
 // planSteps orders the work for a daemon that retries all the time and acts on
 // whatever it finds: nothing it can act on exists until it is aimed at the target.
 func (w *workflow) planSteps() {
 	name := w.node.Name
 	w.Disrupts, w.Recheck = []string{name}, w.recheck
 	w.Add(plan.Step{Description: "Save the node's currentconfig and edited files in " + w.record.savedTo(), Do: w.save}, plan.RecordPermissions)
-	if w.aloneInControlPlane() {
+	switch {
+	case w.aloneInControlPlane():
 		w.Warnf("This is the only control-plane node, so it is not drained, and the API will go away until it is back.")
-	} else {
-		w.Add(plan.Step{Description: "Cordon and drain " + name + ", deleting unmanaged pods and emptyDir data", Do: w.drain},
-			cluster.Nodes.Permissions("", "patch"), cluster.Pods.Permissions("", "list", "get", "create/eviction"), cluster.DaemonSets.Permissions("", "get"))
+	case w.node.Alive():
+		w.Add(plan.Step{Description: "Cordon and drain " + name + drainLosses, Do: w.drain}, cluster.DrainPermissions)
+	default:
+		w.Add(plan.Step{Description: "Cordon " + name + ", whose pods cannot be evicted while it is NotReady", Do: w.drain}, cluster.DrainPermissions)
 	}
 	if w.record.Cordon == cordonedByAdmin {
 		w.Warnf("%s was cordoned by hand. The daemon uncordons it when it finishes, and the reset then cordons it again.", name)
 	}
 	behind := slices.DeleteFunc(w.Snapshot.Members(w.pool), func(n mco.Node) bool {
-		return n.Name == name || n.Desired() == w.target.Name || !n.Serving() || n.Degraded()
+		return n.Name == name || slices.Contains(w.peers, n.Name) || n.Desired() == w.target.Name || !n.Serving() || n.Degraded()
 	})
 	if len(behind) > 0 && !w.pool.Spec.Paused && !w.mustPause() {
 		w.Warnf("Once the node is Done, the operator goes on to update %s, with drains and reboots.", mco.ListNames(mco.NodeNames(behind)))
@@ -46,6 +50,10 @@ func (w *workflow) planSteps() {
 		}
 		w.addTrigger("Pause pool/"+w.pool.Name+", so that the operator does not send the node back", w.pause, cluster.Pools.Permissions("", "patch"))
 	}
+	if w.mode == FirstBoot {
+		w.planFirstBoot()
+		return
+	}
 	// Aiming comes before restoring: a restored config frees the daemon at
 	// once, and it must not set out for the old desiredConfig.
 	w.addTrigger(w.describeAim(), w.aim, cluster.Nodes.Permissions("", "patch"))
@@ -57,6 +65,9 @@ func (w *workflow) planSteps() {
 	if w.disk.damaged {
 		w.Add(plan.Step{Description: "Replace the damaged " + ondisk.CurrentConfigPath, Do: w.mendCurrentConfig})
 	}
+	if w.reviving() {
+		w.planRevival()
+	}
 	w.Add(plan.Step{Description: "Have the daemon rewrite every file and reboot once, with the force file if it does not start by itself", Do: w.reboot},
 		cluster.Pods.Permissions(cluster.OperatorNamespace, "delete"))
 	w.addVerify()
@@ -66,20 +77,25 @@ func (w *workflow) aloneInControlPlane() bool {
 	return w.Snapshot.SingleNode() && w.node.ControlPlane()
 }
 
-// addTrigger adds a write from which there is no way back. The first one looks
+// trigger comes before the first write from which there is no way back. It looks
 // at the cluster again, since the drain may have taken long.
+func (w *workflow) trigger(ctx context.Context) error {
+	if w.record.Triggered {
+		return nil
+	}
+	if err := w.recheck(ctx); err != nil {
+		return err
+	}
+	return w.note(ctx, func(r *record) { r.Triggered, r.PausedPool = true, w.mustPause() })
+}
+
 func (w *workflow) addTrigger(description string, write func(context.Context, cluster.Writer) error, permissions []cluster.Permission) {
 	w.Add(plan.Step{
 		Description: description,
 		Rehearse:    func(ctx context.Context) error { return write(ctx, w.Cluster.DryRunWriter()) },
 		Do: func(ctx context.Context) error {
-			if !w.record.Triggered {
-				if err := w.recheck(ctx); err != nil {
-					return err
-				}
-				if err := w.note(ctx, func(r *record) { r.Triggered, r.PausedPool = true, w.mustPause() }); err != nil {
-					return err
-				}
+			if err := w.trigger(ctx); err != nil {
+				return err
 			}
 			return write(ctx, w.Cluster.Writer())
 		},
@@ -100,18 +116,18 @@ func (w *workflow) note(ctx context.Context, change func(*record)) error {
 // save also proves that the agent runs, before any pod is evicted, and disarms
 // a force file that someone left: it would fire before the daemon is aimed.
 func (w *workflow) save(ctx context.Context) error {
-	request := ondisk.Request{BootID: w.record.BootID, SaveAs: w.record.ID, ForceFile: ondisk.ForceRemove}
+	request := ondisk.Request{BootID: w.record.BootID, SaveAs: w.record.ID, Revertible: true, ForceFile: ondisk.ForceRemove}
 	if w.record.Triggered {
-		if w.node.Updating() || w.node.BootID() != w.record.BootID {
+		if w.node.Updating() || w.record.rebooted(w.node) {
 			return nil
 		}
 		request.ForceFile = "" // It is the interrupted run's.
 	}
-	edited, err := w.survey(ctx)
+	s, err := w.survey(ctx)
 	if err != nil {
 		return err
 	}
-	request.Save = append(edited, ondisk.CurrentConfigPath)
+	request.Save = append(s.edited, ondisk.CurrentConfigPath)
 	if _, err := w.Nodes.Apply(ctx, w.node, request); err != nil {
 		return err
 	}
@@ -120,21 +136,14 @@ func (w *workflow) save(ctx context.Context) error {
 
 func (w *workflow) drain(ctx context.Context) error {
 	node, err := w.Cluster.Node(ctx, w.node.Name)
-	if err != nil || w.aloneInControlPlane() || (w.record.Triggered && (node.Updating() || node.BootID() != w.record.BootID)) {
+	if err != nil || w.aloneInControlPlane() || (w.record.Triggered && ((node.Updating() && node.Alive()) || w.record.rebooted(node))) {
 		return err
 	}
-	if err := w.Cluster.Writer().SetCordon(ctx, node.Name, true); err != nil {
-		return err
-	}
-	return w.Cluster.Evict(ctx, node.Name, w.Report)
+	return w.Cluster.Drain(ctx, node, w.Report)
 }
 
 func (w *workflow) pause(ctx context.Context, writer cluster.Writer) error {
-	pool, err := cluster.Get[mco.Pool](ctx, w.Cluster, cluster.Pools, "", w.pool.Name)
-	if err != nil || pool.Spec.Paused {
-		return err
-	}
-	return writer.Patch(ctx, cluster.Pools, pool, cluster.Fields{"spec": cluster.Fields{"paused": true}})
+	return writer.SetPaused(ctx, w.pool.Name, true)
 }
 
 func (w *workflow) describeAim() string {
@@ -156,7 +165,7 @@ func (w *workflow) aim(ctx context.Context, writer cluster.Writer) error {
 	}
 	annotations := cluster.Fields{}
 	if node.Desired() != w.target.Name {
-		if node.Updating() && !w.Skips("update-in-flight") {
+		if node.Updating() && (node.Alive() || w.disk.system.DaemonRuns) && !w.Skips("update-in-flight") {
 			return fmt.Errorf("the daemon has just started an update to %s", node.Desired())
 		}
 		annotations[ondisk.DesiredConfigKey] = w.target.Name
@@ -170,11 +179,7 @@ func (w *workflow) aim(ctx context.Context, writer cluster.Writer) error {
 	if len(annotations) == 0 {
 		return nil
 	}
-	return annotate(ctx, writer, node, annotations)
-}
-
-func annotate(ctx context.Context, writer cluster.Writer, node mco.Node, annotations cluster.Fields) error {
-	return writer.Patch(ctx, cluster.Nodes, node, cluster.Fields{"metadata": cluster.Fields{"annotations": annotations}})
+	return writer.Annotate(ctx, node, annotations)
 }
 
 // mendCurrentConfig writes the annotated config, which is also what the daemon

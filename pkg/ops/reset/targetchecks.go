@@ -3,7 +3,6 @@ package reset
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,7 +49,14 @@ func (w *workflow) checkTarget(ctx context.Context) error {
 		}
 		w.Check("reconcilable", err)
 	}
-	w.Check("os-state", w.osProblem())
+	if w.mode == FirstBoot {
+		w.checkFirstBoot(ctx)
+	} else {
+		w.Check("os-state", w.osProblem())
+	}
+	if !w.node.Alive() {
+		w.Check("suspect-config", w.suspicion())
+	}
 	w.Check("will-boot", w.bootProblem())
 	if reason := w.node.Reason(); w.node.Degraded() && w.node.DrainedFor(w.target.Name) && reason != "" && !mco.FailedValidation(reason) && mco.ConfigMissingIn(reason) == "" {
 		w.Warnf("The daemon is already failing to apply this very config, and may fail again. If the config is at fault, %s. Its error is: %s", otherConfigAdvice, reason)
@@ -79,22 +85,14 @@ func (w *workflow) checkTargetPool() {
 	}
 }
 
-// sameRelease falls back on the operator's build, then on the OS image, for
-// configs that do not name their release.
 func sameRelease(old, target *mco.Config) error {
-	from, to := old.Release(), target.Release()
-	if from == "" || to == "" {
-		from, to = old.Annotations[ondisk.GeneratedByKey], target.Annotations[ondisk.GeneratedByKey]
-	}
-	if from == "" || to == "" {
-		from, to = old.Spec.OSImageURL, target.Spec.OSImageURL
-	}
-	if from == to || old.Name == target.Name {
+	from, to, same := ondisk.Releases(ondisk.OriginOf(old.Annotations, old.Spec.OSImageURL), ondisk.OriginOf(target.Annotations, target.Spec.OSImageURL))
+	if same || old.Name == target.Name {
 		return nil
 	}
 	return fmt.Errorf("the node is on release %s and %s is of %s, and a reset never crosses releases; "+
 		"reset it with `--to-config=%s --skip-check=upgrade`, then unpause its pool so that the operator does the upgrade",
-		cmp.Or(old.Release(), from), target.Name, cmp.Or(target.Release(), to), old.Name)
+		from, target.Name, to, old.Name)
 }
 
 // osProblem finds what the force file cannot mend, before a reboot is spent on it.
@@ -122,19 +120,23 @@ func (w *workflow) bootProblem() error {
 	if err != nil {
 		return err
 	}
-	if blockers := ondisk.BootBlockers(config, w.disk.units); len(blockers) > 0 {
-		return errors.New("the node would not come back from the reboot: " + strings.Join(blockers, "; "))
-	}
-	return nil
+	return ondisk.BootProblem(entriesOf(w.disk.old), config, w.disk.units)
 }
 
 func (w *workflow) checkPaths(ctx context.Context) {
-	edited, err := w.survey(ctx)
+	s, err := w.survey(ctx)
 	w.Check("paths", err)
-	if edited = slices.DeleteFunc(edited, ondisk.Skipped); len(edited) > 0 {
+	edited := slices.DeleteFunc(s.edited, ondisk.Skipped)
+	if len(edited) > 0 {
 		w.Warnf("These differ from the config, and will be saved and then overwritten: %s.", mco.ListNames(edited))
+	}
+	if credentials := ondisk.EditedCredentials(edited, s.Disk, s.old, s.wanted); len(credentials) > 0 {
+		w.Risk("credentials", w.node.Name+": "+ondisk.CredentialsWarning(credentials)+" `oc mco drift node/"+w.node.Name+" --adopt PATH` says how to keep it.")
 	}
 	if len(w.record.Leftovers) > 0 {
 		w.Warnf("An abandoned update left these behind, and they will be saved and then removed: %s.", mco.ListNames(slices.Sorted(maps.Keys(w.record.Leftovers))))
+	}
+	if changes := s.rewrite().Describe(); w.reviving() && len(changes) > 0 {
+		w.Notef("The agent will %s.", mco.ListNames(changes))
 	}
 }

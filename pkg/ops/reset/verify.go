@@ -31,13 +31,14 @@ func (w *workflow) verify(ctx context.Context) error {
 		w.Report("removed " + mco.ListNames(removed) + ", which the node still had when it booted")
 	}
 	// The daemon has just uncordoned the node, unless it is one that never
-	// drains. So any other cordon is newer than ours, and stays.
+	// drains or it had no update to finish. So any other cordon is newer than ours, and stays.
 	byAdmin := w.record.Cordon == cordonedByAdmin
-	if w.cordoned = byAdmin || (node.Spec.Unschedulable && !node.SingleReplica()); w.cordoned != node.Spec.Unschedulable {
-		if err := w.Cluster.Writer().SetCordon(ctx, node.Name, w.cordoned); err != nil {
+	if w.outcome.Cordoned = byAdmin || (node.Spec.Unschedulable && !node.SingleReplica() && w.mode != FirstBoot); w.outcome.Cordoned != node.Spec.Unschedulable {
+		if err := w.Cluster.Writer().SetCordon(ctx, node.Name, w.outcome.Cordoned); err != nil {
 			return err
 		}
 	}
+	w.outcome.OldBootID, w.outcome.SavedTo, w.outcome.PoolPaused = w.record.BootID, w.record.savedTo(), w.record.PausedPool || w.pool.Spec.Paused
 	return w.records.Delete(ctx)
 }
 
@@ -54,13 +55,13 @@ func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error
 		return false
 	}
 	err = w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
-		if node = nodes[0]; node.BootID() == w.record.BootID {
-			return waitFor("waiting for the reboot"), nil
+		if node = nodes[0]; !w.record.rebooted(node) {
+			return waitFor("waiting for the reboot; if that takes too long, look at the node's console"), nil
 		}
-		if w.newBootID != "" && w.newBootID != node.BootID() {
+		if w.outcome.NewBootID != "" && w.outcome.NewBootID != node.BootID() {
 			w.Report("the node has rebooted a second time, which the reset did not ask for")
 		}
-		w.newBootID = node.BootID()
+		w.outcome.NewBootID = node.BootID()
 		finished := node.Done() && !node.Updating() && node.Current() == w.target.Name
 		switch {
 		case !node.Alive():
@@ -82,7 +83,7 @@ func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error
 			reasons = append(reasons, difference.Reason)
 		}
 		if len(reasons) > 0 {
-			return false, fmt.Errorf("the node differs from %s after the reboot, so something on it changes these at boot: %s", w.target.Name, strings.Join(reasons, "; "))
+			return false, fmt.Errorf("the node differs from %s after the reboot, as when something on it changes these at boot: %s", w.target.Name, strings.Join(reasons, "; "))
 		}
 		if w.staysDegraded(ctx, node) {
 			return false, fmt.Errorf("the node's files are right, but its daemon reports: %s", node.Reason())

@@ -222,14 +222,22 @@ func (c Cluster) NewPool(name string, manifests ...string) string {
 // pool's old and new targets. After the test it is reverted and the pool unpaused.
 func (c Cluster) Change(paused bool, pathsAndContents ...string) (old, next string) {
 	c.T.Helper()
-	old = c.Pool("worker").Spec.Configuration.Name
-	Must(c.T, c.Pause(c.Ctx(), "worker", paused))
+	return c.ChangePool("worker", paused, lab.FileConfig(changeNames["worker"], "worker", pathsAndContents...))
+}
+
+var changeNames = map[string]string{"worker": "70-change", "master": "70-master-change"}
+
+// ChangePool is Change for either pool, and a manifest of that pool's name in changeNames.
+func (c Cluster) ChangePool(pool string, paused bool, manifest string) (old, next string) {
+	c.T.Helper()
+	old = c.Pool(pool).Spec.Configuration.Name
+	Must(c.T, c.Pause(c.Ctx(), pool, paused))
 	c.T.Cleanup(func() {
 		c.Revert(old)
-		Must(c.T, c.Pause(c.Ctx(), "worker", false))
+		Must(c.T, c.Pause(c.Ctx(), pool, false))
 	})
-	Must(c.T, c.Apply(c.Ctx(), []byte(lab.FileConfig("70-change", "worker", pathsAndContents...))))
-	next, err := c.Rendered(c.Ctx(), "worker", old)
+	Must(c.T, c.Apply(c.Ctx(), []byte(manifest)))
+	next, err := c.Rendered(c.Ctx(), pool, old)
 	Must(c.T, err)
 	return old, next
 }
@@ -237,11 +245,12 @@ func (c Cluster) Change(paused bool, pathsAndContents ...string) (old, next stri
 // Revert takes the config of Change away, and waits for the old target.
 func (c Cluster) Revert(old string) {
 	c.T.Helper()
-	if c.Config("70-change") != nil {
-		c.DeleteConfig("70-change")
+	pool := strings.Split(old, "-")[1]
+	if c.Config(changeNames[pool]) != nil {
+		c.DeleteConfig(changeNames[pool])
 	}
 	c.Eventually(func() error {
-		if c.Pool("worker").Spec.Configuration.Name != old {
+		if c.Pool(pool).Spec.Configuration.Name != old {
 			return errors.New("the pool is not back on " + old)
 		}
 		return nil

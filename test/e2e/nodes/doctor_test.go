@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package nodes
 
@@ -63,18 +63,14 @@ func TestDoctorReplacesADaemonPodThatCannotStart(t *testing.T) {
 
 func TestDoctorSeesANodeThatAnUpdateTookDown(t *testing.T) {
 	c := harness.Use(t, shared)
-	const dropin = "/etc/systemd/system/kubelet.service.d/99-broken.conf"
-	old, next := c.Change(true, dropin, "[Service]\nExecStartPre=/bin/false\n")
+	const broken = "/etc/systemd/system/kubelet.service.d/99-broken.conf"
+	old, next := c.Change(true, broken, "[Service]\nExecStartPre=/bin/false\n")
 	annotate(c, "worker-1", kube.DesiredConfig, next)
 	c.Diagnosed("--stuck-after 1s", "node-not-ready-after-update pool-paused old-config-served", "machineconfig/70-change is new")
 
 	c.Revert(old)
-	finding := c.Diagnosed("", "node-not-ready-after-update", "ssh core@", kube.DesiredConfig+"="+old)
-	// No route reaches a node without a kubelet, so the console stands in for SSH.
-	finding.Remedy = finding.Remedy[1:]
-	c.Paste(finding)
-	c.On("worker-1", "mkdir -p /run/systemd/system/kubelet.service.d; printf '[Service]\\nExecStartPre=\\n' >/run/systemd/system/kubelet.service.d/zz.conf; systemctl daemon-reload; systemctl restart kubelet")
+	c.Paste(c.Diagnosed("", "node-not-ready-after-update", "ssh core@", "oc mco reset node/worker-1"))
 	c.Await("worker-1", lab.DoneOn(old))
 	c.Diagnosed("", "")
-	harness.Equal(t, "the bad file", exists(c, "worker-1", dropin), false)
+	harness.Equal(t, "the bad file", exists(c, "worker-1", broken), false)
 }

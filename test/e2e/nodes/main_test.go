@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 // Package nodes tests the plugin on real nodes.
 package nodes
@@ -9,6 +9,7 @@ import (
 	"os"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
@@ -62,3 +63,7 @@ func annotate(c harness.Cluster, node, key, value string) {
 	c.T.Helper()
 	harness.Must(c.T, c.Annotate(c.Ctx(), node, map[string]string{key: value}))
 }
+
+func notReady(node *corev1.Node) bool { return !kube.Ready(node) }
+
+func address(c harness.Cluster, node string) string { return c.Node(node).Status.Addresses[0].Address }

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package nodes
 
@@ -6,8 +6,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
@@ -59,9 +57,9 @@ func TestResetRefusesAMasterWhileAnotherIsDown(t *testing.T) {
 	c := harness.Use(t, shared)
 	harness.Must(t, c.PowerOff(c.Ctx(), "master-2"))
 	t.Cleanup(func() { harness.Must(t, c.PowerOn("master-2")) })
-	c.Await("master-2", func(node *corev1.Node) bool { return !kube.Ready(node) })
+	c.Await("master-2", notReady)
 	c.OC("mco reset node/master-0 --yes").Fails("availability", "master-2")
-	c.OC("mco reset node/master-2 --yes").Fails("master-2 is NotReady")
+	c.OC("mco reset node/master-2 --yes").Fails("cannot reach master-2", "ssh route")
 	harness.Equal(t, "cordoned", c.Node("master-0").Spec.Unschedulable, false)
 }
 
@@ -165,7 +163,7 @@ func TestAFailingUpdateIsReportedAndLaterEditsAreSaved(t *testing.T) {
 func TestResetWaitsForANodeThatTookItsSlot(t *testing.T) {
 	c := harness.Use(t, shared)
 	signalDaemon := func(node, signal string) {
-		c.On(node, "kill -"+signal+" $(pgrep -xf '/rootfs/usr/libexec/lab daemon')")
+		c.On(node, "kill -"+signal+" $(pgrep -xf '/rootfs/usr/libexec/machine-config-daemon daemon')")
 	}
 	_, next := c.Change(true, quietFile, "slot\n")
 	boots := c.Boots("worker-1")

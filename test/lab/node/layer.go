@@ -59,6 +59,9 @@ func (o OS) BuildLayer(images []string) error {
 	for link, target := range intoVar {
 		problems = append(problems, os.Symlink(target, in(link)))
 	}
+	for _, script := range []string{"usr/bin/skopeo", "usr/bin/lsblk"} {
+		problems = append(problems, os.Chmod(in(script), 0o755))
+	}
 	for _, empty := range []string{"etc/resolv.conf", "etc/fstab"} {
 		problems = append(problems, os.WriteFile(in(empty), nil, 0o644))
 	}

@@ -23,6 +23,8 @@ import (
 // Gateway is the control plane's address on the lab's bridge.
 const Gateway = "10.213.0.1"
 
+var diskNames = []string{"disk", "var", "boot"}
+
 // Machine is one node's hardware.
 type Machine struct {
 	Name string
@@ -59,7 +61,7 @@ func (m *Machine) Install(userData, kubeconfig []byte) error {
 	}
 	// Never a host folder: remounting /boot read-only would act on the host's disk.
 	disks := &mounter{root: m.Dir}
-	for _, disk := range []string{"disk", "var", "boot"} {
+	for _, disk := range diskNames {
 		disks.mount(m.Name+"-"+disk, disk, "tmpfs", 0, "mode=755,size=2g")
 	}
 	disks.do("var", func(path string) error { return exec.Command("cp", "-a", m.OS.Rootfs+"/var/.", path).Run() })
@@ -79,11 +81,16 @@ func (m *Machine) Install(userData, kubeconfig []byte) error {
 }
 
 // Run boots the machine, and again after each reboot. After anything else it
-// stays down for as long as its folder holds a file named off.
+// stays down for as long as its folder holds a file named off. When ctx ends, it is destroyed.
 func (m *Machine) Run(ctx context.Context) {
+	defer func() {
+		for _, disk := range diskNames {
+			_ = unix.Unmount(filepath.Join(m.Dir, disk), unix.MNT_DETACH)
+		}
+	}()
 	off := filepath.Join(m.Dir, "off")
 	for ctx.Err() == nil {
-		if err := m.bootOnce(); err != nil {
+		if err := m.bootOnce(ctx); err != nil {
 			log.Printf("%s is down: %v", m.Name, errors.Join(err, os.WriteFile(off, nil, 0o644)))
 		}
 		// Tells PowerOff that the machine has stopped.
@@ -98,7 +105,7 @@ func (m *Machine) Run(ctx context.Context) {
 }
 
 // bootOnce returns nil if the machine asked for a reboot.
-func (m *Machine) bootOnce() error {
+func (m *Machine) bootOnce(ctx context.Context) error {
 	boot := *m
 	boot.Cgroup = m.Cgroup.child(m.Name)
 	description, err := json.Marshal(boot)
@@ -113,7 +120,7 @@ func (m *Machine) bootOnce() error {
 	if err := boot.Cgroup.Create(); err != nil {
 		return err
 	}
-	cmd := exec.Command("/proc/self/exe", "boot", string(description))
+	cmd := exec.CommandContext(ctx, "/proc/self/exe", "boot", string(description))
 	cmd.Stdout, cmd.Stderr = console, console
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC}
 	if err := cmd.Start(); err != nil {

@@ -22,6 +22,8 @@ type Cluster struct {
 	// ServerURL is how new machines reach the config server.
 	ServerURL string
 	CA        []byte
+	// SSHKey, if set, lets user core in.
+	SSHKey string
 }
 
 // Operator runs the controllers.

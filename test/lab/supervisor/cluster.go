@@ -13,14 +13,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/test/lab/kube"
+	"github.com/oc-mco/oc-mco/test/lab/machines"
 	"github.com/oc-mco/oc-mco/test/lab/operator"
 )
 
-// RestartAPIPath is where the control socket takes an order to kill the API server and start it again.
-const RestartAPIPath = "/restart-api"
+// Where the control socket takes orders to kill the API server, and to start it again.
+const (
+	StopAPIPath  = "/stop-api"
+	StartAPIPath = "/start-api"
+)
 
-// bootFunc starts a machine, whose Node exists, from a pointer config.
-type bootFunc func(name string, userData []byte) error
+// bootFunc starts a machine, whose Node exists, from a pointer config. It runs until ctx ends.
+type bootFunc func(ctx context.Context, name string, userData []byte) error
 
 // tier starts what runs the nodes.
 type tier func(context.Context, *controlPlane, *operator.Operator) bootFunc
@@ -47,8 +51,12 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 	if err := c.startAPI(ctx); err != nil {
 		return err
 	}
+	sshKey, err := prepareSSH(c.spec)
+	if err != nil {
+		return err
+	}
 	serverAddress := net.JoinHostPort(c.host, c.serverPort)
-	cluster := operator.Cluster{Masters: c.spec.Masters, APIHost: c.host, APIPort: c.apiPort, ServerURL: "https://" + serverAddress, CA: c.ca.Cert}
+	cluster := operator.Cluster{Masters: c.spec.Masters, APIHost: c.host, APIPort: c.apiPort, ServerURL: "https://" + serverAddress, CA: c.ca.Cert, SSHKey: sshKey}
 	if err := operator.Install(starting, c.Clients, c.spec.Tools.CRDs, cluster); err != nil {
 		return err
 	}
@@ -70,6 +78,9 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 		return err
 	}
 	boot := nodes(ctx, c, o)
+	machines.Start(ctx, c.Clients, func(ctx context.Context, name string, labels map[string]string, userData string) error {
+		return c.fill(ctx, Order{name, labels, userData}, boot)
+	})
 	control, err := net.Listen("unix", c.spec.Path(ControlSocket))
 	if err != nil {
 		return err
@@ -77,9 +88,17 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 	go func() { c.fail(http.Serve(configServer, o.ConfigServer())) }()
 	go func() {
 		c.fail(http.Serve(control, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == RestartAPIPath {
-				c.killAPI <- struct{}{}
-			} else if err := c.fill(r, boot); err != nil {
+			var order Order
+			var err error
+			switch r.URL.Path {
+			case StopAPIPath, StartAPIPath:
+				c.apiRuns <- r.URL.Path == StartAPIPath
+			default:
+				if err = json.NewDecoder(r.Body).Decode(&order); err == nil {
+					err = c.fill(ctx, order, boot)
+				}
+			}
+			if err != nil {
 				http.Error(w, err.Error(), http.StatusInternalServerError)
 			}
 		})))
@@ -87,14 +106,9 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 	return nil
 }
 
-// fill plays the Machine API. It creates the Node itself, because an upstream
-// kubelet may not claim a role.
-func (c *controlPlane) fill(request *http.Request, boot bootFunc) error {
-	var order Order
-	if err := json.NewDecoder(request.Body).Decode(&order); err != nil {
-		return err
-	}
-	secret, err := c.Core.CoreV1().Secrets(kube.MachineNamespace).Get(request.Context(), order.UserData, metav1.GetOptions{})
+// fill plays the cloud. It creates the Node itself, because an upstream kubelet may not claim a role.
+func (c *controlPlane) fill(ctx context.Context, order Order, boot bootFunc) error {
+	secret, err := c.Core.CoreV1().Secrets(kube.MachineNamespace).Get(ctx, order.UserData, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -105,8 +119,8 @@ func (c *controlPlane) fill(request *http.Request, boot bootFunc) error {
 	if _, isMaster := node.Labels[kube.NodeRole+"master"]; isMaster && c.spec.Masters > 1 {
 		node.Spec.Taints = []corev1.Taint{{Key: kube.NodeRole + "master", Effect: corev1.TaintEffectNoSchedule}}
 	}
-	if _, err := c.Core.CoreV1().Nodes().Create(request.Context(), node, metav1.CreateOptions{}); err != nil {
+	if _, err := c.Core.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	return boot(order.Name, secret.Data["userData"])
+	return boot(ctx, order.Name, secret.Data["userData"])
 }

@@ -41,8 +41,8 @@ type controlPlane struct {
 	// fail ends the lab when a program dies.
 	fail     context.CancelCauseFunc
 	programs sync.WaitGroup
-	// killAPI ends the API server, which then starts again.
-	killAPI chan struct{}
+	// apiRuns is the API server's switch.
+	apiRuns chan bool
 }
 
 func (c *controlPlane) apiURL() string { return "https://" + net.JoinHostPort(c.host, c.apiPort) }
@@ -78,8 +78,8 @@ func (c *controlPlane) startAPI(ctx context.Context) error {
 	etcd, peer := "http://127.0.0.1:"+c.etcdPort, "http://127.0.0.1:"+c.etcdPeerPort
 	c.start(ctx, c.spec.Tools.Etcd, "--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
-	c.killAPI = make(chan struct{})
-	c.keepRunning(ctx, c.killAPI, filepath.Join(c.spec.Tools.Kubernetes, "kube-apiserver"), "--etcd-servers="+etcd,
+	c.apiRuns = make(chan bool)
+	c.keepRunning(ctx, c.apiRuns, filepath.Join(c.spec.Tools.Kubernetes, "kube-apiserver"), "--etcd-servers="+etcd,
 		"--bind-address="+c.host, "--advertise-address="+c.host, "--secure-port="+c.apiPort, "--endpoint-reconciler-type=none",
 		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--client-ca-file=ca.crt",
 		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--admission-control-config-file=admission.yaml",
@@ -107,8 +107,8 @@ func (c *controlPlane) start(ctx context.Context, program string, arguments ...s
 	c.keepRunning(ctx, nil, program, arguments...)
 }
 
-// keepRunning also kills the program and starts it again at each signal.
-func (c *controlPlane) keepRunning(ctx context.Context, restart <-chan struct{}, program string, arguments ...string) {
+// keepRunning also kills the program when told that it is not to run, until told that it is.
+func (c *controlPlane) keepRunning(ctx context.Context, runs <-chan bool, program string, arguments ...string) {
 	c.programs.Go(func() {
 		log, err := os.Create(c.spec.Path(filepath.Base(program) + ".log"))
 		if err != nil {
@@ -122,14 +122,23 @@ func (c *controlPlane) keepRunning(ctx context.Context, restart <-chan struct{},
 			cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = c.spec.Dir, log, log, []string{}
 			ended := make(chan error)
 			go func() { ended <- cmd.Run() }()
-			select {
-			case <-restart:
-				kill()
-				fmt.Fprintln(log, "lab: killed for a restart:", <-ended)
-			case err := <-ended:
-				kill()
-				c.fail(errors.Join(fmt.Errorf("%s ended; see %s", program, log.Name()), err))
-				return
+			for wanted := true; wanted; {
+				select {
+				case wanted = <-runs:
+				case err := <-ended:
+					kill()
+					c.fail(errors.Join(fmt.Errorf("%s ended; see %s", program, log.Name()), err))
+					return
+				}
+			}
+			kill()
+			fmt.Fprintln(log, "lab: killed on request:", <-ended)
+			for wanted := false; !wanted; {
+				select {
+				case wanted = <-runs:
+				case <-ctx.Done():
+					return
+				}
 			}
 		}
 	})

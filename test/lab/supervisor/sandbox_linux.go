@@ -82,7 +82,8 @@ func Sandbox(ctx context.Context, dir string) error {
 		return err
 	}
 	nodeOS := node.OS{Rootfs: spec.Tools.Rootfs, Layer: spec.Path("layer"), Programs: map[string]string{
-		"/usr/bin/kubelet": filepath.Join(spec.Tools.Kubernetes, "kubelet"), "/usr/bin/ignition": spec.Tools.Ignition, "/usr/libexec/lab": self,
+		"/usr/bin/kubelet": filepath.Join(spec.Tools.Kubernetes, "kubelet"), "/usr/bin/ignition": spec.Tools.Ignition,
+		"/usr/libexec/machine-config-daemon": self, "/usr/bin/rpm-ostree": self,
 	}}
 	if err := nodeOS.BuildLayer(spec.Images); err != nil {
 		return err
@@ -95,8 +96,8 @@ func Sandbox(ctx context.Context, dir string) error {
 	where := addresses{host: node.Gateway, apiPort: "6443", etcdPort: "2379", etcdPeerPort: "2380", serverPort: "22623", forClients: door.Addr().String()}
 	go forward(door, net.JoinHostPort(where.host, where.apiPort))
 	var count atomic.Int32
-	return runCluster(ctx, spec, where, func(ctx context.Context, c *controlPlane, _ *operator.Operator) bootFunc {
-		return func(name string, userData []byte) error {
+	return runCluster(ctx, spec, where, func(_ context.Context, c *controlPlane, _ *operator.Operator) bootFunc {
+		return func(ctx context.Context, name string, userData []byte) error {
 			identity, err := c.ca.Client("system:node:"+name, "system:nodes")
 			if err != nil {
 				return err

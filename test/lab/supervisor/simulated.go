@@ -36,7 +36,7 @@ func runSimulated(ctx context.Context, spec Spec) error {
 	}
 	return runCluster(ctx, spec, where, func(ctx context.Context, c *controlPlane, o *operator.Operator) bootFunc {
 		fleet := sim.Start(ctx, c.Clients)
-		return func(name string, userData []byte) error {
+		return func(ctx context.Context, name string, userData []byte) error {
 			pool := poolInPointer.FindSubmatch(userData)
 			if pool == nil {
 				return errors.New("the user-data names no pool")

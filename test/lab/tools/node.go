@@ -14,7 +14,7 @@ const nodePackages = "systemd,systemd-sysv,dbus,containerd,runc,openssh-server,s
 
 // debianPackages names the package that provides a program or file.
 var debianPackages = map[string]string{
-	"ip": "iproute2", "nsenter": "util-linux", "gcc": "gcc", "mmdebstrap": "mmdebstrap",
+	"ip": "iproute2", "ssh": "openssh-client", "nsenter": "util-linux", "gcc": "gcc", "mmdebstrap": "mmdebstrap",
 	"/usr/include/blkid/blkid.h":                     "libblkid-dev",
 	"/usr/share/keyrings/debian-archive-keyring.gpg": "debian-archive-keyring",
 }

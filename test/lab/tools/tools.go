@@ -57,7 +57,7 @@ func Fetch(ctx context.Context, realNodes bool, log io.Writer) (Tools, error) {
 	if t.Etcd, err = f.etcd(ctx); err != nil || !realNodes {
 		return t, err
 	}
-	if err := f.hostPackages(ctx, "ip", "nsenter"); err != nil {
+	if err := f.hostPackages(ctx, "ip", "nsenter", "ssh"); err != nil {
 		return t, err
 	}
 	if t.Ignition, err = f.ignition(ctx); err != nil {

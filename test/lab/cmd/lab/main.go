@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,9 @@ import (
 )
 
 func main() {
+	if filepath.Base(os.Args[0]) == "rpm-ostree" {
+		os.Args = append([]string{"lab", "rpm-ostree"}, os.Args[1:]...)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	root := &cobra.Command{Use: "lab", Short: "A cluster to try oc mco on", SilenceUsage: true, SilenceErrors: true}
 	root.CompletionOptions.DisableDefaultCmd = true
@@ -49,6 +53,7 @@ func ownProcesses() []*cobra.Command {
 		}),
 		process("sandbox", 1, func(ctx context.Context, args []string) error { return supervisor.Sandbox(ctx, args[0]) }),
 		process("boot", 1, func(_ context.Context, args []string) error { return supervisor.Boot(args[0]) }),
+		process("rpm-ostree", 1, func(_ context.Context, args []string) error { return daemon.RPMOSTree(args, os.Stdout) }),
 		process("daemon", 0, func(ctx context.Context, _ []string) error { return daemon.RunInPod(ctx) }),
 	}
 }

@@ -92,6 +92,8 @@ status:
         actions: [{type: None}]
       - path: /etc/nmstate/openshift
         actions: [{type: None}]
+      - path: /etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt
+        actions: [{type: Restart, restart: {serviceName: coreos-update-ca-trust.service}}, {type: Restart, restart: {serviceName: crio.service}}]
       - path: /etc/containers/policy.json
         actions: [{type: Reload, reload: {serviceName: crio.service}}]
       - path: /etc/containers/registries.d

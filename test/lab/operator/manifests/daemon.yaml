@@ -53,7 +53,7 @@ spec:
       - name: machine-config-daemon
         image: {{.ToolsImage}}
         # The program comes from the node, which keeps the image small.
-        command: [/rootfs/usr/libexec/lab, daemon]
+        command: [/rootfs/usr/libexec/machine-config-daemon, daemon]
         securityContext: {privileged: true}
         volumeMounts:
         - {name: rootfs, mountPath: /rootfs, mountPropagation: HostToContainer}

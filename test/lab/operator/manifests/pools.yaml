@@ -20,6 +20,9 @@ spec:
       - path: /etc/kubernetes/kubelet-ca.crt
         mode: 420
         contents: {source: "data:;base64,{{base64 $.CA}}"}
+      - path: /etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt
+        mode: 384
+        contents: {source: "data:,"}
       - path: /etc/chrony.conf
         mode: 420
         contents: {source: "{{dataURL "pool time.example.com iburst\n"}}"}
@@ -73,6 +76,21 @@ spec:
           RestartSec=1
           [Install]
           WantedBy=multi-user.target
+{{if $.SSHKey}}
+---
+apiVersion: machineconfiguration.openshift.io/v1
+kind: MachineConfig
+metadata:
+  name: 99-{{$role}}-ssh
+  labels: {machineconfiguration.openshift.io/role: {{$role}}}
+spec:
+  config:
+    ignition: {version: 3.2.0}
+    passwd:
+      users:
+      - name: core
+        sshAuthorizedKeys: ["{{$.SSHKey}}"]
+{{end}}
 ---
 apiVersion: machineconfiguration.openshift.io/v1
 kind: MachineConfigPool

@@ -1,0 +1,197 @@
+//go:build linux
+
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+// vitalStartTime is how long the console waits for CRI-O and the kubelet.
+const vitalStartTime = 3 * time.Minute
+
+// ending is how far a rescue can go.
+type ending int
+
+const (
+	// filesOnly leaves the annotations, since no kubeconfig reaches the API.
+	filesOnly ending = iota
+	// whole leaves the daemon nothing to do.
+	whole
+	// byDaemon has the daemon apply the rest, with a drain and a reboot.
+	byDaemon
+	// held leaves the reboot to a workstation, which can check etcd.
+	held
+)
+
+func (c *console) rescue(r ondisk.Rescue) error {
+	r.Disk = readDisk(r.Entries())
+	var refusals []string
+	for _, verdict := range r.Verdicts() {
+		switch {
+		case verdict.Problem == nil:
+		case slices.Contains(c.skipped, verdict.Check):
+			c.say("Skipped %s: %v", verdict.Check, verdict.Problem)
+		case slices.Contains(ondisk.RescueSkippable, verdict.Check):
+			refusals = append(refusals, fmt.Sprintf("%s: %v (--skip-check=%[1]s waives this)", verdict.Check, verdict.Problem))
+		default:
+			refusals = append(refusals, fmt.Sprintf("%s: %v", verdict.Check, verdict.Problem))
+		}
+	}
+	if len(refusals) > 0 {
+		return errors.New("refused, and nothing was changed\n  " + strings.Join(refusals, "\n  "))
+	}
+	node, unreachable := findNode(c.node)
+	end := endingOf(r, node)
+	c.showPlan(r, node, unreachable, end)
+	if c.dryRun {
+		c.say("Dry run: nothing was changed.")
+		return nil
+	}
+	if credentials := r.Credentials(); len(credentials) > 0 && !slices.Contains(c.skipped, "credentials") && (c.yes || !c.agrees(ondisk.CredentialsWarning(credentials)+" Replace it?")) {
+		return errors.New("nothing was changed: replacing " + strings.Join(credentials, ", ") + " needs its own confirmation, or --skip-check=credentials")
+	}
+	if !c.yes && !c.agrees("Go ahead?") {
+		return errors.New("not confirmed, and nothing was changed; without a terminal, pass --yes")
+	}
+	return c.carryOutRescue(r, node, end)
+}
+
+func endingOf(r ondisk.Rescue, node *ownNode) ending {
+	switch {
+	case node == nil:
+		return filesOnly
+	case r.Old != nil && ondisk.SameOS(r.Old, r.Target):
+		return whole
+	case r.Old == nil || r.Target.ForControlPlane():
+		return held
+	}
+	return byDaemon
+}
+
+func (c *console) showPlan(r ondisk.Rescue, node *ownNode, unreachable error, end ending) {
+	if node != nil {
+		c.say("  stop the kubelet and the daemon, and point node/%s at this config, using %s", node.Metadata.Name, node.Kubeconfig)
+	}
+	for _, line := range r.Request().Describe() {
+		c.say("  %s", line)
+	}
+	c.say("  restart CRI-O and the kubelet")
+	if credentials := r.Credentials(); len(credentials) > 0 {
+		c.say("%s", ondisk.CredentialsWarning(credentials))
+	}
+	switch {
+	case end == filesOnly:
+		c.say("The annotations stay as they are, since no kubeconfig reaches the API: %v", unreachable)
+		return
+	case end == byDaemon:
+		c.say("More than files differs, so the daemon will then drain and reboot the node. Nothing here checks that the cluster can spare it.")
+	case end == held && !r.HoldsDaemon():
+		c.say("More than files may differ, so the daemon may then drain and reboot the node. Nothing here checks etcd.")
+	}
+	c.say("Unless its pool is paused or has this config as its target, the operator will send the node back.")
+}
+
+func (c *console) carryOutRescue(r ondisk.Rescue, node *ownNode, end ending) error {
+	// A dropped session must not leave the kubelet stopped.
+	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE)
+	request := r.Request()
+	request.SaveAs = ondisk.NewSavedID("reset", time.Now())
+	var err error
+	if node != nil {
+		err = c.aim(r, node, end, &request)
+	}
+	if err == nil {
+		err = c.apply(request, &ondisk.Response{})
+	}
+	if err != nil && node != nil {
+		err = errors.Join(err, startKubelet())
+	}
+	if signal.Reset(); err != nil {
+		return err
+	}
+	c.say("What was replaced is in %s. Waiting for CRI-O and the kubelet.", ondisk.SavedPath(request.SaveAs))
+	if err := awaitVitalUnits(); err != nil {
+		return err
+	}
+	c.say("CRI-O and the kubelet are running.")
+	switch end {
+	case filesOnly:
+		hostname, _ := os.Hostname()
+		c.say("Once the API is back:\n  - %s", strings.Join(r.Remaining(cmp.Or(c.node, hostname)), "\n  - "))
+	case whole:
+		c.say("The daemon will report Done on %s, with no reboot. Other services keep what they have read until they restart.", r.Target.Name)
+	case byDaemon:
+		c.say("The daemon will now finish the move to %s.", r.Target.Name)
+	case held:
+		c.say("Finish with `oc mco reset node/%s`, which checks that the node can be spared and reboots it once.", node.Metadata.Name)
+	}
+	return nil
+}
+
+// aim comes before the files: a daemon that came back to the old desiredConfig would apply it again.
+func (c *console) aim(r ondisk.Rescue, node *ownNode, end ending, request *ondisk.Request) error {
+	if err := stopDaemon(); err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
+	}
+	annotations := map[string]string{ondisk.DesiredConfigKey: r.Target.Name}
+	switch end {
+	case whole:
+		annotations[ondisk.CurrentConfigKey] = r.Target.Name
+		request.Write = append(request.Write, ondisk.Write{Path: ondisk.CurrentConfigPath, Mode: 0o644, Contents: r.Target.JSON})
+	case byDaemon:
+		request.ForceFile = ondisk.ForceCreate
+	}
+	if _, err := node.annotate(annotations); err != nil {
+		return fmt.Errorf("no file was changed: %w", err)
+	}
+	return nil
+}
+
+func awaitVitalUnits() error {
+	for began := time.Now(); ; time.Sleep(500 * time.Millisecond) {
+		jobs, _ := run("systemctl", append([]string{"list-jobs", "--no-legend"}, ondisk.VitalUnits...)...)
+		states, _ := run("systemctl", append([]string{"is-active"}, ondisk.VitalUnits...)...)
+		if !strings.Contains(jobs, ".service") && slices.Equal(slices.Compact(strings.Fields(states)), []string{"active"}) {
+			return nil
+		} else if time.Since(began) > vitalStartTime {
+			return errors.New("CRI-O and the kubelet are not both running; see `journalctl -b -u crio -u kubelet`")
+		}
+	}
+}
+
+func readDisk(entries []ondisk.Entry) ondisk.Disk {
+	disk := ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}}
+	for _, unit := range ondisk.VitalUnits {
+		disk.Units[unit] = enablement(unit)
+	}
+	for _, entry := range entries {
+		if entry.Enabled != nil {
+			disk.Units[entry.Unit] = enablement(entry.Unit)
+		}
+		info, err := os.Lstat(entry.Path)
+		if err != nil {
+			continue
+		}
+		state := ondisk.FileState{Mode: info.Mode()}
+		if state.Resolved, _ = filepath.EvalSymlinks(entry.Path); info.Mode().IsRegular() {
+			contents, _ := os.ReadFile(entry.Path)
+			state.Checksum = ondisk.Checksum(contents)
+		} else if info.Mode()&(fs.ModeDir|fs.ModeSymlink) == 0 {
+			state.Mode = fs.ModeIrregular
+		}
+		disk.Files[entry.Path] = state
+	}
+	return disk
+}

@@ -1,0 +1,172 @@
+package ondisk
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+)
+
+// Rescue puts a config on a node with no help from the cluster, so that all it
+// can go by is the node's own disk.
+type Rescue struct {
+	// Old is currentconfig, or nil if that is absent or damaged.
+	Old, Target *Rendered
+	// Disk holds the Entries of both, and the enablement of VitalUnits.
+	Disk    Disk
+	Layered bool
+}
+
+// Verdict is the outcome of one named check.
+type Verdict struct {
+	Check   string
+	Problem error
+}
+
+// RescueSkippable lists the checks of a Rescue that may be waived.
+var RescueSkippable = []string{"target-hash", "target-pool", "old-config", "credentials"}
+
+// Entries lists all that has to be read of the disk.
+func (r Rescue) Entries() []Entry { return slices.Concat(r.oldEntries(), r.Target.Entries) }
+
+func (r Rescue) oldEntries() []Entry {
+	if r.Old == nil {
+		return nil
+	}
+	return r.Old.Entries
+}
+
+// Request leaves currentconfig alone, and takes away any force file.
+func (r Rescue) Request() Request {
+	request := Rewrite(r.oldEntries(), r.Target.Entries, r.Disk)
+	request.Revertible, request.ForceFile, request.Restart = true, ForceRemove, true
+	return request
+}
+
+// Credentials lists the edited ones that the rescue replaces.
+func (r Rescue) Credentials() []string {
+	return EditedCredentials(r.Request().Paths(), r.Disk, r.Entries())
+}
+
+// HoldsDaemon reports whether the daemon's validation fails afterwards, which keeps it from any update.
+func (r Rescue) HoldsDaemon() bool {
+	return Degrading(Compare(r.oldEntries(), r.Disk.After(r.Request())))
+}
+
+// Verdicts runs the checks.
+func (r Rescue) Verdicts() []Verdict {
+	unless := func(check string, fine bool, format string, args ...any) Verdict {
+		if fine {
+			return Verdict{Check: check}
+		}
+		return Verdict{check, fmt.Errorf(format, args...)}
+	}
+	target := r.Target
+	verdicts := []Verdict{
+		unless("target-hash", target.Intact, "the content of %s does not hash to its name, so it was edited or censored; pick another", target.Name),
+		unless("not-layered", !r.Layered, "the node boots a layered image, which holds part of its config; replace the machine"),
+		unless("old-config", r.Old != nil, "%s is absent or damaged, so the files of the node's present config cannot be removed, nor its pool and release checked", CurrentConfigPath),
+		{"will-boot", BootProblem(r.oldEntries(), target.Ignition, r.Disk.Units)},
+		{"paths", r.Disk.InTheWay(r.Request().Paths())},
+	}
+	if r.Old == nil {
+		return verdicts
+	}
+	poolCheck := "target-pool"
+	if slices.ContainsFunc([]*Rendered{r.Old, target}, (*Rendered).ForControlPlane) {
+		poolCheck = "target-role"
+	}
+	from, to, same := Releases(r.Old.Origin, target.Origin)
+	fields := ignition.FirstBootChanges(r.Old.Ignition, target.Ignition)
+	if r.Old.OS.FIPS != target.OS.FIPS {
+		fields = append(fields, "fips")
+	}
+	return append(verdicts,
+		unless(poolCheck, r.Old.Pool() == target.Pool(), "%s is for pool/%s, and the node is on a config of pool/%s; pick one of its own", target.Name, target.Pool(), r.Old.Pool()),
+		unless("same-release", same || r.Old.Name == target.Name, "the node is on release %s and %s is of %s, whose files may not suit this OS; pick one of its own release", from, target.Name, to),
+		unless("reconcilable", len(fields) == 0, "going from %s to %s changes %s, which only a first boot can do; pick another, or replace the machine", r.Old.Name, target.Name, strings.Join(fields, ", ")))
+}
+
+// ForControlPlane reports a config for nodes that hold an etcd member.
+func (r *Rendered) ForControlPlane() bool { return r.Pool() == "master" || r.Pool() == "arbiter" }
+
+// Remaining says what is left to do after a rescue that could not reach the API.
+func (r Rescue) Remaining(node string) []string {
+	daemon := "The daemon will find the disk in order and go on to whatever desiredConfig names, which may reboot the node; see to that annotation first."
+	if r.HoldsDaemon() {
+		daemon = "The node will be Degraded, since its disk no longer matches " + r.Old.Name + ". That keeps the daemon from applying anything, so do not create the force file."
+	}
+	return []string{
+		daemon,
+		"Revert the MachineConfig that broke the node; `oc mco doctor` helps to find it.",
+		"Finish one node at a time with `oc mco reset node/" + node + "`, which reboots it once.",
+	}
+}
+
+// Copy is a config that a node holds, or why it cannot be used.
+type Copy struct {
+	Path string
+	*Rendered
+	Problem error
+}
+
+// CopiesIn parses those of ConfigCopies that are among the files.
+func CopiesIn(files map[string][]byte) (copies []Copy) {
+	for _, path := range ConfigCopies {
+		if data, found := files[path]; found {
+			copies = append(copies, ParseCopy(path, data))
+		}
+	}
+	return copies
+}
+
+// ParseCopy reads the config in a file.
+func ParseCopy(path string, data []byte) Copy {
+	config, err := ParseRendered(data)
+	if err != nil {
+		return Copy{Path: path, Problem: err}
+	}
+	return Copy{Path: path, Rendered: config}
+}
+
+// CopyAt is the usable config at a path, or nil.
+func CopyAt(copies []Copy, path string) *Rendered {
+	if i := slices.IndexFunc(copies, func(c Copy) bool { return c.Path == path }); i >= 0 {
+		return copies[i].Rendered
+	}
+	return nil
+}
+
+// CopyNamed prefers a copy that is intact.
+func CopyNamed(copies []Copy, name string) (found Copy, err error) {
+	for _, candidate := range slices.Backward(copies) {
+		if candidate.Rendered != nil && candidate.Name == name && (candidate.Intact || found.Rendered == nil) {
+			found = candidate
+		}
+	}
+	if found.Rendered == nil {
+		err = errors.New("there is no copy of " + name)
+	}
+	return found, err
+}
+
+func (c Copy) String() string {
+	if c.Problem != nil {
+		return fmt.Sprintf("%s cannot be used: %v", c.Path, c.Problem)
+	}
+	role, known := map[string]string{
+		CurrentConfigPath: "what the daemon last applied", HealthyConfigPath: "healthy when the agent was installed", FirstBootConfigPath: "from the first boot",
+	}[c.Path]
+	if !known {
+		role = "from " + c.Path
+	}
+	if c.Origin.Release != "" {
+		role += ", release " + c.Origin.Release
+	}
+	if !c.Intact {
+		role += ", edited or damaged"
+	}
+	return c.Name + " (" + role + ")"
+}

@@ -1,0 +1,30 @@
+package ignition
+
+import (
+	"encoding/base64"
+	"io/fs"
+
+	"github.com/clarketm/json"
+	"github.com/coreos/ignition/v2/config/v3_5/types"
+)
+
+// OneFile is a config of spec 3.2, which every supported release reads, that writes one file.
+func OneFile(path string, mode fs.FileMode, contents []byte) ([]byte, error) {
+	entry := types.File{Node: types.Node{Path: path, Overwrite: new(true)}}
+	// Before OpenShift 4.20 a file inherits the compression of the one it replaces.
+	entry.Contents, entry.Mode = types.Resource{Source: new(dataURL(contents)), Compression: new("")}, new(int(mode))
+	return json.Marshal(types.Config{Ignition: types.Ignition{Version: "3.2.0"}, Storage: types.Storage{Files: []types.File{entry}}})
+}
+
+// OneUnit is OneFile for a unit or, if dropin is set, for that drop-in of the unit.
+func OneUnit(name, dropin, contents string) ([]byte, error) {
+	unit := types.Unit{Name: name, Contents: &contents}
+	if dropin != "" {
+		unit.Contents, unit.Dropins = nil, []types.Dropin{{Name: dropin, Contents: &contents}}
+	}
+	return json.Marshal(types.Config{Ignition: types.Ignition{Version: "3.2.0"}, Systemd: types.Systemd{Units: []types.Unit{unit}}})
+}
+
+func dataURL(contents []byte) string {
+	return "data:;base64," + base64.StdEncoding.EncodeToString(contents)
+}

@@ -1,0 +1,135 @@
+package drift
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/reset"
+)
+
+const renderTimeout = 3 * time.Minute
+
+func (a *adopter) planApply(ctx context.Context, e edit) error {
+	name := e.config.Name
+	a.Notef("machineconfig/%s will hold %s as it is on %s.", name, e.Path, mco.ListNames(e.nodes))
+	for _, pool := range a.snapshot.Pools {
+		if members := mco.NodeNames(a.snapshot.Members(pool)); pool != a.pool && len(members) > 0 && mco.Selects(pool.Spec.MachineConfigSelector, e.config.Labels) {
+			a.Warnf("pool/%s selects that config too, and unless it is paused rolls it out at once.", pool.Name)
+			a.disrupt(members)
+		}
+	}
+	if header, exists := a.snapshot.Config(name); exists {
+		old, err := cluster.Get[json.RawMessage](ctx, a.cluster, cluster.Configs, "", name)
+		if err != nil {
+			return err
+		}
+		a.Check("gitops", plan.GitOps("machineconfig", &header, "put the node's "+e.Path+" in it"))
+		a.AddBackup(cluster.Configs, name, *old)
+	}
+	a.AddWrite("Apply machineconfig/"+name, func(ctx context.Context, writer cluster.Writer) error {
+		existing, err := cluster.Get[mco.Config](ctx, a.cluster, cluster.Configs, "", name)
+		if err == nil {
+			return writer.Patch(ctx, cluster.Configs, existing, cluster.Fields{"spec": e.config.RawSpec})
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+		document, err := json.Marshal(e.config)
+		if err != nil {
+			return err
+		}
+		return writer.Create(ctx, cluster.Configs, document)
+	}, cluster.Configs.Permissions("", "create", "patch"))
+	return nil
+}
+
+func (a *adopter) disrupt(names []string) {
+	a.Disrupts = append(a.Disrupts, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(a.Disrupts, name) })...)
+}
+
+func (a *adopter) awaitRender(ctx context.Context) error {
+	err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, renderTimeout, true, func(ctx context.Context) (bool, error) {
+		pool, err := cluster.Get[mco.Pool](ctx, a.cluster, cluster.Pools, "", a.pool.Name)
+		if err != nil {
+			return false, err
+		}
+		target, err := cluster.Get[mco.Config](ctx, a.cluster, cluster.Configs, "", pool.Spec.Configuration.Name)
+		if err != nil || slices.ContainsFunc(a.edits, func(e edit) bool { return !e.heldBy(target) }) {
+			return false, err
+		}
+		a.record.Rendered = target.Name
+		return true, a.records.Save(ctx, a.record)
+	})
+	if wait.Interrupted(err) && ctx.Err() == nil {
+		return fmt.Errorf("pool/%s has not rendered the edits within %s; see `oc mco doctor pool/%[1]s`", a.pool.Name, renderTimeout)
+	}
+	return err
+}
+
+func (a *adopter) planResets() {
+	a.disrupt(a.record.Nodes)
+	for _, name := range a.record.Nodes {
+		a.Add(plan.Step{Description: "Reset node/" + name + " to the new config, with a drain and a reboot", Do: func(ctx context.Context) error { return a.reset(ctx, name) }})
+	}
+	if a.record.PausedPool {
+		if rest := slices.DeleteFunc(mco.NodeNames(a.snapshot.Members(a.pool)), func(name string) bool { return slices.Contains(a.record.Nodes, name) }); len(rest) > 0 {
+			a.Warnf("Once the pool is unpaused, the operator brings the edit to %s in turn.", mco.ListNames(rest))
+			a.disrupt(rest)
+		}
+		a.AddWrite("Unpause pool/"+a.pool.Name, func(ctx context.Context, writer cluster.Writer) error {
+			return writer.SetPaused(ctx, a.pool.Name, false)
+		})
+	}
+	a.Add(plan.Step{Description: "Delete the record", Do: a.records.Delete})
+}
+
+// resetOptions asks nothing, since the adoption's own plan has.
+func (a *adopter) resetOptions(config string) reset.Options {
+	return reset.Options{Nodes: a.options.Nodes, ToConfig: config, ChangeOptions: ops.ChangeOptions{
+		Timeout:    a.change.Timeout,
+		SkipChecks: slices.DeleteFunc(append([]string{"permissions"}, resetChecks...), func(name string) bool { return !a.Skips(name) }),
+		Confirm:    func(ops.Plan) error { return nil }, ConfirmRisk: func(_, _ string) error { return nil },
+	}}
+}
+
+func (a *adopter) reset(ctx context.Context, name string) error {
+	node, err := a.cluster.Node(ctx, name)
+	if err != nil {
+		return err
+	}
+	unfinished, err := plan.Record[json.RawMessage]{Cluster: a.cluster, Kind: "reset", Subject: name}.Load(ctx)
+	if err != nil || (unfinished == nil && node.Done() && node.Current() == a.record.Rendered) {
+		return err
+	}
+	if unfinished == nil {
+		turn, cancel := context.WithTimeout(ctx, cmp.Or(a.change.Timeout, plan.DefaultTimeout))
+		defer cancel()
+		if err := a.AwaitTurn(turn, name); err != nil {
+			return err
+		}
+	}
+	options := a.resetOptions(a.record.Rendered)
+	options.Node, options.Progress = name, func(line string) { a.Report(name + ": " + line) }
+	result, err := reset.Run(ctx, a.target, options)
+	if err != nil {
+		// Its cause has been retried enough.
+		return errors.New(err.Error())
+	}
+	a.result.Nodes = append(a.result.Nodes, result.Nodes...)
+	return nil
+}
+
+func (a *adopter) abandon(context.Context) string {
+	return "The adoption is unfinished, and pool/" + a.pool.Name + " may be left paused. Run the same command again to carry on"
+}

@@ -1,0 +1,89 @@
+package drift
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/configdiff"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+func (x *exam) note(path string, kind Kind, degrades bool, format string, args ...any) *Difference {
+	x.Differences = append(x.Differences, Difference{Path: path, Kind: kind, Degrades: degrades, Detail: fmt.Sprintf(format, args...)})
+	return &x.Differences[len(x.Differences)-1]
+}
+
+func (x *exam) compareFiles(showSecrets bool) {
+	for _, entry := range x.entries {
+		for _, found := range ondisk.Compare([]ondisk.Entry{entry}, x.reading.Disk) {
+			if difference := x.describe(entry, found, showSecrets); entry.Skipped {
+				x.Skipped = append(x.Skipped, difference)
+			} else {
+				x.Differences = append(x.Differences, difference)
+			}
+		}
+	}
+}
+
+func (x *exam) describe(entry ondisk.Entry, found ondisk.Difference, showSecrets bool) Difference {
+	d := Difference{Path: entry.Path, Kind: found.Kind, Degrades: found.Degrades}
+	switch file := x.reading.Files[entry.Path]; {
+	case found.Kind == Missing:
+		d.Detail = "the config has " + mco.Count(len(entry.Contents), "byte")
+	case found.Kind == Mask:
+		d.Detail = "the config masks " + entry.Unit + ", and the node does not"
+	case found.Kind == Enablement:
+		d.Detail = fmt.Sprintf("%s is %s, and the config %s it", entry.Unit, x.reading.Units[entry.Unit], map[bool]string{true: "enables", false: "disables"}[*entry.Enabled])
+	case found.Kind == Mode && file.Resolved == "/dev/null" && entry.Unit != "":
+		d.Kind, d.Detail = Mask, entry.Unit+" is masked, and the config does not mask it"
+	case found.Kind == Mode:
+		d.Detail = describeFile(file) + " where the config has a file of mode " + ondisk.Octal(entry.Mode)
+	default:
+		d.Checksum, d.Detail = file.Checksum, "it is too large to show, or changed while it was read"
+		if contents, whole := x.contentsOf(entry.Path); whole {
+			change := configdiff.OnDisk(entry.Path, entry.Contents, contents, showSecrets)
+			d.Diff, d.Detail = change.Diff, cmp.Or(strings.Join(change.Notes, "; "), fmt.Sprintf("+%d -%d", change.Added, change.Removed))
+		}
+	}
+	return d
+}
+
+// contentsOf is for a file that differs, of which no more than host.MaxDiffering bytes are sent.
+func (x *exam) contentsOf(path string) (contents []byte, whole bool) {
+	contents = x.reading.Contents[path]
+	return contents, len(contents) <= host.MaxDiffering && ondisk.Checksum(contents) == x.reading.Files[path].Checksum
+}
+
+func describeFile(file ondisk.FileState) string {
+	switch file.Mode.Type() {
+	case 0:
+		return "mode " + ondisk.Octal(file.Mode)
+	case fs.ModeSymlink:
+		return "a link to " + file.Resolved
+	case fs.ModeDir:
+		return "a folder"
+	}
+	return "a special file"
+}
+
+func (x *exam) compareOS() {
+	found, spec := x.reading.OS(), x.config.Spec
+	image := cmp.Or(x.node.Annotations[ondisk.CurrentImageKey], spec.OSImageURL)
+	if found.Image == "" {
+		x.Notes = append(x.Notes, "rpm-ostree did not answer, so the booted image was not compared")
+	} else if found.Image != image && image != "" {
+		x.note("osImageURL", Image, true, "%s is booted where the config has %s", found.Image, image)
+	}
+	cmdline := string(x.reading.Contents[ondisk.CmdlinePath])
+	// The daemon asks for those of the next boot.
+	unstaged := ondisk.MissingKernelArguments(spec.KernelArguments, cmp.Or(found.KernelArguments, cmdline))
+	missing := slices.Compact(slices.Sorted(slices.Values(append(ondisk.MissingKernelArguments(spec.KernelArguments, cmdline), unstaged...))))
+	if len(missing) > 0 {
+		x.note(ondisk.CmdlinePath, KernelArguments, len(unstaged) > 0, "this boot or the next lacks %s", strings.Join(missing, " "))
+	}
+}

@@ -1,0 +1,97 @@
+// Package nodeagent keeps the agent on nodes, so that they can be reset from their consoles.
+package nodeagent
+
+import (
+	"context"
+	"errors"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// Options says which nodes to look at.
+type Options struct {
+	Target ops.Target
+	Nodes  ops.NodeOptions
+}
+
+// Report has an entry for every node of the target.
+type Report struct {
+	Nodes []Node `json:"nodes"`
+}
+
+// Node is the install on one node.
+type Node struct {
+	Name string `json:"name"`
+	// State is "" for a node that could not be read.
+	State State `json:"state"`
+	// Config names the copy that the node holds.
+	Config string `json:"config"`
+	// Reasons say why it is Outdated.
+	Reasons []string `json:"reasons"`
+	Error   string   `json:"error"`
+}
+
+// State says whether the agent is there.
+type State = ondisk.InstallState
+
+// The values of State.
+const (
+	Installed = ondisk.Installed
+	Missing   = ondisk.NotInstalled
+	Outdated  = ondisk.Outdated
+)
+
+// Status writes nothing. A node that cannot be read is an error for that node only.
+func Status(ctx context.Context, target *ops.Cluster, options Options) (*Report, error) {
+	f, err := openFleet(ctx, target, options, func(string) {})
+	if err != nil {
+		return nil, err
+	}
+	defer f.access.Close(ctx)
+	f.access.Each(f.nodes, func(i int, _ mco.Node) { _, _ = f.read(ctx, i, host.Query{}) })
+	return &Report{f.states}, ctx.Err()
+}
+
+type fleet struct {
+	cluster  *cluster.Cluster
+	access   *host.Access
+	snapshot *mco.Snapshot
+	nodes    []mco.Node
+	states   []Node
+}
+
+func openFleet(ctx context.Context, target *ops.Cluster, options Options, report func(string)) (f *fleet, err error) {
+	f = &fleet{cluster: cluster.Of(target)}
+	if f.cluster.Offline() {
+		return nil, errors.New("a capture holds no files of nodes, so this needs the cluster; drop --offline")
+	}
+	if f.access, err = host.NewAccess(f.cluster, options.Nodes, "agent/"+options.Target.String(), report); err != nil {
+		return nil, err
+	}
+	if f.snapshot, err = f.cluster.Snapshot(ctx); err != nil {
+		return nil, err
+	}
+	f.nodes, err = lookup.NodesOf(f.snapshot, options.Target)
+	f.states = make([]Node, len(f.nodes))
+	return f, err
+}
+
+// read fills in the state of node i, and answers any further questions.
+func (f *fleet) read(ctx context.Context, i int, query host.Query) (*host.Reading, error) {
+	node, state := f.nodes[i], &f.states[i]
+	*state = Node{Name: node.Name, Reasons: []string{}}
+	query.AddInstall()
+	reading, err := f.access.Inspect(ctx, node, query)
+	if err != nil {
+		state.Error = err.Error()
+		return nil, err
+	}
+	found, reasons := f.access.InstallOn(node, reading)
+	state.State, state.Config, state.Reasons = found, reading.ConfigNames[ondisk.HealthyConfigPath], append(state.Reasons, reasons...)
+	return reading, nil
+}

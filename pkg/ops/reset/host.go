@@ -1,0 +1,214 @@
+package reset
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// HostOptions says which machine to revive, and with what.
+type HostOptions struct {
+	ops.ChangeOptions
+	// Nodes gives the SSH options and the agent.
+	Nodes   ops.NodeOptions
+	Address string
+	// ToConfig names a config on the node or in FromFiles. The default is the
+	// only one in FromFiles that is for the node's pool, or else the one that
+	// agent install left.
+	ToConfig string
+	// FromFiles are files, folders or archives. The path "-" reads Stdin.
+	FromFiles []string
+	Stdin     io.Reader
+}
+
+// HostResult is what was done, or would be.
+type HostResult struct {
+	Plan    ops.Plan `json:"plan"`
+	Config  string   `json:"config"`
+	SavedTo string   `json:"savedTo,omitempty"`
+	// Remaining says what is left to do once the API is back.
+	Remaining []string `json:"remaining"`
+}
+
+// Host writes a config's files over SSH and starts CRI-O and the kubelet. It
+// needs no API and does not reboot, so the reset has to be finished with Run.
+func Host(ctx context.Context, options HostOptions) (*HostResult, error) {
+	if user, address, found := strings.Cut(options.Address, "@"); found {
+		options.Nodes.SSH.User, options.Address = user, address
+	}
+	if err := host.CheckAddress(options.Address); err != nil {
+		return nil, fmt.Errorf("--host: %w; for a port, add --ssh-option Port=NUMBER", err)
+	}
+	if via := options.Nodes.Via; via != "" && via != host.Auto && via != host.SSH {
+		return nil, fmt.Errorf("--host works over SSH alone; drop --via=%s", via)
+	}
+	options.Nodes.Via = host.SSH
+	p, err := plan.New(nil, options.ChangeOptions, "Revive "+options.Address, ondisk.RescueSkippable...)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := host.NewAccess(nil, options.Nodes, "", p.Report)
+	if err != nil {
+		return nil, err
+	}
+	brought, err := copiesInFiles(options)
+	if err != nil {
+		return nil, fmt.Errorf("--from-file: %w", err)
+	}
+	h := &hostRescue{Plan: p, nodes: nodes, node: mco.Node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: options.Address}}}}
+	if err := h.build(ctx, options.ToConfig, brought); err != nil {
+		return nil, err
+	}
+	if err := p.Execute(ctx); err != nil {
+		return nil, err
+	}
+	return &HostResult{Plan: p.Summary, Config: h.rescue.Target.Name, SavedTo: h.savedTo, Remaining: h.rescue.Remaining(cmp.Or(h.system.Hostname, "NAME"))}, nil
+}
+
+func copiesInFiles(options HostOptions) (copies []ondisk.Copy, err error) {
+	files, err := cluster.ConfigLoader(options.Stdin).Load(options.FromFiles)
+	if err != nil {
+		return nil, err
+	}
+	for _, object := range files.Objects {
+		if _, _, rendered := ondisk.SplitRenderedName(object.Name); rendered && (object.Kind == "" || object.GroupKind == cluster.Configs.GroupKind()) {
+			copies = append(copies, ondisk.ParseCopy(object.File, object.JSON))
+		}
+	}
+	if len(options.FromFiles) > 0 && len(copies) == 0 {
+		return nil, errors.New("it holds no rendered MachineConfig; `oc get mc rendered-POOL-HASH -o yaml` prints one, and a sound node has one in " + ondisk.CurrentConfigPath)
+	}
+	return copies, nil
+}
+
+type hostRescue struct {
+	*plan.Plan
+	nodes   *host.Access
+	node    mco.Node
+	system  host.System
+	rescue  ondisk.Rescue
+	savedTo string
+}
+
+func (h *hostRescue) build(ctx context.Context, name string, brought []ondisk.Copy) error {
+	reading, err := h.nodes.Inspect(ctx, h.node, host.Query{Contents: append([]string{ondisk.CurrentImagePath}, ondisk.ConfigCopies...), System: true})
+	if err != nil {
+		return err
+	}
+	held := ondisk.CopiesIn(reading.Contents)
+	if len(held) == 0 {
+		return fmt.Errorf("%s holds none of the operator's configs, so it does not look like a node; check the address", h.node.Name)
+	}
+	h.system = reading.System()
+	h.node.Status.NodeInfo.Architecture = h.system.Architecture
+	h.rescue = ondisk.Rescue{Old: ondisk.CopyAt(held, ondisk.CurrentConfigPath), Layered: len(bytes.TrimSpace(reading.Contents[ondisk.CurrentImagePath])) > 0}
+	chosen, err := chooseCopy(name, h.rescue.Old, held, brought)
+	if err != nil {
+		return err
+	}
+	h.rescue.Target = chosen.Rendered
+	query := host.Query{Units: slices.Clone(ondisk.VitalUnits)}
+	query.Add(h.rescue.Entries())
+	if reading, err = h.nodes.Inspect(ctx, h.node, query); err != nil {
+		return err
+	}
+	h.rescue.Disk = reading.Disk
+	h.Title += " (" + h.system.Hostname + ") with " + chosen.String()
+	h.Check("node-access", h.nodes.HaveAgent(h.node))
+	for _, verdict := range h.rescue.Verdicts() {
+		h.Check(verdict.Check, verdict.Problem)
+	}
+	if credentials := h.rescue.Credentials(); len(credentials) > 0 {
+		h.Risk("credentials", ondisk.CredentialsWarning(credentials))
+	}
+	h.planSteps()
+	return nil
+}
+
+// chooseCopy never falls back on the first boot's config, which may be years old.
+func chooseCopy(name string, old *ondisk.Rendered, held, brought []ondisk.Copy) (ondisk.Copy, error) {
+	all := slices.Concat(brought, held)
+	candidates := slices.DeleteFunc(slices.Clone(brought), func(c ondisk.Copy) bool {
+		return c.Rendered == nil || (old != nil && c.Pool() != old.Pool() && len(brought) > 1)
+	})
+	if len(brought) == 0 {
+		candidates = slices.DeleteFunc(slices.Clone(held), func(c ondisk.Copy) bool { return c.Rendered == nil || c.Path != ondisk.HealthyConfigPath })
+	}
+	chosen, err := ondisk.CopyNamed(all, name)
+	switch {
+	case name == "" && len(candidates) > 0 && !slices.ContainsFunc(candidates, func(c ondisk.Copy) bool { return c.Name != candidates[0].Name }):
+		return ondisk.CopyNamed(candidates, candidates[0].Name)
+	case name == "":
+		err = errors.New("there is no telling which config the node should have")
+	case err == nil:
+		return chosen, nil
+	}
+	lines := []string{err.Error() + "; name one of these with --to-config, or bring one with --from-file:"}
+	for _, c := range all {
+		lines = append(lines, "  "+c.String())
+	}
+	return chosen, errors.New(strings.Join(lines, "\n"))
+}
+
+func (h *hostRescue) planSteps() {
+	request := h.rescue.Request()
+	request.BootID, request.SaveAs = h.system.BootID, ondisk.NewSavedID("reset", time.Now())
+	if changes := request.Describe(); len(changes) > 0 {
+		h.Notef("The agent will %s.", mco.ListNames(changes))
+	} else {
+		h.Notef("The disk matches this config already.")
+	}
+	if h.system.DaemonRuns {
+		h.Warnf("The daemon is running on this node. If the API is up, `oc mco reset node/NAME` does the whole job, and checks that no update is under way.")
+	}
+	h.Deletes = true
+	h.Add(plan.Step{Description: "Save the files in " + ondisk.SavedPath(request.SaveAs) + ", write the config's, remove any force file, and restart CRI-O and the kubelet", Do: func(ctx context.Context) error {
+		response, err := h.nodes.Apply(ctx, h.node, request)
+		if len(response.Changed) > 0 {
+			h.savedTo = ondisk.SavedPath(request.SaveAs)
+		}
+		return err
+	}})
+	h.Add(plan.Step{Description: "Verify that both run, and that the disk matches the config", Do: h.verify})
+}
+
+func (h *hostRescue) verify(ctx context.Context) error {
+	query := host.Query{System: true}
+	query.Add(h.rescue.Target.Entries)
+	var last error
+	_ = wait.PollUntilContextTimeout(ctx, time.Second, revivalTime, true, func(ctx context.Context) (bool, error) {
+		reading, err := h.nodes.Inspect(ctx, h.node, query)
+		switch {
+		case err != nil && ctx.Err() != nil && last != nil:
+		case err != nil:
+			last = err
+		case !reading.System().VitalUnitsRun:
+			last = errors.New("CRI-O and the kubelet are not both running; see `journalctl -b -u crio -u kubelet` on the node")
+		default:
+			last = nil
+			if changes := ondisk.Repair(h.rescue.Target.Entries, reading.Disk).Paths(); len(changes) > 0 {
+				last = errors.New("something on the node has changed these again: " + mco.ListNames(changes))
+			}
+			return true, nil
+		}
+		return false, nil
+	})
+	return last
+}

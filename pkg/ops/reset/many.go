@@ -1,0 +1,182 @@
+package reset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+// series resets several nodes, one at a time.
+type series struct {
+	*runner
+	*plan.Plan
+	records plan.Record[seriesRecord]
+	record  seriesRecord
+	result  Result
+}
+
+// seriesRecord keeps a rerun from rebooting the nodes that are finished.
+type seriesRecord struct {
+	// Finished gives the boot in which each node was left. A replacement is listed under its own name.
+	Finished map[string]string `json:"finished"`
+	// Newest is when the newest node of the first run was created. Any later one is a replacement.
+	Newest time.Time `json:"newest"`
+	// Current is the node at work, with its boot from before.
+	Current       string `json:"current,omitempty"`
+	CurrentBootID string `json:"currentBootID,omitempty"`
+}
+
+func (r *runner) many(ctx context.Context, snapshot *mco.Snapshot) (_ *Result, err error) {
+	options := r.options
+	s := &series{runner: r, result: Result{Nodes: []Node{}}}
+	if s.Plan, err = plan.New(r.cluster, options.ChangeOptions, "Reset "+options.Target.String()+", one node at a time", skippable...); err != nil {
+		return nil, err
+	}
+	command := ondisk.Checksum(fmt.Appendf(nil, "%s %s %s", options.Target, options.Mode, options.ToConfig))[:16]
+	s.records = plan.Record[seriesRecord]{Cluster: r.cluster, Kind: "series", Subject: command}
+	s.Locks, s.StepsKeepTime, s.Abandon = []string{"series-" + command}, true, s.abandon
+	names, err := s.queue(ctx, snapshot)
+	if err == nil {
+		err = s.build(ctx, snapshot, names)
+	}
+	if err == nil {
+		err = s.Execute(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.result.Plan = s.Summary
+	return &s.result, nil
+}
+
+// queue lists the nodes that are still to be reset, in order.
+func (s *series) queue(ctx context.Context, snapshot *mco.Snapshot) ([]string, error) {
+	s.record.Finished = map[string]string{}
+	unfinished, err := s.loadRecord(ctx, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	target := s.options.Target
+	if len(target.Nodes) > 0 && s.options.Mode == Replace {
+		// Those that were replaced are gone.
+		if target.Nodes = slices.DeleteFunc(slices.Clone(target.Nodes), func(name string) bool { return name == unfinished || s.record.Finished[name] != "" }); len(target.Nodes) == 0 {
+			return slices.DeleteFunc([]string{unfinished}, func(name string) bool { return name == "" }), nil
+		}
+	}
+	nodes, err := lookup.NodesOf(snapshot, target)
+	if err != nil {
+		return nil, err
+	}
+	finished := func(n mco.Node) bool { return s.record.Finished[n.Name] == n.BootID() && n.Alive() && n.Done() }
+	if done := slices.DeleteFunc(slices.Clone(nodes), func(n mco.Node) bool { return !finished(n) }); len(done) > 0 {
+		s.Notef("An interrupted run has already reset %s.", mco.ListNames(mco.NodeNames(done)))
+	}
+	if s.record.Newest.IsZero() {
+		s.record.Newest = slices.MaxFunc(nodes, func(a, b mco.Node) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }).CreationTimestamp.Time
+	}
+	nodes = slices.DeleteFunc(nodes, func(n mco.Node) bool {
+		return finished(n) || n.Name == unfinished || (s.options.Mode == Replace && n.CreationTimestamp.After(s.record.Newest))
+	})
+	nodes = worstFirst(nodes)
+	if unfinished != "" {
+		return append([]string{unfinished}, mco.NodeNames(nodes)...), nil
+	}
+	return mco.NodeNames(nodes), nil
+}
+
+// loadRecord returns the node that an interrupted run left half done, if any.
+func (s *series) loadRecord(ctx context.Context, snapshot *mco.Snapshot) (string, error) {
+	if s.cluster.Offline() {
+		return "", nil
+	}
+	earlier, err := s.records.Load(ctx)
+	if earlier == nil || err != nil {
+		return "", err
+	}
+	s.record = *earlier
+	if pending, err := s.hasRecord(ctx, earlier.Current); pending || err != nil {
+		return earlier.Current, err
+	}
+	// It was cut off between finishing a node and saying so.
+	if node, found := snapshot.Node(earlier.Current); found && node.BootID() != earlier.CurrentBootID {
+		s.record.Finished[node.Name] = node.BootID()
+	}
+	return "", nil
+}
+
+func (s *series) build(ctx context.Context, snapshot *mco.Snapshot, names []string) error {
+	previews, problems := make([]job, len(names)), make([]error, len(names))
+	// The risks are put to the user once, for all nodes.
+	options := s.options.ChangeOptions
+	options.DryRun, options.SkipChecks = plan.DryRunClient, slices.Concat(options.SkipChecks, riskChecks)
+	s.nodes.Each(make([]mco.Node, len(names)), func(i int, _ mco.Node) {
+		previews[i], problems[i] = s.prepare(ctx, snapshot, names[i], options, place{queued: true, peers: names})
+	})
+	if err := errors.Join(problems...); err != nil {
+		return err
+	}
+	s.merge(previews)
+	for i, preview := range previews {
+		if node, found := snapshot.Node(names[i]); i == 0 && found && !snapshot.PeerInMotion(node, s.cluster.Now()) {
+			s.Check("availability", s.cluster.Admit(ctx, snapshot, []mco.Node{node}))
+		}
+		if s.options.DryRun != "" {
+			s.result.Nodes = append(s.result.Nodes, *preview.outcome)
+		}
+		s.Add(plan.Step{Description: preview.Title, Rehearse: preview.Rehearse, Do: func(ctx context.Context) error { return s.reset(ctx, preview, names) }},
+			preview.Permissions(), plan.RecordPermissions)
+	}
+	s.Notef("The availability check runs again before each node, and the first failure stops the rest.")
+	s.Add(plan.Step{Description: "Delete the record of this run", Do: s.records.Delete})
+	return nil
+}
+
+func (s *series) reset(ctx context.Context, preview job, peers []string) error {
+	name := preview.outcome.Name
+	if !slices.ContainsFunc(s.result.Nodes, func(n Node) bool { return n.Name == name }) {
+		outcome, err := s.inTurn(ctx, name, peers, func(j job, bootID string) error {
+			if s.options.Mode != Replace && j.outcome.Config != preview.outcome.Config && j.outcome.Config != "" {
+				return fmt.Errorf("%s would now go to %s, and the plan said %s", name, j.outcome.Config, preview.outcome.Config)
+			}
+			for _, risk := range j.Risks() {
+				if !s.Skips(risk.Check) && !slices.Contains(preview.Risks(), risk) {
+					return errors.New("since the plan was made, there is a new risk: " + risk.Text)
+				}
+			}
+			s.record.Current, s.record.CurrentBootID = name, bootID
+			return s.records.Save(ctx, s.record)
+		})
+		if err != nil {
+			return finalError{err}
+		}
+		s.result.Nodes = append(s.result.Nodes, outcome)
+		s.record.Finished[name], s.record.Finished[cmp.Or(outcome.ReplacedBy, name)] = outcome.NewBootID, outcome.NewBootID
+	}
+	s.record.Current, s.record.CurrentBootID = "", ""
+	return s.records.Save(ctx, s.record)
+}
+
+// finalError hides its cause, which has been retried enough.
+type finalError struct{ error }
+
+func (s *series) abandon(ctx context.Context) string {
+	var done []string
+	for _, node := range s.result.Nodes {
+		done = append(done, node.Name)
+	}
+	if pending, err := s.hasRecord(ctx, s.record.Current); len(s.record.Finished) == 0 && !pending && err == nil {
+		_ = s.records.Delete(ctx)
+	}
+	if len(done) == 0 {
+		return "No further node was touched"
+	}
+	return "Finished: " + mco.ListNames(done) + ". No further node was touched, and the same command leaves out those that are finished"
+}

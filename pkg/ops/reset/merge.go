@@ -1,0 +1,63 @@
+package reset
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+// riskChecks are those that a confirmation can stand in for.
+var riskChecks = []string{"credentials", "console"}
+
+// merge makes one plan's worth of checks, notes and warnings out of each node's.
+func (s *series) merge(previews []job) {
+	var notes, warnings plan.Alike
+	var names []string
+	problems, notRun := map[string]*plan.Alike{}, map[string]bool{}
+	for _, preview := range previews {
+		node := preview.outcome.Name
+		for _, check := range preview.Checks {
+			if slices.Contains(riskChecks, check.Name) {
+				continue
+			}
+			if problems[check.Name] == nil {
+				problems[check.Name], names = &plan.Alike{}, append(names, check.Name)
+			}
+			if notRun[check.Name] = check.Status == plan.NotRun; check.Status == plan.Failed || check.Status == plan.Skipped {
+				problems[check.Name].Add(node, check.Message)
+			}
+		}
+		for _, note := range preview.Notes {
+			notes.Add(node, note)
+		}
+		for _, warning := range preview.Warnings {
+			warnings.Add(node, warning)
+		}
+		s.Disrupts = append(s.Disrupts, slices.DeleteFunc(slices.Clone(preview.Disrupts), func(name string) bool { return slices.Contains(s.Disrupts, name) })...)
+	}
+	for _, name := range names {
+		var problem error
+		if lines := problems[name].Lines(); len(lines) > 0 {
+			problem = errors.New(strings.Join(lines, "\n"))
+		} else if notRun[name] {
+			problem = plan.ErrNeedsNode
+		}
+		s.Check(name, problem)
+	}
+	s.Notes, s.Warnings = append(s.Notes, notes.Lines()...), append(s.Warnings, warnings.Lines()...)
+	for _, check := range riskChecks {
+		var risks plan.Alike
+		for _, preview := range previews {
+			for _, risk := range preview.Risks() {
+				if risk.Check == check {
+					risks.Add(preview.outcome.Name, risk.Text)
+				}
+			}
+		}
+		if lines := risks.Lines(); len(lines) > 0 {
+			s.Risk(check, strings.Join(lines, "\n"))
+		}
+	}
+}

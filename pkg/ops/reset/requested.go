@@ -1,0 +1,227 @@
+package reset
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/redact"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// An admin sets RequestKey on a Node to "true". It is removed when OutcomeKey gets the Outcome, as JSON.
+const (
+	RequestKey = "io.openshift.machineconfig.reset"
+	OutcomeKey = "oc-mco/reset-outcome"
+)
+
+// RequestedOptions takes no Node, Target or ToConfig.
+type RequestedOptions struct {
+	Options
+	// Watch goes on serving requests until the context ends.
+	Watch bool
+	// OnOutcome, if set, is called as each request ends.
+	OnOutcome func(Outcome)
+}
+
+// RequestedResult lists the requests that were served, in order.
+type RequestedResult struct {
+	Plan     ops.Plan  `json:"plan"`
+	Outcomes []Outcome `json:"outcomes"`
+}
+
+// Outcome is what became of one request.
+type Outcome struct {
+	FormatVersion int    `json:"formatVersion"`
+	Node          string `json:"node"`
+	// Result is Running, Succeeded or Failed.
+	Result  string      `json:"result"`
+	Message string      `json:"message"`
+	Time    metav1.Time `json:"time"`
+	// BootID is the boot in which the request was taken up.
+	BootID string `json:"bootID"`
+}
+
+// The values of Outcome.Result.
+const (
+	Running   = "Running"
+	Succeeded = "Succeeded"
+	Failed    = "Failed"
+)
+
+type requests struct {
+	*runner
+	*plan.Plan
+	onOutcome func(Outcome)
+	outcomes  []Outcome
+}
+
+// Requested resets the nodes that ask for it, one at a time. A request that
+// fails is not an error, and is not tried again until it is made again.
+func Requested(ctx context.Context, target *ops.Cluster, options RequestedOptions) (*RequestedResult, error) {
+	switch {
+	case options.Node != "" || options.Target.String() != (ops.Target{}).String() || options.ToConfig != "":
+		return nil, errors.New("--requested takes its nodes from their annotations, and their configs from their pools; drop the target and --to-config")
+	case options.Mode == Replace:
+		return nil, errors.New("--requested records the outcome on the Node, which --mode=replace deletes; name the node instead")
+	case options.Watch && options.DryRun != "":
+		return nil, errors.New("a dry run has nothing to watch for; drop --watch or --dry-run")
+	}
+	r, err := newRunner(target, options.Options, "requested")
+	if err != nil {
+		return nil, err
+	}
+	defer r.nodes.Close(ctx)
+	q := &requests{runner: r, onOutcome: options.OnOutcome, outcomes: []Outcome{}}
+	if q.Plan, err = plan.New(r.cluster, options.ChangeOptions, "Reset the nodes annotated "+RequestKey+"=true", skippable...); err != nil {
+		return nil, err
+	}
+	snapshot, err := r.cluster.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	q.build(ctx, snapshot, options.Watch)
+	// To end the watch is how it is meant to end.
+	if err := q.Execute(ctx); err != nil && (!options.Watch || ctx.Err() == nil) {
+		return nil, err
+	}
+	return &RequestedResult{Plan: q.Summary, Outcomes: q.outcomes}, nil
+}
+
+func asks(node mco.Node) bool { return node.Annotations[RequestKey] == "true" }
+
+func (q *requests) build(ctx context.Context, snapshot *mco.Snapshot, watch bool) {
+	nodes := snapshot.NodesWhere(asks)
+	if len(nodes) == 0 && !watch {
+		return
+	}
+	q.Locks, q.StepsKeepTime, q.Disrupts, q.Deletes = []string{"requested"}, true, mco.NodeNames(nodes), true
+	permissions := slices.Concat(cluster.Nodes.Permissions("", "patch", "watch"), cluster.Events.Permissions(metav1.NamespaceDefault, "create"))
+	for _, node := range worstFirst(nodes) {
+		q.Add(plan.Step{Description: "Reset node/" + node.Name + " if its checks pass, and record the outcome", Do: func(ctx context.Context) error { return q.serve(ctx, node.Name) }}, permissions)
+		if q.options.DryRun != "" {
+			q.foresee(ctx, snapshot, node.Name)
+		}
+	}
+	if watch {
+		q.Warnf("Until this is stopped, any node that gets the annotation is drained and rebooted.")
+		q.Add(plan.Step{Description: "Watch for further requests", Do: q.watch}, permissions)
+	}
+}
+
+func (q *requests) foresee(ctx context.Context, snapshot *mco.Snapshot, name string) {
+	options := q.options.ChangeOptions
+	options.Show, options.DryRun = nil, plan.DryRunClient
+	j, err := q.prepare(ctx, snapshot, name, options, place{queued: true})
+	if err == nil {
+		err = cmp.Or(j.Execute(ctx), q.unagreedRisk(j))
+	}
+	if err != nil {
+		q.Warnf("The request of %s would fail: %v", name, err)
+	}
+}
+
+func (q *requests) unagreedRisk(j job) error {
+	for _, risk := range j.Risks() {
+		if !q.Skips(risk.Check) {
+			return fmt.Errorf("%s A request cannot confirm that; run `oc mco reset node/%s`", risk.Text, j.outcome.Name)
+		}
+	}
+	return nil
+}
+
+func (q *requests) watch(ctx context.Context) error {
+	return q.cluster.UntilAllNodes(ctx, func(nodes []mco.Node) (bool, error) {
+		for _, node := range worstFirst(slices.DeleteFunc(nodes, func(n mco.Node) bool { return !asks(n) })) {
+			if err := q.serve(ctx, node.Name); err != nil {
+				return false, err
+			}
+		}
+		return false, nil
+	})
+}
+
+// serve fails only if it cannot keep the record. It reads the node afresh, since the request may have been served or withdrawn.
+func (q *requests) serve(ctx context.Context, name string) error {
+	node, err := q.cluster.Node(ctx, name)
+	if cluster.Absent(err) || (err == nil && !asks(node)) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var outcome Outcome
+	_ = json.Unmarshal([]byte(node.Annotations[OutcomeKey]), &outcome)
+	pending, err := q.hasRecord(ctx, name)
+	if err != nil {
+		return err
+	}
+	if outcome.Result == Running && outcome.BootID != node.BootID() && node.Done() && !pending {
+		outcome.Result, outcome.Message = Succeeded, "Done on "+node.Current()+", after a run that was cut off"
+		return q.conclude(ctx, outcome)
+	}
+	outcome = Outcome{FormatVersion: 1, Node: name, Result: Running, Time: metav1.Now(), BootID: node.BootID()}
+	if err := q.annotate(ctx, outcome); err != nil {
+		return err
+	}
+	reset, err := q.inTurn(ctx, name, nil, func(j job, _ string) error {
+		if now, err := q.cluster.Node(ctx, name); err == nil && !asks(now) && !pending {
+			return errors.New("the request was withdrawn")
+		}
+		// Something that keeps putting the request back would reboot the node for ever.
+		if owner := mco.GitOpsOwner(node); owner != "" && !q.Skips("gitops") {
+			return fmt.Errorf("%s manages the Node, and might make the request again; run `oc mco reset node/%s`", owner, name)
+		}
+		return q.unagreedRisk(j)
+	})
+	if ctx.Err() != nil {
+		return cmp.Or(err, ctx.Err())
+	}
+	if outcome.Result, outcome.Message = Succeeded, "Done on "+reset.Config+"; the old files are in "+reset.SavedTo; err != nil {
+		outcome.Result, outcome.Message = Failed, fmt.Sprintf("%.1000s", redact.Text(err.Error()))
+	}
+	return q.conclude(ctx, outcome)
+}
+
+// conclude outlasts an API outage, since to lose a failure would be to try again.
+func (q *requests) conclude(ctx context.Context, outcome Outcome) error {
+	outcome.Time = metav1.Now()
+	if err := q.Retry(ctx, func(ctx context.Context) error { return q.annotate(ctx, outcome) }); err != nil && !cluster.Absent(err) {
+		return err
+	}
+	if q.outcomes = append(q.outcomes, outcome); q.onOutcome != nil {
+		q.onOutcome(outcome)
+	}
+	kind := map[string]string{Succeeded: corev1.EventTypeNormal, Failed: corev1.EventTypeWarning}[outcome.Result]
+	if err := q.cluster.NodeEvent(ctx, outcome.Node, kind, "Reset"+outcome.Result, outcome.Message); err != nil {
+		q.Report("the Event for " + outcome.Node + " was not recorded: " + err.Error())
+	}
+	return nil
+}
+
+func (q *requests) annotate(ctx context.Context, outcome Outcome) error {
+	document, err := json.Marshal(outcome)
+	if err != nil {
+		return err
+	}
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		node, err := q.cluster.Node(ctx, outcome.Node)
+		if err != nil {
+			return err
+		}
+		annotations := cluster.Fields{OutcomeKey: string(document)}
+		if outcome.Result != Running {
+			annotations[RequestKey] = nil
+		}
+		return q.cluster.Writer().Annotate(ctx, node, annotations)
+	})
+}

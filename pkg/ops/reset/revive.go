@@ -1,0 +1,118 @@
+package reset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+// revivalTime allows for pulling the daemon's image.
+const revivalTime = 10 * time.Minute
+
+func (w *workflow) whyDaemonIsDown(ctx context.Context) (why, err error) {
+	switch {
+	case !w.node.Alive():
+		return errors.New("the node is NotReady"), nil
+	// An interrupted run may just have restarted it.
+	case w.Cluster.Offline() || (w.resuming && w.record.RestartedPod != ""):
+		return nil, nil
+	}
+	if _, err = w.Cluster.DaemonPod(ctx, w.node.Name); errors.Is(err, cluster.ErrNoDaemon) {
+		return err, nil
+	}
+	return nil, err
+}
+
+func (w *workflow) reviving() bool { return w.daemonDown != nil && w.mode == Reapply }
+
+// suspicion keeps a node that an update took down from getting the same config again.
+func (w *workflow) suspicion() error {
+	name := w.target.Name
+	if w.node.Desired() != name || w.node.Current() == name || w.resuming || w.disk.config == nil || w.disk.config.Name != name {
+		return nil
+	}
+	return fmt.Errorf("the node went down when it took %s, and would get the same again; %s=previous", name, otherConfigAdvice)
+}
+
+// planRevival comes after the aim: a daemon that came back to the old desiredConfig would apply it again.
+func (w *workflow) planRevival() {
+	w.Notef("The daemon cannot do the work yet (%v), so the agent brings it back first.", w.daemonDown)
+	w.Add(plan.Step{Description: "Have the agent write the config's files and units, and restart CRI-O and the kubelet", Do: w.revive})
+	w.Add(plan.Step{Description: "Wait for Ready and the daemon", Do: w.awaitRevival})
+	if !w.node.Alive() && !w.aloneInControlPlane() {
+		w.Add(plan.Step{Description: "Drain " + w.node.Name + drainLosses, Do: w.drainRevived})
+	}
+}
+
+// revive leaves currentconfig, and creates no force file yet. The daemon's
+// validation then fails, which holds it until the node has been drained.
+func (w *workflow) revive(ctx context.Context) error {
+	node, err := w.Cluster.Node(ctx, w.node.Name)
+	if err != nil || w.record.rebooted(node) || w.daemonIsUp(ctx, node) {
+		return err
+	}
+	s, err := w.survey(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := w.removeLeftovers(ctx, node); err != nil {
+		return err
+	}
+	request := s.rewrite()
+	request.BootID, request.SaveAs, request.Restart = w.record.BootID, w.record.ID, true
+	if _, err = w.Nodes.Apply(ctx, node, request); errors.Is(err, host.ErrRebooted) {
+		return errors.New("the node has rebooted by itself since the plan was made")
+	}
+	return err
+}
+
+func (w *workflow) daemonIsUp(ctx context.Context, node mco.Node) bool {
+	if !node.Alive() {
+		return false
+	}
+	_, err := w.Cluster.DaemonPod(ctx, node.Name)
+	return err == nil
+}
+
+func (w *workflow) awaitRevival(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, revivalTime)
+	defer cancel()
+	alive := false
+	err := w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
+		node := nodes[0]
+		alive = node.Alive()
+		// Working is what the daemon said before the node went down, unless it is for the target.
+		spoke := !node.Updating() || node.DrainedFor(w.target.Name)
+		return w.record.rebooted(node) || (node.BootID() == w.record.BootID && spoke && w.daemonIsUp(ctx, node)), nil
+	})
+	switch {
+	case err == nil || ctx.Err() == nil:
+		return err
+	case alive:
+		return fmt.Errorf("the node is Ready, but its daemon has not come back; see `oc get pods -n %s -o wide`", cluster.OperatorNamespace)
+	}
+	return fmt.Errorf("the node has the config's files and is still NotReady; see `journalctl -b -u crio -u kubelet` on %s. "+
+		"If the bad config's network or kernel settings are still in effect, reboot the node and run this again", w.node.Address())
+}
+
+// drainRevived asks again whether the node can be spared, since it now serves.
+func (w *workflow) drainRevived(ctx context.Context) error {
+	node, err := w.Cluster.Node(ctx, w.node.Name)
+	if err != nil || node.Updating() || w.record.rebooted(node) {
+		return err
+	}
+	w.node = node
+	if err := w.Cluster.Writer().SetCordon(ctx, node.Name, true); err != nil {
+		return err
+	}
+	if err := w.AwaitTurn(ctx, node.Name); err != nil {
+		return fmt.Errorf("the node is back, and its reboot has to wait: %w", err)
+	}
+	return w.drain(ctx)
+}
