@@ -112,6 +112,15 @@ func TestTheNextRunSettlesAnInterruptedOne(t *testing.T) {
 	h.expect(map[string]string{"/etc/b": "old", "/etc/.b-staged": absent, "/etc/c": "old", ondisk.JournalPath: absent})
 }
 
+func TestALateFinishKeepsWhatWasWrittenSince(t *testing.T) {
+	h := newHost(t, map[string]string{
+		"/etc/a": "mended by hand", "/etc/.a-staged": "new",
+		ondisk.JournalPath: `{"formatVersion":1,"committed":true,"entries":[{"path":"/etc/a","staged":"/etc/.a-staged","was":"something else"}]}`,
+	})
+	h.succeed(ondisk.Request{})
+	h.expect(map[string]string{"/etc/a": "mended by hand", "/etc/.a-staged": absent, ondisk.JournalPath: absent})
+}
+
 func TestNoForceFileAfterAReboot(t *testing.T) {
 	h := newHost(t, map[string]string{ondisk.BootIDPath: "second\n"})
 	if response := h.send(ondisk.Request{BootID: "first", ForceFile: ondisk.ForceCreate}); !response.Rebooted {

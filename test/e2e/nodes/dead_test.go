@@ -156,7 +156,8 @@ func TestResetBringsBackADaemonWhoseImageIsGone(t *testing.T) {
 	c := harness.Use(t, shared)
 	const node = "worker-1"
 	// The lab's runtime imports its images as it starts, as a real one would pull them once its config is right.
-	c.On(node, "ctr -n k8s.io images rm "+kube.ToolsImage+"; echo mine >/etc/chrony.conf; pkill -f machine-config-daemon.daemon$")
+	id := c.Kubectl("get pods -n " + kube.OperatorNamespace + " --field-selector spec.nodeName=" + node + " -o jsonpath={..containerStatuses[0].containerID}").Succeeds().Out()
+	c.On(node, "ctr -n k8s.io images rm "+kube.ToolsImage+"; echo mine >/etc/chrony.conf; ctr -n k8s.io tasks kill "+strings.TrimPrefix(id, "containerd://"))
 	c.Diagnosed("", "daemon-unavailable", "node/"+node)
 	_, said := cures(c, node, target(c, "worker"), resetWith(c, node, "--via ssh"))
 	harness.Equal(t, "the agent did the writing", strings.Contains(said, "The agent will write /etc/chrony.conf"), true)
