@@ -112,6 +112,14 @@ func TestTheNextRunSettlesAnInterruptedOne(t *testing.T) {
 	h.expect(map[string]string{"/etc/b": "old", "/etc/.b-staged": absent, "/etc/c": "old", ondisk.JournalPath: absent})
 }
 
+func TestARevertStillFindsItsFilesAfterOnlyCurrentConfigWasSaved(t *testing.T) {
+	h := newHost(t, map[string]string{ondisk.CurrentConfigPath: "{}", ondisk.LastSavedPath: "earlier"})
+	h.succeed(ondisk.Request{Revertible: true, Save: []string{ondisk.CurrentConfigPath}})
+	h.expect(map[string]string{ondisk.LastSavedPath: "earlier"})
+	h.succeed(ondisk.Request{Revertible: true, Write: []ondisk.Write{write("/etc/a", "a")}})
+	h.expect(map[string]string{ondisk.LastSavedPath: `{"formatVersion":1,"id":"job"}`})
+}
+
 func TestALateFinishKeepsWhatWasWrittenSince(t *testing.T) {
 	h := newHost(t, map[string]string{
 		"/etc/a": "mended by hand", "/etc/.a-staged": "new",

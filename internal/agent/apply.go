@@ -59,8 +59,9 @@ func (h host) carryOut(request ondisk.Request, response *ondisk.Response) error 
 		if response.Saved, err = h.save(request, paths, units); err != nil {
 			return fmt.Errorf("nothing was changed: %w", err)
 		}
+		revertible := request.Revertible && (len(units) > 0 || slices.ContainsFunc(paths, func(name string) bool { return !ondisk.Bookkeeping(name) }))
 		// Through the journal, so that a request which fails leaves the last one revertible.
-		if last, _ := json.Marshal(ondisk.LastSaved{Versioned: current, ID: request.SaveAs}); request.Revertible {
+		if last, _ := json.Marshal(ondisk.LastSaved{Versioned: current, ID: request.SaveAs}); revertible {
 			changes = append([]change{{path: ondisk.LastSavedPath, content: new(ownFile(0o600, last))}}, changes...)
 		}
 	}
@@ -84,19 +85,14 @@ func (h host) carryOut(request ondisk.Request, response *ondisk.Response) error 
 		response.Changed = changed
 		h.relabel(changes)
 	}
-	if err := settleUnits(request); err != nil {
-		return err
-	}
-	// It stays out of the journal: finishing that later would reboot a node unasked.
-	if request.ForceFile == ondisk.ForceCreate {
-		if err := h.replace(ondisk.ForceFilePath, ownFile(0o644, nil)); err != nil {
-			return err
-		}
+	// The force file stays out of the journal: finishing that later would reboot a node unasked.
+	if err = settleUnits(request); err == nil && request.ForceFile == ondisk.ForceCreate {
+		err = h.replace(ondisk.ForceFilePath, ownFile(0o644, nil))
 	}
 	if request.Restart {
-		return restartVitalUnits()
+		err = errors.Join(err, restartVitalUnits())
 	}
-	return nil
+	return err
 }
 
 // lock lives in /run, so that it works on a full disk.

@@ -75,9 +75,12 @@ func (h host) armIgnition() (err error) {
 		return err
 	}
 	var annotated map[string]string
+	var response ondisk.Response
 	defer func() {
 		if err == nil {
 			return
+		} else if len(response.Changed) > 0 {
+			err = fmt.Errorf("%w; %s, and the old ones are in %s", err, ondisk.PartlyWritten, ondisk.SavedPath(request.SaveAs))
 		}
 		err = errors.Join(err, h.remove(ondisk.FirstBootFlagPath), h.remove(ondisk.IgnitionConfigPath))
 		if annotated != nil {
@@ -96,7 +99,7 @@ func (h host) armIgnition() (err error) {
 		return err
 	}
 	// On a second run Ignition neither enables units nor removes files.
-	if err := h.carryOut(request, &ondisk.Response{}); err != nil {
+	if err := h.carryOut(request, &response); err != nil {
 		return err
 	}
 	if err := h.replace(ondisk.FirstBootFlagPath, ownFile(0o644, nil)); err != nil {

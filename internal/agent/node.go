@@ -51,8 +51,8 @@ func findNode(name string) (*ownNode, error) {
 			node.Metadata.Name = cmp.Or(name, hostname)
 			err = node.request(http.MethodGet, nil)
 		}
-		if err == nil && name == "" && node.Status.NodeInfo.MachineID != string(bytes.TrimSpace(machineID)) {
-			err = fmt.Errorf("node/%s is another machine", hostname)
+		if err == nil && node.Status.NodeInfo.MachineID != string(bytes.TrimSpace(machineID)) {
+			err = fmt.Errorf("node/%s is another machine", node.Metadata.Name)
 		}
 		if err == nil {
 			return node, nil

@@ -107,15 +107,14 @@ func (c *console) carryOutRescue(r ondisk.Rescue, node *ownNode, end ending) err
 	// A dropped session must not leave the kubelet stopped.
 	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE)
 	request := r.Request()
+	if end == filesOnly || end == held {
+		request = r.Marked()
+	}
 	request.SaveAs = ondisk.NewSavedID("reset", time.Now())
 	var err error
-	if node != nil {
-		err = c.aim(r, node, end, &request)
-	}
-	if err == nil {
+	if node == nil {
 		err = c.apply(request, &ondisk.Response{})
-	}
-	if err != nil && node != nil {
+	} else if err = c.aimAndApply(r, node, end, request); err != nil {
 		err = errors.Join(err, startKubelet())
 	}
 	if signal.Reset(); err != nil {
@@ -140,8 +139,8 @@ func (c *console) carryOutRescue(r ondisk.Rescue, node *ownNode, end ending) err
 	return nil
 }
 
-// aim comes before the files: a daemon that came back to the old desiredConfig would apply it again.
-func (c *console) aim(r ondisk.Rescue, node *ownNode, end ending, request *ondisk.Request) error {
+// aimAndApply annotates first: a daemon that came back to the old desiredConfig would apply it again.
+func (c *console) aimAndApply(r ondisk.Rescue, node *ownNode, end ending, request ondisk.Request) error {
 	if err := stopDaemon(); err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
@@ -153,10 +152,17 @@ func (c *console) aim(r ondisk.Rescue, node *ownNode, end ending, request *ondis
 	case byDaemon:
 		request.ForceFile = ondisk.ForceCreate
 	}
-	if _, err := node.annotate(annotations); err != nil {
+	before, err := node.annotate(annotations)
+	if err != nil {
 		return fmt.Errorf("no file was changed: %w", err)
 	}
-	return nil
+	var response ondisk.Response
+	if err = c.apply(request, &response); err != nil && len(response.Changed) == 0 {
+		// Or the daemon would set out on an update that the plan did not show.
+		_, undoing := node.annotate(before)
+		return errors.Join(err, undoing)
+	}
+	return err
 }
 
 func awaitVitalUnits() error {

@@ -4,6 +4,7 @@ package agent
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"os/exec"
@@ -47,21 +48,23 @@ func setEnabled(unit string, enabled bool) error {
 	return systemctl(map[bool]string{true: "enable", false: "disable"}[enabled], "--no-reload", "--", unit)
 }
 
-func settleUnits(request ondisk.Request) error {
+// settleUnits goes on after a failure, since the other units may be the ones that matter.
+func settleUnits(request ondisk.Request) (err error) {
 	pending := pendingUnits(request.Units)
 	for _, unit := range slices.Sorted(maps.Keys(pending)) {
 		// Like the daemon, pass over a unit that this OS does not have.
-		if state := enablement(unit); state == "" || state == "not-found" {
-			continue
+		if state := enablement(unit); state != "" && state != "not-found" {
+			err = errors.Join(err, setEnabled(unit, pending[unit]))
 		}
-		if err := setEnabled(unit, pending[unit]); err != nil {
-			return err
-		}
+	}
+	for _, unit := range request.Preset {
+		// The daemon too only tries.
+		_ = systemctl("preset", "--no-reload", "--", unit)
 	}
 	if request.Reload {
-		return systemctl("daemon-reload")
+		err = errors.Join(err, systemctl("daemon-reload"))
 	}
-	return nil
+	return err
 }
 
 // restartVitalUnits does not wait, since the caller may have come through one of them.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
@@ -85,6 +86,19 @@ func (w Writer) SetPaused(ctx context.Context, name string, paused bool) error {
 // Annotate sets annotations of a node, and removes those whose value is nil.
 func (w Writer) Annotate(ctx context.Context, node mco.Node, annotations Fields) error {
 	return w.Patch(ctx, Nodes, node, Fields{"metadata": Fields{"annotations": annotations}})
+}
+
+// SetAnnotation sets one of our own on a node, or removes it if the value is "".
+func (w Writer) SetAnnotation(ctx context.Context, name, key, value string) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		node, err := w.cluster.Node(ctx, name)
+		if err != nil || node.Annotations[key] == value {
+			return err
+		} else if value == "" {
+			return w.Annotate(ctx, node, Fields{key: nil})
+		}
+		return w.Annotate(ctx, node, Fields{key: value})
+	})
 }
 
 // Transient reports whether doing the same again, from a fresh read, may succeed.

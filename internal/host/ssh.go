@@ -63,7 +63,9 @@ func CheckAddress(address string) error {
 // sshShell runs the system's client, so that the user's config, agent and known hosts apply.
 type sshShell struct {
 	SSHOptions
-	address   string
+	address string
+	// machineID is what the kubelet last reported, or "".
+	machineID string
 	mayPrompt bool
 }
 
@@ -73,7 +75,7 @@ func (a *Access) useSSH(node mco.Node, first bool, work func(shell) error) error
 	}
 	// A question in the middle of a fallback would come as a surprise.
 	mayPrompt := first && a.options.SSH.BeforePrompt != nil && a.inParallel.Load() == 0
-	return work(sshShell{a.options.SSH, node.Address(), mayPrompt})
+	return work(sshShell{a.options.SSH, node.Address(), node.Status.NodeInfo.MachineID, mayPrompt})
 }
 
 func (s sshShell) arguments() []string {
@@ -98,7 +100,14 @@ func (s sshShell) arguments() []string {
 // outputStart sets the answer apart from whatever the login shell prints.
 const outputStart = "=oc-mco="
 
+// sameMachine guards against an address that was reused, and the bastion of another cluster.
+const sameMachine = `[ "$(</etc/machine-id)" = %s ] || { echo "this address leads to another machine, $(uname -n), by its machine ID" >&2; exit 1; }
+`
+
 func (s sshShell) bash(ctx context.Context, script string, stdin []byte, arguments ...string) ([]byte, error) {
+	if s.machineID != "" {
+		script = fmt.Sprintf(sameMachine, shellescape.Quote(s.machineID)) + script
+	}
 	remote := append([]string{"sudo", "-n", "/bin/bash", "-c", scriptPrelude + "printf " + outputStart + "\n" + script, "oc-mco"}, arguments...)
 	output, err := collect(ctx, func(ctx context.Context, stdout, stderr io.Writer) error {
 		cmd := exec.CommandContext(ctx, "ssh", append(s.arguments(), shellescape.QuoteCommand(remote))...)

@@ -1,6 +1,7 @@
 package mco
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -133,6 +134,23 @@ func (s *Snapshot) admitControlPlane(nodes []Node, etcd Etcd) error {
 func (s *Snapshot) holdsTheSlot(node Node) bool {
 	out := s.NodesWhere(func(n Node) bool { return n.ControlPlane() && !n.Serving() })
 	return (node.Spec.Unschedulable || !node.Alive()) && len(out) == 1 && out[0].Name == node.Name
+}
+
+// WorstFirst sorts nodes, since a broken one uses up the allowance that a sound one needs.
+func WorstFirst(nodes []Node) []Node {
+	rank := func(n Node) int {
+		return slices.Index([]bool{!n.Alive(), !n.Serving() && !n.InMotion(), n.Degraded(), true}, true)
+	}
+	slices.SortFunc(nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name)) })
+	return nodes
+}
+
+// ArbiterWaits fails if to pause the pool would start an update of the arbiter.
+func (s *Snapshot) ArbiterWaits(pool *Pool) error {
+	if arbiter := s.Pool(ArbiterPool); pool.Name == MasterPool && arbiter != nil && !arbiter.Spec.Paused && arbiter.Spec.Configuration.Name != arbiter.Status.Configuration.Name {
+		return errors.New("pool/arbiter has an update waiting, which would start as soon as pool/master is paused; pause it first")
+	}
+	return nil
 }
 
 func contains(nodes []Node, node Node) bool {

@@ -66,23 +66,7 @@ func (c *Config) Entries() ([]ondisk.Entry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("machineconfig/%s: %w", c.Name, err)
 	}
-	for i := range entries {
-		entry := &entries[i]
-		if entry.Skipped && ReleaseBefore(c.Release(), ondisk.SkippedSince[entry.Path]) {
-			entry.Skipped, entry.Validated = false, true
-		}
-		entry.EnablementIgnored = ReleaseBefore(c.Release(), "4.18")
-	}
-	return entries, nil
-}
-
-// ForNode gives the config as the agent knows one.
-func (c *Config) ForNode() (*ondisk.Rendered, error) {
-	document, err := json.Marshal(c)
-	if err != nil {
-		return nil, err
-	}
-	return ondisk.ParseRendered(document)
+	return ondisk.AsOf(c.Release(), entries), nil
 }
 
 // HoldsContentOf reports whether the spec hashes to the given rendered name.

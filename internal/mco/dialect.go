@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
-	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
@@ -44,8 +44,7 @@ func DialectOf(release string) Dialect {
 
 // ReleaseBefore reports whether release is known to be older than minor, such as "4.14".
 func ReleaseBefore(release, minor string) bool {
-	parsed, err := version.ParseGeneric(release)
-	return err == nil && parsed.LessThan(version.MustParseGeneric(minor))
+	return ondisk.ReleaseBefore(release, minor)
 }
 
 // Upgrading reports whether the cluster is moving to another version.

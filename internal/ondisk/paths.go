@@ -43,7 +43,9 @@ const (
 	// ImageAgentPath is where the minimal image holds the agent.
 	ImageAgentPath = "/mco-agent"
 	// LastSavedPath names the folder that a revert goes back to.
-	LastSavedPath      = StateDir + "/last-saved.json"
+	LastSavedPath = StateDir + "/last-saved.json"
+	// RescuedPath holds a Rescued.
+	RescuedPath        = StateDir + "/rescued.json"
 	FirstBootErrorPath = RunDir + "/firstboot-error"
 )
 
@@ -58,9 +60,9 @@ const (
 // encapsulated file is not one: it has the right name and no files.
 var ConfigCopies = []string{CurrentConfigPath, HealthyConfigPath, FirstBootConfigPath}
 
-// DaemonsOwn reports the daemon's bookkeeping, as opposed to files of a config.
-func DaemonsOwn(path string) bool {
-	return path == CurrentConfigPath || strings.HasPrefix(path, daemonDir+"/orig/") || strings.HasPrefix(path, daemonDir+"/noorig/")
+// Bookkeeping reports the daemon's records and ours, as opposed to files of a config.
+func Bookkeeping(path string) bool {
+	return path == CurrentConfigPath || path == RescuedPath || strings.HasPrefix(path, daemonDir+"/orig/") || strings.HasPrefix(path, daemonDir+"/noorig/")
 }
 
 // OriginalPath is where the daemon keeps the OS's own version of a file.

@@ -27,8 +27,10 @@ type Request struct {
 	// Retire is Withdraw for paths that the daemon has forgotten. The markers
 	// go too, and a file without one stays.
 	Retire []string `json:"retire,omitempty"`
-	// Units says which to enable or disable, and Reload has systemd read them again.
+	// Units says which to enable or disable, Preset which to leave to the OS's
+	// default, and Reload has systemd read them again.
 	Units  map[string]bool `json:"units,omitempty"`
+	Preset []string        `json:"preset,omitempty"`
 	Reload bool            `json:"reload,omitempty"`
 	// ForceFile is removed before any write or created after all, since a
 	// degraded daemon acts on it at once.
@@ -55,13 +57,16 @@ type Write struct {
 }
 
 // FirstBoot stops the kubelet and the daemon, arms Ignition and reboots. If any
-// of that fails, it undoes the rest and leaves the cause in FirstBootErrorPath.
+// of that fails, it disarms Ignition and leaves the cause in FirstBootErrorPath.
 type FirstBoot struct {
 	Ignition []byte `json:"ignition"`
 	// Node gets the Annotations once its daemon has stopped.
 	Node        string            `json:"node"`
 	Annotations map[string]string `json:"annotations"`
 }
+
+// PartlyWritten is in that cause if files had been changed by then.
+const PartlyWritten = "some files were changed already"
 
 // ForceAction says what to do with the force file.
 type ForceAction string

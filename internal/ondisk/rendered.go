@@ -65,6 +65,7 @@ func ParseRendered(data []byte) (*Rendered, error) {
 	if config.Entries, err = Expected(config.Ignition); err == nil && len(config.Entries) == 0 {
 		err = errors.New("it has no files, like the encapsulated first-boot copy or a stripped dump")
 	}
+	AsOf(config.Origin.Release, config.Entries)
 	return config, err
 }
 

@@ -45,6 +45,15 @@ func (r Rescue) Request() Request {
 	return request
 }
 
+// Marked is the Request for a rescue that a reset has to finish.
+func (r Rescue) Marked() Request {
+	request := r.Request()
+	if r.Old != nil {
+		request.MarkRescue(r.Old.Name, r.Target.Name)
+	}
+	return request
+}
+
 // Credentials lists the edited ones that the rescue replaces.
 func (r Rescue) Credentials() []string {
 	return EditedCredentials(r.Request().Paths(), r.Disk, r.Entries())
@@ -94,7 +103,7 @@ func (r *Rendered) ForControlPlane() bool { return r.Pool() == "master" || r.Poo
 
 // Remaining says what is left to do after a rescue that could not reach the API.
 func (r Rescue) Remaining(node string) []string {
-	daemon := "The daemon will find the disk in order and go on to whatever desiredConfig names, which may reboot the node; see to that annotation first."
+	daemon := "Pause the node's pool at once. The daemon will find the disk in order, so it may report Done on the bad config, which sends the next node there, or reboot for its desiredConfig."
 	if r.HoldsDaemon() {
 		daemon = "The node will be Degraded, since its disk no longer matches " + r.Old.Name + ". That keeps the daemon from applying anything, so do not create the force file."
 	}

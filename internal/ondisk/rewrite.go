@@ -19,6 +19,9 @@ func Repair(entries []Entry, disk Disk) Request {
 			continue
 		}
 		switch {
+		case entry.EnablementOnly && disk.Files[entry.Path].Resolved == "/dev/null":
+			// systemd cannot enable a masked unit.
+			request.Remove = append(request.Remove, entry.Path)
 		case differences[0].Kind == Enablement:
 		case entry.Masked:
 			request.Write = append(request.Write, Write{Path: entry.Path, Link: "/dev/null"})
@@ -53,6 +56,10 @@ func Rewrite(old, target []Entry, disk Disk) Request {
 		}
 	}
 	for _, entry := range old {
+		dropped := !slices.ContainsFunc(target, func(e Entry) bool { return e.Unit == entry.Unit && e.Enabled != nil })
+		if entry.EnablementOnly && dropped && !slices.Contains(VitalUnits, entry.Unit) {
+			request.Preset = append(request.Preset, entry.Unit)
+		}
 		if entry.EnablementOnly || entry.Skipped || owns(target, entry.Path) || !disk.Has(entry.Path) {
 			continue
 		}
@@ -99,6 +106,9 @@ func (r Request) Describe() (lines []string) {
 	}
 	for _, unit := range slices.Sorted(maps.Keys(r.Units)) {
 		lines = append(lines, map[bool]string{true: "enable ", false: "disable "}[r.Units[unit]]+unit)
+	}
+	for _, unit := range r.Preset {
+		lines = append(lines, "preset "+unit)
 	}
 	return lines
 }

@@ -56,3 +56,32 @@ func TestOnlyCredentialsThatNoConfigHasAreARisk(t *testing.T) {
 		t.Error("got", got)
 	}
 }
+
+func TestARewriteUnmasksAndPresetsUnitsOfTheOS(t *testing.T) {
+	enables := func(unit string) Entry {
+		return Entry{Path: UnitDir + "/" + unit, Unit: unit, Enabled: new(true), EnablementOnly: true}
+	}
+	disk := Disk{Units: map[string]string{"masked.service": "masked"}}.After(Request{Write: []Write{{Path: UnitDir + "/masked.service", Link: "/dev/null"}}})
+	got := Rewrite([]Entry{enables("nftables.service")}, []Entry{enables("masked.service")}, disk).Describe()
+	if !slices.Equal(got, []string{"remove " + UnitDir + "/masked.service", "enable masked.service", "preset nftables.service"}) {
+		t.Error("got", got)
+	}
+}
+
+func TestEnablementHoldsOnlyADaemonThatValidatesIt(t *testing.T) {
+	parse := func(release, enabled string) *Rendered {
+		config, err := ParseRendered([]byte(`{"metadata":{"name":"rendered-worker-` + strings.Repeat("0", 32) + `","annotations":{"` + ReleaseVersionKey + `":"` + release + `"}},
+			"spec":{"config":{"ignition":{"version":"3.2.0"},"systemd":{"units":[{"name":"a.service","contents":"[Install]\nWantedBy=b.target","enabled":` + enabled + `}]}}}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return config
+	}
+	for release, holds := range map[string]bool{"4.17.9": false, "4.18.0-rc.1": true, "": true} {
+		rescue := Rescue{Old: parse(release, "false"), Target: parse(release, "true")}
+		rescue.Disk = diskWith(rescue.Old.Entries...)
+		if rescue.HoldsDaemon() != holds {
+			t.Errorf("%q: want %t", release, holds)
+		}
+	}
+}

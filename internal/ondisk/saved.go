@@ -120,7 +120,7 @@ func Octal(mode fs.FileMode) string {
 // putting those back would start an update.
 func (s SavedFiles) Latest() (entries []SavedEntry) {
 	for i, entry := range s.Entries {
-		if !DaemonsOwn(entry.Path) && !slices.ContainsFunc(s.Entries[i+1:], func(later SavedEntry) bool { return later.Path == entry.Path }) {
+		if !Bookkeeping(entry.Path) && !slices.ContainsFunc(s.Entries[i+1:], func(later SavedEntry) bool { return later.Path == entry.Path }) {
 			entries = append(entries, entry)
 		}
 	}

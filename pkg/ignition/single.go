@@ -1,19 +1,31 @@
 package ignition
 
 import (
+	"crypto/sha512"
 	"encoding/base64"
+	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/clarketm/json"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 )
 
 // OneFile is a config of spec 3.2, which every supported release reads, that writes one file.
-func OneFile(path string, mode fs.FileMode, contents []byte) ([]byte, error) {
+// Set hashed if the file that it replaces has a verification hash, which it would otherwise inherit.
+func OneFile(path string, mode fs.FileMode, contents []byte, hashed bool) ([]byte, error) {
 	entry := types.File{Node: types.Node{Path: path, Overwrite: new(true)}}
 	// Before OpenShift 4.20 a file inherits the compression of the one it replaces.
 	entry.Contents, entry.Mode = types.Resource{Source: new(dataURL(contents)), Compression: new("")}, new(int(mode))
+	if hashed {
+		entry.Contents.Verification.Hash = new(fmt.Sprintf("sha512-%x", sha512.Sum512(contents)))
+	}
 	return json.Marshal(types.Config{Ignition: types.Ignition{Version: "3.2.0"}, Storage: types.Storage{Files: []types.File{entry}}})
+}
+
+// Hashed reports whether a file has a verification hash.
+func (c *Config) Hashed(path string) bool {
+	return slices.ContainsFunc(c.lifted.Storage.Files, func(f types.File) bool { return f.Path == path && f.Contents.Verification.Hash != nil })
 }
 
 // OneUnit is OneFile for a unit or, if dropin is set, for that drop-in of the unit.

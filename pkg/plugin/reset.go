@@ -169,7 +169,9 @@ func (a *app) printResetNode(node reset.Node) {
 	}
 	a.printf("node/%s is Ready and Done on %s, with no drift", node.Name, node.Config)
 	a.printf("Boot ID %s is now %s", node.OldBootID, node.NewBootID)
-	a.printf("Its old files are in %s on the node", node.SavedTo)
+	if node.SavedTo != "" {
+		a.printf("Its old files are in %s on the node", node.SavedTo)
+	}
 	if node.Cordoned {
 		a.printCordoned(node.Name)
 	}

@@ -101,7 +101,7 @@ func (a *adopter) build(ctx context.Context, exams []*exam) error {
 	if earlier != nil && earlier.Rendered != "" && slices.Equal(earlier.Paths, a.options.Paths) && earlier.Rendered == a.pool.Spec.Configuration.Name {
 		a.record = *earlier
 		a.Notef("This carries on from an interrupted adoption, whose result is %s.", earlier.Rendered)
-	} else if err := a.planEdits(ctx, exams, earlier != nil); err != nil {
+	} else if err := a.planEdits(ctx, exams, earlier != nil && earlier.Rendered == "" && slices.Equal(earlier.Paths, a.options.Paths)); err != nil {
 		return err
 	}
 	a.warnOfOtherEdits(exams)
@@ -148,6 +148,9 @@ func (a *adopter) checkPool(ctx context.Context, exams []*exam, resuming bool) {
 	a.Check("pending-changes", pending)
 	if !a.pool.Spec.Paused {
 		a.Check("gitops", plan.GitOps("pool", a.pool, "set spec.paused to true, and run this again"))
+		if err := a.snapshot.ArbiterWaits(a.pool); err != nil {
+			a.Check("arbiter", err)
+		}
 	}
 	upgrading, err := a.cluster.Upgrading(ctx)
 	if upgrading {

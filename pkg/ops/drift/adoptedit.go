@@ -47,7 +47,11 @@ func (a *adopter) editOf(given string, exams []*exam, sources []*mco.Config) (ed
 	if err != nil {
 		return found, err
 	}
-	if found.config, err = a.configFor(found, item); err != nil {
+	hashed := slices.ContainsFunc(sources, func(source *mco.Config) bool {
+		config, err := source.Ignition()
+		return err == nil && config.Hashed(found.Path)
+	})
+	if found.config, err = a.configFor(found, item, hashed); err != nil {
 		return found, err
 	}
 	others := slices.DeleteFunc(slices.Clone(sources), func(c *mco.Config) bool { return c.Name == found.config.Name })
@@ -69,6 +73,8 @@ func agreedEdit(given string, exams []*exam) (found edit, err error) {
 	for _, x := range exams {
 		if x.reading == nil {
 			return found, fmt.Errorf("%s has not been compared (%s); wait for it, or name the other nodes", x.Name, cmp.Or(x.Error, "it is updating"))
+		} else if x.rescued != nil {
+			return found, x.rescued
 		}
 		i := slices.IndexFunc(x.entries, func(entry ondisk.Entry) bool { return means(given, entry.Path) })
 		if i < 0 {
@@ -135,7 +141,7 @@ func (a *adopter) ownerOf(e edit, sources []*mco.Config, release string) (config
 var unfitForName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // configFor names the config to come last in the merge.
-func (a *adopter) configFor(e edit, item configdiff.Item) (*mco.Config, error) {
+func (a *adopter) configFor(e edit, item configdiff.Item, hashed bool) (*mco.Config, error) {
 	selector := a.pool.Spec.MachineConfigSelector
 	labels := map[string]string{ondisk.RoleKey: a.pool.Name}
 	if !mco.Selects(selector, labels) {
@@ -144,7 +150,7 @@ func (a *adopter) configFor(e edit, item configdiff.Item) (*mco.Config, error) {
 		}
 		labels = selector.MatchLabels
 	}
-	raw, err := ignition.OneFile(e.Path, e.Mode, e.Contents)
+	raw, err := ignition.OneFile(e.Path, e.Mode, e.Contents, hashed)
 	if item.Kind != configdiff.File {
 		unit, dropin, _ := strings.Cut(item.Name, ".d/")
 		raw, err = ignition.OneUnit(unit, dropin, string(e.Contents))

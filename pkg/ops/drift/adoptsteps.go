@@ -78,8 +78,9 @@ func (a *adopter) awaitRender(ctx context.Context) error {
 }
 
 func (a *adopter) planResets() {
-	a.disrupt(a.record.Nodes)
-	for _, name := range a.record.Nodes {
+	names := mco.NodeNames(mco.WorstFirst(a.snapshot.NodesWhere(func(n mco.Node) bool { return slices.Contains(a.record.Nodes, n.Name) })))
+	a.disrupt(names)
+	for _, name := range names {
 		a.Add(plan.Step{Description: "Reset node/" + name + " to the new config, with a drain and a reboot", Do: func(ctx context.Context) error { return a.reset(ctx, name) }})
 	}
 	if a.record.PausedPool {

@@ -140,7 +140,7 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 	}
 	config, _ := t.config.Ignition()
 	t.outcome.Changes, t.outcome.Restart = changes, mco.ServicesUsing(request.Paths(), config, c.policyFor(t.config))
-	t.outcome.Cordoned = t.node.Spec.Unschedulable && !t.node.DrainedByOperator()
+	t.outcome.Cordoned = cordonedByAdmin(t.node)
 	t.clears = !t.degrades && t.node.Degraded() && c.snapshot.HasConfig(t.node.Current()) && c.snapshot.HasConfig(t.node.Desired())
 	if desired := t.node.Desired(); !t.degrades && desired != t.config.Name && c.snapshot.HasConfig(desired) {
 		next, err := c.load(ctx, desired)

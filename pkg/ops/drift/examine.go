@@ -23,6 +23,8 @@ type exam struct {
 	reading *host.Reading
 	// mendable is set if currentconfig may be replaced by config, and misled if only a reset can settle it.
 	mendable, misled bool
+	// rescued is set if the differences are meant, and says what to do about them.
+	rescued error
 }
 
 type decoded struct {
@@ -89,6 +91,12 @@ func (e *examiner) read(ctx context.Context, x *exam) (err error) {
 		return fmt.Errorf("neither the cluster nor the node has %q, so there is nothing to compare with; see `oc mco doctor node/%s`", x.node.Current(), x.Name)
 	}
 	x.Config = x.config.Name
+	if rescue, err := ondisk.RescueIn(x.reading.Contents, x.Config); err != nil {
+		return err
+	} else if rescue != nil {
+		x.rescued = fmt.Errorf("the node was rescued from %s, and has the files of %s on purpose; `oc mco reset node/%s` finishes that", rescue.From, rescue.To, x.Name)
+		x.Notes = append(x.Notes, x.rescued.Error())
+	}
 	x.compareFiles(e.options.ShowSecrets)
 	if onDisk != nil {
 		if err := e.compareCopy(ctx, x, onDisk); err != nil {
@@ -108,7 +116,7 @@ func (e *examiner) read(ctx context.Context, x *exam) (err error) {
 func (x *exam) query() host.Query {
 	query := host.Query{
 		Paths: []string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, ondisk.JournalPath}, OS: true,
-		Contents: []string{ondisk.CmdlinePath, ondisk.BootIDPath}, ConfigNames: []string{ondisk.CurrentConfigPath},
+		Contents: []string{ondisk.CmdlinePath, ondisk.BootIDPath, ondisk.RescuedPath}, ConfigNames: []string{ondisk.CurrentConfigPath},
 	}
 	if x.config == nil {
 		query.Contents = append(query.Contents, ondisk.CurrentConfigPath)

@@ -26,7 +26,9 @@ func Repair(ctx context.Context, target *ops.Cluster, options RepairOptions) (*C
 }
 
 func (e *examiner) repairOf(x *exam) (ondisk.Request, error) {
-	if x.misled {
+	if x.rescued != nil {
+		return ondisk.Request{}, x.rescued
+	} else if x.misled {
 		return ondisk.Request{}, fmt.Errorf("%s leaves it in doubt which config the node is on; `oc mco reset node/%s` settles that", ondisk.CurrentConfigPath, x.Name)
 	}
 	entries := slices.DeleteFunc(slices.Clone(x.entries), func(entry ondisk.Entry) bool { return !e.covers(entry.Path) })

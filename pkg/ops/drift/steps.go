@@ -50,13 +50,16 @@ func (c *changer) planSteps(ctx context.Context, folder string, wait bool) {
 	c.Add(plan.Step{Description: "On " + mco.ListNames(namesOf(quiet)) + ", save the files in " + folder + " and write them", Do: func(ctx context.Context) error {
 		c.nodes.Each(make([]mco.Node, len(quiet)), func(i int, _ mco.Node) {
 			if err := c.write(ctx, quiet[i]); err != nil {
-				quiet[i].outcome.Error, quiet[i].outcome.Changes = err.Error(), []string{}
+				if quiet[i].outcome.Error = err.Error(); quiet[i].outcome.SavedTo == "" {
+					quiet[i].outcome.Changes = []string{}
+				}
 			}
 		})
 		return ctx.Err()
 	}})
-	awaited := slices.DeleteFunc(slices.Clone(quiet), func(t *task) bool { return !t.clears || !t.node.Alive() })
-	if len(awaited) > 0 && wait {
+	// An admin's cordon can only be put back once the daemon has taken it away.
+	awaited := slices.DeleteFunc(slices.Clone(quiet), func(t *task) bool { return !t.clears || !t.node.Alive() || (!wait && !t.outcome.Cordoned) })
+	if len(awaited) > 0 {
 		c.Add(plan.Step{Description: "Wait for " + mco.ListNames(namesOf(awaited)) + " to leave Degraded, which can take a minute", Do: func(ctx context.Context) error { return c.await(ctx, awaited) }},
 			cluster.Nodes.Permissions("", "watch"))
 	}
@@ -116,13 +119,13 @@ func (c *changer) write(ctx context.Context, t *task) error {
 		return err
 	}
 	response, err := c.nodes.Apply(ctx, node, t.request)
-	if err != nil {
-		return err
-	}
-	if t.written = time.Now(); len(response.Changed)+len(t.request.Units) > 0 {
+	if len(response.Changed) > 0 || (err == nil && len(t.request.Units) > 0) {
 		t.outcome.SavedTo = ondisk.SavedPath(t.request.SaveAs)
 	}
-	return nil
+	if err == nil {
+		t.written = time.Now()
+	}
+	return err
 }
 
 // release drains first, since an update that has begun cannot be called off.
@@ -133,10 +136,7 @@ func (c *changer) release(ctx context.Context, t *task) error {
 		}
 		node, err := c.unchanged(ctx, t)
 		if err == nil && !node.SingleReplica() {
-			if !t.node.Spec.Unschedulable {
-				c.cordoned = t.Name
-			}
-			err = c.cluster.Drain(ctx, node, c.Report)
+			err = c.drain(ctx, t, node)
 		}
 		// The drain may have taken long.
 		if err == nil {
@@ -149,8 +149,9 @@ func (c *changer) release(ctx context.Context, t *task) error {
 	if err := c.write(ctx, t); err != nil {
 		return err
 	}
-	if c.cordoned = ""; !t.node.Alive() {
-		return nil
+	c.cordoned = ""
+	if err := c.markCordon(ctx, t.Name, ""); err != nil || !t.node.Alive() {
+		return err
 	}
 	if err := c.await(ctx, []*task{t}); err != nil || t.outcome.Error == "" {
 		return err
@@ -214,7 +215,7 @@ func (c *changer) settle(ctx context.Context, t *task, node mco.Node, look bool)
 
 func (c *changer) abandon(ctx context.Context) string {
 	if c.cordoned != "" {
-		if err := c.cluster.Writer().SetCordon(ctx, c.cordoned, false); err != nil {
+		if err := cmp.Or(c.cluster.Writer().SetCordon(ctx, c.cordoned, false), c.markCordon(ctx, c.cordoned, "")); err != nil {
 			return fmt.Sprintf("%[1]s may still be cordoned (%[2]v); run `oc adm uncordon %[1]s`", c.cordoned, err)
 		}
 	}

@@ -30,8 +30,8 @@ func (w *workflow) checkCluster(ctx context.Context) {
 		err = fmt.Errorf("the cluster is upgrading, and that hangs for as long as pool/%s is paused; wait for it or, if this node is what holds it up, skip this check and unpause right after the reset", w.pool.Name)
 	}
 	w.Check("upgrade", err)
-	if arbiter := w.Snapshot.Pool(mco.ArbiterPool); w.pool.Name == mco.MasterPool && arbiter != nil && !arbiter.Spec.Paused && arbiter.Spec.Configuration.Name != arbiter.Status.Configuration.Name {
-		w.Check("arbiter", errors.New("pool/arbiter has an update waiting, which would start as soon as pool/master is paused; pause it first"))
+	if err := w.Snapshot.ArbiterWaits(w.pool); err != nil {
+		w.Check("arbiter", err)
 	}
 }
 

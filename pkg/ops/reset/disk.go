@@ -22,6 +22,7 @@ type diskState struct {
 	// config is currentconfig, or nil if that is absent or damaged.
 	config  *mco.Config
 	damaged bool
+	rescued *ondisk.Rescued
 	// old is what the daemon will update from: config, or else the annotated one.
 	old *mco.Config
 }
@@ -31,7 +32,7 @@ func (w *workflow) readCurrentConfig(ctx context.Context) error {
 		return plan.ErrNeedsNode
 	}
 	reading, err := w.Nodes.Inspect(ctx, w.node, host.Query{
-		Contents: []string{ondisk.CurrentConfigPath, ondisk.CmdlinePath}, Units: ondisk.VitalUnits, System: true,
+		Contents: []string{ondisk.CurrentConfigPath, ondisk.CmdlinePath, ondisk.RescuedPath}, Units: ondisk.VitalUnits, System: true,
 	})
 	if err != nil {
 		return err
@@ -47,6 +48,9 @@ func (w *workflow) readCurrentConfig(ctx context.Context) error {
 		}
 		if w.disk.damaged = err != nil || config.Name == ""; !w.disk.damaged {
 			w.disk.config = config
+			if w.disk.rescued, err = ondisk.RescueIn(reading.Contents, config.Name); err != nil {
+				return err
+			}
 		}
 	}
 	return w.Nodes.HaveAgent(w.node)
@@ -114,15 +118,21 @@ func (w *workflow) drift(ctx context.Context, node mco.Node) ([]ondisk.Differenc
 	if err != nil {
 		return nil, err
 	}
-	query := host.Query{Contents: []string{ondisk.CmdlinePath}, ConfigNames: []string{ondisk.CurrentConfigPath}, Paths: []string{ondisk.FirstBootFlagPath}}
+	query := host.Query{Contents: []string{ondisk.CmdlinePath}, ConfigNames: []string{ondisk.CurrentConfigPath}, Paths: []string{ondisk.FirstBootFlagPath, ondisk.RescuedPath}}
 	query.Add(entries)
 	reading, err := w.Nodes.Inspect(ctx, node, query)
 	if err != nil {
 		return nil, err
 	}
 	if name := reading.ConfigNames[ondisk.CurrentConfigPath]; name != w.target.Name {
-		return nil, fmt.Errorf("%s names %q, not %s", ondisk.CurrentConfigPath, name, w.target.Name)
+		problem := fmt.Errorf("%s names %q, not %s", ondisk.CurrentConfigPath, name, w.target.Name)
+		// After a first boot the daemon writes it late. Otherwise that comes before the reboot.
+		if node.Degraded() && (w.mode != FirstBoot || w.staysDegraded(ctx, node)) {
+			return []ondisk.Difference{{Degrades: true, Reason: problem.Error()}}, nil
+		}
+		return nil, problem
 	}
+	w.marked = reading.Has(ondisk.RescuedPath)
 	differences := ondisk.Compare(entries, reading.Disk)
 	if w.mode == FirstBoot && node.Done() && reading.Has(ondisk.FirstBootFlagPath) {
 		differences = append(differences, ondisk.Difference{Degrades: true, Reason: ondisk.FirstBootFlagPath + " is still there, so Ignition has not run; remove it before the next boot"})

@@ -93,8 +93,10 @@ func (w *workflow) firstBootRequest(ctx context.Context) (ondisk.Request, error)
 	}
 	document, err := firstBootConfig(w.target)
 	request := s.rewrite()
-	// Ignition writes the files. The units must be there before it, to be enabled.
-	request.Write = slices.DeleteFunc(request.Write, func(write ondisk.Write) bool { return !strings.HasPrefix(write.Path, ondisk.UnitDir+"/") })
+	// Ignition writes the files. The units must be there before it, to be enabled, and it leaves the skipped paths out.
+	request.Write = slices.DeleteFunc(request.Write, func(write ondisk.Write) bool {
+		return !strings.HasPrefix(write.Path, ondisk.UnitDir+"/") && !ondisk.Skipped(write.Path)
+	})
 	request.Retire = slices.Sorted(maps.Keys(w.record.Leftovers))
 	request.BootID, request.SaveAs, request.ForceFile, request.Reload = w.record.BootID, w.record.ID, ondisk.ForceRemove, false
 	// Working keeps the node's slot until the daemon has validated the disk.
@@ -103,7 +105,8 @@ func (w *workflow) firstBootRequest(ctx context.Context) (ondisk.Request, error)
 	return request, err
 }
 
-// notArmed lets the drain be undone, since the node has put back what it changed.
+// notArmed lets the drain be undone, if the node has put back what it changed.
 func (w *workflow) notArmed(ctx context.Context, cause error) error {
-	return errors.Join(fmt.Errorf("the node could not be armed, and Ignition will not run: %w", cause), w.note(ctx, func(r *record) { r.Triggered = r.PausedPool }))
+	written := strings.Contains(cause.Error(), ondisk.PartlyWritten)
+	return errors.Join(fmt.Errorf("the node could not be armed, and Ignition will not run: %w", cause), w.note(ctx, func(r *record) { r.Triggered = r.PausedPool || written }))
 }

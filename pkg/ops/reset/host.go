@@ -168,9 +168,9 @@ func chooseCopy(name string, old *ondisk.Rendered, held, brought []ondisk.Copy) 
 }
 
 func (h *hostRescue) planSteps() {
-	request := h.rescue.Request()
+	request := h.rescue.Marked()
 	request.BootID, request.SaveAs = h.system.BootID, ondisk.NewSavedID("reset", time.Now())
-	if changes := request.Describe(); len(changes) > 0 {
+	if changes := h.rescue.Request().Describe(); len(changes) > 0 {
 		h.Notef("The agent will %s.", mco.ListNames(changes))
 	} else {
 		h.Notef("The disk matches this config already.")

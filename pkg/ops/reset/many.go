@@ -85,7 +85,7 @@ func (s *series) queue(ctx context.Context, snapshot *mco.Snapshot) ([]string, e
 	nodes = slices.DeleteFunc(nodes, func(n mco.Node) bool {
 		return finished(n) || n.Name == unfinished || (s.options.Mode == Replace && n.CreationTimestamp.After(s.record.Newest))
 	})
-	nodes = worstFirst(nodes)
+	nodes = mco.WorstFirst(nodes)
 	if unfinished != "" {
 		return append([]string{unfinished}, mco.NodeNames(nodes)...), nil
 	}
@@ -131,7 +131,7 @@ func (s *series) build(ctx context.Context, snapshot *mco.Snapshot, names []stri
 		if s.options.DryRun != "" {
 			s.result.Nodes = append(s.result.Nodes, *preview.outcome)
 		}
-		s.Add(plan.Step{Description: preview.Title, Rehearse: preview.Rehearse, Do: func(ctx context.Context) error { return s.reset(ctx, preview, names) }},
+		s.Add(plan.Step{Description: preview.Title, Rehearse: preview.Rehearse, Do: func(ctx context.Context) error { return s.reset(ctx, snapshot, preview, names) }},
 			preview.Permissions(), plan.RecordPermissions)
 	}
 	s.Notef("The availability check runs again before each node, and the first failure stops the rest.")
@@ -139,12 +139,15 @@ func (s *series) build(ctx context.Context, snapshot *mco.Snapshot, names []stri
 	return nil
 }
 
-func (s *series) reset(ctx context.Context, preview job, peers []string) error {
+func (s *series) reset(ctx context.Context, planned *mco.Snapshot, preview job, peers []string) error {
 	name := preview.outcome.Name
 	if !slices.ContainsFunc(s.result.Nodes, func(n Node) bool { return n.Name == name }) {
 		outcome, err := s.inTurn(ctx, name, peers, func(j job, bootID string) error {
 			if s.options.Mode != Replace && j.outcome.Config != preview.outcome.Config && j.outcome.Config != "" {
 				return fmt.Errorf("%s would now go to %s, and the plan said %s", name, j.outcome.Config, preview.outcome.Config)
+			}
+			if s.overtaken(ctx, planned, j.outcome) {
+				return errOvertaken
 			}
 			for _, risk := range j.Risks() {
 				if !s.Skips(risk.Check) && !slices.Contains(preview.Risks(), risk) {
@@ -154,7 +157,9 @@ func (s *series) reset(ctx context.Context, preview job, peers []string) error {
 			s.record.Current, s.record.CurrentBootID = name, bootID
 			return s.records.Save(ctx, s.record)
 		})
-		if err != nil {
+		if errors.Is(err, errOvertaken) {
+			s.Report(name + ": " + err.Error())
+		} else if err != nil {
 			return finalError{err}
 		}
 		s.result.Nodes = append(s.result.Nodes, outcome)
@@ -162,6 +167,22 @@ func (s *series) reset(ctx context.Context, preview job, peers []string) error {
 	}
 	s.record.Current, s.record.CurrentBootID = "", ""
 	return s.records.Save(ctx, s.record)
+}
+
+var errOvertaken = errors.New("the operator has updated and rebooted it meanwhile, so it needs no second reboot")
+
+// overtaken also fills in the outcome. The daemon has validated the disk after that reboot.
+func (s *series) overtaken(ctx context.Context, planned *mco.Snapshot, outcome *Node) bool {
+	before, found := planned.Node(outcome.Name)
+	if !found || s.options.Mode != Reapply || before.Current() == outcome.Config {
+		return false
+	}
+	now, err := s.cluster.Node(ctx, outcome.Name)
+	if pending, _ := s.hasRecord(ctx, outcome.Name); pending || err != nil || now.BootID() == before.BootID() || !now.Done() || !now.Alive() || now.Current() != outcome.Config {
+		return false
+	}
+	outcome.OldBootID, outcome.NewBootID = before.BootID(), now.BootID()
+	return true
 }
 
 // finalError hides its cause, which has been retried enough.

@@ -81,7 +81,16 @@ func (r *replacement) build(ctx context.Context, snapshot *mco.Snapshot) (err er
 	if earlier != nil {
 		r.record.WasCordoned = earlier.WasCordoned
 	}
+	// Something else, such as a health check, may delete the machine before we do.
+	r.noteKnown(machines)
 	return r.planSteps(ctx, node, machine)
+}
+
+func (r *replacement) noteKnown(machines []*machinev1.Machine) {
+	r.record.Known = nil
+	for _, machine := range ownedBy(machines, r.record.MachineSet) {
+		r.record.Known = append(r.record.Known, machine.UID)
+	}
 }
 
 func (r *replacement) machines(ctx context.Context) ([]*machinev1.Machine, error) {
@@ -140,10 +149,7 @@ func (r *replacement) deleteMachine(ctx context.Context, writer cluster.Writer) 
 		return err
 	}
 	if !writer.DryRun() {
-		r.record.Known = nil
-		for _, machine := range ownedBy(machines, r.record.MachineSet) {
-			r.record.Known = append(r.record.Known, machine.UID)
-		}
+		r.noteKnown(machines)
 		if err := cmp.Or(r.recheck(ctx), r.records.Save(ctx, r.record)); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,7 +49,7 @@ type Outcome struct {
 	Result  string      `json:"result"`
 	Message string      `json:"message"`
 	Time    metav1.Time `json:"time"`
-	// BootID is the boot in which the request was taken up.
+	// BootID is the boot that the reset ends, or "" until it is the node's turn.
 	BootID string `json:"bootID"`
 }
 
@@ -107,7 +108,7 @@ func (q *requests) build(ctx context.Context, snapshot *mco.Snapshot, watch bool
 	}
 	q.Locks, q.StepsKeepTime, q.Disrupts, q.Deletes = []string{"requested"}, true, mco.NodeNames(nodes), true
 	permissions := slices.Concat(cluster.Nodes.Permissions("", "patch", "watch"), cluster.Events.Permissions(metav1.NamespaceDefault, "create"))
-	for _, node := range worstFirst(nodes) {
+	for _, node := range mco.WorstFirst(nodes) {
 		q.Add(plan.Step{Description: "Reset node/" + node.Name + " if its checks pass, and record the outcome", Do: func(ctx context.Context) error { return q.serve(ctx, node.Name) }}, permissions)
 		if q.options.DryRun != "" {
 			q.foresee(ctx, snapshot, node.Name)
@@ -142,7 +143,7 @@ func (q *requests) unagreedRisk(j job) error {
 
 func (q *requests) watch(ctx context.Context) error {
 	return q.cluster.UntilAllNodes(ctx, func(nodes []mco.Node) (bool, error) {
-		for _, node := range worstFirst(slices.DeleteFunc(nodes, func(n mco.Node) bool { return !asks(n) })) {
+		for _, node := range mco.WorstFirst(slices.DeleteFunc(nodes, func(n mco.Node) bool { return !asks(n) })) {
 			if err := q.serve(ctx, node.Name); err != nil {
 				return false, err
 			}
@@ -165,15 +166,15 @@ func (q *requests) serve(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if outcome.Result == Running && outcome.BootID != node.BootID() && node.Done() && !pending {
+	if outcome.Result == Running && outcome.BootID != "" && outcome.BootID != node.BootID() && node.Done() && !pending {
 		outcome.Result, outcome.Message = Succeeded, "Done on "+node.Current()+", after a run that was cut off"
 		return q.conclude(ctx, outcome)
 	}
-	outcome = Outcome{FormatVersion: 1, Node: name, Result: Running, Time: metav1.Now(), BootID: node.BootID()}
+	outcome = Outcome{FormatVersion: 1, Node: name, Result: Running, Time: metav1.Now()}
 	if err := q.annotate(ctx, outcome); err != nil {
 		return err
 	}
-	reset, err := q.inTurn(ctx, name, nil, func(j job, _ string) error {
+	reset, err := q.inTurn(ctx, name, nil, func(j job, bootID string) error {
 		if now, err := q.cluster.Node(ctx, name); err == nil && !asks(now) && !pending {
 			return errors.New("the request was withdrawn")
 		}
@@ -181,8 +182,12 @@ func (q *requests) serve(ctx context.Context, name string) error {
 		if owner := mco.GitOpsOwner(node); owner != "" && !q.Skips("gitops") {
 			return fmt.Errorf("%s manages the Node, and might make the request again; run `oc mco reset node/%s`", owner, name)
 		}
-		return q.unagreedRisk(j)
+		outcome.BootID = bootID
+		return cmp.Or(q.unagreedRisk(j), q.annotate(ctx, outcome))
 	})
+	if err != nil && ctx.Err() != nil {
+		q.forgetBoot(ctx, outcome)
+	}
 	if ctx.Err() != nil {
 		return cmp.Or(err, ctx.Err())
 	}
@@ -190,6 +195,14 @@ func (q *requests) serve(ctx context.Context, name string) error {
 		outcome.Result, outcome.Message = Failed, fmt.Sprintf("%.1000s", redact.Text(err.Error()))
 	}
 	return q.conclude(ctx, outcome)
+}
+
+// forgetBoot keeps some other reboot from passing for that of an interrupted reset.
+func (q *requests) forgetBoot(ctx context.Context, outcome Outcome) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	outcome.BootID = ""
+	_ = q.annotate(ctx, outcome)
 }
 
 // conclude outlasts an API outage, since to lose a failure would be to try again.

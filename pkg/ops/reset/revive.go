@@ -34,7 +34,10 @@ func (w *workflow) reviving() bool { return w.daemonDown != nil && w.mode == Rea
 // suspicion keeps a node that an update took down from getting the same config again.
 func (w *workflow) suspicion() error {
 	name := w.target.Name
-	if w.node.Desired() != name || w.node.Current() == name || w.resuming || w.disk.config == nil || w.disk.config.Name != name {
+	if rescued := w.disk.rescued; rescued != nil && rescued.From == name {
+		return fmt.Errorf("the node was rescued from %s, and would get the same again; %s=%s", name, otherConfigAdvice, rescued.To)
+	}
+	if w.node.Alive() || w.node.Desired() != name || w.node.Current() == name || w.resuming || w.disk.config == nil || w.disk.config.Name != name {
 		return nil
 	}
 	return fmt.Errorf("the node went down when it took %s, and would get the same again; %s=previous", name, otherConfigAdvice)
@@ -66,6 +69,9 @@ func (w *workflow) revive(ctx context.Context) error {
 	}
 	request := s.rewrite()
 	request.BootID, request.SaveAs, request.Restart = w.record.BootID, w.record.ID, true
+	if w.disk.config != nil {
+		request.MarkRescue(w.disk.config.Name, w.target.Name)
+	}
 	if _, err = w.Nodes.Apply(ctx, node, request); errors.Is(err, host.ErrRebooted) {
 		return errors.New("the node has rebooted by itself since the plan was made")
 	}

@@ -54,7 +54,7 @@ func (w *workflow) checkTarget(ctx context.Context) error {
 	} else {
 		w.Check("os-state", w.osProblem())
 	}
-	if !w.node.Alive() {
+	if !w.node.Alive() || w.disk.rescued != nil {
 		w.Check("suspect-config", w.suspicion())
 	}
 	w.Check("will-boot", w.bootProblem())

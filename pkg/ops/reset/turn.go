@@ -99,12 +99,3 @@ func lostRace(err error) bool {
 	}
 	return errors.As(err, &busyError{})
 }
-
-// worstFirst sorts nodes, since a broken one uses up the allowance that a sound one needs.
-func worstFirst(nodes []mco.Node) []mco.Node {
-	rank := func(n mco.Node) int {
-		return slices.Index([]bool{!n.Alive(), !n.Serving() && !n.InMotion(), n.Degraded(), true}, true)
-	}
-	slices.SortFunc(nodes, func(a, b mco.Node) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name)) })
-	return nodes
-}

@@ -30,6 +30,11 @@ func (w *workflow) verify(ctx context.Context) error {
 	} else if len(removed) > 0 {
 		w.Report("removed " + mco.ListNames(removed) + ", which the node still had when it booted")
 	}
+	if w.marked {
+		if _, err := w.Nodes.Apply(ctx, node, ondisk.Request{SaveAs: w.record.ID, Remove: []string{ondisk.RescuedPath}}); err != nil {
+			return err
+		}
+	}
 	// The daemon has just uncordoned the node, unless it is one that never
 	// drains or it had no update to finish. So any other cordon is newer than ours, and stays.
 	byAdmin := w.record.Cordon == cordonedByAdmin

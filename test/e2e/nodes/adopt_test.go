@@ -3,9 +3,12 @@
 package nodes
 
 import (
+	"crypto/sha256"
+	"crypto/sha512"
 	"fmt"
 	"net/url"
 	"os"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +23,11 @@ import (
 
 func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
 	c := harness.Use(t, shared)
-	old, boots := quietChange(c, quietFile, "config\n"), []int{c.Boots("worker-0"), c.Boots("worker-1")}
+	hashed := fmt.Sprintf(`verification: {hash: sha256-%x}, source:`, sha256.Sum256([]byte("config\n")))
+	_, old := c.ChangePool("worker", false, strings.Replace(lab.FileConfig("70-change", "worker", quietFile, "config\n"), "source:", hashed, 1))
+	c.Await("worker-0", lab.DoneOn(old))
+	c.Await("worker-1", lab.DoneOn(old))
+	boots := []int{c.Boots("worker-0"), c.Boots("worker-1")}
 	c.OC("mco drift pool/worker --yes --adopt " + quietFile).Fails("nothing to adopt")
 	c.On("worker-0", "echo other >"+quietFile)
 	c.On("worker-1", "echo mine >"+quietFile+"; chmod 600 "+quietFile)
@@ -41,6 +48,8 @@ func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
 	adoption := harness.Decode[drift.Adoption](t, c.OC(adopt).Succeeds("carries on").Out())
 	t.Cleanup(func() { c.DeleteConfig(adoption.MachineConfigs[0]) })
 
+	rendered := string(c.Config(target(c, "worker")).Spec.Config.Raw)
+	harness.Equal(t, "the hash that a new machine checks", strings.Contains(rendered, fmt.Sprintf("%x", sha512.Sum512([]byte("mine\n")))), true)
 	harness.Equal(t, "paused at the end", c.Pool("worker").Spec.Paused, false)
 	for i, node := range []string{"worker-0", "worker-1"} {
 		c.Await(node, lab.DoneOn(target(c, "worker")))

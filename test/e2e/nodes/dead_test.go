@@ -33,7 +33,7 @@ func takeDown(c harness.Cluster, node, unit, moreSpec string) (old, bad string) 
 
 func isUndone(c harness.Cluster, node string) {
 	c.T.Helper()
-	harness.Equal(c.T, "what is left of the bad config", c.On(node, "cmp /etc/issue /usr/etc/issue; find /etc/systemd -name 99-broken.conf; grep -o lab.bad /proc/cmdline || true"), "")
+	harness.Equal(c.T, "what is left of the bad config", c.On(node, "cmp /etc/issue /usr/etc/issue; find /etc/systemd /var/lib/oc-mco/rescued.json -name 99-broken.conf -o -name rescued.json 2>/dev/null || true; grep -o lab.bad /proc/cmdline || true"), "")
 }
 
 func TestResetRevivesNodesThatAConfigTookDown(t *testing.T) {
@@ -90,6 +90,8 @@ func TestWithTheAPIDownAMasterIsRevivedAndNeverRebootsIntoTheBadConfig(t *testin
 	annotate(c, node, kube.Reason, "")
 	c.Await(node, lab.DegradedBy("validating against "+bad))
 	harness.Equal(t, "reboots", c.Boots(node), boots)
+	c.OC("mco drift --repair --yes --via ssh node/"+node).Fails("was rescued from "+bad, "oc mco reset")
+	c.OC("mco reset --dry-run --via ssh --to-config "+bad+" node/"+node).Fails("suspect-config", "was rescued from")
 	c.Revert(old)
 	c.Eventually(func() error { return c.OC("mco reset --dry-run --via ssh node/" + node).Wait() })
 	cures(c, node, old, resetWith(c, node, "--via ssh"))

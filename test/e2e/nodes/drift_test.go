@@ -72,6 +72,7 @@ func TestDriftReadsACleanNodeWithOneCommandAndWritesNothing(t *testing.T) {
 
 	c.OC("mco drift node/worker-0 --via ssh --ssh-jump core@" + address(c, "master-0")).Succeeds("1 clean")
 	c.OC("mco drift pool/worker --via ssh --ssh-option UserKnownHostsFile=/dev/null").Fails("Host key verification failed", "2 not read")
+	c.OC("mco drift node/worker-0 --via ssh --ssh-option HostName=" + address(c, "worker-1")).Fails("another machine, worker-1")
 	c.OC("mco drift node/worker-0 --via ssh --ssh-user nobody").Fails("Permission denied", "--ssh-key")
 	c.OC("mco drift node/worker-0 --path /etc/chrony.cnf").Fails("is no file or unit of")
 	c.NothingLeft()

@@ -53,8 +53,10 @@ func TestResetByAFirstBoot(t *testing.T) {
 
 	runs := func() string { return c.On(node, "grep -c provisioningDate /etc/.ignition-result.json") }
 	before := runs()
+	c.On(node, "rm /etc/kubernetes/kubelet-ca.crt")
 	c.Eventually(func() error { return c.OC("mco reset --dry-run node/" + node + " " + mode).Wait() })
 	outcome, _ := cures(c, node, next, resetWith(c, node, mode+" --to-config "+next))
+	harness.Equal(t, "the kubelet's CA is back", exists(c, node, "/etc/kubernetes/kubelet-ca.crt"), true)
 	harness.Equal(t, "Ignition ran again", runs() != before, true)
 	harness.Equal(t, "the disk", c.On(node, "cat /etc/chrony.conf /etc/empty.conf /run/fresh "+outcome.SavedTo+"/files/etc/chrony.conf; ls -A /boot"), chrony+"\nmine")
 
