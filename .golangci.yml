@@ -15,9 +15,9 @@ linters:
           deny:
             - {pkg: github.com/oc-mco/oc-mco/test, desc: nothing of the lab is linked into the product}
         no-subprocesses:
-          files: ["**/cmd/oc-mco/**", "**/internal/**", "**/pkg/**", "!**/internal/agent/**", "!**/internal/host/ssh.go", "!$test"]
+          files: ["**/cmd/oc-mco/**", "**/internal/**", "**/pkg/**", "!**/internal/agent/**", "!**/internal/host/ssh.go", "!**/internal/shell/**", "!$test"]
           deny:
-            - {pkg: os/exec, desc: the plugin runs no program but ssh}
+            - {pkg: os/exec, desc: the plugin runs no program but ssh and the user's gates}
         ignition:
           files: ["**/pkg/ignition/**", "!$test"]
           deny:
@@ -38,7 +38,7 @@ linters:
             - {pkg: github.com/oc-mco/oc-mco, desc: only ondisk and ignition lie below}
             - {pkg: k8s.io/client-go, desc: the rules are pure}
         reports:
-          files: ["**/internal/diagnosis/**", "**/internal/forecast/**", "**/internal/configdiff/**", "**/internal/machineapi/**", "**/internal/redact/**"]
+          files: ["**/internal/diagnosis/**", "**/internal/forecast/**", "**/internal/configdiff/**", "**/internal/machineapi/**", "**/internal/redact/**", "**/internal/rolling/**"]
           deny:
             - {pkg: github.com/oc-mco/oc-mco/internal/cluster, desc: the rules are pure}
             - {pkg: github.com/oc-mco/oc-mco/internal/host, desc: the rules are pure}
@@ -54,9 +54,9 @@ linters:
           deny:
             - {pkg: github.com/oc-mco/oc-mco/pkg/ops, desc: workflows lie above}
         workflows:
-          files: ["**/internal/**", "**/pkg/ops/**", "!**/pkg/ops/drift/adopt*.go"]
+          files: ["**/internal/**", "**/pkg/ops/**", "!**/pkg/ops/drift/adopt*.go", "!**/pkg/ops/rollout/**"]
           deny:
-            - {pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: "a workflow uses no other, but for an adoption, which resets"}
+            - {pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: "a workflow uses no other, but for an adoption and a rollout"}
             - {pkg: github.com/oc-mco/oc-mco/pkg/plugin, desc: the command line lies above}
             - {pkg: github.com/spf13/cobra, desc: only the command line parses flags}
         lab:
@@ -70,6 +70,7 @@ linters:
             - {pkg: github.com/oc-mco/oc-mco/internal/recovery, desc: the lab may use only the pure rules}
             - {pkg: github.com/oc-mco/oc-mco/internal/diagnosis, desc: the lab may use only the pure rules}
             - {pkg: github.com/oc-mco/oc-mco/internal/forecast, desc: the lab may use only the pure rules}
+            - {pkg: github.com/oc-mco/oc-mco/internal/rolling, desc: the lab may use only the pure rules}
   exclusions:
     rules:
       # Files that are written check Close themselves.

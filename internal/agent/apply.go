@@ -18,6 +18,8 @@ import (
 func (h host) apply(request ondisk.Request, response *ondisk.Response) error {
 	if !slices.Contains([]ondisk.ForceAction{"", ondisk.ForceCreate, ondisk.ForceRemove}, request.ForceFile) {
 		return fmt.Errorf("forceFile is %q, not create or remove", request.ForceFile)
+	} else if request.Reboot && request.BootID == "" {
+		return errors.New("a reboot needs the ID of the boot that it is to end")
 	}
 	lock, err := h.lock()
 	if err != nil {
@@ -91,6 +93,9 @@ func (h host) carryOut(request ondisk.Request, response *ondisk.Response) error 
 	}
 	if request.Restart {
 		err = errors.Join(err, restartVitalUnits())
+	}
+	if err == nil && request.Reboot {
+		err = reboot()
 	}
 	return err
 }

@@ -105,5 +105,5 @@ func (h host) armIgnition() (err error) {
 	if err := h.replace(ondisk.FirstBootFlagPath, ownFile(0o644, nil)); err != nil {
 		return fmt.Errorf("writing %s: %w", ondisk.FirstBootFlagPath, err)
 	}
-	return systemctl("reboot")
+	return reboot()
 }

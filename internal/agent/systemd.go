@@ -73,3 +73,10 @@ func restartVitalUnits() error {
 	_ = systemctl(append([]string{"reset-failed"}, ondisk.VitalUnits...)...)
 	return systemctl(append([]string{"restart", "--no-block"}, ondisk.VitalUnits...)...)
 }
+
+func reboot() error {
+	if state, _ := run("systemctl", "is-system-running"); state == "stopping" {
+		return nil
+	}
+	return systemctl("reboot", "--no-block")
+}

@@ -25,6 +25,8 @@ type Cluster struct {
 	capture  *capture
 	// configs keeps fetched MachineConfigs by name, since they are large.
 	configs sync.Map
+	// disruptions holds a function that works one out, by pair of configs.
+	disruptions sync.Map
 }
 
 // Handle is a Cluster as other programs see it: without methods, which would be promises.

@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -19,12 +21,13 @@ import (
 func (c *Cluster) Admit(ctx context.Context, s *mco.Snapshot, nodes []mco.Node) error {
 	var etcd mco.Etcd
 	if slices.ContainsFunc(nodes, mco.Node.ControlPlane) && !s.SingleNode() {
-		etcd = c.etcd(ctx)
+		etcd = c.Etcd(ctx)
 	}
 	return s.Admit(nodes, etcd)
 }
 
-func (c *Cluster) etcd(ctx context.Context) mco.Etcd {
+// Etcd reads the health of its members.
+func (c *Cluster) Etcd(ctx context.Context) mco.Etcd {
 	operator, operatorErr := Get[operatorv1.Etcd](ctx, c, Etcds, "", "cluster")
 	budget, budgetErr := Get[policyv1.PodDisruptionBudget](ctx, c, Budgets, "openshift-etcd", "etcd-guard-pdb")
 	if c.Offline() && (Absent(operatorErr) || Absent(budgetErr)) {
@@ -64,6 +67,27 @@ func (c *Cluster) Policy(ctx context.Context) (*mco.Policy, error) {
 		return policy, nil
 	}
 	return nil, nil
+}
+
+// Disruption is what a node goes through between two rendered configs, under the policy in force. It fetches each once.
+func (c *Cluster) Disruption(ctx context.Context, from, to string) (mco.Disruption, error) {
+	find, _ := c.disruptions.LoadOrStore([2]string{from, to}, sync.OnceValues(func() (mco.Disruption, error) {
+		old, oldErr := Get[mco.Config](ctx, c, Configs, "", from)
+		next, nextErr := Get[mco.Config](ctx, c, Configs, "", to)
+		policy, err := c.Policy(ctx)
+		if Absent(err) {
+			err = nil
+		}
+		if err = errors.Join(oldErr, nextErr, err); err != nil {
+			return mco.Disruption{}, err
+		}
+		return mco.DisruptionOf(old, next, *cmp.Or(policy, new(mco.BuiltInPolicy(next.Release()))))
+	}))
+	disruption, err := find.(func() (mco.Disruption, error))()
+	if err != nil {
+		c.disruptions.Delete([2]string{from, to})
+	}
+	return disruption, err
 }
 
 // Upgrading reports whether the cluster is moving to another version.

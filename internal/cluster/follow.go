@@ -32,8 +32,30 @@ const (
 // Follow watches nodes and pools until ctx ends. It calls changed with each new
 // state, and lost when the API goes away, which it outlasts.
 func (c *Cluster) Follow(ctx context.Context, changed func(*mco.Snapshot), lost func(error)) error {
+	return c.FollowAlso(ctx, nil, func(view View) { changed(view.Snapshot) }, lost)
+}
+
+// Watched is more to follow: one object or, without a Name, all of a kind.
+type Watched struct {
+	Kind
+	Namespace, Name string
+}
+
+// View is a Snapshot of nodes and pools, with whatever else is followed.
+type View struct {
+	*mco.Snapshot
+	objects map[Kind][]any
+}
+
+// Seen decodes the followed objects of a kind, in no order.
+func Seen[T any](view View, kind Kind) ([]*T, error) {
+	return decodeEach(view.objects[kind], func(item any) (*T, error) { return decodeLive[T](item.(*unstructured.Unstructured)) })
+}
+
+// FollowAlso is Follow with further kinds.
+func (c *Cluster) FollowAlso(ctx context.Context, also []Watched, changed func(View), lost func(error)) error {
 	for {
-		err := c.followConnected(ctx, changed)
+		err := c.followConnected(ctx, append([]Watched{{Kind: Pools}}, also...), changed)
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -57,7 +79,7 @@ func (c *Cluster) ping(ctx context.Context) error {
 	return c.Core.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error()
 }
 
-func (c *Cluster) followConnected(ctx context.Context, changed func(*mco.Snapshot)) error {
+func (c *Cluster) followConnected(ctx context.Context, watched []Watched, changed func(View)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
@@ -68,37 +90,53 @@ func (c *Cluster) followConnected(ctx context.Context, changed func(*mco.Snapsho
 	var stale atomic.Bool
 	stale.Store(true)
 	wake := func() { stale.Store(true) }
-	poolClient := c.dynamic.Resource(Pools.GroupVersionResource)
 	nodes, nodesSynced := inform(ctx, c.nodeWatch(fields.Everything()), &corev1.Node{}, wake)
-	pools, poolsSynced := inform(ctx, &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-			return poolClient.List(ctx, o)
-		},
-		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
-			return poolClient.Watch(ctx, o)
-		},
-	}, &unstructured.Unstructured{}, wake)
+	stores, synced := map[Kind]cache.Store{}, append(make([]cache.InformerSynced, len(watched)), nodesSynced)
+	for i, w := range watched {
+		stores[w.Kind], synced[i] = inform(ctx, c.watchOf(w), &unstructured.Unstructured{}, wake)
+	}
 	wait.UntilWithContext(ctx, func(context.Context) {
-		if !nodesSynced() || !poolsSynced() || !stale.Swap(false) {
+		if slices.ContainsFunc(synced, func(has cache.InformerSynced) bool { return !has() }) || !stale.Swap(false) {
 			return
 		}
-		if s, err := snapshotOf(nodes, pools); err != nil {
+		if view, err := viewOf(nodes, stores); err != nil {
 			stop(err)
 		} else {
-			changed(s)
+			changed(view)
 		}
 	}, settle)
 	return context.Cause(ctx)
 }
 
-func snapshotOf(nodes, pools cache.Store) (s *mco.Snapshot, err error) {
-	s = &mco.Snapshot{}
+func (c *Cluster) watchOf(w Watched) *cache.ListWatch {
+	client, selector := c.dynamic.Resource(w.GroupVersionResource).Namespace(w.Namespace), ""
+	if w.Name != "" {
+		selector = fields.OneTermEqualSelector("metadata.name", w.Name).String()
+	}
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+			o.FieldSelector = selector
+			return client.List(ctx, o)
+		},
+		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
+			o.FieldSelector = selector
+			return client.Watch(ctx, o)
+		},
+	}
+}
+
+func viewOf(nodes cache.Store, stores map[Kind]cache.Store) (view View, err error) {
+	s := &mco.Snapshot{}
 	s.Captured.Nodes, s.Captured.Pools = true, true
 	for _, node := range nodes.List() {
 		s.Nodes = append(s.Nodes, mco.Node{Node: node.(*corev1.Node)})
 	}
-	s.Pools, err = decodeEach(pools.List(), func(pool any) (*mco.Pool, error) { return decodeLive[mco.Pool](pool.(*unstructured.Unstructured)) })
+	view = View{s, map[Kind][]any{}}
+	for kind, store := range stores {
+		view.objects[kind] = store.List()
+	}
+	s.Pools, err = Seen[mco.Pool](view, Pools)
 	slices.SortFunc(s.Nodes, func(a, b mco.Node) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(s.Pools, func(a, b *mco.Pool) int { return cmp.Compare(a.Name, b.Name) })
-	return s, err
+	return view, err
 }

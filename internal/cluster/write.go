@@ -65,6 +65,17 @@ func (w Writer) Patch(ctx context.Context, kind Kind, seen metav1.Object, fields
 	return err
 }
 
+// Update replaces an object with a document that has the resourceVersion that was seen.
+func (w Writer) Update(ctx context.Context, kind Kind, document json.RawMessage) error {
+	object := &unstructured.Unstructured{}
+	if err := object.UnmarshalJSON(document); err != nil {
+		return err
+	}
+	_, err := w.cluster.dynamic.Resource(kind.GroupVersionResource).Namespace(object.GetNamespace()).
+		Update(ctx, object, metav1.UpdateOptions{FieldManager: FieldManager, DryRun: w.dryRun})
+	return err
+}
+
 // Delete removes an object, provided that it is still the one that was seen, and succeeds if it is gone.
 func (w Writer) Delete(ctx context.Context, kind Kind, seen metav1.Object) error {
 	options := metav1.DeleteOptions{DryRun: w.dryRun, Preconditions: metav1.NewUIDPreconditions(string(seen.GetUID()))}
@@ -80,7 +91,20 @@ func (w Writer) SetPaused(ctx context.Context, name string, paused bool) error {
 	if err != nil || pool.Spec.Paused == paused {
 		return err
 	}
-	return w.Patch(ctx, Pools, pool, Fields{"spec": Fields{"paused": paused}})
+	return w.PauseFor(ctx, name, paused, "")
+}
+
+// PauseFor is SetPaused that also says which rollout holds the pool, or that none does.
+func (w Writer) PauseFor(ctx context.Context, name string, paused bool, revision string) error {
+	pool, err := Get[mco.Pool](ctx, w.cluster, Pools, "", name)
+	if err != nil || (pool.Spec.Paused == paused && pool.Annotations[mco.RolloutKey] == revision) {
+		return err
+	}
+	annotations := Fields{mco.RolloutKey: nil}
+	if revision != "" {
+		annotations[mco.RolloutKey] = revision
+	}
+	return w.Patch(ctx, Pools, pool, Fields{"metadata": Fields{"annotations": annotations}, "spec": Fields{"paused": paused}})
 }
 
 // Annotate sets annotations of a node, and removes those whose value is nil.

@@ -37,6 +37,8 @@ type Facts struct {
 	ServerCA, RootCA []*x509.Certificate
 
 	Disks map[string]Disk
+	// Driven holds the pools that a rollout's driver is at work on.
+	Driven map[string]bool
 }
 
 // Disk is what was read from a node.

@@ -13,7 +13,9 @@ func (d *doctor) checkPauses() {
 		}
 		target := pool.Spec.Configuration.Name
 		behind := slices.DeleteFunc(slices.Clone(d.members[pool]), func(n mco.Node) bool { return n.Current() == target })
-		if len(behind) > 0 || target != pool.Status.Configuration.Name || (d.upgrading() && len(d.members[pool]) > 0) {
+		if d.Driven[pool.Name] {
+			d.note("pool/%s is paused for revision %s, which is being driven; see `oc mco rollout status`", pool.Name, pool.Annotations[mco.RolloutKey])
+		} else if len(behind) > 0 || target != pool.Status.Configuration.Name || (d.upgrading() && len(d.members[pool]) > 0) {
 			d.paused(pool, behind)
 		} else {
 			d.note("pool/%s is paused, and nothing waits for it", pool.Name)
@@ -47,11 +49,16 @@ func (d *doctor) paused(pool *mco.Pool, behind []mco.Node) {
 	if config, _ := d.Config(pool.Status.Configuration.Name); mco.ReleaseBefore((&mco.Config{ObjectMeta: config}).Release(), "4.13") {
 		f.show("on 4.12 a pause also holds back the kubelet's CA, which in time breaks logs, exec and debug")
 	}
+	if revision := pool.Annotations[mco.RolloutKey]; revision != "" {
+		f.advise("Revision %s paused it and has not finished. Resume or undo that; to unpause would take its change to every node, without gates.", revision)
+		f.run(d.client("mco", "rollout", "status", "pool/"+pool.Name))
+		return
+	}
 	if containsAny(manager, "operator", "controller", "sriov", "manager", "argocd") {
 		f.advise("%s paused it and should unpause it; do not undo another controller's pause. See what waits, and why that controller does.", manager)
 		f.run(d.client("mco", "diff", "pool/"+pool.Name, "--stat"))
 		return
 	}
 	f.advise("If the pause is no longer wanted, unpause it. Its nodes then update, and may reboot; `oc mco diff pool/%s` shows what waits.", pool.Name)
-	f.run(d.client("patch", "mcp", pool.Name, "--type=merge", "-p", `{"spec":{"paused":false}}`))
+	f.run(d.client("mco", "pool", "unpause", pool.Name))
 }

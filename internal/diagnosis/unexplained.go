@@ -30,7 +30,7 @@ func (d *doctor) checkUnexplained() {
 	d.checkStandstills()
 	condition := d.operatorCondition()
 	explained := condition.Reason == daemonFailed || (len(d.findings) > 0 && containsAny(condition.Reason+condition.Message, "RequiredPoolsFailed", "syncRequiredMachineConfigPools"))
-	if condition.Type != "" && !explained {
+	if condition.Type != "" && !explained && (!d.Driven[mco.MasterPool] || !mco.BlamesPause(condition, mco.MasterPool)) {
 		f := d.report(UnknownReason, Error, "The machine-config operator is Degraded, and no pool or node shows why")
 		f.about("clusteroperator", d.Operator.Name)
 		f.show("%s: %s", condition.Reason, mco.PlainReason(condition.Message))

@@ -192,7 +192,7 @@ func (d *doctor) checkOldConfigs(all []userData) {
 			return (u.pointer == nil && !strings.HasPrefix(u.name, pool.Name+"-user-data")) || (u.pointer != nil && u.pointer.Pool() != pool.Name) || !u.inPlay()
 		})
 		// A blocked drain or a cordon is usually over before a machine is added.
-		stuck := pool.Spec.Paused || slices.ContainsFunc(d.findings, func(f *Finding) bool {
+		stuck := (pool.Spec.Paused && !d.Driven[pool.Name]) || slices.ContainsFunc(d.findings, func(f *Finding) bool {
 			brief := (f.ID == DrainBlocked || f.ID == BudgetExhausted) && !d.lasted(mco.BehindSince(pool), d.StuckAfter)
 			return f.Severity == Error && slices.Contains(f.Subjects, "pool/"+pool.Name) && !brief
 		})

@@ -16,6 +16,9 @@ const (
 	DaemonName = ondisk.DaemonName
 )
 
+// AgentKey marks a Node on which the agent was installed, so that a rollout need not read every node to find out.
+const AgentKey = "oc-mco/agent"
+
 const drainPrefix = "drain-"
 
 // Node reads a Node the way the operator does.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,9 @@ const (
 	WorkerPool  = "worker"
 	ArbiterPool = "arbiter"
 )
+
+// RolloutKey is on a pool that a rollout has paused, and holds the revision.
+const RolloutKey = "oc-mco/rollout"
 
 // Pool is a MachineConfigPool.
 type Pool = mcfgv1.MachineConfigPool
@@ -127,4 +131,10 @@ func JoiningLabels(pool *Pool, have map[string]string) (map[string]string, error
 		return nil, fmt.Errorf("pool/%s selects nodes by %q, which adding %s does not satisfy", pool.Name, selector, slices.Sorted(maps.Keys(add)))
 	}
 	return add, nil
+}
+
+// BlamesPause reports whether the machine-config operator is Degraded because a pool that it requires is paused.
+func BlamesPause(condition configv1.ClusterOperatorStatusCondition, pool string) bool {
+	return condition.Reason == "RequiredPoolsFailed" && strings.Contains(condition.Message, "paused") &&
+		slices.Contains(strings.Fields(strings.ReplaceAll(condition.Message, "'", " ")), pool)
 }

@@ -37,6 +37,8 @@ type Request struct {
 	ForceFile ForceAction `json:"forceFile,omitempty"`
 	// Restart restarts the VitalUnits, and does not wait for them.
 	Restart bool `json:"restart,omitempty"`
+	// Reboot needs a BootID, and does not wait.
+	Reboot bool `json:"reboot,omitempty"`
 	// FirstBoot hands the whole request to a unit that outlives the caller.
 	FirstBoot *FirstBoot `json:"firstBoot,omitempty"`
 }

@@ -109,17 +109,22 @@ func (p *Plan) run(parent context.Context) error {
 		}
 		return fmt.Errorf("%w: %w", cause, err)
 	}
-	release, err := p.lock(ctx, lose)
+	if p.Evict != nil {
+		if err := p.Retry(ctx, p.Evict); err != nil {
+			return explain(err)
+		}
+	}
+	held, release, err := p.lock(ctx, lose)
 	defer release()
 	if err == nil && p.Recheck != nil {
-		err = p.Retry(ctx, p.Recheck)
+		err = p.Retry(held, p.Recheck)
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", explain(err))
 	}
 	for i, step := range p.steps {
 		p.Report(fmt.Sprintf("[%d/%d] %s", i+1, len(p.steps), step.Description))
-		if err := p.Retry(ctx, step.Do); err != nil {
+		if err := p.Retry(held, step.Do); err != nil {
 			return p.abandon(ctx, fmt.Errorf("step %d of %d: %w", i+1, len(p.steps), explain(err)))
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,9 +28,6 @@ const (
 
 var errLeaseLost = errors.New("another run took over")
 
-// ErrLeaseHeld says that another run is alive.
-var ErrLeaseHeld = errors.New("wait for it to finish")
-
 // LockFor names the Lease that guards a node: its pool's, or the one that
 // masters and arbiters share.
 func LockFor(s *mco.Snapshot, node mco.Node) string {
@@ -41,8 +39,13 @@ func LockFor(s *mco.Snapshot, node mco.Node) string {
 	return "control-plane"
 }
 
-// PoolLock is LockFor a pool of workers.
-func PoolLock(pool string) string { return "pool-" + pool }
+// PoolLock is LockFor a pool's nodes.
+func PoolLock(pool string) string {
+	if pool == mco.MasterPool || pool == mco.ArbiterPool {
+		return "control-plane"
+	}
+	return "pool-" + pool
+}
 
 // lease is not client-go's leader election, which gives up when the API is
 // away. A single-node cluster takes the API down in the middle of a reset.
@@ -51,8 +54,9 @@ type lease struct {
 	name, holder string
 }
 
-// lock takes the plan's Leases and keeps them until release is called.
-func (p *Plan) lock(ctx context.Context, lose context.CancelCauseFunc) (release func(), err error) {
+// lock takes the plan's Leases and keeps them until release is called. A plan
+// that is run with the returned context shares them.
+func (p *Plan) lock(ctx context.Context, lose context.CancelCauseFunc) (_ context.Context, release func(), err error) {
 	// The Leases outlast ctx, to cover the tidying up.
 	holding, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var holders sync.WaitGroup
@@ -60,27 +64,31 @@ func (p *Plan) lock(ctx context.Context, lose context.CancelCauseFunc) (release 
 		stop()
 		holders.Wait()
 	}
-	if len(p.Locks) == 0 {
-		return release, nil
+	own := holdingOf(ctx)
+	names := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(p.Locks))), func(name string) bool { return slices.Contains(own.names, name) })
+	if len(names) == 0 {
+		return ctx, release, nil
 	}
 	if err := p.Retry(ctx, func(ctx context.Context) error { return ensureNamespace(ctx, p.cluster) }); err != nil {
-		return release, err
+		return ctx, release, err
 	}
 	workstation, _ := os.Hostname()
-	holder := fmt.Sprintf("process %d on %s (%s)", os.Getpid(), workstation, rand.String(5))
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(p.Locks))) {
-		l := lease{p.cluster.Core.CoordinationV1().Leases(cluster.OwnNamespace), name, holder}
-		if err := p.Retry(ctx, func(ctx context.Context) error { return l.acquire(ctx, p.Report) }); err != nil {
-			return release, err
+	own.holder = cmp.Or(own.holder, fmt.Sprintf("%s %d on %s (%s)", cmp.Or(p.Role, "process"), os.Getpid(), workstation, rand.String(5)))
+	dead := map[string]bool{}
+	for _, name := range names {
+		l := lease{p.cluster.Core.CoordinationV1().Leases(cluster.OwnNamespace), name, own.holder}
+		if err := p.Retry(ctx, func(ctx context.Context) error { return l.acquire(ctx, dead, p.Report) }); err != nil {
+			return ctx, release, err
 		}
 		holders.Go(func() { l.hold(holding, lose) })
 	}
-	return release, nil
+	own.names = slices.Concat(own.names, names)
+	return context.WithValue(ctx, holdingKey{}, own), release, nil
 }
 
 // acquire tells a dead holder from a live one by watching for a renewal, since
 // workstations' clocks cannot be compared.
-func (l lease) acquire(ctx context.Context, report func(string)) error {
+func (l lease) acquire(ctx context.Context, dead map[string]bool, report func(string)) error {
 	var first *coordinationv1.Lease
 	for began := time.Now(); ; {
 		found, err := l.client.Get(ctx, l.name, metav1.GetOptions{})
@@ -93,14 +101,17 @@ func (l lease) acquire(ctx context.Context, report func(string)) error {
 			return err
 		case err != nil || holderOf(found) == l.holder:
 			return err
+		case dead[holderOf(found)]:
+			_, err = l.client.Update(ctx, l.claim(found), metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+			return err
 		case first == nil:
 			first = found
 			report(fmt.Sprintf("lease %s is held by %s; waiting up to %s to see if that is alive", l.name, holderOf(found), durationOf(found)))
 		case found.ResourceVersion != first.ResourceVersion:
-			return fmt.Errorf("%s is at work here and holds lease %s/%s; %w", holderOf(found), cluster.OwnNamespace, l.name, ErrLeaseHeld)
+			return fmt.Errorf("%s is at work here and holds lease %s/%s; %s", holderOf(found), cluster.OwnNamespace, l.name, adviceOn(holderOf(found)))
 		case time.Since(began) > durationOf(found):
-			_, err = l.client.Update(ctx, l.claim(found), metav1.UpdateOptions{FieldManager: cluster.FieldManager})
-			return err
+			dead[holderOf(found)] = true
+			continue
 		}
 		select {
 		case <-time.After(500 * time.Millisecond):

@@ -62,8 +62,11 @@ type Plan struct {
 	Deletes bool
 	// StepsKeepTime leaves the timeout to the steps, each of which is a whole change.
 	StepsKeepTime bool
-	// Locks names the Leases to hold.
+	// Locks names the Leases to hold, and Role says what holds them.
 	Locks []string
+	Role  string
+	// Evict runs before the Leases are taken, to have another run give them up.
+	Evict func(context.Context) error
 	// Recheck runs under the Leases, since time has passed since the checks.
 	Recheck func(context.Context) error
 	// Abandon tidies up after a failed step, with a fresh context. It returns

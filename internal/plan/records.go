@@ -41,14 +41,56 @@ func (r Record[T]) name() string { return objectName(r.Kind + "-" + r.Subject) }
 
 // Load returns nil if there is no record.
 func (r Record[T]) Load(ctx context.Context) (*T, error) {
+	value, _, err := r.LoadVersion(ctx)
+	return value, err
+}
+
+// LoadVersion also returns what Swap needs.
+func (r Record[T]) LoadVersion(ctx context.Context) (*T, string, error) {
 	stored, err := cluster.Get[corev1.ConfigMap](ctx, r.Cluster, cluster.ConfigMaps, cluster.OwnNamespace, r.name())
 	if cluster.Absent(err) {
-		return nil, nil
+		return nil, "", nil
 	} else if err != nil {
+		return nil, "", err
+	}
+	value, err := decodeRecord[T](stored)
+	return value, stored.ResourceVersion, err
+}
+
+// Watched is how to follow the record.
+func (r Record[T]) Watched() cluster.Watched {
+	return cluster.Watched{Kind: cluster.ConfigMaps, Namespace: cluster.OwnNamespace, Name: r.name()}
+}
+
+// Records loads all of a kind, in no order.
+func Records[T any](ctx context.Context, c *cluster.Cluster, kind string) (values []T, err error) {
+	all, err := cluster.List[corev1.ConfigMap](ctx, c, cluster.ConfigMaps, cluster.OwnNamespace)
+	if err != nil {
 		return nil, err
 	}
+	for _, stored := range all {
+		if stored.Labels[recordKindKey] != kind {
+			continue
+		}
+		value, err := decodeRecord[T](stored)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, *value)
+	}
+	return values, nil
+}
+
+func checkFormat(what string, stored metav1.ObjectMeta) error {
 	if version := stored.Labels[formatVersionKey]; version != strconv.Itoa(formatVersion) {
-		return nil, fmt.Errorf("configmap %s/%s is in format %q, and this release reads %d; use the oc mco that wrote it", stored.Namespace, stored.Name, version, formatVersion)
+		return fmt.Errorf("%s %s/%s is in format %q, and this release reads %d; use the oc mco that wrote it", what, stored.Namespace, stored.Name, version, formatVersion)
+	}
+	return nil
+}
+
+func decodeRecord[T any](stored *corev1.ConfigMap) (*T, error) {
+	if err := checkFormat("configmap", stored.ObjectMeta); err != nil {
+		return nil, err
 	}
 	value := new(T)
 	if err := json.Unmarshal([]byte(stored.Data[recordKey]), value); err != nil {
@@ -57,14 +99,36 @@ func (r Record[T]) Load(ctx context.Context) (*T, error) {
 	return value, nil
 }
 
+func (r Record[T]) object(value T) (*corev1.ConfigMap, error) {
+	data, err := json.Marshal(value)
+	return &corev1.ConfigMap{ObjectMeta: ownMetadata(r.name(), r.Kind), Data: map[string]string{recordKey: string(data)}}, err
+}
+
+// Swap is Save for several writers. It fails unless the record is still at that version or, for "", absent.
+func (r Record[T]) Swap(ctx context.Context, version string, value T) (string, error) {
+	object, err := r.object(value)
+	if err != nil {
+		return "", err
+	}
+	client := r.Cluster.Core.CoreV1().ConfigMaps(cluster.OwnNamespace)
+	if object.ResourceVersion = version; version == "" {
+		object, err = client.Create(ctx, object, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+	} else {
+		object, err = client.Update(ctx, object, metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+	}
+	if err != nil {
+		return "", err
+	}
+	return object.ResourceVersion, nil
+}
+
 // Save needs the plan to hold a Lease, which is what keeps writers apart.
 func (r Record[T]) Save(ctx context.Context, value T) error {
-	data, err := json.Marshal(value)
+	object, err := r.object(value)
 	if err != nil {
 		return err
 	}
 	client := r.Cluster.Core.CoreV1().ConfigMaps(cluster.OwnNamespace)
-	object := &corev1.ConfigMap{ObjectMeta: ownMetadata(r.name(), r.Kind), Data: map[string]string{recordKey: string(data)}}
 	if _, err = client.Update(ctx, object, metav1.UpdateOptions{FieldManager: cluster.FieldManager}); apierrors.IsNotFound(err) {
 		_, err = client.Create(ctx, object, metav1.CreateOptions{FieldManager: cluster.FieldManager})
 	}

@@ -53,3 +53,13 @@ func poolOrNode(args []string) (pool, node string, err error) {
 	}
 	return pool, "", err
 }
+
+// bareNames applies nameOf to each, in place.
+func bareNames(arguments []string, kind string) (err error) {
+	for i := range arguments {
+		if arguments[i], err = nameOf(arguments[i], kind); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -3,6 +3,7 @@ package plugin
 import (
 	"cmp"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -30,19 +31,23 @@ func addChangeFlags(cmd *cobra.Command) *changeFlags {
 
 func (f *changeFlags) isDryRun() bool { return f.dryRun != "none" }
 
+// planOut is where a plan goes: it is the result of a dry run, and otherwise part of the progress.
+func (a *app) planOut(f *changeFlags) io.Writer {
+	if f.isDryRun() && a.output == "" {
+		return a.streams.Out
+	}
+	return a.streams.ErrOut
+}
+
 func (a *app) changeOptions(f *changeFlags) ops.ChangeOptions {
 	options := f.options
-	// The plan is the result of a dry run, and otherwise part of the progress.
-	planOut := a.streams.ErrOut
 	if f.isDryRun() {
-		if options.DryRun = ops.DryRun(cmp.Or(f.dryRun, string(ops.DryRunClient))); a.output == "" {
-			planOut = a.streams.Out
-		}
+		options.DryRun = ops.DryRun(cmp.Or(f.dryRun, string(ops.DryRunClient)))
 	}
 	options.Progress = a.progress.line
 	options.Show = func(p ops.Plan) {
 		a.progress.stop()
-		fmt.Fprint(planOut, a.safe(describePlan(p, f.isDryRun())))
+		fmt.Fprint(a.planOut(f), a.safe(describePlan(p, f.isDryRun())))
 	}
 	if !f.yes && a.interactive() {
 		options.ConfirmRisk = func(_, risk string) error {

@@ -30,9 +30,11 @@ func takesEscapes(out io.Writer) bool {
 	return terminalOf(out) != nil && os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
 }
 
-func (a *app) newPage() *page {
-	p := &page{safe: a.safe, colour: takesEscapes(a.streams.Out) && os.Getenv("NO_COLOR") == ""}
-	if terminal := terminalOf(a.streams.Out); terminal != nil {
+func (a *app) newPage() *page { return a.pageFor(a.streams.Out) }
+
+func (a *app) pageFor(out io.Writer) *page {
+	p := &page{safe: a.safe, colour: takesEscapes(out) && os.Getenv("NO_COLOR") == ""}
+	if terminal := terminalOf(out); terminal != nil {
 		p.width, p.height, _ = term.GetSize(int(terminal.Fd()))
 	}
 	return p

@@ -35,7 +35,7 @@ oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`),
 	options := preview.Options{Stdin: a.streams.In}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&options.Files, "filename", "f", nil, "A file, folder or archive of MachineConfigs and pools to apply (repeatable; - is stdin)")
-	deletes := flags.StringSlice("delete", nil, "A MachineConfig to delete (repeatable)")
+	flags.StringSliceVar(&options.Delete, "delete", nil, "A MachineConfig to delete (repeatable)")
 	failOn := flags.StringSlice("fail-on", nil, "Exit with 1 unless the change is known to be free of these: reboot, drain, warning")
 	stat := flags.Bool("stat", false, "List what would change, without the diffs")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -47,12 +47,8 @@ oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`),
 		case slices.Contains(options.Files, manifest.Stdin) && slices.Contains(a.offline, manifest.Stdin):
 			return errors.New("-f and --offline cannot both read stdin; give one of them a file")
 		}
-		for _, argument := range *deletes {
-			name, err := nameOf(argument, lookup.Config)
-			if err != nil {
-				return misuse(cmd, err)
-			}
-			options.Delete = append(options.Delete, name)
+		if err := bareNames(options.Delete, lookup.Config); err != nil {
+			return misuse(cmd, err)
 		}
 		cluster, err := a.cluster()
 		if err != nil {

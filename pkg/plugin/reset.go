@@ -182,5 +182,5 @@ func (a *app) printCordoned(node string) {
 }
 
 func (a *app) printPaused(pool string) {
-	a.printf(`pool/%[1]s is paused. Once its sources are right: oc patch mcp %[1]s --type merge -p '{"spec":{"paused":false}}'`, pool)
+	a.printf("pool/%s is paused. Once its sources are right: %s pool unpause %[1]s", pool, a.prefix)
 }

@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,7 +71,8 @@ func (l *Lab) Console(ctx context.Context, node string, command ...string) (*exe
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a running real node", node)
 	}
-	enter := []string{"nsenter", "--target", string(pid), "--all", "env", "-i", "TERM=" + os.Getenv("TERM"), "PATH=/usr/local/bin:/usr/sbin:/usr/bin"}
+	// A shell waits in place of nsenter, which would stop itself for good when a shutdown stops its child, and so hold the reboot up.
+	enter := []string{"nsenter", "--target", string(pid), "--all", "--no-fork", "/bin/sh", "-c", `"$@"; exit`, "console", "env", "-i", "TERM=" + os.Getenv("TERM"), "PATH=/usr/local/bin:/usr/sbin:/usr/bin"}
 	return l.inSandbox(ctx, append(enter, command...)...)
 }
 
@@ -88,6 +90,7 @@ func (l *Lab) Shell(ctx context.Context, node, script string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	cmd.WaitDelay = time.Second
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("on %s: %s: %w: %s", node, script, err, output)

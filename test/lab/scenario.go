@@ -63,7 +63,12 @@ spec:
 
 // Pause pauses or unpauses a pool.
 func (l *Lab) Pause(ctx context.Context, pool string, paused bool) error {
-	_, err := l.MCO.MachineConfigPools().Patch(ctx, pool, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"paused":%t}}`, paused), metav1.PatchOptions{})
+	return l.PatchPool(ctx, pool, fmt.Sprintf(`{"spec":{"paused":%t}}`, paused))
+}
+
+// PatchPool takes a merge patch.
+func (l *Lab) PatchPool(ctx context.Context, pool, patch string) error {
+	_, err := l.MCO.MachineConfigPools().Patch(ctx, pool, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 	return err
 }
 

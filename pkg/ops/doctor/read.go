@@ -14,6 +14,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/diagnosis"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
 type reader struct {
@@ -26,7 +27,7 @@ type reader struct {
 func (r *reader) readRest(ctx context.Context) {
 	r.facts.Partial = r.Offline()
 	var reads sync.WaitGroup
-	for _, read := range []func(context.Context){r.readConfigs, r.readOperator, r.readDaemons, r.readDrains, r.readMachines, r.readUserData} {
+	for _, read := range []func(context.Context){r.readConfigs, r.readOperator, r.readDaemons, r.readDrains, r.readMachines, r.readUserData, r.readDrivers} {
 		reads.Go(func() { read(ctx) })
 	}
 	reads.Wait()
@@ -57,6 +58,13 @@ func (r *reader) readOperator(ctx context.Context) {
 	r.gaps.Note(cluster.ClusterOperators.Resource, err)
 	r.facts.Version, err = cluster.Get[configv1.ClusterVersion](ctx, r.Cluster, cluster.ClusterVersions, "", "version")
 	r.gaps.Note(cluster.ClusterVersions.Resource, err)
+}
+
+func (r *reader) readDrivers(ctx context.Context) {
+	r.facts.Driven = map[string]bool{}
+	for _, pool := range r.facts.Pools {
+		r.facts.Driven[pool.Name] = pool.Annotations[mco.RolloutKey] != "" && plan.Driven(ctx, r.Cluster, pool.Name)
+	}
 }
 
 func (r *reader) readDaemons(ctx context.Context) {

@@ -35,13 +35,15 @@ type job struct {
 	title, step string
 	deletes     bool
 	goal        State
+	// mark is the value of the Node's annotation afterwards.
+	mark string
 	// request has an error for a node that is to be left out.
 	request func(ctx context.Context, f *fleet, i int) (ondisk.Request, error)
 }
 
 // Install leaves the agent, openshift-node-reset and a copy of the config on each node that is healthy.
 func Install(ctx context.Context, target *ops.Cluster, options ChangeOptions) (*Change, error) {
-	return run(ctx, target, options, job{title: "Install the agent on ", step: "Write", goal: Installed, request: installRequest})
+	return run(ctx, target, options, job{title: "Install the agent on ", step: "Write", goal: Installed, mark: string(Installed), request: installRequest})
 }
 
 // Uninstall removes those three, and keeps all saved files.
@@ -140,8 +142,31 @@ func run(ctx context.Context, target *ops.Cluster, options ChangeOptions, j job)
 			return ctx.Err()
 		}})
 	}
+	f.planMarks(p, j.mark)
 	if err := p.Execute(ctx); err != nil {
 		return nil, err
 	}
 	return &Change{Plan: p.Summary, Nodes: f.states}, nil
+}
+
+func (f *fleet) planMarks(p *plan.Plan, mark string) {
+	var wrong []int
+	for i, node := range f.nodes {
+		if f.states[i].Error == "" && node.Annotations[mco.AgentKey] != mark {
+			wrong = append(wrong, i)
+		}
+	}
+	if len(wrong) == 0 {
+		return
+	}
+	p.AddWrite("Update the annotation "+mco.AgentKey+", by which a rollout knows to renew a node's copy", func(ctx context.Context, writer cluster.Writer) error {
+		for _, i := range wrong {
+			if f.states[i].Error != "" {
+				continue
+			} else if err := writer.SetAnnotation(ctx, f.nodes[i].Name, mco.AgentKey, mark); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, cluster.Nodes.Permissions("", "patch"))
 }

@@ -3,12 +3,11 @@ package preview
 
 import (
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/forecast"
-	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/proposal"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -36,6 +35,9 @@ type Result struct {
 // is Exact, whether its Nodes Reboot or Drain, the Reasons and the Changes.
 type Pool = forecast.Pool
 
+// Skipped is an object that changes nodes and cannot be previewed: its Kind, Name and File, and a Message.
+type Skipped = proposal.Skipped
+
 // Warning has an ID and a Message.
 type Warning = forecast.Warning
 
@@ -55,52 +57,13 @@ const (
 
 // Run renders every pool as the operator would after the change.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	change, err := readChange(options)
+	change, err := proposal.Read(options.Files, options.Stdin, options.Delete)
 	if err != nil {
 		return nil, err
 	}
-	var gaps cluster.Gaps
-	present, err := readCluster(ctx, cluster.Of(target), change.Proposal, &gaps)
+	outlook, err := change.Foresee(ctx, cluster.Of(target), options.ShowSecrets)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range options.Delete {
-		if present.Captured.Configs && !present.HasConfig(name) {
-			return nil, fmt.Errorf("--delete: machineconfig/%s does not exist; `oc get mc` lists them", name)
-		}
-	}
-	change.keepUnsaid(present.Snapshot)
-	pools, warnings := forecast.Of(present, change.Proposal, options.ShowSecrets)
-	return &Result{Pools: pools, Warnings: append(warnings, change.warnings...), NotPreviewed: change.skipped, Unread: gaps.List()}, nil
-}
-
-func readCluster(ctx context.Context, c *cluster.Cluster, proposal forecast.Proposal, gaps *cluster.Gaps) (present forecast.Cluster, err error) {
-	present = forecast.Cluster{Bodies: map[string]*mco.Config{}, Partial: c.Offline()}
-	if present.Snapshot, err = c.PartialSnapshot(ctx, gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
-		return present, err
-	} else if !present.Captured.Pools {
-		return present, fmt.Errorf("a preview needs the pools (%s); `oc get mcp,mc,nodes -o yaml` has all that it needs", gaps.Why(cluster.Pools.Resource))
-	}
-	names := append(present.SourceNames(present.Pools...), present.SourceNames(proposal.Pools...)...)
-	for _, pool := range present.Pools {
-		names = append(names, pool.Spec.Configuration.Name)
-	}
-	for _, node := range present.Nodes {
-		names = append(names, node.Current())
-	}
-	configs, err := c.ConfigsNamed(ctx, present.Snapshot, names)
-	if err != nil {
-		return present, err
-	}
-	for _, config := range configs {
-		present.Bodies[config.Name] = config
-	}
-	// The self-check shows whether a render could do without these.
-	present.Defaults, _ = c.RenderDefaults(ctx)
-	present.Layered, _ = c.LayeredPools(ctx)
-	if present.Policy, err = c.Policy(ctx); !c.Offline() {
-		gaps.Note(cluster.MachineConfigurations.Resource, err)
-	}
-	present.Tolerated, _ = c.ToleratedChanges(ctx)
-	return present, ctx.Err()
+	return &Result{Pools: outlook.Pools, Warnings: outlook.Warnings, NotPreviewed: change.Skipped, Unread: outlook.Unread}, nil
 }

@@ -63,7 +63,7 @@ func (c Cluster) Mend(flags string, finding doctor.Finding) {
 func (c Cluster) Paste(finding doctor.Finding) {
 	c.T.Helper()
 	for _, command := range finding.Remedy {
-		if slices.ContainsFunc([]string{"reset", "restore-rendered", "drift"}, func(name string) bool { return strings.Contains(command, " mco "+name+" ") }) {
+		if slices.ContainsFunc([]string{"reset", "restore-rendered", "drift", "pool"}, func(name string) bool { return strings.Contains(command, " mco "+name+" ") }) {
 			command += " --yes"
 		}
 		if rest, isOC := strings.CutPrefix(command, "oc "); isOC && c.Tools.OC == "" {

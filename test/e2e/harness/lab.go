@@ -257,7 +257,7 @@ func (c Cluster) Revert(old string) {
 	})
 }
 
-// NothingLeft demands that no debug namespace, Lease or record remains.
+// NothingLeft demands that no debug namespace, Lease or record remains, but for the history of rollouts.
 func (c Cluster) NothingLeft() {
 	c.T.Helper()
 	namespaces, err := c.Core.CoreV1().Namespaces().List(c.Ctx(), metav1.ListOptions{})
@@ -269,7 +269,7 @@ func (c Cluster) NothingLeft() {
 	}
 	leases, err := c.Core.CoordinationV1().Leases("oc-mco").List(c.Ctx(), metav1.ListOptions{})
 	Must(c.T, err)
-	records, err := c.Core.CoreV1().ConfigMaps("oc-mco").List(c.Ctx(), metav1.ListOptions{LabelSelector: "oc-mco/record"})
+	records, err := c.Core.CoreV1().ConfigMaps("oc-mco").List(c.Ctx(), metav1.ListOptions{LabelSelector: "oc-mco/record,oc-mco/record!=rollout"})
 	Must(c.T, err)
 	Equal(c.T, "Leases and records left", len(leases.Items)+len(records.Items), 0)
 }

@@ -48,11 +48,11 @@ func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
 	adoption := harness.Decode[drift.Adoption](t, c.OC(adopt).Succeeds("carries on").Out())
 	t.Cleanup(func() { c.DeleteConfig(adoption.MachineConfigs[0]) })
 
-	rendered := string(c.Config(target(c, "worker")).Spec.Config.Raw)
+	rendered := string(c.Config(c.Target("worker")).Spec.Config.Raw)
 	harness.Equal(t, "the hash that a new machine checks", strings.Contains(rendered, fmt.Sprintf("%x", sha512.Sum512([]byte("mine\n")))), true)
 	harness.Equal(t, "paused at the end", c.Pool("worker").Spec.Paused, false)
 	for i, node := range []string{"worker-0", "worker-1"} {
-		c.Await(node, lab.DoneOn(target(c, "worker")))
+		c.Await(node, lab.DoneOn(c.Target("worker")))
 		harness.Equal(t, "the file", c.On(node, "stat -c %a "+quietFile+"; cat "+quietFile), "600\nmine")
 		harness.Equal(t, "reboots of "+node, c.Boots(node)-boots[i], i)
 	}
@@ -67,7 +67,7 @@ func TestACAThatWasReplacedByHandOnEveryMasterIsKept(t *testing.T) {
 	}
 	// The lab has no template controller, so this does what it would when the proxy's bundle changes.
 	generate := func(contents string) string {
-		before := target(c, "master")
+		before := c.Target("master")
 		patch := fmt.Sprintf(`[{"op":"test","path":"/spec/config/storage/files/2/path","value":%q},
 			{"op":"replace","path":"/spec/config/storage/files/2/contents/source","value":"data:,%s"}]`, caBundle, url.PathEscape(contents))
 		_, err := c.MCO.MachineConfigs().Patch(c.Ctx(), "00-master", types.JSONPatchType, []byte(patch), metav1.PatchOptions{})

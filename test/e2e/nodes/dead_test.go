@@ -68,7 +68,7 @@ func TestWithTheAPIDownAMasterIsRevivedAndNeverRebootsIntoTheBadConfig(t *testin
 	const node = "master-2"
 	old, bad := takeDown(c, node, stopsKubelet, "")
 	good := harness.File(t, "good.yaml", c.Kubectl("get mc "+old+" -o yaml").Succeeds().Out())
-	workers := harness.File(t, "worker.yaml", c.Kubectl("get mc "+target(c, "worker")+" -o yaml").Succeeds().Out())
+	workers := harness.File(t, "worker.yaml", c.Kubectl("get mc "+c.Target("worker")+" -o yaml").Succeeds().Out())
 	host := "mco reset --yes --timeout 60s --host " + address(c, node)
 	c.Await(node, notReady)
 	boots := c.Boots(node)
@@ -137,7 +137,9 @@ func TestANodeIsResetFromItsConsole(t *testing.T) {
 	takeDown(c, "worker-1", stopsKubelet, "kernelArguments: [lab.bad], ")
 	broken("worker-1")
 	boots = c.Boots("worker-1")
-	c.On("worker-1", "openshift-node-reset --yes "+old)
+	// The daemon's reboot may end the command.
+	_, err = c.Shell(c.Ctx(), "worker-1", "openshift-node-reset --yes "+old)
+	t.Log(err)
 	c.Await("worker-1", lab.DoneOn(old))
 	harness.Equal(t, "reboots", c.Boots("worker-1")-boots, 1)
 	isUndone(c, "worker-1")
@@ -150,7 +152,7 @@ func TestResetOfAMasterOnWhichNoImageCanBePulled(t *testing.T) {
 	c.On(node, "systemd-run --collect busybox nc -ll -p 5000 -e /bin/sleep 600")
 	c.On(node, "echo mine >/etc/chrony.conf")
 	c.Await(node, lab.DegradedBy("content mismatch"))
-	_, said := cures(c, node, target(c, "master"), resetWith(c, node, "--image 127.0.0.1:5000/mco-agent:1"))
+	_, said := cures(c, node, c.Target("master"), resetWith(c, node, "--image 127.0.0.1:5000/mco-agent:1"))
 	harness.Equal(t, "gave the pod up", strings.Contains(said, "using the daemon route, after debug route: the debug pod cannot start within 10s"), true)
 }
 
@@ -161,6 +163,6 @@ func TestResetBringsBackADaemonWhoseImageIsGone(t *testing.T) {
 	id := c.Kubectl("get pods -n " + kube.OperatorNamespace + " --field-selector spec.nodeName=" + node + " -o jsonpath={..containerStatuses[0].containerID}").Succeeds().Out()
 	c.On(node, "ctr -n k8s.io images rm "+kube.ToolsImage+"; echo mine >/etc/chrony.conf; ctr -n k8s.io tasks kill "+strings.TrimPrefix(id, "containerd://"))
 	c.Diagnosed("", "daemon-unavailable", "node/"+node)
-	_, said := cures(c, node, target(c, "worker"), resetWith(c, node, "--via ssh"))
+	_, said := cures(c, node, c.Target("worker"), resetWith(c, node, "--via ssh"))
 	harness.Equal(t, "the agent did the writing", strings.Contains(said, "The agent will write /etc/chrony.conf"), true)
 }

@@ -43,7 +43,7 @@ func TestDoctorBacksOutAConfigThatCannotBeWritten(t *testing.T) {
 	c := harness.Use(t, shared)
 	old, _ := c.Change(false, "/usr/share/lab/a.conf", "a\n")
 	c.Mend("", c.Diagnosed("", "file-write-failed old-config-served", "comes from machineconfig/70-change", "oc mco reset node/worker-"))
-	harness.Equal(t, "the pool's target", target(c, "worker"), old)
+	harness.Equal(t, "the pool's target", c.Target("worker"), old)
 }
 
 func TestDoctorMendsANodeThatBootedAnotherImage(t *testing.T) {

@@ -34,7 +34,7 @@ func TestLabNodesAreLaidOutLikeRHCOS(t *testing.T) {
 
 func TestLabNodesLetCoreInWithAKeyFromAMachineConfig(t *testing.T) {
 	c := harness.Use(t, shared)
-	old := target(c, "master")
+	old := c.Target("master")
 	key := c.On("master-0", "ssh-keygen -q -t ed25519 -N '' -f /tmp/key; cat /tmp/key.pub")
 	t.Cleanup(func() { c.Await("master-0", lab.DoneOn(old)) })
 	c.Create(`{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 99-ssh, labels: {` + kube.Role + `: master}},

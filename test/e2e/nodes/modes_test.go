@@ -94,7 +94,7 @@ func TestResetByReplacingTheMachine(t *testing.T) {
 	harness.Must(t, first.Process.Signal(os.Interrupt))
 	first.Fails("go on waiting")
 	outcome := harness.Decode[reset.Result](t, c.OC(replace+"node/"+old).Succeeds("only sees it through").Out()).Nodes[0]
-	harness.Equal(t, "the new node is Done", outcome.ReplacedBy != old && lab.DoneOn(target(c, "worker"))(c.Node(outcome.ReplacedBy)), true)
+	harness.Equal(t, "the new node is Done", outcome.ReplacedBy != old && lab.DoneOn(c.Target("worker"))(c.Node(outcome.ReplacedBy)), true)
 	harness.Equal(t, "the old disk", exists(c, outcome.ReplacedBy, "/var/old-disk"), false)
 	c.Kubectl("get node "+old).Exits(1, "not found")
 	c.Kubectl("get -n oc-mco secret " + path.Base(outcome.Backups[0])).Succeeds("backup-machine-" + old)

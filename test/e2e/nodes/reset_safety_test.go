@@ -21,7 +21,7 @@ func TestResetRefusesWhatWouldHarmTheNode(t *testing.T) {
 	}
 	refuses("--to-config 00-worker", "not a rendered config")
 	refuses("--to-config rendered-worker-"+strings.Repeat("0", 32), "does not exist")
-	refuses("--to-config "+target(c, "master")+" --skip-check target-pool", "would break a node of pool/worker")
+	refuses("--to-config "+c.Target("master")+" --skip-check target-pool", "would break a node of pool/worker")
 	refuses("--agent-binary /bin/true", "--agent-binary", "go build")
 	refuses("--via debug --image localhost/absent:1", "ErrImagePull")
 	refuses("--via debug --image "+kube.ToolsImage, "mco-agent")
@@ -92,7 +92,7 @@ func TestAKilledResetIsFinishedByTheSameCommand(t *testing.T) {
 			runApp(c, "worker-1", moment == "held by disruption budget")
 			c.On("worker-1", "echo mine >/etc/chrony.conf")
 			c.Await("worker-1", lab.DegradedBy("content mismatch"))
-			outcome, _ := cures(c, "worker-1", target(c, "worker"), func() *harness.Process {
+			outcome, _ := cures(c, "worker-1", c.Target("worker"), func() *harness.Process {
 				killed := resetWith(c, "worker-1", "")()
 				c.AwaitOutput(killed, moment)
 				harness.Must(t, killed.Process.Kill())
@@ -115,12 +115,12 @@ func TestResetFailsWhenTheDriftComesBack(t *testing.T) {
 	c.OC("mco reset node/worker-0 --yes --via daemon --timeout 80s").Fails("changes these at boot", "/etc/chrony.conf")
 	harness.Equal(t, "reboots", c.Boots("worker-0")-boots, 1)
 	c.On("worker-0", "systemctl disable meddle.service")
-	cures(c, "worker-0", target(c, "worker"), resetWith(c, "worker-0", "--via daemon"))
+	cures(c, "worker-0", c.Target("worker"), resetWith(c, "worker-0", "--via daemon"))
 }
 
 func TestResetCuresACurrentConfigThatExistsNowhereDespiteAnOldRecord(t *testing.T) {
 	c := harness.Use(t, shared)
-	config := target(c, "worker")
+	config := c.Target("worker")
 	// This is the stored format: a reset that was killed after its reboot.
 	harness.Must(t, c.Apply(c.Ctx(), []byte(`{apiVersion: v1, kind: Namespace, metadata: {name: oc-mco}}`)))
 	c.Create(`{apiVersion: v1, kind: ConfigMap, metadata: {name: reset-worker-1, namespace: oc-mco, labels: {oc-mco/record: reset, oc-mco/format-version: "1"}},
@@ -149,7 +149,7 @@ func TestAFailingUpdateIsReportedAndLaterEditsAreSaved(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.On("worker-0", "echo first >/etc/chrony.conf; mount -t tmpfs -o ro tmpfs /var/usrlocal/bin")
 	c.Await("worker-0", lab.DegradedBy("content mismatch"))
-	outcome, _ := cures(c, "worker-0", target(c, "worker"), func() *harness.Process {
+	outcome, _ := cures(c, "worker-0", c.Target("worker"), func() *harness.Process {
 		resetWith(c, "worker-0", "--via daemon")().Fails("could not apply", "read-only file system", "--to-config")
 		harness.Equal(t, "force file", exists(c, "worker-0", kube.ForceFile), false)
 		c.On("worker-0", "echo second >/etc/chrony.conf; umount /var/usrlocal/bin")

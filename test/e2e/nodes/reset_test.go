@@ -39,8 +39,6 @@ func resetWith(c harness.Cluster, node, flags string) func() *harness.Process {
 	}
 }
 
-func target(c harness.Cluster, pool string) string { return c.Pool(pool).Spec.Configuration.Name }
-
 func TestResetCuresEditedFilesThroughADebugPod(t *testing.T) {
 	c := harness.Use(t, shared)
 	runApp(c, "worker-1", false)
@@ -54,7 +52,7 @@ func TestResetCuresEditedFilesThroughADebugPod(t *testing.T) {
 	harness.Equal(t, "writes to the node before consent", exists(c, "worker-1", "/run/oc-mco"), false)
 	harness.Equal(t, "cordoned before consent", c.Node("worker-1").Spec.Unschedulable, false)
 
-	outcome, _ := cures(c, "worker-1", target(c, "worker"), resetWith(c, "worker-1", "--via debug"))
+	outcome, _ := cures(c, "worker-1", c.Target("worker"), resetWith(c, "worker-1", "--via debug"))
 	harness.Equal(t, "the disk", c.On("worker-1", `cat /etc/chrony.conf; stat -c %a /usr/local/bin/node-setup.sh
 		systemctl is-enabled node-setup.service; ls /etc/systemd/system/crio.service.d`), chrony+"\n755\nenabled\n10-mco-default-env.conf")
 	harness.Equal(t, "the saved edit", c.On("worker-1", "cat "+outcome.SavedTo+"/files/etc/chrony.conf"), "mine")
@@ -64,7 +62,7 @@ func TestResetCuresEditedFilesThroughADebugPod(t *testing.T) {
 func TestResetOfAHealthyCordonedNodeThroughTheDaemonPod(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.Kubectl("cordon worker-0").Succeeds()
-	outcome, _ := cures(c, "worker-0", target(c, "worker"), func() *harness.Process {
+	outcome, _ := cures(c, "worker-0", c.Target("worker"), func() *harness.Process {
 		return c.Kubectl("mco reset node worker-0 --via daemon --yes -o json --timeout 80s")
 	})
 	harness.Equal(t, "the admin's cordon is kept", outcome.Cordoned, true)
@@ -76,7 +74,7 @@ func TestResetOfAMasterWithTheMinimalImage(t *testing.T) {
 	c.On("master-1", "echo mine >/etc/chrony.conf")
 	c.Await("master-1", lab.DegradedBy("content mismatch"))
 	// With no agent to stream, only the one in the image can do the work.
-	_, said := cures(c, "master-1", target(c, "master"), resetWith(c, "master-1", "--via debug --image "+agentImage+" --agent-binary /nonexistent"))
+	_, said := cures(c, "master-1", c.Target("master"), resetWith(c, "master-1", "--via debug --image "+agentImage+" --agent-binary /nonexistent"))
 	harness.Equal(t, "the guard was evicted", strings.Contains(said, "evicted pod openshift-etcd/etcd-guard-master-1"), true)
 	harness.Equal(t, "the disk", c.On("master-1", "cat /etc/chrony.conf"), chrony)
 }
@@ -121,7 +119,7 @@ func TestResetCuresADamagedCurrentConfigFile(t *testing.T) {
 	c.On("worker-0", "truncate -s 100 "+kube.CurrentConfigFile)
 	annotate(c, "worker-0", "lab/wake", "daemon")
 	c.Await("worker-0", lab.DegradedBy("JSON"))
-	outcome, _ := cures(c, "worker-0", target(c, "worker"), resetWith(c, "worker-0", "--via daemon"))
+	outcome, _ := cures(c, "worker-0", c.Target("worker"), resetWith(c, "worker-0", "--via daemon"))
 	harness.Equal(t, "size of the saved file", c.On("worker-0", "stat -c %s "+outcome.SavedTo+"/files"+kube.CurrentConfigFile), "100")
 }
 
@@ -175,13 +173,13 @@ func TestResetOfASingleNodeSkipsTheDrainAndOutlastsTheAPI(t *testing.T) {
 	t.Cleanup(func() { harness.Must(t, single.Stop()) })
 	c := harness.Use(t, single)
 	runApp(c, "master-0", true)
-	_, said := cures(c, "master-0", target(c, "master"), func() *harness.Process {
+	_, said := cures(c, "master-0", c.Target("master"), func() *harness.Process {
 		link, bootID := c.NewLink(), c.Node("master-0").Status.NodeInfo.BootID
 		p := resetWith(c, "master-0", "--server "+link.URL)()
 		c.Await("master-0", func(node *corev1.Node) bool { return node.Annotations[kube.State] == "Working" })
 		link.Cut()
 		c.Await("master-0", func(node *corev1.Node) bool { return node.Status.NodeInfo.BootID != bootID })
-		c.Await("master-0", lab.DoneOn(target(c, "master")))
+		c.Await("master-0", lab.DoneOn(c.Target("master")))
 		link.Mend()
 		return p
 	})

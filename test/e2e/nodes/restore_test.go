@@ -72,14 +72,14 @@ func TestRestoreAfterItsPoolWasDeleted(t *testing.T) {
 	c.Kubectl("delete mcp infra").Succeeds()
 	c.Await("worker-1", lab.DegradedBy("not found"))
 	c.Kubectl("label node worker-1 " + kube.NodeRole + "infra-").Succeeds()
-	annotate(c, "worker-1", kube.DesiredConfig, target(c, "worker"))
+	annotate(c, "worker-1", kube.DesiredConfig, c.Target("worker"))
 	harness.Must(t, c.Pause(c.Ctx(), "worker", false))
 	boots := c.Boots("worker-1")
 
 	said := c.OC("mco restore-rendered --yes").Succeeds("A stalled update resumes at once on worker-1").Said()
 	harness.Equal(t, "the warning comes first", strings.Index(said, "stalled update") < strings.Index(said, "[1/"), true)
 	harness.Equal(t, "owners of the restored config", len(c.Config(infra).OwnerReferences), 0)
-	harness.Equal(t, "Done", lab.DoneOn(target(c, "worker"))(c.Node("worker-1")), true)
+	harness.Equal(t, "Done", lab.DoneOn(c.Target("worker"))(c.Node("worker-1")), true)
 	harness.Equal(t, "reboots", c.Boots("worker-1")-boots, 1)
 	harness.Equal(t, "the old pool's file is left", exists(c, "worker-1", "/etc/infra.conf"), false)
 }

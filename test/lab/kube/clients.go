@@ -23,6 +23,7 @@ import (
 // Resources that the lab reaches without a typed client.
 var (
 	MachineConfigurations = schema.GroupVersionResource{Group: "operator.openshift.io", Version: "v1", Resource: "machineconfigurations"}
+	ClusterOperators      = schema.GroupVersionResource{Group: "config.openshift.io", Version: "v1", Resource: "clusteroperators"}
 	Etcds                 = schema.GroupVersionResource{Group: "operator.openshift.io", Version: "v1", Resource: "etcds"}
 	MachineSets           = schema.GroupVersionResource{Group: "machine.openshift.io", Version: "v1beta1", Resource: "machinesets"}
 	Machines              = schema.GroupVersionResource{Group: "machine.openshift.io", Version: "v1beta1", Resource: "machines"}

@@ -52,5 +52,6 @@ func Start(ctx context.Context, clients *kube.Clients, cluster Cluster) *Operato
 	go kube.Reconcile(ctx, "user-data", o.managedUserData(), o.pools)
 	go kube.Reconcile(ctx, "drain", o.startDrains, o.nodes)
 	go kube.Reconcile(ctx, "etcd", o.guardEtcd(guards), o.nodes, guards)
+	go kube.Reconcile(ctx, "operator", o.reportOperator(), o.pools)
 	return o
 }

@@ -40,6 +40,12 @@ spec:
   managementState: Managed
 ---
 apiVersion: config.openshift.io/v1
+kind: ClusterOperator
+metadata:
+  name: machine-config
+spec: {}
+---
+apiVersion: config.openshift.io/v1
 kind: ClusterVersion
 metadata:
   name: version

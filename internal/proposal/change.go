@@ -1,10 +1,12 @@
-package preview
+// Package proposal reads a change to MachineConfigs, and all that a forecast of it needs.
+package proposal
 
 import (
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -43,16 +45,19 @@ var notPreviewed = map[string]string{
 // nodeSettings are the kinds of config.openshift.io that end up in generated configs.
 var nodeSettings = []string{"Node", "Proxy", "Image", "APIServer", "FeatureGate", "ImagePolicy", "ClusterImagePolicy"}
 
-type change struct {
+// Change is what some files and deletions ask for.
+type Change struct {
 	forecast.Proposal
-	skipped  []Skipped
-	warnings []Warning
+	Skipped []Skipped
+	// Others lists the kinds in the files that have nothing to do with nodes.
+	Others   []string
+	warnings []forecast.Warning
 	// setsPause holds the pools whose manifest has spec.paused.
 	setsPause map[string]bool
 }
 
 // keepUnsaid does as oc apply does with fields that are commonly set by a patch.
-func (c *change) keepUnsaid(present *mco.Snapshot) {
+func (c *Change) keepUnsaid(present *mco.Snapshot) {
 	for _, pool := range c.Pools {
 		if live := present.Pool(pool.Name); live != nil {
 			pool.Spec.MaxUnavailable = cmp.Or(pool.Spec.MaxUnavailable, live.Spec.MaxUnavailable)
@@ -61,16 +66,16 @@ func (c *change) keepUnsaid(present *mco.Snapshot) {
 	}
 }
 
-func readChange(options Options) (*change, error) {
-	if len(options.Files)+len(options.Delete) == 0 {
+// Read takes files, folders, archives or "-" for stdin, and the names of configs to delete.
+func Read(paths []string, stdin io.Reader, deletes []string) (*Change, error) {
+	if len(paths)+len(deletes) == 0 {
 		return nil, errors.New("there is no change to preview; give -f FILE or --delete NAME")
 	}
-	files, err := manifest.Load(options.Files, options.Stdin)
+	files, err := manifest.Load(paths, stdin)
 	if err != nil {
 		return nil, err
 	}
-	c := &change{Proposal: forecast.Proposal{Configs: map[string]forecast.Proposed{}, Deletes: options.Delete}, skipped: []Skipped{}, setsPause: map[string]bool{}}
-	var others []string
+	c := &Change{Proposal: forecast.Proposal{Configs: map[string]forecast.Proposed{}, Deletes: deletes}, Skipped: []Skipped{}, setsPause: map[string]bool{}}
 	for _, object := range slices.Concat(files.Objects, files.Nameless) {
 		advice, skipped := notPreviewed[object.Kind]
 		if object.Group == configv1.GroupName && slices.Contains(nodeSettings, object.Kind) {
@@ -86,17 +91,17 @@ func readChange(options Options) (*change, error) {
 			if object.Name == "" || object.GroupKind == manifest.Butane {
 				what = "this " + object.Kind + " file"
 			}
-			c.skipped = append(c.skipped, Skipped{object.Kind, object.Name, object.File, fmt.Sprintf("%s: %s is not previewed: %s", object.Where(""), what, advice)})
+			c.Skipped = append(c.Skipped, Skipped{object.Kind, object.Name, object.File, fmt.Sprintf("%s: %s is not previewed: %s", object.Where(""), what, advice)})
 		case object.Kind == "" && bytes.Contains(object.JSON, []byte(`"ignition"`)), strings.EqualFold(object.Kind, cluster.Configs.Name):
 			return nil, fmt.Errorf("%s: %s needs kind: MachineConfig, spelt so", object.Where("kind"), object.Name)
-		case !slices.Contains(others, object.Kind):
-			others = append(others, object.Kind)
+		case !slices.Contains(c.Others, object.Kind):
+			c.Others = append(c.Others, object.Kind)
 		}
 	}
-	return c, c.validate(others)
+	return c, c.validate()
 }
 
-func (c *change) add(object manifest.Object) error {
+func (c *Change) add(object manifest.Object) error {
 	written, err := cluster.Decode[struct {
 		APIVersion string `json:"apiVersion"`
 		Spec       struct {
@@ -123,13 +128,13 @@ func (c *change) add(object manifest.Object) error {
 		return err
 	}
 	if earlier, found := c.Configs[config.Name]; found && !bytes.Equal(earlier.Document, object.JSON) {
-		c.warnings = append(c.warnings, Warning{ID: "repeated-name", Message: fmt.Sprintf("%s: machineconfig/%s replaces the one of the same name at %s", object.Where(""), config.Name, earlier.Where(""))})
+		c.warnings = append(c.warnings, forecast.Warning{ID: "repeated-name", Message: fmt.Sprintf("%s: machineconfig/%s replaces the one of the same name at %s", object.Where(""), config.Name, earlier.Where(""))})
 	}
 	c.Configs[config.Name] = forecast.Proposed{Config: config, Document: object.JSON, Where: object.Where}
 	return nil
 }
 
-func (c *change) validate(others []string) error {
+func (c *Change) validate() error {
 	for _, name := range c.Deletes {
 		if proposed, found := c.Configs[name]; found {
 			return fmt.Errorf("machineconfig/%s is both in %s and to be deleted; drop one", name, proposed.Where(""))
@@ -139,10 +144,10 @@ func (c *change) validate(others []string) error {
 		return nil
 	}
 	lines := []string{"there is no MachineConfig to preview"}
-	if len(c.skipped) == 0 && len(others) > 0 {
-		lines[0] += "; the files hold only " + mco.ListNames(others)
+	if len(c.Skipped) == 0 && len(c.Others) > 0 {
+		lines[0] += "; the files hold only " + mco.ListNames(c.Others)
 	}
-	for _, skipped := range c.skipped {
+	for _, skipped := range c.Skipped {
 		lines = append(lines, skipped.Message)
 	}
 	return errors.New(strings.Join(lines, "\n"))

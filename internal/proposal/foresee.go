@@ -1,0 +1,66 @@
+package proposal
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/forecast"
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// Outlook is a forecast, with what it rests on.
+type Outlook struct {
+	Present  forecast.Cluster
+	Pools    []forecast.Pool
+	Warnings []forecast.Warning
+	Unread   []cluster.Gap
+}
+
+// Foresee renders every pool as the operator would after the change.
+func (c *Change) Foresee(ctx context.Context, target *cluster.Cluster, showSecrets bool) (*Outlook, error) {
+	var gaps cluster.Gaps
+	present, err := readCluster(ctx, target, c.Proposal, &gaps)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range c.Deletes {
+		if present.Captured.Configs && !present.HasConfig(name) {
+			return nil, fmt.Errorf("--delete: machineconfig/%s does not exist; `oc get mc` lists them", name)
+		}
+	}
+	c.keepUnsaid(present.Snapshot)
+	pools, warnings := forecast.Of(present, c.Proposal, showSecrets)
+	return &Outlook{present, pools, append(warnings, c.warnings...), gaps.List()}, nil
+}
+
+func readCluster(ctx context.Context, c *cluster.Cluster, proposal forecast.Proposal, gaps *cluster.Gaps) (present forecast.Cluster, err error) {
+	present = forecast.Cluster{Bodies: map[string]*mco.Config{}, Partial: c.Offline()}
+	if present.Snapshot, err = c.PartialSnapshot(ctx, gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
+		return present, err
+	} else if !present.Captured.Pools {
+		return present, fmt.Errorf("a preview needs the pools (%s); `oc get mcp,mc,nodes -o yaml` has all that it needs", gaps.Why(cluster.Pools.Resource))
+	}
+	names := append(present.SourceNames(present.Pools...), present.SourceNames(proposal.Pools...)...)
+	for _, pool := range present.Pools {
+		names = append(names, pool.Spec.Configuration.Name)
+	}
+	for _, node := range present.Nodes {
+		names = append(names, node.Current())
+	}
+	configs, err := c.ConfigsNamed(ctx, present.Snapshot, names)
+	if err != nil {
+		return present, err
+	}
+	for _, config := range configs {
+		present.Bodies[config.Name] = config
+	}
+	// The self-check shows whether a render could do without these.
+	present.Defaults, _ = c.RenderDefaults(ctx)
+	present.Layered, _ = c.LayeredPools(ctx)
+	if present.Policy, err = c.Policy(ctx); !c.Offline() {
+		gaps.Note(cluster.MachineConfigurations.Resource, err)
+	}
+	present.Tolerated, _ = c.ToleratedChanges(ctx)
+	return present, ctx.Err()
+}

@@ -1,0 +1,161 @@
+package rolling
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// follow takes one node as far as the facts allow.
+func (d *decider) follow(n *Node) {
+	live := d.live[n.Name]
+	aimed := d.Verb != Restart && live.Desired() == d.To(*n)
+	switch {
+	case n.State == Preparing && aimed:
+		n.State = Moving
+	case n.State == Pending && aimed && (d.Verb == Start || !needsReset(live)):
+		// Someone else has moved it, and it still has to pass.
+		n.State, n.Started = Moving, d.facts.Now
+	}
+	switch n.State {
+	case Preparing:
+		d.followPreparation(n, live)
+	case Moving, Soaking, Gating:
+		d.followMove(n, live)
+	default:
+		d.guard(n, live)
+	}
+}
+
+func needsReset(live mco.Node) bool { return !live.Alive() || (live.Degraded() && !live.Updating()) }
+
+func (d *decider) fail(n *Node, format string, args ...any) {
+	n.State, d.Culprit = NodeFailed, n.Name
+	d.End(Failed, n.Name+" "+fmt.Sprintf(format, args...), d.facts.Now)
+}
+
+func (d *decider) overdue(n *Node, extra time.Duration) bool {
+	return d.facts.Now.Sub(n.Started) > d.Strategy.NodeTimeout.Duration+extra
+}
+
+// guard watches a node that is not in flight.
+func (d *decider) guard(n *Node, live mco.Node) {
+	switch {
+	case d.Verb == Undo:
+	case n.State != Pending && d.Verb == Start && live.Desired() != d.To(*n):
+		d.stopForRetargeting(n, live)
+	case live.Degraded() && n.State == Passed:
+		d.fail(n, "had passed, and is now Degraded: %s", live.Reason())
+	case live.Degraded() && !n.Excused:
+		d.Culprit = n.Name
+		d.End(Stopped, n.Name+", which this rollout has not touched, is Degraded: "+live.Reason(), d.facts.Now)
+	}
+}
+
+func (d *decider) stopForRetargeting(n *Node, live mco.Node) {
+	d.End(Stopped, "someone set the desiredConfig of "+n.Name+" to "+live.Desired(), d.facts.Now)
+}
+
+func (d *decider) followPreparation(n *Node, live mco.Node) {
+	switch err, finished := d.facts.Finished[Task{n.Name, Preparing}]; {
+	case err != nil:
+		d.fail(n, "could not be prepared: %v", err)
+	case live.Degraded():
+		d.fail(n, "is Degraded: %s", live.Reason())
+	case d.overdue(n, 0) && finished:
+		d.fail(n, "could not be moved within %s: %s", d.Strategy.NodeTimeout.Duration, cmp.Or(d.aimObstacle(n), "its desiredConfig could not be set"))
+	case d.overdue(n, 0):
+		d.fail(n, "was not drained within %s", d.Strategy.NodeTimeout.Duration)
+	}
+}
+
+func (d *decider) followMove(n *Node, live mco.Node) {
+	if n.State == Moving && !d.followTask(n, live) {
+		return
+	}
+	problem := d.healthProblem(n, live)
+	switch {
+	case d.Verb != Restart && live.Desired() != d.To(*n):
+		d.stopForRetargeting(n, live)
+	case live.Degraded() && d.Verb == Undo && !live.Updating() && !d.overdue(n, 0):
+		n.State, n.Reset = Moving, true
+	case live.Degraded() && d.Verb != Undo:
+		d.fail(n, "is Degraded: %s", live.Reason())
+	case n.State == Moving && problem != "":
+		if d.overdue(n, 0) {
+			d.fail(n, "has not passed within %s: %s", d.Strategy.NodeTimeout.Duration, problem)
+		}
+	default:
+		d.followChecks(n, live, cmp.Or(problem, d.newlyDegraded))
+	}
+}
+
+// followTask reports whether a move that the driver makes itself is out of the way.
+func (d *decider) followTask(n *Node, live mco.Node) bool {
+	if !n.Reset && d.Verb != Restart {
+		return true
+	}
+	switch err, finished := d.facts.Finished[Task{n.Name, Moving}]; {
+	case err != nil:
+		d.fail(n, "could not be %s: %v", map[bool]string{true: "reset", false: "restarted"}[n.Reset], err)
+	case !finished && d.overdue(n, 0) && d.Verb == Restart:
+		d.fail(n, "is not back within %s: %s", d.Strategy.NodeTimeout.Duration, cmp.Or(d.healthProblem(n, live), "it has not rebooted"))
+	case finished && n.Reset:
+		// It may have come back by itself, on the config that is being undone.
+		if n.Reset = false; live.Desired() != d.To(*n) {
+			n.Release()
+		}
+		n.Started = d.facts.Now
+	default:
+		return finished
+	}
+	return false
+}
+
+// followChecks starts the soak afresh whenever the node has been unhealthy.
+func (d *decider) followChecks(n *Node, live mco.Node, problem string) {
+	mark := live.BootID() + " " + live.ReadyChanged().UTC().Format(time.RFC3339)
+	if !n.Healthy.IsZero() && n.Mark != mark {
+		problem = cmp.Or(problem, "it has been NotReady or rebooted during the soak")
+	}
+	if problem != "" {
+		if n.State, n.Healthy = Soaking, (time.Time{}); d.overdue(n, d.Strategy.Soak.Duration) {
+			d.fail(n, "has not passed within %s: %s", d.Strategy.NodeTimeout.Duration, problem)
+		}
+		return
+	}
+	if n.Healthy.IsZero() {
+		n.State, n.Healthy, n.Mark = Soaking, d.facts.Now, mark
+	}
+	switch err, finished := d.facts.Finished[Task{n.Name, Gating}]; {
+	case d.facts.Now.Sub(n.Healthy) < d.Strategy.Soak.Duration:
+	case n.State == Soaking && len(d.Strategy.Gates) > 0:
+		n.State = Gating
+	case n.State == Gating && err != nil:
+		d.fail(n, "failed %v", err)
+	case n.State == Soaking || finished:
+		started := n.Started
+		n.Release()
+		n.State, n.Started, n.Ended = Passed, started, d.facts.Now
+	}
+}
+
+func (d *decider) healthProblem(n *Node, live mco.Node) string {
+	switch {
+	case !live.Alive():
+		return "it is NotReady"
+	case live.Draining() && live.DrainedByOperator():
+		return "its daemon is still draining it"
+	case !live.Done() || live.Updating() || (d.Verb != Restart && live.Current() != d.To(*n)):
+		return "its daemon has not reported Done"
+	case d.Verb == Undo:
+		// A reset keeps an admin's cordon, and an impaired node is no better off with the bad config.
+	case live.Spec.Unschedulable:
+		return "it is cordoned"
+	case !live.Serving():
+		return "it reports disk pressure, or no network"
+	}
+	return ""
+}

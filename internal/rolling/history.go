@@ -1,0 +1,78 @@
+package rolling
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Kept is how many revisions a History keeps.
+const Kept = 20
+
+// History is every stored revision, oldest first.
+type History []Record
+
+// Where keeps the revisions that match.
+func (h History) Where(match func(Record) bool) History {
+	return slices.DeleteFunc(slices.Clone(h), func(r Record) bool { return !match(r) })
+}
+
+// Of keeps the revisions of a pool, or all if that is "".
+func (h History) Of(pool string) History {
+	return h.Where(func(r Record) bool { return pool == "" || r.Overlaps(pool) })
+}
+
+// Next is the number of a new revision.
+func (h History) Next() int {
+	if len(h) == 0 {
+		return 1
+	}
+	return h[len(h)-1].Revision + 1
+}
+
+// Open lists the unended rollouts of any of the pools.
+func (h History) Open(pools ...string) History {
+	return h.Where(func(r Record) bool { return r.Phase == Running && r.Overlaps(pools...) })
+}
+
+// Successor is the first later revision that has changed any of r's pools, or 0.
+func (h History) Successor(r Record) int {
+	later := h.Where(func(o Record) bool {
+		return o.Revision > r.Revision && o.Overlaps(r.PoolNames()...) && (o.Verb != Restart || r.Verb == Restart)
+	})
+	if len(later) == 0 {
+		return 0
+	}
+	return later[0].Revision
+}
+
+// UndoneBy is the finished undo of a revision, or 0.
+func (h History) UndoneBy(revision int) int {
+	if i := slices.IndexFunc(h, func(r Record) bool { return r.Phase == Succeeded && slices.Contains(r.Undoes, revision) }); i >= 0 {
+		return h[i].Revision
+	}
+	return 0
+}
+
+// Pick finds a revision. Without a number it takes the one that is under way, or else the last.
+func (h History) Pick(pool string, revision int) (Record, error) {
+	candidates := h.Of(pool).Where(func(r Record) bool { return revision == 0 || r.Revision == revision })
+	switch open := candidates.Where(func(r Record) bool { return r.Phase == Running }); {
+	case len(open) > 1:
+		return Record{}, fmt.Errorf("revisions %d and %d are both under way; name pool/%s or pool/%s", open[0].Revision, open[1].Revision, open[0].Pools[0].Name, open[1].Pools[0].Name)
+	case len(open) == 1:
+		return open[0], nil
+	case len(candidates) > 0:
+		return candidates[len(candidates)-1], nil
+	case revision != 0:
+		return Record{}, fmt.Errorf("there is no revision %d; `oc mco rollout history` lists them", revision)
+	case pool != "":
+		return Record{}, fmt.Errorf("there has been no rollout of pool/%s; `oc mco rollout history` lists the others", pool)
+	}
+	return Record{}, errors.New("there has been no rollout; `oc mco rollout start` makes one")
+}
+
+// Expired lists what is past Kept, but for a rollout that has not succeeded and is still its pools' last.
+func (h History) Expired() History {
+	return h[:max(len(h)-Kept, 0)].Where(func(r Record) bool { return r.Phase == Succeeded || (r.Phase != Running && h.Successor(r) != 0) })
+}

@@ -1,0 +1,253 @@
+package rolling
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// orderGrace is how long a node that is ready to move waits for a slower one ahead of it.
+const orderGrace = 10 * time.Second
+
+// AwaitingPromotion is the Waiting of a manual rollout whose canaries have passed.
+const AwaitingPromotion = "the canaries have passed; `oc mco rollout promote` goes on"
+
+// Budgeted is the snapshot with the strategy's maxUnavailable. The control plane's rule never reads that.
+func (s Strategy) Budgeted(snapshot *mco.Snapshot) *mco.Snapshot {
+	if s.MaxUnavailable == "" {
+		return snapshot
+	}
+	budgeted := *snapshot
+	budgeted.Pools = nil
+	for _, pool := range snapshot.Pools {
+		changed := *pool
+		changed.Spec.MaxUnavailable = new(intstr.Parse(s.MaxUnavailable))
+		budgeted.Pools = append(budgeted.Pools, &changed)
+	}
+	return &budgeted
+}
+
+// Slots is how many nodes may be in flight when one of this pool starts.
+func (r Record) Slots(s *mco.Snapshot, pool string) int {
+	if PoolRank(pool) > 0 {
+		return 1
+	}
+	slots := mco.MaxUnavailable(r.Strategy.Budgeted(s).Pool(pool), r.size(pool))
+	return min(slots, cmp.Or(r.BatchOf(pool), slots))
+}
+
+// BatchOf is 0 if no batch was asked for.
+func (r Record) BatchOf(pool string) int {
+	if r.Strategy.Batch == "" {
+		return 0
+	}
+	return scaled(r.Strategy.Batch, r.size(pool))
+}
+
+func (r Record) size(pool string) int {
+	return len(r.Names(func(n Node) bool { return n.Pool == pool }))
+}
+
+// admit runs the availability check, counting the nodes in flight whether or not the cluster shows that yet.
+func (d *decider) admit(n *Node, alone bool) string {
+	live := d.live[n.Name]
+	going := []mco.Node{live}
+	for _, other := range d.Nodes {
+		if !alone && other.Name != n.Name && (other.State == Preparing || other.State == Moving) {
+			going = append(going, d.live[other.Name])
+		}
+	}
+	var etcd mco.Etcd
+	if live.ControlPlane() && !d.facts.SingleNode() {
+		if d.facts.Etcd == nil {
+			d.WantsEtcd = true
+			return "etcd's health is not known"
+		}
+		etcd = *d.facts.Etcd
+	}
+	if err := d.Strategy.Budgeted(d.facts.Snapshot).Admit(going, etcd); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+// costsNothing is true of a worker that the change has put out of service.
+func (d *decider) costsNothing(live mco.Node) bool {
+	return d.Verb == Undo && !live.Serving() && !live.ControlPlane()
+}
+
+// aimObstacle asks again, since a drain may take long. To finish a drained worker is the quickest way to get it back.
+func (d *decider) aimObstacle(n *Node) string {
+	switch live := d.live[n.Name]; {
+	case !live.Alive() || !live.Done() || live.Updating():
+		return "it is no longer Ready and Done"
+	case d.costsNothing(live) || (n.Drain && !live.ControlPlane()):
+		return ""
+	}
+	return d.admit(n, n.Drain)
+}
+
+func (d *decider) aimNodes() {
+	for i := range d.Nodes {
+		n := &d.Nodes[i]
+		if n.State != Preparing {
+			continue
+		}
+		if _, finished := d.facts.Finished[Task{n.Name, Preparing}]; !finished || d.aimObstacle(n) != "" {
+			if d.facts.Now.Sub(n.Started) < orderGrace {
+				return
+			}
+		} else if d.Verb == Restart {
+			n.State, n.BootID = Moving, d.live[n.Name].BootID()
+		} else {
+			d.Aim = append(d.Aim, n.Name)
+		}
+	}
+}
+
+// startNodes fills the free slots in order. Only an undo passes a node by.
+func (d *decider) startNodes() {
+	pending := slices.ContainsFunc(d.Nodes, In(Pending))
+	byRequest, byCluster := d.requestedWait(pending), d.aftermath()
+	blamed := byCluster != "" && slices.ContainsFunc(d.Nodes, In(Passed))
+	for i, open := 0, byRequest+byCluster == ""; i < len(d.Nodes) && open; i++ {
+		n := &d.Nodes[i]
+		if n.State != Pending {
+			continue
+		}
+		if !n.Canary && d.awaitsPromotion() {
+			byRequest = AwaitingPromotion
+			break
+		}
+		if open = d.hasRoom(i); !open {
+			break
+		}
+		if obstacle := d.startObstacle(n); obstacle == "" {
+			d.claim(n)
+		} else {
+			byCluster, open = cmp.Or(byCluster, obstacle), d.Verb == Undo
+		}
+	}
+	busy := slices.ContainsFunc(d.Nodes, Node.InFlight)
+	d.Waiting = cmp.Or(byRequest, byCluster)
+	d.Complete = !pending && !busy && d.Waiting == ""
+	switch {
+	case busy || byRequest != "" || byCluster == "":
+		d.Stalled = time.Time{}
+	case d.Stalled.IsZero():
+		d.Stalled = d.facts.Now
+	case d.facts.Now.Sub(d.Stalled) > d.Strategy.NodeTimeout.Duration:
+		d.End(map[bool]Phase{true: Failed, false: Stopped}[blamed], fmt.Sprintf("nothing could move for %s: %s", d.Strategy.NodeTimeout.Duration, byCluster), d.facts.Now)
+	}
+}
+
+func (d *decider) requestedWait(pending bool) string {
+	switch {
+	case d.Paused:
+		return "paused; `oc mco rollout resume` goes on"
+	case pending:
+		return d.Strategy.Closed(d.facts.Now)
+	case d.awaitsPromotion():
+		return AwaitingPromotion
+	}
+	return ""
+}
+
+// aftermath finds harm that showed only after a node had passed.
+func (d *decider) aftermath() string {
+	if down := d.Names(func(n Node) bool { return n.State == Passed && !d.live[n.Name].Alive() }); len(down) > 0 && d.Verb != Undo {
+		return mco.ListNames(down) + " had passed, and is now NotReady"
+	}
+	return d.newlyDegraded
+}
+
+func (d *decider) awaitsPromotion() bool {
+	return d.Strategy.Manual && !d.Promoted && d.CanariesPassed()
+}
+
+// CanariesPassed is about those that come before the first other node. A later pool's come later.
+func (r Record) CanariesPassed() bool {
+	for _, node := range r.Nodes {
+		if !node.Canary && node.State == Pending {
+			break
+		} else if node.Canary && node.State != Passed && node.State != Unchanged {
+			return false
+		}
+	}
+	return true
+}
+
+// hasRoom has a node wait for the canaries ahead of it, for a slot, and for whatever has to go alone.
+func (d *decider) hasRoom(position int) bool {
+	n, inFlight := d.Nodes[position], 0
+	alone := func(n Node) bool { return n.Reset || d.live[n.Name].ControlPlane() }
+	for i, other := range d.Nodes {
+		// In an undo the canary is the node that failed. Its blocked drain must not hold the others.
+		stuck := d.Verb == Undo && d.live[other.Name].Draining() && other.State == Pending
+		if i < position && other.Canary && !n.Canary && (other.InFlight() || other.State == Pending) && !stuck {
+			return false
+		}
+		if other.InFlight() {
+			if inFlight++; alone(other) || alone(n) || (d.Verb == Undo && needsReset(d.live[n.Name])) {
+				return false
+			}
+		}
+	}
+	return inFlight < d.Slots(d.facts.Snapshot, n.Pool)
+}
+
+func (d *decider) startObstacle(n *Node) string {
+	switch live := d.live[n.Name]; {
+	case d.Verb == Undo && needsReset(live):
+		// The reset has an availability check of its own.
+		return ""
+	case d.Verb == Undo && (!live.Done() || live.Updating()):
+		return NotYetRolledBack(live)
+	case d.costsNothing(live):
+		return ""
+	case !Sound(live):
+		return fmt.Sprintf("%s is next, and is %s", n.Name, Ailment(live))
+	}
+	return d.admit(n, false)
+}
+
+func (d *decider) claim(n *Node) {
+	live := d.live[n.Name]
+	n.State, n.Started = Preparing, d.facts.Now
+	if n.Reset = d.Verb == Undo && needsReset(live); n.Reset {
+		n.State = Moving
+		return
+	}
+	single := live.SingleReplica() || (live.ControlPlane() && d.facts.SingleNode())
+	n.Drain = !single && (d.Verb == Restart || !d.facts.Quiet[Move{live.Current(), d.To(*n)}])
+	n.Cordon = n.Drain && !live.Spec.Unschedulable
+}
+
+// NotYetRolledBack is for a node whose daemon is at work.
+func NotYetRolledBack(live mco.Node) string {
+	doing := "updating"
+	if live.Draining() && live.DrainedByOperator() {
+		doing = "draining"
+	}
+	return fmt.Sprintf("%s is not yet rolled back: its daemon is still %s it, and cannot be stopped", live.Name, doing)
+}
+
+// Ailment says why a node is not Sound.
+func Ailment(live mco.Node) string {
+	switch {
+	case !live.Alive():
+		return "NotReady"
+	case live.Degraded():
+		return "Degraded"
+	case !live.Done() || live.Updating():
+		return "updating"
+	case live.Spec.Unschedulable:
+		return "cordoned"
+	}
+	return "under disk pressure, or without a network"
+}

@@ -1,0 +1,161 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/forecast"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/proposal"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview"
+)
+
+const byPool = "pause the pools with `oc mco pool pause`, apply it, and run `oc mco rollout start pool/NAME`"
+
+func (r *run) planChange(ctx context.Context, given Change, order rolling.Order) error {
+	change, err := proposal.Read(given.Files, given.Stdin, given.Delete)
+	switch {
+	case err != nil:
+		return err
+	case len(change.Pools) > 0:
+		return fmt.Errorf("pool/%s is in the files, and a rollout changes only MachineConfigs; apply that first", change.Pools[0].Name)
+	case len(change.Skipped) > 0:
+		return fmt.Errorf("%s holds a %s, which a rollout cannot apply; %s", change.Skipped[0].File, change.Skipped[0].Kind, byPool)
+	}
+	if others := slices.DeleteFunc(change.Others, func(kind string) bool { return kind == "" }); len(others) > 0 {
+		r.Warnf("Only MachineConfigs are applied. The files also hold: %s.", mco.ListNames(others))
+	}
+	changes := map[string]sourceChange{}
+	for name, proposed := range change.Configs {
+		live, err := r.liveSource(ctx, name)
+		if err != nil {
+			return err
+		}
+		changes[name] = sourceChange{live, asApplied(proposed.Config, live, proposed.Document)}
+	}
+	for _, name := range change.Deletes {
+		live, err := r.liveSource(ctx, name)
+		if changes[name] = (sourceChange{live: live}); err != nil {
+			return err
+		}
+	}
+	if same := r.history.Where(func(open rolling.Record) bool { return open.Verb == r.record.Verb && repeats(open, changes) }); len(same) > 0 {
+		return r.planTakeover(ctx, same[0])
+	}
+	labelSets, err := r.planSources(changes)
+	if err != nil {
+		return err
+	}
+	outlook, err := r.foresee(ctx, change, given)
+	if err != nil {
+		return err
+	} else if len(r.record.Sources) == 0 {
+		return r.nothingToApply(outlook.Present.Snapshot)
+	}
+	s := outlook.Present.Snapshot
+	if r.addPools(outlook, labelSets); len(r.record.Pools) == 0 {
+		return errors.New("no pool selects these MachineConfigs, so no node would get them; check their role labels")
+	}
+	r.holdArbiter(s)
+	if r.record.Verb == rolling.Undo {
+		return r.planOutsideUndo(ctx, outlook)
+	}
+	r.Title = "Roll out: " + mco.ListNames(changeOf(r.record))
+	r.checkForecast(outlook)
+	if err := r.record.Arrange(s, order); err != nil {
+		return err
+	}
+	return r.planNew(ctx, s)
+}
+
+// repeats reports whether an open rollout is of this very change, and so the command is run again.
+func repeats(open rolling.Record, changes map[string]sourceChange) bool {
+	listed := 0
+	for name, change := range changes {
+		wanted := rolling.Digest(change.wanted)
+		if slices.ContainsFunc(open.Sources, func(s rolling.Source) bool { return s.Name == name && s.After.Digest == wanted }) {
+			listed++
+		} else if rolling.Digest(change.live) != wanted {
+			return false
+		}
+	}
+	return open.Phase == rolling.Running && listed > 0 && listed == len(open.Sources)
+}
+
+func (r *run) foresee(ctx context.Context, change *proposal.Change, given Change) (*proposal.Outlook, error) {
+	outlook, err := change.Foresee(ctx, r.cluster, given.ShowSecrets)
+	if err != nil {
+		return nil, err
+	} else if captured := outlook.Present.Captured; !captured.Nodes || !captured.Configs {
+		return nil, errors.New("planning a rollout needs nodes and configs: the right to list them or, offline, the output of `oc get nodes,mcp,mc -o yaml`")
+	}
+	if given.Preview != nil {
+		given.Preview(&preview.Result{Pools: outlook.Pools, Warnings: outlook.Warnings, Unread: outlook.Unread})
+	}
+	return outlook, nil
+}
+
+func (r *run) nothingToApply(s *mco.Snapshot) error {
+	if r.record.Verb == rolling.Undo {
+		return errors.New("the cluster has these MachineConfigs already. -f takes the good version, and --delete a config that was added; if the sources are right and a node is stuck, use `oc mco reset`")
+	}
+	for _, last := range slices.Backward(r.history) {
+		if last.Phase != rolling.Succeeded && last.Verb == rolling.Start && r.history.Successor(last) == 0 {
+			return fmt.Errorf("the cluster has these MachineConfigs already, and revision %d is unfinished; see `oc mco rollout status`, and `resume` or `undo` it", last.Revision)
+		}
+	}
+	for _, pool := range s.Pools {
+		if pool.Spec.Paused && pool.Spec.Configuration.Name != pool.Status.Configuration.Name {
+			r.Warnf("pool/%s is paused with an update waiting, which `oc mco rollout start pool/%[1]s` drives.", pool.Name)
+		}
+	}
+	r.Title = "The cluster has these MachineConfigs already"
+	return nil
+}
+
+// addPools takes every pool that selects a source. With several, it may render something else half-way.
+func (r *run) addPools(outlook *proposal.Outlook, labelSets []map[string]string) {
+	for _, foreseen := range outlook.Pools {
+		live := outlook.Present.Pool(foreseen.Name)
+		if !slices.ContainsFunc(labelSets, func(set map[string]string) bool { return mco.Selects(live.Spec.MachineConfigSelector, set) }) {
+			continue
+		}
+		pool := poolAsFound(live)
+		if pool.After, pool.Held = foreseen.Rendered, foreseen.Exact && foreseen.Verdict == forecast.Unchanged && r.record.Verb == rolling.Start; !foreseen.Exact {
+			pool.After = ""
+		}
+		if r.record.Pools = append(r.record.Pools, pool); foreseen.Verdict == forecast.OK && !outlook.Present.HasConfig(pool.After) {
+			r.quiet[rolling.Move{From: pool.Before, To: pool.After}] = !foreseen.Drain && !foreseen.Reboot
+		}
+	}
+}
+
+func (r *run) checkForecast(outlook *proposal.Outlook) {
+	var refused, inexact, pending []error
+	for _, pool := range outlook.Pools {
+		switch reasons := strings.Join(pool.Reasons, "; "); {
+		case !r.record.Overlaps(pool.Name) || r.record.Pool(pool.Name).Held:
+			continue
+		case pool.Verdict == forecast.Invalid || pool.Verdict == forecast.Irreconcilable:
+			refused = append(refused, fmt.Errorf("for pool/%s the change is %s: %s", pool.Name, pool.Verdict, reasons))
+		case !pool.Exact:
+			inexact = append(inexact, fmt.Errorf("there is no telling exactly what pool/%s will render: %s", pool.Name, reasons))
+		}
+		live := outlook.Present.Pool(pool.Name)
+		behind := slices.DeleteFunc(outlook.Present.Members(live), func(n mco.Node) bool {
+			return n.Current() == pool.Current || n.Current() == pool.Rendered || n.Current() == ""
+		})
+		if len(behind) > 0 && r.record.Verb == rolling.Start {
+			pending = append(pending, fmt.Errorf("%s would also get what is waiting in pool/%s; `oc mco diff pool/%[2]s` shows that", mco.ListNames(mco.NodeNames(behind)), pool.Name))
+		}
+	}
+	r.Check("renders", errors.Join(refused...))
+	r.Check("exact-preview", errors.Join(inexact...))
+	if r.record.Verb == rolling.Start {
+		r.Check("pending-changes", errors.Join(pending...))
+	}
+}

@@ -1,0 +1,158 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+)
+
+// check is for a new revision, whose nodes are arranged.
+func (r *run) check(ctx context.Context, s *mco.Snapshot) error {
+	if r.record.Strategy.MaxUnavailable != "" && !slices.ContainsFunc(r.record.Pools, func(p rolling.Pool) bool { return rolling.PoolRank(p.Name) <= 0 }) {
+		return errors.New("the control plane goes one node at a time; drop --max-unavailable")
+	}
+	r.checkUpgrade(ctx)
+	if r.record.Verb != rolling.Restart {
+		r.checkPools(ctx, s)
+	}
+	if r.record.Verb == rolling.Undo {
+		r.checkRelease(s)
+		return nil
+	}
+	r.Check("other-rollout", otherRollout(r.history.Open(r.record.PoolNames()...)))
+	r.checkHealth(ctx, s)
+	operators, err := cluster.List[configv1.ClusterOperator](ctx, r.cluster, cluster.ClusterOperators, "")
+	if r.record.DegradedOperators = r.record.NewlyDegraded(operators); len(r.record.DegradedOperators) > 0 {
+		r.Warnf("These operators are Degraded already, so they are no gate: %s.", mco.ListNames(r.record.DegradedOperators))
+	}
+	r.Check("operators", err)
+	if r.record.Strategy.UndoOnFailure {
+		r.checkRelease(s)
+		r.Check("ssh", r.sshProblem(ctx, s))
+	}
+	return nil
+}
+
+func otherRollout(open rolling.History) error {
+	if len(open) == 0 {
+		return nil
+	}
+	return fmt.Errorf("revision %d, by %s, is under way here; see `oc mco rollout status`, and let it finish, or `abort` or `undo` it", open[0].Revision, open[0].User)
+}
+
+func (r *run) checkUpgrade(ctx context.Context) {
+	upgrading, err := r.cluster.Upgrading(ctx)
+	if upgrading {
+		err = errors.New("the cluster is upgrading, so the pools' targets may change at any time; wait for it to finish")
+	}
+	r.Check("upgrade", err)
+}
+
+func (r *run) checkPools(ctx context.Context, s *mco.Snapshot) {
+	layered, err := r.cluster.LayeredPools(ctx)
+	owned, missing := []error{r.owned}, map[string]bool{}
+	for _, pool := range r.record.Pools {
+		live := s.Pool(pool.Name)
+		if !pool.Held && (slices.Contains(layered, pool.Name) || slices.ContainsFunc(s.Members(live), mco.Node.Layered)) {
+			err = fmt.Errorf("pool/%s uses image layering, where a node's config and image must move together, and annotations cannot drive that; let the operator roll it out", pool.Name)
+		}
+		if !live.Spec.Paused {
+			owned = append(owned, plan.GitOps("pool", live, "set spec.paused to true"))
+		}
+	}
+	r.Check("not-layered", err)
+	r.Check("gitops", errors.Join(owned...))
+	var problems []error
+	for _, node := range r.record.Nodes {
+		live, _ := s.Node(node.Name)
+		needed := []string{live.Current()}
+		// The operator renders a pool's target, and nothing else.
+		if to := r.record.To(node); to != r.record.Pool(node.Pool).After {
+			needed = append(needed, to)
+		}
+		for _, name := range needed {
+			if node.State == rolling.Pending && name != "" && !s.HasConfig(name) && !missing[name] && name != r.record.Pool(node.Pool).After {
+				missing[name], problems = true, append(problems, fmt.Errorf("%s needs %s, which is missing; run `oc mco restore-rendered %[2]s`", node.Name, name))
+			}
+		}
+	}
+	r.Check("configs-exist", errors.Join(problems...))
+}
+
+// checkHealth wants every node sound, since one that is not uses up the allowance and hides what the change does.
+func (r *run) checkHealth(ctx context.Context, s *mco.Snapshot) {
+	var ailing plan.Alike
+	for _, node := range r.record.Nodes {
+		if live, _ := s.Node(node.Name); node.Excused {
+			ailing.Add(node.Name, rolling.Ailment(live))
+		}
+	}
+	var problem error
+	if lines := ailing.Lines(); len(lines) > 0 {
+		problem = fmt.Errorf("%s; see `oc mco doctor`. If this is skipped, they go last and count as unavailable until they are sound", mco.ListNames(lines))
+	}
+	r.Check("pool-health", problem)
+	if first := r.record.Names(rolling.In(rolling.Pending)); len(first) > 0 {
+		live, _ := s.Node(first[0])
+		r.Check("availability", r.cluster.Admit(ctx, r.record.Strategy.Budgeted(s), []mco.Node{live}))
+	}
+}
+
+// checkRelease refuses a way back that crosses releases.
+func (r *run) checkRelease(s *mco.Snapshot) {
+	release := func(name string) string {
+		header, _ := s.Config(name)
+		return header.Annotations[ondisk.ReleaseVersionKey]
+	}
+	var problem error
+	for _, node := range r.record.Nodes {
+		live, _ := s.Node(node.Name)
+		for _, config := range []string{live.Current(), live.Desired()} {
+			if now, then := release(config), release(r.record.To(node)); now != then && now != "" && then != "" {
+				problem = fmt.Errorf("%s would go between releases %s and %s, and an undo never crosses a release; roll a fix forward with `oc mco rollout start`, without --on-failure=undo", node.Name, now, then)
+			}
+		}
+	}
+	r.Check("same-release", problem)
+}
+
+// sshProblem tries the only way into a canary that the change has taken down.
+func (r *run) sshProblem(ctx context.Context, s *mco.Snapshot) error {
+	if r.cluster.Offline() {
+		return plan.ErrNeedsNode
+	}
+	names := r.record.Names(func(n rolling.Node) bool { return n.Canary })
+	if pending := r.record.Names(rolling.In(rolling.Pending)); len(names) == 0 {
+		names = pending[:min(len(pending), 1)]
+	}
+	options := r.options.Nodes
+	// The undo may come when nobody is there to answer.
+	options.Via, options.Image, options.SSH.BeforePrompt = host.SSH, "", nil
+	access, err := host.NewAccess(r.cluster, options, "rollout", r.Report)
+	if err != nil {
+		return err
+	}
+	nodes := s.NodesWhere(func(n mco.Node) bool { return slices.Contains(names, n.Name) })
+	problems := make([]error, len(nodes))
+	access.Each(nodes, func(i int, node mco.Node) {
+		_, err := access.Inspect(ctx, node, host.Query{})
+		problems[i] = errors.Join(err, access.HaveAgent(node))
+	})
+	if via := r.options.Nodes.Via; via == host.Debug || via == host.Daemon {
+		problems = append(problems, fmt.Errorf("--via=%s rules SSH out", via))
+	}
+	if err := errors.Join(problems...); err != nil {
+		return fmt.Errorf("--on-failure=undo needs SSH to rescue a node that the change takes down: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
+)
+
+// ControlOptions says which rollout to steer.
+type ControlOptions struct {
+	ops.ChangeOptions
+	Which
+}
+
+// Pause has the driver start no further node. Those in flight go on.
+func Pause(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
+	return steer(ctx, target, options, "Pause", func(record *rolling.Record) error {
+		record.Paused = true
+		return nil
+	})
+}
+
+// Promote lets a manual rollout go on past its canaries.
+func Promote(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
+	return steer(ctx, target, options, "Promote", func(record *rolling.Record) error {
+		switch {
+		case !record.Strategy.Manual:
+			return fmt.Errorf("revision %d was started without --manual, so it needs no promotion", record.Revision)
+		case !record.Promoted && !record.CanariesPassed():
+			return fmt.Errorf("the canaries of revision %d have yet to pass; see `oc mco rollout status`", record.Revision)
+		}
+		record.Promoted = true
+		return nil
+	})
+}
+
+// Abort ends a rollout, and uncordons the nodes that it was draining. Its pools stay paused.
+func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
+	return control(ctx, target, options, "Abort", func(c *cluster.Cluster, p *plan.Plan, record *rolling.Record) error {
+		p.Warnf("%s.", aftermath(*record))
+		p.Add(plan.Step{Description: "End it, wait for its driver to stop, and uncordon the nodes that it was draining", Do: func(ctx context.Context) (err error) {
+			ended, err := halt(ctx, c, record.Revision, "with `rollout abort`", p.Report)
+			if err == nil {
+				*record = ended
+			}
+			return err
+		}}, plan.RecordPermissions, cluster.Nodes.Permissions("", "patch"))
+		return nil
+	})
+}
+
+func steer(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, change func(*rolling.Record) error) (*Result, error) {
+	return control(ctx, target, options, verb, func(c *cluster.Cluster, p *plan.Plan, record *rolling.Record) error {
+		p.Add(plan.Step{Description: "Tell its driver", Do: func(ctx context.Context) error {
+			changed, _, err := amend(ctx, c, record.Revision, func(now *rolling.Record) error { return errors.Join(mustRun(*now), change(now)) })
+			if err == nil {
+				*record = changed
+			}
+			return err
+		}}, plan.RecordPermissions)
+		return change(new(record.Clone()))
+	})
+}
+
+func mustRun(record rolling.Record) error {
+	if record.Phase == rolling.Running {
+		return nil
+	}
+	return fmt.Errorf("revision %d has ended (%s); see `oc mco rollout status`", record.Revision, record.Phase)
+}
+
+func control(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, build func(*cluster.Cluster, *plan.Plan, *rolling.Record) error) (*Result, error) {
+	c := cluster.Of(target)
+	history, record, err := pick(ctx, c, options.Which)
+	if err != nil {
+		return nil, err
+	}
+	p, err := plan.New(c, options.ChangeOptions, fmt.Sprintf("%s revision %d", verb, record.Revision))
+	if err == nil {
+		err = mustRun(record)
+	}
+	if err == nil {
+		err = build(c, p, &record)
+	}
+	if err == nil {
+		err = p.Execute(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	rollout, err := look(ctx, c, record, history)
+	return &Result{Plan: p.Summary, Rollout: rollout, Findings: []doctor.Finding{}}, err
+}
+
+// halt aborts a rollout if it is running, and tidies up once its driver has gone.
+func halt(ctx context.Context, c *cluster.Cluster, revision int, why string, report func(string)) (rolling.Record, error) {
+	user := c.User(ctx)
+	record, _, err := amend(ctx, c, revision, func(record *rolling.Record) error {
+		if record.Phase == rolling.Running {
+			record.End(rolling.Aborted, "by "+user+", "+why, time.Now())
+		}
+		return nil
+	})
+	for alive := true; alive && err == nil; {
+		if alive, err = plan.Alive(ctx, c, record.Lease, record.Driver, false); alive {
+			report("waiting for the " + record.Driver + " to stop")
+		}
+	}
+	if err == nil && slices.ContainsFunc(record.Nodes, rolling.In(rolling.Preparing)) {
+		record, _, err = amend(ctx, c, revision, func(record *rolling.Record) error { return release(ctx, c, record) })
+	}
+	return record, err
+}

@@ -1,0 +1,229 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+)
+
+// tick is how often time alone is cause to decide again. That sends no request.
+const tick = 250 * time.Millisecond
+
+// driver stores and carries out what rolling.Advance decides.
+type driver struct {
+	*run
+	tasks *tasks
+	// facts has no Snapshot while the API is away.
+	facts rolling.Facts
+	// seen is the version of the record that the watch last showed, and stale is set if that is not ours.
+	seen  string
+	stale bool
+	// trouble is the last error that was worth another try.
+	trouble string
+}
+
+type sighting struct {
+	view cluster.View
+	lost error
+}
+
+// drive returns once the record is complete or has ended.
+func (r *run) drive(ctx context.Context) (err error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	d := &driver{run: r, tasks: newTasks(r)}
+	var following sync.WaitGroup
+	defer following.Wait()
+	defer stop(nil)
+	defer func() { d.tasks.windDown(ctx) }()
+	// Only the newest sighting matters.
+	sightings := make(chan sighting, 1)
+	offer := func(s sighting) {
+		select {
+		case <-sightings:
+		default:
+		}
+		sightings <- s
+	}
+	watched := []cluster.Watched{storeOf(r.cluster, r.record.Revision).Watched(), {Kind: cluster.ClusterOperators}, {Kind: cluster.ClusterVersions}}
+	following.Go(func() {
+		stop(r.cluster.FollowAlso(ctx, watched, func(view cluster.View) { offer(sighting{view: view}) }, func(err error) { offer(sighting{lost: err}) }))
+	})
+	for ticks, over := time.Tick(tick), false; !over; {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case s := <-sightings:
+			err = d.see(s)
+		case <-d.tasks.ended:
+		case <-ticks:
+		}
+		if err == nil && d.facts.Snapshot != nil {
+			over, err = d.step(ctx)
+		}
+		if err = d.tolerate(err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *driver) tolerate(err error) error {
+	if err == nil || !cluster.Transient(err) {
+		return err
+	}
+	if !apierrors.IsConflict(err) && err.Error() != d.trouble {
+		d.trouble = err.Error()
+		d.Report("trying again after: " + d.trouble)
+	}
+	return nil
+}
+
+func (d *driver) see(s sighting) error {
+	if d.facts.Snapshot = s.view.Snapshot; s.lost != nil {
+		d.Report("lost the API server, and waiting for it: " + s.lost.Error())
+		return nil
+	}
+	records, recordErr := cluster.Seen[metav1.PartialObjectMetadata](s.view, cluster.ConfigMaps)
+	versions, versionErr := cluster.Seen[configv1.ClusterVersion](s.view, cluster.ClusterVersions)
+	operators, operatorErr := cluster.Seen[configv1.ClusterOperator](s.view, cluster.ClusterOperators)
+	d.facts.Upgrading, d.facts.Operators = slices.ContainsFunc(versions, mco.Upgrading), operators
+	version := "gone"
+	if len(records) > 0 {
+		version = records[0].ResourceVersion
+	}
+	d.stale, d.seen = d.stale || (version != d.seen && version != d.version), version
+	return errors.Join(recordErr, versionErr, operatorErr)
+}
+
+func (d *driver) step(ctx context.Context) (over bool, err error) {
+	if d.stale {
+		if err := d.reload(ctx); err != nil {
+			return false, err
+		}
+	}
+	if d.stale = false; d.record.Phase != rolling.Running {
+		return true, nil
+	}
+	step, err := d.decide(ctx)
+	if err == nil && step.Ends() {
+		// A watch can be behind.
+		if err = d.refresh(ctx); err == nil {
+			step, err = d.decide(ctx)
+		}
+	}
+	if err == nil {
+		err = d.store(ctx, step.Record)
+	}
+	if err != nil || step.Ends() {
+		return err == nil, err
+	}
+	return false, errors.Join(d.tasks.match(ctx), d.aim(ctx, step.Aim))
+}
+
+func (d *driver) refresh(ctx context.Context) error {
+	s, err := d.cluster.Snapshot(ctx)
+	if err == nil {
+		d.facts.Snapshot = s
+	}
+	return err
+}
+
+func (d *driver) decide(ctx context.Context) (rolling.Step, error) {
+	pending := map[string]rolling.Node{}
+	for _, node := range d.record.Nodes {
+		if node.State == rolling.Pending && d.record.Verb != rolling.Restart {
+			pending[node.Name] = node
+		}
+	}
+	for _, live := range d.facts.Nodes {
+		if node, found := pending[live.Name]; found {
+			if _, err := d.isQuiet(ctx, rolling.Move{From: live.Current(), To: d.record.To(node)}); err != nil {
+				return rolling.Step{}, err
+			}
+		}
+	}
+	facts := d.facts
+	facts.Now, facts.Quiet, facts.Finished = time.Now(), d.quiet, d.tasks.finished()
+	step := rolling.Advance(d.record, facts)
+	if step.WantsEtcd {
+		facts.Etcd = new(d.cluster.Etcd(ctx))
+		step = rolling.Advance(d.record, facts)
+	}
+	return step, nil
+}
+
+// store comes before any effect, so a pause or abort that has returned holds every further node.
+func (d *driver) store(ctx context.Context, next rolling.Record) error {
+	if reflect.DeepEqual(next, d.record) {
+		return nil
+	}
+	if note := d.tasks.note(next.Culprit); note != "" && next.Phase == rolling.Failed {
+		next.Reason += ": " + note
+	}
+	next.Reason = storable(next.Reason)
+	version, err := storeOf(d.cluster, next.Revision).Swap(ctx, d.version, next)
+	if err != nil {
+		// The write may have gone through.
+		d.stale = true
+		return err
+	}
+	for _, line := range describe(next, nil, true, time.Now()).Since(describe(d.record, nil, true, time.Now())) {
+		d.Report(line)
+	}
+	d.record, d.version = next, version
+	return nil
+}
+
+// aim asks the server itself once more, because the daemon cannot be called back.
+func (d *driver) aim(ctx context.Context, names []string) error {
+	names = slices.DeleteFunc(names, d.tasks.aimed)
+	if len(names) == 0 {
+		return nil
+	}
+	pools, poolErr := cluster.List[mco.Pool](ctx, d.cluster, cluster.Pools, "")
+	upgrading, err := d.cluster.Upgrading(ctx)
+	if err = errors.Join(poolErr, err); err != nil || d.record.PoolInterference(pools, upgrading) != "" {
+		return err
+	}
+	for _, node := range d.record.Nodes {
+		if !slices.Contains(names, node.Name) {
+			continue
+		}
+		live, err := d.cluster.Node(ctx, node.Name)
+		if cluster.Absent(err) || (err == nil && (!live.Done() || live.Updating())) {
+			continue
+		} else if err == nil {
+			err = d.cluster.Writer().Annotate(ctx, live, cluster.Fields{ondisk.DesiredConfigKey: d.record.To(node)})
+		}
+		if err != nil {
+			return err
+		}
+		d.tasks.markAimed(node.Name)
+	}
+	return nil
+}
+
+// isQuiet is false where it cannot tell.
+func (r *run) isQuiet(ctx context.Context, move rolling.Move) (bool, error) {
+	if quiet, known := r.quiet[move]; known || move.From == "" || move.To == "" {
+		return quiet, nil
+	}
+	disruption, err := r.cluster.Disruption(ctx, move.From, move.To)
+	if cluster.Transient(err) {
+		return false, err
+	}
+	r.quiet[move] = err == nil && !disruption.Drain
+	return r.quiet[move], nil
+}

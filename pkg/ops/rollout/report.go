@@ -1,0 +1,187 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/rolling"
+)
+
+// Rollout is how one revision stands.
+type Rollout struct {
+	Revision int `json:"revision"`
+	// Verb is start, restart or undo.
+	Verb  string `json:"verb"`
+	State State  `json:"state"`
+	// Reason says why it has ended without success, or what it waits for.
+	Reason  string    `json:"reason"`
+	User    string    `json:"user"`
+	Driver  string    `json:"driver"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Change has lines such as "create 99-chrony".
+	Change []string `json:"change"`
+	// Undoes lists what an undo takes back, and Automatic says that a failure set it off.
+	Undoes    []int `json:"undoes"`
+	Automatic bool  `json:"automatic"`
+	UndoneBy  int   `json:"undoneBy,omitempty"`
+	// Passed and Total count the nodes that have to move.
+	Passed int `json:"passed"`
+	Total  int `json:"total"`
+	// SecondsLeft is estimated from the nodes that have passed, if any have.
+	SecondsLeft *int   `json:"secondsLeft,omitempty"`
+	Steps       []Step `json:"steps"`
+	Pools       []Pool `json:"pools"`
+	Nodes       []Node `json:"nodes"`
+}
+
+// State sums a rollout up.
+type State string
+
+// The values of State. The last four are endings.
+const (
+	Running           State = "running"
+	Paused            State = "paused"
+	AwaitingPromotion State = "awaiting-promotion"
+	// NoDriver needs Resume.
+	NoDriver  State = "no-driver"
+	Succeeded State = "succeeded"
+	// Failed puts the blame on the change, and Stopped on something else that happened.
+	Failed  State = "failed"
+	Stopped State = "stopped"
+	Aborted State = "aborted"
+)
+
+// Step is a stage of a rollout.
+type Step struct {
+	Name string `json:"name"`
+	Done bool   `json:"done"`
+}
+
+// Pool is a pool of a rollout, with its targets before and after.
+type Pool struct {
+	Name      string `json:"name"`
+	From      string `json:"from"`
+	To        string `json:"to"`
+	WasPaused bool   `json:"wasPaused"`
+}
+
+// Node is a node of a rollout. They are in the order in which they start.
+type Node struct {
+	Name string `json:"name"`
+	Pool string `json:"pool"`
+	// State is pending, preparing, draining, updating, rebooting, resetting, soaking, gating, passed, unchanged or failed.
+	State   string    `json:"state"`
+	Canary  bool      `json:"canary"`
+	From    string    `json:"from"`
+	To      string    `json:"to"`
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Driven reports whether it may yet get further without a Resume that takes it over.
+func (r Rollout) Driven() bool {
+	return r.State == Running || r.State == Paused || r.State == AwaitingPromotion
+}
+
+// InPlace reports whether it succeeded, was asked for, and still holds.
+func (r Rollout) InPlace() bool { return r.State == Succeeded && !r.Automatic && r.UndoneBy == 0 }
+
+func describe(record rolling.Record, history rolling.History, driven bool, now time.Time) Rollout {
+	r := Rollout{
+		Revision: record.Revision, Verb: string(record.Verb), State: State(record.Phase), Reason: record.Reason + record.Waiting, User: record.User, Driver: record.Driver,
+		Started: record.Started, Ended: record.Ended, Change: changeOf(record), Undoes: append([]int{}, record.Undoes...), Automatic: record.Automatic,
+		UndoneBy: history.UndoneBy(record.Revision), Steps: stepsOf(record), Pools: []Pool{}, Nodes: []Node{},
+	}
+	switch {
+	case record.Phase != rolling.Running:
+	case !driven:
+		r.State, r.Reason = NoDriver, "its driver has gone; `oc mco rollout resume` takes over"
+	case record.Paused:
+		r.State = Paused
+	case record.Waiting == rolling.AwaitingPromotion && !record.Promoted:
+		r.State = AwaitingPromotion
+	}
+	if left, known := record.TimeLeft(now); known {
+		r.SecondsLeft = new(int(left.Seconds()))
+	}
+	for _, pool := range record.Pools {
+		r.Pools = append(r.Pools, Pool{pool.Name, pool.Before, pool.After, pool.WasPaused})
+	}
+	for _, node := range record.Nodes {
+		described := Node{node.Name, node.Pool, stateOf(record, node), node.Canary, record.From(node), record.To(node), node.Started, node.Ended}
+		if record.Verb == rolling.Restart {
+			described.To = described.From
+		}
+		r.Nodes = append(r.Nodes, described)
+	}
+	r.Passed, r.Total = len(record.Names(rolling.In(rolling.Passed))), len(record.Nodes)-len(record.Names(rolling.In(rolling.Unchanged)))
+	return r
+}
+
+func stateOf(record rolling.Record, node rolling.Node) string {
+	switch {
+	case node.State == rolling.Preparing && node.Drain:
+		return "draining"
+	case node.State != rolling.Moving:
+		return string(node.State)
+	case node.Reset:
+		return "resetting"
+	case record.Verb == rolling.Restart:
+		return "rebooting"
+	}
+	return "updating"
+}
+
+func stepsOf(record rolling.Record) (steps []Step) {
+	if record.Verb != rolling.Restart {
+		steps = append(steps, Step{"render", record.Rendered})
+	}
+	if record.Verb != rolling.Undo && slices.ContainsFunc(record.Nodes, func(n rolling.Node) bool { return n.Canary }) {
+		steps = append(steps, Step{"canary", record.CanariesPassed()})
+	}
+	if record.Strategy.Manual {
+		steps = append(steps, Step{"promote", record.Promoted})
+	}
+	steps = append(steps, Step{"nodes", record.Rendered && len(record.Names(rolling.In(rolling.Passed, rolling.Unchanged))) == len(record.Nodes)})
+	if len(toUnpause(record)) > 0 {
+		steps = append(steps, Step{"unpause", record.Phase == rolling.Succeeded})
+	}
+	return steps
+}
+
+// Since has a line for each node that has got further since an earlier look, and for a new wait.
+func (r Rollout) Since(earlier Rollout) (lines []string) {
+	states := map[string]string{}
+	for _, node := range earlier.Nodes {
+		states[node.Name] = node.State
+	}
+	var started []string
+	for _, node := range r.Nodes {
+		switch {
+		case node.State == states[node.Name] || node.State == string(rolling.NodeFailed):
+		case node.State == string(rolling.Passed):
+			lines = append(lines, fmt.Sprintf("%s: passed after %s; %s", node.Name, node.Ended.Sub(node.Started).Round(time.Second), r.Progress()))
+		default:
+			started = append(started, node.Name+": "+node.State)
+		}
+	}
+	if lines = append(lines, started...); r.Driven() && r.Reason != earlier.Reason && r.Reason != "" {
+		lines = append(lines, "waiting: "+r.Reason)
+	}
+	return lines
+}
+
+// Progress is such as "3 of 12 nodes, about 45m0s left".
+func (r Rollout) Progress() string {
+	text := fmt.Sprintf("%d of %d nodes", r.Passed, r.Total)
+	if r.SecondsLeft != nil && r.Passed < r.Total {
+		left := time.Duration(*r.SecondsLeft) * time.Second
+		if left > 10*time.Minute {
+			left = left.Round(time.Minute)
+		}
+		text += ", about " + left.String() + " left"
+	}
+	return text
+}

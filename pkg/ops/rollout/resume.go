@@ -1,0 +1,112 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// ResumeOptions says which rollout to resume. To take one over, Gates must be those that it was started with.
+type ResumeOptions struct {
+	DriverOptions
+	Which
+	// NodeTimeout, unless zero, replaces the rollout's when it is taken over.
+	NodeTimeout time.Duration
+}
+
+// Resume ends a pause. If the rollout has no driver, or has stopped, it becomes the driver.
+func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*Result, error) {
+	if options.NodeTimeout < 0 {
+		return nil, errors.New("--node-timeout must be more than 0")
+	}
+	r, err := newRun(ctx, target, options.DriverOptions)
+	if err != nil {
+		return nil, err
+	}
+	record, err := r.history.Pick(options.Pool, options.Revision)
+	if err != nil {
+		return nil, err
+	}
+	if record.Phase == rolling.Running && !r.cluster.Offline() {
+		if alive, err := plan.Alive(ctx, r.cluster, record.Lease, record.Driver, false); err != nil {
+			return nil, err
+		} else if alive {
+			return steer(ctx, target, ControlOptions{options.ChangeOptions, Which{Revision: record.Revision}}, "Resume", func(now *rolling.Record) error {
+				if !now.Paused {
+					return fmt.Errorf("revision %d is not paused, and the %s is at work on it; `oc mco rollout status -w` follows it", now.Revision, now.Driver)
+				}
+				now.Paused = false
+				return nil
+			})
+		}
+	}
+	if options.NodeTimeout > 0 {
+		record.Strategy.NodeTimeout.Duration = options.NodeTimeout
+	}
+	return r.execute(ctx, r.planTakeover(ctx, record))
+}
+
+// planTakeover keeps the strategy that the rollout was started with.
+func (r *run) planTakeover(ctx context.Context, earlier rolling.Record) error {
+	if earlier.Phase == rolling.Succeeded {
+		return fmt.Errorf("revision %d has succeeded, so there is nothing to resume", earlier.Revision)
+	} else if successor := r.history.Successor(earlier); successor != 0 {
+		return fmt.Errorf("revision %d has taken the place of revision %d; see `oc mco rollout history`", successor, earlier.Revision)
+	}
+	s, err := r.snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	r.Title, r.record = fmt.Sprintf("Resume revision %d", earlier.Revision), earlier.Clone()
+	r.Notef("This takes over from the %s, with the order and pace that it was started with.", earlier.Driver)
+	r.checkUpgrade(ctx)
+	r.Check("other-rollout", otherRollout(r.history.Open(earlier.PoolNames()...).Where(func(o rolling.Record) bool { return o.Revision != earlier.Revision })))
+	var gates error
+	if !slices.Equal(checksums(r.options.Gates), earlier.Strategy.Gates) {
+		gates = fmt.Errorf("it was started with %d --gate, and no command from the cluster is ever run; give the same ones again, in order", len(earlier.Strategy.Gates))
+	}
+	r.Check("gates", gates)
+	var changed error
+	for _, pool := range earlier.Pools {
+		if live := s.Pool(pool.Name); live == nil {
+			return fmt.Errorf("pool/%s was deleted; `oc mco rollout abort` ends this rollout", pool.Name)
+		} else if earlier.Rendered && live.Spec.Configuration.Name != pool.After {
+			changed = fmt.Errorf("the target of pool/%s is now %s, not %s; take that change back, or drive the pool to it with `oc mco rollout start pool/%[1]s`", pool.Name, live.Spec.Configuration.Name, pool.After)
+		}
+	}
+	r.Check("same-target", changed)
+	r.record.Reopen(s, time.Now())
+	if r.record.Strategy.UndoOnFailure {
+		r.Check("ssh", r.sshProblem(ctx, s))
+	}
+	r.describeMoves(ctx, s)
+	r.Add(plan.Step{Description: "Become its driver", Do: func(ctx context.Context) error { return r.takeOver(ctx, earlier) }}, plan.RecordPermissions)
+	r.planRest()
+	return nil
+}
+
+func (r *run) takeOver(ctx context.Context, earlier rolling.Record) error {
+	history, err := loadHistory(ctx, r.cluster)
+	if err != nil {
+		return err
+	}
+	s, err := r.cluster.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	return r.amend(ctx, func(record *rolling.Record) error {
+		if ours := record.Driver == plan.Holder(ctx); history.Successor(earlier) != 0 || (!ours && (record.Driver != earlier.Driver || record.Phase != earlier.Phase)) {
+			return fmt.Errorf("revision %d has moved on since the plan was made; see `oc mco rollout status`", record.Revision)
+		}
+		record.Reopen(s, time.Now())
+		record.Driver, record.Lease = plan.Holder(ctx), r.Locks[0]
+		record.Strategy.Gates, record.Strategy.NodeTimeout = checksums(r.options.Gates), earlier.Strategy.NodeTimeout
+		return nil
+	})
+}

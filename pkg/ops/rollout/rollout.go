@@ -1,0 +1,169 @@
+// Package rollout moves the nodes of paused pools in a chosen order, through
+// canaries and gates, and takes that back. Its record is in the cluster, so any
+// workstation can watch, steer or take over.
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview"
+)
+
+// DefaultNodeTimeout stands in for a NodeTimeout of zero.
+const DefaultNodeTimeout = plan.DefaultTimeout
+
+// DriverOptions is what every verb that moves nodes takes. A Timeout of zero means none.
+type DriverOptions struct {
+	ops.ChangeOptions
+	// Nodes is for what reaches a node: a restart, a reset, and renewing the rescue tool's copy.
+	Nodes ops.NodeOptions
+	// Gates are shell commands that must exit with 0 for each node. GateEnv is added to their environment.
+	Gates   []string
+	GateEnv []string
+	// Doctor spells the remedies of the findings on a failure, and Diagnosed receives those at once.
+	Doctor    doctor.Options
+	Diagnosed func([]doctor.Finding)
+}
+
+// Strategy says in which order and how fast nodes go.
+type Strategy struct {
+	// Canaries names the first nodes. Without any, the first CanaryCount of each pool are the canaries.
+	Canaries    []string
+	CanaryCount int
+	// Order lists nodes that go next. The rest go by the value of the label OrderBy, or by zone.
+	Order   []string
+	OrderBy string
+	// Batch limits how many go at once, and MaxUnavailable replaces the pool's. Each is a count or a percentage.
+	Batch, MaxUnavailable string
+	Soak, NodeTimeout     time.Duration
+	// Manual waits for Promote after the canaries.
+	Manual bool
+	// Windows are such as "Sat 22:00-04:00 Europe/Berlin".
+	Windows []string
+}
+
+// Change is some MachineConfigs to apply, and some to delete.
+type Change struct {
+	// Files are manifests, folders, archives or "-" for Stdin.
+	Files  []string
+	Stdin  io.Reader
+	Delete []string
+	// Preview receives the forecast before the plan is shown.
+	Preview     func(*preview.Result)
+	ShowSecrets bool
+}
+
+func (c Change) given() bool { return len(c.Files)+len(c.Delete) > 0 }
+
+// Which picks a rollout. The zero value is the one that is under way, or else the last.
+type Which struct {
+	Pool     string
+	Revision int
+}
+
+// Result is what was done, or would be. It comes with an error too, once a rollout has begun.
+type Result struct {
+	Plan    ops.Plan `json:"plan"`
+	Rollout Rollout  `json:"rollout"`
+	// Findings are the doctor's, on a failure, and Undo is the undo that this set off.
+	Findings []doctor.Finding `json:"findings"`
+	Undo     *Rollout         `json:"undo,omitempty"`
+}
+
+var skippable = []string{"pool-health", "pending-changes", "exact-preview", "old-config", "gitops", "generated", "ssh", "gates", "rescue-copy"}
+
+// run is one revision in the hands of this process.
+type run struct {
+	*plan.Plan
+	target  *ops.Cluster
+	cluster *cluster.Cluster
+	options DriverOptions
+	nodes   *host.Access
+	history rolling.History
+	record  rolling.Record
+	// version is that of the stored record, and "" until there is one.
+	version string
+	// blobs holds the objects that the record refers to, by Secret, as far as they have been read.
+	blobs map[string][]byte
+	// owned says which sources a GitOps tool would put back.
+	owned error
+	// quiet says of each move that has been looked at whether it needs no drain.
+	quiet  map[rolling.Move]bool
+	result Result
+}
+
+func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r *run, err error) {
+	r = &run{target: target, cluster: cluster.Of(target), options: options, blobs: map[string][]byte{}, quiet: map[rolling.Move]bool{}}
+	r.result.Findings = []doctor.Finding{}
+	if slices.Contains(options.Gates, "") {
+		return nil, errors.New("--gate is empty, and would pass every node")
+	}
+	if r.Plan, err = plan.New(r.cluster, options.ChangeOptions, "", skippable...); err != nil {
+		return nil, err
+	}
+	r.Role, r.StepsKeepTime, r.Abandon = plan.DriverRole, options.Timeout == 0, r.abandon
+	if r.nodes, err = host.NewAccess(r.cluster, options.Nodes, "rollout", r.Report); err != nil {
+		return nil, err
+	}
+	r.history, err = loadHistory(ctx, r.cluster)
+	return r, err
+}
+
+// execute carries out a plan that building has not failed for.
+func (r *run) execute(ctx context.Context, building error) (*Result, error) {
+	defer r.nodes.Close(ctx)
+	if building != nil {
+		return nil, building
+	}
+	for _, pool := range r.record.Pools {
+		r.Locks = append(r.Locks, plan.PoolLock(pool.Name))
+	}
+	err := r.Execute(ctx)
+	if err != nil && r.version == "" {
+		return nil, err
+	}
+	r.result.Plan, r.result.Rollout = r.Summary, describe(r.record, nil, r.version == "", time.Now())
+	if r.result.Undo != nil && r.result.Undo.State == Succeeded {
+		r.result.Rollout.UndoneBy = r.result.Undo.Revision
+	}
+	return &r.result, err
+}
+
+func (s Strategy) stored(gates []string) (rolling.Strategy, error) {
+	stored := rolling.Strategy{
+		Batch: s.Batch, MaxUnavailable: s.MaxUnavailable, Manual: s.Manual, Windows: s.Windows, Gates: checksums(gates),
+		Soak: metav1.Duration{Duration: s.Soak}, NodeTimeout: metav1.Duration{Duration: cmp.Or(s.NodeTimeout, DefaultNodeTimeout)},
+	}
+	if s.CanaryCount < 0 {
+		return stored, fmt.Errorf("--canary is %d; use a count from 0, or nodes' names", s.CanaryCount)
+	} else if s.Manual && s.CanaryCount+len(s.Canaries) == 0 {
+		return stored, errors.New("--manual waits after the canaries, and there are none; drop it or --canary=0")
+	}
+	return stored, stored.Validate()
+}
+
+func (s Strategy) order() rolling.Order {
+	return rolling.Order{Canaries: s.Canaries, CanaryCount: s.CanaryCount, First: s.Order, Label: s.OrderBy}
+}
+
+func checksums(commands []string) (sums []string) {
+	for _, command := range commands {
+		sums = append(sums, ondisk.Checksum([]byte(command)))
+	}
+	return sums
+}

@@ -1,0 +1,122 @@
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+)
+
+// maxLastApplied is half of what an object's annotations may hold.
+const maxLastApplied = 128 << 10
+
+// liveSource is nil if there is none.
+func (r *run) liveSource(ctx context.Context, name string) (*mco.Config, error) {
+	config, err := cluster.Get[mco.Config](ctx, r.cluster, cluster.Configs, "", name)
+	if cluster.Absent(err) {
+		return nil, nil
+	}
+	return config, err
+}
+
+// asApplied keeps the live annotations, and the one that a later `oc apply` compares with up to date.
+func asApplied(wanted, live *mco.Config, document []byte) *mco.Config {
+	config := *wanted
+	if config.Annotations = labels.Merge(nil, wanted.Annotations); live != nil {
+		config.Annotations = labels.Merge(live.Annotations, wanted.Annotations)
+	}
+	if delete(config.Annotations, corev1.LastAppliedConfigAnnotation); len(document) < maxLastApplied {
+		config.Annotations[corev1.LastAppliedConfigAnnotation] = string(document)
+	}
+	return &config
+}
+
+// keep gives the Version of a config, which may be nil, without what the server adds.
+func (r *run) keep(config *mco.Config) (rolling.Version, error) {
+	if config == nil {
+		return rolling.Version{}, nil
+	}
+	object, err := json.Marshal(&mco.Config{ObjectMeta: metav1.ObjectMeta{Name: config.Name, Labels: config.Labels, Annotations: config.Annotations}, RawSpec: config.RawSpec})
+	r.blobs[plan.BlobName(object)] = object
+	return rolling.Version{Digest: rolling.Digest(config), Secret: plan.BlobName(object)}, err
+}
+
+// sourceChange is a source before and after. Either may be nil.
+type sourceChange struct{ live, wanted *mco.Config }
+
+// planSources records the sources that differ, and returns the labels by which pools select them.
+func (r *run) planSources(changes map[string]sourceChange) (labelSets []map[string]string, err error) {
+	var owned, generated []error
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		change := changes[name]
+		if _, _, rendered := ondisk.SplitRenderedName(name); rendered {
+			return nil, fmt.Errorf("machineconfig/%s is a rendered config; change its sources, which `oc mco blame` names", name)
+		} else if rolling.Digest(change.live) == rolling.Digest(change.wanted) {
+			continue
+		}
+		before, beforeErr := r.keep(change.live)
+		after, afterErr := r.keep(change.wanted)
+		if err := errors.Join(beforeErr, afterErr); err != nil {
+			return nil, err
+		}
+		r.record.Sources = append(r.record.Sources, rolling.Source{Name: name, Before: before, After: after})
+		if change.wanted != nil {
+			labelSets = append(labelSets, change.wanted.Labels)
+		}
+		if change.live == nil {
+			continue
+		}
+		labelSets = append(labelSets, change.live.Labels)
+		owned = append(owned, plan.GitOps("machineconfig", change.live, "pause the pool there, merge the change, and run `oc mco rollout start pool/NAME`"))
+		if change.live.Generated() {
+			generated = append(generated, fmt.Errorf("the operator generates machineconfig/%s, and would put it back; override it with a MachineConfig of your own", name))
+		}
+	}
+	r.Check("generated", errors.Join(generated...))
+	r.owned = errors.Join(owned...)
+	return labelSets, nil
+}
+
+// write brings a source to its After, unless someone else has changed it.
+func (r *run) write(ctx context.Context, writer cluster.Writer, source rolling.Source) error {
+	live, err := r.liveSource(ctx, source.Name)
+	switch digest := rolling.Digest(live); {
+	case err != nil || digest == source.After.Digest:
+		return err
+	case digest != source.Before.Digest:
+		return fmt.Errorf("someone has changed machineconfig/%s since the plan was made, so it is left alone", source.Name)
+	case source.After == rolling.Version{}:
+		return writer.Delete(ctx, cluster.Configs, live)
+	}
+	object, err := r.blob(ctx, source.After.Secret)
+	if err != nil {
+		return err
+	} else if live == nil {
+		if err = writer.Create(ctx, cluster.Configs, object); apierrors.IsAlreadyExists(err) {
+			return r.write(ctx, writer, source)
+		}
+		return err
+	}
+	var wanted mco.Config
+	if err := json.Unmarshal(object, &wanted); err != nil {
+		return err
+	}
+	live.Labels, live.Annotations, live.RawSpec = wanted.Labels, wanted.Annotations, wanted.RawSpec
+	if object, err = json.Marshal(live); err != nil {
+		return err
+	}
+	return writer.Update(ctx, cluster.Configs, object)
+}

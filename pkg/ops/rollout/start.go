@@ -1,0 +1,132 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// StartOptions takes a Change, or a paused Pool to drive to its target.
+type StartOptions struct {
+	DriverOptions
+	Strategy
+	Change
+	Pool string
+	// UndoOnFailure rolls back at once, and needs SSH to the canaries.
+	UndoOnFailure bool
+}
+
+// RestartOptions names the Pool whose nodes are drained and rebooted.
+type RestartOptions struct {
+	DriverOptions
+	Strategy
+	Pool string
+}
+
+// Start pauses the pools, applies the change, and moves the nodes. Run again after an interruption, it carries on.
+func Start(ctx context.Context, target *ops.Cluster, options StartOptions) (*Result, error) {
+	if options.given() == (options.Pool != "") {
+		return nil, errors.New("give either a change, with -f or --delete, or a paused pool/NAME")
+	}
+	r, err := begin(ctx, target, options.DriverOptions, rolling.Start, options.Strategy)
+	if err != nil {
+		return nil, err
+	}
+	r.record.Strategy.UndoOnFailure = options.UndoOnFailure
+	if options.given() {
+		return r.execute(ctx, r.planChange(ctx, options.Change, options.order()))
+	}
+	return r.execute(ctx, r.planPool(ctx, options.Pool, options.order()))
+}
+
+// Restart drains and reboots each node of a pool, which it does not pause.
+func Restart(ctx context.Context, target *ops.Cluster, options RestartOptions) (*Result, error) {
+	r, err := begin(ctx, target, options.DriverOptions, rolling.Restart, options.Strategy)
+	if err != nil {
+		return nil, err
+	}
+	return r.execute(ctx, r.planPool(ctx, options.Pool, options.order()))
+}
+
+func begin(ctx context.Context, target *ops.Cluster, options DriverOptions, verb rolling.Verb, strategy Strategy) (*run, error) {
+	stored, err := strategy.stored(options.Gates)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newRun(ctx, target, options)
+	if err == nil {
+		r.record = rolling.Record{Revision: r.history.Next(), Verb: verb, Phase: rolling.Running, Started: time.Now(), Strategy: stored}
+	}
+	return r, err
+}
+
+func (r *run) snapshot(ctx context.Context) (*mco.Snapshot, error) {
+	s, err := r.cluster.Snapshot(ctx)
+	if err == nil && (!s.Captured.Nodes || !s.Captured.Pools || !s.Captured.Configs) {
+		err = errors.New("planning a rollout needs nodes, pools and configs; add the output of `oc get nodes,mcp,mc -o yaml`")
+	}
+	return s, err
+}
+
+func (r *run) planPool(ctx context.Context, name string, order rolling.Order) error {
+	s, err := r.snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	pool, err := lookup.FindPool(s, name)
+	if err != nil {
+		return err
+	}
+	if open := r.history.Open(name); len(open) == 1 && open[0].Verb == r.record.Verb && len(open[0].Sources) == 0 {
+		return r.planTakeover(ctx, open[0])
+	}
+	r.record.Pools, r.record.Rendered = []rolling.Pool{poolAsFound(pool)}, true
+	if r.Title = "Restart pool/" + name; r.record.Verb == rolling.Start {
+		if r.Title = "Roll pool/" + name + " out to " + pool.Spec.Configuration.Name; !pool.Spec.Paused {
+			return fmt.Errorf("pool/%s is not paused, so the operator moves its nodes; run `oc mco pool pause %[1]s` before the change is applied, or give it with -f", name)
+		}
+		r.holdArbiter(s)
+	}
+	if err := r.record.Arrange(s, order); err != nil {
+		return err
+	}
+	if len(r.record.Nodes) == 0 {
+		return fmt.Errorf("pool/%s has no nodes", name)
+	} else if !slices.ContainsFunc(r.record.Nodes, rolling.In(rolling.Pending)) {
+		r.Notef("Every node is on the target already.")
+		return nil
+	}
+	return r.planNew(ctx, s)
+}
+
+func poolAsFound(pool *mco.Pool) rolling.Pool {
+	target := pool.Spec.Configuration.Name
+	return rolling.Pool{Name: pool.Name, WasPaused: pool.Spec.Paused, Before: target, After: target, Base: pool.Status.Configuration.Name}
+}
+
+// holdArbiter also puts that pool first, since the operator updates it by itself while master is paused.
+func (r *run) holdArbiter(s *mco.Snapshot) {
+	if arbiter := s.Pool(mco.ArbiterPool); arbiter != nil && r.record.Overlaps(mco.MasterPool) && !r.record.Overlaps(mco.ArbiterPool) {
+		held := poolAsFound(arbiter)
+		held.Held = true
+		r.record.Pools = append(r.record.Pools, held)
+	}
+	slices.SortStableFunc(r.record.Pools, func(a, b rolling.Pool) int { return rolling.PoolRank(a.Name) - rolling.PoolRank(b.Name) })
+}
+
+// planNew checks and plans a record whose pools and nodes are set.
+func (r *run) planNew(ctx context.Context, s *mco.Snapshot) error {
+	if err := r.check(ctx, s); err != nil {
+		return err
+	}
+	r.describeMoves(ctx, s)
+	r.planSteps()
+	return nil
+}

@@ -1,0 +1,104 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// watchInterval spaces out the looks of Watch, each of which reads two small objects.
+const watchInterval = time.Second
+
+// Revisions is the history, oldest first.
+type Revisions struct {
+	Rollouts []Rollout `json:"rollouts"`
+}
+
+func pick(ctx context.Context, c *cluster.Cluster, which Which) (rolling.History, rolling.Record, error) {
+	history, err := loadHistory(ctx, c)
+	if err != nil {
+		return nil, rolling.Record{}, err
+	}
+	record, err := history.Pick(which.Pool, which.Revision)
+	return history, record, err
+}
+
+// look takes a few seconds if the driver has died.
+func look(ctx context.Context, c *cluster.Cluster, record rolling.Record, history rolling.History) (_ Rollout, err error) {
+	driven := true
+	if record.Phase == rolling.Running && !c.Offline() {
+		if driven, err = plan.Alive(ctx, c, record.Lease, record.Driver, true); err == nil && !driven {
+			// It may just have finished, or been taken over.
+			driver := record.Driver
+			record, _, err = load(ctx, c, record.Revision)
+			driven = record.Driver != driver
+		}
+	}
+	return describe(record, history, driven, c.Now()), err
+}
+
+// Status reads one rollout.
+func Status(ctx context.Context, target *ops.Cluster, which Which) (*Rollout, error) {
+	history, record, err := pick(ctx, cluster.Of(target), which)
+	if err != nil {
+		return nil, err
+	}
+	rollout, err := look(ctx, cluster.Of(target), record, history)
+	if err != nil {
+		return nil, err
+	}
+	return &rollout, nil
+}
+
+// Watch calls seen with each look at a rollout, until it has ended or lost its driver. It outlasts an API outage.
+func Watch(ctx context.Context, target *ops.Cluster, which Which, seen func(Rollout)) (*Rollout, error) {
+	c := cluster.Of(target)
+	if c.Offline() {
+		return nil, errors.New("--offline has nothing to watch; drop -w")
+	}
+	last, err := Status(ctx, target, which)
+	if err != nil {
+		return nil, err
+	}
+	for seen(*last); last.Driven(); {
+		select {
+		case <-time.After(watchInterval):
+		case <-ctx.Done():
+			return last, nil
+		}
+		record, _, err := load(ctx, c, last.Revision)
+		var now Rollout
+		if err == nil {
+			now, err = look(ctx, c, record, nil)
+		}
+		if err == nil {
+			last = &now
+			seen(now)
+		} else if !cluster.Transient(err) && ctx.Err() == nil {
+			return nil, err
+		}
+	}
+	return last, nil
+}
+
+// History lists the revisions that are kept, of one pool or, for "", of all.
+func History(ctx context.Context, target *ops.Cluster, pool string) (*Revisions, error) {
+	history, err := loadHistory(ctx, cluster.Of(target))
+	if err != nil {
+		return nil, err
+	}
+	revisions := &Revisions{Rollouts: []Rollout{}}
+	for _, record := range history.Of(pool) {
+		rollout, err := look(ctx, cluster.Of(target), record, history)
+		if err != nil {
+			return nil, err
+		}
+		revisions.Rollouts = append(revisions.Rollouts, rollout)
+	}
+	return revisions, nil
+}

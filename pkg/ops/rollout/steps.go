@@ -1,0 +1,202 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+)
+
+const (
+	renderTimeout = 3 * time.Minute
+	// renderQuiet is how long a target that was not foreseen has to stay. The operator waits 5 s before it renders.
+	renderQuiet = 15 * time.Second
+)
+
+var drivePermissions = slices.Concat(cluster.DrainPermissions, plan.RecordPermissions,
+	cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "watch"), cluster.ClusterOperators.Permissions("", "list", "watch"),
+	cluster.ClusterVersions.Permissions("", "list", "watch"), cluster.ConfigMaps.Permissions(cluster.OwnNamespace, "watch"))
+
+// planSteps is for a new revision.
+func (r *run) planSteps() {
+	r.Recheck = r.recheck
+	permissions := plan.RecordPermissions
+	description := "Record revision " + strconv.Itoa(r.record.Revision)
+	if len(r.record.Sources) > 0 {
+		permissions, description = slices.Concat(permissions, plan.BlobPermissions), description+", with the sources as they are and each node's config"
+	}
+	r.Add(plan.Step{Description: description, Do: r.create}, permissions)
+	r.planRest()
+}
+
+// planRest is also what a new driver goes through.
+func (r *run) planRest() {
+	if r.record.Verb != rolling.Restart {
+		r.AddWrite("Pause pool/"+strings.Join(r.record.PoolNames(), ", pool/"), r.pause, cluster.Pools.Permissions("", "patch"))
+	}
+	if !r.record.Rendered {
+		for _, source := range r.record.Sources {
+			verb, _, _ := strings.Cut(source.String(), " ")
+			r.AddWrite(strings.ToUpper(verb[:1])+verb[1:]+" machineconfig/"+source.Name, func(ctx context.Context, writer cluster.Writer) error {
+				return r.writeWhilePaused(ctx, writer, source)
+			}, cluster.Configs.Permissions("", strings.Replace(verb, "change", "update", 1)))
+		}
+		r.Add(plan.Step{Description: "Wait for the render", Do: r.awaitRender})
+	}
+	description := map[rolling.Verb]string{rolling.Start: "Move the nodes", rolling.Undo: "Move the nodes back", rolling.Restart: "Drain and reboot the nodes"}[r.record.Verb]
+	r.Add(plan.Step{Description: description, Do: r.moveNodes}, drivePermissions)
+	if unpaused := toUnpause(r.record); len(unpaused) > 0 {
+		r.Add(plan.Step{Description: "Unpause pool/" + strings.Join(unpaused, ", pool/"), Do: r.finish})
+	} else {
+		r.Add(plan.Step{Description: "Record the success", Do: r.finish})
+	}
+}
+
+func toUnpause(record rolling.Record) (names []string) {
+	for _, pool := range record.Pools {
+		if !pool.WasPaused && record.Verb != rolling.Restart {
+			names = append(names, pool.Name)
+		}
+	}
+	return names
+}
+
+// recheck also has the server vet each write, so that a refusal cannot leave half a change.
+func (r *run) recheck(ctx context.Context) error {
+	history, err := loadHistory(ctx, r.cluster)
+	if err != nil {
+		return err
+	}
+	s, err := r.cluster.PoolSnapshot(ctx)
+	if err != nil {
+		return err
+	}
+	for _, pool := range r.record.Pools {
+		if live := s.Pool(pool.Name); live == nil || live.Spec.Configuration.Name != pool.Before {
+			return fmt.Errorf("pool/%s has changed since the plan was made; run the command again", pool.Name)
+		}
+	}
+	return errors.Join(otherRollout(history.Open(r.record.PoolNames()...)), r.Rehearse(ctx))
+}
+
+func (r *run) pause(ctx context.Context, writer cluster.Writer) error {
+	for _, pool := range r.record.Pools {
+		if err := writer.PauseFor(ctx, pool.Name, true, strconv.Itoa(r.record.Revision)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeWhilePaused looks once more, since a source that reaches an unpaused pool goes to all its nodes.
+func (r *run) writeWhilePaused(ctx context.Context, writer cluster.Writer, source rolling.Source) error {
+	if !writer.DryRun() {
+		pools, err := cluster.List[mco.Pool](ctx, r.cluster, cluster.Pools, "")
+		if err = errors.Join(err, r.stillRunning(ctx)); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(pools, func(p *mco.Pool) bool { return r.record.Overlaps(p.Name) && !p.Spec.Paused }); i >= 0 {
+			return errors.New("someone has unpaused pool/" + pools[i].Name)
+		}
+	}
+	return r.write(ctx, writer, source)
+}
+
+func (r *run) stillRunning(ctx context.Context) error {
+	if err := r.reload(ctx); err != nil || r.record.Phase == rolling.Running {
+		return err
+	}
+	return outcomeOf(r.record)
+}
+
+func (r *run) awaitRender(ctx context.Context) error {
+	var s *mco.Snapshot
+	var problem error
+	seen, since := map[string]string{}, time.Now()
+	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, renderTimeout, true, func(context.Context) (_ bool, err error) {
+		if s, err = r.cluster.PoolSnapshot(ctx); err != nil {
+			return false, err
+		}
+		problem = nil
+		for _, pool := range r.record.Pools {
+			live := s.Pool(pool.Name)
+			if live == nil {
+				return false, errors.New("pool/" + pool.Name + " was deleted")
+			} else if target := live.Spec.Configuration.Name; seen[pool.Name] != target {
+				seen[pool.Name], since = target, time.Now()
+			}
+			problem = errors.Join(problem, unrendered(s, live, pool.After, time.Since(since)))
+		}
+		return problem == nil, r.stillRunning(ctx)
+	})
+	if wait.Interrupted(err) && ctx.Err() == nil {
+		return fmt.Errorf("after %s, %w", renderTimeout, problem)
+	} else if err != nil {
+		return err
+	}
+	if s, err = r.cluster.Snapshot(ctx); err != nil {
+		return err
+	}
+	clear(r.quiet)
+	return r.amend(ctx, func(record *rolling.Record) error {
+		for i, pool := range record.Pools {
+			record.Pools[i].After = seen[pool.Name]
+		}
+		record.Rendered = true
+		record.Sync(s)
+		return nil
+	})
+}
+
+func unrendered(s *mco.Snapshot, pool *mco.Pool, expected string, steady time.Duration) error {
+	target, sources := pool.Spec.Configuration, s.SourceNames(pool)
+	listed := len(target.Source) == len(sources) && !slices.ContainsFunc(sources, func(name string) bool { return !mco.Lists(target.Source, name) })
+	switch failure := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded); {
+	case failure.Type != "":
+		return fmt.Errorf("pool/%s does not render: %s", pool.Name, failure.Message)
+	case !listed || !s.HasConfig(target.Name) || (expected == "" && steady < renderQuiet):
+		return fmt.Errorf("pool/%s has not rendered its sources; see `oc mco doctor`", pool.Name)
+	case expected != "" && target.Name != expected:
+		return fmt.Errorf("the target of pool/%s is %s and not %s, as if another config had been applied", pool.Name, target.Name, expected)
+	}
+	return nil
+}
+
+// finish goes backwards, so that the arbiter stays paused for as long as master.
+func (r *run) finish(ctx context.Context) error {
+	for _, pool := range slices.Backward(r.record.Pools) {
+		if r.record.Verb == rolling.Restart {
+			break
+		} else if err := r.cluster.Writer().PauseFor(ctx, pool.Name, pool.WasPaused, ""); err != nil {
+			return err
+		}
+	}
+	err := r.amend(ctx, func(record *rolling.Record) error {
+		record.End(rolling.Succeeded, "", time.Now())
+		return nil
+	})
+	if err == nil {
+		r.awaitUpdated(ctx)
+		r.prune(ctx)
+	}
+	return err
+}
+
+// awaitUpdated gives the pools' status a moment, so that whatever runs next finds them Updated.
+func (r *run) awaitUpdated(ctx context.Context) {
+	_ = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, renderQuiet, true, func(ctx context.Context) (bool, error) {
+		pools, err := cluster.List[mco.Pool](ctx, r.cluster, cluster.Pools, "")
+		return !slices.ContainsFunc(pools, func(p *mco.Pool) bool { return r.record.Overlaps(p.Name) && p.Status.ObservedGeneration < p.Generation }), err
+	})
+}

@@ -1,0 +1,132 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+)
+
+const recordKind = "rollout"
+
+func storeOf(c *cluster.Cluster, revision int) plan.Record[rolling.Record] {
+	return plan.Record[rolling.Record]{Cluster: c, Kind: recordKind, Subject: strconv.Itoa(revision)}
+}
+
+func loadHistory(ctx context.Context, c *cluster.Cluster) (rolling.History, error) {
+	records, err := plan.Records[rolling.Record](ctx, c, recordKind)
+	if err != nil && !cluster.Absent(err) {
+		return nil, fmt.Errorf("reading the rollouts' records: %w", err)
+	}
+	slices.SortFunc(records, func(a, b rolling.Record) int { return cmp.Compare(a.Revision, b.Revision) })
+	return records, nil
+}
+
+func load(ctx context.Context, c *cluster.Cluster, revision int) (rolling.Record, string, error) {
+	record, version, err := storeOf(c, revision).LoadVersion(ctx)
+	if record == nil {
+		return rolling.Record{}, "", cmp.Or(err, fmt.Errorf("the record of revision %d was deleted", revision))
+	}
+	return *record, version, nil
+}
+
+// amend changes a stored record, whoever else is writing it.
+func amend(ctx context.Context, c *cluster.Cluster, revision int, change func(*rolling.Record) error) (rolling.Record, string, error) {
+	for {
+		record, version, err := load(ctx, c, revision)
+		if err == nil {
+			err = change(&record)
+		}
+		if err == nil {
+			version, err = storeOf(c, revision).Swap(ctx, version, record)
+		}
+		if !apierrors.IsConflict(err) {
+			return record, version, err
+		}
+	}
+}
+
+func (r *run) amend(ctx context.Context, change func(*rolling.Record) error) error {
+	record, version, err := amend(ctx, r.cluster, r.record.Revision, change)
+	if err == nil {
+		r.record, r.version = record, version
+	}
+	return err
+}
+
+func (r *run) reload(ctx context.Context) error {
+	record, version, err := load(ctx, r.cluster, r.record.Revision)
+	if err == nil {
+		r.record, r.version = record, version
+	}
+	return err
+}
+
+// create stores the objects first, so that no record refers to one that is missing.
+func (r *run) create(ctx context.Context) (err error) {
+	for _, object := range r.blobs {
+		if err := plan.SaveBlob(ctx, r.cluster, object); err != nil {
+			return err
+		}
+	}
+	r.record.User, r.record.Driver, r.record.Lease = r.cluster.User(ctx), plan.Holder(ctx), r.Locks[0]
+	for r.version == "" {
+		r.version, err = storeOf(r.cluster, r.record.Revision).Swap(ctx, "", r.record)
+		if !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		// It is a rollout of other pools, or our own write whose answer was lost.
+		if found, version, err := load(ctx, r.cluster, r.record.Revision); err != nil {
+			return err
+		} else if found.Driver == r.record.Driver && found.Verb == r.record.Verb {
+			r.version = version
+		} else {
+			r.record.Revision++
+		}
+	}
+	return nil
+}
+
+// prune is best effort, since the next rollout tries again.
+func (r *run) prune(ctx context.Context) {
+	history, err := loadHistory(ctx, r.cluster)
+	for _, expired := range history.Expired() {
+		history = history.Where(func(other rolling.Record) bool { return other.Revision != expired.Revision })
+		for _, secret := range secretsOf(expired) {
+			if !slices.ContainsFunc(history, func(other rolling.Record) bool { return slices.Contains(secretsOf(other), secret) }) {
+				err = errors.Join(err, plan.DeleteBlob(ctx, r.cluster, secret))
+			}
+		}
+		if err == nil {
+			err = storeOf(r.cluster, expired.Revision).Delete(ctx)
+		}
+	}
+	if err != nil {
+		r.Report("old revisions were not deleted: " + err.Error())
+	}
+}
+
+func secretsOf(record rolling.Record) (names []string) {
+	for _, source := range record.Sources {
+		names = append(names, source.Before.Secret, source.After.Secret)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+func (r *run) blob(ctx context.Context, name string) (object []byte, err error) {
+	if object = r.blobs[name]; object == nil {
+		if object, err = plan.LoadBlob(ctx, r.cluster, name); err != nil {
+			return nil, fmt.Errorf("reading a saved MachineConfig: %w", err)
+		}
+		r.blobs[name] = object
+	}
+	return object, nil
+}

@@ -1,0 +1,110 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+)
+
+// describeMoves fills in the plan's notes and warnings.
+func (r *run) describeMoves(ctx context.Context, s *mco.Snapshot) {
+	record, strategy := r.record, r.record.Strategy
+	r.Deletes = true
+	for _, node := range record.Nodes {
+		live, _ := s.Node(node.Name)
+		if node.State != rolling.Unchanged && node.State != rolling.Passed && (!rolling.Sound(live) || !r.staysUp(ctx, live, node)) {
+			r.Disrupts = append(r.Disrupts, node.Name)
+		}
+	}
+	if canaries := record.Names(func(n rolling.Node) bool { return n.Canary && n.State != rolling.Passed }); len(canaries) > 0 && record.Verb != rolling.Undo {
+		r.Notef("Canaries: %s.", mco.ListNames(canaries))
+	}
+	for _, pool := range record.Pools {
+		r.describePool(s, pool)
+	}
+	if record.Verb == rolling.Undo {
+		r.describeStragglers(s)
+		return
+	}
+	gates := []string{fmt.Sprintf("Done, Ready and uncordoned for %s", strategy.Soak.Duration), "no operator has newly degraded"}
+	if len(strategy.Gates) > 0 {
+		gates = append(gates, "each gate exits with 0")
+	}
+	r.Notef("A node passes when it is %s.", strings.Join(gates, ", and "))
+	if len(strategy.Windows) > 0 {
+		r.Notef("Nodes start only in: %s.", strings.Join(strategy.Windows, "; "))
+	}
+	if closed := strategy.Closed(r.cluster.Now()); closed != "" {
+		r.Warnf("It is now %s. This command has to keep running until then.", closed)
+	}
+	if s.SingleNode() && record.Overlaps(mco.MasterPool) && len(r.Disrupts) > 0 {
+		r.Warnf("The only control-plane node is not drained, and the API goes away while it reboots.")
+	}
+}
+
+// staysUp is false unless the move is known to need no drain.
+func (r *run) staysUp(ctx context.Context, live mco.Node, node rolling.Node) bool {
+	to := r.record.To(node)
+	quiet, _ := r.isQuiet(ctx, rolling.Move{From: live.Current(), To: to})
+	return quiet && r.record.Verb != rolling.Restart
+}
+
+func (r *run) describePool(s *mco.Snapshot, pool rolling.Pool) {
+	if pool.Held {
+		r.Notef("pool/%s is only paused, and none of its nodes moves.", pool.Name)
+		return
+	}
+	moving := r.record.Names(func(n rolling.Node) bool {
+		return n.Pool == pool.Name && n.State != rolling.Unchanged && n.State != rolling.Passed
+	})
+	if len(moving) == 0 {
+		return
+	}
+	slots := r.record.Slots(s, pool.Name)
+	r.Notef("pool/%s: %s, %d at a time: %s.", pool.Name, mco.Count(len(moving), "node"), min(slots, len(moving)), mco.ListNames(moving))
+	if r.record.BatchOf(pool.Name) > slots && len(moving) > slots {
+		r.Warnf("pool/%s allows only %d unavailable, whatever --batch says. --max-unavailable raises that, but not for the control plane.", pool.Name, slots)
+	}
+	if r.record.Verb != rolling.Start {
+		return
+	}
+	if pool.WasPaused && len(r.record.Sources) > 0 {
+		r.Warnf("pool/%s is paused, and its nodes are moved all the same.", pool.Name)
+	}
+	if pool.Name == mco.MasterPool {
+		r.Warnf("While pool/master is paused and behind, the machine-config operator reports Degraded. That is no gate.")
+	} else {
+		r.Warnf("Once the first node of pool/%s has updated, its new machines get the new config too. One that joins stops the rollout, so hold any autoscaler.", pool.Name)
+	}
+	if header, _ := s.Config(pool.Base); mco.ReleaseBefore((&mco.Config{ObjectMeta: header}).Release(), "4.13") {
+		r.Warnf("On 4.12, the pause of pool/%s also holds back the rotation of the kubelet's CA.", pool.Name)
+	}
+}
+
+func (r *run) describeStragglers(s *mco.Snapshot) {
+	waiting := r.record.Names(func(n rolling.Node) bool { return n.State != rolling.Unchanged && n.State != rolling.Passed })
+	for _, live := range s.NodesWhere(func(n mco.Node) bool { return slices.Contains(waiting, n.Name) }) {
+		switch {
+		case !live.Alive():
+			r.Notef("%s is NotReady, so it goes through a reset, over SSH.", live.Name)
+		case live.Updating():
+			r.Warnf("%s. It goes back once that has ended.", rolling.NotYetRolledBack(live))
+		case live.Degraded():
+			r.Notef("%s is Degraded, so it goes through a reset, which saves and overwrites any edited files.", live.Name)
+		case live.Spec.Unschedulable:
+			r.Warnf("%s is cordoned, and its daemon uncordons it when it is back.", live.Name)
+		}
+	}
+}
+
+func changeOf(record rolling.Record) []string {
+	change := []string{}
+	for _, source := range record.Sources {
+		change = append(change, source.String())
+	}
+	return change
+}

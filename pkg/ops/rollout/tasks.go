@@ -1,0 +1,128 @@
+package rollout
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+)
+
+// tasks keeps the work going that the record calls for. Only the driver's goroutine uses it.
+type tasks struct {
+	*run
+	running map[rolling.Task]*task
+	// ended wakes the driver.
+	ended chan struct{}
+	// notes holds what each drain last said.
+	notes sync.Map
+}
+
+type task struct {
+	stop context.CancelFunc
+	// err is set before done is closed.
+	done  chan struct{}
+	err   error
+	aimed bool
+}
+
+func newTasks(r *run) *tasks {
+	return &tasks{run: r, running: map[rolling.Task]*task{}, ended: make(chan struct{}, 1)}
+}
+
+func (t *tasks) finished() map[rolling.Task]error {
+	outcomes := map[rolling.Task]error{}
+	for key, task := range t.running {
+		select {
+		case <-task.done:
+			outcomes[key] = task.err
+		default:
+		}
+	}
+	return outcomes
+}
+
+func (t *tasks) aimed(node string) bool {
+	task := t.running[rolling.Task{Node: node, State: rolling.Preparing}]
+	return task == nil || task.aimed
+}
+
+func (t *tasks) markAimed(node string) {
+	t.running[rolling.Task{Node: node, State: rolling.Preparing}].aimed = true
+}
+
+func (t *tasks) note(node string) string {
+	note, _ := t.notes.Load(node)
+	text, _ := note.(string)
+	return text
+}
+
+// match cordons here and not in the task, so that nodes go out of service in order.
+func (t *tasks) match(ctx context.Context) error {
+	wanted := t.record.Tasks()
+	t.cancel(func(key rolling.Task) bool { return !slices.Contains(wanted, key) })
+	for _, node := range t.record.Nodes {
+		key := rolling.Task{Node: node.Name, State: node.State}
+		if !node.InFlight() || t.running[key] != nil || !slices.Contains(wanted, key) {
+			continue
+		}
+		if node.State == rolling.Preparing && node.Drain {
+			if err := t.cluster.Writer().SetCordon(ctx, node.Name, true); err != nil && !cluster.Absent(err) {
+				return err
+			}
+		}
+		w := work{run: t.run, node: node, to: t.record.To(node), verb: t.record.Verb, revision: t.record.Revision, timeout: t.record.Strategy.NodeTimeout.Duration, notes: &t.notes}
+		if w.verb == rolling.Restart {
+			w.to = t.record.From(node)
+		}
+		t.start(ctx, key, w)
+	}
+	return nil
+}
+
+func (t *tasks) start(ctx context.Context, key rolling.Task, w work) {
+	ctx, stop := context.WithCancel(ctx)
+	started := &task{stop: stop, done: make(chan struct{})}
+	t.running[key] = started
+	go func() {
+		started.err = w.do(ctx)
+		close(started.done)
+		select {
+		case t.ended <- struct{}{}:
+		default:
+		}
+	}()
+}
+
+func (t *tasks) cancel(matches func(rolling.Task) bool) {
+	var stopped []*task
+	for key, task := range t.running {
+		if matches(key) {
+			task.stop()
+			stopped = append(stopped, task)
+			delete(t.running, key)
+		}
+	}
+	for _, task := range stopped {
+		<-task.done
+	}
+}
+
+// windDown sees through the reboots and resets that are under way, since nobody else would uncordon those nodes.
+func (t *tasks) windDown(ctx context.Context) {
+	t.cancel(func(key rolling.Task) bool { return key.State != rolling.Moving || key.Node == t.record.Culprit })
+	ctx, cancel := context.WithTimeout(ctx, t.record.Strategy.NodeTimeout.Duration+time.Second)
+	defer cancel()
+	for key, task := range t.running {
+		if _, finished := t.finished()[key]; !finished && ctx.Err() == nil {
+			t.Report("waiting for " + key.Node + " to come back")
+		}
+		select {
+		case <-task.done:
+		case <-ctx.Done():
+		}
+	}
+	t.cancel(func(rolling.Task) bool { return true })
+}

@@ -1,0 +1,202 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/forecast"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/proposal"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// UndoOptions takes back the last rollout, of Pool if that is set, or all after
+// ToRevision. With a Change, it applies that to rescue a change made by other means.
+type UndoOptions struct {
+	DriverOptions
+	Change
+	Pool       string
+	ToRevision int
+	// These are as in a Strategy. An undo has no soak, gates or windows.
+	Batch, MaxUnavailable string
+	NodeTimeout           time.Duration
+}
+
+// Undo restores the sources, and moves the nodes back, the failed one first. It stops any driver of those pools.
+func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Result, error) {
+	switch {
+	case options.given() && (options.Pool != "" || options.ToRevision != 0):
+		return nil, errors.New("-f and --delete are for a change made without this tool; drop them, or the pool and --to-revision")
+	case options.ToRevision < 0:
+		return nil, errors.New("--to-revision takes a number from `oc mco rollout history`")
+	}
+	options.Gates = nil
+	r, err := begin(ctx, target, options.DriverOptions, rolling.Undo, Strategy{Batch: options.Batch, MaxUnavailable: options.MaxUnavailable, NodeTimeout: options.NodeTimeout})
+	if err != nil {
+		return nil, err
+	}
+	if options.given() {
+		return r.execute(ctx, r.planChange(ctx, options.Change, rolling.Order{}))
+	}
+	return r.execute(ctx, r.planUndo(ctx, options))
+}
+
+func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
+	if changes := r.history.Of(options.Pool).Where(func(o rolling.Record) bool { return o.Verb != rolling.Restart }); len(changes) > 0 {
+		if last := changes[len(changes)-1]; last.Verb == rolling.Undo && last.Phase != rolling.Succeeded && last.ToRevision == options.ToRevision {
+			return r.planTakeover(ctx, last)
+		}
+	}
+	reversal, err := r.history.Reversal(options.Pool, options.ToRevision)
+	if err != nil {
+		return err
+	}
+	change, changes, err := r.originals(ctx, reversal)
+	if err != nil {
+		return err
+	}
+	if _, err := r.planSources(changes); err != nil {
+		return err
+	}
+	outlook, err := r.foresee(ctx, change, options.Change)
+	if err != nil {
+		return err
+	}
+	s, last := outlook.Present.Snapshot, reversal[len(reversal)-1]
+	back := reversal.Record(s)
+	if len(back.Pools) == 0 {
+		return fmt.Errorf("the pools of revision %d no longer exist", last.Revision)
+	}
+	r.record.Undoes, r.record.ToRevision, r.record.Pools, r.record.Nodes = back.Undoes, options.ToRevision, back.Pools, back.Nodes
+	r.record.Strategy.MaxUnavailable = cmp.Or(options.MaxUnavailable, last.Strategy.MaxUnavailable)
+	var numbers []string
+	for _, revision := range back.Undoes {
+		numbers = append(numbers, strconv.Itoa(revision))
+	}
+	r.Title = "Undo revision " + strings.Join(numbers, ", ")
+	r.checkOldNames(outlook)
+	r.holdArbiter(s)
+	r.record.WorstFirst(s, last.Culprit)
+	return r.planUndoSteps(ctx, s)
+}
+
+// originals reads what each source was before.
+func (r *run) originals(ctx context.Context, reversal rolling.Reversal) (*proposal.Change, map[string]sourceChange, error) {
+	change, changes := &proposal.Change{Proposal: forecast.Proposal{Configs: map[string]forecast.Proposed{}}}, map[string]sourceChange{}
+	var meddled []string
+	for name, original := range reversal.Originals() {
+		live, err := r.liveSource(ctx, name)
+		if err != nil {
+			return nil, nil, err
+		} else if reversal.Meddled(name, rolling.Digest(live)) {
+			meddled = append(meddled, "machineconfig/"+name)
+		}
+		if original == (rolling.Version{}) {
+			if changes[name] = (sourceChange{live: live}); live != nil {
+				change.Deletes = append(change.Deletes, name)
+			}
+			continue
+		}
+		document, err := r.blob(ctx, original.Secret)
+		wanted := new(mco.Config)
+		if err = cmp.Or(err, json.Unmarshal(document, wanted)); err != nil {
+			return nil, nil, err
+		}
+		changes[name] = sourceChange{live, wanted}
+		change.Configs[name] = forecast.Proposed{Config: wanted, Document: document, Where: func(string) string { return "the saved copy" }}
+	}
+	var problem error
+	if slices.Sort(meddled); len(meddled) > 0 {
+		problem = fmt.Errorf("someone has changed %s since, and that would be lost; make the version that you want, and give it to `oc mco rollout undo` with -f or --delete", mco.ListNames(meddled))
+	}
+	r.Check("sources-unchanged", problem)
+	return change, changes, nil
+}
+
+// checkOldNames wants the sources to render what they did. If that is waived, nodes go to whatever they do render.
+func (r *run) checkOldNames(outlook *proposal.Outlook) {
+	var problems []error
+	for _, foreseen := range outlook.Pools {
+		i := slices.IndexFunc(r.record.Pools, func(p rolling.Pool) bool { return p.Name == foreseen.Name })
+		switch {
+		case i < 0 && foreseen.Verdict != forecast.Unchanged:
+			// It was made since, and selects one of the sources.
+			problems = append(problems, fmt.Errorf("pool/%s has been made since, and would change too", foreseen.Name))
+			i, r.record.Pools = len(r.record.Pools), append(r.record.Pools, poolAsFound(outlook.Present.Pool(foreseen.Name)))
+		case i >= 0 && foreseen.Exact && foreseen.Rendered != r.record.Pools[i].After:
+			problems = append(problems, fmt.Errorf("pool/%s would render %s and not the old %s, since other sources have changed too", foreseen.Name, cmp.Or(foreseen.Rendered, "nothing"), r.record.Pools[i].After))
+		default:
+			continue
+		}
+		if r.record.Pools[i].After = ""; foreseen.Exact {
+			r.record.Pools[i].After = foreseen.Rendered
+		}
+		r.record.Pools[i].Goal = ""
+		r.record.Nodes = slices.DeleteFunc(r.record.Nodes, func(n rolling.Node) bool { return n.Pool == foreseen.Name })
+		if foreseen.Verdict == forecast.Invalid || foreseen.Verdict == forecast.Irreconcilable {
+			r.Check("renders", fmt.Errorf("for pool/%s the old sources are %s: %s", foreseen.Name, foreseen.Verdict, strings.Join(foreseen.Reasons, "; ")))
+		}
+	}
+	if len(problems) > 0 {
+		problems = append(problems, errors.New("if this is skipped, the nodes go to that new config, with no canary or gates"))
+	}
+	r.Check("old-config", errors.Join(problems...))
+}
+
+// planOutsideUndo is for a change that has no record. Only its result shows that it is a way back.
+func (r *run) planOutsideUndo(ctx context.Context, outlook *proposal.Outlook) error {
+	s := outlook.Present.Snapshot
+	r.Title = "Undo: " + mco.ListNames(changeOf(r.record))
+	r.checkForecast(outlook)
+	var problems []error
+	for _, pool := range r.record.Pools {
+		if pool.After != "" && !s.HasConfig(pool.After) {
+			problems = append(problems, fmt.Errorf("pool/%s would render %s, which it has not had before; for a new config use `oc mco rollout start`", pool.Name, pool.After))
+		}
+	}
+	r.Check("old-config", errors.Join(problems...))
+	r.record.WorstFirst(s, "")
+	return r.planUndoSteps(ctx, s)
+}
+
+func (r *run) planUndoSteps(ctx context.Context, s *mco.Snapshot) error {
+	open := r.history.Open(r.record.PoolNames()...)
+	for _, other := range open {
+		r.Warnf("Revision %d is under way, and is aborted first.", other.Revision)
+	}
+	r.Evict = func(ctx context.Context) error {
+		for _, other := range open {
+			if _, err := halt(ctx, r.cluster, other.Revision, "to undo it", r.Report); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return r.planNew(ctx, s)
+}
+
+// undoAtOnce runs under the failed rollout's Leases, and asks nothing.
+func (r *run) undoAtOnce(ctx context.Context) error {
+	options := UndoOptions{DriverOptions: r.options, Pool: r.record.Pools[0].Name, Batch: r.record.Strategy.Batch}
+	options.Show, options.Confirm, options.Timeout, options.Gates = nil, func(ops.Plan) error { return nil }, 0, nil
+	options.Progress = func(line string) { r.Report("undo: " + line) }
+	// A reset takes longer than the update whose timeout has just run out.
+	undo, err := begin(ctx, r.target, options.DriverOptions, rolling.Undo, Strategy{Batch: options.Batch, NodeTimeout: max(r.record.Strategy.NodeTimeout.Duration, DefaultNodeTimeout)})
+	if err != nil {
+		return err
+	}
+	undo.record.Automatic = true
+	result, err := undo.execute(ctx, undo.planUndo(ctx, options))
+	if result != nil {
+		r.result.Undo = &result.Rollout
+	}
+	return err
+}

@@ -1,0 +1,168 @@
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/nodeagent"
+	"github.com/oc-mco/oc-mco/pkg/ops/reset"
+)
+
+const (
+	// resetRetry spaces out the tries on a node that may only be rebooting.
+	resetRetry = 3 * time.Second
+	// rebootRetry does so for a request that may not have arrived.
+	rebootRetry = 15 * time.Second
+)
+
+// work is one task. It runs beside the driver, so it must not read the run's record.
+type work struct {
+	*run
+	node     rolling.Node
+	to       string
+	verb     rolling.Verb
+	revision int
+	timeout  time.Duration
+	notes    *sync.Map
+}
+
+func (w work) say(line string) {
+	w.Report(w.node.Name + ": " + strings.TrimPrefix(line, w.node.Name+": "))
+}
+
+func (w work) do(ctx context.Context) error {
+	switch {
+	case w.node.State == rolling.Gating:
+		return w.runGates(ctx)
+	case w.node.State == rolling.Preparing:
+		return w.Retry(ctx, w.prepare)
+	case w.node.Reset:
+		return w.reset(ctx)
+	}
+	return w.Retry(ctx, w.restart)
+}
+
+func (w work) prepare(ctx context.Context) error {
+	live, err := w.cluster.Node(ctx, w.node.Name)
+	switch {
+	case err != nil:
+	case w.verb == rolling.Restart:
+		// This proves that the agent runs before any pod is evicted. A force file would add a second reboot.
+		_, err = w.nodes.Apply(ctx, live, ondisk.Request{ForceFile: ondisk.ForceRemove})
+	case w.verb == rolling.Start && live.Annotations[mco.AgentKey] != "" && !w.Skips("rescue-copy"):
+		err = w.renewRescueCopy(ctx)
+	}
+	if err != nil || !w.node.Drain {
+		return err
+	}
+	err = w.cluster.Drain(ctx, live, func(line string) {
+		if w.say(line); !strings.HasPrefix(line, "evicted") {
+			w.notes.Store(w.node.Name, line)
+		}
+	})
+	if err == nil {
+		w.notes.Delete(w.node.Name)
+	}
+	return err
+}
+
+func (w work) renewRescueCopy(ctx context.Context) error {
+	options := nodeagent.ChangeOptions{Options: nodeagent.Options{Target: ops.Target{Nodes: []string{w.node.Name}}, Nodes: w.unattended()}}
+	change, err := nodeagent.Install(ctx, w.target, options)
+	if err == nil && change.Nodes[0].Error != "" {
+		err = errors.New(change.Nodes[0].Error)
+	}
+	if err != nil {
+		return fmt.Errorf("renewing the rescue tool's copy, which --skip-check=rescue-copy leaves out: %w", err)
+	}
+	w.say("the rescue tool holds " + change.Nodes[0].Config)
+	return nil
+}
+
+func (r *run) unattended() ops.NodeOptions {
+	options := r.options.Nodes
+	options.SSH.BeforePrompt = nil
+	return options
+}
+
+// restart ties every request to the old boot, so there is exactly one reboot.
+func (w work) restart(ctx context.Context) error {
+	var asked time.Time
+	err := w.cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
+		live := nodes[0]
+		if live.BootID() != w.node.BootID {
+			return live.Alive() && w.daemonRestarted(ctx, live), nil
+		} else if !live.Alive() || time.Since(asked) < rebootRetry {
+			return false, nil
+		}
+		_, err := w.nodes.Apply(ctx, live, ondisk.Request{BootID: w.node.BootID, Reboot: true})
+		if asked = time.Now(); errors.Is(err, host.ErrUnreachable) || errors.Is(err, host.ErrRebooted) {
+			return false, nil
+		}
+		return false, err
+	})
+	if err != nil || !w.node.Cordon {
+		return err
+	}
+	return w.cluster.Writer().SetCordon(ctx, w.node.Name, false)
+}
+
+// daemonRestarted asks the node, since the pod's status and Done may both be from before the reboot.
+func (w work) daemonRestarted(ctx context.Context, live mco.Node) bool {
+	reading, err := w.nodes.Inspect(ctx, live, host.Query{System: true})
+	return err == nil && reading.System().DaemonRuns
+}
+
+// reset returns nil too for a node that no longer needs one.
+func (w work) reset(ctx context.Context) error {
+	options := reset.Options{Node: w.node.Name, ToConfig: w.to, Nodes: w.unattended(), ChangeOptions: ops.ChangeOptions{
+		Timeout: w.timeout, Progress: w.say, Confirm: func(ops.Plan) error { return nil },
+	}}
+	for began, said := time.Now(), ""; ; {
+		needed, err := w.needsReset(ctx)
+		if err == nil && needed {
+			_, err = reset.Run(ctx, w.target, options)
+		}
+		if err == nil || !mayPass(err) || time.Since(began) > w.timeout {
+			return err
+		} else if err.Error() != said {
+			said = err.Error()
+			w.say("its reset is tried again after: " + said)
+		}
+		select {
+		case <-time.After(resetRetry):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func (w work) needsReset(ctx context.Context) (bool, error) {
+	live, err := w.cluster.Node(ctx, w.node.Name)
+	if err != nil || !live.Alive() || live.Degraded() {
+		return err == nil, err
+	}
+	unfinished, err := plan.Record[json.RawMessage]{Cluster: w.cluster, Kind: "reset", Subject: w.node.Name}.Load(ctx)
+	return unfinished != nil && live.Desired() == w.to, err
+}
+
+// mayPass is true of what a node in mid-reboot, or another one's update, would cause.
+func mayPass(err error) bool {
+	refused, isRefusal := errors.AsType[*ops.RefusedError](err)
+	return cluster.Transient(err) || (isRefusal && slices.ContainsFunc(refused.Failed, func(c ops.Check) bool {
+		return c.Name == "node-access" || c.Name == "update-in-flight" || c.Name == "availability"
+	}))
+}
