@@ -46,7 +46,7 @@ unit:
 
 e2e: build image lab
 	@bin/lab fetch
-	go test -count=1 -p 1 -timeout 30m -v -run '$(RUN)' ./test/e2e/...
+	go test -count=1 -p 2 -timeout 30m -v -run '$(RUN)' ./test/e2e/...
 
 demo: build lab
 	@bin/lab demo

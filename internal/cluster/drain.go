@@ -55,7 +55,7 @@ func (c *Cluster) evict(ctx context.Context, node string, report func(string)) e
 		},
 	}
 	finished := make(chan error, 1)
-	go func() { finished <- drain.RunNodeDrain(helper, node) }()
+	go func() { finished <- persist(helper, node, report) }()
 	obstacles := ""
 	for patience := time.Second; ; patience = min(2*patience, 30*time.Second) {
 		select {
@@ -69,6 +69,23 @@ func (c *Cluster) evict(ctx context.Context, node string, report func(string)) e
 				obstacles = now
 				report(obstacles)
 			}
+		}
+	}
+}
+
+// persist tries again as the operator would. The helper flattens its errors, so an outage cannot be told by its type.
+func persist(helper *drain.Helper, node string, report func(string)) error {
+	for first := true; ; first = false {
+		err := drain.RunNodeDrain(helper, node)
+		if err == nil || helper.Ctx.Err() != nil || strings.Contains(err.Error(), "is forbidden") || strings.Contains(err.Error(), "Unauthorized") {
+			return err
+		} else if first {
+			report("draining again after: " + err.Error())
+		}
+		select {
+		case <-time.After(helper.EvictErrorRetryDelay):
+		case <-helper.Ctx.Done():
+			return err
 		}
 	}
 }

@@ -125,9 +125,17 @@ func (d *debugPods) start(ctx context.Context, node mco.Node, patience time.Dura
 		err = fmt.Errorf("%w within %s, perhaps because the pull of %s hangs", errCannotStart, patience, image)
 	}
 	if err != nil {
+		d.discard(ctx, pod)
 		return nil, err
 	}
 	return pod, nil
+}
+
+// discard does not wait for the kubelet, which lets a hanging pull finish first. Until then the pod would block a drain.
+func (d *debugPods) discard(ctx context.Context, pod *corev1.Pod) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	_ = d.cluster.Core.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))
 }
 
 // create waits for the new namespace to get its service account and, on

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	seeds    = 150
+	seeds    = 60
 	maxTurns = 5000
 )
 

@@ -116,6 +116,7 @@ func (l *Lab) spawn(options Options, died context.CancelCauseFunc) error {
 	}
 	defer log.Close()
 	cmd := exec.Command(options.Program, "supervise", l.Dir)
+	cmd.Env = append(os.Environ(), supervisor.LazyGC)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
 	if options.Dir == "" {
 		cmd.Args = append(cmd.Args, "--until-stdin-closes")
@@ -185,7 +186,7 @@ func (l *Lab) Env(folders ...string) []string {
 	for _, folder := range folders {
 		path += folder + string(os.PathListSeparator)
 	}
-	return append(os.Environ(), "PATH="+path+os.Getenv("PATH"), "KUBECONFIG="+l.Kubeconfig(), "KUBECACHEDIR="+l.Path("client-cache"))
+	return append(os.Environ(), "PATH="+path+os.Getenv("PATH"), "KUBECONFIG="+l.Kubeconfig(), "KUBECACHEDIR="+l.Path("client-cache"), supervisor.LazyGC)
 }
 
 // Stop returns once the lab and all that it made are gone.

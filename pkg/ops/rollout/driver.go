@@ -30,8 +30,8 @@ type driver struct {
 	// seen is the version of the record that the watch last showed, and stale is set if that is not ours.
 	seen  string
 	stale bool
-	// trouble is the last error that was worth another try.
-	trouble string
+	// troubled is when an error was last reported that is worth another try.
+	troubled time.Time
 }
 
 type sighting struct {
@@ -83,9 +83,9 @@ func (d *driver) tolerate(err error) error {
 	if err == nil || !cluster.Transient(err) {
 		return err
 	}
-	if !apierrors.IsConflict(err) && err.Error() != d.trouble {
-		d.trouble = err.Error()
-		d.Report("trying again after: " + d.trouble)
+	if !apierrors.IsConflict(err) && time.Since(d.troubled) > time.Minute {
+		d.troubled = time.Now()
+		d.Report("trying again after: " + err.Error())
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,61 +24,10 @@ import (
 // patience bounds each wait for a condition.
 const patience = 90 * time.Second
 
-// Main runs a package's tests on one lab, which it stores in shared.
-func Main(m *testing.M, options lab.Options, shared **lab.Lab) int {
-	if reason := lab.RealNodesUnavailable(); reason != "" && !options.Simulated {
-		return leaveOut("every test on real nodes: " + reason)
-	}
-	options.Program, options.Log = Bin("lab"), os.Stdout
-	l, err := lab.Start(context.Background(), options)
-	if err != nil {
-		fmt.Println("The lab did not start (make e2e builds what it needs):", err)
-		return 1
-	}
-	*shared = l
-	code := m.Run()
-	if l.Tools.OC == "" {
-		code = max(code, leaveOut("oc, in whose place kubectl was used: put it or micromamba on PATH"))
-	}
-	if err := l.Stop(); err != nil {
-		fmt.Println(err)
-		return 1
-	}
-	return code
-}
-
-func leaveOut(what string) int {
-	fmt.Println("LEFT OUT:", what)
-	if os.Getenv("CI") != "" {
-		fmt.Println("In CI nothing may be left out.")
-		return 1
-	}
-	return 0
-}
-
 // Cluster is a lab in the hands of one test, which every error ends.
 type Cluster struct {
 	*lab.Lab
 	T *testing.T
-}
-
-// spoiltBy names the test that left the lab unhealthy, so that later ones do not each wait for it.
-var spoiltBy string
-
-// Use waits for a healthy lab, and demands that the test leaves it so.
-func Use(t *testing.T, l *lab.Lab) Cluster {
-	t.Helper()
-	if spoiltBy != "" {
-		t.Fatal("not run, since the lab did not recover from", spoiltBy)
-	}
-	c := Cluster{l, t}
-	c.Settle()
-	t.Cleanup(func() {
-		spoiltBy = t.Name()
-		c.Settle()
-		spoiltBy = ""
-	})
-	return c
 }
 
 // Ctx also works in a test's clean-up.

@@ -49,7 +49,12 @@ type Process struct {
 // Start runs a command, found on the PATH of env, without a terminal.
 func Start(t *testing.T, env []string, command ...string) *Process {
 	t.Helper()
-	p := &Process{Cmd: exec.CommandContext(t.Context(), "env", command...), t: t}
+	ctx := t.Context()
+	if ctx.Err() != nil {
+		// The test is cleaning up.
+		ctx = Cluster{}.Ctx()
+	}
+	p := &Process{Cmd: exec.CommandContext(ctx, "env", command...), t: t}
 	p.Env, p.Stdout, p.Stderr = env, &p.stdout, &p.stderr
 	Must(t, p.Start())
 	return p

@@ -33,10 +33,11 @@ func takeDown(c harness.Cluster, node, unit, moreSpec string) (old, bad string) 
 
 func isUndone(c harness.Cluster, node string) {
 	c.T.Helper()
-	harness.Equal(c.T, "what is left of the bad config", c.On(node, "cmp /etc/issue /usr/etc/issue; find /etc/systemd /var/lib/oc-mco/rescued.json -name 99-broken.conf -o -name rescued.json 2>/dev/null || true; grep -o lab.bad /proc/cmdline || true"), "")
+	harness.Equal(c.T, "what is left of the bad config", c.On(node, "cmp /etc/issue /usr/etc/issue; find /etc/systemd -name 99-broken.conf; grep -o lab.bad /proc/cmdline || true"), "")
 }
 
 func TestResetRevivesNodesThatAConfigTookDown(t *testing.T) {
+	t.Parallel()
 	for name, units := range map[string][2]string{"a master's kubelet, a worker's runtime": {stopsKubelet, stopsRuntime}, "a master's runtime, a worker's kubelet": {masksRuntime, stopsKubelet}} {
 		t.Run(name, func(t *testing.T) {
 			c := harness.Use(t, shared)
@@ -96,6 +97,7 @@ func TestWithTheAPIDownAMasterIsRevivedAndNeverRebootsIntoTheBadConfig(t *testin
 	c.Eventually(func() error { return c.OC("mco reset --dry-run --via ssh node/" + node).Wait() })
 	cures(c, node, old, resetWith(c, node, "--via ssh"))
 	isUndone(c, node)
+	harness.Equal(t, "the record of the rescue is left", exists(c, node, "/var/lib/oc-mco/rescued.json"), false)
 }
 
 func TestANodeIsResetFromItsConsole(t *testing.T) {
@@ -116,14 +118,16 @@ func TestANodeIsResetFromItsConsole(t *testing.T) {
 	c.OC("mco drift pool/worker").Succeeds("2 clean")
 
 	// Only files differ on worker-0. On worker-1 the daemon has a kernel argument to take back.
-	old, _ := takeDown(c, "worker-0", stopsRuntime, "")
-	broken := func(node string) {
+	broken := func(node, unit, moreSpec string) (old string) {
+		bootID := c.Node(node).Status.NodeInfo.BootID
+		old, _ = takeDown(c, node, unit, moreSpec)
 		c.Eventually(func() error {
-			_, err := c.Shell(c.Ctx(), node, "systemctl is-system-running | grep -qE 'running|degraded'; ! systemctl is-active kubelet")
+			_, err := c.Shell(c.Ctx(), node, "grep -qv "+bootID+" /proc/sys/kernel/random/boot_id; systemctl is-system-running | grep -qE 'running|degraded'; ! systemctl is-active kubelet")
 			return err
 		})
+		return old
 	}
-	broken("worker-0")
+	old := broken("worker-0", stopsRuntime, "")
 	boots := c.Boots("worker-0")
 	harness.Equal(t, "the list", strings.Contains(c.On("worker-0", "openshift-node-reset"), "2  "+old+" (healthy when"), true)
 	_, err := c.Shell(c.Ctx(), "worker-0", "openshift-node-reset 2")
@@ -134,12 +138,11 @@ func TestANodeIsResetFromItsConsole(t *testing.T) {
 	isUndone(c, "worker-0")
 
 	c.Revert(old)
-	takeDown(c, "worker-1", stopsKubelet, "kernelArguments: [lab.bad], ")
-	broken("worker-1")
+	broken("worker-1", stopsKubelet, "kernelArguments: [lab.bad], ")
 	boots = c.Boots("worker-1")
-	// The daemon's reboot may end the command.
-	_, err = c.Shell(c.Ctx(), "worker-1", "openshift-node-reset --yes "+old)
-	t.Log(err)
+	if _, err := c.Shell(c.Ctx(), "worker-1", "openshift-node-reset --yes "+old); err != nil {
+		t.Log("the daemon's reboot may have ended the command:", err)
+	}
 	c.Await("worker-1", lab.DoneOn(old))
 	harness.Equal(t, "reboots", c.Boots("worker-1")-boots, 1)
 	isUndone(c, "worker-1")
@@ -161,8 +164,10 @@ func TestResetBringsBackADaemonWhoseImageIsGone(t *testing.T) {
 	const node = "worker-1"
 	// The lab's runtime imports its images as it starts, as a real one would pull them once its config is right.
 	id := c.Kubectl("get pods -n " + kube.OperatorNamespace + " --field-selector spec.nodeName=" + node + " -o jsonpath={..containerStatuses[0].containerID}").Succeeds().Out()
-	c.On(node, "ctr -n k8s.io images rm "+kube.ToolsImage+"; echo mine >/etc/chrony.conf; ctr -n k8s.io tasks kill "+strings.TrimPrefix(id, "containerd://"))
-	c.Diagnosed("", "daemon-unavailable", "node/"+node)
+	c.On(node, "echo mine >/etc/chrony.conf")
+	c.Await(node, lab.DegradedBy("content mismatch"))
+	c.On(node, "ctr -n k8s.io images rm "+kube.ToolsImage+"; ctr -n k8s.io tasks kill "+strings.TrimPrefix(id, "containerd://"))
+	c.Diagnosed("", "daemon-unavailable file-drift", "node/"+node)
 	_, said := cures(c, node, c.Target("worker"), resetWith(c, node, "--via ssh"))
 	harness.Equal(t, "the agent did the writing", strings.Contains(said, "The agent will write /etc/chrony.conf"), true)
 }

@@ -3,10 +3,11 @@
 package nodes
 
 import (
-	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -76,22 +77,28 @@ func TestLabDaemonCannotCancelAnUpdate(t *testing.T) {
 }
 
 func TestLabLeavesNothingWhenItsOwnerIsKilled(t *testing.T) {
-	traces := func() string {
-		folders, _ := filepath.Glob("/tmp/oc-mco-lab-[0-9]*")
-		cgroups, _ := exec.Command("find", "/sys/fs/cgroup", "-name", "oc-mco-lab-*", "-prune").Output()
+	t.Parallel()
+	c := harness.Cluster{T: t}
+	onHost := func() string {
 		mounts, _ := os.ReadFile("/proc/self/mounts")
 		links, _ := filepath.Glob("/sys/class/net/*")
-		return strings.Join(append(folders, links...), "\n") + string(cgroups) + string(mounts)
+		return strings.Join(links, "\n") + string(mounts)
 	}
-	c := harness.Cluster{Lab: shared, T: t}
-	before := traces()
+	before := onHost()
 	demo := harness.Start(t, os.Environ(), harness.Bin("lab"), "demo")
 	c.AwaitOutput(demo, "are up")
-	harness.Equal(t, "a second lab leaves traces while it runs", traces() != before, true)
+	// Other labs come and go meanwhile, so this goes by its own supervisor: PID PROGRAM supervise FOLDER.
+	supervisor := strings.Fields(harness.Start(t, os.Environ(), "pgrep", "-af", "-P", strconv.Itoa(demo.Process.Pid), "supervise").Succeeds().Out())
+	traces := func() []string {
+		folders, _ := filepath.Glob(supervisor[3])
+		cgroups, _ := exec.Command("find", "/sys/fs/cgroup", "-name", "oc-mco-lab-*", "-prune", "-name", "oc-mco-lab-"+supervisor[0], "-print").Output()
+		return append(folders, strings.Fields(string(cgroups))...)
+	}
+	harness.Equal(t, "a folder and cgroups while it runs", len(traces()) > 1, true)
 	harness.Must(t, demo.Process.Signal(syscall.SIGKILL))
 	c.Eventually(func() error {
-		if after := traces(); after != before {
-			return errors.New("left behind:\n" + after)
+		if left := traces(); len(left) > 0 || onHost() != before {
+			return fmt.Errorf("left behind: %v\n%s", left, onHost())
 		}
 		return nil
 	})

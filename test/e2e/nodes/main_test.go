@@ -24,11 +24,9 @@ const (
 	quietFile = "/etc/nmstate/openshift/lab.yml"
 )
 
-var shared *lab.Lab
+var shared = &harness.Labs{Options: lab.Options{Masters: 3, Workers: 2, Images: []string{harness.Bin("mco-agent.tar")}}, Lanes: 3}
 
-func TestMain(m *testing.M) {
-	os.Exit(harness.Main(m, lab.Options{Masters: 3, Workers: 2, Images: []string{harness.Bin("mco-agent.tar")}}, &shared))
-}
+func TestMain(m *testing.M) { os.Exit(shared.Main(m)) }
 
 // runApp starts a pod on a node. If held, a disruption budget forbids its eviction.
 func runApp(c harness.Cluster, node string, held bool) {

@@ -40,7 +40,7 @@ func TestResetByAFirstBoot(t *testing.T) {
 	old, bad := c.ChangePool("worker", true, manifest(`extensions: [usbguard], config: {ignition: {version: 3.2.0}, storage: {files: [{path: /usr/lib/x, contents: {source: "data:,"}}]}}`))
 	refuses("--to-config "+bad, "extensions", "/usr/lib/x is on a part of the disk")
 	c.Revert(old)
-	_, next := c.ChangePool("worker", true, manifest(`config: {ignition: {version: 3.2.0}, storage: {files: [{path: /etc/empty.conf}]},
+	_, next := c.ChangePool("worker", true, manifest(`config: {ignition: {version: 3.2.0}, storage: {files: [{path: /etc/empty.conf, contents: {source: "data:,"}}]},
 		systemd: {units: [{name: fresh.service, enabled: true, contents: "[Service]\nType=oneshot\nExecStart=/bin/touch /run/fresh\n[Install]\nWantedBy=multi-user.target\n"}]}}`))
 
 	c.On(node, "echo mine >/etc/chrony.conf; mount -o remount,rw /boot; dd if=/dev/zero of=/boot/fill bs=4k count=1; mount -o remount,ro,size=4k /boot")

@@ -86,6 +86,7 @@ func TestABlockedDrainLeavesTheNodeAsItWas(t *testing.T) {
 }
 
 func TestAKilledResetIsFinishedByTheSameCommand(t *testing.T) {
+	t.Parallel()
 	for _, moment := range []string{"held by disruption budget", "the daemon is updating"} {
 		t.Run(moment, func(t *testing.T) {
 			c := harness.Use(t, shared)

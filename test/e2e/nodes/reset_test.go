@@ -168,10 +168,8 @@ func TestResetToAConfigThatTheDaemonRebootsForByItself(t *testing.T) {
 }
 
 func TestResetOfASingleNodeSkipsTheDrainAndOutlastsTheAPI(t *testing.T) {
-	single, err := lab.Start(t.Context(), lab.Options{Program: harness.Bin("lab"), Masters: 1, Log: t.Output()})
-	harness.Must(t, err)
-	t.Cleanup(func() { harness.Must(t, single.Stop()) })
-	c := harness.Use(t, single)
+	t.Parallel()
+	c := harness.Own(t, lab.Options{Masters: 1})
 	runApp(c, "master-0", true)
 	_, said := cures(c, "master-0", c.Target("master"), func() *harness.Process {
 		link, bootID := c.NewLink(), c.Node("master-0").Status.NodeInfo.BootID

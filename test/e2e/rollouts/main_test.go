@@ -26,11 +26,9 @@ const (
 	inOrder = " --order worker-0,worker-1,worker-2,worker-3 "
 )
 
-var shared *lab.Lab
+var shared = &harness.Labs{Options: lab.Options{Masters: 3, Workers: 4, Simulated: true}}
 
-func TestMain(m *testing.M) {
-	os.Exit(harness.Main(m, lab.Options{Masters: 3, Workers: 4, Simulated: true}, &shared))
-}
+func TestMain(m *testing.M) { os.Exit(shared.Main(m)) }
 
 // use gives a lab without a history, and afterwards has the operator take back whatever is left.
 func use(t *testing.T) harness.Cluster {

@@ -59,10 +59,7 @@ func observe(c harness.Cluster, role string) func() (order []string, most int) {
 }
 
 func TestAHundredNodesKeepToTheBudgetAndTheOrder(t *testing.T) {
-	fleet, err := lab.Start(t.Context(), lab.Options{Program: harness.Bin("lab"), Masters: 1, Workers: 100, Simulated: true, Log: t.Output()})
-	harness.Must(t, err)
-	t.Cleanup(func() { harness.Must(t, fleet.Stop()) })
-	c := harness.Use(t, fleet)
+	c := harness.Own(t, lab.Options{Masters: 1, Workers: 100, Simulated: true})
 	harness.Must(t, c.PatchPool(c.Ctx(), "worker", `{"spec":{"maxUnavailable":"10%"}}`))
 	// Each node has a zone of its own, so that the order is neither by name nor by age.
 	var want []string

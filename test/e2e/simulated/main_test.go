@@ -18,11 +18,9 @@ import (
 
 const workers = 30
 
-var shared *lab.Lab
+var shared = &harness.Labs{Options: lab.Options{Masters: 3, Workers: workers, Simulated: true}}
 
-func TestMain(m *testing.M) {
-	os.Exit(harness.Main(m, lab.Options{Masters: 3, Workers: workers, Simulated: true}, &shared))
-}
+func TestMain(m *testing.M) { os.Exit(shared.Main(m)) }
 
 func TestLabRollsAPoolWithinMaxUnavailable(t *testing.T) {
 	c := harness.Use(t, shared)

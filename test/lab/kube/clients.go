@@ -9,6 +9,7 @@ import (
 	mcfgclient "github.com/openshift/client-go/machineconfiguration/clientset/versioned/typed/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -49,7 +50,9 @@ func Connect(kubeconfig string) (*Clients, error) {
 // NewClients builds the clients for a connection.
 func NewClients(config *rest.Config) (*Clients, error) {
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	core, err := kubernetes.NewForConfig(config)
+	protobuf := rest.CopyConfig(config)
+	protobuf.ContentType, protobuf.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
+	core, err := kubernetes.NewForConfig(protobuf)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +99,9 @@ func ForRules(config *mcfgv1.MachineConfig) *mco.Config {
 // Until repeats check until it passes. If ctx ends first, the last failure is the error.
 func Until(ctx context.Context, check func() error) error {
 	var last error
-	_ = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(context.Context) (bool, error) {
+	// A long wait needs fewer looks.
+	pace := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.2, Steps: 20, Cap: 400 * time.Millisecond}
+	_ = pace.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) {
 		if err := check(); last == nil || err == nil || ctx.Err() == nil {
 			last = err
 		}

@@ -24,6 +24,9 @@ plugins:
     defaults: {enforce: restricted, enforce-version: latest}
 `
 
+// LazyGC trades memory for processor time, which several labs on two cores are short of.
+const LazyGC = "GOGC=400"
+
 // addresses says where the control plane listens.
 type addresses struct {
 	host                                        string
@@ -83,7 +86,7 @@ func (c *controlPlane) startAPI(ctx context.Context) error {
 		"--bind-address="+c.host, "--advertise-address="+c.host, "--secure-port="+c.apiPort, "--endpoint-reconciler-type=none",
 		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--client-ca-file=ca.crt",
 		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--admission-control-config-file=admission.yaml",
-		"--allow-privileged", "--service-cluster-ip-range=10.214.0.0/24", "--service-account-issuer=https://lab.invalid",
+		"--allow-privileged", "--enable-priority-and-fairness=false", "--service-cluster-ip-range=10.214.0.0/24", "--service-account-issuer=https://lab.invalid",
 		"--service-account-key-file=server.key", "--service-account-signing-key-file=server.key",
 		"--kubelet-client-certificate=admin.crt", "--kubelet-client-key=admin.key", "--kubelet-preferred-address-types=InternalIP")
 	return kube.Until(ctx, func() error { return c.Core.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() })
@@ -119,7 +122,7 @@ func (c *controlPlane) keepRunning(ctx context.Context, runs <-chan bool, progra
 		for {
 			run, kill := context.WithCancel(ctx)
 			cmd := exec.CommandContext(run, program, arguments...)
-			cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = c.spec.Dir, log, log, []string{}
+			cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = c.spec.Dir, log, log, []string{LazyGC}
 			ended := make(chan error)
 			go func() { ended <- cmd.Run() }()
 			for wanted := true; wanted; {

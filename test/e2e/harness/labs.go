@@ -1,0 +1,105 @@
+//go:build unix
+
+package harness
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/oc-mco/oc-mco/test/lab"
+)
+
+// Labs lends a package's tests one lab each, and starts those as they are needed.
+type Labs struct {
+	lab.Options
+	// Lanes is how many tests run at once, if more than one. They mostly wait.
+	Lanes int
+
+	mutex     sync.Mutex
+	idle      []*lab.Lab
+	withoutOC bool
+}
+
+// Main runs a package's tests.
+func (labs *Labs) Main(m *testing.M) int {
+	if reason := lab.RealNodesUnavailable(); reason != "" && !labs.Simulated {
+		return leaveOut("every test on real nodes: " + reason)
+	}
+	// The command line is parsed later, so -parallel still wins.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(labs.Lanes, 1)))
+	code := m.Run()
+	if labs.withoutOC {
+		code = max(code, leaveOut("oc, in whose place kubectl was used: put it or micromamba on PATH"))
+	}
+	for _, l := range labs.idle {
+		if err := l.Stop(); err != nil {
+			fmt.Println(err)
+			code = 1
+		}
+	}
+	return code
+}
+
+func leaveOut(what string) int {
+	fmt.Println("LEFT OUT:", what)
+	if os.Getenv("CI") != "" {
+		fmt.Println("In CI nothing may be left out.")
+		return 1
+	}
+	return 0
+}
+
+// Use lends a healthy lab, and demands that the test leaves it so. After a failure it is not used again.
+func Use(t *testing.T, labs *Labs) Cluster {
+	t.Helper()
+	if labs.Lanes > 1 {
+		t.Parallel()
+	}
+	c := Cluster{labs.take(t), t}
+	t.Cleanup(func() {
+		if t.Failed() {
+			Must(t, c.Stop())
+			return
+		}
+		labs.mutex.Lock()
+		defer labs.mutex.Unlock()
+		labs.idle, labs.withoutOC = append(labs.idle, c.Lab), c.Tools.OC == ""
+	})
+	t.Cleanup(c.Settle)
+	return c
+}
+
+// take starts one lab at a time, which is faster than all at once.
+func (labs *Labs) take(t *testing.T) (l *lab.Lab) {
+	labs.mutex.Lock()
+	defer labs.mutex.Unlock()
+	if len(labs.idle) == 0 {
+		return start(t, labs.Options)
+	}
+	l, labs.idle = labs.idle[0], labs.idle[1:]
+	return l
+}
+
+// Own starts a lab for one test.
+func Own(t *testing.T, options lab.Options) Cluster {
+	t.Helper()
+	c := Cluster{start(t, options), t}
+	t.Cleanup(func() { Must(t, c.Stop()) })
+	t.Cleanup(c.Settle)
+	return c
+}
+
+func start(t *testing.T, options lab.Options) *lab.Lab {
+	t.Helper()
+	options.Program, options.Log = Bin("lab"), t.Output()
+	l, err := lab.Start(context.Background(), options)
+	if err != nil {
+		t.Fatal("The lab did not start (make e2e builds what it needs):", err)
+	}
+	return l
+}
