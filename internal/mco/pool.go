@@ -133,8 +133,8 @@ func JoiningLabels(pool *Pool, have map[string]string) (map[string]string, error
 	return add, nil
 }
 
-// BlamesPause reports whether the machine-config operator is Degraded because a pool that it requires is paused.
+// BlamesPause reports whether the machine-config operator is Degraded over a pool that it requires, as a pause makes it.
+// It does not always say paused: a source that was deleted is reported as not found.
 func BlamesPause(condition configv1.ClusterOperatorStatusCondition, pool string) bool {
-	return condition.Reason == "RequiredPoolsFailed" && strings.Contains(condition.Message, "paused") &&
-		slices.Contains(strings.Fields(strings.ReplaceAll(condition.Message, "'", " ")), pool)
+	return condition.Reason == "RequiredPoolsFailed" && slices.Contains(strings.Fields(strings.ReplaceAll(condition.Message, "'", " ")), pool)
 }

@@ -72,11 +72,17 @@ func Advance(r Record, f Facts) Step {
 	if d.Verb == Undo {
 		// A health check may well delete the node that failed, and that must not strand the others.
 		d.Sync(f.Snapshot)
-	} else if names := d.NewlyDegraded(f.Operators); len(names) > 0 {
+	} else if names := d.NewlyDegraded(f.Operators, f.Pools); len(names) > 0 {
 		d.newlyDegraded = "clusteroperator/" + strings.Join(names, ", clusteroperator/") + " has become Degraded"
 	}
 	if why := d.Interference(f.Snapshot, f.Upgrading); why != "" {
 		d.End(Stopped, why, f.Now)
+	}
+	for i, node := range d.Nodes {
+		// A health check deletes a dead node long before its timeout.
+		if _, exists := d.live[node.Name]; !exists && node.InFlight() && node.State != Preparing {
+			d.fail(&d.Nodes[i], "was deleted before it had passed")
+		}
 	}
 	for i := 0; i < len(d.Nodes) && d.Phase == Running; i++ {
 		d.follow(&d.Nodes[i])
@@ -127,11 +133,13 @@ func (r Record) Interference(s *mco.Snapshot, upgrading bool) string {
 	return ""
 }
 
-// NewlyDegraded leaves out the operators that were so before, and what our own pause does to machine-config.
-func (r Record) NewlyDegraded(operators []*configv1.ClusterOperator) (names []string) {
+// NewlyDegraded leaves out the operators that were so before, and what the pause of any rollout does to machine-config.
+func (r Record) NewlyDegraded(operators []*configv1.ClusterOperator, pools []*mco.Pool) (names []string) {
 	for _, operator := range operators {
 		for _, condition := range operator.Status.Conditions {
-			ours := r.Verb != Restart && operator.Name == "machine-config" && slices.ContainsFunc(r.Pools, func(p Pool) bool { return mco.BlamesPause(condition, p.Name) })
+			ours := operator.Name == "machine-config" && slices.ContainsFunc(pools, func(p *mco.Pool) bool {
+				return p.Annotations[mco.RolloutKey] != "" && mco.BlamesPause(condition, p.Name)
+			})
 			if condition.Type == configv1.OperatorDegraded && condition.Status == configv1.ConditionTrue && !ours && !slices.Contains(r.DegradedOperators, operator.Name) {
 				names = append(names, operator.Name)
 			}

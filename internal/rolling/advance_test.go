@@ -9,6 +9,8 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 const (
@@ -29,6 +31,9 @@ func (w *world) violation(step Step) string {
 		}
 		if _, prepared := w.finished[Task{node.Name, Preparing}]; slices.Contains(step.Aim, node.Name) && (!prepared || (!w.quiet && !m.cordoned) || step.Phase != Running) {
 			return node.Name + " is moved without its drain, or after the end"
+		}
+		if len(step.Aim) > 0 && was.State == Passed && !m.ready {
+			return "a node is moved though " + node.Name + " has died"
 		}
 		if was.State == Pending && node.State != Pending {
 			if why := w.badStart(step, i); why != "" {
@@ -149,7 +154,7 @@ func TestInAHostileWorldEveryRolloutKeepsTheRulesAndCanBeUndone(t *testing.T) {
 	}
 }
 
-func TestOnlyOurOwnPauseExcusesADegradedOperator(t *testing.T) {
+func TestOnlyARolloutsPauseExcusesADegradedOperator(t *testing.T) {
 	degraded := func(name, reason, message string) *configv1.ClusterOperator {
 		return &configv1.ClusterOperator{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: configv1.ClusterOperatorStatus{
 			Conditions: []configv1.ClusterOperatorStatusCondition{{Type: configv1.OperatorDegraded, Status: configv1.ConditionTrue, Reason: reason, Message: message}},
@@ -163,14 +168,37 @@ func TestOnlyOurOwnPauseExcusesADegradedOperator(t *testing.T) {
 	}{
 		{"master", paused, ""},
 		{"master", degraded("machine-config", "RequiredPoolsFailed", "error required MachineConfigPool 'master' is paused and can not sync until it is unpaused"), ""},
+		{"master", degraded("machine-config", "RequiredPoolsFailed", `MachineConfigPool master has not progressed to latest configuration: "99-a" not found`), ""},
 		{"worker", paused, "machine-config"},
 		{"master", degraded("machine-config", "MachineConfigDaemonFailed", "master is paused"), "machine-config"},
 		{"master", degraded("dns", "", ""), "dns"},
 		{"master", degraded("before", "", ""), ""},
 	} {
-		record := Record{Verb: Start, Pools: []Pool{{Name: c.pool}}, DegradedOperators: []string{"before"}}
-		if got := strings.Join(record.NewlyDegraded([]*configv1.ClusterOperator{c.operator}), ""); got != c.want {
+		record := Record{DegradedOperators: []string{"before"}}
+		pools := []*mco.Pool{{ObjectMeta: metav1.ObjectMeta{Name: c.pool, Annotations: map[string]string{mco.RolloutKey: "1"}}}, {ObjectMeta: metav1.ObjectMeta{Name: "master"}}}
+		if got := strings.Join(record.NewlyDegraded([]*configv1.ClusterOperator{c.operator}, pools), ""); got != c.want {
 			t.Errorf("%s, %+v: got %q", c.pool, c.operator.Status, got)
 		}
+	}
+}
+
+func TestALostCanaryFailsTheRolloutAndAnotherTakesItsPlace(t *testing.T) {
+	w := &world{limits: map[string]int{"worker": 3}, record: Record{Verb: Start, Phase: Running, Pools: []Pool{{Name: "worker", After: "new", Base: "old"}}}}
+	w.record.Nodes = []Node{{Name: "lost", Pool: "worker", Canary: true, State: Moving}}
+	for _, name := range []string{"a", "b", "c"} {
+		w.machines = append(w.machines, &machine{name: name, pool: "worker", current: "old", desired: "old", ready: true})
+		w.record.Nodes = append(w.record.Nodes, Node{Name: name, Pool: "worker", State: Pending})
+	}
+	record := Advance(w.record, w.facts()).Record
+	if record.Phase != Failed {
+		t.Errorf("got %s: %s", record.Phase, record.Reason)
+	}
+	for _, what := range []string{"the new canary", "the node that failed"} {
+		record.Reopen(w.snapshot(), w.now)
+		record = Advance(record, w.facts()).Record
+		if got := record.Names(Node.InFlight); !slices.Equal(got, []string{"a"}) {
+			t.Errorf("%v start, not %s alone", got, what)
+		}
+		record.Nodes[0].Canary, record.Nodes[0].State = false, NodeFailed
 	}
 }

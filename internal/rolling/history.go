@@ -46,6 +46,29 @@ func (h History) Successor(r Record) int {
 	return later[0].Revision
 }
 
+// Unfinished lists the changes that have not succeeded, and are still their pools' last.
+func (h History) Unfinished() History {
+	return h.Where(func(r Record) bool { return r.Phase != Succeeded && r.Verb != Restart && h.Successor(r) == 0 })
+}
+
+// LastChange is what an undo of a pool, or of any, is about. An unfinished one comes before a later success elsewhere.
+func (h History) LastChange(pool string) (Record, error) {
+	changes, unfinished := h.Of(pool).Where(func(r Record) bool { return r.Verb != Restart }), h.Unfinished().Of(pool)
+	switch {
+	case len(unfinished) > 1:
+		return Record{}, ambiguous(unfinished, "unfinished")
+	case len(unfinished) == 1:
+		return unfinished[0], nil
+	case len(changes) == 0:
+		return Record{}, errors.New("there is no rollout to undo; for a change that was applied without this tool, give the good version with -f, or --delete NAME")
+	}
+	return changes[len(changes)-1], nil
+}
+
+func ambiguous(h History, how string) error {
+	return fmt.Errorf("revisions %d and %d are both %s; name pool/%s or pool/%s", h[0].Revision, h[1].Revision, how, h[0].Pools[0].Name, h[1].Pools[0].Name)
+}
+
 // UndoneBy is the finished undo of a revision, or 0.
 func (h History) UndoneBy(revision int) int {
 	if i := slices.IndexFunc(h, func(r Record) bool { return r.Phase == Succeeded && slices.Contains(r.Undoes, revision) }); i >= 0 {
@@ -59,7 +82,7 @@ func (h History) Pick(pool string, revision int) (Record, error) {
 	candidates := h.Of(pool).Where(func(r Record) bool { return revision == 0 || r.Revision == revision })
 	switch open := candidates.Where(func(r Record) bool { return r.Phase == Running }); {
 	case len(open) > 1:
-		return Record{}, fmt.Errorf("revisions %d and %d are both under way; name pool/%s or pool/%s", open[0].Revision, open[1].Revision, open[0].Pools[0].Name, open[1].Pools[0].Name)
+		return Record{}, ambiguous(open, "under way")
 	case len(open) == 1:
 		return open[0], nil
 	case len(candidates) > 0:

@@ -47,3 +47,14 @@ func TestTimeLeftGoesByTheNodesSoFar(t *testing.T) {
 		t.Errorf("got %s", left)
 	}
 }
+
+func TestABareUndoMeansTheUnfinishedRollout(t *testing.T) {
+	history := History{{Revision: 1, Phase: Failed, Pools: []Pool{{Name: "master"}}}, {Revision: 2, Phase: Succeeded, Pools: []Pool{{Name: "worker"}}}}
+	if reversal, err := history.Reversal("", 0); err != nil || reversal[0].Revision != 1 {
+		t.Errorf("got %+v, %v", reversal, err)
+	}
+	history[1].Phase = Stopped
+	if _, err := history.Reversal("", 0); err == nil {
+		t.Error("it guessed between two")
+	}
+}

@@ -31,7 +31,9 @@ func (r Record) poolsOf(s *mco.Snapshot) map[string]string {
 // Sync drops the nodes that have left, adds those that have joined, and looks again at which have to move.
 func (r *Record) Sync(s *mco.Snapshot) {
 	pools, live := r.poolsOf(s), byName(s)
-	r.Nodes = slices.DeleteFunc(r.Nodes, func(n Node) bool { return pools[n.Name] != n.Pool })
+	gone := func(n Node) bool { return pools[n.Name] != n.Pool }
+	lostCanary := r.Verb != Undo && slices.ContainsFunc(r.Nodes, func(n Node) bool { return gone(n) && n.Canary && n.State != Passed })
+	r.Nodes = slices.DeleteFunc(r.Nodes, gone)
 	for _, node := range r.Nodes {
 		delete(pools, node.Name)
 	}
@@ -54,6 +56,9 @@ func (r *Record) Sync(s *mco.Snapshot) {
 			node.State, node.Started, node.Ended = Pending, time.Time{}, time.Time{}
 		}
 	}
+	if i := slices.IndexFunc(r.Nodes, func(n Node) bool { return n.State == Pending && !n.Canary }); lostCanary && i >= 0 {
+		r.Nodes[i].Canary = true
+	}
 }
 
 func (r Record) astray(n Node, live mco.Node) bool {
@@ -73,6 +78,9 @@ func (r *Record) Reopen(s *mco.Snapshot, now time.Time) {
 		if !node.InFlight() && node.State != NodeFailed {
 			continue
 		}
+		// No further node starts until the one that failed has passed.
+		node.Canary = node.Canary || (node.State == NodeFailed && r.Verb != Undo)
+		node.Reset = node.Reset || (r.Verb == Undo && needsReset(is))
 		moved := is.Desired() == r.To(*node)
 		if r.Verb == Restart {
 			moved = node.BootID != "" && (is.BootID() != node.BootID || !is.Alive())

@@ -2,7 +2,6 @@ package rolling
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -27,11 +26,10 @@ func (h History) Reversal(pool string, toRevision int) (Reversal, error) {
 		}
 		return Reversal(changes), nil
 	}
-	if len(changes) == 0 {
-		return nil, errors.New("there is no rollout to undo; for a change that was applied without this tool, give the good version with -f, or --delete NAME")
-	}
-	last := changes[len(changes)-1]
-	if last.Verb == Undo {
+	last, err := h.LastChange(pool)
+	if err != nil {
+		return nil, err
+	} else if last.Verb == Undo {
 		return nil, fmt.Errorf("the last change, revision %d, is an undo already; to go further, name one of `oc mco rollout history` with --to-revision", last.Revision)
 	}
 	return Reversal{last}, nil

@@ -86,6 +86,9 @@ func (d *decider) aimObstacle(n *Node) string {
 	switch live := d.live[n.Name]; {
 	case !live.Alive() || !live.Done() || live.Updating():
 		return "it is no longer Ready and Done"
+	case d.casualties() != "":
+		// Not so for an operator that has degraded, of which this node's own drain may be the cause.
+		return d.casualties()
 	case d.costsNothing(live) || (n.Drain && !live.ControlPlane()):
 		return ""
 	}
@@ -113,7 +116,7 @@ func (d *decider) aimNodes() {
 // startNodes fills the free slots in order. Only an undo passes a node by.
 func (d *decider) startNodes() {
 	pending := slices.ContainsFunc(d.Nodes, In(Pending))
-	byRequest, byCluster := d.requestedWait(pending), d.aftermath()
+	byRequest, byCluster := d.requestedWait(pending), cmp.Or(d.casualties(), d.newlyDegraded)
 	blamed := byCluster != "" && slices.ContainsFunc(d.Nodes, In(Passed))
 	for i, open := 0, byRequest+byCluster == ""; i < len(d.Nodes) && open; i++ {
 		n := &d.Nodes[i]
@@ -158,12 +161,12 @@ func (d *decider) requestedWait(pending bool) string {
 	return ""
 }
 
-// aftermath finds harm that showed only after a node had passed.
-func (d *decider) aftermath() string {
+// casualties finds harm that showed only after a node had passed.
+func (d *decider) casualties() string {
 	if down := d.Names(func(n Node) bool { return n.State == Passed && !d.live[n.Name].Alive() }); len(down) > 0 && d.Verb != Undo {
 		return mco.ListNames(down) + " had passed, and is now NotReady"
 	}
-	return d.newlyDegraded
+	return ""
 }
 
 func (d *decider) awaitsPromotion() bool {
@@ -210,7 +213,7 @@ func (d *decider) startObstacle(n *Node) string {
 		return NotYetRolledBack(live)
 	case d.costsNothing(live):
 		return ""
-	case !Sound(live):
+	case !Sound(live) && d.Verb != Undo:
 		return fmt.Sprintf("%s is next, and is %s", n.Name, Ailment(live))
 	}
 	return d.admit(n, false)

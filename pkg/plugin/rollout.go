@@ -146,9 +146,13 @@ node is checked again. Gates are not stored, so to take over, give them again.`,
 	}
 	f := a.addDriverFlags(cmd)
 	f.addGates(cmd)
-	timeout := cmd.Flags().Duration("node-timeout", 0, "How long a node may take (default: as the rollout was started)")
+	f.addPace(cmd)
+	f.strategy.NodeTimeout, cmd.Flags().Lookup("node-timeout").DefValue = 0, "as it was started"
 	cmd.RunE = a.driving(f, func(ctx context.Context, cluster *ops.Cluster, pool string) (*rollout.Result, error) {
-		return rollout.Resume(ctx, cluster, rollout.ResumeOptions{DriverOptions: f.DriverOptions, Which: rollout.Which{Pool: pool}, NodeTimeout: *timeout})
+		return rollout.Resume(ctx, cluster, rollout.ResumeOptions{
+			DriverOptions: f.DriverOptions, Which: rollout.Which{Pool: pool},
+			Batch: f.strategy.Batch, MaxUnavailable: f.strategy.MaxUnavailable, NodeTimeout: f.strategy.NodeTimeout,
+		})
 	})
 	return cmd
 }

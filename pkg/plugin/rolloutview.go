@@ -120,7 +120,7 @@ func (a *app) printOutcome(result *rollout.Result) {
 		case r.State == rollout.Aborted:
 			a.printf("pool/%s stays paused", pool.Name)
 		case r.State == rollout.Succeeded && pool.WasPaused:
-			a.printf("pool/%s is paused, as it was found: %s pool unpause %[1]s", pool.Name, a.prefix)
+			a.printf("pool/%s stays paused; `%s pool unpause %[1]s` says what would follow", pool.Name, a.prefix)
 		}
 	}
 }

@@ -54,7 +54,7 @@ func (r *run) planChange(ctx context.Context, given Change, order rolling.Order)
 	if err != nil {
 		return err
 	} else if len(r.record.Sources) == 0 {
-		return r.nothingToApply(outlook.Present.Snapshot)
+		return r.nothingToApply(outlook.Present.Snapshot, change)
 	}
 	s := outlook.Present.Snapshot
 	if r.addPools(outlook, labelSets); len(r.record.Pools) == 0 {
@@ -99,17 +99,23 @@ func (r *run) foresee(ctx context.Context, change *proposal.Change, given Change
 	return outlook, nil
 }
 
-func (r *run) nothingToApply(s *mco.Snapshot) error {
+func (r *run) nothingToApply(s *mco.Snapshot, change *proposal.Change) error {
 	if r.record.Verb == rolling.Undo {
 		return errors.New("the cluster has these MachineConfigs already. -f takes the good version, and --delete a config that was added; if the sources are right and a node is stuck, use `oc mco reset`")
 	}
-	for _, last := range slices.Backward(r.history) {
-		if last.Phase != rolling.Succeeded && last.Verb == rolling.Start && r.history.Successor(last) == 0 {
-			return fmt.Errorf("the cluster has these MachineConfigs already, and revision %d is unfinished; see `oc mco rollout status`, and `resume` or `undo` it", last.Revision)
+	var pools []string
+	for _, pool := range s.Pools {
+		for _, proposed := range change.Configs {
+			if mco.Selects(pool.Spec.MachineConfigSelector, proposed.Labels) {
+				pools = append(pools, pool.Name)
+			}
 		}
 	}
+	if unfinished := r.history.Unfinished().Where(func(o rolling.Record) bool { return o.Verb == rolling.Start && o.Overlaps(pools...) }); len(unfinished) > 0 {
+		return fmt.Errorf("the cluster has these MachineConfigs already, and %w", isUnfinished(unfinished[0]))
+	}
 	for _, pool := range s.Pools {
-		if pool.Spec.Paused && pool.Spec.Configuration.Name != pool.Status.Configuration.Name {
+		if slices.Contains(pools, pool.Name) && pool.Spec.Paused && pool.Spec.Configuration.Name != pool.Status.Configuration.Name {
 			r.Warnf("pool/%s is paused with an update waiting, which `oc mco rollout start pool/%[1]s` drives.", pool.Name)
 		}
 	}
@@ -121,10 +127,10 @@ func (r *run) nothingToApply(s *mco.Snapshot) error {
 func (r *run) addPools(outlook *proposal.Outlook, labelSets []map[string]string) {
 	for _, foreseen := range outlook.Pools {
 		live := outlook.Present.Pool(foreseen.Name)
-		if !slices.ContainsFunc(labelSets, func(set map[string]string) bool { return mco.Selects(live.Spec.MachineConfigSelector, set) }) {
+		if !selectsAny(live, labelSets) {
 			continue
 		}
-		pool := poolAsFound(live)
+		pool := r.asFound(live)
 		if pool.After, pool.Held = foreseen.Rendered, foreseen.Exact && foreseen.Verdict == forecast.Unchanged && r.record.Verb == rolling.Start; !foreseen.Exact {
 			pool.After = ""
 		}
@@ -149,13 +155,11 @@ func (r *run) checkForecast(outlook *proposal.Outlook) {
 		behind := slices.DeleteFunc(outlook.Present.Members(live), func(n mco.Node) bool {
 			return n.Current() == pool.Current || n.Current() == pool.Rendered || n.Current() == ""
 		})
-		if len(behind) > 0 && r.record.Verb == rolling.Start {
+		if len(behind) > 0 && (r.record.Verb == rolling.Start || r.record.Pool(pool.Name).WasPaused) {
 			pending = append(pending, fmt.Errorf("%s would also get what is waiting in pool/%s; `oc mco diff pool/%[2]s` shows that", mco.ListNames(mco.NodeNames(behind)), pool.Name))
 		}
 	}
 	r.Check("renders", errors.Join(refused...))
 	r.Check("exact-preview", errors.Join(inexact...))
-	if r.record.Verb == rolling.Start {
-		r.Check("pending-changes", errors.Join(pending...))
-	}
+	r.Check("pending-changes", errors.Join(pending...))
 }

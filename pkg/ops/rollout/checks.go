@@ -32,7 +32,7 @@ func (r *run) check(ctx context.Context, s *mco.Snapshot) error {
 	r.Check("other-rollout", otherRollout(r.history.Open(r.record.PoolNames()...)))
 	r.checkHealth(ctx, s)
 	operators, err := cluster.List[configv1.ClusterOperator](ctx, r.cluster, cluster.ClusterOperators, "")
-	if r.record.DegradedOperators = r.record.NewlyDegraded(operators); len(r.record.DegradedOperators) > 0 {
+	if r.record.DegradedOperators = r.record.NewlyDegraded(operators, s.Pools); len(r.record.DegradedOperators) > 0 {
 		r.Warnf("These operators are Degraded already, so they are no gate: %s.", mco.ListNames(r.record.DegradedOperators))
 	}
 	r.Check("operators", err)

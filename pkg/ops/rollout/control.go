@@ -1,8 +1,8 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -45,7 +45,9 @@ func Promote(ctx context.Context, target *ops.Cluster, options ControlOptions) (
 // Abort ends a rollout, and uncordons the nodes that it was draining. Its pools stay paused.
 func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
 	return control(ctx, target, options, "Abort", func(c *cluster.Cluster, p *plan.Plan, record *rolling.Record) error {
-		p.Warnf("%s.", aftermath(*record))
+		if record.Phase == rolling.Succeeded || record.Phase == rolling.Aborted {
+			return mustRun(*record)
+		}
 		p.Add(plan.Step{Description: "End it, wait for its driver to stop, and uncordon the nodes that it was draining", Do: func(ctx context.Context) (err error) {
 			ended, err := halt(ctx, c, record.Revision, "with `rollout abort`", p.Report)
 			if err == nil {
@@ -60,13 +62,13 @@ func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*R
 func steer(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, change func(*rolling.Record) error) (*Result, error) {
 	return control(ctx, target, options, verb, func(c *cluster.Cluster, p *plan.Plan, record *rolling.Record) error {
 		p.Add(plan.Step{Description: "Tell its driver", Do: func(ctx context.Context) error {
-			changed, _, err := amend(ctx, c, record.Revision, func(now *rolling.Record) error { return errors.Join(mustRun(*now), change(now)) })
+			changed, _, err := amend(ctx, c, record.Revision, func(now *rolling.Record) error { return cmp.Or(mustRun(*now), change(now)) })
 			if err == nil {
 				*record = changed
 			}
 			return err
 		}}, plan.RecordPermissions)
-		return change(new(record.Clone()))
+		return cmp.Or(mustRun(*record), change(new(record.Clone())))
 	})
 }
 
@@ -85,9 +87,6 @@ func control(ctx context.Context, target *ops.Cluster, options ControlOptions, v
 	}
 	p, err := plan.New(c, options.ChangeOptions, fmt.Sprintf("%s revision %d", verb, record.Revision))
 	if err == nil {
-		err = mustRun(record)
-	}
-	if err == nil {
 		err = build(c, p, &record)
 	}
 	if err == nil {
@@ -100,12 +99,14 @@ func control(ctx context.Context, target *ops.Cluster, options ControlOptions, v
 	return &Result{Plan: p.Summary, Rollout: rollout, Findings: []doctor.Finding{}}, err
 }
 
-// halt aborts a rollout if it is running, and tidies up once its driver has gone.
+// halt aborts a rollout unless it has succeeded, and tidies up once its driver has gone.
 func halt(ctx context.Context, c *cluster.Cluster, revision int, why string, report func(string)) (rolling.Record, error) {
 	user := c.User(ctx)
 	record, _, err := amend(ctx, c, revision, func(record *rolling.Record) error {
 		if record.Phase == rolling.Running {
 			record.End(rolling.Aborted, "by "+user+", "+why, time.Now())
+		} else if record.Phase == rolling.Failed || record.Phase == rolling.Stopped {
+			record.End(rolling.Aborted, fmt.Sprintf("by %s, after it had %s: %s", user, record.Phase, record.Reason), time.Now())
 		}
 		return nil
 	})

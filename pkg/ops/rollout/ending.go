@@ -49,7 +49,11 @@ func (r *run) moveNodes(ctx context.Context) error {
 func (r *run) diagnose(ctx context.Context) {
 	options := r.options.Doctor
 	// The rollout has been patient already.
-	options.Node, options.StuckAfter = r.record.Culprit, time.Second
+	if options.StuckAfter = time.Second; r.record.Culprit != "" {
+		if _, err := r.cluster.Node(ctx, r.record.Culprit); err == nil {
+			options.Node = r.record.Culprit
+		}
+	}
 	result, err := doctor.Run(ctx, r.target, options)
 	if err != nil {
 		r.Report("the doctor could not look: " + err.Error())
@@ -103,7 +107,9 @@ func (r *run) abandon(ctx context.Context) string {
 	case undo != nil:
 		return "See `oc mco rollout status`"
 	}
-	if err := r.release(ctx); err != nil {
+	if err := r.release(ctx); errors.Is(err, errReplaced) {
+		return "`oc mco rollout status -w` follows it"
+	} else if err != nil {
 		return fmt.Sprintf("%s may be left cordoned (%v). %s", mco.ListNames(r.record.Names(rolling.In(rolling.Preparing))), err, aftermath(r.record))
 	}
 	return aftermath(r.record)
@@ -112,6 +118,7 @@ func (r *run) abandon(ctx context.Context) string {
 // aftermath says how an unfinished rollout has left things, and what can come next.
 func aftermath(record rolling.Record) string {
 	var text []string
+	hint := func(verb string) string { return "`oc mco rollout " + verb + " pool/" + record.Pools[0].Name + "`" }
 	if passed := record.Names(rolling.In(rolling.Passed)); len(passed) > 0 {
 		text = append(text, "Passed: "+mco.ListNames(passed)+".")
 	}
@@ -121,7 +128,7 @@ func aftermath(record rolling.Record) string {
 		}); len(left) > 0 {
 			text = append(text, mco.ListNames(left)+" may still be cordoned.")
 		}
-		return strings.Join(append(text, "`oc mco rollout resume` carries on"), " ")
+		return strings.Join(append(text, hint("resume")+" carries on"), " ")
 	}
 	if moving := record.Names(rolling.In(rolling.Moving)); len(moving) > 0 {
 		text = append(text, "The update of "+mco.ListNames(moving)+" goes on by itself.")
@@ -129,7 +136,7 @@ func aftermath(record rolling.Record) string {
 	text = append(text, "The rollout leaves pool/"+strings.Join(record.PoolNames(), ", pool/")+" paused.")
 	if record.Verb == rolling.Undo {
 		left := record.Names(func(n rolling.Node) bool { return n.State != rolling.Passed && n.State != rolling.Unchanged })
-		return strings.Join(append(text, "Not yet rolled back: "+mco.ListNames(left)+". `oc mco rollout resume` carries on"), " ")
+		return strings.Join(append(text, "Not yet rolled back: "+mco.ListNames(left)+". "+hint("resume")+" carries on"), " ")
 	}
-	return strings.Join(append(text, "`oc mco rollout resume` carries on, and `oc mco rollout undo` goes back"), " ")
+	return strings.Join(append(text, hint("resume")+" carries on, and "+hint("undo")+" goes back"), " ")
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,16 +17,14 @@ import (
 type ResumeOptions struct {
 	DriverOptions
 	Which
-	// NodeTimeout, unless zero, replaces the rollout's when it is taken over.
-	NodeTimeout time.Duration
+	// Each of these that is set replaces the rollout's own when it is taken over.
+	Batch, MaxUnavailable string
+	NodeTimeout           time.Duration
 }
 
 // Resume ends a pause. If the rollout has no driver, or has stopped, it becomes the driver.
 func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*Result, error) {
-	if options.NodeTimeout < 0 {
-		return nil, errors.New("--node-timeout must be more than 0")
-	}
-	r, err := newRun(ctx, target, options.DriverOptions)
+	r, err := begin(ctx, target, options.DriverOptions, "", Strategy{Batch: options.Batch, MaxUnavailable: options.MaxUnavailable, NodeTimeout: options.NodeTimeout})
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +37,9 @@ func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*R
 			return nil, err
 		} else if alive {
 			return steer(ctx, target, ControlOptions{options.ChangeOptions, Which{Revision: record.Revision}}, "Resume", func(now *rolling.Record) error {
-				if !now.Paused {
+				if options.Batch+options.MaxUnavailable != "" || options.NodeTimeout != 0 {
+					return errors.New("a driver that is at work keeps its pace; `abort` it first, and then resume with these flags")
+				} else if !now.Paused {
 					return fmt.Errorf("revision %d is not paused, and the %s is at work on it; `oc mco rollout status -w` follows it", now.Revision, now.Driver)
 				}
 				now.Paused = false
@@ -46,13 +47,11 @@ func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*R
 			})
 		}
 	}
-	if options.NodeTimeout > 0 {
-		record.Strategy.NodeTimeout.Duration = options.NodeTimeout
-	}
+	r.record.Strategy.NodeTimeout.Duration = cmp.Or(options.NodeTimeout, record.Strategy.NodeTimeout.Duration)
 	return r.execute(ctx, r.planTakeover(ctx, record))
 }
 
-// planTakeover keeps the strategy that the rollout was started with.
+// planTakeover keeps the strategy that the rollout was started with, but for any pace that this command gives.
 func (r *run) planTakeover(ctx context.Context, earlier rolling.Record) error {
 	if earlier.Phase == rolling.Succeeded {
 		return fmt.Errorf("revision %d has succeeded, so there is nothing to resume", earlier.Revision)
@@ -63,8 +62,10 @@ func (r *run) planTakeover(ctx context.Context, earlier rolling.Record) error {
 	if err != nil {
 		return err
 	}
+	given, kept := r.record.Strategy, &earlier.Strategy
+	kept.Batch, kept.MaxUnavailable, kept.NodeTimeout = cmp.Or(given.Batch, kept.Batch), cmp.Or(given.MaxUnavailable, kept.MaxUnavailable), given.NodeTimeout
 	r.Title, r.record = fmt.Sprintf("Resume revision %d", earlier.Revision), earlier.Clone()
-	r.Notef("This takes over from the %s, with the order and pace that it was started with.", earlier.Driver)
+	r.Notef("This takes over from the %s, with the order, soak and windows that it was started with.", earlier.Driver)
 	r.checkUpgrade(ctx)
 	r.Check("other-rollout", otherRollout(r.history.Open(earlier.PoolNames()...).Where(func(o rolling.Record) bool { return o.Revision != earlier.Revision })))
 	var gates error
@@ -106,7 +107,8 @@ func (r *run) takeOver(ctx context.Context, earlier rolling.Record) error {
 		}
 		record.Reopen(s, time.Now())
 		record.Driver, record.Lease = plan.Holder(ctx), r.Locks[0]
-		record.Strategy.Gates, record.Strategy.NodeTimeout = checksums(r.options.Gates), earlier.Strategy.NodeTimeout
+		record.Strategy = earlier.Strategy
+		record.Strategy.Gates = checksums(r.options.Gates)
 		return nil
 	})
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -88,6 +89,23 @@ func (r *run) planSources(changes map[string]sourceChange) (labelSets []map[stri
 	r.Check("generated", errors.Join(generated...))
 	r.owned = errors.Join(owned...)
 	return labelSets, nil
+}
+
+// labelsOf gives the labels of a source before and after.
+func (r *run) labelsOf(ctx context.Context, source rolling.Source) (labelSets []map[string]string, err error) {
+	for _, secret := range secretsOf(rolling.Record{Sources: []rolling.Source{source}}) {
+		object, err := r.blob(ctx, secret)
+		var header metav1.PartialObjectMetadata
+		if err = cmp.Or(err, json.Unmarshal(object, &header)); err != nil {
+			return nil, err
+		}
+		labelSets = append(labelSets, header.Labels)
+	}
+	return labelSets, nil
+}
+
+func selectsAny(pool *mco.Pool, labelSets []map[string]string) bool {
+	return slices.ContainsFunc(labelSets, func(set map[string]string) bool { return mco.Selects(pool.Spec.MachineConfigSelector, set) })
 }
 
 // write brings a source to its After, unless someone else has changed it.

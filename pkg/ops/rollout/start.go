@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/lookup"
@@ -87,7 +88,13 @@ func (r *run) planPool(ctx context.Context, name string, order rolling.Order) er
 	if open := r.history.Open(name); len(open) == 1 && open[0].Verb == r.record.Verb && len(open[0].Sources) == 0 {
 		return r.planTakeover(ctx, open[0])
 	}
-	r.record.Pools, r.record.Rendered = []rolling.Pool{poolAsFound(pool)}, true
+	// A new revision would count the node that failed as done, and try the next.
+	for _, last := range r.history.Unfinished().Of(name) {
+		if (last.Phase == rolling.Failed || last.Phase == rolling.Stopped) && last.Verb == r.record.Verb && last.Pool(name).After == pool.Spec.Configuration.Name {
+			return fmt.Errorf("%w. To start afresh, `abort` it first", isUnfinished(last))
+		}
+	}
+	r.record.Pools, r.record.Rendered = []rolling.Pool{r.asFound(pool)}, true
 	if r.Title = "Restart pool/" + name; r.record.Verb == rolling.Start {
 		if r.Title = "Roll pool/" + name + " out to " + pool.Spec.Configuration.Name; !pool.Spec.Paused {
 			return fmt.Errorf("pool/%s is not paused, so the operator moves its nodes; run `oc mco pool pause %[1]s` before the change is applied, or give it with -f", name)
@@ -106,15 +113,26 @@ func (r *run) planPool(ctx context.Context, name string, order rolling.Order) er
 	return r.planNew(ctx, s)
 }
 
-func poolAsFound(pool *mco.Pool) rolling.Pool {
+func isUnfinished(record rolling.Record) error {
+	return fmt.Errorf("revision %d is unfinished (%s); see `oc mco rollout status pool/%s`, and `resume` or `undo` it", record.Revision, record.Phase, record.Pools[0].Name)
+}
+
+// asFound looks past a pause that an unfinished rollout has left.
+func (r *run) asFound(pool *mco.Pool) rolling.Pool {
+	paused := pool.Spec.Paused
+	for _, earlier := range r.history {
+		if strconv.Itoa(earlier.Revision) == pool.Annotations[mco.RolloutKey] && earlier.Phase != rolling.Succeeded && earlier.Overlaps(pool.Name) {
+			paused = paused && earlier.Pool(pool.Name).WasPaused
+		}
+	}
 	target := pool.Spec.Configuration.Name
-	return rolling.Pool{Name: pool.Name, WasPaused: pool.Spec.Paused, Before: target, After: target, Base: pool.Status.Configuration.Name}
+	return rolling.Pool{Name: pool.Name, WasPaused: paused, Before: target, After: target, Base: pool.Status.Configuration.Name}
 }
 
 // holdArbiter also puts that pool first, since the operator updates it by itself while master is paused.
 func (r *run) holdArbiter(s *mco.Snapshot) {
 	if arbiter := s.Pool(mco.ArbiterPool); arbiter != nil && r.record.Overlaps(mco.MasterPool) && !r.record.Overlaps(mco.ArbiterPool) {
-		held := poolAsFound(arbiter)
+		held := r.asFound(arbiter)
 		held.Held = true
 		r.record.Pools = append(r.record.Pools, held)
 	}

@@ -106,8 +106,14 @@ func (r *run) writeWhilePaused(ctx context.Context, writer cluster.Writer, sourc
 		if err = errors.Join(err, r.stillRunning(ctx)); err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(pools, func(p *mco.Pool) bool { return r.record.Overlaps(p.Name) && !p.Spec.Paused }); i >= 0 {
-			return errors.New("someone has unpaused pool/" + pools[i].Name)
+		labelSets, err := r.labelsOf(ctx, source)
+		if err != nil {
+			return err
+		}
+		for _, pool := range pools {
+			if !pool.Spec.Paused && selectsAny(pool, labelSets) {
+				return fmt.Errorf("pool/%s selects machineconfig/%s, and is new or was unpaused; pause it first", pool.Name, source.Name)
+			}
 		}
 	}
 	return r.write(ctx, writer, source)
@@ -171,32 +177,4 @@ func unrendered(s *mco.Snapshot, pool *mco.Pool, expected string, steady time.Du
 		return fmt.Errorf("the target of pool/%s is %s and not %s, as if another config had been applied", pool.Name, target.Name, expected)
 	}
 	return nil
-}
-
-// finish goes backwards, so that the arbiter stays paused for as long as master.
-func (r *run) finish(ctx context.Context) error {
-	for _, pool := range slices.Backward(r.record.Pools) {
-		if r.record.Verb == rolling.Restart {
-			break
-		} else if err := r.cluster.Writer().PauseFor(ctx, pool.Name, pool.WasPaused, ""); err != nil {
-			return err
-		}
-	}
-	err := r.amend(ctx, func(record *rolling.Record) error {
-		record.End(rolling.Succeeded, "", time.Now())
-		return nil
-	})
-	if err == nil {
-		r.awaitUpdated(ctx)
-		r.prune(ctx)
-	}
-	return err
-}
-
-// awaitUpdated gives the pools' status a moment, so that whatever runs next finds them Updated.
-func (r *run) awaitUpdated(ctx context.Context) {
-	_ = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, renderQuiet, true, func(ctx context.Context) (bool, error) {
-		pools, err := cluster.List[mco.Pool](ctx, r.cluster, cluster.Pools, "")
-		return !slices.ContainsFunc(pools, func(p *mco.Pool) bool { return r.record.Overlaps(p.Name) && p.Status.ObservedGeneration < p.Generation }), err
-	})
 }

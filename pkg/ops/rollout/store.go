@@ -55,7 +55,12 @@ func amend(ctx context.Context, c *cluster.Cluster, revision int, change func(*r
 }
 
 func (r *run) amend(ctx context.Context, change func(*rolling.Record) error) error {
-	record, version, err := amend(ctx, r.cluster, r.record.Revision, change)
+	record, version, err := amend(ctx, r.cluster, r.record.Revision, func(stored *rolling.Record) error {
+		if err := r.mustOwn(*stored); err != nil {
+			return err
+		}
+		return change(stored)
+	})
 	if err == nil {
 		r.record, r.version = record, version
 	}
@@ -65,9 +70,22 @@ func (r *run) amend(ctx context.Context, change func(*rolling.Record) error) err
 func (r *run) reload(ctx context.Context) error {
 	record, version, err := load(ctx, r.cluster, r.record.Revision)
 	if err == nil {
+		err = r.mustOwn(record)
+	}
+	if err == nil {
 		r.record, r.version = record, version
 	}
 	return err
+}
+
+var errReplaced = errors.New("another run took over")
+
+// mustOwn stops a driver that was away for so long that it was replaced, before its Lease would.
+func (r *run) mustOwn(stored rolling.Record) error {
+	if r.version != "" && stored.Driver != r.record.Driver {
+		return fmt.Errorf("%w: %s", errReplaced, stored.Driver)
+	}
+	return nil
 }
 
 // create stores the objects first, so that no record refers to one that is missing.

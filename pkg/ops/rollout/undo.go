@@ -50,10 +50,8 @@ func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Resul
 }
 
 func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
-	if changes := r.history.Of(options.Pool).Where(func(o rolling.Record) bool { return o.Verb != rolling.Restart }); len(changes) > 0 {
-		if last := changes[len(changes)-1]; last.Verb == rolling.Undo && last.Phase != rolling.Succeeded && last.ToRevision == options.ToRevision {
-			return r.planTakeover(ctx, last)
-		}
+	if last, err := r.history.LastChange(options.Pool); err == nil && last.Verb == rolling.Undo && last.Phase != rolling.Succeeded && last.ToRevision == options.ToRevision {
+		return r.planTakeover(ctx, last)
 	}
 	reversal, err := r.history.Reversal(options.Pool, options.ToRevision)
 	if err != nil {
@@ -85,6 +83,12 @@ func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
 	r.checkOldNames(outlook)
 	r.holdArbiter(s)
 	r.record.WorstFirst(s, last.Culprit)
+	for i, pool := range r.record.Pools {
+		if slices.ContainsFunc(r.record.Nodes, func(n rolling.Node) bool { return n.Pool == pool.Name && r.record.To(n) != pool.After }) {
+			r.record.Pools[i].WasPaused = true
+			r.Warnf("pool/%s is left paused, since its target is still %s. Take that change back before you unpause it.", pool.Name, pool.After)
+		}
+	}
 	return r.planUndoSteps(ctx, s)
 }
 
@@ -130,7 +134,7 @@ func (r *run) checkOldNames(outlook *proposal.Outlook) {
 		case i < 0 && foreseen.Verdict != forecast.Unchanged:
 			// It was made since, and selects one of the sources.
 			problems = append(problems, fmt.Errorf("pool/%s has been made since, and would change too", foreseen.Name))
-			i, r.record.Pools = len(r.record.Pools), append(r.record.Pools, poolAsFound(outlook.Present.Pool(foreseen.Name)))
+			i, r.record.Pools = len(r.record.Pools), append(r.record.Pools, r.asFound(outlook.Present.Pool(foreseen.Name)))
 		case i >= 0 && foreseen.Exact && foreseen.Rendered != r.record.Pools[i].After:
 			problems = append(problems, fmt.Errorf("pool/%s would render %s and not the old %s, since other sources have changed too", foreseen.Name, cmp.Or(foreseen.Rendered, "nothing"), r.record.Pools[i].After))
 		default:
@@ -183,13 +187,30 @@ func (r *run) planUndoSteps(ctx context.Context, s *mco.Snapshot) error {
 	return r.planNew(ctx, s)
 }
 
-// undoAtOnce runs under the failed rollout's Leases, and asks nothing.
+// undoAtOnce outlasts the API trouble that a dead master brings.
 func (r *run) undoAtOnce(ctx context.Context) error {
-	options := UndoOptions{DriverOptions: r.options, Pool: r.record.Pools[0].Name, Batch: r.record.Strategy.Batch}
+	for began := time.Now(); ; {
+		err := r.tryUndo(ctx)
+		// Those checks also fail when the API does not answer them.
+		if err == nil || r.result.Undo != nil || !mayPass(err, "upgrade", "not-layered", "permissions") || time.Since(began) > renderTimeout {
+			return err
+		}
+		select {
+		case <-time.After(resetRetry):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+// tryUndo runs under the failed rollout's Leases, and asks nothing.
+func (r *run) tryUndo(ctx context.Context) error {
+	options := UndoOptions{DriverOptions: r.options, Pool: r.record.Pools[0].Name}
 	options.Show, options.Confirm, options.Timeout, options.Gates = nil, func(ops.Plan) error { return nil }, 0, nil
 	options.Progress = func(line string) { r.Report("undo: " + line) }
 	// A reset takes longer than the update whose timeout has just run out.
-	undo, err := begin(ctx, r.target, options.DriverOptions, rolling.Undo, Strategy{Batch: options.Batch, NodeTimeout: max(r.record.Strategy.NodeTimeout.Duration, DefaultNodeTimeout)})
+	pace := Strategy{Batch: r.record.Strategy.Batch, NodeTimeout: max(r.record.Strategy.NodeTimeout.Duration, DefaultNodeTimeout)}
+	undo, err := begin(ctx, r.target, options.DriverOptions, rolling.Undo, pace)
 	if err != nil {
 		return err
 	}

@@ -136,7 +136,8 @@ func (w work) reset(ctx context.Context) error {
 		if err == nil && needed {
 			_, err = reset.Run(ctx, w.target, options)
 		}
-		if err == nil || !mayPass(err) || time.Since(began) > w.timeout {
+		// A node in mid-reboot fails these, and so does another one's update.
+		if err == nil || !mayPass(err, "node-access", "update-in-flight", "availability") || time.Since(began) > w.timeout {
 			return err
 		} else if err.Error() != said {
 			said = err.Error()
@@ -159,10 +160,8 @@ func (w work) needsReset(ctx context.Context) (bool, error) {
 	return unfinished != nil && live.Desired() == w.to, err
 }
 
-// mayPass is true of what a node in mid-reboot, or another one's update, would cause.
-func mayPass(err error) bool {
+// mayPass is true of an outage, and of a refusal by one of these checks.
+func mayPass(err error, checks ...string) bool {
 	refused, isRefusal := errors.AsType[*ops.RefusedError](err)
-	return cluster.Transient(err) || (isRefusal && slices.ContainsFunc(refused.Failed, func(c ops.Check) bool {
-		return c.Name == "node-access" || c.Name == "update-in-flight" || c.Name == "availability"
-	}))
+	return cluster.Transient(err) || (isRefusal && slices.ContainsFunc(refused.Failed, func(c ops.Check) bool { return slices.Contains(checks, c.Name) }))
 }

@@ -34,7 +34,7 @@ var image = "quay.io/os/release@sha256:" + strings.Repeat("a", 64)
 func TestDoctorKnowsOldAndNewWording(t *testing.T) {
 	const validating = "unexpected on-disk state validating against " + workerConfig
 	for reason, want := range map[string][]string{
-		validating: {"file-drift", "oc mco reset node/worker-1"},
+		validating: {"file-drift", "oc mco drift node/worker-1 --repair"},
 		validating + `: content mismatch for file "/etc/chrony.conf"`:                                             {"file-drift", "/etc/chrony.conf was changed"},
 		`mode mismatch for file: "/etc/a"; expected: -rw-r--r--/420/0644; received: -rwxr-xr-x/493/0755`:          {"file-drift", "/etc/a was changed"},
 		`could not stat file "/usr/local/bin/a": lstat /usr/local/bin/a: not a directory`:                         {"file-drift"},
@@ -172,7 +172,7 @@ func TestDoctorOnEachKindOfTrouble(t *testing.T) {
 			"drain-blocked", []string{"finalizer example.com/hold"}},
 		"down after update": {rolling(working("worker-0"), notReady("worker-0", 40*time.Minute)), "node-not-ready-after-update", []string{"NotReady for 40m", "oc mco diff pool/worker"}},
 		"down, and reverted": {[]edit{{name: nextConfig, like: workerConfig, patch: "{}"}, working("worker-0"), notReady("worker-0", time.Minute)},
-			"node-not-ready-after-update", []string{"oc annotate node worker-0 --overwrite " + key + "desiredConfig=" + workerConfig}},
+			"node-not-ready-after-update", []string{"oc mco reset node/worker-0"}},
 		"unreconcilable, and reverted": {[]edit{{name: nextConfig, like: workerConfig, patch: "{}"}, annotated("worker-0", "desiredConfig", nextConfig, "state", "Unreconcilable", "reason", "can't reconcile config a with b")},
 			"unreconcilable-change", []string{"desiredConfig=" + workerConfig}},
 		"unreconcilable at render": {[]edit{raid, poolCondition("worker", "RenderDegraded", "Failed to render configuration for pool worker: reconciliation failed: ignition raid section contains changes")},
@@ -187,7 +187,7 @@ func TestDoctorOnEachKindOfTrouble(t *testing.T) {
 		"custom pool on a master":  {[]edit{role("master-0", "infra")}, "pool-membership-conflict", []string{"pool/master wins", "infra-"}},
 		"pool without worker": {[]edit{{name: "infra", patch: "{spec: {machineConfigSelector: {matchExpressions: null, matchLabels: {" + key + "role: infra}}}}"}},
 			"pool-membership-conflict", []string{"does not inherit", `["worker","infra"]`}},
-		"paused": {rolling(paused), "pool-paused", []string{"3 nodes", `{"spec":{"paused":false}}`}},
+		"paused": {rolling(paused), "pool-paused", []string{"3 nodes", "oc mco pool unpause worker"}},
 		"paused by a controller": {rolling(paused, edit{name: "worker", patch: `{metadata: {managedFields: [{manager: sriov-network-operator, time: ` + ago(time.Hour) + `, fieldsV1: {"f:spec": {"f:paused": {}}}}]}}`}),
 			"pool-paused", []string{"by sriov-network-operator", "[oc mco diff pool/worker --stat]"}},
 		"paused, with user-data": {rolling(paused, workerData), "pool-paused old-config-served", nil},

@@ -98,7 +98,7 @@ func TestResetListsWhatItCouldNotCheck(t *testing.T) {
 		statuses[check.Name] = check.Status
 	}
 	harness.Equal(t, "availability", statuses["availability"], ops.CheckPassed)
-	harness.Equal(t, "daemon", statuses["daemon"], ops.CheckNotRun)
+	harness.Equal(t, "node-access", statuses["node-access"], ops.CheckNotRun)
 	run(t, "reset master-0 --dry-run --offline", healthy).Succeeds("Will drain or reboot: master-0")
 }
 
@@ -167,7 +167,7 @@ func TestMisuseSaysWhatToDo(t *testing.T) {
 	for line, want := range map[string]string{
 		"rest":                    "did you mean",
 		"pool nonsense":           "unknown command",
-		"reset":                   "name a node",
+		"reset":                   "name node/NAME",
 		"reset pool/a pool/b":     "one pool at a time",
 		"reset mc/a":              "is not node/NAME or pool/NAME",
 		"reset a --watch":         "is for --requested",
@@ -192,7 +192,7 @@ func TestMisuseSaysWhatToDo(t *testing.T) {
 		"rollout undo --delete a --to-revision 1 DRY":       "drop them",
 		"rollout status --offline CLUSTER":                  "no rollout",
 		"pool unpause":                                      "name a pool",
-		"agent install":                                     "name a node",
+		"agent install":                                     "name node/NAME",
 		"reset a --force":                                   "--help",
 		"reset a --to-config=":                              "is not mc/NAME",
 		"reset a -o out.yaml":                               "json or yaml",

@@ -4,7 +4,6 @@
 package rollouts
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -65,17 +64,17 @@ func aimedAt(c harness.Cluster, pool string) string {
 
 const budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: keep, namespace: apps}, spec: {minAvailable: 1, selector: {matchLabels: {app: held}}}}`
 
-// blockDrain lasts until unblock.
-func blockDrain(c harness.Cluster, node string) (unblock func()) {
-	c.Create(budget + fmt.Sprintf("\n---\n"+`{apiVersion: v1, kind: Pod, metadata: {name: held, namespace: apps, labels: {app: held}}, spec: {nodeName: %s, containers: [{name: a, image: a}]}}`, node))
+// blockDrain holds worker-1 until unblock.
+func blockDrain(c harness.Cluster) (unblock func()) {
+	c.Create(budget + "\n---\n" + `{apiVersion: v1, kind: Pod, metadata: {name: held, namespace: apps, labels: {app: held}}, spec: {nodeName: worker-1, containers: [{name: a, image: a}]}}`)
 	c.Kubectl("wait -n apps pod/held --for condition=Ready").Succeeds()
 	return func() { harness.Must(c.T, c.Delete(c.Ctx(), []byte(budget))) }
 }
 
 // midway starts a rollout, and returns once worker-0 has passed and worker-1 cannot be drained.
-func midway(c harness.Cluster, flags string, more ...string) (driver *harness.Process, unblock func()) {
-	unblock = blockDrain(c, "worker-1")
-	driver = c.OC(start+inOrder+flags+" -f "+change(c, "worker", "a"), more...)
+func midway(c harness.Cluster, more ...string) (driver *harness.Process, unblock func()) {
+	unblock = blockDrain(c)
+	driver = c.OC(start+inOrder+"-f "+change(c, "worker", "a"), more...)
 	c.AwaitOutput(driver, "held by disruption budget keep")
 	return driver, unblock
 }

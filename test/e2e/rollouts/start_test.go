@@ -51,7 +51,7 @@ func TestAWorkerChangePausesEveryPoolAndWaitsForPromotion(t *testing.T) {
 	harness.Equal(t, "paused", fmt.Sprint(c.Pool("worker").Spec.Paused, c.Pool("infra").Spec.Paused, len(c.Pool("infra").Annotations)), "false true 0")
 	c.OC(start + "-f " + file).Succeeds("nothing to roll out")
 
-	c.OC(undo).Succeeds("pool/infra is paused, as it was found")
+	c.OC(undo).Succeeds("pool/infra stays paused")
 	harness.Equal(t, "back", c.Target("worker")+" "+aimedAt(c, "worker")+" "+aimedAt(c, "infra"), old+" worker-0 worker-1 worker-2 worker-3")
 	c.OC("mco rollout history").Succeeds("admin  succeeded, undone by 2  4/4    start (worker, infra): create 70-rollout-worker", "undo 1 (worker, infra): delete 70-rollout-worker")
 	c.OC("mco rollout status --revision 1").Exits(1, "undone by 2")
@@ -78,15 +78,19 @@ func TestAPausedPoolIsDrivenToItsTargetAndBack(t *testing.T) {
 	old, next := c.Change(true, "/etc/nmstate/openshift/quiet", "a")
 	c.OC("mco pool unpause worker --dry-run").Succeeds("updates 4 nodes to "+next+", 1 at a time", "no drain or reboot")
 	c.OC(start+"-f "+change(c, "worker", "a")).Fails("pending-changes", "would also get")
-	unblock := blockDrain(c, "worker-1")
-	c.OC(start+"pool/worker --soak 200ms --max-unavailable 3").Succeeds("worker-1: soaking", "paused, as it was found")
+	unblock := blockDrain(c)
+	c.OC(start + "pool/worker --gate false").Fails("failed gate 1")
+	c.OC(start + "pool/worker --gate false").Fails("revision 1 is unfinished")
+	c.OC(undo).Succeeds()
+	c.OC(start+"pool/worker --soak 200ms --max-unavailable 3").Succeeds("worker-1: soaking", "pool/worker stays paused")
+	c.OC("mco pool unpause worker").Succeeds("sets nothing off")
 	harness.Equal(t, "moved, with no drain", aimedAt(c, "worker"), workers)
 	unblock()
 
 	c.Kubectl("annotate --overwrite mc " + old + " " + kube.Prefix + "release-image-version=4.20.0").Succeeds()
 	c.OC(undo).Fails("never crosses a release")
 	c.Kubectl("annotate --overwrite mc " + old + " " + kube.Prefix + "release-image-version=4.21.0").Succeeds()
-	c.OC(undo).Succeeds()
+	c.OC(undo).Succeeds("is left paused, since its target is still")
 	harness.Equal(t, "the pool, and what is on its target", fmt.Sprint(c.Pool("worker").Spec.Paused, " ", c.Target("worker"), aimedAt(c, "worker")), "true "+next)
 	c.OC("mco pool unpause worker").Fails("--yes")
 	c.OC("mco pool unpause worker --yes").Succeeds("now updates 4 nodes")
@@ -139,6 +143,7 @@ func TestNoNodeStartsOutsideTheWindow(t *testing.T) {
 	c.Diagnosed("", "pool-paused old-config-served", "Revision 1 paused it", "rollout status")
 	c.OC(start+"pool/worker --max-unavailable 4 --window", later, "--window", window(-time.Hour, time.Hour)).Succeeds()
 	harness.Equal(t, "moved", aimedAt(c, "worker"), workers)
+	harness.Equal(t, "the first rollout's pause is left", c.Pool("worker").Spec.Paused, false)
 }
 
 func TestHistoryIsBoundedAndReadsItsFirstFormat(t *testing.T) {

@@ -32,7 +32,7 @@ func setUpgrading(c harness.Cluster, status string) {
 func TestEachInterferenceStopsTheRolloutAndResumeGoesOn(t *testing.T) {
 	c := use(t)
 	old, other := c.Target("worker"), lab.FileConfig("70-rollout-other", "worker", "/etc/other", "")
-	driver, unblock := midway(c, "")
+	driver, unblock := midway(c)
 	next := c.Target("worker")
 	stops := func(why string) {
 		t.Helper()
@@ -85,7 +85,7 @@ func TestEachInterferenceStopsTheRolloutAndResumeGoesOn(t *testing.T) {
 func TestADriverOutlastsAnAPIRestartAndYieldsItsLease(t *testing.T) {
 	c := use(t)
 	old := c.Target("worker")
-	driver, unblock := midway(c, "")
+	driver, unblock := midway(c)
 	harness.Must(t, driver.Process.Signal(os.Interrupt))
 	driver.Fails("interrupted", "rollout resume")
 	stoppedAtTheSecondNode(c, rollout.NoDriver, old)
@@ -110,7 +110,7 @@ func TestAKilledDriverIsTakenOverOnlyWithItsGates(t *testing.T) {
 	c := use(t)
 	log := harness.File(t, "log", "")
 	gate := "echo $OC_MCO_NODE >>" + log
-	driver, unblock := midway(c, "", "--gate", gate)
+	driver, unblock := midway(c, "--gate", gate)
 	harness.Must(t, driver.Process.Kill())
 	driver.Exits(-1)
 	unblock()
@@ -139,7 +139,7 @@ func TestAFailedGateOperatorOrDrainStopsFurtherNodes(t *testing.T) {
 	stoppedAtTheSecondNode(c, rollout.Failed, old)
 	harness.Start(t, c.Env(), "sh", "-c", degrade("False")).Succeeds()
 
-	blockDrain(c, "worker-1")
+	blockDrain(c)
 	c.OC(resume+"--node-timeout 3s").Fails("worker-1 was not drained within 3s", "held by disruption budget keep")
 	stoppedAtTheSecondNode(c, rollout.Failed, old)
 	c.OC(undo).Succeeds()

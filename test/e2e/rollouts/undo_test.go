@@ -44,7 +44,7 @@ func TestUndoGoesBackSeveralRevisionsButOverwritesNobodysEdit(t *testing.T) {
 func TestUndoStopsALiveDriverAndTakesACordonedNodeBack(t *testing.T) {
 	c := use(t)
 	old := c.Target("worker")
-	driver, _ := midway(c, "")
+	driver, _ := midway(c)
 	c.Kubectl("cordon worker-0").Succeeds()
 	c.OC("mco rollout undo --yes --timeout 80s").Succeeds("is aborted first", "worker-0 is cordoned")
 	driver.Fails("aborted: by admin, to undo it")
@@ -56,7 +56,7 @@ func TestUndoRescuesAChangeThatWasAppliedByHand(t *testing.T) {
 	old, bad := c.Target("worker"), change(c, "worker", "bad")
 	harness.Must(t, c.PatchPool(c.Ctx(), "worker", `{"spec":{"maxUnavailable":4}}`))
 	t.Cleanup(func() { harness.Must(t, c.PatchPool(c.Ctx(), "worker", `{"spec":{"maxUnavailable":null}}`)) })
-	unblock := blockDrain(c, "worker-1")
+	unblock := blockDrain(c)
 	c.Kubectl("apply -f " + bad).Succeeds()
 	next, err := c.Rendered(c.Ctx(), "worker", old)
 	harness.Must(t, err)

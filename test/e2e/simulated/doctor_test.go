@@ -100,7 +100,6 @@ func TestDoctorSettlesWhichPoolANodeIsIn(t *testing.T) {
 }
 
 func TestDoctorMendsUserData(t *testing.T) {
-	c := harness.Use(t, shared)
 	for secret, text := range map[string]string{"absent-user-data": "does not exist", "worker-user-data-managed": "cannot read"} {
 		t.Run(secret, func(t *testing.T) {
 			c := harness.Use(t, shared)
@@ -108,8 +107,9 @@ func TestDoctorMendsUserData(t *testing.T) {
 			c.Mend("", c.Diagnosed("", "new-node-cannot-join", "machineset/old-image", text))
 		})
 	}
+	c := harness.Use(t, shared)
 	t.Run("for a pool that is then deleted", func(t *testing.T) {
-		c := harness.Use(t, shared)
+		c := harness.Cluster{Lab: c.Lab, T: t}
 		c.NewPool("brief")
 		c.OC("mco pool user-data brief").Succeeds()
 	})
