@@ -103,9 +103,10 @@ func control(ctx context.Context, target *ops.Cluster, options ControlOptions, v
 func halt(ctx context.Context, c *cluster.Cluster, revision int, why string, report func(string)) (rolling.Record, error) {
 	user := c.User(ctx)
 	record, _, err := amend(ctx, c, revision, func(record *rolling.Record) error {
-		if record.Phase == rolling.Running {
+		switch record.Phase {
+		case rolling.Running:
 			record.End(rolling.Aborted, "by "+user+", "+why, time.Now())
-		} else if record.Phase == rolling.Failed || record.Phase == rolling.Stopped {
+		case rolling.Failed, rolling.Stopped:
 			record.End(rolling.Aborted, fmt.Sprintf("by %s, after it had %s: %s", user, record.Phase, record.Reason), time.Now())
 		}
 		return nil
