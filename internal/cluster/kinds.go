@@ -43,6 +43,11 @@ var (
 	MachineConfigurations = kind("operator.openshift.io", "v1", "machineconfigurations", "MachineConfiguration")
 	Etcds                 = kind("operator.openshift.io", "v1", "etcds", "Etcd")
 	ClusterVersions       = kind("config.openshift.io", "v1", "clusterversions", "ClusterVersion")
+	Infrastructures       = kind("config.openshift.io", "v1", "infrastructures", "Infrastructure")
+	MachineAutoscalers    = kind("autoscaling.openshift.io", "v1beta1", "machineautoscalers", "MachineAutoscaler")
+	OSBuilds              = kind(operatorGroup, "v1", "machineosbuilds", "MachineOSBuild")
+	AdmissionPolicies     = kind("admissionregistration.k8s.io", "v1", "validatingadmissionpolicies", "ValidatingAdmissionPolicy")
+	AdmissionBindings     = kind("admissionregistration.k8s.io", "v1", "validatingadmissionpolicybindings", "ValidatingAdmissionPolicyBinding")
 	ClusterOperators      = kind("config.openshift.io", "v1", "clusteroperators", "ClusterOperator")
 )
 
@@ -51,7 +56,7 @@ var (
 var capturedKinds = map[Kind]string{
 	Nodes: "", Pods: OperatorNamespace, Secrets: MachineNamespace, ConfigMaps: OperatorNamespace, DaemonSets: OperatorNamespace, Budgets: "",
 	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
-	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "",
+	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "", Infrastructures: "", MachineAutoscalers: "", OSBuilds: "",
 }
 
 // Namespaces that the plugin works in.

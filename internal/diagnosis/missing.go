@@ -98,5 +98,16 @@ func (d *doctor) configMissing(name string, nodes []mco.Node) {
 	}
 	d.showDisks(f, nodes)
 	f.advise("Restore it from a verified copy. Do not touch the force file: it cannot help, and fires once the config is back.")
+	if !mco.ReleaseBefore(d.release(), "4.17") {
+		f.advise("Afterwards, `oc mco protect` has the API server refuse such a deletion.")
+	}
 	f.run(d.client("mco", "restore-rendered", name))
+}
+
+// release is "" if it is not known.
+func (d *doctor) release() string {
+	if d.Version == nil {
+		return ""
+	}
+	return d.Version.Status.Desired.Version
 }

@@ -5,6 +5,7 @@ package machineapi
 import (
 	"cmp"
 	"crypto/x509"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -33,6 +34,9 @@ type SecretReference struct {
 	// NamePath leads to the field that names it.
 	NamePath []string
 }
+
+// ErrNoSecret is for a MachineSet of which SecretOf finds none.
+var ErrNoSecret = errors.New("it names no secret at spec.template.spec.providerSpec.value.userDataSecret.name or userData.name")
 
 // SecretOf finds the secret that a MachineSet boots from.
 func SecretOf(set *unstructured.Unstructured) (SecretReference, bool) {

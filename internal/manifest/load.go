@@ -3,6 +3,7 @@ package manifest
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -184,6 +185,7 @@ func (w *walk) read(e entry, source io.Reader) error {
 		if err := file.parse(e.name, data); err != nil && likely {
 			file.err = err
 		}
+		file.err = cmp.Or(file.err, checkBackups(file.Objects))
 		file.found = len(file.Objects)+len(file.Nameless)+len(file.Lists) > 0
 		if w.Keeps != nil {
 			file.Objects = slices.DeleteFunc(file.Objects, func(o Object) bool { return !w.Keeps(o) })

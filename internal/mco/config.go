@@ -5,6 +5,7 @@ package mco
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,3 +89,14 @@ func (c *Config) Restorable(name string, pool *mcfgv1.MachineConfigPool) *Config
 	}
 	return restored
 }
+
+// RenderedFor is the pool in a rendered config's name, or "".
+func RenderedFor(config string) string {
+	pool, _, _ := ondisk.SplitRenderedName(config)
+	return pool
+}
+
+var renderedName = regexp.MustCompile(`rendered-[a-z0-9.-]+?-[0-9a-f]{32}`)
+
+// RenderedNamesIn finds the names of rendered configs in any text.
+func RenderedNamesIn(text string) []string { return renderedName.FindAllString(text, -1) }

@@ -138,3 +138,21 @@ func JoiningLabels(pool *Pool, have map[string]string) (map[string]string, error
 func BlamesPause(condition configv1.ClusterOperatorStatusCondition, pool string) bool {
 	return condition.Reason == "RequiredPoolsFailed" && slices.Contains(strings.Fields(strings.ReplaceAll(condition.Message, "'", " ")), pool)
 }
+
+// LeavingLabels lists the labels by which a pool selects a node, but for the worker role.
+func LeavingLabels(pool *Pool, have map[string]string) (keys []string) {
+	selector, err := metav1.LabelSelectorAsSelector(pool.Spec.NodeSelector)
+	if err != nil {
+		return nil
+	}
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		// The kubelet would only set its own again.
+		domain, _, _ := strings.Cut(requirement.Key(), "/")
+		kubelets := strings.HasSuffix(domain, "kubernetes.io") && domain != "node-role.kubernetes.io"
+		if labels.Set(have).Has(requirement.Key()) && requirement.Key() != RoleLabel(WorkerPool) && !kubelets {
+			keys = append(keys, requirement.Key())
+		}
+	}
+	return keys
+}

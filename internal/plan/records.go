@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
@@ -79,6 +80,18 @@ func Records[T any](ctx context.Context, c *cluster.Cluster, kind string) (value
 		values = append(values, *value)
 	}
 	return values, nil
+}
+
+// ConfigsInRecords says which record names each rendered config. It reads them as text, so it knows every kind and format.
+func ConfigsInRecords(ctx context.Context, c *cluster.Cluster) (map[string]string, error) {
+	users := map[string]string{}
+	all, err := cluster.List[corev1.ConfigMap](ctx, c, cluster.ConfigMaps, cluster.OwnNamespace)
+	for _, stored := range all {
+		for _, name := range mco.RenderedNamesIn(stored.Data[recordKey]) {
+			users[name] = "the record " + stored.Name + " needs it, to undo or carry on"
+		}
+	}
+	return users, err
 }
 
 func checkFormat(what string, stored metav1.ObjectMeta) error {

@@ -143,10 +143,17 @@ func (p *Pointer) WithPool(pool string) (*Pointer, error) {
 
 var inlineSource = regexp.MustCompile(`"data:(?:[^"\\]|\\.)*"`)
 
-// InlineContents decodes every data URL in the pointer, wherever it stands.
+// InlineContents decodes every data URL in the pointer, wherever it stands, and those in its fragments.
 func (p *Pointer) InlineContents() [][]byte {
-	var all [][]byte
-	for _, literal := range inlineSource.FindAll(p.raw, -1) {
+	all := inlineIn(p.raw)
+	for _, contents := range slices.Clone(all) {
+		all = append(all, inlineIn(contents)...)
+	}
+	return all
+}
+
+func inlineIn(document []byte) (all [][]byte) {
+	for _, literal := range inlineSource.FindAll(document, -1) {
 		var source string
 		if json.Unmarshal(literal, &source) != nil {
 			continue

@@ -37,6 +37,16 @@ func OneUnit(name, dropin, contents string) ([]byte, error) {
 	return json.Marshal(types.Config{Ignition: types.Ignition{Version: "3.2.0"}, Systemd: types.Systemd{Units: []types.Unit{unit}}})
 }
 
+// Service is a config of spec 3.2 that writes a program, and enables a unit.
+func Service(name, unit, path string, program []byte) ([]byte, error) {
+	entry := types.File{Node: types.Node{Path: path, Overwrite: new(true)}}
+	entry.Contents.Source, entry.Mode = new(dataURL(program)), new(0o755)
+	return json.Marshal(types.Config{
+		Ignition: types.Ignition{Version: "3.2.0"}, Storage: types.Storage{Files: []types.File{entry}},
+		Systemd: types.Systemd{Units: []types.Unit{{Name: name, Contents: &unit, Enabled: new(true)}}},
+	})
+}
+
 func dataURL(contents []byte) string {
 	return "data:;base64," + base64.StdEncoding.EncodeToString(contents)
 }

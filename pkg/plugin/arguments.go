@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/oc-mco/oc-mco/internal/lookup"
 )
 
@@ -60,6 +62,13 @@ func bareNames(arguments []string, kind string) (err error) {
 		if arguments[i], err = nameOf(arguments[i], kind); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return misuse(cmd, fmt.Errorf("%q is one argument too many", args[0]))
 	}
 	return nil
 }

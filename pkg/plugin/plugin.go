@@ -65,8 +65,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := group("mco", "Examine, recover and drive the Machine Config Operator of OpenShift and OKD",
 		a.statusCommand(), a.doctorCommand(), a.previewCommand(), a.diffCommand(), a.showCommand(), a.blameCommand(),
 		a.driftCommand(), a.restoreCommand(), a.resetCommand(), a.agentCommand(), a.rolloutCommand(),
-		group("pool", "Work with MachineConfigPools", a.userDataCommand(),
-			a.poolPauseCommand("pause", "Keep the operator from starting the update of any node"), a.poolPauseCommand("unpause", "Say what unpausing a pool sets off, and do it")))
+		a.poolCommand(), a.backupCommand(), a.pruneCommand(), a.protectCommand())
 	root.Long = root.Short + ".\n\nEvery change is checked and shown as a plan first; --dry-run stops there."
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: a.prefix}
 	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true

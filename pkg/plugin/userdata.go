@@ -26,14 +26,18 @@ oc mco pool user-data worker-new
 # Also have a MachineSet boot from it and label its nodes for the pool
 oc mco pool user-data worker-new --machineset workers-a
 
+# Give one MachineSet's machines something more, at their first boot
+oc mco pool user-data worker --machineset workers-a --include partitions.ign
+
 # Print the objects for git, from files
 oc mco pool user-data worker-new --offline dump.yaml --dry-run -o yaml`),
 	}
-	var options userdata.Options
+	options := userdata.Options{Stdin: a.streams.In}
 	change := addChangeFlags(cmd)
 	cmd.Flags().StringVar(&options.MachineSet, "machineset", "", "Point this MachineSet at the secret, and add the pool's node label to it")
 	cmd.Flags().StringVar(&options.FromSecret, "from-secret", "", "Copy this secret (default: the one that the MachineSet or the worker pool uses)")
 	cmd.Flags().BoolVar(&options.Overwrite, "overwrite", false, "Replace a different secret of the same name, after saving it")
+	cmd.Flags().StringArrayVar(&options.Include, "include", nil, "Add this `file`'s Ignition config or MachineConfig for the MachineSet alone, at first boot only (repeatable)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if options.Pool, err = oneName(args, lookup.Pool); err == nil && cmd.Flags().Changed("machineset") {
 			options.MachineSet, err = nameOf(options.MachineSet, lookup.MachineSet)

@@ -47,7 +47,7 @@ spec:
 `, name, kube.Role, kube.NodeRole)
 }
 
-// MachineSet is one of the lab's own platform, whose Machines become nodes.
+// MachineSet is one of the lab's own region, whose Machines become nodes.
 func MachineSet(name, userData string, replicas int) string {
 	return fmt.Sprintf(`apiVersion: machine.openshift.io/v1beta1
 kind: MachineSet
@@ -57,8 +57,8 @@ spec:
   selector: {matchLabels: {machine.openshift.io/cluster-api-machineset: %[1]s}}
   template:
     metadata: {labels: {machine.openshift.io/cluster-api-machineset: %[1]s}}
-    spec: {providerSpec: {value: {kind: %[4]s, userDataSecret: {name: %[5]s}}}}
-`, name, kube.MachineNamespace, replicas, machines.Platform, userData)
+    spec: {providerSpec: {value: {kind: AWSMachineProviderConfig, instanceType: m5.large, placement: {region: %[4]s}, userDataSecret: {name: %[5]s}}}}
+`, name, kube.MachineNamespace, replicas, machines.Region, userData)
 }
 
 // Pause pauses or unpauses a pool.

@@ -76,10 +76,10 @@ func (r *run) planChange(ctx context.Context, given Change, order rolling.Order)
 func repeats(open rolling.Record, changes map[string]sourceChange) bool {
 	listed := 0
 	for name, change := range changes {
-		wanted := rolling.Digest(change.wanted)
+		wanted := mco.Digest(change.wanted)
 		if slices.ContainsFunc(open.Sources, func(s rolling.Source) bool { return s.Name == name && s.After.Digest == wanted }) {
 			listed++
-		} else if rolling.Digest(change.live) != wanted {
+		} else if mco.Digest(change.live) != wanted {
 			return false
 		}
 	}

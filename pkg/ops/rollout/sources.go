@@ -52,7 +52,7 @@ func (r *run) keep(config *mco.Config) (rolling.Version, error) {
 	}
 	object, err := json.Marshal(&mco.Config{ObjectMeta: metav1.ObjectMeta{Name: config.Name, Labels: config.Labels, Annotations: config.Annotations}, RawSpec: config.RawSpec})
 	r.blobs[plan.BlobName(object)] = object
-	return rolling.Version{Digest: rolling.Digest(config), Secret: plan.BlobName(object)}, err
+	return rolling.Version{Digest: mco.Digest(config), Secret: plan.BlobName(object)}, err
 }
 
 // sourceChange is a source before and after. Either may be nil.
@@ -65,7 +65,7 @@ func (r *run) planSources(changes map[string]sourceChange) (labelSets []map[stri
 		change := changes[name]
 		if _, _, rendered := ondisk.SplitRenderedName(name); rendered {
 			return nil, fmt.Errorf("machineconfig/%s is a rendered config; change its sources, which `oc mco blame` names", name)
-		} else if rolling.Digest(change.live) == rolling.Digest(change.wanted) {
+		} else if mco.Digest(change.live) == mco.Digest(change.wanted) {
 			continue
 		}
 		before, beforeErr := r.keep(change.live)
@@ -111,7 +111,7 @@ func selectsAny(pool *mco.Pool, labelSets []map[string]string) bool {
 // write brings a source to its After, unless someone else has changed it.
 func (r *run) write(ctx context.Context, writer cluster.Writer, source rolling.Source) error {
 	live, err := r.liveSource(ctx, source.Name)
-	switch digest := rolling.Digest(live); {
+	switch digest := mco.Digest(live); {
 	case err != nil || digest == source.After.Digest:
 		return err
 	case digest != source.Before.Digest:

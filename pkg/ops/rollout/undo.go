@@ -100,7 +100,7 @@ func (r *run) originals(ctx context.Context, reversal rolling.Reversal) (*propos
 		live, err := r.liveSource(ctx, name)
 		if err != nil {
 			return nil, nil, err
-		} else if reversal.Meddled(name, rolling.Digest(live)) {
+		} else if reversal.Meddled(name, mco.Digest(live)) {
 			meddled = append(meddled, "machineconfig/"+name)
 		}
 		if original == (rolling.Version{}) {

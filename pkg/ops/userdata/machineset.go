@@ -15,8 +15,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
-var nodeLabelsPath = []string{"spec", "template", "spec", "metadata", "labels"}
-
 // machineSet stays unstructured, so that every provider's fields survive.
 type machineSet struct {
 	*unstructured.Unstructured
@@ -26,29 +24,21 @@ type machineSet struct {
 }
 
 func parseMachineSet(object *unstructured.Unstructured) (*machineSet, error) {
-	if api, _, _ := unstructured.NestedString(object.Object, "spec", "authoritativeAPI"); api == "ClusterAPI" {
-		return nil, errors.New("Cluster API is in charge of it, and would undo a change made here") //nolint:staticcheck // A proper name.
-	}
-	nodeLabels, _, err := unstructured.NestedNullCoercingStringMap(object.Object, nodeLabelsPath...)
+	nodeLabels, _, err := unstructured.NestedNullCoercingStringMap(object.Object, machineapi.NodeLabelsPath...)
 	if err != nil {
 		return nil, err
 	}
 	secret, found := machineapi.SecretOf(object)
 	if !found {
-		return nil, errors.New("it names no secret at spec.template.spec.providerSpec.value.userDataSecret.name or userData.name")
+		return nil, machineapi.ErrNoSecret
 	}
 	return &machineSet{object, secret.NamePath, secret.Name, secret.Namespace, nodeLabels}, nil
 }
 
 func (w *workflow) readMachineSet(ctx context.Context) (*machineSet, error) {
-	object, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace, w.MachineSet)
-	if cluster.Absent(err) {
-		if _, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, cluster.ClusterAPIMachineSets, "openshift-cluster-api", w.MachineSet); err == nil {
-			return nil, fmt.Errorf("machineset/%s belongs to Cluster API, which is not supported; drop --machineset to make only the secret", w.MachineSet)
-		}
-		return nil, fmt.Errorf("machineset/%s was not found; `oc get machinesets.machine.openshift.io -n %s` lists them", w.MachineSet, cluster.MachineNamespace)
-	} else if err != nil {
-		return nil, err
+	object, err := w.cluster.MachineSet(ctx, w.MachineSet)
+	if err != nil {
+		return nil, fmt.Errorf("%w; drop --machineset to make only the secret", err)
 	}
 	set, err := parseMachineSet(object)
 	if err != nil {
@@ -78,7 +68,7 @@ func (w *workflow) labelsToAdd(set *machineSet) (map[string]string, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("a node of machineset/%s would not join pool/%s: %w; remove the other pool's label from its %s first",
-			set.GetName(), w.Pool, err, strings.Join(nodeLabelsPath, "."))
+			set.GetName(), w.Pool, err, strings.Join(machineapi.NodeLabelsPath, "."))
 	}
 	return add, nil
 }
@@ -102,7 +92,7 @@ func (w *workflow) planMachineSet(set *machineSet) error {
 		w.Notef("machineset/%s is already as it should be.", set.GetName())
 		return nil
 	}
-	patch, edited := &unstructured.Unstructured{Object: cluster.Fields{}}, withoutServerFields(set.Unstructured)
+	patch, edited := &unstructured.Unstructured{Object: cluster.Fields{}}, cluster.WithoutServerFields(set.Unstructured)
 	if err := errors.Join(set.edit(patch, w.result.Secret, add), set.edit(edited, w.result.Secret, add)); err != nil {
 		return err
 	}
@@ -134,20 +124,10 @@ func (w *workflow) planMachineSet(set *machineSet) error {
 
 func (set *machineSet) edit(object *unstructured.Unstructured, secret string, add map[string]string) error {
 	if len(add) > 0 {
-		own, _, _ := unstructured.NestedNullCoercingStringMap(object.Object, nodeLabelsPath...)
-		if err := unstructured.SetNestedStringMap(object.Object, labels.Merge(own, add), nodeLabelsPath...); err != nil {
+		own, _, _ := unstructured.NestedNullCoercingStringMap(object.Object, machineapi.NodeLabelsPath...)
+		if err := unstructured.SetNestedStringMap(object.Object, labels.Merge(own, add), machineapi.NodeLabelsPath...); err != nil {
 			return err
 		}
 	}
 	return unstructured.SetNestedField(object.Object, secret, set.secretNamePath...)
-}
-
-// withoutServerFields makes a copy that oc apply takes.
-func withoutServerFields(object *unstructured.Unstructured) *unstructured.Unstructured {
-	clean := object.DeepCopy()
-	delete(clean.Object, "status")
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"} {
-		unstructured.RemoveNestedField(clean.Object, "metadata", field)
-	}
-	return clean
 }

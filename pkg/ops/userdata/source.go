@@ -13,15 +13,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/pkg/ignition"
-)
-
-const (
-	userDataKey = machineapi.UserDataKey
-	// The installer's secret is in a spec that the original boot image can
-	// read. The operator's is in its newest, so it comes second.
-	installerSecret = "worker-user-data"
-	operatorSecret  = "worker-user-data-managed"
 )
 
 // source finds the secret to copy.
@@ -41,7 +32,7 @@ func (w *workflow) source(ctx context.Context, set *machineSet) (*corev1.Secret,
 		}
 	}
 	for _, name := range names {
-		if secret, err := w.secret(ctx, namespace, name); secret != nil || err != nil {
+		if secret, err := w.cluster.UserData(ctx, namespace, name); secret != nil || err != nil {
 			return secret, err
 		}
 	}
@@ -54,11 +45,11 @@ func (w *workflow) source(ctx context.Context, set *machineSet) (*corev1.Secret,
 // defaultSecrets stays with the source of an earlier run, since which secret the
 // workers use changes as their MachineSets move to other pools.
 func (w *workflow) defaultSecrets(ctx context.Context) ([]string, error) {
-	existing, err := w.secret(ctx, cluster.MachineNamespace, w.result.Secret)
+	existing, err := w.cluster.UserData(ctx, cluster.MachineNamespace, w.result.Secret)
 	if err != nil {
 		return nil, err
-	} else if existing != nil && existing.Annotations[sourceKey] != "" {
-		return []string{existing.Annotations[sourceKey], existing.Name}, nil
+	} else if existing != nil && existing.Annotations[machineapi.SourceKey] != "" {
+		return []string{existing.Annotations[machineapi.SourceKey], existing.Name}, nil
 	}
 	return w.workerSecrets(ctx)
 }
@@ -86,34 +77,18 @@ func (w *workflow) workerSecrets(ctx context.Context) ([]string, error) {
 	}
 	var forWorkers []string
 	for _, name := range slices.Sorted(maps.Keys(used)) {
-		secret, err := w.secret(ctx, cluster.MachineNamespace, name)
+		secret, err := w.cluster.UserData(ctx, cluster.MachineNamespace, name)
 		if err != nil {
 			return nil, err
-		} else if secret == nil {
-			continue
-		}
-		if pointer, err := ignition.ParsePointer(secret.Data[userDataKey]); err == nil && pointer.Pool() == mco.WorkerPool {
+		} else if machineapi.PoolAskedFor(secret) == mco.WorkerPool {
 			forWorkers = append(forWorkers, name)
 		}
 	}
 	switch {
-	case len(forWorkers) == 0 || slices.Contains(forWorkers, installerSecret):
-		return []string{installerSecret, operatorSecret}, nil
+	case len(forWorkers) == 0 || slices.Contains(forWorkers, machineapi.WorkerSecrets[0]):
+		return machineapi.WorkerSecrets, nil
 	case len(forWorkers) > 1:
 		return nil, fmt.Errorf("worker machines boot from several secrets (%s); pick one with --from-secret or --machineset", strings.Join(forWorkers, ", "))
 	}
 	return forWorkers, nil
-}
-
-// secret returns nil for one that is not there.
-func (w *workflow) secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
-	secret, err := cluster.Get[corev1.Secret](ctx, w.cluster, cluster.Secrets, namespace, name)
-	if cluster.Absent(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	// An offline manifest may lack what the server would fill in.
-	secret.Namespace, secret.Data = namespace, machineapi.SecretData(secret)
-	return secret, nil
 }

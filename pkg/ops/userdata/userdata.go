@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -27,6 +28,10 @@ type Options struct {
 	FromSecret string
 	// Overwrite replaces a different secret of the same name, after saving it.
 	Overwrite bool
+	// Include lists files, or "-" for Stdin, of Ignition configs or MachineConfigs
+	// to add for the MachineSet alone, whose secret is then named after it.
+	Include []string
+	Stdin   io.Reader
 }
 
 // Result is what was written, or would be.
@@ -52,9 +57,10 @@ type Result struct {
 type workflow struct {
 	*plan.Plan
 	Options
-	cluster  *cluster.Cluster
-	snapshot *mco.Snapshot
-	result   Result
+	cluster   *cluster.Cluster
+	snapshot  *mco.Snapshot
+	fragments [][]byte
+	result    Result
 }
 
 // Run plans the change and, unless it is a dry run, carries it out.
@@ -64,8 +70,18 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if len(validation.IsDNS1123Subdomain(options.Pool)) > 0 {
 		return nil, fmt.Errorf("%q cannot be the name of a pool; `oc get mcp` lists them", options.Pool)
 	}
+	if len(options.Include) > 0 {
+		if w.result.Secret = options.MachineSet + "-user-data"; options.MachineSet == "" {
+			return nil, errors.New("--include is for one MachineSet; name it with --machineset")
+		} else if options.MachineSet == options.Pool {
+			w.result.Secret = options.MachineSet + "-own-user-data"
+		}
+		if err := w.readFragments(); err != nil {
+			return nil, err
+		}
+	}
 	var err error
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Give pool/"+options.Pool+" its own user-data", "gitops"); err != nil {
+	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Give pool/"+options.Pool+" its own user-data", "gitops", "boot-image"); err != nil {
 		return nil, err
 	}
 	if w.snapshot, err = w.cluster.PoolSnapshot(ctx); err != nil {
@@ -96,6 +112,11 @@ func (w *workflow) build(ctx context.Context) error {
 	}
 	if err := w.planSecret(ctx, source); err != nil || set == nil {
 		return err
+	}
+	if len(w.fragments) > 0 {
+		if err := w.checkFragments(ctx, set); err != nil {
+			return err
+		}
 	}
 	return w.planMachineSet(set)
 }

@@ -70,13 +70,8 @@ func TestResetByReplacingTheMachine(t *testing.T) {
 	c.OC(replace + "node/worker-0").Fails("nothing would replace it")
 	c.OC(replace + "node/master-0").Fails("etcd member")
 	c.Create(lab.MachineSet("spare", "worker-user-data", 1))
-	var old string
-	c.Eventually(func() error {
-		if old = c.Kubectl("get machines -n " + kube.MachineNamespace + " -o jsonpath={..nodeRef.name}").Succeeds().Out(); old == "" {
-			return errors.New("no machine has a node")
-		}
-		return nil
-	})
+	t.Cleanup(func() { c.DeleteSets("spare") })
+	old := c.AwaitMachines("spare", 1)[0]
 	c.Settle()
 	c.On(old, "touch /var/old-disk")
 	c.OC(replace + "--dry-run=server node/" + old).Succeeds("local volumes")

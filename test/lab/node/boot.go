@@ -65,6 +65,7 @@ func (m *Machine) mountRoot() error {
 	root.mount("tmpfs", "/run", "tmpfs", 0, "mode=755")
 	root.mount("tmpfs", "/tmp", "tmpfs", 0, "")
 	mountDev(root)
+	m.addDevices(root)
 	mountProc(root)
 	root.mount("sysfs", "/sys", "sysfs", unix.MS_RDONLY, "")
 	m.Cgroup.mount(root)

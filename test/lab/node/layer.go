@@ -59,7 +59,7 @@ func (o OS) BuildLayer(images []string) error {
 	for link, target := range intoVar {
 		problems = append(problems, os.Symlink(target, in(link)))
 	}
-	for _, script := range []string{"usr/bin/skopeo", "usr/bin/lsblk"} {
+	for _, script := range []string{"usr/bin/skopeo", "usr/bin/lsblk", "usr/bin/mdadm"} {
 		problems = append(problems, os.Chmod(in(script), 0o755))
 	}
 	for _, empty := range []string{"etc/resolv.conf", "etc/fstab"} {

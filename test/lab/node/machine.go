@@ -33,6 +33,8 @@ type Machine struct {
 	Dir    string
 	OS     OS
 	Cgroup Cgroup
+	// Devices maps the links in its /dev to the numbers of loop devices.
+	Devices map[string]int
 }
 
 // CreateNetwork makes the bridge, with no link out and no default route. The

@@ -37,6 +37,9 @@ type Operator struct {
 	draining sync.Map
 }
 
+// Nodes shares the operator's cache.
+func (o *Operator) Nodes() kube.Cache[*corev1.Node] { return o.nodes }
+
 // Start runs the controllers until ctx ends.
 func Start(ctx context.Context, clients *kube.Clients, cluster Cluster) *Operator {
 	core := clients.Core.CoreV1().RESTClient()

@@ -24,7 +24,7 @@ const (
 )
 
 // bootFunc starts a machine, whose Node exists, from a pointer config. It runs until ctx ends.
-type bootFunc func(ctx context.Context, name string, userData []byte) error
+type bootFunc func(ctx context.Context, order Order, userData []byte) error
 
 // tier starts what runs the nodes.
 type tier func(context.Context, *controlPlane, *operator.Operator) bootFunc
@@ -78,8 +78,8 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 		return err
 	}
 	boot := nodes(ctx, c, o)
-	machines.Start(ctx, c.Clients, func(ctx context.Context, name string, labels map[string]string, userData string) error {
-		return c.fill(ctx, Order{name, labels, userData}, boot)
+	machines.Start(ctx, c.Clients, o.Nodes(), func(ctx context.Context, instance machines.Instance) error {
+		return c.fill(ctx, Order{instance.Name, instance.Labels, instance.UserDataSecret, instance.EphemeralDisks}, boot)
 	})
 	control, err := net.Listen("unix", c.spec.Path(ControlSocket))
 	if err != nil {
@@ -122,5 +122,5 @@ func (c *controlPlane) fill(ctx context.Context, order Order, boot bootFunc) err
 	if _, err := c.Core.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	return boot(ctx, order.Name, secret.Data["userData"])
+	return boot(ctx, order, secret.Data["userData"])
 }

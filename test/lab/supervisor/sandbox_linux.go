@@ -97,8 +97,8 @@ func Sandbox(ctx context.Context, dir string) error {
 	go forward(door, net.JoinHostPort(where.host, where.apiPort))
 	var count atomic.Int32
 	return runCluster(ctx, spec, where, func(_ context.Context, c *controlPlane, _ *operator.Operator) bootFunc {
-		return func(ctx context.Context, name string, userData []byte) error {
-			identity, err := c.ca.Client("system:node:"+name, "system:nodes")
+		return func(ctx context.Context, order Order, userData []byte) error {
+			identity, err := c.ca.Client("system:node:"+order.Name, "system:nodes")
 			if err != nil {
 				return err
 			}
@@ -106,8 +106,11 @@ func Sandbox(ctx context.Context, dir string) error {
 			if err != nil {
 				return err
 			}
-			machine := &node.Machine{Name: name, Index: int(count.Add(1)), Dir: spec.Path(NodesDir, name), OS: nodeOS, Cgroup: *cgroup}
+			machine := &node.Machine{Name: order.Name, Index: int(count.Add(1)), Dir: spec.Path(NodesDir, order.Name), OS: nodeOS, Cgroup: *cgroup}
 			if err := machine.Install(userData, kubeconfig); err != nil {
+				return err
+			}
+			if err := machine.AttachEphemeralDisks(ctx, order.EphemeralDisks); err != nil {
 				return err
 			}
 			go machine.Run(ctx)

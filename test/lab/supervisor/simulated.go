@@ -36,14 +36,14 @@ func runSimulated(ctx context.Context, spec Spec) error {
 	}
 	return runCluster(ctx, spec, where, func(ctx context.Context, c *controlPlane, o *operator.Operator) bootFunc {
 		fleet := sim.Start(ctx, c.Clients)
-		return func(ctx context.Context, name string, userData []byte) error {
+		return func(ctx context.Context, order Order, userData []byte) error {
 			pool := poolInPointer.FindSubmatch(userData)
 			if pool == nil {
 				return errors.New("the user-data names no pool")
 			}
 			served, err := o.Served(string(pool[1]))
 			if err == nil {
-				go fleet.Run(ctx, name, served)
+				go fleet.Run(ctx, order.Name, served)
 			}
 			return err
 		}

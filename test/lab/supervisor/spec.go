@@ -23,7 +23,8 @@ type Order struct {
 	Name   string
 	Labels map[string]string
 	// UserData names the secret that it boots from.
-	UserData string
+	UserData       string
+	EphemeralDisks int
 }
 
 // The files in Spec.Dir that clients use.

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-const nodePackages = "systemd,systemd-sysv,dbus,containerd,runc,openssh-server,sudo,iproute2,procps,mount,busybox-static"
+const nodePackages = "systemd,systemd-sysv,dbus,containerd,runc,openssh-server,sudo,iproute2,procps,mount,busybox-static,xfsprogs"
 
 // debianPackages names the package that provides a program or file.
 var debianPackages = map[string]string{

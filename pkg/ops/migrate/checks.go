@@ -1,0 +1,104 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+type autoscaler struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Target struct {
+			Name string `json:"name"`
+		} `json:"scaleTargetRef"`
+	} `json:"spec"`
+}
+
+func (w *workflow) check(ctx context.Context, s *state) {
+	w.Check("autoscaler", w.autoscalerProblem(ctx, s))
+	w.Check("gitops", errors.Join(plan.GitOps("machineset", s.from, "have it ignore spec.replicas"), plan.GitOps("machineset", s.to, "have it ignore spec.replicas")))
+	w.Check("destination", w.destinationProblem(ctx, s))
+	if from, to := machineapi.Zone(s.from.Unstructured), machineapi.Zone(s.to.Unstructured); from != to {
+		w.Warnf("The machines move from zone %q to %q, where pods cannot use their volumes.", from, to)
+	}
+	var from, to machinev1.MachineSet
+	if errors.Join(runtime.DefaultUnstructuredConverter.FromUnstructured(s.from.Object, &from), runtime.DefaultUnstructuredConverter.FromUnstructured(s.to.Object, &to)) != nil {
+		return
+	}
+	for _, taint := range to.Spec.Template.Spec.Taints {
+		if !slices.ContainsFunc(from.Spec.Template.Spec.Taints, func(old corev1.Taint) bool { return old.MatchTaint(&taint) }) {
+			w.Warnf("The new nodes have the taint %s, so pods that do not tolerate it have that much less room.", taint.ToString())
+		}
+	}
+	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(from.Spec.Template.Spec.Labels)), func(key string) bool {
+		_, kept := machineapi.NodeLabels(s.to.Unstructured)[key]
+		return kept
+	})
+	if len(lost) > 0 {
+		w.Warnf("The new nodes lack the label %s, which pods may select.", mco.ListNames(lost))
+	}
+}
+
+func (w *workflow) autoscalerProblem(ctx context.Context, s *state) error {
+	autoscalers, err := cluster.List[autoscaler](ctx, w.cluster, cluster.MachineAutoscalers, cluster.MachineNamespace)
+	if err != nil && !cluster.Absent(err) {
+		return err
+	}
+	for _, owner := range autoscalers {
+		if name := owner.Spec.Target.Name; name == w.From || name == w.To {
+			return fmt.Errorf("machineautoscaler/%s owns the replicas of machineset/%s; delete it for the migration, and make it again afterwards", owner.Name, name)
+		}
+	}
+	return autoscaled(s)
+}
+
+func autoscaled(s *state) error {
+	for _, set := range []set{s.from, s.to} {
+		for key := range set.GetAnnotations() {
+			if strings.HasPrefix(key, machineapi.AutoscalerKeyPrefix) {
+				return fmt.Errorf("the cluster autoscaler owns the replicas of machineset/%s; delete its MachineAutoscaler for the migration, or else the annotations %s*", set.GetName(), machineapi.AutoscalerKeyPrefix)
+			}
+		}
+	}
+	return nil
+}
+
+// destinationProblem finds what would keep a new machine from ever counting.
+func (w *workflow) destinationProblem(ctx context.Context, s *state) error {
+	secret, err := w.cluster.UserDataOf(ctx, s.to.Unstructured)
+	switch asked := machineapi.PoolAskedFor(secret); {
+	case err != nil:
+		return err
+	case s.pool == nil:
+		return fmt.Errorf("the nodes of machineset/%s would be in no pool, or in two; see `oc mco doctor`", w.To)
+	case secret == nil && w.cluster.Offline():
+		return fmt.Errorf("its user-data is %w", cluster.ErrNotCaptured)
+	case asked == "":
+		return fmt.Errorf("machineset/%s has no user-data that names a pool; run `oc mco pool user-data %s --machineset %[1]s --from-secret worker-user-data`", w.To, s.pool.Name)
+	case asked != s.pool.Name && (asked != mco.WorkerPool || s.pool.Spec.Paused):
+		return fmt.Errorf("machineset/%s boots from pool/%s, and its nodes join pool/%s; run `oc mco pool user-data %[3]s --machineset %[1]s`", w.To, asked, s.pool.Name)
+	case asked != s.pool.Name:
+		w.Warnf("New machines boot as workers and are then updated to pool/%s, which costs each a reboot.", s.pool.Name)
+	}
+	switch served := mco.ServedConfig(s.pool); {
+	case s.Captured.Configs && !s.HasConfig(served):
+		return fmt.Errorf("pool/%s has no config to serve; see `oc mco doctor`", s.pool.Name)
+	case served != s.pool.Spec.Configuration.Name:
+		return fmt.Errorf("pool/%s still serves %s, and not its target; see `oc mco doctor pool/%[1]s`", s.pool.Name, served)
+	}
+	return nil
+}

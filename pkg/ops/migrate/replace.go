@@ -1,0 +1,202 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+const lookInterval = time.Second
+
+// deleteKeys have a MachineSet that shrinks take that Machine. Releases differ in which they read.
+var deleteKeys = []string{"machine.openshift.io/delete-machine", "machine.openshift.io/cluster-api-delete-machine"}
+
+// The values that we give them, which say whether the node's cordon is ours.
+const (
+	pickedAndCordoned = "oc-mco-cordoned"
+	picked            = "oc-mco"
+)
+
+func (w *workflow) say(subject, line string) {
+	if w.said[subject] != line {
+		w.said[subject] = line
+		w.Report(subject + ": " + line)
+	}
+}
+
+// replace goes by what it reads each time, so it can be cut off anywhere.
+func (w *workflow) replace(ctx context.Context) error {
+	timeout := cmp.Or(w.Timeout, plan.DefaultTimeout)
+	for progress, retired := time.Now(), 0; ; {
+		s, err := w.read(ctx)
+		if err != nil {
+			return err
+		} else if s.pool == nil {
+			return errors.New("the new nodes no longer have a pool")
+		}
+		limited, cancel := context.WithTimeout(ctx, timeout)
+		obstacle, err := w.step(limited, s)
+		if cancel(); err != nil || obstacle == finished {
+			return err
+		}
+		if len(w.result.Retired) > retired {
+			progress, retired = time.Now(), len(w.result.Retired)
+		} else if time.Since(progress) > timeout {
+			return fmt.Errorf("no machine was replaced for %s: %s", timeout, obstacle)
+		}
+		if obstacle == "" {
+			continue
+		}
+		select {
+		case <-time.After(lookInterval):
+		case <-ctx.Done():
+			return fmt.Errorf("%s: %w", obstacle, ctx.Err())
+		}
+	}
+}
+
+const finished = "finished"
+
+// step makes one change, or says what it waits for.
+func (w *workflow) step(ctx context.Context, s *state) (obstacle string, err error) {
+	if err := cmp.Or(autoscaled(s), w.watchNewMachines(s)); err != nil {
+		return "", err
+	}
+	capacity, old := w.record.FromGoal+w.record.ToGoal, max(s.from.replicas, len(s.from.machines))
+	if wanted := min(w.record.ToGoal, capacity+w.Surge-old); wanted > s.to.replicas {
+		w.Report(fmt.Sprintf("scaling machineset/%s to %d", w.To, wanted))
+		return "", w.scale(ctx, w.cluster.Writer(), s.to, wanted)
+	}
+	if i := slices.IndexFunc(s.from.machines, func(m machine) bool { return m.DeletionTimestamp != nil }); i >= 0 {
+		w.say("machine/"+s.from.machines[i].Name, "being deleted")
+		return "machine/" + s.from.machines[i].Name + " is still being deleted; see its lifecycle hooks and events", nil
+	}
+	switch {
+	case len(s.from.machines) != s.from.replicas:
+		return "machineset/" + w.From + " has yet to scale", nil
+	case s.from.replicas <= w.record.FromGoal && s.ready() >= w.record.ToGoal:
+		return finished, nil
+	case s.from.replicas <= w.record.FromGoal || !w.hasRoom(s):
+		return "a new machine has yet to be ready", nil
+	}
+	return w.retire(ctx, s, s.next())
+}
+
+// hasRoom is the promise: without one more old machine, as many are left as there were.
+func (w *workflow) hasRoom(s *state) bool {
+	return s.pool != nil && s.ready()+s.from.replicas-1 >= w.record.FromGoal+w.record.ToGoal
+}
+
+func (w *workflow) watchNewMachines(s *state) error {
+	for _, m := range s.to.standing() {
+		name, lack := "machine/"+m.Name, s.lack(m)
+		if w.say(name, cmp.Or(lack, "its node is Ready and Done in pool/"+s.pool.Name)); lack == "" {
+			delete(w.waiting, name)
+			continue
+		} else if w.waiting[name].IsZero() {
+			w.waiting[name] = time.Now()
+		}
+		switch late := time.Since(w.waiting[name]) > w.JoinTimeout; {
+		case m.failed():
+			return fmt.Errorf("%s has failed: %s; mend the MachineSet, and delete that machine to get another", name, ptr.Deref(m.Status.ErrorMessage, "it gives no reason"))
+		case late && !m.joined():
+			return fmt.Errorf("%s has not joined within %s; see `oc mco doctor`, `oc get csr` and its console", name, w.JoinTimeout)
+		case late:
+			return fmt.Errorf("%s is not ready within %s: %s; see `oc mco doctor node/%s`, or delete that machine to get another", name, w.JoinTimeout, lack, m.node.Name)
+		}
+	}
+	return nil
+}
+
+func (w *workflow) retire(ctx context.Context, s *state, m machine) (obstacle string, err error) {
+	mark := m.Annotations[deleteKeys[0]]
+	if m.joined() && !w.Skips("availability") {
+		if err := w.cluster.Admit(ctx, s.Snapshot, []mco.Node{m.node}); err != nil {
+			w.say("machine/"+m.Name, "waits its turn: "+err.Error())
+			return err.Error(), nil
+		}
+	}
+	if mark != pickedAndCordoned {
+		mark = map[bool]string{true: pickedAndCordoned, false: picked}[m.joined() && !m.node.Spec.Unschedulable]
+	}
+	if err := w.mark(ctx, m, mark); err != nil {
+		return "", err
+	}
+	if m.joined() {
+		w.Report("draining " + m.node.Name)
+		if err := w.cluster.Drain(ctx, m.node, w.Report); err != nil {
+			return "", fmt.Errorf("draining %s: %w", m.node.Name, err)
+		}
+	}
+	// The drain may have taken long.
+	if s, err = w.read(ctx); err != nil {
+		return "", err
+	} else if !w.hasRoom(s) || len(s.from.standing()) != s.from.replicas || s.from.replicas == 0 || s.next().Name != m.Name {
+		return "the machines have changed during a drain", w.spare(ctx, s.from)
+	}
+	w.Report(fmt.Sprintf("scaling machineset/%s to %d, which removes machine/%s", w.From, s.from.replicas-1, m.Name))
+	if err = w.scale(ctx, w.cluster.Writer(), s.from, s.from.replicas-1); err == nil {
+		w.result.Retired = append(w.result.Retired, m.Name)
+	}
+	return "", err
+}
+
+func (*workflow) scale(ctx context.Context, writer cluster.Writer, s set, replicas int) error {
+	return writer.Patch(ctx, cluster.MachineSets, s, cluster.Fields{"spec": cluster.Fields{"replicas": replicas}})
+}
+
+// mark removes the annotations for "".
+func (w *workflow) mark(ctx context.Context, m machine, value string) error {
+	annotations := cluster.Fields{}
+	for _, key := range deleteKeys {
+		if annotations[key] = value; value == "" {
+			annotations[key] = nil
+		}
+	}
+	return w.cluster.Writer().Patch(ctx, cluster.Machines, m, cluster.Fields{"metadata": cluster.Fields{"annotations": annotations}})
+}
+
+// spare takes back the pick of a machine that its set has not been scaled down for.
+func (w *workflow) spare(ctx context.Context, s set) error {
+	if len(s.standing()) > s.replicas {
+		return nil
+	}
+	for _, m := range s.standing() {
+		mark := m.Annotations[deleteKeys[0]]
+		if mark == pickedAndCordoned && m.joined() {
+			if err := w.cluster.Writer().SetCordon(ctx, m.node.Name, false); err != nil {
+				return err
+			}
+		}
+		if mark == pickedAndCordoned || mark == picked {
+			if err := w.mark(ctx, m, ""); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *workflow) abandon(ctx context.Context) string {
+	const next = "The same command carries on, and with --from and --to swapped it goes back"
+	var s *state
+	err := w.Retry(ctx, func(ctx context.Context) (err error) {
+		if s, err = w.read(ctx); err != nil {
+			return err
+		}
+		return w.spare(ctx, s.from)
+	})
+	if err != nil {
+		return fmt.Sprintf("An old node may be left cordoned (%v). %s", err, next)
+	}
+	return fmt.Sprintf("machineset/%s is at %d, and machineset/%s at %d. %s", w.From, s.from.replicas, w.To, s.to.replicas, next)
+}

@@ -1,0 +1,114 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// state is one reading of all that a migration goes by.
+type state struct {
+	*mco.Snapshot
+	from, to set
+	// pool is the one that the new nodes join, or nil.
+	pool *mco.Pool
+}
+
+type set struct {
+	*unstructured.Unstructured
+	replicas int
+	machines []machine
+}
+
+type machine struct {
+	*machinev1.Machine
+	node mco.Node
+}
+
+func (m machine) joined() bool { return m.node.Node != nil }
+
+func (m machine) failed() bool {
+	return m.Status.ErrorMessage != nil || m.Status.ErrorReason != nil || ptr.Deref(m.Status.Phase, "") == machinev1.PhaseFailed
+}
+
+func (s set) standing() []machine {
+	return slices.DeleteFunc(slices.Clone(s.machines), func(m machine) bool { return m.DeletionTimestamp != nil })
+}
+
+func (w *workflow) read(ctx context.Context) (*state, error) {
+	snapshot, err := w.cluster.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	from, fromErr := w.cluster.MachineSet(ctx, w.From)
+	to, toErr := w.cluster.MachineSet(ctx, w.To)
+	if err := errors.Join(fromErr, toErr); err != nil {
+		return nil, err
+	}
+	machines, err := cluster.List[machinev1.Machine](ctx, w.cluster, cluster.Machines, cluster.MachineNamespace)
+	if err != nil {
+		return nil, err
+	}
+	s := &state{Snapshot: snapshot, from: setOf(snapshot, from, machines), to: setOf(snapshot, to, machines)}
+	s.pool, _ = mco.PoolFor(machineapi.NodeLabels(to), snapshot.Pools)
+	return s, nil
+}
+
+func setOf(s *mco.Snapshot, object *unstructured.Unstructured, all []*machinev1.Machine) set {
+	found := set{Unstructured: object, replicas: 1}
+	if replicas, given, _ := unstructured.NestedInt64(object.Object, "spec", "replicas"); given {
+		found.replicas = int(replicas)
+	}
+	for _, candidate := range all {
+		if owner := metav1.GetControllerOf(candidate); owner != nil && owner.Kind == cluster.MachineSets.Name && owner.Name == object.GetName() {
+			m := machine{Machine: candidate}
+			if candidate.Status.NodeRef != nil {
+				m.node, _ = s.Node(candidate.Status.NodeRef.Name)
+			}
+			found.machines = append(found.machines, m)
+		}
+	}
+	return found
+}
+
+// lack says why a new machine does not count yet, or is "".
+func (s *state) lack(m machine) string {
+	if !m.joined() {
+		return "it has no node yet"
+	}
+	switch holder := mco.RenderedFor(m.node.Desired()); {
+	case holder != "" && holder != s.pool.Name:
+		return "pool/" + holder + " took its node before its label arrived, so it has to come back to pool/" + s.pool.Name
+	case s.PoolOf(m.node) != s.pool:
+		return "its node does not have the label of pool/" + s.pool.Name + " yet"
+	case m.node.Degraded():
+		return "its node is Degraded: " + m.node.Reason()
+	case !m.node.Serving() || !m.node.Done() || m.node.Updating() || m.node.Current() != s.pool.Spec.Configuration.Name:
+		return "its node is not yet Ready and Done on " + s.pool.Spec.Configuration.Name
+	}
+	return ""
+}
+
+func (s *state) ready() int {
+	return len(slices.DeleteFunc(s.to.standing(), func(m machine) bool { return s.lack(m) != "" }))
+}
+
+// next picks what the MachineSet would delete first, so that it deletes the one that was drained.
+func (s *state) next() machine {
+	rank := func(m machine) int {
+		return slices.Index([]bool{m.failed(), m.Annotations[deleteKeys[0]] != "" || m.Annotations[deleteKeys[1]] != "", !m.joined(), m.joined() && !m.node.Serving(), true}, true)
+	}
+	return slices.MinFunc(s.from.standing(), func(a, b machine) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+}

@@ -1,0 +1,188 @@
+package poolcreate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/forecast"
+	"github.com/oc-mco/oc-mco/internal/instancestorage"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/proposal"
+)
+
+const renderTimeout = 3 * time.Minute
+
+func (w *workflow) newPool() *mco.Pool {
+	pool := &mco.Pool{
+		TypeMeta: metav1.TypeMeta{APIVersion: mcfgv1.GroupVersion.String(), Kind: cluster.Pools.Name},
+		// The second label is the one by which a KubeletConfig usually picks its pool.
+		ObjectMeta: metav1.ObjectMeta{Name: w.Pool, Labels: map[string]string{machineapi.PoolKey: w.Pool, "pools.operator.machineconfiguration.openshift.io/" + w.Pool: ""}},
+	}
+	pool.Spec.MachineConfigSelector = &metav1.LabelSelector{
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: ondisk.RoleKey, Operator: metav1.LabelSelectorOpIn, Values: []string{mco.WorkerPool, w.Pool}}},
+	}
+	pool.Spec.NodeSelector = &metav1.LabelSelector{MatchLabels: map[string]string{mco.RoleLabel(w.Pool): ""}}
+	return pool
+}
+
+func (w *workflow) readConfigs(sets []*unstructured.Unstructured) (change *proposal.Change, err error) {
+	if change = (&proposal.Change{Proposal: forecast.Proposal{Configs: map[string]forecast.Proposed{}}}); len(w.Files) > 0 {
+		if change, err = proposal.Read(w.Files, w.Stdin, nil); err != nil {
+			return nil, err
+		} else if len(change.Pools)+len(change.Skipped)+len(change.Others) > 0 {
+			return nil, errors.New("-f takes MachineConfigs alone; apply the rest once the pool exists")
+		}
+	}
+	if w.InstanceStorage != "" {
+		config, err := w.storageConfig(sets)
+		if err != nil {
+			return nil, err
+		}
+		document, err := json.Marshal(config)
+		if change.Configs[config.Name] = (forecast.Proposed{Config: config, Document: document, Where: func(string) string { return "--instance-storage" }}); err != nil {
+			return nil, err
+		}
+	}
+	for _, proposed := range change.Configs {
+		proposed.ObjectMeta = metav1.ObjectMeta{
+			Name: proposed.Name, Annotations: proposed.Annotations, Labels: labels.Merge(proposed.Labels, labels.Set{ondisk.RoleKey: w.Pool, machineapi.PoolKey: w.Pool}),
+		}
+	}
+	return change, nil
+}
+
+func (w *workflow) storageConfig(sets []*unstructured.Unstructured) (*mco.Config, error) {
+	patterns := machineapi.AllEphemeralDisks()
+	for _, set := range sets {
+		platform := machineapi.PlatformOf(set)
+		if patterns = platform.EphemeralDisks; patterns == nil {
+			return nil, fmt.Errorf("--instance-storage knows the ephemeral disks of AWS, GCP and Azure, and machineset/%s is for %s; give a storage config of your own with -f", set.GetName(), platform.Name)
+		}
+	}
+	raw, err := instancestorage.Config(w.InstanceStorage, w.Disks, patterns)
+	if err = errors.Join(instancestorage.CheckPath(w.InstanceStorage, nil), err); err != nil {
+		return nil, fmt.Errorf("--instance-storage: %w", err)
+	}
+	w.Warnf("A machine without exactly %s starts no kubelet. All that is in %s is lost when a machine is stopped.", mco.Count(w.Disks, "ephemeral disk"), w.InstanceStorage)
+	config := &mco.Config{ObjectMeta: metav1.ObjectMeta{Name: "98-" + w.Pool + "-instance-storage"}}
+	config.Spec.Config.Raw = raw
+	config.RawSpec, err = json.Marshal(map[string]json.RawMessage{"config": raw})
+	return config, err
+}
+
+func (w *workflow) planPool(ctx context.Context, sets []*unstructured.Unstructured) error {
+	change, err := w.readConfigs(sets)
+	if err != nil {
+		return err
+	}
+	pool := w.newPool()
+	change.Pools = []*mco.Pool{pool.DeepCopy()}
+	outlook, err := change.Foresee(ctx, w.cluster, false)
+	if err != nil {
+		return err
+	}
+	w.snapshot, w.sources = outlook.Present.Snapshot, slices.Sorted(maps.Keys(change.Configs))
+	exists := w.snapshot.Pool(w.Pool) != nil
+	for _, name := range w.sources {
+		wanted := change.Configs[name].Config
+		created, err := add(ctx, w, cluster.Configs, wanted, func(existing *mco.Config) string {
+			return unless(mco.Digest(existing) == mco.Digest(wanted), "has other labels or content")
+		})
+		if err != nil {
+			return err
+		} else if created && exists {
+			return fmt.Errorf("pool/%s exists, so machineconfig/%s would be a change to it; use `oc mco rollout start -f`, or pick another name", w.Pool, name)
+		}
+	}
+	// The typed pool would print its empty status and configuration.
+	document := cluster.Fields{"apiVersion": pool.APIVersion, "kind": pool.Kind, "metadata": pool.ObjectMeta,
+		"spec": cluster.Fields{"machineConfigSelector": pool.Spec.MachineConfigSelector, "nodeSelector": pool.Spec.NodeSelector}}
+	if _, err := add(ctx, w, cluster.Pools, document, func(existing *mco.Pool) string {
+		same := equality.Semantic.DeepEqual(existing.Spec.MachineConfigSelector, pool.Spec.MachineConfigSelector) && equality.Semantic.DeepEqual(existing.Spec.NodeSelector, pool.Spec.NodeSelector)
+		return unless(existing.DeletionTimestamp == nil, "is being deleted") + unless(same || existing.DeletionTimestamp != nil, "has other selectors")
+	}); err != nil {
+		return err
+	}
+	w.checkOutlook(outlook, change, exists)
+	w.Add(plan.Step{Description: "Wait until the config server has the pool's config", Do: w.awaitRender})
+	return nil
+}
+
+func (w *workflow) checkOutlook(outlook *proposal.Outlook, change *proposal.Change, exists bool) {
+	var invalid, others error
+	for _, pool := range outlook.Pools {
+		switch reasons := strings.Join(pool.Reasons, "; "); {
+		case pool.Name == w.Pool && pool.Verdict == forecast.Invalid:
+			invalid = errors.New(reasons)
+		case pool.Name == w.Pool:
+			w.result.Config = pool.Rendered
+		case slices.ContainsFunc(w.sources, func(name string) bool {
+			return mco.Selects(w.snapshot.Pool(pool.Name).Spec.MachineConfigSelector, change.Configs[name].Labels)
+		}):
+			others = fmt.Errorf("pool/%s would select these MachineConfigs too; remove the label that it goes by", pool.Name)
+		}
+	}
+	labelled := w.snapshot.NodesWhere(func(n mco.Node) bool { return labels.Set(n.Labels).Has(mco.RoleLabel(w.Pool)) })
+	if len(labelled) > 0 && !exists {
+		others = errors.Join(others, fmt.Errorf("%s would move into the pool at once, by the label %s; remove that, and use `oc mco pool add-node` afterwards", mco.ListNames(mco.NodeNames(labelled)), mco.RoleLabel(w.Pool)))
+	}
+	w.Check("renders", invalid)
+	w.Check("nothing-else-changes", others)
+	for _, warning := range outlook.Warnings {
+		w.Warnf("%s.", warning.Message)
+	}
+	if w.InstanceStorage == "" {
+		return
+	}
+	var problem error
+	for _, config := range append(slices.Collect(maps.Values(outlook.Present.Bodies)), configsOf(change)...) {
+		if entries, _ := config.Entries(); problem == nil && mco.Selects(change.Pools[0].Spec.MachineConfigSelector, config.Labels) {
+			problem = instancestorage.CheckPath(w.InstanceStorage, entries)
+		}
+	}
+	w.Check("instance-storage", problem)
+}
+
+func configsOf(change *proposal.Change) (configs []*mco.Config) {
+	for _, proposed := range change.Configs {
+		configs = append(configs, proposed.Config)
+	}
+	return configs
+}
+
+// awaitRender wants the served config itself to hold the pool's sources.
+func (w *workflow) awaitRender(ctx context.Context) error {
+	failure := "it has not rendered them"
+	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, renderTimeout, true, func(context.Context) (bool, error) {
+		pool, err := cluster.Get[mco.Pool](ctx, w.cluster, cluster.Pools, "", w.Pool)
+		if err != nil {
+			return false, err
+		} else if condition := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded); condition.Type != "" {
+			failure = condition.Message
+		}
+		w.result.Config = mco.ServedConfig(pool)
+		return w.result.Config != "" && w.result.Config == pool.Spec.Configuration.Name &&
+			!slices.ContainsFunc(w.sources, func(name string) bool { return !mco.Lists(pool.Spec.Configuration.Source, name) }), nil
+	})
+	if wait.Interrupted(err) && ctx.Err() == nil {
+		return fmt.Errorf("after %s, pool/%s does not serve its configs: %s; see `oc mco doctor pool/%[2]s`", renderTimeout, w.Pool, failure)
+	}
+	return err
+}

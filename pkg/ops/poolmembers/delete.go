@@ -1,0 +1,133 @@
+package poolmembers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+type doomed struct {
+	kind            cluster.Kind
+	namespace, name string
+}
+
+func (w *workflow) planDelete(ctx context.Context) error {
+	objects, err := w.madeForPool(ctx)
+	if err != nil {
+		return err
+	} else if w.pool == nil && len(objects) == 0 {
+		_, err := lookup.FindPool(w.snapshot, w.Pool)
+		return err
+	}
+	w.Deletes, w.Recheck = true, w.bootingSets
+	w.Check("machine-sets", w.bootingSets(ctx))
+	if w.pool != nil {
+		// The pool goes first, or it would render anew without its configs.
+		objects = append([]doomed{{cluster.Pools, "", w.Pool}}, objects...)
+		var held error
+		if revision := w.pool.Annotations[mco.RolloutKey]; revision != "" {
+			held = fmt.Errorf("revision %s is unfinished here; see `oc mco rollout status pool/%s`", revision, w.Pool)
+		}
+		w.Check("rollout", held)
+		nodes := w.snapshot.NodesWhere(func(n mco.Node) bool { return w.snapshot.PoolOf(n) == w.pool || w.names(n) })
+		if err := w.planMoves(ctx, nodes, w.leaving); err != nil {
+			return err
+		}
+	}
+	var owned []error
+	for _, d := range objects {
+		object, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, d.kind, d.namespace, d.name)
+		if err != nil {
+			return err
+		}
+		document, err := object.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		name := strings.ToLower(d.kind.Name) + "/" + d.name
+		owned = append(owned, plan.GitOps(strings.ToLower(d.kind.Name), object, "remove it, once the nodes are out"))
+		w.result.Backups, w.result.Deleted = append(w.result.Backups, w.AddBackup(d.kind, d.name, document)), append(w.result.Deleted, name)
+		w.AddWrite("Delete "+name, func(ctx context.Context, writer cluster.Writer) error {
+			if d.kind == cluster.Pools && !writer.DryRun() {
+				if err := errors.Join(w.unused(ctx), w.bootingSets(ctx)); err != nil {
+					return err
+				}
+			}
+			return writer.Delete(ctx, d.kind, object)
+		}, d.kind.Permissions(d.namespace, "delete"))
+	}
+	if err := errors.Join(owned...); err != nil {
+		w.Check("gitops", err)
+	}
+	return nil
+}
+
+// madeForPool leaves a config that someone else made, or that another pool has come to select.
+func (w *workflow) madeForPool(ctx context.Context) (objects []doomed, err error) {
+	others := w.snapshot.SourceNames(slices.DeleteFunc(slices.Clone(w.snapshot.Pools), func(p *mco.Pool) bool { return p == w.pool })...)
+	var kept []string
+	for _, config := range w.snapshot.Configs {
+		switch {
+		case slices.Contains(others, config.Name):
+		case config.Labels[machineapi.PoolKey] == w.Pool:
+			objects = append(objects, doomed{cluster.Configs, "", config.Name})
+		case w.pool != nil && mco.Selects(w.pool.Spec.MachineConfigSelector, config.Labels):
+			kept = append(kept, config.Name)
+		}
+	}
+	if len(kept) > 0 {
+		w.Notef("These MachineConfigs were not made by `pool create`, and stay: %s.", mco.ListNames(kept))
+	}
+	secrets, err := cluster.List[corev1.Secret](ctx, w.cluster, cluster.Secrets, cluster.MachineNamespace)
+	if err != nil && !cluster.Absent(err) {
+		return nil, err
+	}
+	for _, secret := range secrets {
+		if secret.Annotations[machineapi.PoolKey] == w.Pool && machineapi.PoolAskedFor(secret) == w.Pool {
+			objects = append(objects, doomed{cluster.Secrets, cluster.MachineNamespace, secret.Name})
+		}
+	}
+	return objects, nil
+}
+
+// bootingSets counts one without replicas too, since it may be scaled at any time.
+func (w *workflow) bootingSets(ctx context.Context) error {
+	sets, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace)
+	if cluster.Absent(err) && !w.cluster.Offline() {
+		return nil
+	}
+	for _, set := range sets {
+		secret, readErr := w.cluster.UserDataOf(ctx, set)
+		if err = errors.Join(err, readErr); set.GetDeletionTimestamp() != nil {
+			continue
+		}
+		if machineapi.PoolAskedFor(secret) == w.Pool || (w.pool != nil && mco.Selects(w.pool.Spec.NodeSelector, machineapi.NodeLabels(set))) {
+			err = errors.Join(err, fmt.Errorf("machineset/%s still boots into the pool; empty it with `oc mco pool migrate`, then run `oc delete machineset.machine.openshift.io -n %s %[1]s`", set.GetName(), cluster.MachineNamespace))
+		}
+	}
+	return err
+}
+
+// unused looks once more, since the pool's rendered configs go with it.
+func (w *workflow) unused(ctx context.Context) error {
+	s, err := w.cluster.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	pool := s.Pool(w.Pool)
+	if nodes := s.NodesWhere(func(n mco.Node) bool { return w.names(n) || (pool != nil && s.PoolOf(n) == pool) }); len(nodes) > 0 {
+		return fmt.Errorf("%s is in the pool again, or still names one of its configs", mco.ListNames(mco.NodeNames(nodes)))
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package plugin
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/redact"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+	"github.com/oc-mco/oc-mco/pkg/ops/poolcreate"
+)
+
+func (a *app) poolCreateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create NAME [-f FILE]",
+		Short: "Create a custom pool, and MachineSets that boot straight into it",
+		Long: `Create a pool that inherits worker: its MachineConfigs, the pool, its user-data
+and copies of MachineSets, in the order that a first boot needs. So it can have
+what running nodes cannot take, such as partitions or a RAID.
+
+Without --from-machineset it prints the pointer config to boot machines from.`,
+		Example: a.examples(`
+# Workers whose two NVMe disks hold the containers; pool migrate then moves to them
+oc mco pool create worker-nvme --from-machineset workers-a --instance-type m5d.xlarge \
+    --instance-storage /var/lib/containers --disks 2
+
+# The same objects for git, with Argo CD sync waves
+oc mco pool create infra -f infra.yaml --from-machineset workers-a --replicas 3 --dry-run -o yaml`),
+	}
+	options, change, flags := poolcreate.Options{Stdin: a.streams.In}, addChangeFlags(cmd), cmd.Flags()
+	flags.StringArrayVarP(&options.Files, "filename", "f", nil, "MachineConfigs for this pool alone (repeatable; - is stdin)")
+	flags.StringSliceVar(&options.FromMachineSets, "from-machineset", nil, "Copy this MachineSet (repeatable, one for each zone)")
+	flags.IntVar(&options.Replicas, "replicas", 0, "The replicas of each copy (default 0, for pool migrate)")
+	taints := flags.StringSlice("taint", nil, "Taint the copies' nodes, as `KEY[=VALUE]:EFFECT` (repeatable)")
+	flags.StringVar(&options.InstanceType, "instance-type", "", "The copies' instance type, VM size, machine type, flavor or profile")
+	flags.Int64Var(&options.CPUs, "cpus", 0, "The copies' processors, on vSphere, Nutanix and PowerVS")
+	memory := flags.String("memory", "", "Their memory there, such as 32Gi")
+	flags.StringVar(&options.InstanceStorage, "instance-storage", "", "Stripe the ephemeral disks of AWS, GCP or Azure, and mount them at this `path`")
+	flags.IntVar(&options.Disks, "disks", 0, "Exactly how many of those the instance type has")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var problems [3]error
+		options.Pool, problems[0] = oneName(args, lookup.Pool)
+		options.Taints, problems[1] = parseTaints(*taints)
+		options.MemoryMiB, problems[2] = parseMemory(*memory)
+		if err := cmp.Or(cmp.Or(problems[:]...), bareNames(options.FromMachineSets, lookup.MachineSet)); err != nil {
+			return misuse(cmd, err)
+		}
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		if options.ChangeOptions = a.changeOptions(change); options.InstanceStorage != "/" {
+			options.InstanceStorage = strings.TrimSuffix(options.InstanceStorage, "/")
+		}
+		result, err := poolcreate.Run(cmd.Context(), cluster, options)
+		if err != nil {
+			return err
+		}
+		return a.printCreated(result, change.isDryRun())
+	}
+	return cmd
+}
+
+func parseTaints(texts []string) (taints []corev1.Taint, err error) {
+	for _, text := range texts {
+		pair, effect, _ := strings.Cut(text, ":")
+		key, value, _ := strings.Cut(pair, "=")
+		if !slices.Contains([]string{"NoSchedule", "PreferNoSchedule", "NoExecute"}, effect) || len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0 {
+			return nil, fmt.Errorf("--taint is %q; use KEY[=VALUE]:EFFECT, with NoSchedule, PreferNoSchedule or NoExecute", text)
+		}
+		taints = append(taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
+	}
+	return taints, nil
+}
+
+func parseMemory(text string) (mebibytes int64, err error) {
+	if text == "" {
+		return 0, nil
+	}
+	amount, err := resource.ParseQuantity(text)
+	if err != nil || amount.Value() < 1<<30 || amount.Value()%(1<<20) != 0 {
+		return 0, fmt.Errorf("--memory is %q; use at least 1Gi, in Gi or Mi", text)
+	}
+	return amount.Value() >> 20, nil
+}
+
+func (a *app) printCreated(result *poolcreate.Result, dryRun bool) error {
+	hidden := !a.showSecrets && pointerHoldsSecrets(result.UserData)
+	if a.output != "" && dryRun {
+		if hidden || (!a.showSecrets && slices.ContainsFunc(result.Objects, holdsSecrets)) {
+			return errors.New("the user-data or a config holds a password or key; add --show-secrets to print it")
+		}
+		return a.printObjects(result.Objects)
+	}
+	report := struct {
+		*poolcreate.Result
+		Pointer json.RawMessage `json:"pointer,omitempty"`
+	}{Result: result}
+	if !hidden && len(result.MachineSets) == 0 {
+		report.Pointer = result.UserData
+	}
+	return printChange(a, report, dryRun, func() {
+		if len(result.MachineSets) > 0 {
+			a.printf("pool/%s serves %s", result.Pool, result.Config)
+			for _, name := range result.MachineSets {
+				a.printf("machineset/%s boots into it; scale it, or run `%s pool migrate --from OLD --to %[1]s`", name, a.prefix)
+			}
+			return
+		}
+		// Stdout holds nothing else, so that it can go to a file.
+		a.progress.stop()
+		fmt.Fprintf(a.streams.ErrOut, "pool/%s serves %s to machines that boot from this pointer config:\n", result.Pool, result.Config)
+		if hidden {
+			a.warn("it holds a password or key; run this again with --show-secrets")
+		} else {
+			a.printf("%s", strings.TrimSpace(string(result.UserData)))
+		}
+	})
+}
+
+// holdsSecrets looks into the files of a MachineConfig too.
+func holdsSecrets(object json.RawMessage) bool {
+	var document struct {
+		Spec struct{ Config json.RawMessage }
+	}
+	texts := []string{string(object)}
+	if json.Unmarshal(object, &document) == nil {
+		if config, err := ignition.Parse(document.Spec.Config); err == nil {
+			for _, file := range config.Files() {
+				contents, _ := file.Contents()
+				texts = append(texts, string(contents))
+			}
+		}
+	}
+	return slices.ContainsFunc(texts, redact.Holds)
+}

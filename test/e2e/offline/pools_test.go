@@ -1,0 +1,135 @@
+//go:build unix
+
+package offline
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/oc-mco/oc-mco/test/e2e/harness"
+	"github.com/oc-mco/oc-mco/test/fixtures"
+)
+
+const workerSecrets = `{apiVersion: v1, kind: List, items: [
+  {apiVersion: v1, kind: Secret, metadata: {name: worker-user-data, namespace: openshift-machine-api}, stringData: &data {userData: '{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api-int:22623/config/worker"}]}}}'}},
+  {apiVersion: v1, kind: Secret, metadata: {name: worker-user-data-managed, namespace: openshift-machine-api}, stringData: *data}]}`
+
+// flatten gives each leaf by its path.
+func flatten(path string, tree any, leaves map[string]string) map[string]string {
+	switch value := tree.(type) {
+	case map[string]any:
+		for key, child := range value {
+			flatten(path+"."+key, child, leaves)
+		}
+	case []any:
+		for i, child := range value {
+			flatten(fmt.Sprint(path, ".", i), child, leaves)
+		}
+	case nil:
+	default:
+		leaves[path] = fmt.Sprint(value)
+	}
+	return leaves
+}
+
+// cloned lists the leaves that the copy of a MachineSet has changed, added or lost, by their last key.
+func cloned(t *testing.T, path, flags string) string {
+	text, err := os.ReadFile(path)
+	harness.Must(t, err)
+	var source map[string]any
+	harness.Must(t, yaml.Unmarshal(text, &source))
+	before := flatten("", source, map[string]string{})
+	p := run(t, "pool create new --dry-run -o json --replicas 7 --from-machineset "+before[".metadata.name"]+" "+flags,
+		"--offline", healthy, "--offline", path, "--offline", harness.File(t, "secrets.yaml", workerSecrets))
+	items := harness.Decode[struct{ Items []any }](t, p.Succeeds().Out()).Items
+	after := flatten("", items[len(items)-1], map[string]string{})
+	var changes []string
+	for _, leaf := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))))) {
+		old, had := before[leaf]
+		now, has := after[leaf]
+		fromServer := strings.HasPrefix(leaf, ".status") || slices.Contains([]string{"uid", "selfLink", "resourceVersion", "generation", "creationTimestamp"}, strings.TrimPrefix(leaf, ".metadata."))
+		if (old != now || had != has) && (has || !fromServer) {
+			changes = append(changes, leaf[strings.LastIndexAny(leaf, "./")+1:]+"="+strings.ReplaceAll(now, after[".metadata.name"], "NAME"))
+		}
+	}
+	return strings.Join(changes, " ")
+}
+
+func TestEachRealMachineSetIsClonedWithOnlyTheIntendedChanges(t *testing.T) {
+	const common, secret = "sync-wave=3 name=NAME replicas=7 cluster-api-machineset=NAME cluster-api-machineset=NAME new= ", "name=new-user-data"
+	cases := map[string]struct{ flags, want string }{
+		"aws":       {"--instance-type big --taint a:NoExecute", "instanceType=big " + secret + " effect=NoExecute key=a"},
+		"azure":     {"--instance-type big", secret + " vmSize=big"},
+		"baremetal": {"", secret},
+		"gcp":       {"--instance-type big", "machineType=big " + secret},
+		"openstack": {"--instance-type big", "flavor=big " + secret},
+		"vsphere":   {"--cpus 48 --memory 96Gi", "memoryMiB=98304 numCPUs=48 " + secret},
+	}
+	paths, _ := filepath.Glob(fixtures.Real(t, "machinesets/*"))
+	harness.Equal(t, "MachineSets", len(paths), len(cases))
+	for _, path := range paths {
+		platform, _, _ := strings.Cut(filepath.Base(path), ".")
+		harness.Equal(t, platform, cloned(t, path, cases[platform].flags), common+cases[platform].want)
+	}
+}
+
+func setOf(t *testing.T, metadata, spec, nodeLabels, provider string) string {
+	return harness.File(t, "set.yaml", `{apiVersion: machine.openshift.io/v1beta1, kind: MachineSet, metadata: {name: a, namespace: openshift-machine-api, `+metadata+`},
+  spec: {`+spec+`template: {spec: {metadata: {labels: {`+nodeLabels+`}}, providerSpec: {value: {userDataSecret: {name: worker-user-data}, `+provider+`}}}}}}`)
+}
+
+func TestACopyLeavesItsManagersAndItsOldPoolBehind(t *testing.T) {
+	set := setOf(t, `labels: {argocd.argoproj.io/instance: a, team: a}, annotations: {machine.openshift.io/vCPU: "4", machine.openshift.io/cluster-api-autoscaler-node-group-max-size: "9"}`,
+		"", `node-role.kubernetes.io/infra: ""`, "kind: NutanixMachineProviderConfig, vcpusPerSocket: 2")
+	harness.Equal(t, "changes", cloned(t, set, "--cpus 8 --memory 16Gi"), "sync-wave=3 cluster-api-autoscaler-node-group-max-size= vCPU= instance= name=NAME replicas=7 "+
+		"cluster-api-machineset=NAME cluster-api-machineset=NAME infra= new= memorySize=16384Mi name=new-user-data vcpuSockets=4")
+}
+
+func TestPoolCreateOnOtherKindsOfCluster(t *testing.T) {
+	create := func(flags string, files ...string) *harness.Process {
+		more := []string{"--offline", healthy}
+		for _, file := range files {
+			more = append(more, "--offline", file)
+		}
+		return run(t, "pool create new --dry-run "+flags, more...)
+	}
+	infrastructure := func(status string) string {
+		return harness.File(t, "infrastructure.yaml", `{apiVersion: config.openshift.io/v1, kind: Infrastructure, metadata: {name: cluster}, status: {`+status+`}}`)
+	}
+	secrets := harness.File(t, "secrets.yaml", workerSecrets)
+	create("", infrastructure("controlPlaneTopology: External")).Fails("hosted", "NodePools")
+	create("--from-machineset a", setOf(t, "", "authoritativeAPI: ClusterAPI, ", "", "")).Fails("Cluster API is in charge")
+	create("--from-machineset a", harness.File(t, "set.yaml", `{apiVersion: cluster.x-k8s.io/v1beta1, kind: MachineSet, metadata: {name: a, namespace: openshift-cluster-api}}`)).Fails("belongs to Cluster API")
+	create("--from-machineset a --instance-type a", secrets, setOf(t, "", "", "", "kind: VSphereMachineProviderSpec")).Fails("use --cpus")
+	create("--from-machineset a --instance-storage /var/a --disks 1", secrets, setOf(t, "", "", "", "kind: VSphereMachineProviderSpec")).Fails("AWS, GCP and Azure")
+	create("--instance-storage /var/ --disks 1", secrets).Fails("/var holds")
+	create("--instance-storage /var/lib/kubelet --disks 1", secrets).Fails("would hide")
+	create("--instance-storage /var/../etc --disks 1", secrets).Fails("not a plain path")
+	create("").Fails("no worker user-data")
+	authority := harness.File(t, "ca.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: machine-config-server-ca, namespace: openshift-machine-config-operator}, data: {ca-bundle.crt: a}}`)
+	create("", authority, infrastructure(`apiServerInternalURI: "https://api-int.example.com:6443"`)).Succeeds("https://api-int.example.com:22623/config/new")
+}
+
+func TestABackupOfTheFirstFormatOpensAndALaterOneIsRefused(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "backup")
+	run(t, "backup --offline", healthy, file).Succeeds("3 pools", "Not read: secrets")
+	harness.Equal(t, "status", run(t, "status -o json --offline", file).Succeeds().Out(), run(t, "status -o json --offline", healthy).Succeeds().Out())
+	header := func(version string) string {
+		return harness.File(t, "backup.json", `{"apiVersion":"oc-mco/`+version+`","kind":"Backup","metadata":{"name":"backup"}}`)
+	}
+	run(t, "status --offline", healthy, "--offline", header("v1")).Succeeds()
+	run(t, "status --offline", healthy, "--offline", header("v2")).Fails("use a newer oc mco")
+}
+
+func TestProtectSaysWhenTheClusterIsTooOld(t *testing.T) {
+	text, err := os.ReadFile(healthy)
+	harness.Must(t, err)
+	run(t, "protect --dry-run --offline", harness.File(t, "old.yaml", strings.ReplaceAll(string(text), "4.20.0", "4.16.0"))).Fails("OpenShift 4.17", "oc mco backup")
+}
