@@ -41,8 +41,11 @@ install: build
 
 test: unit e2e
 
+# The rules start no goroutine, and their property tests take ten times as long under the race detector.
+RULES := internal/mco internal/rolling
 unit:
-	CGO_ENABLED=1 go test -race $$(go list ./cmd/... ./internal/... ./pkg/...)
+	go test $(addprefix ./,$(RULES))
+	CGO_ENABLED=1 go test -race $$(go list ./cmd/... ./internal/... ./pkg/... | grep -v $(foreach rules,$(RULES),-e '/$(rules)$$'))
 
 e2e: build image lab
 	@bin/lab fetch

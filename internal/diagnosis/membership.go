@@ -44,6 +44,13 @@ func (d *doctor) checkMembership() {
 		if mco.LeavesOutWorker(pool) {
 			d.leavesOutWorker(pool)
 		}
+		if members := d.Members(pool); pool.DeletionTimestamp != nil && mco.Custom(pool) && len(members) > 0 {
+			f := d.report(Membership, Error, "pool/%s is being deleted and still selects %s, so no update arrives there", pool.Name, who(members))
+			f.about("pool", pool.Name)
+			f.show("it waits for %s", strings.Join(pool.Finalizers, ", "))
+			f.advise("Take the nodes out, which updates them to the worker pool's config and lets the deletion finish.")
+			f.run(d.client(append([]string{"mco", "pool", "remove-node", pool.Name}, mco.NodeNames(members)...)...))
+		}
 	}
 }
 

@@ -62,6 +62,17 @@ func CheckPath(folder string, config []ondisk.Entry) error {
 	return nil
 }
 
+// CheckMounts fails if a unit of the config mounts something else at the folder.
+func CheckMounts(folder string, config *ignition.Config) error {
+	where := regexp.MustCompile(`(?m)^\s*Where\s*=\s*` + regexp.QuoteMeta(folder) + `/?\s*$`)
+	for _, unit := range config.Units() {
+		if strings.HasSuffix(unit.Name, ".mount") && where.MatchString(unit.Contents) {
+			return fmt.Errorf("%s mounts %s already; delete that config, or name another folder", unit.Name, folder)
+		}
+	}
+	return nil
+}
+
 // Config is the Ignition config for exactly that many disks, whose links match the patterns.
 func Config(folder string, disks int, patterns []string) ([]byte, error) {
 	return ignition.Service(Unit, fmt.Sprintf(unit, folder, path.Dir(folder), disks, strings.Join(patterns, " ")), Program, script)

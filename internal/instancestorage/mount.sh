@@ -7,6 +7,8 @@ shopt -s nullglob
 folder=$1 count=$2 patterns=("${@:3}")
 name=oc-mco
 array=/dev/md/$name
+# While this exists, what looks like our filesystem may be the remains of one.
+formatting=/var/.$name-formatting
 fail() { echo "$*" >&2; exit 1; }
 
 find_disks() {
@@ -55,6 +57,7 @@ for disk in "${disks[@]}"; do
   esac
 done
 
+[ $blank = 0 ] || { touch $formatting && sync /var; }
 device=${disks[0]}
 if [ "$count" != 1 ]; then
   device=$array
@@ -69,8 +72,10 @@ if [ "$count" != 1 ]; then
   settle
 fi
 
-if [ $blank != 0 ] || [ "$(contents "$device")" = blank ]; then
+if [ -e $formatting ] || [ "$(contents "$device")" = blank ]; then
   mkfs.xfs -q -f -K -L $name "$device"
+  rm -f $formatting
+  sync /var
 elif [ "$(contents "$device")" != "xfs:$name" ]; then
   fail "$device holds $(contents "$device"), so it was not touched"
 fi

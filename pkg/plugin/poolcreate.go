@@ -96,7 +96,7 @@ func parseMemory(text string) (mebibytes int64, err error) {
 func (a *app) printCreated(result *poolcreate.Result, dryRun bool) error {
 	hidden := !a.showSecrets && pointerHoldsSecrets(result.UserData)
 	if a.output != "" && dryRun {
-		if hidden || (!a.showSecrets && slices.ContainsFunc(result.Objects, holdsSecrets)) {
+		if !a.showSecrets && slices.ContainsFunc(result.Objects, holdsSecrets) {
 			return errors.New("the user-data or a config holds a password or key; add --show-secrets to print it")
 		}
 		return a.printObjects(result.Objects)
@@ -127,13 +127,17 @@ func (a *app) printCreated(result *poolcreate.Result, dryRun bool) error {
 	})
 }
 
-// holdsSecrets looks into the files of a MachineConfig too.
+// holdsSecrets looks into the files of a MachineConfig, and the user-data of a Secret, too.
 func holdsSecrets(object json.RawMessage) bool {
 	var document struct {
 		Spec struct{ Config json.RawMessage }
+		Data struct{ UserData []byte }
 	}
 	texts := []string{string(object)}
 	if json.Unmarshal(object, &document) == nil {
+		if document.Data.UserData != nil && pointerHoldsSecrets(document.Data.UserData) {
+			return true
+		}
 		if config, err := ignition.Parse(document.Spec.Config); err == nil {
 			for _, file := range config.Files() {
 				contents, _ := file.Contents()

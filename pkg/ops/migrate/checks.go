@@ -32,6 +32,13 @@ func (w *workflow) check(ctx context.Context, s *state) {
 	w.Check("autoscaler", w.autoscalerProblem(ctx, s))
 	w.Check("gitops", errors.Join(plan.GitOps("machineset", s.from, "have it ignore spec.replicas"), plan.GitOps("machineset", s.to, "have it ignore spec.replicas")))
 	w.Check("destination", w.destinationProblem(ctx, s))
+	w.Check("delete-order", s.from.rivalForDeletion(w.cluster.Now()))
+	w.Check("moved-nodes", movedNodes(s))
+	if len(s.from.standing()) > 0 && s.next().joined() && !w.Skips("availability") {
+		if err := w.cluster.Admit(ctx, s.Snapshot, []mco.Node{s.next().node}); err != nil {
+			w.Warnf("The first drain would have to wait: %v.", err)
+		}
+	}
 	if from, to := machineapi.Zone(s.from.Unstructured), machineapi.Zone(s.to.Unstructured); from != to {
 		w.Warnf("The machines move from zone %q to %q, where pods cannot use their volumes.", from, to)
 	}
@@ -85,6 +92,9 @@ func (w *workflow) destinationProblem(ctx context.Context, s *state) error {
 		return err
 	case s.pool == nil:
 		return fmt.Errorf("the nodes of machineset/%s would be in no pool, or in two; see `oc mco doctor`", w.To)
+	case s.to.replicas >= w.record.ToGoal:
+		// No machine is left to make, which is how an early way back gets past a stuck pool.
+		return nil
 	case secret == nil && w.cluster.Offline():
 		return fmt.Errorf("its user-data is %w", cluster.ErrNotCaptured)
 	case asked == "":
@@ -101,4 +111,18 @@ func (w *workflow) destinationProblem(ctx context.Context, s *state) error {
 		return fmt.Errorf("pool/%s still serves %s, and not its target; see `oc mco doctor pool/%[1]s`", s.pool.Name, served)
 	}
 	return nil
+}
+
+// movedNodes finds old nodes with a custom role that neither set would give their replacements.
+func movedNodes(s *state) error {
+	usual, _ := mco.PoolFor(machineapi.NodeLabels(s.from.Unstructured), s.Pools)
+	var problems []error
+	for _, m := range s.from.standing() {
+		if !m.joined() {
+			continue
+		} else if pool := s.PoolOf(m.node); pool != nil && pool != usual && pool != s.pool && mco.Custom(pool) {
+			problems = append(problems, fmt.Errorf("%s is in pool/%s, and its replacement would not be; run `oc mco pool remove-node %[2]s %[1]s` once that pool can spare it", m.node.Name, pool.Name))
+		}
+	}
+	return errors.Join(problems...)
 }

@@ -40,14 +40,6 @@ type Result struct {
 	Retired []string `json:"retired"`
 }
 
-// record has the replicas that each set began with, and is to end with.
-type record struct {
-	FromStart int `json:"fromStart"`
-	ToStart   int `json:"toStart"`
-	FromGoal  int `json:"fromGoal"`
-	ToGoal    int `json:"toGoal"`
-}
-
 type workflow struct {
 	*plan.Plan
 	Options
@@ -59,10 +51,6 @@ type workflow struct {
 	waiting map[string]time.Time
 }
 
-func (w *workflow) store(from, to string) plan.Record[record] {
-	return plan.Record[record]{Cluster: w.cluster, Kind: "migrate", Subject: from + ".to." + to}
-}
-
 // Run carries on after an interruption. With From and To swapped, it takes an unfinished migration back.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, err error) {
 	switch {
@@ -70,10 +58,12 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 		return nil, errors.New("name two different MachineSets, with --from and --to")
 	case options.Surge < 0 || options.JoinTimeout < 0:
 		return nil, errors.New("--surge and --join-timeout cannot be negative")
+	case options.JoinTimeout > max(DefaultJoinTimeout, cmp.Or(options.Timeout, plan.DefaultTimeout)):
+		return nil, errors.New("--join-timeout is longer than --timeout, which would end the wait first; raise that too")
 	}
 	options.Surge, options.JoinTimeout = max(options.Surge, 1), cmp.Or(options.JoinTimeout, DefaultJoinTimeout)
 	w := &workflow{Options: options, cluster: cluster.Of(target), said: map[string]string{}, waiting: map[string]time.Time{}}
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Migrate from machineset/"+options.From+" to machineset/"+options.To, "availability", "gitops"); err != nil {
+	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Migrate from machineset/"+options.From+" to machineset/"+options.To, "availability", "gitops", "moved-nodes"); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {
@@ -91,25 +81,15 @@ func (w *workflow) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	earlier, earlierErr := w.store(w.From, w.To).Load(ctx)
-	reverse, reverseErr := w.store(w.To, w.From).Load(ctx)
-	switch from, to := s.from.replicas, s.to.replicas; {
-	case errors.Join(earlierErr, reverseErr) != nil:
-		return errors.Join(earlierErr, reverseErr)
-	case reverse != nil:
-		w.record = record{FromStart: reverse.ToGoal, ToStart: reverse.FromGoal, FromGoal: reverse.ToStart, ToGoal: reverse.FromStart}
-		w.Notef("This takes an unfinished migration back.")
-	case earlier != nil:
-		w.record = *earlier
-		w.Notef("This carries on from an interrupted migration.")
-	default:
-		w.record = record{FromStart: from, ToStart: to, ToGoal: from + to}
+	resumed, err := w.loadRecord(ctx, s)
+	if err != nil {
+		return err
 	}
 	w.result = Result{From: w.From, To: w.To, FromReplicas: w.record.FromGoal, ToReplicas: w.record.ToGoal, Retired: []string{}}
 	if s.pool != nil {
 		w.result.Pool = s.pool.Name
 	}
-	if earlier == nil && reverse == nil && s.from.replicas == 0 {
+	if !resumed && s.from.replicas == 0 {
 		w.Notef("machineset/%s has no replicas.", w.From)
 		return nil
 	}

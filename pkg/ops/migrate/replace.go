@@ -68,10 +68,10 @@ const finished = "finished"
 
 // step makes one change, or says what it waits for.
 func (w *workflow) step(ctx context.Context, s *state) (obstacle string, err error) {
-	if err := cmp.Or(autoscaled(s), w.watchNewMachines(s)); err != nil {
+	if err := cmp.Or(autoscaled(s), w.checkReplicas(w.record, s, s.from.replicas, s.to.replicas), s.from.rivalForDeletion(w.cluster.Now()), w.watchNewMachines(s)); err != nil {
 		return "", err
 	}
-	capacity, old := w.record.FromGoal+w.record.ToGoal, max(s.from.replicas, len(s.from.machines))
+	capacity, old := w.record.capacity(), max(s.from.replicas, len(s.from.machines))
 	if wanted := min(w.record.ToGoal, capacity+w.Surge-old); wanted > s.to.replicas {
 		w.Report(fmt.Sprintf("scaling machineset/%s to %d", w.To, wanted))
 		return "", w.scale(ctx, w.cluster.Writer(), s.to, wanted)
@@ -84,7 +84,7 @@ func (w *workflow) step(ctx context.Context, s *state) (obstacle string, err err
 	case len(s.from.machines) != s.from.replicas:
 		return "machineset/" + w.From + " has yet to scale", nil
 	case s.from.replicas <= w.record.FromGoal && s.ready() >= w.record.ToGoal:
-		return finished, nil
+		return finished, w.spare(ctx, s.from)
 	case s.from.replicas <= w.record.FromGoal || !w.hasRoom(s):
 		return "a new machine has yet to be ready", nil
 	}
@@ -93,11 +93,14 @@ func (w *workflow) step(ctx context.Context, s *state) (obstacle string, err err
 
 // hasRoom is the promise: without one more old machine, as many are left as there were.
 func (w *workflow) hasRoom(s *state) bool {
-	return s.pool != nil && s.ready()+s.from.replicas-1 >= w.record.FromGoal+w.record.ToGoal
+	return s.pool != nil && s.ready()+s.from.replicas-1 >= w.record.capacity()
 }
 
 func (w *workflow) watchNewMachines(s *state) error {
 	for _, m := range s.to.standing() {
+		if m.original {
+			continue
+		}
 		name, lack := "machine/"+m.Name, s.lack(m)
 		if w.say(name, cmp.Or(lack, "its node is Ready and Done in pool/"+s.pool.Name)); lack == "" {
 			delete(w.waiting, name)
@@ -140,7 +143,7 @@ func (w *workflow) retire(ctx context.Context, s *state, m machine) (obstacle st
 	// The drain may have taken long.
 	if s, err = w.read(ctx); err != nil {
 		return "", err
-	} else if !w.hasRoom(s) || len(s.from.standing()) != s.from.replicas || s.from.replicas == 0 || s.next().Name != m.Name {
+	} else if !w.record.fits(s.from.replicas-1, s.to.replicas) || !w.hasRoom(s) || len(s.from.standing()) != s.from.replicas || s.from.replicas == 0 || s.next().Name != m.Name {
 		return "the machines have changed during a drain", w.spare(ctx, s.from)
 	}
 	w.Report(fmt.Sprintf("scaling machineset/%s to %d, which removes machine/%s", w.From, s.from.replicas-1, m.Name))

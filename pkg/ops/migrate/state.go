@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,6 +35,8 @@ type set struct {
 type machine struct {
 	*machinev1.Machine
 	node mco.Node
+	// original says that it was there before the migration.
+	original bool
 }
 
 func (m machine) joined() bool { return m.node.Node != nil }
@@ -59,19 +63,19 @@ func (w *workflow) read(ctx context.Context) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &state{Snapshot: snapshot, from: setOf(snapshot, from, machines), to: setOf(snapshot, to, machines)}
+	s := &state{Snapshot: snapshot, from: w.setOf(snapshot, from, machines), to: w.setOf(snapshot, to, machines)}
 	s.pool, _ = mco.PoolFor(machineapi.NodeLabels(to), snapshot.Pools)
 	return s, nil
 }
 
-func setOf(s *mco.Snapshot, object *unstructured.Unstructured, all []*machinev1.Machine) set {
+func (w *workflow) setOf(s *mco.Snapshot, object *unstructured.Unstructured, all []*machinev1.Machine) set {
 	found := set{Unstructured: object, replicas: 1}
 	if replicas, given, _ := unstructured.NestedInt64(object.Object, "spec", "replicas"); given {
 		found.replicas = int(replicas)
 	}
 	for _, candidate := range all {
 		if owner := metav1.GetControllerOf(candidate); owner != nil && owner.Kind == cluster.MachineSets.Name && owner.Name == object.GetName() {
-			m := machine{Machine: candidate}
+			m := machine{Machine: candidate, original: slices.Contains(w.record.Originals, candidate.Name)}
 			if candidate.Status.NodeRef != nil {
 				m.node, _ = s.Node(candidate.Status.NodeRef.Name)
 			}
@@ -100,15 +104,34 @@ func (s *state) lack(m machine) string {
 }
 
 func (s *state) ready() int {
-	return len(slices.DeleteFunc(s.to.standing(), func(m machine) bool { return s.lack(m) != "" }))
+	return len(slices.DeleteFunc(s.to.standing(), func(m machine) bool { return !m.original && s.lack(m) != "" }))
 }
 
 // next picks what the MachineSet would delete first, so that it deletes the one that was drained.
 func (s *state) next() machine {
 	rank := func(m machine) int {
-		return slices.Index([]bool{m.failed(), m.Annotations[deleteKeys[0]] != "" || m.Annotations[deleteKeys[1]] != "", !m.joined(), m.joined() && !m.node.Serving(), true}, true)
+		return slices.Index([]bool{m.failed(), m.Annotations[deleteKeys[0]] != "" || m.Annotations[deleteKeys[1]] != "", !m.joined(), m.joined() && !m.node.Serving(), m.joined() && m.node.Degraded(), true}, true)
 	}
 	return slices.MinFunc(s.from.standing(), func(a, b machine) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
+}
+
+// tiesFrom is near the age at which the policy Oldest ranks a Machine as high as an annotated one.
+const tiesFrom = 360 * 24 * time.Hour
+
+// rivalForDeletion finds a Machine that the set might delete in place of the drained one.
+func (s set) rivalForDeletion(now time.Time) error {
+	policy, _, _ := unstructured.NestedString(s.Object, "spec", "deletePolicy")
+	for _, m := range s.standing() {
+		for _, key := range deleteKeys {
+			if mark := m.Annotations[key]; mark != "" && mark != picked && mark != pickedAndCordoned {
+				return fmt.Errorf("machine/%s has the annotation %s, so its set might delete it in place of the drained one; remove that", m.Name, key)
+			}
+		}
+		if policy == string(machinev1.OldestMachineSetDeletePolicy) && now.Sub(m.CreationTimestamp.Time) > tiesFrom {
+			return fmt.Errorf("machineset/%s might delete the year-old machine/%s in place of the drained one; set its spec.deletePolicy to Random", s.GetName(), m.Name)
+		}
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package poolcreate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/proposal"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
 const renderTimeout = 3 * time.Minute
@@ -148,13 +150,28 @@ func (w *workflow) checkOutlook(outlook *proposal.Outlook, change *proposal.Chan
 	for _, warning := range outlook.Warnings {
 		w.Warnf("%s.", warning.Message)
 	}
-	if w.InstanceStorage == "" {
-		return
+	if w.InstanceStorage != "" {
+		w.checkStorage(change.Pools[0], append(slices.Collect(maps.Values(outlook.Present.Bodies)), configsOf(change)...))
 	}
+}
+
+// checkStorage looks in the pool's other configs for a claim on the same folder or disks.
+func (w *workflow) checkStorage(pool *mco.Pool, configs []*mco.Config) {
 	var problem error
-	for _, config := range append(slices.Collect(maps.Values(outlook.Present.Bodies)), configsOf(change)...) {
-		if entries, _ := config.Entries(); problem == nil && mco.Selects(change.Pools[0].Spec.MachineConfigSelector, config.Labels) {
-			problem = instancestorage.CheckPath(w.InstanceStorage, entries)
+	slices.SortFunc(configs, func(a, b *mco.Config) int { return strings.Compare(a.Name, b.Name) })
+	for _, config := range configs {
+		parsed, err := ignition.Parse(config.Spec.Config.Raw)
+		if err != nil || !mco.Selects(pool.Spec.MachineConfigSelector, config.Labels) {
+			continue
+		}
+		entries, _ := config.Entries()
+		if err := cmp.Or(instancestorage.CheckPath(w.InstanceStorage, entries), instancestorage.CheckMounts(w.InstanceStorage, parsed)); err != nil {
+			problem = errors.Join(problem, fmt.Errorf("machineconfig/%s: %w", config.Name, err))
+		}
+		for _, section := range parsed.Sections() {
+			if slices.Contains([]string{"storage.disks", "storage.raid", "storage.filesystems", "storage.luks"}, section.Field) {
+				w.Warnf("The pool gets machineconfig/%s, which sets %s. If that takes an ephemeral disk, new machines start no kubelet.", config.Name, section.Field)
+			}
 		}
 	}
 	w.Check("instance-storage", problem)

@@ -96,6 +96,8 @@ func (w *workflow) problemsOf(ctx context.Context, m move, layered []string) (ma
 	before, _ := old.Entries()
 	if after, _ := next.Entries(); instancestorage.In(after) && !instancestorage.In(before) {
 		problems["instance-storage"] = fmt.Errorf("pool/%s starts no kubelet without its ephemeral disks, which this machine may lack; %s", m.to.Name, byMigration)
+	} else if instancestorage.In(before) && !instancestorage.In(after) {
+		problems["instance-storage"] = fmt.Errorf("pool/%s does not mount its ephemeral disks, so their data would be out of reach and the root disk would fill instead; %s", m.to.Name, byMigration)
 	}
 	return problems, nil
 }

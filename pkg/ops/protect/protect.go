@@ -79,7 +79,7 @@ func (w *workflow) build(ctx context.Context) error {
 			return err
 		}
 	}
-	if len(w.result.Changed) == 0 || !found {
+	if !found {
 		return nil
 	}
 	w.Add(plan.Step{Description: "Verify it, with a server dry run of deleting " + inUse.Name, Do: func(ctx context.Context) error {

@@ -105,6 +105,9 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 		err = errors.New("the cluster is upgrading; prune once that has finished")
 	}
 	w.Check("upgrade", err)
+	w.Abandon = func(context.Context) string {
+		return "Keep " + w.result.Backup + " if it was written, as it has the configs that are gone. To carry on, run this again with another file"
+	}
 	w.Add(plan.Step{Description: "Write a backup to " + w.result.Backup, Do: w.backUp})
 	for _, config := range slices.Backward(doomed) {
 		w.AddWrite("Delete "+config.Name, func(ctx context.Context, writer cluster.Writer) error { return w.delete(ctx, writer, config) }, cluster.Configs.Permissions("", "delete"))

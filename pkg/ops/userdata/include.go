@@ -24,7 +24,7 @@ func (w *workflow) readFragments() error {
 		return fmt.Errorf("--include: %w", err)
 	}
 	for _, object := range slices.Concat(files.Objects, files.Nameless) {
-		fragment, err := fragmentOf(object)
+		fragment, err := w.fragmentOf(object)
 		if err != nil {
 			return fmt.Errorf("--include %s: %w", object.Where(""), err)
 		}
@@ -34,7 +34,7 @@ func (w *workflow) readFragments() error {
 }
 
 // fragmentOf gives the same bytes however the file was laid out.
-func fragmentOf(object manifest.Object) ([]byte, error) {
+func (w *workflow) fragmentOf(object manifest.Object) ([]byte, error) {
 	raw := object.JSON
 	switch object.GroupKind {
 	case manifest.Ignition:
@@ -59,9 +59,23 @@ func fragmentOf(object manifest.Object) ([]byte, error) {
 	} else if problems := config.Warnings(); len(problems) > 0 {
 		return nil, fmt.Errorf("a first boot would pass over part of it: %s", problems[0])
 	}
-	var tree any
+	var tree map[string]any
 	if err := json.Unmarshal(raw, &tree); err != nil {
 		return nil, err
+	}
+	storage, _ := tree["storage"].(map[string]any)
+	files, _ := storage["files"].([]any)
+	for _, entry := range files {
+		file, _ := entry.(map[string]any)
+		contents, _ := file["contents"].(map[string]any)
+		// The operator would fill this in. Ignition does not, and fails a boot on a file that the OS has.
+		if file["overwrite"] != nil || contents["source"] == nil {
+			continue
+		} else if object.GroupKind == manifest.Ignition {
+			w.Warnf("%s does not set overwrite, so a first boot fails if the OS has that file.", file["path"])
+		} else {
+			file["overwrite"] = true
+		}
 	}
 	return json.Marshal(tree)
 }

@@ -23,7 +23,7 @@ func TestWorkersMoveToAnInstanceTypeWithARAID(t *testing.T) {
 	c.Create(raid)
 	c.Diagnosed("", "unreconcilable-change", "storage.raid")
 	c.Create(lab.MachineSet("workers-a", "worker-user-data", 0))
-	c.OC("mco pool user-data worker --machineset workers-a --include " + harness.File(t, "more.ign", `{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/etc/included"}]}}`)).Succeeds()
+	c.OC("mco pool user-data worker --machineset workers-a --include " + harness.File(t, "more.yaml", lab.FileConfig("more", "worker", "/etc/included", "a", "/etc/issue", "the OS has this file"))).Succeeds()
 	c.Kubectl("scale machineset/workers-a --replicas 1 -n " + kube.MachineNamespace).Succeeds()
 	old := c.AwaitMachines("workers-a", 1)[0]
 	c.Await(old, lab.DoneOn(workers))
@@ -37,6 +37,7 @@ func TestWorkersMoveToAnInstanceTypeWithARAID(t *testing.T) {
 	harness.Equal(t, "what only the old MachineSet includes", exists(c, node, "/etc/included"), false)
 	c.Kubectl("get node "+old).Exits(1, "not found")
 	c.OC("mco pool add-node worker-nvme worker-0 --yes").Fails("ephemeral disks", "pool migrate")
+	c.OC("mco pool remove-node worker-nvme --yes "+node).Fails("out of reach", "pool migrate")
 	usesItsDisks(c, node)
 
 	c.OC("mco pool delete worker-nvme --yes").Fails("machineset/worker-nvme-a still boots into")
@@ -83,4 +84,5 @@ func usesItsDisks(c harness.Cluster, node string) {
 	refuses(`printf '\x83\0\0\0\0\x08\0\0\0\x08\0\0' | dd of=`+disk+`0 bs=1 seek=450 status=none; printf '\x55\xaa' | dd of=`+disk+`0 bs=1 seek=510 status=none; `+program+" 1 "+disk+"0",
 		"holds partitions or unknown data, so no disk was touched")
 	harness.Equal(t, "a single disk", c.On(node, "wipefs -qa "+disk+"1; "+program+" 1 "+disk+"1; findmnt -no FSTYPE "+folder), "xfs")
+	harness.Equal(t, "after a crash while formatting", c.On(node, "touch "+folder+"/half /var/.oc-mco-formatting; umount "+folder+"; "+program+" 1 "+disk+"1; ls -A "+folder+" /var | grep -c 'half\\|formatting' || true"), "0")
 }

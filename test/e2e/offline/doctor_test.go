@@ -187,6 +187,8 @@ func TestDoctorOnEachKindOfTrouble(t *testing.T) {
 		"custom pool on a master":  {[]edit{role("master-0", "infra")}, "pool-membership-conflict", []string{"pool/master wins", "infra-"}},
 		"pool without worker": {[]edit{{name: "infra", patch: "{spec: {machineConfigSelector: {matchExpressions: null, matchLabels: {" + key + "role: infra}}}}"}},
 			"pool-membership-conflict", []string{"does not inherit", `["worker","infra"]`}},
+		"pool in deletion": {[]edit{{name: "infra", patch: "{metadata: {deletionTimestamp: " + ago(time.Hour) + ", finalizers: [foregroundDeletion]}}"}},
+			"pool-membership-conflict", []string{"is being deleted", "oc mco pool remove-node infra infra-0"}},
 		"paused": {rolling(paused), "pool-paused", []string{"3 nodes", "oc mco pool unpause worker"}},
 		"paused by a controller": {rolling(paused, edit{name: "worker", patch: `{metadata: {managedFields: [{manager: sriov-network-operator, time: ` + ago(time.Hour) + `, fieldsV1: {"f:spec": {"f:paused": {}}}}]}}`}),
 			"pool-paused", []string{"by sriov-network-operator", "[oc mco diff pool/worker --stat]"}},

@@ -112,6 +112,12 @@ func TestPoolCreateOnOtherKindsOfCluster(t *testing.T) {
 	create("--instance-storage /var/ --disks 1", secrets).Fails("/var holds")
 	create("--instance-storage /var/lib/kubelet --disks 1", secrets).Fails("would hide")
 	create("--instance-storage /var/../etc --disks 1", secrets).Fails("not a plain path")
+	inherited := harness.File(t, "raid.yaml", `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 70-raid, labels: {`+key+`role: worker}},
+  spec: {config: {ignition: {version: 3.2.0}, storage: {raid: [{name: a, level: stripe, devices: [/dev/a, /dev/b]}]}, systemd: {units: [{name: var-a.mount, contents: "[Mount]\nWhere=/var/a"}]}}}}`)
+	create("--instance-storage /var/a --disks 1", secrets, inherited).Fails("machineconfig/70-raid: var-a.mount mounts /var/a already")
+	create("--instance-storage /var/b --disks 1", secrets, inherited).Succeeds("machineconfig/70-raid, which sets storage.raid")
+	proxied := strings.Replace(workerSecrets, `"version":"3.2.0"`, `"version":"3.2.0","proxy":{"httpsProxy":"http://me:hunter2@proxy"}`, 1)
+	create("-o yaml", harness.File(t, "proxied.yaml", proxied)).Fails("--show-secrets")
 	create("").Fails("no worker user-data")
 	authority := harness.File(t, "ca.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: machine-config-server-ca, namespace: openshift-machine-config-operator}, data: {ca-bundle.crt: a}}`)
 	create("", authority, infrastructure(`apiServerInternalURI: "https://api-int.example.com:6443"`)).Succeeds("https://api-int.example.com:22623/config/new")
