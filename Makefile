@@ -17,7 +17,7 @@ PLUGIN := bin/oc-mco$(shell go env GOEXE)
 export CGO_ENABLED := 0
 HOST_GO := GOOS= GOARCH= go
 
-.PHONY: build agents image install test unit e2e demo lint cross lab lab-up lab-shell lab-down clean
+.PHONY: build agents image install test test-all unit e2e demo lint cross lab lab-up lab-shell lab-down clean
 
 build: agents
 	go build -tags embedagent -o $(PLUGIN) ./cmd/oc-mco
@@ -39,7 +39,8 @@ install: build
 	ln -sf oc-mco "$(PREFIX)/bin/kubectl-mco"
 	@case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo "add $(PREFIX)/bin to PATH, where oc and kubectl look for plugins";; esac
 
-test: unit e2e
+test: SHORT := -short
+test test-all: unit e2e
 
 # The rules start no goroutine, and their property tests take ten times as long under the race detector.
 RULES := internal/mco internal/rolling
@@ -49,7 +50,7 @@ unit:
 
 e2e: build image lab
 	@bin/lab fetch
-	go test -count=1 -p 2 -timeout 30m -v -run '$(RUN)' ./test/e2e/...
+	go test -count=1 -p 2 -timeout 40m -v $(SHORT) -run '$(RUN)' ./test/e2e/...
 
 demo: build lab
 	@bin/lab demo

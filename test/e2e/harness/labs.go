@@ -54,6 +54,14 @@ func leaveOut(what string) int {
 	return 0
 }
 
+// Slow marks a further case of what another test covers. make test leaves it out, to fit in a quarter of an hour.
+func Slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("make test-all runs this")
+	}
+}
+
 // Use lends a healthy lab, and demands that the test leaves it so. After a failure it is not used again.
 func Use(t *testing.T, labs *Labs) Cluster {
 	t.Helper()

@@ -22,6 +22,7 @@ import (
 )
 
 func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	hashed := fmt.Sprintf(`verification: {hash: sha256-%x}, source:`, sha256.Sum256([]byte("config\n")))
 	_, old := c.ChangePool("worker", false, strings.Replace(lab.FileConfig("70-change", "worker", quietFile, "config\n"), "source:", hashed, 1))

@@ -68,6 +68,7 @@ func holdAtOpen(c harness.Cluster, node, folder string, nth int) (held <-chan st
 }
 
 func TestAFullDiskOrAPowerCutLeavesEachFileWhole(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	const node, repair = "worker-0", "mco drift node/worker-0 --repair --yes --via daemon"
 	config := quietChange(c, threeFiles[0], "new\n", threeFiles[1], "new\n", threeFiles[2], "new\n")
@@ -138,14 +139,14 @@ func TestTheAgentIsSmallAndStaticAndStaysInItsRoot(t *testing.T) {
 	outside := harness.File(t, "file", "outside")
 	root := filepath.Join(filepath.Dir(outside), "root")
 	harness.Must(t, errors.Join(os.Mkdir(root, 0o700), os.Symlink(filepath.Dir(outside), root+"/absolute"), os.Symlink("..", root+"/parent"), os.Symlink("../file", root+"/link")))
-	for request, want := range map[string]string{
-		`"write":[{"path":"/absolute/file","mode":384},{"path":"/parent/file","mode":384},{"path":"/link","mode":384}]`: `"changed"`,
-		`"remove":["/parent/file","/absolute/file"]`: `"changed"`,
-		`"write":[{"path":"/../file","mode":384}]`:   "not a clean absolute path",
-		`"save":["/link"],"saveAs":"../../../.."`:    "cannot name a folder",
+	for _, step := range []struct{ request, want string }{
+		{`"write":[{"path":"/absolute/file","mode":384},{"path":"/parent/file","mode":384},{"path":"/link","mode":384}]`, `"changed"`},
+		{`"remove":["/parent/file","/absolute/file"]`, `"changed"`},
+		{`"write":[{"path":"/../file","mode":384}]`, "not a clean absolute path"},
+		{`"save":["/link"],"saveAs":"../../../.."`, "cannot name a folder"},
 	} {
-		harness.Start(t, os.Environ(), "sh", "-c", `echo "$0" | "$1" apply "$2"`, `{"version":1,"saveAs":"job",`+request+`}`,
-			harness.Bin("..", "internal", "host", "agents", "mco-agent-linux-"+runtime.GOARCH), root).Succeeds(want)
+		harness.Start(t, os.Environ(), "sh", "-c", `echo "$0" | "$1" apply "$2"`, `{"version":1,"saveAs":"job",`+step.request+`}`,
+			harness.Bin("..", "internal", "host", "agents", "mco-agent-linux-"+runtime.GOARCH), root).Succeeds(step.want)
 		contents, err := os.ReadFile(outside)
 		harness.Must(t, err)
 		harness.Equal(t, "the file outside", string(contents), "outside")

@@ -160,6 +160,7 @@ func TestResetOfAMasterOnWhichNoImageCanBePulled(t *testing.T) {
 }
 
 func TestResetBringsBackADaemonWhoseImageIsGone(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	const node = "worker-1"
 	// The lab's runtime imports its images as it starts, as a real one would pull them once its config is right.

@@ -40,6 +40,7 @@ func TestDoctorRestoresADeletedConfig(t *testing.T) {
 }
 
 func TestDoctorBacksOutAConfigThatCannotBeWritten(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, _ := c.Change(false, "/usr/share/lab/a.conf", "a\n")
 	c.Mend("", c.Diagnosed("", "file-write-failed old-config-served", "comes from machineconfig/70-change", "oc mco reset node/worker-"))
@@ -47,6 +48,7 @@ func TestDoctorBacksOutAConfigThatCannotBeWritten(t *testing.T) {
 }
 
 func TestDoctorMendsANodeThatBootedAnotherImage(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("worker-1", "sed -i s/os@/other@/ "+daemon.NextDeploymentFile+"; systemd-run --on-active=0.1s --timer-property=AccuracySec=1ms systemctl reboot")
 	c.Await("worker-1", lab.DegradedBy("expected target osImageURL"))
@@ -62,6 +64,7 @@ func TestDoctorReplacesADaemonPodThatCannotStart(t *testing.T) {
 }
 
 func TestDoctorSeesANodeThatAnUpdateTookDown(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	const broken = "/etc/systemd/system/kubelet.service.d/99-broken.conf"
 	old, next := c.Change(true, broken, "[Service]\nExecStartPre=/bin/false\n")

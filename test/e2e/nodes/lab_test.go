@@ -48,6 +48,7 @@ func TestLabNodesLetCoreInWithAKeyFromAMachineConfig(t *testing.T) {
 }
 
 func TestLabDaemonLeavesAForceFileDormantUntilTheNextUpdate(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	boots := c.Boots("worker-0")
 	c.On("worker-0", "touch "+kube.ForceFile)
@@ -63,6 +64,7 @@ func TestLabDaemonLeavesAForceFileDormantUntilTheNextUpdate(t *testing.T) {
 }
 
 func TestLabDaemonCannotCancelAnUpdate(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	runApp(c, "worker-0", true)
 	boots := c.Boots("worker-0")
@@ -77,6 +79,7 @@ func TestLabDaemonCannotCancelAnUpdate(t *testing.T) {
 }
 
 func TestLabLeavesNothingWhenItsOwnerIsKilled(t *testing.T) {
+	harness.Slow(t)
 	t.Parallel()
 	c := harness.Cluster{T: t}
 	onHost := func() string {

@@ -4,7 +4,6 @@ package nodes
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -97,6 +96,7 @@ func TestResetByReplacingTheMachine(t *testing.T) {
 }
 
 func TestAPoolsResetStopsAtTheFirstFailureAndCarriesOn(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	const command = "mco reset -l node-role.kubernetes.io/worker --yes --via daemon --timeout 80s -o json"
 	boots := []int{c.Boots("worker-0"), c.Boots("worker-1")}

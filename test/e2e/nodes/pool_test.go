@@ -41,7 +41,8 @@ func TestWorkersMoveToAnInstanceTypeWithARAID(t *testing.T) {
 	usesItsDisks(c, node)
 
 	c.OC("mco pool delete worker-nvme --yes").Fails("machineset/worker-nvme-a still boots into")
-	c.DeleteSets("worker-nvme-a")
+	c.DeleteSets("worker-nvme-a", "workers-a")
+	c.Kubectl("delete secret workers-a-user-data -n " + kube.MachineNamespace).Succeeds()
 	c.OC("mco pool delete worker-nvme --yes").Succeeds("98-worker-nvme-instance-storage is deleted", "secret/worker-nvme-user-data is deleted")
 	c.NothingLeft()
 }

@@ -70,6 +70,7 @@ func TestResetOfAHealthyCordonedNodeThroughTheDaemonPod(t *testing.T) {
 }
 
 func TestResetOfAMasterWithTheMinimalImage(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("master-1", "echo mine >/etc/chrony.conf")
 	c.Await("master-1", lab.DegradedBy("content mismatch"))
@@ -80,6 +81,7 @@ func TestResetOfAMasterWithTheMinimalImage(t *testing.T) {
 }
 
 func TestResetCuresAnnotationsThatDisagreeWithTheDisk(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, next := c.Change(true, "/etc/extra.conf", "extra\n")
 	// The disk claims an update that never wrote its files.
@@ -96,6 +98,7 @@ func TestResetCuresAnnotationsThatDisagreeWithTheDisk(t *testing.T) {
 }
 
 func TestResetRestoresAMissingCurrentConfig(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
 	otherBoots := c.Boots("worker-0")
@@ -115,6 +118,7 @@ func TestResetRestoresAMissingCurrentConfig(t *testing.T) {
 }
 
 func TestResetCuresADamagedCurrentConfigFile(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("worker-0", "truncate -s 100 "+kube.CurrentConfigFile)
 	annotate(c, "worker-0", "lab/wake", "daemon")
@@ -160,6 +164,7 @@ func TestResetToAnotherConfigPausesThePool(t *testing.T) {
 }
 
 func TestResetToAConfigThatTheDaemonRebootsForByItself(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, next := c.Change(true, "/etc/extra.conf", "extra\n")
 	cures(c, "worker-1", next, resetWith(c, "worker-1", "--via daemon --to-config "+next))
@@ -168,6 +173,7 @@ func TestResetToAConfigThatTheDaemonRebootsForByItself(t *testing.T) {
 }
 
 func TestResetOfASingleNodeSkipsTheDrainAndOutlastsTheAPI(t *testing.T) {
+	harness.Slow(t)
 	t.Parallel()
 	c := harness.Own(t, lab.Options{Masters: 1})
 	runApp(c, "master-0", true)

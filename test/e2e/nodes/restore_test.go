@@ -43,6 +43,7 @@ func TestRestoreFromANodeDisarmsForceFiles(t *testing.T) {
 }
 
 func TestRestoreFallsBackOnTheFirstBootCopy(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
 	c.DeleteConfig(old)
@@ -63,6 +64,7 @@ func TestRestoreFallsBackOnTheFirstBootCopy(t *testing.T) {
 }
 
 func TestRestoreAfterItsPoolWasDeleted(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	infra := c.NewPool("infra", lab.FileConfig("50-infra", "infra", "/etc/infra.conf", "infra\n"))
 	c.Kubectl("label node worker-1 " + kube.NodeRole + "infra=").Succeeds()

@@ -66,6 +66,7 @@ func TestARolloutThatBreaksItsCanaryIsUndoneAtOnce(t *testing.T) {
 }
 
 func TestARestartRebootsEachNodeOnce(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	t.Cleanup(c.ForgetRollouts)
 	reboots, log := workerBoots(c), harness.File(t, "log", "")

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAMachineBootsFromTheUserDataStraightIntoItsPool(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	config := c.NewPool("worker-new", lab.FileConfig("50-new", "worker-new", "/etc/pool", "worker-new\n"))
 	c.OC("mco pool user-data worker-new").Succeeds("gets " + config)
@@ -24,4 +25,5 @@ func TestAMachineBootsFromTheUserDataStraightIntoItsPool(t *testing.T) {
 	harness.Equal(t, "boots", c.Boots("new-0"), 1)
 	harness.Must(t, c.PowerOff(c.Ctx(), "new-0"))
 	c.Kubectl("delete node new-0").Succeeds()
+	c.Kubectl("delete secret worker-new-user-data -n " + kube.MachineNamespace).Succeeds()
 }

@@ -125,7 +125,7 @@ func TestPoolCreateOnOtherKindsOfCluster(t *testing.T) {
 
 func TestABackupOfTheFirstFormatOpensAndALaterOneIsRefused(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "backup")
-	run(t, "backup --offline", healthy, file).Succeeds("3 pools", "Not read: secrets")
+	run(t, "backup --offline", healthy, file).Succeeds("3 pools", "secrets (not in the offline files)")
 	harness.Equal(t, "status", run(t, "status -o json --offline", file).Succeeds().Out(), run(t, "status -o json --offline", healthy).Succeeds().Out())
 	header := func(version string) string {
 		return harness.File(t, "backup.json", `{"apiVersion":"oc-mco/`+version+`","kind":"Backup","metadata":{"name":"backup"}}`)
