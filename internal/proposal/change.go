@@ -69,7 +69,7 @@ func (c *Change) keepUnsaid(present *mco.Snapshot) {
 // Read takes files, folders, archives or "-" for stdin, and the names of configs to delete.
 func Read(paths []string, stdin io.Reader, deletes []string) (*Change, error) {
 	if len(paths)+len(deletes) == 0 {
-		return nil, errors.New("there is no change to preview; give -f FILE or --delete NAME")
+		return nil, errors.New("no change was given; give -f FILE or --delete NAME")
 	}
 	files, err := manifest.Load(paths, stdin)
 	if err != nil {
@@ -143,7 +143,7 @@ func (c *Change) validate() error {
 	if len(c.Configs)+len(c.Pools)+len(c.Deletes) > 0 {
 		return nil
 	}
-	lines := []string{"there is no MachineConfig to preview"}
+	lines := []string{"there is no MachineConfig in the change"}
 	if len(c.Skipped) == 0 && len(c.Others) > 0 {
 		lines[0] += "; the files hold only " + mco.ListNames(c.Others)
 	}

@@ -56,7 +56,7 @@ func inPlainWords(problem Problem) Problem {
 			steps = append(steps, strings.ToLower(step[:1])+step[1:])
 		}
 	}
-	words := map[string]string{"string": "text", "number": "a number", "int": "a number", "bool": "true or false", "array": "a list", "object": "a map"}
+	words := map[string]string{"string": "text", "number": "a number", "int": "a whole number", "bool": "true or false", "array": "a list", "object": "a map"}
 	wanted := cmp.Or(words[match[3]], "another kind of value")
 	if strings.HasPrefix(match[3], "[]") {
 		wanted = words["array"]

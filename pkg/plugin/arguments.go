@@ -30,14 +30,14 @@ func joinTypes(args []string) []string {
 	return append([]string{args[0] + "/" + args[1]}, args[2:]...)
 }
 
-func oneName(args []string, kind string) (string, error) {
+func onePool(args []string) (string, error) {
 	switch args = joinTypes(args); {
 	case len(args) == 0:
-		return "", errors.New("name a " + kind)
+		return "", errors.New("name a pool")
 	case len(args) > 1:
-		return "", fmt.Errorf("name one %s, not %q", kind, args)
+		return "", fmt.Errorf("name one pool, not %q", args)
 	}
-	return nameOf(args[0], kind)
+	return nameOf(args[0], lookup.Pool)
 }
 
 // poolOrNode reads an optional target. A bare name could be either, and is taken for a pool's.

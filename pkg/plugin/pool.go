@@ -34,7 +34,7 @@ func (a *app) membersCommand(use, short string, run func(context.Context, *ops.C
 		} else if cmd.Name() != "delete" {
 			args, options.Nodes = args[:1], args[1:]
 		}
-		options.Pool, err = oneName(args, lookup.Pool)
+		options.Pool, err = onePool(args)
 		if err = cmp.Or(err, bareNames(options.Nodes, lookup.Node)); err != nil {
 			return misuse(cmd, err)
 		}

@@ -48,7 +48,7 @@ oc mco pool create infra -f infra.yaml --from-machineset workers-a --replicas 3 
 	flags.IntVar(&options.Disks, "disks", 0, "Exactly how many of those the instance type has")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var problems [3]error
-		options.Pool, problems[0] = oneName(args, lookup.Pool)
+		options.Pool, problems[0] = onePool(args)
 		options.Taints, problems[1] = parseTaints(*taints)
 		options.MemoryMiB, problems[2] = parseMemory(*memory)
 		if err := cmp.Or(cmp.Or(problems[:]...), bareNames(options.FromMachineSets, lookup.MachineSet)); err != nil {

@@ -3,7 +3,6 @@ package plugin
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops/poolpause"
 )
@@ -12,7 +11,7 @@ func (a *app) poolPauseCommand(name, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " NAME", Short: short}
 	change := addChangeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		pool, err := oneName(args, lookup.Pool)
+		pool, err := onePool(args)
 		if err != nil {
 			return misuse(cmd, err)
 		}

@@ -29,7 +29,7 @@ func optionalPool(cmd *cobra.Command, args []string) (string, error) {
 	} else if lookup.IsFile(args[0]) && cmd.Flags().Lookup("filename") != nil {
 		return "", misuse(cmd, fmt.Errorf("each file needs its own -f, as in -f %s", args[0]))
 	}
-	pool, err := oneName(args, lookup.Pool)
+	pool, err := onePool(args)
 	if err != nil {
 		return "", misuse(cmd, err)
 	}

@@ -39,7 +39,7 @@ oc mco pool user-data worker-new --offline dump.yaml --dry-run -o yaml`),
 	cmd.Flags().BoolVar(&options.Overwrite, "overwrite", false, "Replace a different secret of the same name, after saving it")
 	cmd.Flags().StringArrayVar(&options.Include, "include", nil, "Add this `file`'s Ignition config or MachineConfig for the MachineSet alone, at first boot only (repeatable)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if options.Pool, err = oneName(args, lookup.Pool); err == nil && cmd.Flags().Changed("machineset") {
+		if options.Pool, err = onePool(args); err == nil && cmd.Flags().Changed("machineset") {
 			options.MachineSet, err = nameOf(options.MachineSet, lookup.MachineSet)
 		}
 		if err != nil {

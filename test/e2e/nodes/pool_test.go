@@ -63,6 +63,7 @@ func usesItsDisks(c harness.Cluster, node string) {
 	state := func() string {
 		return strings.Join(strings.Fields(c.On(node, "findmnt -no FSTYPE "+folder+"; ls "+folder+"; tail -n1 /var/log/mdadm.log | cut -d' ' -f1")), " ")
 	}
+	harness.Equal(t, "the lab keeps it from other disks", c.On(node, "mknod /dev/other b 7 200; [ ! -d /sys/fs/cgroup/devices ] || systemd-run -qP head -c1 /dev/other 2>&1 | grep -q 'not permitted' && echo yes"), "yes")
 	harness.Equal(t, "at the first boot", state(), "xfs --create")
 	harness.Equal(t, "the stripe", c.On(node, "grep -c -- '--level=0 .*--raid-devices=2 /dev/loop[0-9]* /dev/loop[0-9]*$' /var/log/mdadm.log"), "1")
 	var mounted, target int

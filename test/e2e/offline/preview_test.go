@@ -153,7 +153,7 @@ func TestPreviewOnAPausedPoolWithAnUpdateWaiting(t *testing.T) {
 func TestPreviewPutsSlipsInTheFilesTerms(t *testing.T) {
 	good := fileSpec("/etc/a", "a")
 	for spec, want := range map[string]string{
-		strings.Replace(good, "420", `"0644"`, 1):                                           "spec.config.storage.files.mode: it is text where a number belongs",
+		strings.Replace(good, "420", `"0644"`, 1):                                           "spec.config.storage.files.mode: it is text where a whole number belongs",
 		strings.Replace(good, "3.2.0", "3.2", 1):                                            "spec.config.ignition.version: it is a number where text belongs",
 		strings.Replace(good, "contents: {source", "overwrite: true, contents: {inline", 1): "inline",
 	} {

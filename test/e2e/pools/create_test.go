@@ -34,7 +34,7 @@ func TestADryRunPrintsTheObjectsThatAreThenCreated(t *testing.T) {
 		order = append(order, object.GetAnnotations()["argocd.argoproj.io/sync-wave"]+" "+object.GetName())
 		live := harness.Decode[map[string]any](t, c.Kubectl("get -o json"+inMachineAPI+object.GetKind()+"/"+object.GetName()).Succeeds().Out())
 		// The operator and the server add these.
-		for _, field := range [][]string{{"spec", "configuration"}, {"spec", "authoritativeAPI"}, {"spec", "template", "spec", "authoritativeAPI"}} {
+		for _, field := range [][]string{{"spec", "configuration"}, {"spec", "paused"}, {"spec", "authoritativeAPI"}, {"spec", "template", "spec", "authoritativeAPI"}} {
 			unstructured.RemoveNestedField(live, field...)
 			unstructured.RemoveNestedField(item, field...)
 		}
@@ -48,9 +48,9 @@ func TestADryRunPrintsTheObjectsThatAreThenCreated(t *testing.T) {
 		c.Await(c.AwaitMachines(set, 1)[0], lab.DoneOn(c.Target("gpu")))
 	}
 	c.OC("mco pool create gpu -o json " + flags).Succeeds(`"created": []`)
-	c.OC("mco pool create gpu "+flags+" --instance-type m5.large").Fails("machineset/gpu-a exists and has another template")
-	c.OC("mco pool create gpu -f "+configFile(c, "51-late")).Fails("would be a change to it")
-	c.OC("mco pool create other -f "+configFile(c, "50-gpu")).Fails("machineconfig/50-gpu exists")
+	c.OC("mco pool create gpu " + flags + " --instance-type m5.large").Fails("machineset/gpu-a exists and has another template")
+	c.OC("mco pool create gpu -f " + configFile(c, "51-late")).Fails("would be a change to it")
+	c.OC("mco pool create other -f " + configFile(c, "50-gpu")).Fails("machineconfig/50-gpu exists")
 	c.Kubectl("label node worker-0 " + kube.NodeRole + "taken=").Succeeds()
 	c.OC("mco pool create taken").Fails("worker-0 would move into the pool at once")
 	c.Kubectl("label node worker-0 " + kube.NodeRole + "taken-").Succeeds()
@@ -96,9 +96,9 @@ func TestAFragmentGoesToOneMachineSetAndCanBeReplaced(t *testing.T) {
 	for i := range 9000 {
 		fmt.Fprintf(&large, "%x", i*i*2654435761%(1<<24))
 	}
-	c.OC(include(lab.FileConfig("a", "worker", "/etc/large", large.String()))+" --overwrite").Fails("and AWS takes 16384")
-	c.OC(include(lab.FileConfig("a", "worker", "/etc/chrony.conf", ""))+" --overwrite").Fails("/etc/chrony.conf belongs to pool/worker")
-	c.OC(include(`{"ignition": {"version": "3.5.0"}}`)+" --overwrite").Fails("only known to read Ignition spec 3.2.0")
+	c.OC(include(lab.FileConfig("a", "worker", "/etc/large", large.String())) + " --overwrite").Fails("and AWS takes 16384")
+	c.OC(include(lab.FileConfig("a", "worker", "/etc/chrony.conf", "")) + " --overwrite").Fails("/etc/chrony.conf belongs to pool/worker")
+	c.OC(include(`{"ignition": {"version": "3.5.0"}}`) + " --overwrite").Fails("only known to read Ignition spec 3.2.0")
 	c.OC(include(`{"ignition": {"version": "3.2.0"}, "storge": {}}`)).Fails("storge")
-	c.OC(include(lab.FileConfig("a", "worker")+"  kernelArguments: [a]\n")).Fails("only spec.config")
+	c.OC(include(lab.FileConfig("a", "worker") + "  kernelArguments: [a]\n")).Fails("only spec.config")
 }

@@ -21,7 +21,7 @@ func TestABackupStandsInForTheClusterAndRestoresAConfig(t *testing.T) {
 	c.Create(`{apiVersion: v1, kind: Secret, metadata: {name: cloud, namespace: ` + kube.MachineNamespace + `}, stringData: {key: a}}`)
 	file := filepath.Join(t.TempDir(), "backup")
 	old, _ := c.Change(true, "/etc/a", "a")
-	c.OC("mco backup " + file).Succeeds("2 pools", "4 nodes")
+	c.OC("mco backup "+file).Succeeds("2 pools", "4 nodes")
 	info, err := os.Stat(file)
 	harness.Must(t, err)
 	harness.Equal(t, "mode", info.Mode(), 0o600)
@@ -103,6 +103,7 @@ func TestProtectRefusesDeletionsButNotTheOperators(t *testing.T) {
 	c.Await("worker-1", lab.DoneOn(workers))
 	awaitGone(c, config)
 	c.Kubectl("label node worker-1 " + kube.NodeRole + "doomed-").Succeeds()
+	c.Kubectl("delete secret doomed-user-data" + inMachineAPI).Succeeds()
 
 	c.OC(remove).Succeeds("not protected")
 	c.Kubectl("delete --dry-run=server mc " + workers).Succeeds()

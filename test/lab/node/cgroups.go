@@ -18,7 +18,11 @@ import (
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
-const cgroupRoot = "/sys/fs/cgroup"
+const (
+	cgroupRoot = "/sys/fs/cgroup"
+	// blockMajors is the kernel's BLKDEV_MAJOR_MAX.
+	blockMajors = 512
+)
 
 // Cgroup is the same group in every hierarchy.
 type Cgroup []Hierarchy
@@ -91,12 +95,38 @@ func (c Cgroup) Create() error {
 		case "cpuset":
 			inherit("cpuset.cpus")
 			inherit("cpuset.mems")
-		case "devices":
-			// Not rwm: runc allows mknod, and every sandbox would fail.
-			problems = append(problems, os.WriteFile(filepath.Join(h.Path, "devices.deny"), []byte("b *:* rw"), 0))
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// denyDisks keeps a machine from every block device but its own loop devices, where there is a v1 devices controller.
+func (c Cgroup) denyDisks(ownLoops []int) error {
+	denied := []string{"*:*"}
+	if len(ownLoops) > 0 {
+		// A denial cannot have exceptions, so the others are listed.
+		denied = nil
+		for number := range blockMajors {
+			if number != loopMajor {
+				denied = append(denied, fmt.Sprint(number, ":*"))
+			}
+			if !slices.Contains(ownLoops, number) {
+				denied = append(denied, fmt.Sprint(loopMajor, ":", number))
+			}
+		}
+	}
+	for _, h := range c {
+		if h.Mount != "devices" {
+			continue
+		}
+		for _, device := range denied {
+			// Not rwm: runc allows mknod, and every sandbox would fail.
+			if err := os.WriteFile(filepath.Join(h.Path, "devices.deny"), []byte("b "+device+" rw"), 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // delegateControllers hands down the v2 controllers that a kubelet requires.

@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -119,7 +121,7 @@ func (m *Machine) bootOnce(ctx context.Context) error {
 		return err
 	}
 	defer console.Close()
-	if err := boot.Cgroup.Create(); err != nil {
+	if err := errors.Join(boot.Cgroup.Create(), boot.Cgroup.denyDisks(slices.Collect(maps.Values(m.Devices)))); err != nil {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", "boot", string(description))
