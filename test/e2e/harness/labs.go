@@ -54,7 +54,7 @@ func leaveOut(what string) int {
 	return 0
 }
 
-// Slow marks a further case of what another test covers. make test leaves it out, to fit in a quarter of an hour.
+// Slow marks a test that make test leaves out, to fit in a quarter of an hour.
 func Slow(t *testing.T) {
 	t.Helper()
 	if testing.Short() {

@@ -101,6 +101,7 @@ func TestWithTheAPIDownAMasterIsRevivedAndNeverRebootsIntoTheBadConfig(t *testin
 }
 
 func TestANodeIsResetFromItsConsole(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	t.Cleanup(func() {
 		c.Settle()

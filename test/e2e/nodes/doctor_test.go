@@ -13,6 +13,7 @@ import (
 )
 
 func TestDoctorListsAllDriftAndMendsIt(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("worker-1", "echo mine >/etc/chrony.conf; chmod 600 /usr/local/bin/node-setup.sh")
 	c.Mend("--nodes", c.Diagnosed("--nodes", "file-drift", "/etc/chrony.conf differs (content)", "/usr/local/bin/node-setup.sh differs (mode)"))
@@ -20,6 +21,7 @@ func TestDoctorListsAllDriftAndMendsIt(t *testing.T) {
 }
 
 func TestDoctorFindsAForceFileOnAHealthyNode(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("master-2", "touch "+kube.ForceFile)
 	c.Diagnosed("", "")

@@ -121,6 +121,7 @@ func TestAPoolsResetStopsAtTheFirstFailureAndCarriesOn(t *testing.T) {
 }
 
 func TestRequestedResetsAreServedOnce(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.OC("mco reset --requested").Succeeds("No node is annotated")
 	outcomeOf := func(node, result string) (outcome reset.Outcome) {

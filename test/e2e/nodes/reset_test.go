@@ -42,7 +42,7 @@ func resetWith(c harness.Cluster, node, flags string) func() *harness.Process {
 func TestResetCuresEditedFilesThroughADebugPod(t *testing.T) {
 	c := harness.Use(t, shared)
 	runApp(c, "worker-1", false)
-	c.On("worker-1", `echo mine >/etc/chrony.conf; chmod 600 /usr/local/bin/node-setup.sh
+	c.On("worker-1", `rm -rf /run/oc-mco; echo mine >/etc/chrony.conf; chmod 600 /usr/local/bin/node-setup.sh
 		rm /etc/systemd/system/crio.service.d/10-mco-default-env.conf; systemctl disable node-setup.service`)
 	c.Await("worker-1", lab.DegradedBy("mismatch"))
 
@@ -60,6 +60,7 @@ func TestResetCuresEditedFilesThroughADebugPod(t *testing.T) {
 }
 
 func TestResetOfAHealthyCordonedNodeThroughTheDaemonPod(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.Kubectl("cordon worker-0").Succeeds()
 	outcome, _ := cures(c, "worker-0", c.Target("worker"), func() *harness.Process {
@@ -128,6 +129,7 @@ func TestResetCuresADamagedCurrentConfigFile(t *testing.T) {
 }
 
 func TestResetCuresANodeStuckOnARevertedConfig(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	fromOS := c.On("worker-0", "cat /etc/issue")
 	old, bad := c.Change(true, "/etc/half.conf", "half\n", "/etc/issue", "replaced\n", "/usr/lib/bad/file", "bad\n")
@@ -145,6 +147,7 @@ func TestResetCuresANodeStuckOnARevertedConfig(t *testing.T) {
 }
 
 func TestResetToAnotherConfigPausesThePool(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	// The daemon needs no reboot for this change, and the reset still owes one.
 	old, next := c.Change(false, quietFile, "new\n")
