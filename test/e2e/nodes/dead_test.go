@@ -3,6 +3,7 @@
 package nodes
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -94,8 +95,16 @@ func TestWithTheAPIDownAMasterIsRevivedAndNeverRebootsIntoTheBadConfig(t *testin
 	c.OC("mco drift --repair --yes --via ssh node/"+node).Fails("was rescued from "+bad, "oc mco reset")
 	c.OC("mco reset --dry-run --via ssh --to-config "+bad+" node/"+node).Fails("suspect-config", "was rescued from")
 	c.Revert(old)
-	c.Eventually(func() error { return c.OC("mco reset --dry-run --via ssh node/" + node).Wait() })
-	cures(c, node, old, resetWith(c, node, "--via ssh"))
+	cures(c, node, old, func() (p *harness.Process) {
+		// Until its watches are back, the node controller may call any master NotReady, and a reset then rightly refuses.
+		c.Eventually(func() error {
+			if p = resetWith(c, node, "--via ssh")(); p.Wait() != nil && strings.Contains(p.Said(), "nothing was changed") {
+				return errors.New(p.Said())
+			}
+			return nil
+		})
+		return p
+	})
 	isUndone(c, node)
 	harness.Equal(t, "the record of the rescue is left", exists(c, node, "/var/lib/oc-mco/rescued.json"), false)
 }
