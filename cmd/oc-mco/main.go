@@ -19,8 +19,14 @@ func main() {
 	if !signal.Ignored(syscall.SIGHUP) {
 		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	ctx, interrupt := context.WithCancel(context.Background())
+	signalled, stop := signal.NotifyContext(context.Background(), signals...)
 	// The first signal starts the clean-up, and the second ends the program.
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(signalled, func() {
+		// Ctrl-C also ends a tee that reads our output, which must not end the clean-up.
+		signal.Ignore(syscall.SIGPIPE)
+		stop()
+		interrupt()
+	})
 	os.Exit(plugin.Main(ctx, os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 }

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -66,6 +67,29 @@ func CheckFree(path string) error {
 		return fmt.Errorf("%s is not a folder; make it first", filepath.Dir(path))
 	}
 	return nil
+}
+
+// VersionOf tells one state of an object from every other, of any cluster.
+func VersionOf(object metav1.Object) string {
+	return string(object.GetUID()) + " " + object.GetResourceVersion()
+}
+
+// ConfigVersions gives the VersionOf each MachineConfig in a backup. It is empty for any other path.
+func ConfigVersions(path string) map[string]string {
+	versions := map[string]string{}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return versions
+	}
+	written, err := manifest.Load([]string{path}, nil)
+	if err != nil || len(written.Objects) == 0 || written.Objects[0].GroupKind != manifest.Backup.GroupKind() {
+		return versions
+	}
+	for _, object := range written.Objects {
+		if header, err := cluster.Decode[metav1.PartialObjectMetadata](object); err == nil && object.GroupKind == cluster.Configs.GroupKind() {
+			versions[object.Name] = VersionOf(header)
+		}
+	}
+	return versions
 }
 
 // Write gives the file its name only once it has been read back whole.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -81,17 +82,25 @@ func isCaptured(object manifest.Object) bool {
 	return object.Kind == ""
 }
 
-// allPods goes back for the pods that were passed over.
-func (c *capture) allPods() ([]manifest.Object, error) {
-	files, err := manifest.Loader{
-		Opens: func(place manifest.Place) bool { return place.Resource == Pods.Resource },
-		Keeps: func(object manifest.Object) bool { return object.GroupKind == Pods.GroupKind() },
-	}.Load(c.unopened)
-	if err != nil {
-		return nil, err
+// podsNaming goes back for those of the pods that were passed over which may be on the nodes.
+func (c *capture) podsNaming(nodes []string) ([]manifest.Object, error) {
+	files := &manifest.Manifest{}
+	for _, path := range c.unopened {
+		found, err := manifest.Loader{
+			Opens: func(place manifest.Place) bool { return place.Resource == Pods.Resource },
+			Keeps: func(object manifest.Object) bool { return object.GroupKind == Pods.GroupKind() },
+			Parses: func(text []byte) bool {
+				return slices.ContainsFunc(nodes, func(node string) bool { return bytes.Contains(text, []byte(node)) })
+			},
+		}.Load([]string{path})
+		if files.Lists = append(files.Lists, Pods.GroupKind()); err == nil {
+			files.Merge(found)
+		} else if !errors.Is(err, manifest.ErrNoObjects) {
+			return nil, err
+		}
 	}
 	kept, _ := c.list(Pods, "")
-	pods, err := newCapture(&manifest.Manifest{Objects: append(kept, files.Objects...)})
+	pods, err := newCapture(&manifest.Manifest{Objects: append(kept, files.Objects...), Lists: files.Lists})
 	if err != nil {
 		return nil, err
 	}

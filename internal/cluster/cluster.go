@@ -2,10 +2,13 @@
 package cluster
 
 import (
+	"cmp"
 	"io"
+	"net/http"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -23,8 +26,10 @@ type Cluster struct {
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
 	capture  *capture
-	// configs keeps fetched MachineConfigs by name, since they are large.
-	configs sync.Map
+	link     *persistent
+	// configs keeps fetched MachineConfigs by name, since they are large, and fetching has one request serve all who ask at once.
+	configs  sync.Map
+	fetching singleflight.Group
 	// disruptions holds a function that works one out, by pair of configs.
 	disruptions sync.Map
 }
@@ -45,7 +50,8 @@ func Connect(config *rest.Config) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{REST: config}
+	c := &Cluster{REST: config, link: &persistent{next: cmp.Or(client.Transport, http.DefaultTransport), report: func(string) {}}}
+	client = &http.Client{Transport: c.link, Timeout: client.Timeout}
 	protobuf := rest.CopyConfig(config)
 	protobuf.ContentType, protobuf.AcceptContentTypes = "application/vnd.kubernetes.protobuf", "application/vnd.kubernetes.protobuf,application/json"
 	if c.Core, err = kubernetes.NewForConfigAndClient(protobuf, client); err != nil {
@@ -68,6 +74,9 @@ func OpenFiles(paths []string, stdin io.Reader) (*Handle, error) {
 	}
 	return &Handle{&Cluster{capture: captured}}, nil
 }
+
+// OnTrouble names who hears that the connection waits for the user. Call it before any request.
+func (c *Cluster) OnTrouble(report func(string)) { c.link.report = report }
 
 // Offline reports whether this is a capture.
 func (c *Cluster) Offline() bool { return c.capture != nil }

@@ -26,16 +26,32 @@ func (c *Cluster) Admit(ctx context.Context, s *mco.Snapshot, nodes []mco.Node) 
 	return s.Admit(nodes, etcd)
 }
 
+// EtcdWatches are the two objects that say how its members are.
+var EtcdWatches = []Watched{{Kind: Etcds, Name: "cluster"}, {Kind: Budgets, Namespace: "openshift-etcd", Name: "etcd-guard-pdb"}}
+
 // Etcd reads the health of its members.
 func (c *Cluster) Etcd(ctx context.Context) mco.Etcd {
-	operator, operatorErr := Get[operatorv1.Etcd](ctx, c, Etcds, "", "cluster")
-	budget, budgetErr := Get[policyv1.PodDisruptionBudget](ctx, c, Budgets, "openshift-etcd", "etcd-guard-pdb")
+	operator, operatorErr := Get[operatorv1.Etcd](ctx, c, Etcds, "", EtcdWatches[0].Name)
+	budget, budgetErr := Get[policyv1.PodDisruptionBudget](ctx, c, Budgets, EtcdWatches[1].Namespace, EtcdWatches[1].Name)
 	if c.Offline() && (Absent(operatorErr) || Absent(budgetErr)) {
 		return mco.Etcd{FromNodes: true}
-	}
-	if err := errors.Join(operatorErr, budgetErr); err != nil {
+	} else if err := errors.Join(operatorErr, budgetErr); err != nil {
 		return mco.Etcd{Unreadable: err}
 	}
+	return etcdOf(operator, budget)
+}
+
+// Etcd is their health as EtcdWatches last showed it.
+func (v View) Etcd() mco.Etcd {
+	operators, operatorErr := Seen[operatorv1.Etcd](v, Etcds)
+	budgets, budgetErr := Seen[policyv1.PodDisruptionBudget](v, Budgets)
+	if len(operators) == 0 || len(budgets) == 0 {
+		return mco.Etcd{Unreadable: cmp.Or(operatorErr, budgetErr, errors.New("etcd/cluster or its guards' budget does not exist"))}
+	}
+	return etcdOf(operators[0], budgets[0])
+}
+
+func etcdOf(operator *operatorv1.Etcd, budget *policyv1.PodDisruptionBudget) mco.Etcd {
 	for _, condition := range operator.Status.Conditions {
 		if condition.Type == "EtcdMembersDegraded" && condition.Status != operatorv1.ConditionUnknown {
 			return mco.Etcd{Degraded: condition.Status != operatorv1.ConditionFalse, Message: condition.Message, DisruptionsAllowed: budget.Status.DisruptionsAllowed}
@@ -72,8 +88,8 @@ func (c *Cluster) Policy(ctx context.Context) (*mco.Policy, error) {
 // Disruption is what a node goes through between two rendered configs, under the policy in force. It fetches each once.
 func (c *Cluster) Disruption(ctx context.Context, from, to string) (mco.Disruption, error) {
 	find, _ := c.disruptions.LoadOrStore([2]string{from, to}, sync.OnceValues(func() (mco.Disruption, error) {
-		old, oldErr := Get[mco.Config](ctx, c, Configs, "", from)
-		next, nextErr := Get[mco.Config](ctx, c, Configs, "", to)
+		old, oldErr := c.configAt(ctx, from, "")
+		next, nextErr := c.configAt(ctx, to, "")
 		policy, err := c.Policy(ctx)
 		if Absent(err) {
 			err = nil

@@ -3,140 +3,148 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
-const (
-	// heartbeat is how often the server is asked whether it is there. A watch
-	// cannot tell a quiet cluster from a lost one.
-	heartbeat = 3 * time.Second
-	// settle gathers a burst of events into one snapshot.
-	settle = 100 * time.Millisecond
-)
+// heartbeat is how often the server is asked whether it is there. A watch cannot tell a quiet cluster from a lost one.
+const heartbeat = 3 * time.Second
 
-// Follow watches nodes and pools until ctx ends. It calls changed with each new
-// state, and lost when the API goes away, which it outlasts.
-func (c *Cluster) Follow(ctx context.Context, changed func(*mco.Snapshot), lost func(error)) error {
-	return c.FollowAlso(ctx, nil, func(view View) { changed(view.Snapshot) }, lost)
-}
-
-// Watched is more to follow: one object or, without a Name, all of a kind.
+// Watched is one object to follow or, without a Name, all of a kind.
 type Watched struct {
 	Kind
 	Namespace, Name string
 }
 
-// View is a Snapshot of nodes and pools, with whatever else is followed.
+// Fleet is what a Snapshot is made of, but for the configs.
+var Fleet = []Watched{{Kind: Nodes}, {Kind: Pools}}
+
+// Follower keeps up with some objects through watches, and outlasts an API that goes away.
+type Follower struct {
+	changed chan struct{}
+
+	mutex   sync.Mutex
+	mirrors map[Kind]*mirror
+	lost    error
+}
+
+// View is what a Follower knows.
 type View struct {
+	// Snapshot has any nodes and pools that are followed. It is nil until all is listed, and while the API is Lost.
 	*mco.Snapshot
-	objects map[Kind][]any
+	Lost    error
+	mirrors map[Kind]*mirror
 }
 
-// Seen decodes the followed objects of a kind, in no order.
-func Seen[T any](view View, kind Kind) ([]*T, error) {
-	return decodeEach(view.objects[kind], func(item any) (*T, error) { return decodeLive[T](item.(*unstructured.Unstructured)) })
-}
-
-// FollowAlso is Follow with further kinds.
-func (c *Cluster) FollowAlso(ctx context.Context, also []Watched, changed func(View), lost func(error)) error {
-	for {
-		err := c.followConnected(ctx, append([]Watched{{Kind: Pools}}, also...), changed)
-		if ctx.Err() != nil {
-			return nil
-		}
-		lost(err)
-		// Watches start afresh, since their own retries back off to a minute.
-		if wait.PollUntilContextCancel(ctx, time.Second, false, func(ctx context.Context) (bool, error) {
-			err = c.ping(ctx)
-			return err == nil || apierrors.IsUnauthorized(err), nil
-		}) != nil {
-			return nil
-		}
-		if err != nil {
-			return errors.New(c.REST.Host + " no longer takes your credentials; log in again")
-		}
-	}
-}
-
-func (c *Cluster) ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*heartbeat)
-	defer cancel()
-	return c.Core.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error()
-}
-
-func (c *Cluster) followConnected(ctx context.Context, watched []Watched, changed func(View)) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
+// Follow runs until ctx ends, and notices within seconds if the server has gone.
+func (c *Cluster) Follow(ctx context.Context, watched ...Watched) *Follower {
+	f := &Follower{changed: make(chan struct{}, 1)}
+	first := true
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if err := c.ping(ctx); err != nil {
-			stop(err)
+		// The watches start afresh after an outage, as their connections may be dead without a sign.
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		if first || f.ping(ctx, c) {
+			first = false
+			f.start(ctx, c, watched)
+			_ = wait.PollUntilContextCancel(ctx, heartbeat, false, func(ctx context.Context) (bool, error) { return !f.ping(ctx, c), nil })
 		}
-	}, heartbeat)
-	var stale atomic.Bool
-	stale.Store(true)
-	wake := func() { stale.Store(true) }
-	nodes, nodesSynced := inform(ctx, c.nodeWatch(fields.Everything()), &corev1.Node{}, wake)
-	stores, synced := map[Kind]cache.Store{}, append(make([]cache.InformerSynced, len(watched)), nodesSynced)
-	for i, w := range watched {
-		stores[w.Kind], synced[i] = inform(ctx, c.watchOf(w), &unstructured.Unstructured{}, wake)
-	}
-	wait.UntilWithContext(ctx, func(context.Context) {
-		if slices.ContainsFunc(synced, func(has cache.InformerSynced) bool { return !has() }) || !stale.Swap(false) {
-			return
-		}
-		if view, err := viewOf(nodes, stores); err != nil {
-			stop(err)
-		} else {
-			changed(view)
-		}
-	}, settle)
-	return context.Cause(ctx)
+	}, time.Second)
+	return f
 }
 
-func (c *Cluster) watchOf(w Watched) *cache.ListWatch {
-	client, selector := c.dynamic.Resource(w.GroupVersionResource).Namespace(w.Namespace), ""
-	if w.Name != "" {
-		selector = fields.OneTermEqualSelector("metadata.name", w.Name).String()
-	}
-	return &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-			o.FieldSelector = selector
-			return client.List(ctx, o)
-		},
-		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
-			o.FieldSelector = selector
-			return client.Watch(ctx, o)
-		},
+func (f *Follower) start(ctx context.Context, c *Cluster, watched []Watched) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.mirrors, f.lost = map[Kind]*mirror{}, nil
+	for _, w := range watched {
+		f.mirrors[w.Kind] = &mirror{Store: cache.NewStore(cache.MetaNamespaceKeyFunc), wake: f.wake}
+		go c.reflect(ctx, w, f.mirrors[w.Kind])
 	}
 }
 
-func viewOf(nodes cache.Store, stores map[Kind]cache.Store) (view View, err error) {
+func (f *Follower) ping(ctx context.Context, c *Cluster) (answers bool) {
+	limited, cancel := context.WithTimeout(ctx, 2*heartbeat)
+	defer cancel()
+	err := c.Core.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(limited).Error()
+	if err != nil && ctx.Err() == nil {
+		f.mutex.Lock()
+		defer f.mutex.Unlock()
+		f.lost = err
+		f.wake()
+	}
+	return err == nil
+}
+
+func (f *Follower) wake() {
+	select {
+	case f.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Changed signals that View may give something new. A node's heartbeat does not count.
+func (f *Follower) Changed() <-chan struct{} { return f.changed }
+
+// View sends no request.
+func (f *Follower) View() View {
+	f.mutex.Lock()
+	view := View{Lost: f.lost, mirrors: f.mirrors}
+	f.mutex.Unlock()
+	ready := view.mirrors != nil
+	for kind, m := range view.mirrors {
+		// Any other refusal is for Seen to report.
+		if listed := m.listed.Load(); listed == nil {
+			ready = false
+		} else if kind == Nodes || kind == Pools || !(apierrors.IsForbidden(*listed) || apierrors.IsNotFound(*listed)) {
+			view.Lost = cmp.Or(view.Lost, *listed)
+		}
+	}
+	if !ready || view.Lost != nil {
+		return view
+	}
 	s := &mco.Snapshot{}
-	s.Captured.Nodes, s.Captured.Pools = true, true
-	for _, node := range nodes.List() {
-		s.Nodes = append(s.Nodes, mco.Node{Node: node.(*corev1.Node)})
+	if s.Captured.Nodes = view.mirrors[Nodes] != nil; s.Captured.Nodes {
+		for _, node := range view.mirrors[Nodes].List() {
+			s.Nodes = append(s.Nodes, mco.Node{Node: node.(*corev1.Node)})
+		}
 	}
-	view = View{s, map[Kind][]any{}}
-	for kind, store := range stores {
-		view.objects[kind] = store.List()
+	if s.Pools, view.Lost = Seen[mco.Pool](view, Pools); view.Lost == nil {
+		view.Snapshot, s.Captured.Pools = s, view.mirrors[Pools] != nil
 	}
-	s.Pools, err = Seen[mco.Pool](view, Pools)
 	slices.SortFunc(s.Nodes, func(a, b mco.Node) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(s.Pools, func(a, b *mco.Pool) int { return cmp.Compare(a.Name, b.Name) })
-	return view, err
+	return view
+}
+
+// Hopeless is Lost, if waiting will not help.
+func (v View) Hopeless() error {
+	if apierrors.IsUnauthorized(v.Lost) || apierrors.IsForbidden(v.Lost) || apierrors.IsNotFound(v.Lost) {
+		return v.Lost
+	}
+	return nil
+}
+
+// Seen decodes the followed objects of a kind other than nodes, in no order.
+func Seen[T any](view View, kind Kind) ([]*T, error) {
+	m := view.mirrors[kind]
+	if m == nil {
+		return nil, nil
+	} else if err := *m.listed.Load(); err != nil {
+		return nil, err
+	}
+	return decodeEach(m.List(), func(item any) (*T, error) {
+		decoded := new(T)
+		return decoded, runtime.DefaultUnstructuredConverter.FromUnstructured(item.(*unstructured.Unstructured).Object, decoded)
+	})
 }

@@ -18,6 +18,12 @@ type Permission = authorizationv1.ResourceAttributes
 // Permissions lists verbs on a kind. A verb such as "create/exec" names a subresource.
 func (k Kind) Permissions(namespace string, verbs ...string) []Permission {
 	var permissions []Permission
+	// Each patch starts from a read, and each watch from a list.
+	for verb, first := range map[string]string{"patch": "get", "watch": "list"} {
+		if slices.Contains(verbs, verb) && !slices.Contains(verbs, first) {
+			verbs = append([]string{first}, verbs...)
+		}
+	}
 	for _, verb := range verbs {
 		verb, subresource, _ := strings.Cut(verb, "/")
 		permissions = append(permissions, Permission{Verb: verb, Group: k.Group, Resource: k.Resource, Subresource: subresource, Namespace: namespace})

@@ -14,7 +14,7 @@ import (
 func (c *Cluster) PodsOn(ctx context.Context, nodes []string) (map[string][]*corev1.Pod, error) {
 	byNode := map[string][]*corev1.Pod{}
 	if c.Offline() {
-		objects, err := c.capture.allPods()
+		objects, err := c.capture.podsNaming(nodes)
 		if err != nil {
 			return nil, err
 		}
@@ -50,14 +50,8 @@ func (c *Cluster) DaemonPods(ctx context.Context) ([]*corev1.Pod, error) {
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.Labels["k8s-app"] != DaemonName }), err
 }
 
+// livePods leaves out containers and volumes.
 func (c *Cluster) livePods(ctx context.Context, namespace string, options metav1.ListOptions) ([]*corev1.Pod, error) {
-	list, err := c.Core.CoreV1().Pods(namespace).List(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	pods := make([]*corev1.Pod, len(list.Items))
-	for i := range list.Items {
-		pods[i] = &list.Items[i]
-	}
-	return pods, nil
+	pods, _, err := leanList[corev1.Pod](ctx, c, Pods, namespace, options, unusedOfPod)
+	return pods, err
 }

@@ -1,13 +1,15 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
+	"encoding/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/oc-mco/oc-mco/internal/manifest"
 )
@@ -21,11 +23,14 @@ func Get[T any](ctx context.Context, c *Cluster, kind Kind, namespace, name stri
 		}
 		return Decode[T](object)
 	}
-	object, err := c.dynamic.Resource(kind.GroupVersionResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	if name == "" {
+		return nil, apierrors.NewNotFound(kind.GroupResource(), name)
+	}
+	data, err := c.fetch(ctx, kind, namespace, name)
 	if err != nil {
 		return nil, err
 	}
-	return decodeLive[T](object)
+	return decodeJSON[T](data)
 }
 
 // List reads all objects of a kind, by name.
@@ -37,11 +42,37 @@ func List[T any](ctx context.Context, c *Cluster, kind Kind, namespace string) (
 		}
 		return decodeEach(objects, Decode[T])
 	}
-	list, err := c.dynamic.Resource(kind.GroupVersionResource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	data, err := c.fetch(ctx, kind, namespace, "")
 	if err != nil {
 		return nil, err
 	}
-	return decodeEach(list.Items, func(item unstructured.Unstructured) (*T, error) { return decodeLive[T](&item) })
+	list, err := decodeJSON[struct {
+		Items []json.RawMessage `json:"items"`
+	}](data)
+	if err != nil {
+		return nil, err
+	}
+	// The items of a built-in kind do not say what they are.
+	header := fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,`, kind.GroupVersion(), kind.Name)
+	return decodeEach(list.Items, func(item json.RawMessage) (*T, error) {
+		if !bytes.HasPrefix(item, []byte(`{"apiVersion"`)) {
+			item = slices.Concat(header, item[1:])
+		}
+		return decodeJSON[T](item)
+	})
+}
+
+// fetch goes around the dynamic client, which would decode all that it reads a second time.
+func (c *Cluster) fetch(ctx context.Context, kind Kind, namespace, name string) ([]byte, error) {
+	root := map[bool]string{true: "/api", false: "/apis"}[kind.Group == ""]
+	request := c.Core.CoreV1().RESTClient().Get().AbsPath(root, kind.Group, kind.Version).SetHeader("Accept", "application/json").
+		NamespaceIfScoped(namespace, namespace != "").Resource(kind.Resource)
+	if name != "" {
+		request = request.Name(name)
+	}
+	result := request.Do(ctx)
+	data, _ := result.Raw()
+	return data, result.Error()
 }
 
 // Absent reports that an object or its whole kind is not there, or not known.
@@ -61,17 +92,13 @@ func decodeEach[From, T any](items []From, decode func(From) (*T, error)) ([]*T,
 // Decode reads an object of a file. An error names the file, line and field.
 func Decode[T any](object manifest.Object) (*T, error) {
 	decoded := new(T)
-	if err := json.Unmarshal(object.JSON, decoded); err != nil {
+	if err := kjson.Unmarshal(object.JSON, decoded); err != nil {
 		return nil, object.Malformed(err)
 	}
 	return decoded, nil
 }
 
-func decodeLive[T any](object *unstructured.Unstructured) (*T, error) {
-	data, err := object.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
+func decodeJSON[T any](data []byte) (*T, error) {
 	decoded := new(T)
-	return decoded, json.Unmarshal(data, decoded)
+	return decoded, kjson.Unmarshal(data, decoded)
 }

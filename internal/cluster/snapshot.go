@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,10 +49,6 @@ func (c *Cluster) snapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco
 				return nil
 			case apierrors.IsNotFound(err):
 				return fmt.Errorf("this cluster has no %s, so it is not OpenShift or OKD, or its control plane is hosted; check your context", kind.Resource)
-			case apierrors.IsUnauthorized(err):
-				return fmt.Errorf("%s refused your credentials; log in again", c.REST.Host)
-			case !c.Offline() && Transient(err):
-				return fmt.Errorf("cannot reach %s; check your kubeconfig and context, or use --offline: %w", c.REST.Host, err)
 			}
 			return err
 		})
@@ -77,21 +74,21 @@ func (c *Cluster) snapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco
 }
 
 func (c *Cluster) nodes(ctx context.Context) ([]mco.Node, error) {
-	var nodes []mco.Node
+	var listed []*corev1.Node
+	var err error
 	if c.Offline() {
-		captured, err := List[corev1.Node](ctx, c, Nodes, "")
-		for _, node := range captured {
-			nodes = append(nodes, mco.Node{Node: node})
-		}
-		return nodes, err
+		listed, err = List[corev1.Node](ctx, c, Nodes, "")
+	} else {
+		listed, _, err = leanList[corev1.Node](ctx, c, Nodes, "", metav1.ListOptions{}, unusedOfNode)
 	}
-	list, err := c.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	for i := range list.Items {
-		nodes = append(nodes, mco.Node{Node: &list.Items[i]})
+	nodes := make([]mco.Node, len(listed))
+	for i, node := range listed {
+		nodes[i].Node, node.Status.Images = node, nil
 	}
+	slices.SortFunc(nodes, func(a, b mco.Node) int { return cmp.Compare(a.Name, b.Name) })
 	return nodes, nil
 }
 
@@ -131,15 +128,22 @@ func (c *Cluster) Config(ctx context.Context, s *mco.Snapshot, name string) (*mc
 	if !found {
 		return nil, nil
 	}
-	if cached, found := c.configs.Load(name); found && cached.(*mco.Config).ResourceVersion == header.ResourceVersion {
-		return cached.(*mco.Config), nil
-	}
-	config, err := Get[mco.Config](ctx, c, Configs, "", name)
-	if err != nil {
-		return nil, err
-	}
-	c.configs.Store(name, config)
-	return config, nil
+	return c.configAt(ctx, name, header.ResourceVersion)
+}
+
+// configAt takes any version for "", which suits a rendered config.
+func (c *Cluster) configAt(ctx context.Context, name, version string) (*mco.Config, error) {
+	config, err, _ := c.fetching.Do(name+" "+version, func() (any, error) {
+		if cached, found := c.configs.Load(name); found && (version == "" || cached.(*mco.Config).ResourceVersion == version) {
+			return cached, nil
+		}
+		config, err := Get[mco.Config](ctx, c, Configs, "", name)
+		if err == nil {
+			c.configs.Store(name, config)
+		}
+		return config, err
+	})
+	return config.(*mco.Config), err
 }
 
 // ConfigsNamed reads several configs at once, and leaves out those that do not exist.

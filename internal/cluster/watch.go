@@ -2,13 +2,9 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
@@ -16,70 +12,72 @@ import (
 // lookAgain bounds the wait for what no watch shows, such as a file on a node.
 const lookAgain = 5 * time.Second
 
-// UntilNodes calls done with the named nodes whenever a node changes, and every
-// few seconds, until it returns true or an error. It outlasts an API restart.
-func (c *Cluster) UntilNodes(ctx context.Context, names []string, done func([]mco.Node) (bool, error)) error {
-	selector := fields.Everything()
-	if len(names) == 1 {
-		selector = fields.OneTermEqualSelector("metadata.name", names[0])
-	}
-	return c.untilStore(ctx, selector, func(store cache.Store) (bool, error) {
-		nodes := make([]mco.Node, len(names))
-		for i, name := range names {
-			item, found, _ := store.GetByKey(name)
-			if !found {
-				return false, fmt.Errorf("node/%s was deleted", name)
-			}
-			nodes[i] = mco.Node{Node: item.(*corev1.Node)}
-		}
-		return done(nodes)
-	})
-}
-
-// UntilAllNodes is UntilNodes for whichever nodes there are, in no order.
-func (c *Cluster) UntilAllNodes(ctx context.Context, done func([]mco.Node) (bool, error)) error {
-	return c.untilStore(ctx, fields.Everything(), func(store cache.Store) (bool, error) {
-		var nodes []mco.Node
-		for _, item := range store.List() {
-			nodes = append(nodes, mco.Node{Node: item.(*corev1.Node)})
-		}
-		return done(nodes)
-	})
-}
-
-func (c *Cluster) untilStore(ctx context.Context, selector fields.Selector, done func(cache.Store) (bool, error)) error {
+// Until calls done whenever something watched changes, and every few seconds,
+// until it returns true or an error. It outlasts an API outage.
+func (c *Cluster) Until(ctx context.Context, watched []Watched, done func(View) (bool, error)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	changed := make(chan struct{}, 1)
-	store, hasSynced := inform(ctx, c.nodeWatch(selector), &corev1.Node{}, func() {
-		select {
-		case changed <- struct{}{}:
-		default:
+	// No heartbeat: many of these may run at once, and none has to say that it is out of date.
+	f := &Follower{changed: make(chan struct{}, 1)}
+	for f.start(ctx, c, watched); ctx.Err() == nil; {
+		if view := f.View(); view.Hopeless() != nil {
+			return view.Lost
+		} else if view.Snapshot != nil {
+			if finished, err := done(view); finished || err != nil {
+				return err
+			}
 		}
-	})
-	for synced := cache.WaitForCacheSync(ctx.Done(), hasSynced); synced && ctx.Err() == nil; {
-		if finished, err := done(store); finished || err != nil {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-time.After(lookAgain):
-		case <-ctx.Done():
-		}
+		f.Await(ctx, lookAgain)
 	}
 	return ctx.Err()
 }
 
-func (c *Cluster) nodeWatch(selector fields.Selector) *cache.ListWatch {
-	return cache.NewListWatchFromClient(c.Core.CoreV1().RESTClient(), Nodes.Resource, "", selector)
+// Await returns at the next change, or after that long.
+func (f *Follower) Await(ctx context.Context, atMost time.Duration) {
+	select {
+	case <-f.changed:
+	case <-time.After(atMost):
+	case <-ctx.Done():
+	}
 }
 
-// inform keeps a store up to date until ctx ends, and calls wake on every event.
-func inform(ctx context.Context, source cache.ListerWatcher, example runtime.Object, wake func()) (cache.Store, cache.InformerSynced) {
-	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: source, ObjectType: example,
-		Handler: cache.ResourceEventHandlerFuncs{AddFunc: func(any) { wake() }, DeleteFunc: func(any) { wake() }, UpdateFunc: func(_, _ any) { wake() }},
+// UntilNodes is Until for some nodes, which it gives in the order of the names.
+func (c *Cluster) UntilNodes(ctx context.Context, names []string, done func([]mco.Node) (bool, error)) error {
+	watched := Watched{Kind: Nodes}
+	if len(names) == 1 {
+		watched.Name = names[0]
+	}
+	return c.Until(ctx, []Watched{watched}, func(view View) (bool, error) {
+		nodes := make([]mco.Node, len(names))
+		for i, name := range names {
+			var found bool
+			if nodes[i], found = view.Node(name); !found {
+				return false, fmt.Errorf("node/%s was deleted", name)
+			}
+		}
+		return done(nodes)
 	})
-	go informer.RunWithContext(ctx)
-	return store, informer.HasSynced
 }
+
+// UntilAllNodes is UntilNodes for whichever nodes there are.
+func (c *Cluster) UntilAllNodes(ctx context.Context, done func([]mco.Node) (bool, error)) error {
+	return c.Until(ctx, []Watched{{Kind: Nodes}}, func(view View) (bool, error) { return done(view.Nodes) })
+}
+
+// UntilPools is Until for the pools, and for no longer than patience. After that it fails with ErrOverdue.
+func (c *Cluster) UntilPools(ctx context.Context, patience time.Duration, done func(*mco.Snapshot) (bool, error)) error {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var failure error
+	err := c.Until(limited, []Watched{{Kind: Pools}}, func(view View) (finished bool, _ error) {
+		finished, failure = done(view.Snapshot)
+		return finished, failure
+	})
+	if err != nil && failure == nil && limited.Err() != nil && ctx.Err() == nil {
+		return ErrOverdue
+	}
+	return err
+}
+
+// ErrOverdue ends a wait that has had its time.
+var ErrOverdue = errors.New("the wait is overdue")

@@ -3,15 +3,11 @@ package cluster
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
-	"net"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -123,12 +119,4 @@ func (w Writer) SetAnnotation(ctx context.Context, name, key, value string) erro
 		}
 		return w.Annotate(ctx, node, Fields{key: value})
 	})
-}
-
-// Transient reports whether doing the same again, from a fresh read, may succeed.
-func Transient(err error) bool {
-	var network *net.OpError
-	return apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) ||
-		apierrors.IsServiceUnavailable(err) || apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err) ||
-		errors.As(err, &network) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsHTTP2ConnectionLost(err)
 }

@@ -9,8 +9,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -130,29 +133,51 @@ func (a *Access) on(ctx context.Context, node mco.Node, writing bool, work func(
 		return fmt.Errorf("%w %[2]s: %[2]s is NotReady, so no pod runs on it; use --via ssh", ErrUnreachable, node.Name)
 	}
 	var failures []string
+	var outage error
 	for i, route := range routes {
 		if i > 0 && writing {
 			if _, said := a.fellBack.LoadOrStore(node.Name+"/"+string(route), true); !said {
 				a.report(fmt.Sprintf("%s: using the %s route, after %s", node.Name, route, failures[i-1]))
 			}
 		}
-		var err error
-		switch route {
-		case Debug:
-			err = a.debug.use(ctx, node, slices.Contains(routes[i:], Daemon), work)
-		case Daemon:
-			err = a.useDaemon(ctx, node, work)
-		default:
-			err = a.useSSH(node, i == 0, work)
-		}
+		err := again(ctx, func() error {
+			switch route {
+			case Debug:
+				return a.debug.use(ctx, node, slices.Contains(routes[i:], Daemon), work)
+			case Daemon:
+				return a.useDaemon(ctx, node, work)
+			}
+			return a.useSSH(node, i == 0, work)
+		})
 		if err == nil {
 			return nil
 		} else if ctx.Err() != nil {
 			return ctx.Err()
+		} else if cluster.Transient(err) {
+			outage = err
 		}
 		failures = append(failures, fmt.Sprintf("%s route: %v", route, err))
 	}
-	return fmt.Errorf("%w %s: %s", ErrUnreachable, node.Name, strings.Join(failures, "; "))
+	return unreachable{node.Name + ": " + strings.Join(failures, "; "), outage}
+}
+
+// unreachable is transient too if the API was away, so that a step waits for it.
+type unreachable struct {
+	text   string
+	outage error
+}
+
+func (u unreachable) Error() string        { return ErrUnreachable.Error() + " " + u.text }
+func (u unreachable) Is(target error) bool { return target == ErrUnreachable }
+func (u unreachable) Unwrap() error        { return u.outage }
+
+// again repeats work whose stream broke off, unless it is slow to fail.
+func again(ctx context.Context, work func() error) error {
+	began := time.Now()
+	return retry.OnError(wait.Backoff{Duration: 50 * time.Millisecond, Factor: 4, Steps: 3}, func(err error) bool {
+		broken, isBroken := errors.AsType[brokenStream](err)
+		return ctx.Err() == nil && (broken.midway || ((isBroken || cluster.Transient(err)) && time.Since(began) < 2*time.Second))
+	}, work)
 }
 
 func (a *Access) useDaemon(ctx context.Context, node mco.Node, work func(shell) error) error {

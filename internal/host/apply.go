@@ -1,6 +1,8 @@
 package host
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -37,10 +39,8 @@ func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Reques
 		if err != nil {
 			return err
 		}
-		if err := json.Unmarshal(output, &response); err != nil {
-			return fmt.Errorf("the agent's answer is malformed: %w", err)
-		}
-		return nil
+		response, err = parseResponse(output)
+		return err
 	})
 	if response.Recovered != "" {
 		a.report(fmt.Sprintf("%s: the agent %s an interrupted write", node.Name, response.Recovered))
@@ -52,6 +52,15 @@ func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Reques
 		return response, ErrRebooted
 	case response.Error != "":
 		return response, fmt.Errorf("the agent on %s: %s", node.Name, response.Error)
+	}
+	return response, nil
+}
+
+func parseResponse(output []byte) (response ondisk.Response, err error) {
+	if !bytes.HasSuffix(output, []byte("\n")) {
+		return response, errCutShort
+	} else if err := json.Unmarshal(output, &response); err != nil || response.Version == 0 {
+		return ondisk.Response{}, fmt.Errorf("the agent's answer is malformed: %w", cmp.Or(err, errors.New("it has no version")))
 	}
 	return response, nil
 }

@@ -3,12 +3,16 @@ package host
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/remotecommand"
+	utilexec "k8s.io/client-go/util/exec"
 	"k8s.io/streaming/pkg/httpstream"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -51,6 +55,10 @@ func (c container) exec(ctx context.Context, stdin []byte, command ...string) ([
 		return nil, err
 	}
 	return collect(ctx, func(ctx context.Context, stdout, stderr io.Writer) error {
-		return executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: bytes.NewReader(stdin), Stdout: stdout, Stderr: stderr})
+		err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: bytes.NewReader(stdin), Stdout: stdout, Stderr: stderr})
+		if _, exited := errors.AsType[utilexec.ExitError](err); err == nil || exited || apierrors.IsForbidden(err) {
+			return err
+		}
+		return brokenStream{err, strings.HasPrefix(err.Error(), "error reading from error stream")}
 	})
 }

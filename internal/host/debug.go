@@ -67,7 +67,7 @@ func (d *debugPods) use(ctx context.Context, node mco.Node, daemonIsNext bool, w
 	if time.Since(failure.when) < podStartTimeout {
 		return failure.err
 	}
-	if pod != nil && in(pod) == nil {
+	if pod != nil && again(ctx, func() error { return in(pod) }) == nil {
 		return nil
 	}
 	patience := podStartTimeout
@@ -203,7 +203,8 @@ func (d *debugPods) close(ctx context.Context) error {
 func (d *debugPods) remove(ctx context.Context, namespace string) error {
 	core := d.cluster.Core.CoreV1()
 	_ = core.Pods(namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
-	if err := core.Namespaces().Delete(ctx, namespace, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+	// A conflict means that it is being deleted already.
+	if err := core.Namespaces().Delete(ctx, namespace, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		return err
 	}
 	return nil
@@ -214,6 +215,9 @@ func (d *debugPods) remove(ctx context.Context, namespace string) error {
 // pods have a deadline anyway.
 func (a *Access) Sweep(ctx context.Context) {
 	d := a.debug
+	if d.cluster == nil || d.cluster.Offline() {
+		return
+	}
 	left, err := d.cluster.Core.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: cluster.DebugLabel})
 	if err != nil {
 		return

@@ -119,7 +119,7 @@ func parseReading(output []byte) (*Reading, error) {
 	text, complete := strings.CutSuffix(string(output), "\x00end\x00\x00\x00")
 	fields := strings.Split(text, "\x00")
 	if !complete || len(fields)%3 != 0 {
-		return nil, errors.New("the node's answer was cut short")
+		return nil, errCutShort
 	}
 	r := &Reading{
 		Disk:     ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}},

@@ -47,3 +47,13 @@ func (b *boundedBuffer) Write(p []byte) (int, error) {
 	}
 	return b.data.Write(p)
 }
+
+// brokenStream is a failure of the way to a command, as opposed to one of the command. It hides
+// its cause, since a kubelet that does not answer would pass for an outage of the API.
+type brokenStream struct {
+	error
+	// midway is set if the stream had been opened.
+	midway bool
+}
+
+var errCutShort = brokenStream{errors.New("the node's answer was cut short"), true}

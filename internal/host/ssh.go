@@ -34,8 +34,9 @@ type SSHOptions struct {
 }
 
 var (
-	hostName  = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]*$`)
-	sshOption = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*[= ].`)
+	hostName       = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]*$`)
+	droppedSession = regexp.MustCompile(`^exit status 255: .*(closed by remote host|Broken pipe|not responding|Read from remote host)`)
+	sshOption      = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*[= ].`)
 )
 
 func (o SSHOptions) validate() error {
@@ -135,6 +136,9 @@ func (s sshShell) explain(err error) error {
 	login := cmp.Or(s.User, "core") + "@" + s.address
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("there is no ssh on PATH; install the OpenSSH client")
+	}
+	if droppedSession.MatchString(err.Error()) {
+		return brokenStream{err, true}
 	}
 	for _, known := range [][2]string{
 		{"Host key verification failed", "check the host's key with `ssh " + login + "`"},

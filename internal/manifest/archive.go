@@ -3,15 +3,18 @@ package manifest
 import (
 	"archive/tar"
 	"archive/zip"
+	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 // maxNesting stops an archive that holds itself. A .tar.gz counts twice.
@@ -41,6 +44,10 @@ func (w *walk) readArchive(e entry, start []byte, reader, source io.Reader) (boo
 	if e.archives++; e.archives > maxNesting {
 		return true, fmt.Errorf("%s lies in too many archives within archives; unpack the outer ones", e.name)
 	}
+	if e.expansion == nil {
+		e.expansion = &expansion{name: e.name}
+		reader = bufio.NewReaderSize(e.expansion.countPacked(reader), sniffSize)
+	}
 	return true, read()
 }
 
@@ -49,7 +56,7 @@ func (w *walk) readGzip(e entry, reader io.Reader) error {
 	if err != nil {
 		return unreadable(e, err)
 	}
-	if err := w.read(e, unpacked); err != nil {
+	if err := w.read(e, e.expansion.limit(unpacked)); err != nil {
 		return err
 	}
 	// The checksum comes last, behind the end of a tar.
@@ -67,7 +74,10 @@ func (w *walk) readTar(e entry, reader io.Reader) error {
 		} else if err != nil {
 			return unreadable(e, err)
 		}
-		if member := e.member(header.Name); header.Typeflag == tar.TypeReg && w.wants(member) {
+		member, err := w.member(e, header.Name, header.Typeflag == tar.TypeSymlink || header.Typeflag == tar.TypeLink)
+		if err != nil {
+			return err
+		} else if header.Typeflag == tar.TypeReg && w.wants(member) {
 			if err := w.read(member, archive); err != nil {
 				return err
 			}
@@ -76,20 +86,22 @@ func (w *walk) readTar(e entry, reader io.Reader) error {
 }
 
 func (w *walk) readZip(e entry, reader, source io.Reader) error {
-	archive, err := openZip(reader, source)
+	archive, err := openZip(e, reader, source)
 	if err != nil {
 		return unreadable(e, err)
 	}
 	for _, file := range archive.File {
-		member := e.member(file.Name)
-		if !file.Mode().IsRegular() || !w.wants(member) {
+		member, err := w.member(e, file.Name, file.Mode()&fs.ModeSymlink != 0)
+		if err != nil {
+			return err
+		} else if !file.Mode().IsRegular() || !w.wants(member) {
 			continue
 		}
 		contents, err := file.Open()
 		if err != nil {
 			return unreadable(member, err)
 		}
-		if err := errors.Join(w.read(member, contents), contents.Close()); err != nil {
+		if err := errors.Join(w.read(member, e.expansion.limit(contents)), contents.Close()); err != nil {
 			return err
 		}
 	}
@@ -97,9 +109,10 @@ func (w *walk) readZip(e entry, reader, source io.Reader) error {
 }
 
 // openZip needs the index, which is at the end, so a stream must fit in memory.
-func openZip(reader, source io.Reader) (*zip.Reader, error) {
+func openZip(e entry, reader, source io.Reader) (*zip.Reader, error) {
 	if file, isFile := source.(*os.File); isFile {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			e.expansion.packed = info.Size()
 			return zip.NewReader(file, info.Size())
 		}
 	}
@@ -112,10 +125,19 @@ func openZip(reader, source io.Reader) (*zip.Reader, error) {
 	return zip.NewReader(bytes.NewReader(data), int64(len(data)))
 }
 
-func (e entry) member(name string) entry {
+// member refuses a path that leads elsewhere. Nothing is unpacked, but what it stands for would be missed.
+// An archive that only lies among the files, such as a sosreport, may have links that are not manifests.
+func (w *walk) member(e entry, name string, isLink bool) (entry, error) {
 	// Windows PowerShell writes backslashes into a zip.
-	name = path.Clean(strings.ReplaceAll(name, `\`, "/"))
-	return entry{name: e.name + "/" + name, inside: name, archives: e.archives}
+	name = strings.ReplaceAll(name, `\`, "/")
+	member := entry{name: e.name + "/" + path.Clean(name), inside: path.Clean(name), archives: e.archives, expansion: e.expansion}
+	switch {
+	case slices.Contains(strings.Split(name, "/"), ".."):
+		return member, fmt.Errorf("%s holds %q, a path with .. in it, and is refused; if you trust it, unpack it and name the folder", e.name, name)
+	case isLink && (e.named() || w.wants(member)):
+		return member, fmt.Errorf("%s holds the link %q, and is refused; if you trust it, unpack it and name the folder", e.name, name)
+	}
+	return member, nil
 }
 
 func unreadable(e entry, err error) error {

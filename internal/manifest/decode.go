@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -64,7 +65,7 @@ type document struct {
 
 // parse adds the objects of one file: YAML or JSON, with several documents or
 // lists, in UTF-8 or UTF-16.
-func (m *Manifest) parse(file string, data []byte) error {
+func (m *Manifest) parse(file string, data []byte, keepsText bool) error {
 	data, err := toUTF8(data)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", file, err)
@@ -74,7 +75,7 @@ func (m *Manifest) parse(file string, data []byte) error {
 		return fmt.Errorf("%s is not valid YAML or JSON: %w", file, err)
 	}
 	for _, d := range documents {
-		if len(data) > maxKeptText {
+		if !keepsText {
 			d.text = nil
 		}
 		if err := m.add(Object{File: file, JSON: d.json, position: d.position}); err != nil {
@@ -90,6 +91,8 @@ func toUTF8(data []byte) ([]byte, error) {
 	encoding := unicode.UTF8
 	if len(data) > 1 && data[0] != 0 && data[1] == 0 {
 		encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	} else if utf8.Valid(data) {
+		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), data)
 	return data, err
@@ -176,6 +179,9 @@ func (m *Manifest) add(object Object) error {
 	}
 	var err error
 	items := object.position
+	if len(items.within) > 2*maxNesting {
+		return fmt.Errorf("%s has lists within lists, too deep for a manifest", object.File)
+	}
 	switch object.JSON[0] {
 	case 'n':
 		return nil

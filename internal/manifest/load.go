@@ -34,6 +34,8 @@ type Loader struct {
 	Opens func(Place) bool
 	// Keeps drops the objects that are of no use. It is called concurrently.
 	Keeps func(Object) bool
+	// Parses spares a file by its text.
+	Parses func([]byte) bool
 }
 
 // Load reads all that the paths hold.
@@ -79,6 +81,8 @@ type walk struct {
 	Loader
 	parsers errgroup.Group
 	files   []*parsedFile
+	// parsed counts the bytes so far.
+	parsed int
 }
 
 type parsedFile struct {
@@ -92,7 +96,8 @@ type entry struct {
 	// name is for messages, and inside is the slash-separated path below the root.
 	name, inside string
 	// archives counts those that hold the entry.
-	archives int
+	archives  int
+	expansion *expansion
 }
 
 // named reports whether the user pointed at this very file.
@@ -176,13 +181,16 @@ func (w *walk) read(e entry, source io.Reader) error {
 		return unreadable(e, err)
 	case int64(len(data)) > limit && likely:
 		return fmt.Errorf("%s is over the limit of %d MiB for a manifest; split it", e.name, MaxSize>>20)
-	case int64(len(data)) > limit:
-		return nil
 	}
+	if err := e.expansion.weigh(data); err != nil || int64(len(data)) > limit || (w.Parses != nil && !w.Parses(data)) {
+		return err
+	}
+	w.parsed += len(data)
+	keepsText := len(data) <= maxKeptText && w.parsed <= maxKeptTexts
 	file := &parsedFile{}
 	w.files = append(w.files, file)
 	w.parsers.Go(func() error {
-		if err := file.parse(e.name, data); err != nil && likely {
+		if err := file.parse(e.name, data, keepsText); err != nil && likely {
 			file.err = err
 		}
 		file.err = cmp.Or(file.err, checkBackups(file.Objects))

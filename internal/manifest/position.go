@@ -10,8 +10,8 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 )
 
-// maxKeptText bounds what is kept of a document only to find lines in it.
-const maxKeptText = 256 << 10
+// These bound what is kept of one file, and of all under a path, only to find lines in it.
+const maxKeptText, maxKeptTexts = 256 << 10, 8 << 20
 
 // position is where an object stands in its file.
 type position struct {

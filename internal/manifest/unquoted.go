@@ -10,6 +10,9 @@ import (
 // toJSON converts one YAML document. It is strict, because with a repeated key
 // one of the values would be lost.
 func toJSON(text []byte) (json.RawMessage, error) {
+	if err := checkAliases(text); err != nil {
+		return nil, err
+	}
 	document, err := yaml.YAMLToJSONStrict(text)
 	if err != nil || metadataIsText(document) {
 		return document, err

@@ -90,7 +90,7 @@ func blocks(other, node Node, alone bool) bool {
 	case alone && node.Degraded():
 		return other.InMotion() || !other.Serving()
 	}
-	return !other.Serving() || !other.Done()
+	return !other.Serving() || !other.Done() || other.InMotion()
 }
 
 // InMotion includes a node that was just told to update and has not said so yet.

@@ -1,6 +1,8 @@
 package mco
 
 import (
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -137,3 +139,11 @@ func (n Node) Condition(kind corev1.NodeConditionType) corev1.NodeCondition {
 
 // RoleLabel is the node label for a role.
 func RoleLabel(role string) string { return "node-role.kubernetes.io/" + role }
+
+// SameAs is true of a node that has only sent a heartbeat since.
+func (n Node) SameAs(earlier Node) bool {
+	return maps.Equal(n.Labels, earlier.Labels) && maps.Equal(n.Annotations, earlier.Annotations) && reflect.DeepEqual(n.Spec, earlier.Spec) && n.BootID() == earlier.BootID() &&
+		slices.EqualFunc(n.Status.Conditions, earlier.Status.Conditions, func(a, b corev1.NodeCondition) bool {
+			return a.Status == b.Status && a.Message == b.Message && a.LastTransitionTime.Equal(&b.LastTransitionTime)
+		})
+}

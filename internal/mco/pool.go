@@ -31,13 +31,31 @@ type Pool = mcfgv1.MachineConfigPool
 
 // PoolFor finds the pool of a node with these labels. The error says why there is none.
 func PoolFor(nodeLabels map[string]string, pools []*Pool) (*Pool, error) {
+	return assignerOf(pools).poolFor(nodeLabels)
+}
+
+// assigner has parsed the pools' selectors once, for many nodes.
+type assigner struct {
+	pools     []*Pool
+	selectors []labels.Selector
+}
+
+func assignerOf(pools []*Pool) assigner {
+	a := assigner{pools: pools}
+	for _, pool := range pools {
+		a.selectors = append(a.selectors, parseSelector(pool.Spec.NodeSelector))
+	}
+	return a
+}
+
+func (a assigner) poolFor(nodeLabels map[string]string) (*Pool, error) {
 	if nodeLabels[corev1.LabelOSStable] == "windows" {
 		return nil, errors.New("it runs Windows, which the operator does not manage")
 	}
 	matched := map[string]*Pool{}
 	var custom []string
-	for _, pool := range pools {
-		if !Selects(pool.Spec.NodeSelector, nodeLabels) {
+	for i, pool := range a.pools {
+		if !a.selectors[i].Matches(labels.Set(nodeLabels)) {
 			continue
 		}
 		matched[pool.Name] = pool

@@ -22,8 +22,8 @@ type Snapshot struct {
 
 // Node finds a node by name.
 func (s *Snapshot) Node(name string) (Node, bool) {
-	i := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Name == name })
-	if i < 0 {
+	i, found := slices.BinarySearchFunc(s.Nodes, name, func(n Node, name string) int { return strings.Compare(n.Name, name) })
+	if !found {
 		return Node{}, false
 	}
 	return s.Nodes[i], true
@@ -53,15 +53,13 @@ func (s *Snapshot) NodesWhere(match func(Node) bool) []Node {
 }
 
 // Members lists the nodes of a pool.
-func (s *Snapshot) Members(pool *Pool) []Node {
-	return s.NodesWhere(func(n Node) bool { return s.PoolOf(n) == pool })
-}
+func (s *Snapshot) Members(pool *Pool) []Node { return s.MembersByPool()[pool] }
 
 // MembersByPool lists the nodes of every pool in one pass. Those of none are under nil.
 func (s *Snapshot) MembersByPool() map[*Pool][]Node {
-	members := map[*Pool][]Node{}
+	members, pools := map[*Pool][]Node{}, assignerOf(s.Pools)
 	for _, node := range s.Nodes {
-		pool := s.PoolOf(node)
+		pool, _ := pools.poolFor(node.Labels)
 		members[pool] = append(members[pool], node)
 	}
 	return members

@@ -16,8 +16,15 @@ import (
 
 // Selects applies one of a pool's selectors. An empty one selects nothing.
 func Selects(selector *metav1.LabelSelector, set map[string]string) bool {
+	return parseSelector(selector).Matches(labels.Set(set))
+}
+
+func parseSelector(selector *metav1.LabelSelector) labels.Selector {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && !parsed.Empty() && parsed.Matches(labels.Set(set))
+	if err != nil || parsed.Empty() {
+		return labels.Nothing()
+	}
+	return parsed
 }
 
 // SourcesOf picks the configs that a pool renders.

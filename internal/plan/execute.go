@@ -22,6 +22,14 @@ var ErrNotConfirmed = errors.New("this change disrupts or deletes, and was not c
 
 // Execute shows the plan and, unless a check failed or it is a dry run, carries it out.
 func (p *Plan) Execute(ctx context.Context) error {
+	err := p.execute(ctx)
+	if err == nil && p.options.DryRun == "" {
+		reap(ctx, p.cluster)
+	}
+	return err
+}
+
+func (p *Plan) execute(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return errors.New("interrupted, and nothing was changed")
 	}

@@ -39,6 +39,9 @@ func adviceOn(holder string) string {
 // Alive watches for a holder to renew a Lease, which takes a few seconds.
 // With byClock, a recent renewal will do, though the holder may just have died.
 func Alive(ctx context.Context, c *cluster.Cluster, name, holder string, byClock bool) (alive bool, err error) {
+	if diedHere(c, holder) {
+		return false, nil
+	}
 	first := ""
 	err = wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, 2*leaseRenewal+time.Second, true, func(context.Context) (bool, error) {
 		found, err := cluster.Get[coordinationv1.Lease](ctx, c, cluster.Leases, cluster.OwnNamespace, name)

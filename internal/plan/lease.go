@@ -52,6 +52,8 @@ func PoolLock(pool string) string {
 type lease struct {
 	client       coordinationclient.LeaseInterface
 	name, holder string
+	// diedHere spares the wait for a holder on this workstation.
+	diedHere func(holder string) bool
 }
 
 // lock takes the plan's Leases and keeps them until release is called. A plan
@@ -60,9 +62,11 @@ func (p *Plan) lock(ctx context.Context, lose context.CancelCauseFunc) (_ contex
 	// The Leases outlast ctx, to cover the tidying up.
 	holding, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var holders sync.WaitGroup
+	unmark := func() {}
 	release = func() {
 		stop()
 		holders.Wait()
+		unmark()
 	}
 	own := holdingOf(ctx)
 	names := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(p.Locks))), func(name string) bool { return slices.Contains(own.names, name) })
@@ -72,11 +76,13 @@ func (p *Plan) lock(ctx context.Context, lose context.CancelCauseFunc) (_ contex
 	if err := p.Retry(ctx, func(ctx context.Context) error { return ensureNamespace(ctx, p.cluster) }); err != nil {
 		return ctx, release, err
 	}
-	workstation, _ := os.Hostname()
-	own.holder = cmp.Or(own.holder, fmt.Sprintf("%s %d on %s (%s)", cmp.Or(p.Role, "process"), os.Getpid(), workstation, rand.String(5)))
+	if own.holder == "" {
+		own.holder = fmt.Sprintf("%s %d on %s (%s)", cmp.Or(p.Role, "process"), os.Getpid(), hostname(), rand.String(5))
+		unmark = markAlive(p.cluster, own.holder)
+	}
 	dead := map[string]bool{}
 	for _, name := range names {
-		l := lease{p.cluster.Core.CoordinationV1().Leases(cluster.OwnNamespace), name, own.holder}
+		l := lease{p.cluster.Core.CoordinationV1().Leases(cluster.OwnNamespace), name, own.holder, func(holder string) bool { return diedHere(p.cluster, holder) }}
 		if err := p.Retry(ctx, func(ctx context.Context) error { return l.acquire(ctx, dead, p.Report) }); err != nil {
 			return ctx, release, err
 		}
@@ -101,7 +107,7 @@ func (l lease) acquire(ctx context.Context, dead map[string]bool, report func(st
 			return err
 		case err != nil || holderOf(found) == l.holder:
 			return err
-		case dead[holderOf(found)]:
+		case dead[holderOf(found)] || l.diedHere(holderOf(found)):
 			_, err = l.client.Update(ctx, l.claim(found), metav1.UpdateOptions{FieldManager: cluster.FieldManager})
 			return err
 		case first == nil:
@@ -131,19 +137,38 @@ func (l lease) hold(ctx context.Context, lose context.CancelCauseFunc) {
 			done = true
 		}
 		attempt, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseDuration/2)
-		found, err := l.client.Get(attempt, l.name, metav1.GetOptions{})
-		switch {
-		case apierrors.IsNotFound(err) || (err == nil && holderOf(found) != l.holder):
-			lose(fmt.Errorf("%w: lease %s/%s is no longer ours", errLeaseLost, cluster.OwnNamespace, l.name))
-			done = true
-		case err != nil:
-		case done:
-			_ = l.client.Delete(attempt, l.name, *metav1.NewRVDeletionPrecondition(found.ResourceVersion))
-		default:
-			_, _ = l.client.Update(attempt, l.claim(found), metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+		err := cluster.Briefly(attempt, func() error {
+			found, err := l.client.Get(attempt, l.name, metav1.GetOptions{})
+			switch {
+			case apierrors.IsNotFound(err) || (err == nil && holderOf(found) != l.holder):
+				return fmt.Errorf("%w: lease %s/%s is no longer ours", errLeaseLost, cluster.OwnNamespace, l.name)
+			case err != nil:
+				return err
+			case done:
+				return l.client.Delete(attempt, l.name, *metav1.NewRVDeletionPrecondition(found.ResourceVersion))
+			}
+			_, err = l.client.Update(attempt, l.claim(found), metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+			return err
+		})
+		if cancel(); errors.Is(err, errLeaseLost) {
+			lose(err)
+			return
 		}
-		cancel()
 	}
+}
+
+func deleteLeasesOf(ctx context.Context, c *cluster.Cluster, holder string) error {
+	client := c.Core.CoordinationV1().Leases(cluster.OwnNamespace)
+	all, err := client.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, found := range all.Items {
+		if holderOf(&found) == holder {
+			err = errors.Join(err, client.Delete(ctx, found.Name, *metav1.NewRVDeletionPrecondition(found.ResourceVersion)))
+		}
+	}
+	return err
 }
 
 func (l lease) claim(object *coordinationv1.Lease) *coordinationv1.Lease {

@@ -63,6 +63,18 @@ func (r Record[T]) Watched() cluster.Watched {
 	return cluster.Watched{Kind: cluster.ConfigMaps, Namespace: cluster.OwnNamespace, Name: r.name()}
 }
 
+// SeenRecord is the record of Watched, or nil if the view has none.
+func SeenRecord[T any](view cluster.View) (*T, error) {
+	if view.Snapshot == nil {
+		return nil, nil
+	}
+	stored, err := cluster.Seen[corev1.ConfigMap](view, cluster.ConfigMaps)
+	if len(stored) == 0 {
+		return nil, err
+	}
+	return decodeRecord[T](stored[0])
+}
+
 // Records loads all of a kind, in no order.
 func Records[T any](ctx context.Context, c *cluster.Cluster, kind string) (values []T, err error) {
 	all, err := cluster.List[corev1.ConfigMap](ctx, c, cluster.ConfigMaps, cluster.OwnNamespace)

@@ -50,7 +50,11 @@ func newConfig(version string, lifted types.Config, warnings []Problem) (*Config
 			return nil, invalid(fmt.Sprintf("storage.files[%d].mode", i), "%s has mode %d, which is %#[2]o, and the operator allows at most 0777 (decimal 511)", file.Path, *file.Mode)
 		}
 	}
-	return &Config{version: version, lifted: lifted, warnings: warnings}, nil
+	config := &Config{version: version, lifted: lifted, warnings: warnings}
+	if err := config.checkTotalSize(); err != nil {
+		return nil, err
+	}
+	return config, nil
 }
 
 // Version is the spec that the config was written in, or "" for an empty one.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 
 // MaxFileSize is the most that one file may decode to.
 const MaxFileSize = 64 << 20
+
+// maxConfigSize is the most that all files of a config may decode to.
+const maxConfigSize = 2 * MaxFileSize
 
 // ErrRemoteSource marks contents that live at a URL, which is never fetched.
 var ErrRemoteSource = errors.New("the contents are at a remote URL")
@@ -122,6 +126,19 @@ func decode(source, compression string) ([]byte, error) {
 	if source == "" {
 		return nil, nil
 	}
+	reader, err := open(source, compression)
+	if err != nil {
+		return nil, err
+	}
+	contents, err := io.ReadAll(reader)
+	if len(contents) > MaxFileSize {
+		return nil, fmt.Errorf("the contents exceed the limit of %d MiB", MaxFileSize>>20)
+	}
+	return contents, err
+}
+
+// open reads one byte past MaxFileSize.
+func open(source, compression string) (io.Reader, error) {
 	if !strings.HasPrefix(source, "data:") {
 		return nil, ErrRemoteSource
 	}
@@ -135,9 +152,28 @@ func decode(source, compression string) ([]byte, error) {
 			return nil, fmt.Errorf("compression is gzip, but the contents are not: %w", err)
 		}
 	}
-	contents, err := io.ReadAll(io.LimitReader(reader, MaxFileSize+1))
-	if len(contents) > MaxFileSize {
-		return nil, fmt.Errorf("the contents exceed the limit of %d MiB", MaxFileSize>>20)
+	return io.LimitReader(reader, MaxFileSize+1), nil
+}
+
+// checkTotalSize keeps many small bombs from adding up. A file that fails by itself is for Contents to report.
+func (c *Config) checkTotalSize() error {
+	// Deflate gives at most 1032 times its input.
+	files := slices.DeleteFunc(c.Files(), func(f File) bool { return f.compression != "gzip" })
+	total := 0
+	for _, file := range files {
+		total += 1032 * len(file.source)
 	}
-	return contents, err
+	if len(files) < 2 || total <= maxConfigSize {
+		return nil
+	}
+	total = 0
+	for _, file := range files {
+		if reader, err := open(file.source, file.compression); err == nil {
+			size, _ := io.Copy(io.Discard, reader)
+			if total += int(size); total > maxConfigSize {
+				return invalid("storage.files", "together they unpack to over the limit of %d MiB", maxConfigSize>>20)
+			}
+		}
+	}
+	return nil
 }

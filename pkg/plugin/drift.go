@@ -119,6 +119,9 @@ func (a *app) repair(ctx context.Context, cluster *ops.Cluster, f *driftFlags) (
 		if len(result.Plan.Steps)+len(failed) == 0 {
 			a.printf("There is nothing to %s.", map[bool]string{true: "repair", false: "put back"}[f.repair])
 		}
+		if len(failed) == 0 && len(result.Plan.Steps) > 0 && !slices.ContainsFunc(result.Nodes, func(n drift.ChangedNode) bool { return len(n.Changes) > 0 }) {
+			a.printf("The files were right already, and the daemon has finished.")
+		}
 		for _, node := range result.Nodes {
 			a.printChanged(node)
 		}

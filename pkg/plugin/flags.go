@@ -46,6 +46,7 @@ func (a *app) changeOptions(f *changeFlags) ops.ChangeOptions {
 	}
 	options.Progress = a.progress.line
 	options.Show = func(p ops.Plan) {
+		a.planned = true
 		a.progress.stop()
 		fmt.Fprint(a.planOut(f), a.safe(describePlan(p, f.isDryRun())))
 	}

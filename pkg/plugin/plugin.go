@@ -3,21 +3,17 @@ package plugin
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-
 	"k8s.io/klog/v2"
-
-	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
 const (
@@ -34,7 +30,11 @@ type app struct {
 	output      outputFormat
 	offline     []string
 	showSecrets bool
+	verbosity   int
 	progress    *progress
+	// server is the address in use, and planned is set once a plan has been shown.
+	server  string
+	planned bool
 	// found is set by a command that worked and found something.
 	found bool
 }
@@ -50,10 +50,13 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	a.progress = newProgress(streams.ErrOut, a.safe)
 	root := a.rootCommand()
 	root.SetArgs(args[1:])
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	a.progress.stop()
 	if err != nil {
-		fmt.Fprintln(streams.ErrOut, "error:", a.safe(err.Error()))
+		fmt.Fprintln(streams.ErrOut, "error:", a.safe(a.explain(err)))
+		if again := a.resumption(cmd, args[1:]); again != "" && (ctx.Err() != nil || apierrors.IsUnauthorized(err)) {
+			fmt.Fprintln(streams.ErrOut, a.safe(again))
+		}
 		return exitFailure
 	} else if a.found {
 		return exitFound
@@ -80,6 +83,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.VarP(&a.output, "output", "o", "Print json or yaml in place of text")
 	flags.StringArrayVar(&a.offline, "offline", nil, "Read this dump or must-gather (a file, folder or archive) in place of the API (repeatable; - is stdin)")
 	flags.BoolVar(&a.showSecrets, "show-secrets", false, "Print pull secrets, keys and passwords")
+	flags.IntVarP(&a.verbosity, "v", "v", 0, "At any `level` above 0, log each API request, without its headers or body")
 	return root
 }
 
@@ -108,20 +112,4 @@ func misuse(cmd *cobra.Command, err error) error {
 // examples indents help text, and spells commands the way the user calls us.
 func (a *app) examples(text string) string {
 	return "  " + strings.NewReplacer("\n", "\n  ", "oc mco", a.prefix).Replace(strings.TrimSpace(text))
-}
-
-func (a *app) cluster() (*ops.Cluster, error) {
-	if len(a.offline) > 0 {
-		return ops.OpenFiles(a.offline, a.streams.In)
-	}
-	// Without this, an empty kubeconfig would mean localhost:8080.
-	if raw, err := a.connection.ToRawKubeConfigLoader().RawConfig(); err == nil && len(raw.Clusters) == 0 && *a.connection.APIServer == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
-		return nil, errors.New("no cluster is configured; log in with `oc login`, set KUBECONFIG, or use --offline")
-	}
-	config, err := a.connection.ToRESTConfig()
-	if err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
-	}
-	config.UserAgent = "oc-mco"
-	return ops.Connect(config)
 }

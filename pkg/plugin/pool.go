@@ -48,7 +48,7 @@ func (a *app) membersCommand(use, short string, run func(context.Context, *ops.C
 		}
 		return printChange(a, result, change.isDryRun(), func() {
 			if len(result.Plan.Steps) == 0 {
-				a.printf("There is nothing to move.")
+				a.printf("There is nothing to %s.", map[bool]string{true: "delete", false: "move"}[cmd.Name() == "delete"])
 			}
 			for _, node := range result.Nodes {
 				a.printf("node/%s is Done in pool/%s", node.Name, node.To)

@@ -58,15 +58,14 @@ const (
 // Run does without what it may not read, and lists that in Unread.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
 	r := &reader{Cluster: cluster.Of(target)}
-	var err error
-	if r.facts.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
+	if err := r.read(ctx); err != nil {
 		return nil, err
 	}
 	s := r.facts.Snapshot
 	if err := lookup.Exists(s, options.Pool, options.Node); err != nil {
 		return nil, err
 	}
-	if r.readRest(ctx); !s.Captured.Pools && !s.Captured.Nodes && len(r.facts.Secrets) == 0 {
+	if !s.Captured.Pools && !s.Captured.Nodes && len(r.facts.Secrets) == 0 {
 		return nil, errors.New("there is nothing to examine (" + r.gaps.Why(cluster.Pools.Resource) + "; " + r.gaps.Why(cluster.Nodes.Resource) + "); it needs what `oc get mcp,mc,nodes -o yaml` prints")
 	}
 	if options.ReadNodes {

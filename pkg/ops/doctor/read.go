@@ -23,15 +23,25 @@ type reader struct {
 	gaps  cluster.Gaps
 }
 
-// readRest fills in all but the snapshot and the disks. Each read has fields of its own.
-func (r *reader) readRest(ctx context.Context) {
-	r.facts.Partial = r.Offline()
+// read fills in all but the disks, side by side. Each read has fields of its own.
+func (r *reader) read(ctx context.Context) (err error) {
+	ctx, stop := context.WithCancel(ctx)
 	var reads sync.WaitGroup
-	for _, read := range []func(context.Context){r.readConfigs, r.readOperator, r.readDaemons, r.readDrains, r.readMachines, r.readUserData, r.readDrivers} {
-		reads.Go(func() { read(ctx) })
+	defer reads.Wait()
+	defer stop()
+	start := func(each ...func(context.Context)) {
+		for _, read := range each {
+			reads.Go(func() { read(ctx) })
+		}
 	}
+	start(r.readOperator, r.readVersion, r.readDaemons, r.readMachineSets, r.readMachines, r.readUserData)
+	if r.facts.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
+		return err
+	}
+	start(r.readConfigs, r.readDrains, r.readDrivers)
 	reads.Wait()
-	r.facts.Now = r.Now()
+	r.facts.Now, r.facts.Partial = r.Now(), r.Offline()
+	return nil
 }
 
 // list is nil only if the answer is not known.
@@ -56,6 +66,10 @@ func (r *reader) readOperator(ctx context.Context) {
 	var err error
 	r.facts.Operator, err = cluster.Get[configv1.ClusterOperator](ctx, r.Cluster, cluster.ClusterOperators, "", "machine-config")
 	r.gaps.Note(cluster.ClusterOperators.Resource, err)
+}
+
+func (r *reader) readVersion(ctx context.Context) {
+	var err error
 	r.facts.Version, err = cluster.Get[configv1.ClusterVersion](ctx, r.Cluster, cluster.ClusterVersions, "", "version")
 	r.gaps.Note(cluster.ClusterVersions.Resource, err)
 }
@@ -92,8 +106,11 @@ func (r *reader) readDrains(ctx context.Context) {
 	}
 }
 
-func (r *reader) readMachines(ctx context.Context) {
+func (r *reader) readMachineSets(ctx context.Context) {
 	r.facts.MachineSets = list[unstructured.Unstructured](ctx, r, cluster.MachineSets, cluster.MachineNamespace)
+}
+
+func (r *reader) readMachines(ctx context.Context) {
 	r.facts.Machines = list[machinev1.Machine](ctx, r, cluster.Machines, cluster.MachineNamespace)
 }
 

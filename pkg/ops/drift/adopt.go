@@ -82,6 +82,9 @@ func Adopt(ctx context.Context, target *ops.Cluster, options AdoptOptions) (_ *A
 	if err != nil {
 		return nil, err
 	}
+	if options.DryRun == "" {
+		a.nodes.Sweep(ctx)
+	}
 	a.result.Plan, a.result.Pool, a.result.MachineConfigs, a.result.PoolPaused = a.Summary, a.pool.Name, a.record.MachineConfigs, !a.record.PausedPool
 	return &a.result, nil
 }
@@ -134,7 +137,7 @@ func (a *adopter) planEdits(ctx context.Context, exams []*exam, resuming bool) e
 			return err
 		}
 	}
-	a.Add(plan.Step{Description: "Wait for pool/" + a.pool.Name + " to render the edits", Do: a.awaitRender})
+	a.Add(plan.Step{Description: "Wait for pool/" + a.pool.Name + " to render the edits", Do: a.awaitRender}, cluster.Pools.Permissions("", "watch"))
 	return nil
 }
 

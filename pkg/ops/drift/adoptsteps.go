@@ -10,9 +10,9 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -59,8 +59,8 @@ func (a *adopter) disrupt(names []string) {
 }
 
 func (a *adopter) awaitRender(ctx context.Context) error {
-	err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, renderTimeout, true, func(ctx context.Context) (bool, error) {
-		pool, err := cluster.Get[mco.Pool](ctx, a.cluster, cluster.Pools, "", a.pool.Name)
+	err := a.cluster.UntilPools(ctx, renderTimeout, func(s *mco.Snapshot) (bool, error) {
+		pool, err := lookup.FindPool(s, a.pool.Name)
 		if err != nil {
 			return false, err
 		}
@@ -71,7 +71,7 @@ func (a *adopter) awaitRender(ctx context.Context) error {
 		a.record.Rendered = target.Name
 		return true, a.records.Save(ctx, a.record)
 	})
-	if wait.Interrupted(err) && ctx.Err() == nil {
+	if errors.Is(err, cluster.ErrOverdue) {
 		return fmt.Errorf("pool/%s has not rendered the edits within %s; see `oc mco doctor pool/%[1]s`", a.pool.Name, renderTimeout)
 	}
 	return err

@@ -48,6 +48,9 @@ type task struct {
 	// update is what the daemon then goes on to do, if anything.
 	update *mco.Disruption
 
+	// resumed marks a node whose files an earlier run has written, so that only the wait is left.
+	resumed bool
+
 	written time.Time
 	settled bool
 	// strikes counts the looks that found the node drifted again.
@@ -89,7 +92,7 @@ func change(ctx context.Context, target *ops.Cluster, options RepairOptions, tit
 		t := &task{exam: exams[i], outcome: &result.Nodes[i]}
 		if err := c.prepare(ctx, t, id, requestFor); err != nil {
 			t.outcome.Error, t.outcome.Changes = err.Error(), []string{}
-		} else if len(t.outcome.Changes) > 0 {
+		} else if len(t.outcome.Changes) > 0 || t.resumed {
 			tasks[i] = t
 		}
 	})
@@ -107,7 +110,9 @@ func change(ctx context.Context, target *ops.Cluster, options RepairOptions, tit
 	if err := c.Execute(ctx); err != nil {
 		return nil, err
 	}
-	result.Plan = c.Summary
+	if result.Plan = c.Summary; options.DryRun == "" {
+		c.nodes.Sweep(ctx)
+	}
 	return result, nil
 }
 
@@ -116,6 +121,10 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 	case Failed:
 		return errors.New(t.Error)
 	case Working:
+		if marked(t.node) {
+			t.resume()
+			return nil
+		}
 		return errors.New("its daemon is updating it; wait until it is Done or Degraded")
 	}
 	if t.request, err = requestFor(ctx, c.examiner, t.exam); err != nil {
@@ -133,6 +142,9 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 	}
 	t.foresee(disk.After(*request))
 	if len(changes) == 0 {
+		if !t.degrades && t.node.Alive() && (marked(t.node) || (t.node.Degraded() && mco.FailedValidation(t.node.Reason()))) {
+			t.resume()
+		}
 		return nil
 	}
 	if err := errors.Join(disk.InTheWay(request.Paths()), c.nodes.HaveAgent(t.node)); err != nil {
@@ -152,6 +164,10 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 		return err
 	}
 	return nil
+}
+
+func (t *task) resume() {
+	t.resumed, t.clears, t.written, t.outcome.Cordoned = true, true, time.Now(), cordonedByAdmin(t.node)
 }
 
 // foresee notes what will still differ.
@@ -178,6 +194,10 @@ func (c *changer) policyFor(config *mco.Config) mco.Policy {
 func (c *changer) describe() {
 	var notes, warnings, risks plan.Alike
 	for _, t := range c.tasks {
+		if t.resumed {
+			notes.Add(t.Name, "its files are right, and its daemon has yet to finish")
+			continue
+		}
 		notes.Add(t.Name, strings.Join(slices.Concat(t.outcome.Changes, t.Notes), "\n"))
 		if len(t.outcome.Restart) > 0 {
 			warnings.Add(t.Name, "No service is restarted. These may need it: "+strings.Join(t.outcome.Restart, ", ")+".")

@@ -30,9 +30,13 @@ func namesOf(tasks []*task) (names []string) {
 
 // planSteps puts the nodes with an update first, before a freed pool can give their slot away.
 func (c *changer) planSteps(ctx context.Context, folder string, wait bool) {
-	c.Deletes, c.Abandon = true, c.abandon
-	var quiet []*task
+	c.Abandon = c.abandon
+	var quiet, awaited []*task
 	for _, t := range c.tasks {
+		if t.resumed {
+			continue
+		}
+		c.Deletes = true
 		c.Locks = append(c.Locks, plan.LockFor(c.snapshot, t.node))
 		if t.update == nil || !t.update.Drain {
 			quiet = append(quiet, t)
@@ -44,25 +48,41 @@ func (c *changer) planSteps(ctx context.Context, folder string, wait bool) {
 			cluster.DrainPermissions, cluster.Nodes.Permissions("", "watch"))
 	}
 	c.checkAvailability(ctx)
-	if len(quiet) == 0 {
-		return
+	if len(quiet) > 0 {
+		c.Add(plan.Step{Description: "On " + mco.ListNames(namesOf(quiet)) + ", save the files in " + folder + " and write them", Do: func(ctx context.Context) error { return c.writeAll(ctx, quiet) }})
 	}
-	c.Add(plan.Step{Description: "On " + mco.ListNames(namesOf(quiet)) + ", save the files in " + folder + " and write them", Do: func(ctx context.Context) error {
-		c.nodes.Each(make([]mco.Node, len(quiet)), func(i int, _ mco.Node) {
-			if err := c.write(ctx, quiet[i]); err != nil {
-				if quiet[i].outcome.Error = err.Error(); quiet[i].outcome.SavedTo == "" {
-					quiet[i].outcome.Changes = []string{}
-				}
+	var permissions []cluster.Permission
+	for _, t := range c.tasks {
+		// An admin's cordon can only be put back once the daemon has taken it away.
+		mends := t.outcome.Cordoned || marked(t.node)
+		if (t.resumed || (slices.Contains(quiet, t) && t.clears && t.node.Alive())) && (wait || mends) {
+			if awaited = append(awaited, t); mends {
+				permissions = cluster.Nodes.Permissions("", "patch")
 			}
-		})
-		return ctx.Err()
-	}})
-	// An admin's cordon can only be put back once the daemon has taken it away.
-	awaited := slices.DeleteFunc(slices.Clone(quiet), func(t *task) bool { return !t.clears || !t.node.Alive() || (!wait && !t.outcome.Cordoned) })
+		}
+	}
 	if len(awaited) > 0 {
 		c.Add(plan.Step{Description: "Wait for " + mco.ListNames(namesOf(awaited)) + " to leave Degraded, which can take a minute", Do: func(ctx context.Context) error { return c.await(ctx, awaited) }},
-			cluster.Nodes.Permissions("", "watch"))
+			cluster.Nodes.Permissions("", "watch"), permissions)
 	}
+}
+
+// writeAll gives a node that fails an error of its own, unless the API is at fault.
+func (c *changer) writeAll(ctx context.Context, tasks []*task) error {
+	outages := make([]error, len(tasks))
+	c.nodes.Each(make([]mco.Node, len(tasks)), func(i int, _ mco.Node) {
+		t := tasks[i]
+		if t.outcome.Error != "" {
+			return
+		} else if err := c.write(ctx, t); cluster.Transient(err) {
+			outages[i] = err
+		} else if err != nil {
+			if t.outcome.Error = err.Error(); t.outcome.SavedTo == "" {
+				t.outcome.Changes = []string{}
+			}
+		}
+	})
+	return cmp.Or(ctx.Err(), cmp.Or(outages...))
 }
 
 // checkAvailability covers the updates that the daemons start, and those that a freed pool goes on to.
@@ -70,7 +90,7 @@ func (c *changer) checkAvailability(ctx context.Context) {
 	going := c.snapshot.NodesWhere(func(n mco.Node) bool { return slices.Contains(c.Disrupts, n.Name) })
 	freed := map[*mco.Pool]bool{}
 	for _, t := range c.tasks {
-		if pool := c.snapshot.PoolOf(t.node); t.clears && pool != nil && !pool.Spec.Paused {
+		if pool := c.snapshot.PoolOf(t.node); t.clears && !t.resumed && pool != nil && !pool.Spec.Paused {
 			freed[pool] = true
 		}
 	}
@@ -90,7 +110,9 @@ func (c *changer) checkAvailability(ctx context.Context) {
 			going = append(going, node)
 		}
 	}
-	if len(c.Disrupts) == 0 {
+	if len(c.Disrupts) == 0 && !c.Deletes {
+		return
+	} else if len(c.Disrupts) == 0 {
 		c.Notef("No node drains or reboots.")
 		return
 	}
@@ -115,11 +137,15 @@ func (c *changer) write(ctx context.Context, t *task) error {
 		return nil
 	}
 	node, err := c.unchanged(ctx, t)
+	if err == nil {
+		err = c.keepCordon(ctx, t)
+	}
 	if err != nil {
 		return err
 	}
+	// After an answer was lost, the second request finds nothing to change.
 	response, err := c.nodes.Apply(ctx, node, t.request)
-	if len(response.Changed) > 0 || (err == nil && len(t.request.Units) > 0) {
+	if len(response.Changed) > 0 || (err == nil && len(t.request.Units)+len(t.request.Paths()) > 0) {
 		t.outcome.SavedTo = ondisk.SavedPath(t.request.SaveAs)
 	}
 	if err == nil {
@@ -135,7 +161,7 @@ func (c *changer) release(ctx context.Context, t *task) error {
 			return err
 		}
 		node, err := c.unchanged(ctx, t)
-		if err == nil && !node.SingleReplica() {
+		if err == nil {
 			err = c.drain(ctx, t, node)
 		}
 		// The drain may have taken long.
@@ -149,9 +175,8 @@ func (c *changer) release(ctx context.Context, t *task) error {
 	if err := c.write(ctx, t); err != nil {
 		return err
 	}
-	c.cordoned = ""
-	if err := c.markCordon(ctx, t.Name, ""); err != nil || !t.node.Alive() {
-		return err
+	if c.cordoned = ""; !t.node.Alive() {
+		return c.unmark(ctx, t.Name)
 	}
 	if err := c.await(ctx, []*task{t}); err != nil || t.outcome.Error == "" {
 		return err
@@ -197,6 +222,11 @@ func (c *changer) settle(ctx context.Context, t *task, node mco.Node, look bool)
 				return err
 			}
 		}
+		if marked(node) {
+			if err := c.unmark(ctx, t.Name); err != nil {
+				return err
+			}
+		}
 		t.settled = true
 	case !node.Degraded() || node.Updating() || reason == "":
 	case !mco.FailedValidation(reason) && (reason != t.node.Reason() || time.Since(t.written) > daemonRetryTime):
@@ -215,7 +245,7 @@ func (c *changer) settle(ctx context.Context, t *task, node mco.Node, look bool)
 
 func (c *changer) abandon(ctx context.Context) string {
 	if c.cordoned != "" {
-		if err := cmp.Or(c.cluster.Writer().SetCordon(ctx, c.cordoned, false), c.markCordon(ctx, c.cordoned, "")); err != nil {
+		if err := cmp.Or(c.cluster.Writer().SetCordon(ctx, c.cordoned, false), c.unmark(ctx, c.cordoned)); err != nil {
 			return fmt.Sprintf("%[1]s may still be cordoned (%[2]v); run `oc adm uncordon %[1]s`", c.cordoned, err)
 		}
 	}

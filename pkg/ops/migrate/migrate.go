@@ -108,7 +108,8 @@ func (w *workflow) build(ctx context.Context) error {
 	w.Add(plan.Step{
 		Description: fmt.Sprintf("Add machines, and for each whose node is Done in pool/%s, drain and remove an old one", w.result.Pool), Do: w.replace,
 		Rehearse: func(ctx context.Context) error { return w.scale(ctx, w.cluster.DryRunWriter(), s.to, s.to.replicas+1) },
-	}, cluster.DrainPermissions, cluster.MachineSets.Permissions(cluster.MachineNamespace, "patch"), cluster.Machines.Permissions(cluster.MachineNamespace, "patch"))
+	}, cluster.DrainPermissions, cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "watch"),
+		cluster.MachineSets.Permissions(cluster.MachineNamespace, "patch", "list", "watch"), cluster.Machines.Permissions(cluster.MachineNamespace, "patch", "watch"))
 	w.Add(plan.Step{Description: "Delete the record", Do: w.store(w.From, w.To).Delete})
 	return nil
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
-const lookInterval = time.Second
+// A migration reads everything afresh when a watch shows a change, but no more often than leastGap.
+// Without a change it does so after mostGap, for its timeouts.
+const leastGap, mostGap = 250 * time.Millisecond, 30 * time.Second
 
 // deleteKeys have a MachineSet that shrinks take that Machine. Releases differ in which they read.
 var deleteKeys = []string{"machine.openshift.io/delete-machine", "machine.openshift.io/cluster-api-delete-machine"}
@@ -36,8 +38,15 @@ func (w *workflow) say(subject, line string) {
 // replace goes by what it reads each time, so it can be cut off anywhere.
 func (w *workflow) replace(ctx context.Context) error {
 	timeout := cmp.Or(w.Timeout, plan.DefaultTimeout)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	changes := w.cluster.Follow(ctx, append(slices.Clone(cluster.Fleet),
+		cluster.Watched{Kind: cluster.MachineSets, Namespace: cluster.MachineNamespace}, cluster.Watched{Kind: cluster.Machines, Namespace: cluster.MachineNamespace})...)
 	for progress, retired := time.Now(), 0; ; {
+		began := time.Now()
 		s, err := w.read(ctx)
+		// On a large cluster, spend most of the time not reading.
+		gap := max(leastGap, 3*time.Since(began))
 		if err != nil {
 			return err
 		} else if s.pool == nil {
@@ -56,8 +65,9 @@ func (w *workflow) replace(ctx context.Context) error {
 		if obstacle == "" {
 			continue
 		}
+		changes.Await(ctx, min(mostGap, w.JoinTimeout, timeout))
 		select {
-		case <-time.After(lookInterval):
+		case <-time.After(time.Until(began.Add(gap))):
 		case <-ctx.Done():
 			return fmt.Errorf("%s: %w", obstacle, ctx.Err())
 		}

@@ -146,6 +146,9 @@ func run(ctx context.Context, target *ops.Cluster, options ChangeOptions, j job)
 	if err := p.Execute(ctx); err != nil {
 		return nil, err
 	}
+	if options.DryRun == "" {
+		f.access.Sweep(ctx)
+	}
 	return &Change{Plan: p.Summary, Nodes: f.states}, nil
 }
 

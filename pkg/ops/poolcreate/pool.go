@@ -16,11 +16,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/forecast"
 	"github.com/oc-mco/oc-mco/internal/instancestorage"
+	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
@@ -123,7 +123,7 @@ func (w *workflow) planPool(ctx context.Context, sets []*unstructured.Unstructur
 		return err
 	}
 	w.checkOutlook(outlook, change, exists)
-	w.Add(plan.Step{Description: "Wait until the config server has the pool's config", Do: w.awaitRender})
+	w.Add(plan.Step{Description: "Wait until the config server has the pool's config", Do: w.awaitRender}, cluster.Pools.Permissions("", "watch"))
 	return nil
 }
 
@@ -187,8 +187,8 @@ func configsOf(change *proposal.Change) (configs []*mco.Config) {
 // awaitRender wants the served config itself to hold the pool's sources.
 func (w *workflow) awaitRender(ctx context.Context) error {
 	failure := "it has not rendered them"
-	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, renderTimeout, true, func(context.Context) (bool, error) {
-		pool, err := cluster.Get[mco.Pool](ctx, w.cluster, cluster.Pools, "", w.Pool)
+	err := w.cluster.UntilPools(ctx, renderTimeout, func(s *mco.Snapshot) (bool, error) {
+		pool, err := lookup.FindPool(s, w.Pool)
 		if err != nil {
 			return false, err
 		} else if condition := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded); condition.Type != "" {
@@ -198,7 +198,7 @@ func (w *workflow) awaitRender(ctx context.Context) error {
 		return w.result.Config != "" && w.result.Config == pool.Spec.Configuration.Name &&
 			!slices.ContainsFunc(w.sources, func(name string) bool { return !mco.Lists(pool.Spec.Configuration.Source, name) }), nil
 	})
-	if wait.Interrupted(err) && ctx.Err() == nil {
+	if errors.Is(err, cluster.ErrOverdue) {
 		return fmt.Errorf("after %s, pool/%s does not serve its configs: %s; see `oc mco doctor pool/%[2]s`", renderTimeout, w.Pool, failure)
 	}
 	return err

@@ -27,6 +27,10 @@ func (w *workflow) planDelete(ctx context.Context) error {
 	if err != nil {
 		return err
 	} else if w.pool == nil && len(objects) == 0 {
+		if _, finished := w.receipt.Load(); finished {
+			w.Notef("An interrupted run has already deleted it.")
+			return nil
+		}
 		_, err := lookup.FindPool(w.snapshot, w.Pool)
 		return err
 	}
@@ -63,6 +67,9 @@ func (w *workflow) planDelete(ctx context.Context) error {
 				if err := errors.Join(w.unused(ctx), w.bootingSets(ctx)); err != nil {
 					return err
 				}
+			}
+			if !writer.DryRun() {
+				w.receipt.Save(true)
 			}
 			return writer.Delete(ctx, d.kind, object)
 		}, d.kind.Permissions(d.namespace, "delete"))

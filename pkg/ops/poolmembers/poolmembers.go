@@ -46,6 +46,7 @@ type workflow struct {
 	cluster  *cluster.Cluster
 	snapshot *mco.Snapshot
 	pool     *mco.Pool
+	receipt  plan.Receipt[bool]
 	result   Result
 }
 
@@ -78,13 +79,16 @@ func run(ctx context.Context, target *ops.Cluster, options Options, title string
 		return nil, errors.New("this needs nodes, pools and configs; add the output of `oc get nodes,mcp,mc -o yaml`")
 	}
 	w.pool, w.StepsKeepTime, w.Locks = w.snapshot.Pool(options.Pool), true, []string{plan.PoolLock(options.Pool)}
+	w.receipt = plan.Receipt[bool]{Cluster: w.cluster, Command: w.Title}
 	if err = build(w); err == nil {
 		err = w.Execute(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	w.result.Plan = w.Summary
+	if w.result.Plan = w.Summary; options.DryRun == "" {
+		w.receipt.Discard()
+	}
 	return &w.result, nil
 }
 

@@ -56,7 +56,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	if options.Keep < 0 || options.OlderThan < 0 {
 		return nil, errors.New("--keep and --older-than cannot be negative")
 	}
-	w := &workflow{cluster: cluster.Of(target), saved: map[string]string{}, result: Result{Deleted: []string{}, Kept: []Kept{}}}
+	w := &workflow{cluster: cluster.Of(target), result: Result{Deleted: []string{}, Kept: []Kept{}}}
 	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Prune rendered configs", "upgrade"); err != nil {
 		return nil, err
 	}
@@ -99,16 +99,24 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 		return nil
 	}
 	w.Deletes, w.result.Backup = true, cmp.Or(options.Backup, "oc-mco-backup-"+time.Now().UTC().Format("20060102T150405Z")+".tar.gz")
-	w.Check("backup-file", archive.CheckFree(w.result.Backup))
+	w.saved = archive.ConfigVersions(w.result.Backup)
+	reused := !slices.ContainsFunc(doomed, func(config metav1.ObjectMeta) bool { return w.saved[config.Name] != archive.VersionOf(&config) })
+	if !reused {
+		w.Check("backup-file", archive.CheckFree(w.result.Backup))
+	}
 	upgrading, err := w.cluster.Upgrading(ctx)
 	if upgrading {
 		err = errors.New("the cluster is upgrading; prune once that has finished")
 	}
 	w.Check("upgrade", err)
 	w.Abandon = func(context.Context) string {
-		return "Keep " + w.result.Backup + " if it was written, as it has the configs that are gone. To carry on, run this again with another file"
+		return "Keep " + w.result.Backup + " if it was written, as it has the configs that are gone. Run the same command again to carry on"
 	}
-	w.Add(plan.Step{Description: "Write a backup to " + w.result.Backup, Do: w.backUp})
+	if reused {
+		w.Notef("The backup %s holds all that is to be deleted, as after an interrupted run.", w.result.Backup)
+	} else {
+		w.Add(plan.Step{Description: "Write a backup to " + w.result.Backup, Do: w.backUp})
+	}
 	for _, config := range slices.Backward(doomed) {
 		w.AddWrite("Delete "+config.Name, func(ctx context.Context, writer cluster.Writer) error { return w.delete(ctx, writer, config) }, cluster.Configs.Permissions("", "delete"))
 	}
@@ -121,7 +129,7 @@ func (w *workflow) backUp(ctx context.Context) error {
 		return err
 	}
 	for _, config := range contents.Objects[cluster.Configs] {
-		w.saved[config.GetName()] = config.GetResourceVersion()
+		w.saved[config.GetName()] = archive.VersionOf(config)
 	}
 	return contents.Write(w.result.Backup, time.Now())
 }
@@ -136,7 +144,7 @@ func (w *workflow) delete(ctx context.Context, writer cluster.Writer, config met
 	}
 	now, exists := s.Config(config.Name)
 	reason := users[config.Name]
-	if reason == "" && exists && now.ResourceVersion != w.saved[config.Name] {
+	if reason == "" && exists && archive.VersionOf(&now) != w.saved[config.Name] {
 		reason = "it has changed since the backup"
 	}
 	if reason == "" {

@@ -3,7 +3,6 @@ package reset
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -38,7 +37,7 @@ func (w *workflow) readCurrentConfig(ctx context.Context) error {
 		return err
 	}
 	if w.node.Alive() && reading.System().BootID != w.node.BootID() {
-		return errors.New("the node has just rebooted and the API does not know yet; run the command again in a minute")
+		return errJustRebooted
 	}
 	w.disk = diskState{read: true, system: reading.System(), units: reading.Units, cmdline: string(reading.Contents[ondisk.CmdlinePath])}
 	if data, exists := reading.Contents[ondisk.CurrentConfigPath]; exists {

@@ -67,11 +67,19 @@ func (w *workflow) firstBoot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The unit may cut the connection before the answer is out.
-	if _, err = w.Nodes.Apply(ctx, w.node, request); errors.Is(err, host.ErrUnreachable) {
-		w.Report("the node may be rebooting: " + err.Error())
-	} else if err != nil && !errors.Is(err, host.ErrRebooted) {
-		return w.notArmed(ctx, err)
+	// The unit may cut the connection before the answer is out. A request that has arrived does no harm a second time.
+	send := func() (arrived bool, _ error) {
+		if _, err := w.Nodes.Apply(ctx, w.node, request); errors.Is(err, host.ErrUnreachable) {
+			w.Report("the node may be rebooting: " + err.Error())
+			return false, nil
+		} else if err != nil && !errors.Is(err, host.ErrRebooted) {
+			return false, w.notArmed(ctx, err)
+		}
+		return true, nil
+	}
+	arrived, err := send()
+	if err != nil {
+		return err
 	}
 	lastLook := time.Now()
 	return w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
@@ -79,10 +87,15 @@ func (w *workflow) firstBoot(ctx context.Context) error {
 			return w.record.rebooted(node), nil
 		}
 		reading, err := w.Nodes.Inspect(ctx, nodes[0], host.Query{Contents: []string{ondisk.FirstBootErrorPath}})
-		if lastLook = time.Now(); err == nil && len(reading.Contents[ondisk.FirstBootErrorPath]) > 0 {
+		switch lastLook = time.Now(); {
+		case err != nil:
+			return false, nil
+		case len(reading.Contents[ondisk.FirstBootErrorPath]) > 0:
 			return false, w.notArmed(ctx, errors.New(string(reading.Contents[ondisk.FirstBootErrorPath])))
+		case !arrived:
+			arrived, err = send()
 		}
-		return false, nil
+		return false, err
 	})
 }
 

@@ -43,6 +43,11 @@ func (r *runner) many(ctx context.Context, snapshot *mco.Snapshot) (_ *Result, e
 	command := ondisk.Checksum(fmt.Appendf(nil, "%s %s %s", options.Target, options.Mode, options.ToConfig))[:16]
 	s.records = plan.Record[seriesRecord]{Cluster: r.cluster, Kind: "series", Subject: command}
 	s.Locks, s.StepsKeepTime, s.Abandon = []string{"series-" + command}, true, s.abandon
+	if nodes := r.finishedEarlier(snapshot); nodes != nil {
+		if record, err := s.records.Load(ctx); record == nil && err == nil {
+			return r.sayFinished(ctx, nodes)
+		}
+	}
 	names, err := s.queue(ctx, snapshot)
 	if err == nil {
 		err = s.build(ctx, snapshot, names)
@@ -108,6 +113,8 @@ func (s *series) loadRecord(ctx context.Context, snapshot *mco.Snapshot) (string
 	// It was cut off between finishing a node and saying so.
 	if node, found := snapshot.Node(earlier.Current); found && node.BootID() != earlier.CurrentBootID {
 		s.record.Finished[node.Name] = node.BootID()
+	} else if !found && earlier.Current != "" && s.options.Mode == Replace {
+		s.record.Finished[earlier.Current] = earlier.CurrentBootID
 	}
 	return "", nil
 }
@@ -135,7 +142,10 @@ func (s *series) build(ctx context.Context, snapshot *mco.Snapshot, names []stri
 			preview.Permissions(), plan.RecordPermissions)
 	}
 	s.Notef("The availability check runs again before each node, and the first failure stops the rest.")
-	s.Add(plan.Step{Description: "Delete the record of this run", Do: s.records.Delete})
+	s.Add(plan.Step{Description: "Delete the record of this run", Do: func(ctx context.Context) error {
+		s.receipt.Save(s.result.Nodes)
+		return s.records.Delete(ctx)
+	}})
 	return nil
 }
 

@@ -159,7 +159,7 @@ func (r *replacement) deleteMachine(ctx context.Context, writer cluster.Writer) 
 
 func (r *replacement) addWait() {
 	r.Add(plan.Step{Description: "Wait for the new machine's node to be Ready and Done, and the old machine to be gone", Do: r.wait},
-		cluster.Nodes.Permissions("", "watch"), plan.RecordPermissions)
+		cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "get"), plan.RecordPermissions)
 }
 
 func (r *replacement) wait(ctx context.Context) error {
@@ -178,6 +178,7 @@ func (r *replacement) wait(ctx context.Context) error {
 		return err
 	}
 	r.outcome.Backups = r.record.Backups
+	r.receipt.Save([]Node{*r.outcome})
 	return r.records.Delete(ctx)
 }
 

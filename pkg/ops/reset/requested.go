@@ -96,6 +96,9 @@ func Requested(ctx context.Context, target *ops.Cluster, options RequestedOption
 	if err := q.Execute(ctx); err != nil && (!options.Watch || ctx.Err() == nil) {
 		return nil, err
 	}
+	if options.DryRun == "" {
+		r.nodes.Sweep(ctx)
+	}
 	return &RequestedResult{Plan: q.Summary, Outcomes: q.outcomes}, nil
 }
 

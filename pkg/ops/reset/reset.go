@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
@@ -80,6 +81,7 @@ type runner struct {
 	cluster *cluster.Cluster
 	nodes   *host.Access
 	options Options
+	receipt plan.Receipt[[]Node]
 }
 
 // job is the reset of one node, planned.
@@ -87,6 +89,8 @@ type job struct {
 	*plan.Plan
 	// outcome is complete once the plan has run.
 	outcome *Node
+	// receipt is saved with the outcome, if the node is the only one.
+	receipt plan.Receipt[[]Node]
 }
 
 // place is where a node stands among those of a call.
@@ -94,11 +98,13 @@ type place struct {
 	// queued leaves to the node's turn the checks whose answer will have changed by then.
 	queued bool
 	peers  []string
+	// alone marks the only node.
+	alone bool
 }
 
 // Run plans the reset and, unless it is a dry run, carries it out. It stops at
 // the first failure. Run again after that or an interruption, it carries on.
-func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
+func Run(ctx context.Context, target *ops.Cluster, options Options) (result *Result, err error) {
 	if options.Node != "" {
 		options.Target.Nodes = append([]string{options.Node}, options.Target.Nodes...)
 	}
@@ -109,7 +115,13 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if err != nil {
 		return nil, err
 	}
-	defer r.nodes.Close(ctx)
+	r.receipt = plan.Receipt[[]Node]{Cluster: r.cluster, Command: fmt.Sprint("reset", options.Target, r.options.Mode, options.ToConfig)}
+	defer func() {
+		if r.nodes.Close(ctx); err == nil && options.DryRun == "" {
+			r.nodes.Sweep(ctx)
+			r.receipt.Discard()
+		}
+	}()
 	snapshot, err := r.cluster.Snapshot(ctx)
 	if err != nil {
 		return nil, err
@@ -117,15 +129,10 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if captured := snapshot.Captured; !captured.Nodes || !captured.Pools {
 		return nil, fmt.Errorf("planning a reset of %s needs nodes and pools; add the output of `oc get nodes,mcp,mc -o yaml`", options.Target)
 	}
-	run := r.many
 	if len(options.Target.Nodes) == 1 {
-		run = r.one
+		return r.one(ctx, snapshot)
 	}
-	result, err := run(ctx, snapshot)
-	if err == nil && options.DryRun == "" {
-		r.nodes.Sweep(ctx)
-	}
-	return result, err
+	return r.many(ctx, snapshot)
 }
 
 func newRunner(target *ops.Cluster, options Options, subject string) (r *runner, err error) {
@@ -144,7 +151,13 @@ func newRunner(target *ops.Cluster, options Options, subject string) (r *runner,
 }
 
 func (r *runner) one(ctx context.Context, snapshot *mco.Snapshot) (*Result, error) {
-	j, err := r.prepare(ctx, snapshot, r.options.Target.Nodes[0], r.options.ChangeOptions, place{})
+	name := r.options.Target.Nodes[0]
+	if nodes := r.finishedEarlier(snapshot); nodes != nil {
+		if pending, err := r.hasRecord(ctx, name); !pending && err == nil {
+			return r.sayFinished(ctx, nodes)
+		}
+	}
+	j, err := r.prepare(ctx, snapshot, name, r.options.ChangeOptions, place{alone: true})
 	if err == nil {
 		err = j.Execute(ctx)
 	}
@@ -154,18 +167,36 @@ func (r *runner) one(ctx context.Context, snapshot *mco.Snapshot) (*Result, erro
 	return &Result{Plan: j.Summary, Nodes: []Node{*j.outcome}}, nil
 }
 
+// prepare waits for a node that an interrupted run has sent into its reboot, of which the API does not know yet.
 func (r *runner) prepare(ctx context.Context, snapshot *mco.Snapshot, name string, options ops.ChangeOptions, where place) (job, error) {
-	p, err := plan.New(r.cluster, options, "Reset node/"+name, skippable...)
-	if err != nil {
-		return job{}, err
+	for began, said := time.Now(), false; ; said = true {
+		p, err := plan.New(r.cluster, options, "Reset node/"+name, skippable...)
+		if err != nil {
+			return job{}, err
+		}
+		j := job{Plan: p, outcome: &Node{Name: name}}
+		if where.alone {
+			j.receipt = r.receipt
+		}
+		if r.options.Mode == Replace {
+			return j, (&replacement{job: j, place: where, cluster: r.cluster}).build(ctx, snapshot)
+		}
+		w := &workflow{job: j, place: where, toConfig: r.options.ToConfig, mode: r.options.Mode}
+		w.Cluster, w.Nodes = r.cluster, r.nodes
+		if err := w.build(ctx, snapshot); err != nil || !w.outOfSight() || time.Since(began) > sightTime {
+			return j, err
+		} else if !said {
+			p.Report(name + " does not answer, and may be rebooting for the interrupted reset; waiting for it")
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return j, nil
+		}
+		if snapshot, err = r.cluster.Snapshot(ctx); err != nil {
+			return j, err
+		}
 	}
-	j := job{p, &Node{Name: name}}
-	if r.options.Mode == Replace {
-		return j, (&replacement{job: j, place: where, cluster: r.cluster}).build(ctx, snapshot)
-	}
-	w := &workflow{job: j, place: where, toConfig: r.options.ToConfig, mode: r.options.Mode}
-	w.Cluster, w.Nodes = r.cluster, r.nodes
-	return j, w.build(ctx, snapshot)
 }
 
 // locate finds a node and its pool.

@@ -44,6 +44,7 @@ func (w *workflow) verify(ctx context.Context) error {
 		}
 	}
 	w.outcome.OldBootID, w.outcome.SavedTo, w.outcome.PoolPaused = w.record.BootID, w.record.savedTo(), w.record.PausedPool || w.pool.Spec.Paused
+	w.receipt.Save([]Node{*w.outcome})
 	return w.records.Delete(ctx)
 }
 

@@ -27,6 +27,8 @@ type driver struct {
 	tasks *tasks
 	// facts has no Snapshot while the API is away.
 	facts rolling.Facts
+	away  bool
+	etcd  mco.Etcd
 	// seen is the version of the record that the watch last showed, and stale is set if that is not ours.
 	seen  string
 	stale bool
@@ -34,38 +36,24 @@ type driver struct {
 	troubled time.Time
 }
 
-type sighting struct {
-	view cluster.View
-	lost error
-}
-
 // drive returns once the record is complete or has ended.
 func (r *run) drive(ctx context.Context) (err error) {
-	ctx, stop := context.WithCancelCause(ctx)
+	ctx, stop := context.WithCancel(ctx)
 	d := &driver{run: r, tasks: newTasks(r)}
-	var following sync.WaitGroup
-	defer following.Wait()
-	defer stop(nil)
+	defer stop()
 	defer func() { d.tasks.windDown(ctx) }()
-	// Only the newest sighting matters.
-	sightings := make(chan sighting, 1)
-	offer := func(s sighting) {
-		select {
-		case <-sightings:
-		default:
-		}
-		sightings <- s
+
+	watched := append(slices.Clone(cluster.Fleet), storeOf(r.cluster, r.record.Revision).Watched(), cluster.Watched{Kind: cluster.ClusterOperators}, cluster.Watched{Kind: cluster.ClusterVersions})
+	if r.movesControlPlane() {
+		watched = append(watched, cluster.EtcdWatches...)
 	}
-	watched := []cluster.Watched{storeOf(r.cluster, r.record.Revision).Watched(), {Kind: cluster.ClusterOperators}, {Kind: cluster.ClusterVersions}}
-	following.Go(func() {
-		stop(r.cluster.FollowAlso(ctx, watched, func(view cluster.View) { offer(sighting{view: view}) }, func(err error) { offer(sighting{lost: err}) }))
-	})
+	follower := r.cluster.Follow(ctx, watched...)
 	for ticks, over := time.Tick(tick), false; !over; {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case s := <-sightings:
-			err = d.see(s)
+		case <-follower.Changed():
+			err = d.see(follower.View())
 		case <-d.tasks.ended:
 		case <-ticks:
 		}
@@ -79,6 +67,8 @@ func (r *run) drive(ctx context.Context) (err error) {
 	return nil
 }
 
+func (r *run) movesControlPlane() bool { return r.record.Overlaps(mco.MasterPool, mco.ArbiterPool) }
+
 func (d *driver) tolerate(err error) error {
 	if err == nil || !cluster.Transient(err) {
 		return err
@@ -90,14 +80,18 @@ func (d *driver) tolerate(err error) error {
 	return nil
 }
 
-func (d *driver) see(s sighting) error {
-	if d.facts.Snapshot = s.view.Snapshot; s.lost != nil {
-		d.Report("lost the API server, and waiting for it: " + s.lost.Error())
-		return nil
+func (d *driver) see(view cluster.View) error {
+	if view.Lost != nil && !d.away {
+		d.Report("lost the API server, and waiting for it: " + view.Lost.Error())
 	}
-	records, recordErr := cluster.Seen[metav1.PartialObjectMetadata](s.view, cluster.ConfigMaps)
-	versions, versionErr := cluster.Seen[configv1.ClusterVersion](s.view, cluster.ClusterVersions)
-	operators, operatorErr := cluster.Seen[configv1.ClusterOperator](s.view, cluster.ClusterOperators)
+	d.away = view.Lost != nil || (d.away && view.Snapshot == nil)
+	if d.facts.Snapshot = view.Snapshot; view.Snapshot == nil {
+		return view.Hopeless()
+	}
+	d.etcd = view.Etcd()
+	records, recordErr := cluster.Seen[metav1.PartialObjectMetadata](view, cluster.ConfigMaps)
+	versions, versionErr := cluster.Seen[configv1.ClusterVersion](view, cluster.ClusterVersions)
+	operators, operatorErr := cluster.Seen[configv1.ClusterOperator](view, cluster.ClusterOperators)
 	d.facts.Upgrading, d.facts.Operators = slices.ContainsFunc(versions, mco.Upgrading), operators
 	version := "gone"
 	if len(records) > 0 {
@@ -129,7 +123,7 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 	if err != nil || step.Ends() {
 		return err == nil, err
 	}
-	return false, errors.Join(d.tasks.match(ctx), d.aim(ctx, step.Aim))
+	return false, errors.Join(d.tasks.match(ctx, d.facts.Snapshot), d.aim(ctx, step.Aim))
 }
 
 func (d *driver) refresh(ctx context.Context) error {
@@ -157,7 +151,12 @@ func (d *driver) decide(ctx context.Context) (rolling.Step, error) {
 	facts := d.facts
 	facts.Now, facts.Quiet, facts.Finished = time.Now(), d.quiet, d.tasks.finished()
 	step := rolling.Advance(d.record, facts)
-	if step.WantsEtcd {
+	if !step.WantsEtcd {
+		return step, nil
+	}
+	// The watch is good enough to wait by, but not to act on.
+	facts.Etcd = &d.etcd
+	if step = rolling.Advance(d.record, facts); len(step.Aim) > 0 || !slices.Equal(step.Nodes, d.record.Nodes) {
 		facts.Etcd = new(d.cluster.Etcd(ctx))
 		step = rolling.Advance(d.record, facts)
 	}
@@ -192,8 +191,12 @@ func (d *driver) aim(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	pools, poolErr := cluster.List[mco.Pool](ctx, d.cluster, cluster.Pools, "")
+	var pools []*mco.Pool
+	var poolErr error
+	var beside sync.WaitGroup
+	beside.Go(func() { pools, poolErr = cluster.List[mco.Pool](ctx, d.cluster, cluster.Pools, "") })
 	upgrading, err := d.cluster.Upgrading(ctx)
+	beside.Wait()
 	if err = errors.Join(poolErr, err); err != nil || d.record.PoolInterference(pools, upgrading) != "" {
 		return err
 	}

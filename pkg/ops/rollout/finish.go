@@ -6,10 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/rolling"
 )
 
@@ -24,6 +23,7 @@ func (r *run) finish(ctx context.Context) error {
 			return err
 		}
 	}
+	r.receipt.Save(r.record.Revision)
 	err := r.amend(ctx, func(record *rolling.Record) error {
 		record.End(rolling.Succeeded, "", time.Now())
 		return nil
@@ -59,8 +59,20 @@ func (r *run) putPoolsBack(ctx context.Context) error {
 
 // awaitUpdated gives the pools' status a moment, so that whatever runs next finds them Updated.
 func (r *run) awaitUpdated(ctx context.Context) {
-	_ = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, renderQuiet, true, func(ctx context.Context) (bool, error) {
-		pools, err := cluster.List[mco.Pool](ctx, r.cluster, cluster.Pools, "")
-		return !slices.ContainsFunc(pools, func(p *mco.Pool) bool { return r.record.Overlaps(p.Name) && p.Status.ObservedGeneration < p.Generation }), err
+	_ = r.cluster.UntilPools(ctx, renderQuiet, func(s *mco.Snapshot) (bool, error) {
+		return !slices.ContainsFunc(s.Pools, func(p *mco.Pool) bool { return r.record.Overlaps(p.Name) && p.Status.ObservedGeneration < p.Generation }), nil
 	})
+}
+
+// finishedEarlier reports that this command's revision has succeeded, in a run that was cut off before it could say so.
+func (r *run) finishedEarlier(command ...any) bool {
+	r.receipt = plan.Receipt[int]{Cluster: r.cluster, Command: fmt.Sprintln(command...)}
+	revision, found := r.receipt.Load()
+	record, err := r.history.Pick("", revision)
+	if !found || err != nil || record.Phase != rolling.Succeeded || r.history.Successor(record) != 0 {
+		return false
+	}
+	r.record, r.Title = record, fmt.Sprint("Revision ", revision)
+	r.Notef("An interrupted run had already finished this, so nothing is done again.")
+	return true
 }

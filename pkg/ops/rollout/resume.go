@@ -28,6 +28,9 @@ func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*R
 	if err != nil {
 		return nil, err
 	}
+	if r.finishedEarlier("resume", options.Which) {
+		return r.execute(ctx, nil)
+	}
 	record, err := r.history.Pick(options.Pool, options.Revision)
 	if err != nil {
 		return nil, err

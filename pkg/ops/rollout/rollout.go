@@ -103,8 +103,9 @@ type run struct {
 	// owned says which sources a GitOps tool would put back.
 	owned error
 	// quiet says of each move that has been looked at whether it needs no drain.
-	quiet  map[rolling.Move]bool
-	result Result
+	quiet   map[rolling.Move]bool
+	receipt plan.Receipt[int]
+	result  Result
 }
 
 func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r *run, err error) {
@@ -117,7 +118,7 @@ func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r 
 		return nil, err
 	}
 	r.Role, r.StepsKeepTime, r.Abandon = plan.DriverRole, options.Timeout == 0, r.abandon
-	if r.nodes, err = host.NewAccess(r.cluster, options.Nodes, "rollout", r.Report); err != nil {
+	if _, err = host.NewAccess(r.cluster, options.Nodes, "", r.Report); err != nil {
 		return nil, err
 	}
 	r.history, err = loadHistory(ctx, r.cluster)
@@ -126,14 +127,19 @@ func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r 
 
 // execute carries out a plan that building has not failed for.
 func (r *run) execute(ctx context.Context, building error) (*Result, error) {
-	defer r.nodes.Close(ctx)
 	if building != nil {
 		return nil, building
 	}
 	for _, pool := range r.record.Pools {
 		r.Locks = append(r.Locks, plan.PoolLock(pool.Name))
 	}
+	// Its options were checked at the start.
+	r.nodes, _ = host.NewAccess(r.cluster, r.options.Nodes, fmt.Sprint("rollout", r.Locks), r.Report)
 	err := r.Execute(ctx)
+	if r.nodes.Close(ctx); err == nil && r.options.DryRun == "" {
+		r.nodes.Sweep(ctx)
+		r.receipt.Discard()
+	}
 	if err != nil && r.version == "" {
 		return nil, err
 	}

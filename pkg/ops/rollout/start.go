@@ -52,6 +52,8 @@ func Restart(ctx context.Context, target *ops.Cluster, options RestartOptions) (
 	r, err := begin(ctx, target, options.DriverOptions, rolling.Restart, options.Strategy)
 	if err != nil {
 		return nil, err
+	} else if r.finishedEarlier("restart", options.Pool) {
+		return r.execute(ctx, nil)
 	}
 	return r.execute(ctx, r.planPool(ctx, options.Pool, options.order()))
 }

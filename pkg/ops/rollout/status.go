@@ -11,8 +11,8 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
-// watchInterval spaces out the looks of Watch, each of which reads two small objects.
-const watchInterval = time.Second
+// driverLook is how often Watch makes sure that a quiet rollout still has a driver.
+const driverLook = 5 * time.Second
 
 // Revisions is the history, oldest first.
 type Revisions struct {
@@ -65,16 +65,22 @@ func Watch(ctx context.Context, target *ops.Cluster, which Which, seen func(Roll
 	if err != nil {
 		return nil, err
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	changes := c.Follow(ctx, storeOf(c, last.Revision).Watched())
 	for seen(*last); last.Driven(); {
-		select {
-		case <-time.After(watchInterval):
-		case <-ctx.Done():
+		if changes.Await(ctx, driverLook); ctx.Err() != nil {
 			return last, nil
 		}
-		record, _, err := load(ctx, c, last.Revision)
+		record, err := plan.SeenRecord[rolling.Record](changes.View())
+		if record == nil && err == nil {
+			// The watch has none to show, so ask why.
+			record = new(rolling.Record)
+			*record, _, err = load(ctx, c, last.Revision)
+		}
 		var now Rollout
 		if err == nil {
-			now, err = look(ctx, c, record, nil)
+			now, err = look(ctx, c, *record, nil)
 		}
 		if err == nil {
 			last = &now

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -55,7 +55,13 @@ func (r *run) planRest() {
 		r.Add(plan.Step{Description: "Wait for the render", Do: r.awaitRender})
 	}
 	description := map[rolling.Verb]string{rolling.Start: "Move the nodes", rolling.Undo: "Move the nodes back", rolling.Restart: "Drain and reboot the nodes"}[r.record.Verb]
-	r.Add(plan.Step{Description: description, Do: r.moveNodes}, drivePermissions)
+	permissions := drivePermissions
+	if r.movesControlPlane() {
+		for _, watched := range cluster.EtcdWatches {
+			permissions = slices.Concat(permissions, watched.Permissions(watched.Namespace, "get", "list", "watch"))
+		}
+	}
+	r.Add(plan.Step{Description: description, Do: r.moveNodes}, permissions)
 	if unpaused := toUnpause(r.record); len(unpaused) > 0 {
 		r.Add(plan.Step{Description: "Unpause pool/" + strings.Join(unpaused, ", pool/"), Do: r.finish})
 	} else {
@@ -130,7 +136,7 @@ func (r *run) awaitRender(ctx context.Context) error {
 	var s *mco.Snapshot
 	var problem error
 	seen, since := map[string]string{}, time.Now()
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, renderTimeout, true, func(context.Context) (_ bool, err error) {
+	err := r.cluster.UntilPools(ctx, renderTimeout, func(*mco.Snapshot) (_ bool, err error) {
 		if s, err = r.cluster.PoolSnapshot(ctx); err != nil {
 			return false, err
 		}
@@ -146,8 +152,8 @@ func (r *run) awaitRender(ctx context.Context) error {
 		}
 		return problem == nil, r.stillRunning(ctx)
 	})
-	if wait.Interrupted(err) && ctx.Err() == nil {
-		return fmt.Errorf("after %s, %w", renderTimeout, problem)
+	if errors.Is(err, cluster.ErrOverdue) {
+		return fmt.Errorf("after %s, %w", renderTimeout, cmp.Or(problem, err))
 	} else if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/rolling"
 )
 
@@ -60,7 +61,7 @@ func (t *tasks) note(node string) string {
 }
 
 // match cordons here and not in the task, so that nodes go out of service in order.
-func (t *tasks) match(ctx context.Context) error {
+func (t *tasks) match(ctx context.Context, seen *mco.Snapshot) error {
 	wanted := t.record.Tasks()
 	t.cancel(func(key rolling.Task) bool { return !slices.Contains(wanted, key) })
 	for _, node := range t.record.Nodes {
@@ -69,7 +70,7 @@ func (t *tasks) match(ctx context.Context) error {
 			continue
 		}
 		if node.State == rolling.Preparing && node.Drain {
-			if err := t.cluster.Writer().SetCordon(ctx, node.Name, true); err != nil && !cluster.Absent(err) {
+			if err := t.cordon(ctx, seen, node.Name); err != nil && !cluster.Absent(err) {
 				return err
 			}
 		}
@@ -80,6 +81,14 @@ func (t *tasks) match(ctx context.Context) error {
 		t.start(ctx, key, w)
 	}
 	return nil
+}
+
+// cordon spares a read if the watch is up to date.
+func (t *tasks) cordon(ctx context.Context, seen *mco.Snapshot, name string) error {
+	if node, found := seen.Node(name); found && t.cluster.Writer().Patch(ctx, cluster.Nodes, node, cluster.Fields{"spec": cluster.Fields{"unschedulable": true}}) == nil {
+		return nil
+	}
+	return t.cluster.Writer().SetCordon(ctx, name, true)
 }
 
 func (t *tasks) start(ctx context.Context, key rolling.Task, w work) {

@@ -43,7 +43,9 @@ func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Resul
 	if err != nil {
 		return nil, err
 	}
-	if options.given() {
+	if r.finishedEarlier("undo", options.Pool, options.ToRevision, options.Files, options.Delete) {
+		return r.execute(ctx, nil)
+	} else if options.given() {
 		return r.execute(ctx, r.planChange(ctx, options.Change, rolling.Order{}))
 	}
 	return r.execute(ctx, r.planUndo(ctx, options))

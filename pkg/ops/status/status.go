@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,6 +15,9 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
+
+// settle gathers a burst of events into one report.
+const settle = 100 * time.Millisecond
 
 // Options narrows the report. The zero value is the whole cluster.
 type Options struct {
@@ -94,7 +98,23 @@ func Watch(ctx context.Context, target *ops.Cluster, options Options, changed fu
 	if err := c.Authorize(ctx, append(cluster.Nodes.Permissions("", "list", "watch"), cluster.Pools.Permissions("", "list", "watch")...)); err != nil {
 		return err
 	}
-	return c.Follow(ctx, func(s *mco.Snapshot) { changed(r.report(s)) }, lost)
+	for follower, away := c.Follow(ctx, cluster.Fleet...), false; ; time.Sleep(settle) {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-follower.Changed():
+		}
+		switch view := follower.View(); {
+		case ctx.Err() != nil || view.Hopeless() != nil:
+			return view.Hopeless()
+		case view.Snapshot != nil:
+			away = false
+			changed(r.report(view.Snapshot))
+		case view.Lost != nil && !away:
+			away = true
+			lost(view.Lost)
+		}
+	}
 }
 
 func start(ctx context.Context, c *cluster.Cluster, options Options) (*reporter, *mco.Snapshot, error) {
@@ -103,8 +123,12 @@ func start(ctx context.Context, c *cluster.Cluster, options Options) (*reporter,
 		return nil, nil, fmt.Errorf("the selector %q is not one such as KEY=VALUE: %w", options.Selector, err)
 	}
 	var gaps cluster.Gaps
+	var layered []string
+	var beside sync.WaitGroup
+	// A node's annotations show layering too, so this is not missed much.
+	beside.Go(func() { layered, _ = c.LayeredPools(ctx) })
 	s, err := c.PartialSnapshot(ctx, &gaps, cluster.Pools, cluster.Nodes)
-	if err != nil {
+	if beside.Wait(); err != nil {
 		return nil, nil, err
 	} else if !s.Captured.Pools && !s.Captured.Nodes {
 		return nil, nil, fmt.Errorf("there is nothing to show (%s; %s); it needs what `oc get mcp,nodes -o yaml` prints", gaps.Why(cluster.Pools.Resource), gaps.Why(cluster.Nodes.Resource))
@@ -112,7 +136,5 @@ func start(ctx context.Context, c *cluster.Cluster, options Options) (*reporter,
 	if err := lookup.Exists(s, options.Pool, options.Node); err != nil {
 		return nil, nil, err
 	}
-	// A node's annotations show layering too, so this is not missed much.
-	layered, _ := c.LayeredPools(ctx)
 	return &reporter{Options: options, selector: selector, now: c.Now, layered: layered, gaps: gaps.List()}, s, nil
 }
