@@ -7,6 +7,8 @@ IMAGE_ARCH ?= $(shell go env GOHOSTARCH)
 LAB ?=
 # For make e2e, such as RUN=Reset.
 RUN ?= .
+# For each target of make fuzz.
+FUZZ_TIME ?= 30s
 
 export OC_MCO_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/oc-mco
 LINT_VERSION := v2.15.0
@@ -15,9 +17,10 @@ AGENTS := internal/host/agents
 PLUGIN := bin/oc-mco$(shell go env GOEXE)
 # Static everywhere, and one build cache for all but the race detector.
 export CGO_ENABLED := 0
+export GOFLAGS := $(sort $(GOFLAGS) -trimpath)
 HOST_GO := GOOS= GOARCH= go
 
-.PHONY: build agents image install test test-all unit e2e demo lint cross lab lab-up lab-shell lab-down clean
+.PHONY: build agents image install test test-all unit e2e bench chaos fuzz demo lint cross lab lab-up lab-shell lab-down clean
 
 build: agents
 	go build -tags embedagent -o $(PLUGIN) ./cmd/oc-mco
@@ -26,7 +29,7 @@ build: agents
 
 agents:
 	@for arch in $(sort $(AGENT_ARCHES) $(IMAGE_ARCH)); do \
-		GOOS=linux GOARCH=$$arch go build -trimpath -ldflags '-s -w' -o $(AGENTS)/mco-agent-linux-$$arch ./cmd/mco-agent || exit; \
+		GOOS=linux GOARCH=$$arch go build -ldflags '-s -w' -o $(AGENTS)/mco-agent-linux-$$arch ./cmd/mco-agent || exit; \
 	done
 
 image: agents
@@ -51,6 +54,19 @@ unit:
 e2e: build image lab
 	@bin/lab fetch
 	go test -count=1 -p 2 -timeout 40m -v $(SHORT) -run '$(RUN)' ./test/e2e/...
+
+chaos: build image lab
+	@bin/lab fetch
+	OC_MCO_CHAOS=all go test -count=1 -p 2 -timeout 3h -v -run '^TestChaos$$/$(RUN)' ./test/e2e/...
+
+fuzz:
+	@git grep -o '^func Fuzz\w*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s "./$$(dirname "$$file")" || exit; \
+	done
+
+bench: build lab
+	@bin/lab fetch
+	go test -timeout 2h -run '^$$' -bench '$(RUN)' -benchtime 1x ./test/bench
 
 demo: build lab
 	@bin/lab demo

@@ -66,9 +66,15 @@ func (c Cluster) Paste(finding doctor.Finding) {
 		if slices.ContainsFunc([]string{"reset", "restore-rendered", "drift", "pool"}, func(name string) bool { return strings.Contains(command, " mco "+name+" ") }) {
 			command += " --yes"
 		}
-		if rest, isOC := strings.CutPrefix(command, "oc "); isOC && c.Tools.OC == "" {
-			command = "kubectl " + strings.TrimPrefix(rest, "adm ")
-		}
-		Start(c.T, c.Env(Bin()), "sh", "-c", command).Succeeds()
+		c.Typed(command).Succeeds()
 	}
+}
+
+// Typed starts a command in a shell, with kubectl in place of an oc that is not there.
+func (c Cluster) Typed(command string) *Process {
+	c.T.Helper()
+	if rest, isOC := strings.CutPrefix(strings.TrimSpace(command), "oc "); isOC && c.Tools.OC == "" {
+		command = "kubectl " + strings.TrimPrefix(rest, "adm ")
+	}
+	return Start(c.T, c.Env(Bin()), "sh", "-c", command)
 }

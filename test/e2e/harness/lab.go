@@ -27,7 +27,7 @@ const patience = 90 * time.Second
 // Cluster is a lab in the hands of one test, which every error ends.
 type Cluster struct {
 	*lab.Lab
-	T *testing.T
+	T testing.TB
 }
 
 // Ctx also works in a test's clean-up.
@@ -220,4 +220,36 @@ func (c Cluster) NothingLeft() {
 	records, err := c.Core.CoreV1().ConfigMaps("oc-mco").List(c.Ctx(), metav1.ListOptions{LabelSelector: "oc-mco/record,oc-mco/record!=rollout"})
 	Must(c.T, err)
 	Equal(c.T, "Leases and records left", len(leases.Items)+len(records.Items), 0)
+}
+
+// CountReboots returns a function that lists the nodes which have rebooted since, once for each boot.
+func (c Cluster) CountReboots() func() string {
+	c.T.Helper()
+	before, err := c.Core.CoreV1().Nodes().List(c.Ctx(), metav1.ListOptions{})
+	Must(c.T, err)
+	boots := map[string]string{}
+	for _, node := range before.Items {
+		boots[node.Name] = node.Status.NodeInfo.BootID
+	}
+	return func() string {
+		c.T.Helper()
+		mark := map[string]string{"observer/end": before.ResourceVersion}
+		Must(c.T, c.Annotate(c.Ctx(), "master-0", mark))
+		stream, err := c.Core.CoreV1().Nodes().Watch(c.Ctx(), metav1.ListOptions{ResourceVersion: before.ResourceVersion})
+		Must(c.T, err)
+		defer stream.Stop()
+		var rebooted []string
+		for event := range stream.ResultChan() {
+			node := event.Object.(*corev1.Node)
+			if boots[node.Name] != node.Status.NodeInfo.BootID && boots[node.Name] != "" {
+				rebooted = append(rebooted, node.Name)
+			}
+			if boots[node.Name] = node.Status.NodeInfo.BootID; node.Annotations["observer/end"] == before.ResourceVersion {
+				slices.Sort(rebooted)
+				return strings.Join(rebooted, " ")
+			}
+		}
+		c.T.Fatal("the watch broke off")
+		return ""
+	}
 }

@@ -94,7 +94,7 @@ func (labs *Labs) take(t *testing.T) (l *lab.Lab) {
 }
 
 // Own starts a lab for one test.
-func Own(t *testing.T, options lab.Options) Cluster {
+func Own(t testing.TB, options lab.Options) Cluster {
 	t.Helper()
 	c := Cluster{start(t, options), t}
 	t.Cleanup(func() { Must(t, c.Stop()) })
@@ -102,7 +102,7 @@ func Own(t *testing.T, options lab.Options) Cluster {
 	return c
 }
 
-func start(t *testing.T, options lab.Options) *lab.Lab {
+func start(t testing.TB, options lab.Options) *lab.Lab {
 	t.Helper()
 	options.Program, options.Log = Bin("lab"), t.Output()
 	l, err := lab.Start(context.Background(), options)

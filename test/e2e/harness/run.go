@@ -9,17 +9,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/oc-mco/oc-mco/test/fixtures"
 )
 
 // Bin is the folder that make build, make image and make lab fill.
-func Bin(names ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", "..", "..", "bin"}, names...)...)
-}
+func Bin(names ...string) string { return fixtures.Checkout(append([]string{"bin"}, names...)...) }
 
 // output can be read while a program writes to it.
 type output struct {
@@ -42,12 +40,12 @@ func (o *output) String() string {
 // Process is a command that was started.
 type Process struct {
 	*exec.Cmd
-	t              *testing.T
+	t              testing.TB
 	stdout, stderr output
 }
 
 // Start runs a command, found on the PATH of env, without a terminal.
-func Start(t *testing.T, env []string, command ...string) *Process {
+func Start(t testing.TB, env []string, command ...string) *Process {
 	t.Helper()
 	ctx := t.Context()
 	if ctx.Err() != nil {
@@ -94,7 +92,7 @@ func (p *Process) Fails(texts ...string) *Process {
 }
 
 // Decode parses JSON.
-func Decode[T any](t *testing.T, text string) (value T) {
+func Decode[T any](t testing.TB, text string) (value T) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(text), &value); err != nil {
 		t.Fatalf("%v in: %s", err, text)
@@ -103,7 +101,7 @@ func Decode[T any](t *testing.T, text string) (value T) {
 }
 
 // Must ends the test on an error.
-func Must(t *testing.T, err error) {
+func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -111,7 +109,7 @@ func Must(t *testing.T, err error) {
 }
 
 // Equal fails the test, and lets it go on, unless two values are the same.
-func Equal[T comparable](t *testing.T, what string, got, want T) {
+func Equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)
@@ -119,7 +117,7 @@ func Equal[T comparable](t *testing.T, what string, got, want T) {
 }
 
 // File writes a temporary file and returns its path.
-func File(t *testing.T, name, contents string) string {
+func File(t testing.TB, name, contents string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	Must(t, os.MkdirAll(filepath.Dir(path), 0o700))

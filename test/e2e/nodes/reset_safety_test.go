@@ -85,28 +85,6 @@ func TestABlockedDrainLeavesTheNodeAsItWas(t *testing.T) {
 	asItWas()
 }
 
-func TestAKilledResetIsFinishedByTheSameCommand(t *testing.T) {
-	t.Parallel()
-	for _, moment := range []string{"held by disruption budget", "the daemon is updating"} {
-		t.Run(moment, func(t *testing.T) {
-			c := harness.Use(t, shared)
-			runApp(c, "worker-1", moment == "held by disruption budget")
-			c.On("worker-1", "echo mine >/etc/chrony.conf")
-			c.Await("worker-1", lab.DegradedBy("content mismatch"))
-			outcome, _ := cures(c, "worker-1", c.Target("worker"), func() *harness.Process {
-				killed := resetWith(c, "worker-1", "")()
-				c.AwaitOutput(killed, moment)
-				harness.Must(t, killed.Process.Kill())
-				killed.Exits(-1)
-				harness.Must(t, c.Delete(c.Ctx(), []byte(appBudget)))
-				return resetWith(c, "worker-1", "")()
-			})
-			harness.Equal(t, "cordoned", outcome.Cordoned, false)
-			harness.Equal(t, "the saved edit", c.On("worker-1", "cat "+outcome.SavedTo+"/files/etc/chrony.conf"), "mine")
-		})
-	}
-}
-
 func TestResetFailsWhenTheDriftComesBack(t *testing.T) {
 	harness.Slow(t)
 	c := harness.Use(t, shared)

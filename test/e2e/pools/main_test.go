@@ -24,6 +24,11 @@ func TestMain(m *testing.M) { os.Exit(shared.Main(m)) }
 // create makes a pool, and deletes it after the test with its MachineSets.
 func create(c harness.Cluster, pool, flags string, sets ...string) *harness.Process {
 	c.T.Helper()
+	deleteAfterwards(c, pool, sets...)
+	return c.OC("mco pool create " + pool + " " + flags).Succeeds()
+}
+
+func deleteAfterwards(c harness.Cluster, pool string, sets ...string) {
 	c.T.Cleanup(func() {
 		if len(sets) > 0 {
 			c.DeleteSets(sets...)
@@ -32,7 +37,6 @@ func create(c harness.Cluster, pool, flags string, sets ...string) *harness.Proc
 			c.OC("mco pool delete --yes --timeout 60s " + pool).Succeeds()
 		}
 	})
-	return c.OC("mco pool create " + pool + " " + flags).Succeeds()
 }
 
 func configFile(c harness.Cluster, name string) string {

@@ -114,8 +114,10 @@ func TestAKilledDriverIsTakenOverOnlyWithItsGates(t *testing.T) {
 	harness.Must(t, driver.Process.Kill())
 	driver.Exits(-1)
 	unblock()
-	c.OC(start+"-f "+change(c, "worker", "a")).Fails("gates", "give the same ones again")
-	c.OC(resume+"--gate", gate).Succeeds("takes over")
+	c.OC(resume).Fails("gates", "give the same ones again")
+	// Another workstation cannot see that the driver has died, and waits its Lease out.
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	c.OC(start+"-f "+change(c, "worker", "a")+" --gate", gate).Succeeds("takes over", "to see if that is alive")
 	gated, err := os.ReadFile(log)
 	harness.Must(t, err)
 	harness.Equal(t, "the gate's runs", string(gated), "worker-0\nworker-1\nworker-2\nworker-3\n")
