@@ -26,7 +26,7 @@ linters:
         on-the-node:
           files: ["**/internal/ondisk/**", "**/internal/agent/**", "!$test"]
           list-mode: lax
-          allow: [github.com/oc-mco/oc-mco/internal/ondisk, github.com/oc-mco/oc-mco/pkg/ignition]
+          allow: [github.com/oc-mco/oc-mco/internal/build, github.com/oc-mco/oc-mco/internal/ondisk, github.com/oc-mco/oc-mco/pkg/ignition]
           deny:
             - {pkg: github.com/oc-mco/oc-mco, desc: only ondisk and ignition lie below}
             - {pkg: k8s.io, desc: the agent is free of Kubernetes}

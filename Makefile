@@ -1,8 +1,19 @@
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
-AGENT_IMAGE ?= localhost/mco-agent:dev
 AGENT_ARCHES ?= amd64 arm64 ppc64le s390x
-# The node architecture of make image.
-IMAGE_ARCH ?= $(shell go env GOHOSTARCH)
+# For make dist. RELEASE_URL is the folder that krew downloads the archives from.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+DIST ?= dist
+KREW_MANIFEST ?= krew/mco.yaml
+RELEASE_URL ?= file://$(abspath $(DIST))
+HOMEPAGE ?=
+# For make image, which pushes with PUSH=1. Given a REGISTRY, every build knows its own image.
+REGISTRY ?=
+TAG ?= $(or $(shell git describe --tags --exact-match 2>/dev/null),dev)
+AGENT_IMAGE ?= $(or $(REGISTRY),localhost)/mco-agent:$(TAG)
+PLUGIN_IMAGE ?= $(or $(REGISTRY),localhost)/oc-mco:$(TAG)
+IMAGE_ARCHES ?= $(AGENT_ARCHES)
+IMAGES ?= bin
+PUSH ?=
 # For make lab-up, such as LAB="--workers 200 --simulated".
 LAB ?=
 # For make e2e, such as RUN=Reset.
@@ -20,27 +31,44 @@ export CGO_ENABLED := 0
 export GOFLAGS := $(sort $(GOFLAGS) -trimpath)
 HOST_GO := GOOS= GOARCH= go
 
-.PHONY: build agents image install test test-all unit e2e bench chaos fuzz demo lint cross lab lab-up lab-shell lab-down clean
+HOST_ARCH := $(shell go env GOHOSTARCH)
+BUILD := go build -tags embedagent -ldflags '-s -w $(if $(filter-out localhost/%,$(PLUGIN_IMAGE)),-X github.com/oc-mco/oc-mco/internal/build.PluginImage=$(PLUGIN_IMAGE))'
+
+.PHONY: build agents dist image lab-image install generate test test-all unit e2e bench chaos fuzz demo lint cross lab lab-up lab-shell lab-down clean FORCE
 
 build: agents
-	go build -tags embedagent -o $(PLUGIN) ./cmd/oc-mco
+	$(BUILD) -o $(PLUGIN) ./cmd/oc-mco
 	@ln -sf $(notdir $(PLUGIN)) bin/kubectl-mco$(shell go env GOEXE)
 	@echo "built $(PLUGIN) for GOOS=$$(go env GOOS) GOARCH=$$(go env GOARCH)"
 
 agents:
-	@for arch in $(sort $(AGENT_ARCHES) $(IMAGE_ARCH)); do \
+	@for arch in $(sort $(AGENT_ARCHES) $(IMAGE_ARCHES)); do \
 		GOOS=linux GOARCH=$$arch go build -ldflags '-s -w' -o $(AGENTS)/mco-agent-linux-$$arch ./cmd/mco-agent || exit; \
 	done
 
-image: agents
-	@mkdir -p bin
-	@$(HOST_GO) run ./hack/image $(AGENTS)/mco-agent-linux-$(IMAGE_ARCH) $(IMAGE_ARCH) $(AGENT_IMAGE) bin/mco-agent.tar
+bin/%/oc-mco: agents FORCE
+	GOOS=$(*D) GOARCH=$(*F) $(BUILD) -o $@ ./cmd/oc-mco
+
+dist: $(PLATFORMS:%=bin/%/oc-mco)
+	@$(HOST_GO) run ./hack/dist -out '$(DIST)' -manifest '$(KREW_MANIFEST)' -url '$(RELEASE_URL)' -homepage '$(HOMEPAGE)' $^
+
+PACK := $(HOST_GO) run ./hack/image $(if $(PUSH),-push)
+image: $(IMAGE_ARCHES:%=bin/linux/%/oc-mco)
+	@$(PACK) mco-agent $(AGENT_IMAGE) '$(IMAGES)/mco-agent.tar' $(foreach arch,$(IMAGE_ARCHES),$(arch)=$(AGENTS)/mco-agent-linux-$(arch))
+	@$(PACK) oc-mco $(PLUGIN_IMAGE) '$(IMAGES)/oc-mco.tar' $(foreach arch,$(IMAGE_ARCHES),$(arch)=bin/linux/$(arch)/oc-mco)
+
+lab-image: build
+	@mkdir -p bin/lab-images
+	@$(MAKE) --no-print-directory image IMAGES=bin/lab-images IMAGE_ARCHES=$(HOST_ARCH) AGENT_IMAGE=localhost/mco-agent:dev PLUGIN_IMAGE=localhost/oc-mco:dev PUSH=
 
 install: build
 	install -d "$(PREFIX)/bin"
 	install -m 755 $(PLUGIN) "$(PREFIX)/bin/oc-mco"
-	ln -sf oc-mco "$(PREFIX)/bin/kubectl-mco"
-	@case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo "add $(PREFIX)/bin to PATH, where oc and kubectl look for plugins";; esac
+	@"$(PREFIX)/bin/oc-mco" setup
+
+# The command reference and the roles, which make test checks.
+generate:
+	go test ./pkg/plugin -run Generated -update
 
 test: SHORT := -short
 test test-all: unit e2e
@@ -49,13 +77,13 @@ test test-all: unit e2e
 RULES := internal/mco internal/rolling
 unit:
 	go test $(addprefix ./,$(RULES))
-	CGO_ENABLED=1 go test -race $$(go list ./cmd/... ./internal/... ./pkg/... | grep -v $(foreach rules,$(RULES),-e '/$(rules)$$'))
+	CGO_ENABLED=1 go test -race $$(go list ./cmd/... ./hack/... ./internal/... ./pkg/... | grep -v $(foreach rules,$(RULES),-e '/$(rules)$$'))
 
-e2e: build image lab
+e2e: build lab-image lab
 	@bin/lab fetch
 	go test -count=1 -p 2 -timeout 40m -v $(SHORT) -run '$(RUN)' ./test/e2e/...
 
-chaos: build image lab
+chaos: build lab-image lab
 	@bin/lab fetch
 	OC_MCO_CHAOS=all go test -count=1 -p 2 -timeout 3h -v -run '^TestChaos$$/$(RUN)' ./test/e2e/...
 
@@ -86,8 +114,8 @@ cross:
 lab:
 	$(HOST_GO) build -o bin/lab ./test/lab/cmd/lab
 
-lab-up: build image lab
-	@bin/lab up --image $(CURDIR)/bin/mco-agent.tar $(LAB)
+lab-up: build lab-image lab
+	@bin/lab up --image $(CURDIR)/bin/lab-images/mco-agent.tar $(LAB)
 
 lab-shell: lab
 	@bin/lab shell
@@ -96,4 +124,4 @@ lab-down: lab
 	@bin/lab down
 
 clean:
-	rm -rf bin $(AGENTS)
+	rm -rf bin dist krew/mco.yaml $(AGENTS)

@@ -19,6 +19,10 @@ import (
 // DebugLabel marks our debug pods and their namespaces.
 const DebugLabel = "oc-mco/debug"
 
+// UnattendedLabel marks the pods in which the plugin itself runs. Our drain spares them, or a run would call off
+// the drain of its own node for ever. The daemon's drain or the reboot ends them, once there is no going back.
+const UnattendedLabel = "oc-mco/unattended"
+
 // SetCordon cordons or uncordons a node.
 func (w Writer) SetCordon(ctx context.Context, name string, cordoned bool) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
@@ -47,7 +51,7 @@ func (c *Cluster) Drain(ctx context.Context, node mco.Node, report func(string))
 func (c *Cluster) evict(ctx context.Context, node string, report func(string)) error {
 	helper := &drain.Helper{
 		Ctx: ctx, Client: c.Core, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1,
-		PodSelector: "!" + DebugLabel, EvictErrorRetryDelay: 2 * time.Second, Out: io.Discard, ErrOut: io.Discard,
+		PodSelector: "!" + DebugLabel + ",!" + UnattendedLabel, EvictErrorRetryDelay: 2 * time.Second, Out: io.Discard, ErrOut: io.Discard,
 		OnPodDeletionOrEvictionFinished: func(pod *corev1.Pod, _ bool, err error) {
 			if err == nil {
 				report("evicted pod " + pod.Namespace + "/" + pod.Name)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/oc-mco/oc-mco/internal/machineapi"
@@ -15,6 +16,11 @@ type Kind struct {
 
 // GroupKind is how manifests name the kind.
 func (k Kind) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Name} }
+
+// TypeMeta is how an object names it.
+func (k Kind) TypeMeta() metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: k.GroupVersion().String(), Kind: k.Name}
+}
 
 func kind(group, version, resource, name string) Kind {
 	return Kind{schema.GroupVersionResource{Group: group, Version: version, Resource: resource}, name}
@@ -31,6 +37,11 @@ var (
 	Events                = kind("", "v1", "events", "Event")
 	Namespaces            = kind("", "v1", "namespaces", "Namespace")
 	DaemonSets            = kind("apps", "v1", "daemonsets", "DaemonSet")
+	Deployments           = kind("apps", "v1", "deployments", "Deployment")
+	Jobs                  = kind("batch", "v1", "jobs", "Job")
+	ServiceAccounts       = kind("", "v1", "serviceaccounts", "ServiceAccount")
+	ClusterRoles          = kind("rbac.authorization.k8s.io", "v1", "clusterroles", "ClusterRole")
+	ClusterRoleBindings   = kind("rbac.authorization.k8s.io", "v1", "clusterrolebindings", "ClusterRoleBinding")
 	Leases                = kind("coordination.k8s.io", "v1", "leases", "Lease")
 	Budgets               = kind("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget")
 	Configs               = kind(operatorGroup, "v1", "machineconfigs", "MachineConfig")

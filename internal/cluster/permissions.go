@@ -53,7 +53,7 @@ func (c *Cluster) Authorize(ctx context.Context, permissions []Permission) error
 	}
 	slices.Sort(missing)
 	if missing = slices.DeleteFunc(slices.Compact(missing), func(m string) bool { return m == "" }); len(missing) > 0 {
-		return errors.New("you may not " + strings.Join(missing, ", ") + "; ask a cluster administrator for these rights")
+		return errors.New("you may not " + strings.Join(missing, ", ") + "; ask a cluster administrator for these rights, which are in `oc mco roles`")
 	}
 	return nil
 }

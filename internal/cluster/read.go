@@ -3,12 +3,13 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
-	"encoding/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/oc-mco/oc-mco/internal/manifest"
@@ -60,6 +61,26 @@ func List[T any](ctx context.Context, c *Cluster, kind Kind, namespace string) (
 		}
 		return decodeJSON[T](item)
 	})
+}
+
+// Headers reads only the metadata of all objects of a kind.
+func (c *Cluster) Headers(ctx context.Context, kind Kind, namespace string) ([]metav1.ObjectMeta, error) {
+	var headers []metav1.ObjectMeta
+	if c.Offline() {
+		captured, err := List[metav1.PartialObjectMetadata](ctx, c, kind, namespace)
+		for _, object := range captured {
+			headers = append(headers, object.ObjectMeta)
+		}
+		return headers, err
+	}
+	list, err := c.metadata.Resource(kind.GroupVersionResource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for _, object := range list.Items {
+		headers = append(headers, object.ObjectMeta)
+	}
+	return headers, nil
 }
 
 // fetch goes around the dynamic client, which would decode all that it reads a second time.

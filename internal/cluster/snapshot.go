@@ -58,7 +58,7 @@ func (c *Cluster) snapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco
 		return err
 	})
 	fill(Configs, &s.Captured.Configs, func() (err error) {
-		s.Configs, err = c.configHeaders(ctx)
+		s.Configs, err = c.Headers(ctx, Configs, "")
 		return err
 	})
 	fill(Nodes, &s.Captured.Nodes, func() (err error) {
@@ -68,7 +68,7 @@ func (c *Cluster) snapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco
 	err := group.Wait()
 	// A config rendered between the requests would look deleted.
 	if err == nil && !c.Offline() && s.Captured.Configs && len(s.MissingConfigs()) > 0 {
-		s.Configs, err = c.configHeaders(ctx)
+		s.Configs, err = c.Headers(ctx, Configs, "")
 	}
 	return s, err
 }
@@ -90,25 +90,6 @@ func (c *Cluster) nodes(ctx context.Context) ([]mco.Node, error) {
 	}
 	slices.SortFunc(nodes, func(a, b mco.Node) int { return cmp.Compare(a.Name, b.Name) })
 	return nodes, nil
-}
-
-func (c *Cluster) configHeaders(ctx context.Context) ([]metav1.ObjectMeta, error) {
-	var headers []metav1.ObjectMeta
-	if c.Offline() {
-		captured, err := List[metav1.PartialObjectMetadata](ctx, c, Configs, "")
-		for _, config := range captured {
-			headers = append(headers, config.ObjectMeta)
-		}
-		return headers, err
-	}
-	list, err := c.metadata.Resource(Configs.GroupVersionResource).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	for _, config := range list.Items {
-		headers = append(headers, config.ObjectMeta)
-	}
-	return headers, nil
 }
 
 // Node reads one node afresh.

@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
@@ -119,4 +120,13 @@ func (w Writer) SetAnnotation(ctx context.Context, name, key, value string) erro
 		}
 		return w.Annotate(ctx, node, Fields{key: value})
 	})
+}
+
+// Document is the JSON of an object that is yet to be created.
+func Document(typed runtime.Object) (json.RawMessage, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	if err != nil {
+		return nil, err
+	}
+	return WithoutServerFields(&unstructured.Unstructured{Object: fields}).MarshalJSON()
 }

@@ -9,17 +9,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/build"
 )
 
 var elfMachines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "ppc64le": elf.EM_PPC64, "s390x": elf.EM_S390}
 
 // findAgent prefers the named file, then the embedded agent, then one beside the plugin.
 func findAgent(named, arch string) ([]byte, error) {
-	build := fmt.Sprintf("build one with `CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o mco-agent ./cmd/mco-agent` in the source tree", arch)
+	advice := fmt.Sprintf("build one with `CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o mco-agent ./cmd/mco-agent` in the source tree", arch)
 	if named != "" {
 		agent, err := readAgent(named, arch)
 		if err != nil {
-			return nil, fmt.Errorf("--agent-binary: %w; %s", err, build)
+			return nil, fmt.Errorf("--agent-binary: %w; %s", err, advice)
 		}
 		return agent, nil
 	}
@@ -34,7 +36,7 @@ func findAgent(named, arch string) ([]byte, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("this build has no mco-agent for linux/%s; %s and pass --agent-binary or, if pods run on the node, pass --image", arch, build)
+	return nil, fmt.Errorf("this build has no mco-agent for linux/%s; %s and pass --agent-binary or, if pods run on the node, pass --image", arch, advice)
 }
 
 func readAgent(path, arch string) ([]byte, error) {
@@ -42,16 +44,30 @@ func readAgent(path, arch string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	program, err := elf.NewFile(bytes.NewReader(data))
-	switch {
-	case err != nil || program.Machine != elfMachines[arch]:
+	if program, err := elf.NewFile(bytes.NewReader(data)); err != nil || program.Machine != elfMachines[arch] {
 		return nil, fmt.Errorf("%s is not a program for linux/%s", path, arch)
-	case slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }):
-		return nil, fmt.Errorf("%s is not static, so it may not run on a node", path)
 	}
 	// Whatever this is will run as root on a node.
 	if info, err := buildinfo.Read(bytes.NewReader(data)); err != nil || !strings.HasSuffix(info.Path, "/cmd/mco-agent") {
 		return nil, fmt.Errorf("%s is not mco-agent", path)
 	}
 	return data, nil
+}
+
+// needsLibc is true of what go install builds where there is a C compiler. That runs on a node whose C library is new enough.
+func needsLibc(agent []byte) bool {
+	program, err := elf.NewFile(bytes.NewReader(agent))
+	return err == nil && slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+}
+
+// AgentVersions gives the version of the agent that each architecture would get, where there is one.
+func AgentVersions() map[string]string {
+	versions := map[string]string{}
+	for arch := range elfMachines {
+		if agent, err := findAgent("", arch); err == nil {
+			info, _ := buildinfo.Read(bytes.NewReader(agent))
+			versions[arch] = build.VersionOf(info)
+		}
+	}
+	return versions
 }

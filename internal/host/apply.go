@@ -108,5 +108,8 @@ func (a *Access) runAgent(ctx context.Context, s shell, node mco.Node, input []b
 	if _, err := s.bash(ctx, receiveAgent, agent.program, path, agent.checksum); err != nil {
 		return nil, fmt.Errorf("sending the agent: %w", err)
 	}
-	return s.bash(ctx, runAgent, input, path, agent.checksum)
+	if output, err = s.bash(ctx, runAgent, input, path, agent.checksum); err != nil && needsLibc(agent.program) {
+		err = fmt.Errorf("%w; this mco-agent needs your workstation's C library, so install it again with CGO_ENABLED=0", err)
+	}
+	return output, err
 }

@@ -152,15 +152,23 @@ func (d *debugPods) create(ctx context.Context, pod *corev1.Pod) (created *corev
 	return created, err
 }
 
+// CannotStart says why a container waits in vain, or is nil.
+func CannotStart(status corev1.ContainerStatus) error {
+	final := []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerError", "CreateContainerConfigError", "RunContainerError"}
+	if waiting := status.State.Waiting; waiting != nil && slices.Contains(final, waiting.Reason) {
+		return fmt.Errorf("image %s: %s: %s", status.Image, waiting.Reason, waiting.Message)
+	}
+	return nil
+}
+
 // started gives up as soon as the pod is known to fail.
 func started(pod *corev1.Pod) (bool, error) {
-	final := []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerError", "CreateContainerConfigError", "RunContainerError"}
 	for _, status := range pod.Status.ContainerStatuses {
-		switch state := status.State; {
+		switch state, hopeless := status.State, CannotStart(status); {
 		case state.Running != nil:
 			return true, nil
-		case state.Waiting != nil && slices.Contains(final, state.Waiting.Reason):
-			return false, fmt.Errorf("%w: image %s: %s: %s", errCannotStart, status.Image, state.Waiting.Reason, state.Waiting.Message)
+		case hopeless != nil:
+			return false, fmt.Errorf("%w: %w", errCannotStart, hopeless)
 		case state.Terminated != nil && state.Terminated.Reason == "StartError":
 			return false, fmt.Errorf("%w (--image must name an mco-agent image): %s", errCannotStart, state.Terminated.Message)
 		}

@@ -5,60 +5,65 @@ import (
 	"archive/tar"
 	"bytes"
 	"io"
+	"maps"
+	"slices"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
 // Image is scratch plus one static program.
 type Image struct {
-	Tag, Arch string
-	// Path is where Program lies in the image, and Links are other names for it.
+	// Programs has the program for each architecture.
+	Programs map[string][]byte
+	// Path is where the program lies in the image, and Links are other names for it.
 	Path    string
-	Program []byte
 	Links   []string
 	Command []string
+	// User is root if it is "".
+	User string
 }
 
-// Write saves the image as an archive that podman, skopeo and ctr read. The
-// same input gives the same bytes.
-func (i Image) Write(file string) error {
-	tag, err := name.NewTag(i.Tag)
-	if err != nil {
-		return err
+// Build gives the same digest for the same input.
+func (i Image) Build() (v1.ImageIndex, error) {
+	index := mutate.IndexMediaType(empty.Index, types.OCIImageIndex)
+	for _, arch := range slices.Sorted(maps.Keys(i.Programs)) {
+		built, err := i.buildFor(arch)
+		if err != nil {
+			return nil, err
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: built, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})
 	}
-	files, err := i.files()
-	if err != nil {
-		return err
-	}
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files)), nil })
-	if err != nil {
-		return err
-	}
-	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		Architecture: i.Arch, OS: "linux", RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Entrypoint: i.Command, Env: []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}},
-	})
-	if err != nil {
-		return err
-	}
-	built, err := mutate.AppendLayers(base, layer)
-	if err != nil {
-		return err
-	}
-	return tarball.WriteToFile(file, tag, built)
+	return index, nil
 }
 
-func (i Image) files() ([]byte, error) {
-	var buffer bytes.Buffer
-	archive := tar.NewWriter(&buffer)
-	if err := archive.WriteHeader(&tar.Header{Name: i.Path[1:], Mode: 0o755, Size: int64(len(i.Program))}); err != nil {
+func (i Image) buildFor(arch string) (v1.Image, error) {
+	files, err := i.files(i.Programs[arch])
+	if err != nil {
 		return nil, err
 	}
-	if _, err := archive.Write(i.Program); err != nil {
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files)), nil },
+		tarball.WithMediaType(types.OCILayer), tarball.WithCompressedCaching)
+	if err != nil {
+		return nil, err
+	}
+	base, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &v1.ConfigFile{
+		Architecture: arch, OS: "linux", RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{Entrypoint: i.Command, User: i.User, Env: []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(base, layer)
+}
+
+func (i Image) files(program []byte) ([]byte, error) {
+	var buffer bytes.Buffer
+	archive := tar.NewWriter(&buffer)
+	if err := addFile(archive, i.Path[1:], 0o755, program); err != nil {
 		return nil, err
 	}
 	for _, link := range i.Links {
@@ -68,4 +73,12 @@ func (i Image) files() ([]byte, error) {
 	}
 	err := archive.Close()
 	return buffer.Bytes(), err
+}
+
+func addFile(archive *tar.Writer, name string, mode int64, contents []byte) error {
+	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: int64(len(contents))}); err != nil {
+		return err
+	}
+	_, err := archive.Write(contents)
+	return err
 }

@@ -68,7 +68,7 @@ func (p *Plan) execute(ctx context.Context) error {
 func (p *Plan) Permissions() []cluster.Permission {
 	permissions := slices.Clone(p.permissions)
 	if len(p.Locks) > 0 {
-		permissions = append(permissions, cluster.Leases.Permissions(cluster.OwnNamespace, "get", "create", "update", "delete")...)
+		permissions = append(permissions, LeasePermissions...)
 	}
 	seen := map[cluster.Permission]bool{}
 	return slices.DeleteFunc(permissions, func(permission cluster.Permission) bool {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,3 +71,10 @@ func Driven(ctx context.Context, c *cluster.Cluster, pool string) bool {
 func recent(found *coordinationv1.Lease, within time.Duration) bool {
 	return found.Spec.RenewTime != nil && time.Since(found.Spec.RenewTime.Time).Abs() < within
 }
+
+// HeldOn reports whether a Lease is held by a process on one of the hosts, which for a pod is its name.
+func HeldOn(lease *coordinationv1.Lease, hosts ...string) bool {
+	return slices.ContainsFunc(hosts, func(host string) bool { return runsOn(holderOf(lease), host) })
+}
+
+func runsOn(holder, host string) bool { return strings.Contains(holder, " on "+host+" (") }

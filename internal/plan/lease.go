@@ -26,6 +26,9 @@ const (
 	leaseRenewal  = 3 * time.Second
 )
 
+// LeasePermissions are what a plan with Locks needs.
+var LeasePermissions = cluster.Leases.Permissions(cluster.OwnNamespace, "get", "create", "update", "delete")
+
 var errLeaseLost = errors.New("another run took over")
 
 // LockFor names the Lease that guards a node: its pool's, or the one that

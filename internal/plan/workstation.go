@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -63,9 +62,9 @@ func forgetHolder(file string) {
 
 // diedHere is true only of a holder that ran on this workstation.
 func diedHere(c *cluster.Cluster, holder string) bool {
-	file, workstation := localFile(c, "holder", holder), hostname()
+	file := localFile(c, "holder", holder)
 	// A home folder may be shared with machines whose locks are not.
-	if name, _ := os.ReadFile(file); string(name) != holder || !strings.Contains(holder, " on "+workstation+" (") {
+	if name, _ := os.ReadFile(file); string(name) != holder || !runsOn(holder, hostname()) {
 		return false
 	}
 	lock := flock.New(file+".lock", flock.SetFlag(os.O_RDONLY))

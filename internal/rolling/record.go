@@ -21,6 +21,8 @@ type Record struct {
 	// Driver is the holder of Lease while it lives.
 	Driver string `json:"driver"`
 	Lease  string `json:"lease"`
+	// Job names the Job whose pods drive it, one after another, if it is detached.
+	Job string `json:"job,omitempty"`
 	// Rendered is set once the sources are written and the pools have their targets.
 	Rendered bool `json:"rendered"`
 	Paused   bool `json:"paused,omitempty"`

@@ -21,8 +21,9 @@ With them, a node can be reset from its console when it has no kubelet, no CRI-O
 and no workstation. They survive reboots and cause no drift. Nothing runs until
 you run it. Install again after each update, to renew the copy.`
 	install.Example = a.examples("oc mco agent install --all")
-	return group("agent", "Prepare nodes for a reset from their consoles",
-		install, a.agentStatusCommand(), a.agentChangeCommand("uninstall", "Remove what install left on nodes", nodeagent.Uninstall))
+	uninstall := a.agentChangeCommand("uninstall", "Remove what install left on nodes", nodeagent.Uninstall)
+	uninstall.Example = a.examples("oc mco agent uninstall pool/worker")
+	return group("agent", "Prepare nodes for a reset from their consoles", install, a.agentStatusCommand(), uninstall)
 }
 
 func (a *app) agentChangeCommand(name, short string, run func(context.Context, *ops.Cluster, nodeagent.ChangeOptions) (*nodeagent.Change, error)) *cobra.Command {
@@ -53,7 +54,8 @@ func (a *app) agentChangeCommand(name, short string, run func(context.Context, *
 func (a *app) agentStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "status [node/NAME... | pool/NAME | -l SELECTOR]", Short: "Show where the agent is missing or outdated",
-		Long: "Show where the agent is missing or outdated, on every node unless some are named.\nIt exits with 1 if it is, and with 2 if a node could not be read.",
+		Long:    "Show where the agent is missing or outdated, on every node unless some are named.\nIt exits with 1 if it is, and with 2 if a node could not be read.",
+		Example: a.examples("oc mco agent status\noc mco agent status pool/master -o json"),
 	}
 	var options nodeagent.Options
 	a.addNodeFlags(cmd, &options.Nodes)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/oc-mco/oc-mco/internal/build"
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -84,4 +85,17 @@ func (a *app) addReadFlags(cmd *cobra.Command, options *ops.NodeOptions) {
 func (a *app) addNodeFlags(cmd *cobra.Command, options *ops.NodeOptions) {
 	a.addReadFlags(cmd, options)
 	cmd.Flags().StringVar(&options.AgentBinary, "agent-binary", "", "The Linux mco-agent to stream in (default: the embedded one)")
+}
+
+// addDetachFlags belongs to what can be left to a workload in the cluster.
+func addDetachFlags(cmd *cobra.Command, detach *bool, image *string, usage string) {
+	cmd.Flags().BoolVar(detach, "detach", false, usage)
+	cmd.Flags().StringVar(image, "plugin-image", build.PluginImage, "With --detach, the `image` of this version of the plugin")
+}
+
+func checkDetachFlags(cmd *cobra.Command, detach bool) error {
+	if detach {
+		return nil
+	}
+	return refuseFlags(cmd, "is for --detach", "plugin-image")
 }

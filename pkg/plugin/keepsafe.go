@@ -99,6 +99,11 @@ func (a *app) protectCommand() *cobra.Command {
 		Short: "Have the API server refuse to delete a rendered config in use",
 		Long: `Install admission policies that refuse to delete a rendered config which a node or
 a pool uses. They never block the operator or an upgrade, and need OpenShift 4.17.`,
+		Example: a.examples(`
+oc mco protect
+
+# The same objects, for git
+oc mco protect --dry-run -o yaml`),
 		Args: noArguments,
 	}
 	var options protect.Options

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/klog/v2"
+
+	"github.com/oc-mco/oc-mco/internal/links"
 )
 
 const (
@@ -25,13 +28,13 @@ const (
 type app struct {
 	streams    genericiooptions.IOStreams
 	connection *genericclioptions.ConfigFlags
-	// prefix is how the user calls us: "oc mco" or "kubectl mco".
-	prefix      string
-	output      outputFormat
-	offline     []string
-	showSecrets bool
-	verbosity   int
-	progress    *progress
+	// program is the path that we were started by, and prefix is how the user calls us: "oc mco" or "kubectl mco".
+	program, prefix string
+	output          outputFormat
+	offline         []string
+	showSecrets     bool
+	verbosity       int
+	progress        *progress
 	// server is the address in use, and planned is set once a plan has been shown.
 	server  string
 	planned bool
@@ -43,13 +46,11 @@ type app struct {
 func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
 	// client-go logs every dropped watch, which a reboot makes normal.
 	klog.SetLogger(logr.Discard())
-	a := &app{streams: streams, connection: genericclioptions.NewConfigFlags(true), prefix: "oc mco"}
-	if strings.HasPrefix(filepath.Base(args[0]), "kubectl") {
-		a.prefix = "kubectl mco"
-	}
-	a.progress = newProgress(streams.ErrOut, a.safe)
+	a := newApp(args[0], streams)
 	root := a.rootCommand()
-	root.SetArgs(args[1:])
+	if root.SetArgs(args[1:]); links.IsHelper(args[0]) {
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args[1:]...))
+	}
 	cmd, err := root.ExecuteContextC(ctx)
 	a.progress.stop()
 	if err != nil {
@@ -64,11 +65,36 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	return 0
 }
 
+func newApp(program string, streams genericiooptions.IOStreams) *app {
+	a := &app{streams: streams, connection: genericclioptions.NewConfigFlags(true), program: program, prefix: "oc mco"}
+	if strings.HasPrefix(filepath.Base(program), "kubectl") {
+		a.prefix = "kubectl mco"
+	}
+	a.progress = newProgress(streams.ErrOut, a.safe)
+	return a
+}
+
 func (a *app) rootCommand() *cobra.Command {
-	root := group("mco", "Examine, recover and drive the Machine Config Operator of OpenShift and OKD",
-		a.statusCommand(), a.doctorCommand(), a.previewCommand(), a.diffCommand(), a.showCommand(), a.blameCommand(),
-		a.driftCommand(), a.restoreCommand(), a.resetCommand(), a.agentCommand(), a.rolloutCommand(),
-		a.poolCommand(), a.backupCommand(), a.pruneCommand(), a.protectCommand())
+	root := group("mco", "Examine, recover and drive the Machine Config Operator of OpenShift and OKD")
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Look", a.statusCommand(), a.doctorCommand(), a.previewCommand(), a.diffCommand(), a.showCommand(), a.blameCommand())
+	section("Repair", a.driftCommand(), a.restoreCommand(), a.resetCommand())
+	section("Change", a.rolloutCommand(), a.poolCommand())
+	section("Prepare", a.agentCommand(), a.backupCommand(), a.pruneCommand(), a.protectCommand())
+	section("The plugin", a.versionCommand(), a.setupCommand(), a.rolesCommand())
+	root.SetHelpCommandGroupID("The plugin")
+	root.Example = a.examples(`
+# Pools and nodes, worst first
+oc mco status
+
+# Why it is stuck, and what to run next
+oc mco doctor`)
 	root.Long = root.Short + ".\n\nEvery change is checked and shown as a plan first; --dry-run stops there."
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: a.prefix}
 	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
@@ -84,6 +110,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringArrayVar(&a.offline, "offline", nil, "Read this dump or must-gather (a file, folder or archive) in place of the API (repeatable; - is stdin)")
 	flags.BoolVar(&a.showSecrets, "show-secrets", false, "Print pull secrets, keys and passwords")
 	flags.IntVarP(&a.verbosity, "v", "v", 0, "At any `level` above 0, log each API request, without its headers or body")
+	a.addCompletion(root)
 	return root
 }
 
@@ -102,6 +129,13 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		},
 	}
 	command.AddCommand(commands...)
+	// The first example of each command shows what the group is for.
+	for _, child := range commands {
+		lines := slices.DeleteFunc(strings.Split(child.Example, "\n"), func(line string) bool { return !strings.Contains(line, " mco ") || strings.HasSuffix(line, `\`) })
+		if len(lines) > 0 {
+			command.Example = strings.TrimPrefix(command.Example+"\n"+lines[0], "\n")
+		}
+	}
 	return command
 }
 

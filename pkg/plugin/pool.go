@@ -16,15 +16,15 @@ import (
 
 func (a *app) poolCommand() *cobra.Command {
 	return group("pool", "Create, fill, pause and delete MachineConfigPools", a.poolCreateCommand(), a.userDataCommand(), a.migrateCommand(),
-		a.membersCommand("add-node NAME NODE...", "Relabel running nodes into a custom pool, one at a time", poolmembers.Add),
-		a.membersCommand("remove-node NAME NODE...", "Relabel nodes out of a custom pool, back to worker", poolmembers.Remove),
-		a.membersCommand("delete NAME", "Move a custom pool's nodes out, then delete it and what was made for it", poolmembers.Delete),
+		a.membersCommand("add-node NAME NODE...", "Relabel running nodes into a custom pool, one at a time", "add-node infra worker-3 worker-4", poolmembers.Add),
+		a.membersCommand("remove-node NAME NODE...", "Relabel nodes out of a custom pool, back to worker", "remove-node infra worker-3", poolmembers.Remove),
+		a.membersCommand("delete NAME", "Move a custom pool's nodes out, then delete it and what was made for it", "delete infra --dry-run", poolmembers.Delete),
 		a.poolPauseCommand("pause", "Keep the operator from starting the update of any node"),
 		a.poolPauseCommand("unpause", "Say what unpausing a pool sets off, and do it"))
 }
 
-func (a *app) membersCommand(use, short string, run func(context.Context, *ops.Cluster, poolmembers.Options) (*poolmembers.Result, error)) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short}
+func (a *app) membersCommand(use, short, example string, run func(context.Context, *ops.Cluster, poolmembers.Options) (*poolmembers.Result, error)) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Example: a.examples("oc mco pool " + example)}
 	change := addChangeFlags(cmd)
 	cmd.Flags().Lookup("timeout").Usage = "How long each node may take"
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

@@ -8,7 +8,7 @@ import (
 )
 
 func (a *app) poolPauseCommand(name, short string) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " NAME", Short: short}
+	cmd := &cobra.Command{Use: name + " NAME", Short: short, Example: a.examples("oc mco pool " + name + " worker")}
 	change := addChangeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		pool, err := onePool(args)

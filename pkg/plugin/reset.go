@@ -21,6 +21,8 @@ type resetFlags struct {
 	host             string
 	fromFiles        []string
 	requested, watch bool
+	detach           bool
+	pluginImage      string
 }
 
 func (a *app) resetCommand() *cobra.Command {
@@ -51,7 +53,10 @@ oc mco reset node/worker-1 --mode=replace
 oc mco reset --host 192.0.2.10 --from-file rendered-master.yaml
 
 # Serve the nodes annotated ` + reset.RequestKey + `=true
-oc mco reset --requested --watch --yes`),
+oc mco reset --requested --watch --yes
+
+# Leave that to a Deployment
+oc mco reset --requested --watch --detach --plugin-image registry.example.com/oc-mco:v1.0.0`),
 	}
 	f, flags := &resetFlags{change: addChangeFlags(cmd)}, cmd.Flags()
 	flags.Lookup("timeout").Usage = "How long each node may take"
@@ -63,8 +68,9 @@ oc mco reset --requested --watch --yes`),
 	flags.StringArrayVar(&f.fromFiles, "from-file", nil, "With --host, take the config from this file, folder or archive (repeatable; - is stdin)")
 	flags.BoolVar(&f.requested, "requested", false, "Reset the nodes annotated "+reset.RequestKey+"=true")
 	flags.BoolVarP(&f.watch, "watch", "w", false, "With --requested, go on serving requests until interrupted")
+	addDetachFlags(cmd, &f.detach, &f.pluginImage, "With --requested --watch, leave that to a Deployment in the cluster, and return")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := f.read(cmd, args); err != nil {
+		if err := cmp.Or(checkDetachFlags(cmd, f.detach), f.read(cmd, args)); err != nil {
 			return err
 		}
 		f.ChangeOptions = a.changeOptions(f.change)
@@ -97,11 +103,11 @@ func (f *resetFlags) read(cmd *cobra.Command, args []string) (err error) {
 	case (byHost || f.requested) && len(args) > 0:
 		return misuse(cmd, errors.New("--host and --requested take no node or pool"))
 	case byHost:
-		return refuseFlags(cmd, "needs the API, which --host does not use", "selector", "all", "mode", "requested", "watch", "offline", "image")
+		return refuseFlags(cmd, "needs the API, which --host does not use", "selector", "all", "mode", "requested", "watch", "detach", "offline", "image")
 	case f.requested:
 		return refuseFlags(cmd, "does not go with --requested", "selector", "all", "to-config", "from-file")
 	}
-	return cmp.Or(refuseFlags(cmd, "is for --requested", "watch"),
+	return cmp.Or(refuseFlags(cmd, "is for --requested", "watch", "detach"),
 		refuseFlags(cmd, "is for --host; with the API up, `restore-rendered --from-file` brings a config back", "from-file"), readTarget(cmd, args, &f.Target))
 }
 
@@ -125,13 +131,15 @@ func (a *app) resetHost(ctx context.Context, f *resetFlags) error {
 }
 
 func (a *app) resetRequested(ctx context.Context, cluster *ops.Cluster, f *resetFlags) error {
-	options := reset.RequestedOptions{Options: f.Options, Watch: f.watch}
+	options := reset.RequestedOptions{Options: f.Options, Watch: f.watch, Detach: f.detach, PluginImage: f.pluginImage}
 	if a.output == "" {
 		options.OnOutcome = func(o reset.Outcome) { a.printf("node/%s: %s: %s", o.Node, o.Result, o.Message) }
 	}
 	result, err := reset.Requested(ctx, cluster, options)
 	if err != nil {
 		return err
+	} else if f.detach && f.change.isDryRun() && a.output != "" {
+		return a.printObjects(result.Objects)
 	}
 	var failed []string
 	for _, outcome := range result.Outcomes {
@@ -142,6 +150,8 @@ func (a *app) resetRequested(ctx context.Context, cluster *ops.Cluster, f *reset
 	return cmp.Or(printChange(a, result, f.change.isDryRun() && len(result.Plan.Steps) > 0, func() {
 		if len(result.Plan.Steps) == 0 {
 			a.printf("No node is annotated %s=true.", reset.RequestKey)
+		} else if f.detach {
+			a.printf("deployment/%s serves the requests; `oc delete deployment -n oc-mco %[1]s` ends that", result.Deployment)
 		}
 	}), nodeErrors(failed))
 }

@@ -16,7 +16,7 @@ import (
 
 func (a *app) rolloutCommand() *cobra.Command {
 	return group("rollout", "Drive a change through canaries and gates, and undo it",
-		a.rolloutStartCommand(), a.rolloutStatusCommand(), a.rolloutResumeCommand(), a.rolloutUndoCommand(), a.rolloutHistoryCommand(), a.rolloutRestartCommand(),
+		a.rolloutStartCommand(), a.rolloutStatusCommand(), a.rolloutResumeCommand(), a.rolloutUndoCommand(), a.rolloutHistoryCommand(), a.rolloutRestartCommand(), a.rolloutDriveCommand(),
 		a.rolloutControlCommand("pause", "Have the driver start no further node (pool pause is for the pool)", rollout.Pause),
 		a.rolloutControlCommand("promote", "Let a --manual rollout go on past its canaries", rollout.Promote),
 		a.rolloutControlCommand("abort", "Stop a rollout, and leave its pools paused", rollout.Abort))
@@ -40,7 +40,7 @@ func optionalPool(cmd *cobra.Command, args []string) (string, error) {
 func (a *app) driving(f *driverFlags, run func(ctx context.Context, cluster *ops.Cluster, pool string) (*rollout.Result, error)) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		pool, err := optionalPool(cmd, args)
-		if err = cmp.Or(err, a.readDriverFlags(cmd, f)); err != nil {
+		if err = cmp.Or(err, checkDetachFlags(cmd, f.Detach), a.readDriverFlags(cmd, f)); err != nil {
 			return err
 		}
 		cluster, err := a.cluster()
@@ -64,8 +64,9 @@ canaries first. With pool/NAME, drive a paused pool to its target.
 
 A node passes when it is Done, Ready and uncordoned for --soak, no operator has
 newly degraded, and each --gate exits with 0. A failure stops further nodes.
-This command is the driver, and has to keep running. If it is interrupted, the
-same command or ` + "`rollout resume`" + ` carries on from any workstation.`,
+This command is the driver, and has to keep running, unless --detach leaves that
+to a Job. If it is interrupted, the same command or ` + "`rollout resume`" + ` carries on
+from any workstation.`,
 		Example: a.examples(`
 # One canary, then the rest; go back at once if a node fails
 oc mco rollout start -f chrony.yaml --soak 5m --on-failure=undo
@@ -74,7 +75,10 @@ oc mco rollout start -f chrony.yaml --soak 5m --on-failure=undo
 oc mco rollout start -f kargs.yaml --manual --gate './smoke-test "$OC_MCO_NODE"'
 
 # Workers after an upgrade, a tenth at a time, on Saturday night
-oc mco rollout start pool/worker --max-unavailable 10% --window "Sat 22:00-04:00 Europe/Berlin"`),
+oc mco rollout start pool/worker --max-unavailable 10% --window "Sat 22:00-04:00 Europe/Berlin"
+
+# Over the weekend, without this workstation
+oc mco rollout start -f chrony.yaml --soak 30m --detach --plugin-image registry.example.com/oc-mco:v1.0.0`),
 	}
 	f := a.addDriverFlags(cmd)
 	f.addStrategy(cmd)
@@ -143,10 +147,16 @@ func (a *app) rolloutResumeCommand() *cobra.Command {
 		Short: "End a pause, or take over a rollout that has stopped or lost its driver",
 		Long: `End a pause, or take over a rollout that has stopped or lost its driver. A failed
 node is checked again. Gates are not stored, so to take over, give them again.`,
+		Example: a.examples(`
+oc mco rollout resume
+
+# Go on faster, in a Job
+oc mco rollout resume pool/worker --max-unavailable 25% --detach --plugin-image registry.example.com/oc-mco:v1.0.0`),
 	}
 	f := a.addDriverFlags(cmd)
 	f.addGates(cmd)
 	f.addPace(cmd)
+	f.addDetach(cmd)
 	f.strategy.NodeTimeout, cmd.Flags().Lookup("node-timeout").DefValue = 0, "as it was started"
 	cmd.RunE = a.driving(f, func(ctx context.Context, cluster *ops.Cluster, pool string) (*rollout.Result, error) {
 		return rollout.Resume(ctx, cluster, rollout.ResumeOptions{
@@ -157,8 +167,24 @@ node is checked again. Gates are not stored, so to take over, give them again.`,
 	return cmd
 }
 
+// rolloutDriveCommand is what the Job of --detach runs.
+func (a *app) rolloutDriveCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "drive JOB", Hidden: true, Args: cobra.ExactArgs(1)}
+	f := a.addDriverFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		cluster, err := a.cluster()
+		if err = cmp.Or(err, a.readDriverFlags(cmd, f)); err != nil {
+			return err
+		}
+		// Nobody reads this log in order to carry on by hand.
+		defer func() { a.planned = false }()
+		return rollout.Drive(cmd.Context(), cluster, args[0], f.DriverOptions)
+	}
+	return cmd
+}
+
 func (a *app) rolloutControlCommand(name, short string, run func(context.Context, *ops.Cluster, rollout.ControlOptions) (*rollout.Result, error)) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " [pool/NAME]", Short: short}
+	cmd := &cobra.Command{Use: name + " [pool/NAME]", Short: short, Example: a.examples("oc mco rollout " + name + "\noc mco rollout " + name + " pool/worker")}
 	f := &driverFlags{change: addChangeFlags(cmd)}
 	cmd.RunE = a.driving(f, func(ctx context.Context, cluster *ops.Cluster, pool string) (*rollout.Result, error) {
 		return run(ctx, cluster, rollout.ControlOptions{ChangeOptions: f.ChangeOptions, Which: rollout.Which{Pool: pool}})

@@ -48,7 +48,12 @@ func (f *driverFlags) addGates(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.Gates, "gate", nil, "A shell `command` that must exit with 0 for each node; it gets OC_MCO_NODE, OC_MCO_POOL and OC_MCO_CONFIG (repeatable)")
 }
 
+func (f *driverFlags) addDetach(cmd *cobra.Command) {
+	addDetachFlags(cmd, &f.Detach, &f.PluginImage, "Leave the nodes to a Job in the cluster, and return")
+}
+
 func (f *driverFlags) addStrategy(cmd *cobra.Command) {
+	f.addDetach(cmd)
 	f.addPace(cmd)
 	f.addGates(cmd)
 	flags := cmd.Flags()

@@ -20,6 +20,7 @@ func (a *app) rolloutStatusCommand() *cobra.Command {
 
 It exits with 0 if that has succeeded and still holds, and otherwise with 1.
 With -w it first waits until the rollout has ended or lost its driver.`,
+		Example: a.examples("oc mco rollout status -w\noc mco rollout status --revision 3 -o json"),
 	}
 	var which rollout.Which
 	cmd.Flags().IntVar(&which.Revision, "revision", 0, "Show this revision")
@@ -64,7 +65,7 @@ func (a *app) watchRollout(ctx context.Context, cluster *ops.Cluster, which roll
 }
 
 func (a *app) rolloutHistoryCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "history [pool/NAME]", Short: "List the last rollouts: who, when, what and the outcome"}
+	cmd := &cobra.Command{Use: "history [pool/NAME]", Short: "List the last rollouts: who, when, what and the outcome", Example: a.examples("oc mco rollout history pool/worker")}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		pool, err := optionalPool(cmd, args)
 		if err != nil {

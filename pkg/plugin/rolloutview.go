@@ -63,6 +63,9 @@ func layOutRollout(p *page, r rollout.Rollout) *page {
 	if r.Driven() {
 		p.paragraph(color.Faint, "  Driver: ", r.Driver)
 	}
+	if r.Job != "" {
+		p.paragraph(color.Faint, "  Log:    ", "oc logs -n oc-mco --tail=-1 -l job-name="+r.Job)
+	}
 	var steps []string
 	for _, step := range r.Steps {
 		steps = append(steps, map[bool]string{true: "[x] ", false: "[ ] "}[step.Done]+step.Name)
@@ -106,13 +109,15 @@ func layOutHistory(p *page, rollouts []rollout.Rollout) *page {
 
 func (a *app) printOutcome(result *rollout.Result) {
 	r := result.Rollout
-	if len(result.Plan.Steps) == 0 {
+	if len(result.Plan.Steps) == 0 && r.Job == "" {
 		a.printf("There is nothing to roll out.")
 		return
 	}
 	a.printf("Revision %d: %s; %s", r.Revision, r.State, r.Progress())
 	if r.State == rollout.NoDriver {
 		a.printf("Nothing moves, since %s", r.Reason)
+	} else if r.Job != "" && r.Driven() {
+		a.printf("job/%s drives it; `%s rollout status -w` follows it from anywhere", r.Job, a.prefix)
 	}
 	for _, pool := range r.Pools {
 		switch {

@@ -26,6 +26,8 @@ const (
 	OutcomeKey = "oc-mco/reset-outcome"
 )
 
+const requestsLock = "requested"
+
 // RequestedOptions takes no Node, Target or ToConfig.
 type RequestedOptions struct {
 	Options
@@ -33,12 +35,18 @@ type RequestedOptions struct {
 	Watch bool
 	// OnOutcome, if set, is called as each request ends.
 	OnOutcome func(Outcome)
+	// Detach leaves the watch to a Deployment in the cluster, which runs PluginImage.
+	Detach      bool
+	PluginImage string
 }
 
 // RequestedResult lists the requests that were served, in order.
 type RequestedResult struct {
 	Plan     ops.Plan  `json:"plan"`
 	Outcomes []Outcome `json:"outcomes"`
+	// Deployment, in namespace oc-mco, is set by Detach. Objects holds it and all that it needs, in order.
+	Deployment string            `json:"deployment,omitempty"`
+	Objects    []json.RawMessage `json:"-"`
 }
 
 // Outcome is what became of one request.
@@ -75,7 +83,9 @@ func Requested(ctx context.Context, target *ops.Cluster, options RequestedOption
 		return nil, errors.New("--requested takes its nodes from their annotations, and their configs from their pools; drop the target and --to-config")
 	case options.Mode == Replace:
 		return nil, errors.New("--requested records the outcome on the Node, which --mode=replace deletes; name the node instead")
-	case options.Watch && options.DryRun != "":
+	case options.Detach && !options.Watch:
+		return nil, errors.New("--detach installs the watch for requests; add --watch")
+	case options.Watch && options.DryRun != "" && !options.Detach:
 		return nil, errors.New("a dry run has nothing to watch for; drop --watch or --dry-run")
 	}
 	r, err := newRunner(target, options.Options, "requested")
@@ -83,6 +93,9 @@ func Requested(ctx context.Context, target *ops.Cluster, options RequestedOption
 		return nil, err
 	}
 	defer r.nodes.Close(ctx)
+	if options.Detach {
+		return install(ctx, r.cluster, options)
+	}
 	q := &requests{runner: r, onOutcome: options.OnOutcome, outcomes: []Outcome{}}
 	if q.Plan, err = plan.New(r.cluster, options.ChangeOptions, "Reset the nodes annotated "+RequestKey+"=true", skippable...); err != nil {
 		return nil, err
@@ -109,7 +122,7 @@ func (q *requests) build(ctx context.Context, snapshot *mco.Snapshot, watch bool
 	if len(nodes) == 0 && !watch {
 		return
 	}
-	q.Locks, q.StepsKeepTime, q.Disrupts, q.Deletes = []string{"requested"}, true, mco.NodeNames(nodes), true
+	q.Locks, q.StepsKeepTime, q.Disrupts, q.Deletes = []string{requestsLock}, true, mco.NodeNames(nodes), true
 	permissions := slices.Concat(cluster.Nodes.Permissions("", "patch", "watch"), cluster.Events.Permissions(metav1.NamespaceDefault, "create"))
 	for _, node := range mco.WorstFirst(nodes) {
 		q.Add(plan.Step{Description: "Reset node/" + node.Name + " if its checks pass, and record the outcome", Do: func(ctx context.Context) error { return q.serve(ctx, node.Name) }}, permissions)

@@ -128,7 +128,9 @@ func (r *run) checkRelease(s *mco.Snapshot) {
 
 // sshProblem tries the only way into a canary that the change has taken down.
 func (r *run) sshProblem(ctx context.Context, s *mco.Snapshot) error {
-	if r.cluster.Offline() {
+	if r.options.Detach {
+		return errors.New("--on-failure=undo needs SSH to rescue a node that the change takes down, and a Job has none. If this is skipped, the undo stops at such a node, and `oc mco rollout resume` finishes it from a workstation")
+	} else if r.cluster.Offline() {
 		return plan.ErrNeedsNode
 	}
 	names := r.record.Names(func(n rolling.Node) bool { return n.Canary })

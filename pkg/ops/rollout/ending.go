@@ -99,7 +99,10 @@ func release(ctx context.Context, c *cluster.Cluster, record *rolling.Record) er
 
 // abandon leaves the record open, so that the same command carries on.
 func (r *run) abandon(ctx context.Context) string {
+	r.withdrawJob(ctx)
 	switch undo := r.result.Undo; {
+	case r.version == "" && r.options.Detach:
+		return "No rollout was started, and no node or pool was changed"
 	case r.version == "":
 		return "Nothing was changed"
 	case undo != nil && undo.State == Succeeded:

@@ -20,6 +20,8 @@ type Rollout struct {
 	Driver  string    `json:"driver"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// Job, in namespace oc-mco, is set if it was detached.
+	Job string `json:"job,omitempty"`
 	// Change has lines such as "create 99-chrony".
 	Change []string `json:"change"`
 	// Undoes lists what an undo takes back, and Automatic says that a failure set it off.
@@ -90,7 +92,7 @@ func (r Rollout) InPlace() bool { return r.State == Succeeded && !r.Automatic &&
 
 func describe(record rolling.Record, history rolling.History, driven bool, now time.Time) Rollout {
 	r := Rollout{
-		Revision: record.Revision, Verb: string(record.Verb), State: State(record.Phase), Reason: record.Reason + record.Waiting, User: record.User, Driver: record.Driver,
+		Revision: record.Revision, Verb: string(record.Verb), State: State(record.Phase), Reason: record.Reason + record.Waiting, User: record.User, Driver: record.Driver, Job: record.Job,
 		Started: record.Started, Ended: record.Ended, Change: changeOf(record), Undoes: append([]int{}, record.Undoes...), Automatic: record.Automatic,
 		UndoneBy: history.UndoneBy(record.Revision), Steps: stepsOf(record), Pools: []Pool{}, Nodes: []Node{},
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/rolling"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -36,8 +37,10 @@ func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*R
 		return nil, err
 	}
 	if record.Phase == rolling.Running && !r.cluster.Offline() {
-		if alive, err := plan.Alive(ctx, r.cluster, record.Lease, record.Driver, false); err != nil {
+		if alive, err := hasDriver(ctx, r.cluster, record); err != nil {
 			return nil, err
+		} else if alive && options.Detach && record.Job == "" {
+			return nil, fmt.Errorf("the %s is at work on revision %d; stop that with Ctrl-C, and run this again", record.Driver, record.Revision)
 		} else if alive {
 			return steer(ctx, target, ControlOptions{options.ChangeOptions, Which{Revision: record.Revision}}, "Resume", func(now *rolling.Record) error {
 				if options.Batch+options.MaxUnavailable != "" || options.NodeTimeout != 0 {
@@ -54,12 +57,28 @@ func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*R
 	return r.execute(ctx, r.planTakeover(ctx, record))
 }
 
+// hasDriver counts a Job that is between two pods.
+func hasDriver(ctx context.Context, c *cluster.Cluster, record rolling.Record) (bool, error) {
+	if active, err := jobActive(ctx, c, record.Job); active || err != nil {
+		return active, err
+	}
+	return plan.Alive(ctx, c, record.Lease, record.Driver, false)
+}
+
 // planTakeover keeps the strategy that the rollout was started with, but for any pace that this command gives.
 func (r *run) planTakeover(ctx context.Context, earlier rolling.Record) error {
 	if earlier.Phase == rolling.Succeeded {
 		return fmt.Errorf("revision %d has succeeded, so there is nothing to resume", earlier.Revision)
 	} else if successor := r.history.Successor(earlier); successor != 0 {
 		return fmt.Errorf("revision %d has taken the place of revision %d; see `oc mco rollout history`", successor, earlier.Revision)
+	}
+	if active, err := jobActive(ctx, r.cluster, earlier.Job); err != nil {
+		return err
+	} else if active && earlier.Phase == rolling.Running && r.options.Detach {
+		r.Title, r.record = fmt.Sprintf("Revision %d is in the hands of job/%s already", earlier.Revision, earlier.Job), earlier
+		return nil
+	} else if active && earlier.Phase == rolling.Running {
+		return fmt.Errorf("job/%s drives revision %d; follow it with `oc mco rollout status -w` or, to take over, run `oc delete job -n %s %[1]s` first", earlier.Job, earlier.Revision, cluster.OwnNamespace)
 	}
 	s, err := r.snapshot(ctx)
 	if err != nil {
@@ -90,6 +109,9 @@ func (r *run) planTakeover(ctx context.Context, earlier rolling.Record) error {
 		r.Check("ssh", r.sshProblem(ctx, s))
 	}
 	r.describeMoves(ctx, s)
+	if err := r.planJob(ctx); err != nil {
+		return err
+	}
 	r.Add(plan.Step{Description: "Become its driver", Do: func(ctx context.Context) error { return r.takeOver(ctx, earlier) }}, plan.RecordPermissions)
 	r.planRest()
 	return nil
@@ -109,7 +131,7 @@ func (r *run) takeOver(ctx context.Context, earlier rolling.Record) error {
 			return fmt.Errorf("revision %d has moved on since the plan was made; see `oc mco rollout status`", record.Revision)
 		}
 		record.Reopen(s, time.Now())
-		record.Driver, record.Lease = plan.Holder(ctx), r.Locks[0]
+		record.Driver, record.Lease, record.Job = plan.Holder(ctx), r.Locks[0], ""
 		record.Strategy = earlier.Strategy
 		record.Strategy.Gates = checksums(r.options.Gates)
 		return nil

@@ -19,6 +19,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/unattended"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
@@ -38,6 +39,9 @@ type DriverOptions struct {
 	// Doctor spells the remedies of the findings on a failure, and Diagnosed receives those at once.
 	Doctor    doctor.Options
 	Diagnosed func([]doctor.Finding)
+	// Detach leaves the nodes to a Job in the cluster, which runs PluginImage.
+	Detach      bool
+	PluginImage string
 }
 
 // Strategy says in which order and how fast nodes go.
@@ -85,7 +89,7 @@ type Result struct {
 	Undo     *Rollout         `json:"undo,omitempty"`
 }
 
-var skippable = []string{"pool-health", "pending-changes", "exact-preview", "old-config", "gitops", "generated", "ssh", "gates", "rescue-copy"}
+var skippable = []string{"pool-health", "pending-changes", "exact-preview", "old-config", "gitops", "generated", "ssh", "gates", "rescue-copy", "image-version"}
 
 // run is one revision in the hands of this process.
 type run struct {
@@ -106,6 +110,9 @@ type run struct {
 	quiet   map[rolling.Move]bool
 	receipt plan.Receipt[int]
 	result  Result
+	// job is what a detached run hands over to, and jobStarted is set once that may exist.
+	job        unattended.Workload
+	jobStarted bool
 }
 
 func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r *run, err error) {
@@ -119,6 +126,9 @@ func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r 
 	}
 	r.Role, r.StepsKeepTime, r.Abandon = plan.DriverRole, options.Timeout == 0, r.abandon
 	if _, err = host.NewAccess(r.cluster, options.Nodes, "", r.Report); err != nil {
+		return nil, err
+	}
+	if r.job, err = jobFor(options); err != nil {
 		return nil, err
 	}
 	r.history, err = loadHistory(ctx, r.cluster)
@@ -140,10 +150,13 @@ func (r *run) execute(ctx context.Context, building error) (*Result, error) {
 		r.nodes.Sweep(ctx)
 		r.receipt.Discard()
 	}
+	if err == nil && r.jobStarted {
+		err = r.awaitTakeover(ctx)
+	}
 	if err != nil && r.version == "" {
 		return nil, err
 	}
-	r.result.Plan, r.result.Rollout = r.Summary, describe(r.record, nil, r.version == "", time.Now())
+	r.result.Plan, r.result.Rollout = r.Summary, describe(r.record, nil, r.version == "" || (r.options.Detach && err == nil), time.Now())
 	if r.result.Undo != nil && r.result.Undo.State == Succeeded {
 		r.result.Rollout.UndoneBy = r.result.Undo.Revision
 	}

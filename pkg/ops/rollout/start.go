@@ -147,6 +147,5 @@ func (r *run) planNew(ctx context.Context, s *mco.Snapshot) error {
 		return err
 	}
 	r.describeMoves(ctx, s)
-	r.planSteps()
-	return nil
+	return r.planSteps(ctx)
 }

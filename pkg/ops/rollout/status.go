@@ -30,16 +30,23 @@ func pick(ctx context.Context, c *cluster.Cluster, which Which) (rolling.History
 
 // look takes a few seconds if the driver has died.
 func look(ctx context.Context, c *cluster.Cluster, record rolling.Record, history rolling.History) (_ Rollout, err error) {
-	driven := true
+	driven, betweenPods := true, false
 	if record.Phase == rolling.Running && !c.Offline() {
 		if driven, err = plan.Alive(ctx, c, record.Lease, record.Driver, true); err == nil && !driven {
+			betweenPods, err = jobActive(ctx, c, record.Job)
+		}
+		if err == nil && !driven {
 			// It may just have finished, or been taken over.
 			driver := record.Driver
 			record, _, err = load(ctx, c, record.Revision)
 			driven = record.Driver != driver
 		}
 	}
-	return describe(record, history, driven, c.Now()), err
+	rollout := describe(record, history, driven || betweenPods, c.Now())
+	if !driven && rollout.Driven() {
+		rollout.Reason = "job/" + record.Job + " has to start another pod"
+	}
+	return rollout, err
 }
 
 // Status reads one rollout.

@@ -29,8 +29,11 @@ var drivePermissions = slices.Concat(cluster.DrainPermissions, plan.RecordPermis
 	cluster.ClusterVersions.Permissions("", "list", "watch"), cluster.ConfigMaps.Permissions(cluster.OwnNamespace, "watch"))
 
 // planSteps is for a new revision.
-func (r *run) planSteps() {
+func (r *run) planSteps(ctx context.Context) error {
 	r.Recheck = r.recheck
+	if err := r.planJob(ctx); err != nil {
+		return err
+	}
 	permissions := plan.RecordPermissions
 	description := "Record revision " + strconv.Itoa(r.record.Revision)
 	if len(r.record.Sources) > 0 {
@@ -38,6 +41,7 @@ func (r *run) planSteps() {
 	}
 	r.Add(plan.Step{Description: description, Do: r.create}, permissions)
 	r.planRest()
+	return nil
 }
 
 // planRest is also what a new driver goes through.
@@ -54,6 +58,15 @@ func (r *run) planRest() {
 		}
 		r.Add(plan.Step{Description: "Wait for the render", Do: r.awaitRender})
 	}
+	if r.options.Detach {
+		r.Add(plan.Step{Description: "Leave the nodes to job/" + r.job.Name, Do: r.handOver})
+	} else {
+		r.planMoves()
+	}
+}
+
+// planMoves is all that is left to a Job.
+func (r *run) planMoves() {
 	description := map[rolling.Verb]string{rolling.Start: "Move the nodes", rolling.Undo: "Move the nodes back", rolling.Restart: "Drain and reboot the nodes"}[r.record.Verb]
 	permissions := drivePermissions
 	if r.movesControlPlane() {

@@ -39,7 +39,7 @@ func (r *run) describeMoves(ctx context.Context, s *mco.Snapshot) {
 		r.Notef("Nodes start only in: %s.", strings.Join(strategy.Windows, "; "))
 	}
 	if closed := strategy.Closed(r.cluster.Now()); closed != "" {
-		r.Warnf("It is now %s. This command has to keep running until then.", closed)
+		r.Warnf("It is now %s.%s", closed, map[bool]string{false: " This command has to keep running until then, unless you add --detach."}[r.options.Detach])
 	}
 	if s.SingleNode() && record.Overlaps(mco.MasterPool) && len(r.Disrupts) > 0 {
 		r.Warnf("The only control-plane node is not drained, and the API goes away while it reboots.")

@@ -35,6 +35,8 @@ func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Resul
 	switch {
 	case options.given() && (options.Pool != "" || options.ToRevision != 0):
 		return nil, errors.New("-f and --delete are for a change made without this tool; drop them, or the pool and --to-revision")
+	case options.Detach:
+		return nil, errors.New("an undo may need SSH, so it cannot be detached; run it from a workstation")
 	case options.ToRevision < 0:
 		return nil, errors.New("--to-revision takes a number from `oc mco rollout history`")
 	}
@@ -216,7 +218,7 @@ func (r *run) tryUndo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	undo.record.Automatic = true
+	undo.record.Automatic, undo.record.Job = true, r.record.Job
 	result, err := undo.execute(ctx, undo.planUndo(ctx, options))
 	if result != nil {
 		r.result.Undo = &result.Rollout

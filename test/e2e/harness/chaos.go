@@ -25,6 +25,16 @@ type Job struct {
 	Arrange func(c Cluster) (line string, check func())
 }
 
+// arrange gives the user no more than the shipped roles, which shows that those are enough.
+func (j Job) arrange(c Cluster) (line string, check func()) {
+	roles := []string{"change"}
+	if !c.Simulated {
+		roles = append(roles, "node-access")
+	}
+	line, check = j.Arrange(c)
+	return line + c.As(roles...), check
+}
+
 // chaosSetting is "all", or the seed of a sample.
 const chaosSetting = "OC_MCO_CHAOS"
 
@@ -69,7 +79,7 @@ func (j Job) killAtEveryStep(c Cluster, t *testing.T) {
 
 // killAt reports false if the job was done before that step.
 func (j Job) killAt(c Cluster, step int) bool {
-	line, check := j.Arrange(c)
+	line, check := j.arrange(c)
 	k := &killer{fatal: step, victim: make(chan *Process, 1), dead: make(chan struct{})}
 	// A job is known by its server, so both runs go through one proxy.
 	proxy := c.NewProxy(k.meddle)

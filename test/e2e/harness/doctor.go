@@ -73,8 +73,13 @@ func (c Cluster) Paste(finding doctor.Finding) {
 // Typed starts a command in a shell, with kubectl in place of an oc that is not there.
 func (c Cluster) Typed(command string) *Process {
 	c.T.Helper()
+	return c.typedIn(".", command)
+}
+
+func (c Cluster) typedIn(dir, command string) *Process {
+	c.T.Helper()
 	if rest, isOC := strings.CutPrefix(strings.TrimSpace(command), "oc "); isOC && c.Tools.OC == "" {
 		command = "kubectl " + strings.TrimPrefix(rest, "adm ")
 	}
-	return Start(c.T, c.Env(Bin()), "sh", "-c", command)
+	return Start(c.T, c.Env(Bin()), "sh", "-c", `cd "$0" && `+command, dir)
 }

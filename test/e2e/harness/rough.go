@@ -24,7 +24,7 @@ type roughAPI struct {
 }
 
 func (j Job) onARoughAPI(c Cluster, seed uint64) {
-	line, check := j.Arrange(c)
+	line, check := j.arrange(c)
 	api := &roughAPI{random: rand.New(rand.NewPCG(seed, 1)), spared: map[string]bool{}, dealt: map[string]int{}}
 	proxy := c.NewProxy(api.meddle)
 	j.verify(c, c.Through(proxy, line), check)

@@ -16,7 +16,7 @@ import (
 	"github.com/oc-mco/oc-mco/test/fixtures"
 )
 
-// Bin is the folder that make build, make image and make lab fill.
+// Bin is the folder that make build, make lab-image and make lab fill.
 func Bin(names ...string) string { return fixtures.Checkout(append([]string{"bin"}, names...)...) }
 
 // output can be read while a program writes to it.

@@ -24,7 +24,7 @@ const (
 	quietFile = "/etc/nmstate/openshift/lab.yml"
 )
 
-var shared = &harness.Labs{Options: lab.Options{Masters: 3, Workers: 2, Images: []string{harness.Bin("mco-agent.tar")}}, Lanes: 2}
+var shared = &harness.Labs{Options: lab.Options{Masters: 3, Workers: 2, Images: []string{harness.Bin("lab-images", "mco-agent.tar")}}, Lanes: 2}
 
 func TestMain(m *testing.M) { os.Exit(shared.Main(m)) }
 

@@ -29,3 +29,6 @@ const (
 	// Idle keeps a ToolsImage container running until it is told to stop.
 	Idle = "trap exit TERM INT; sleep 2147483647 & wait"
 )
+
+// APIService is the first service address. Pods have theirs in the next /16, on the same link.
+const APIService = "10.214.0.1"

@@ -59,9 +59,10 @@ func (o OS) BuildLayer(images []string) error {
 	for link, target := range intoVar {
 		problems = append(problems, os.Symlink(target, in(link)))
 	}
-	for _, script := range []string{"usr/bin/skopeo", "usr/bin/lsblk", "usr/bin/mdadm"} {
+	for _, script := range []string{"usr/bin/skopeo", "usr/bin/lsblk", "usr/bin/mdadm", "usr/libexec/cni/lab"} {
 		problems = append(problems, os.Chmod(in(script), 0o755))
 	}
+	problems = append(problems, os.Symlink("lab", in("usr/libexec/cni/loopback")))
 	for _, empty := range []string{"etc/resolv.conf", "etc/fstab"} {
 		problems = append(problems, os.WriteFile(in(empty), nil, 0o644))
 	}
@@ -87,9 +88,13 @@ func (o OS) writeToolsImage(archive string) error {
 	if err != nil {
 		return err
 	}
-	tools := image.Image{Tag: kube.ToolsImage, Arch: runtime.GOARCH, Path: "/bin/busybox", Program: busybox, Command: []string{"/bin/sh", "-c", kube.Idle}}
+	tools := image.Image{Programs: map[string][]byte{runtime.GOARCH: busybox}, Path: "/bin/busybox", Command: []string{"/bin/sh", "-c", kube.Idle}}
 	for _, name := range []string{"sh", "cat", "chroot", "sleep", "true", "ls"} {
 		tools.Links = append(tools.Links, "/bin/"+name)
 	}
-	return tools.Write(archive)
+	built, err := tools.Build()
+	if err != nil {
+		return err
+	}
+	return image.Save(built, kube.ToolsImage, archive)
 }

@@ -42,7 +42,8 @@ type Machine struct {
 // CreateNetwork makes the bridge, with no link out and no default route. The
 // caller must be in the lab's own network and mount namespaces.
 func CreateNetwork() error {
-	return ip("link set lo up", "link add br0 address 02:00:00:00:00:01 type bridge", "addr add "+Gateway+"/24 dev br0", "link set br0 up")
+	return ip("link set lo up", "link add br0 address 02:00:00:00:00:01 type bridge", "addr add "+Gateway+"/24 dev br0",
+		"addr add "+kube.APIService+"/15 dev br0", "link set br0 up")
 }
 
 func ip(commands ...string) error {
@@ -56,10 +57,10 @@ func ip(commands ...string) error {
 
 // Install gives the machine a network and disks, and arms Ignition with userData.
 func (m *Machine) Install(userData, kubeconfig []byte) error {
-	address := fmt.Sprintf("10.213.0.%d", 10+m.Index)
+	address, in := fmt.Sprintf("10.213.0.%d", 10+m.Index), "-n "+m.Name+" "
 	if err := ip(
 		"netns add "+m.Name, fmt.Sprintf("link add v%d master br0 up type veth peer name eth0 netns %s", m.Index, m.Name),
-		"-n "+m.Name+" addr add "+address+"/24 dev eth0", "-n "+m.Name+" link set eth0 up", "-n "+m.Name+" link set lo up",
+		in+"link add br-ex up address "+fmt.Sprintf("02:00:00:00:01:%02x", m.Index)+" type bridge", in+"link set eth0 master br-ex up", in+"addr add "+address+"/24 dev br-ex", in+"link set lo up",
 	); err != nil {
 		return err
 	}

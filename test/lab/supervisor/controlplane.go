@@ -55,7 +55,7 @@ func (c *controlPlane) writeCredentials() error {
 	if c.ca, err = pki.NewAuthority(); err != nil {
 		return err
 	}
-	if c.server, err = c.ca.Server(c.host, "127.0.0.1"); err != nil {
+	if c.server, err = c.ca.Server(c.host, "127.0.0.1", kube.APIService); err != nil {
 		return err
 	}
 	admin, err := c.ca.Client("admin", "system:masters")
@@ -86,7 +86,7 @@ func (c *controlPlane) startAPI(ctx context.Context) error {
 		"--bind-address="+c.host, "--advertise-address="+c.host, "--secure-port="+c.apiPort, "--endpoint-reconciler-type=none",
 		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--client-ca-file=ca.crt",
 		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--admission-control-config-file=admission.yaml",
-		"--allow-privileged", "--enable-priority-and-fairness=false", "--service-cluster-ip-range=10.214.0.0/24", "--service-account-issuer=https://lab.invalid",
+		"--allow-privileged", "--enable-priority-and-fairness=false", "--service-cluster-ip-range="+kube.APIService+"/24", "--service-account-issuer=https://lab.invalid",
 		"--service-account-key-file=server.key", "--service-account-signing-key-file=server.key",
 		"--kubelet-client-certificate=admin.crt", "--kubelet-client-key=admin.key", "--kubelet-preferred-address-types=InternalIP")
 	return kube.Until(ctx, func() error { return c.Core.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() })

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/oc-mco/oc-mco/test/lab/daemon"
+	"github.com/oc-mco/oc-mco/test/lab/kube"
 	"github.com/oc-mco/oc-mco/test/lab/node"
 	"github.com/oc-mco/oc-mco/test/lab/operator"
 )
@@ -95,6 +96,11 @@ func Sandbox(ctx context.Context, dir string) error {
 	}
 	where := addresses{host: node.Gateway, apiPort: "6443", etcdPort: "2379", etcdPeerPort: "2380", serverPort: "22623", forClients: door.Addr().String()}
 	go forward(door, net.JoinHostPort(where.host, where.apiPort))
+	service, err := net.Listen("tcp", kube.APIService+":443")
+	if err != nil {
+		return err
+	}
+	go forward(service, net.JoinHostPort(where.host, where.apiPort))
 	var count atomic.Int32
 	return runCluster(ctx, spec, where, func(_ context.Context, c *controlPlane, _ *operator.Operator) bootFunc {
 		return func(ctx context.Context, order Order, userData []byte) error {

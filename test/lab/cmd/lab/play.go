@@ -27,7 +27,11 @@ func playCommands() []*cobra.Command {
 		{
 			Use: "fetch", Short: "Fetch and cache the lab's tools", Args: cobra.NoArgs,
 			RunE: func(cmd *cobra.Command, _ []string) error {
-				_, err := tools.Fetch(cmd.Context(), lab.RealNodesUnavailable() == "", os.Stderr)
+				realNodes := lab.RealNodesUnavailable() == ""
+				_, err := tools.Fetch(cmd.Context(), realNodes, os.Stderr)
+				if err == nil && realNodes {
+					_, err = tools.Krew(cmd.Context(), os.Stderr)
+				}
 				return err
 			},
 		},

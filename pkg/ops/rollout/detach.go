@@ -1,0 +1,136 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/oc-mco/oc-mco/internal/build"
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/unattended"
+)
+
+const (
+	// readyKey is where a Job's pod writes its version, once it has found that it can drive.
+	readyKey = "oc-mco/driver-version"
+	// leaseKey labels a Job with a checksum of its first Lease.
+	leaseKey = "oc-mco/lease"
+)
+
+func jobFor(options DriverOptions) (unattended.Workload, error) {
+	switch {
+	case !options.Detach:
+		return unattended.Workload{}, nil
+	case len(options.Gates) > 0:
+		return unattended.Workload{}, errors.New("a --gate runs on your workstation; drop it or --detach. --soak and --manual work in a Job")
+	case options.Timeout != 0:
+		return unattended.Workload{}, errors.New("a Job goes on until the rollout has ended; drop --timeout, and see --window and --node-timeout")
+	}
+	name := "rollout-" + rand.String(5)
+	return unattended.New(unattended.Workload{Name: name, Account: "oc-mco-rollout", Image: options.PluginImage, Arguments: []string{"rollout", "drive", name}}, options.ChangeOptions, options.Nodes)
+}
+
+// planJob comes before any other step, so that an image which does not work costs nothing.
+func (r *run) planJob(ctx context.Context) error {
+	if !r.options.Detach {
+		return nil
+	}
+	_, err := r.job.PlanAccount(ctx, r.Plan, r.cluster)
+	r.Add(plan.Step{Description: "Start job/" + r.job.Name + " from " + r.job.Image + ", and wait until it can drive", Do: r.startJob},
+		cluster.Jobs.Permissions(cluster.OwnNamespace, "create", "delete", "watch"), cluster.ConfigMaps.Permissions(cluster.OwnNamespace, "watch"), unattended.StartPermissions)
+	return err
+}
+
+func (r *run) startJob(ctx context.Context) error {
+	jobs, label := r.cluster.Core.BatchV1().Jobs(cluster.OwnNamespace), ondisk.Checksum([]byte(r.Locks[0]))[:16]
+	// We hold their Lease, so these can only be waiting for a run that was killed.
+	earlier, err := jobs.List(ctx, metav1.ListOptions{LabelSelector: leaseKey + "=" + label})
+	if err != nil {
+		return err
+	}
+	for _, job := range earlier.Items {
+		if job.Name != r.job.Name && isActive(&job) && !slices.ContainsFunc(r.history, func(record rolling.Record) bool { return record.Job == job.Name }) {
+			err = errors.Join(err, r.deleteJob(ctx, job.Name))
+		}
+	}
+	if r.jobStarted = true; err == nil {
+		_, err = jobs.Create(ctx, r.job.Job(map[string]string{leaseKey: label}), metav1.CreateOptions{FieldManager: cluster.FieldManager})
+	}
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return r.job.AwaitStart(ctx, r.cluster, cluster.Watched{Kind: cluster.Jobs, Namespace: cluster.OwnNamespace, Name: r.job.Name}, r.jobIsReady)
+}
+
+func (r *run) jobIsReady(view cluster.View, _ []string) (bool, error) {
+	jobs, err := cluster.Seen[metav1.PartialObjectMetadata](view, cluster.Jobs)
+	if len(jobs) == 0 || jobs[0].Annotations[readyKey] == "" {
+		return false, err
+	} else if version := jobs[0].Annotations[readyKey]; version != build.Version() && !r.Skips("image-version") {
+		return false, fmt.Errorf("%s is %s and this plugin is %s, so it might not do all that you asked; use the image of this version, or --skip-check=image-version", r.job.Image, version, build.Version())
+	}
+	return true, nil
+}
+
+func (r *run) handOver(ctx context.Context) error {
+	return r.amend(ctx, func(record *rolling.Record) error {
+		record.Job = r.job.Name
+		return mustRun(*record)
+	})
+}
+
+// awaitTakeover follows the release of the Leases.
+func (r *run) awaitTakeover(ctx context.Context) error {
+	err := r.job.AwaitStart(ctx, r.cluster, storeOf(r.cluster, r.record.Revision).Watched(), func(view cluster.View, _ []string) (bool, error) {
+		now, err := plan.SeenRecord[rolling.Record](view)
+		if now == nil || (now.Driver == r.record.Driver && now.Phase == rolling.Running) {
+			return false, err
+		}
+		r.record = *now
+		return true, nil
+	})
+	if err != nil {
+		return fmt.Errorf("job/%s has the rollout, but has yet to drive it: %w\nIt keeps trying; see `oc mco rollout status -w`", r.job.Name, err)
+	}
+	return nil
+}
+
+// withdrawJob is best effort, since a Job that is handed nothing ends by itself.
+func (r *run) withdrawJob(ctx context.Context) {
+	if r.jobStarted {
+		_ = r.deleteJob(ctx, r.job.Name)
+	}
+}
+
+func (r *run) deleteJob(ctx context.Context, name string) error {
+	err := r.cluster.Core.BatchV1().Jobs(cluster.OwnNamespace).Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// jobActive reports whether a Job has a pod, or will start another. It is false of "".
+func jobActive(ctx context.Context, c *cluster.Cluster, name string) (bool, error) {
+	job, err := cluster.Get[batchv1.Job](ctx, c, cluster.Jobs, cluster.OwnNamespace, name)
+	if cluster.Absent(err) {
+		return false, nil
+	}
+	return err == nil && isActive(job), err
+}
+
+func isActive(job *batchv1.Job) bool {
+	return job.DeletionTimestamp == nil && !slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return c.Status == corev1.ConditionTrue && slices.Contains([]batchv1.JobConditionType{batchv1.JobComplete, batchv1.JobFailed, batchv1.JobSuspended}, c.Type)
+	})
+}

@@ -1,0 +1,49 @@
+//go:build unix
+
+package harness
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/oc-mco/oc-mco/test/fixtures"
+)
+
+// As binds a user to some of the shipped roles, such as "look", and returns the flag that runs a command as that user.
+func (c Cluster) As(roles ...string) string {
+	c.T.Helper()
+	manifest, err := os.ReadFile(fixtures.Checkout("deploy", "roles.yaml"))
+	Must(c.T, err)
+	var list struct{ Items []json.RawMessage }
+	Must(c.T, yaml.Unmarshal(manifest, &list))
+	for _, role := range list.Items {
+		Must(c.T, c.Apply(c.Ctx(), role))
+	}
+	user := strings.Join(roles, "-and-")
+	for _, role := range roles {
+		Must(c.T, c.Apply(c.Ctx(), fmt.Appendf(nil, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %[1]s-has-%[2]s},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: oc-mco-%[2]s}, subjects: [{kind: User, name: %[1]s}]}`, user, role)))
+		c.Eventually(func() error {
+			review, err := c.Core.AuthorizationV1().SubjectAccessReviews().Create(c.Ctx(), &authorizationv1.SubjectAccessReview{
+				Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: ownRight[role]},
+			}, metav1.CreateOptions{})
+			if err == nil && !review.Status.Allowed {
+				err = errors.New("the server has yet to take up the role " + role)
+			}
+			return err
+		})
+	}
+	return " --as " + user + " "
+}
+
+// ownRight tells each role from those that it does not include.
+var ownRight = map[string]*authorizationv1.ResourceAttributes{
+	"look": {Verb: "list", Resource: "nodes"}, "change": {Verb: "patch", Resource: "nodes"}, "node-access": {Verb: "create", Resource: "pods"},
+}

@@ -1,0 +1,153 @@
+//go:build linux
+
+package nodes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/oc-mco/oc-mco/pkg/ops/reset"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
+	"github.com/oc-mco/oc-mco/test/e2e/harness"
+	"github.com/oc-mco/oc-mco/test/lab"
+	"github.com/oc-mco/oc-mco/test/lab/kube"
+)
+
+const detached = " --yes --detach --plugin-image localhost/oc-mco:dev "
+
+// onWorkers has the plugin's pods run on the nodes that they are to reboot. Each test starts without their roles and accounts.
+func onWorkers(c harness.Cluster) {
+	for _, node := range []string{"worker-0", "worker-1"} {
+		archive, err := os.Open(harness.Bin("lab-images", "oc-mco.tar"))
+		harness.Must(c.T, err)
+		load, err := c.Console(c.Ctx(), node, "sh", "-c", "ctr -n k8s.io images ls -q | grep -q /oc-mco: || ctr -n k8s.io images import -")
+		harness.Must(c.T, err)
+		load.Stdin = archive
+		harness.Must(c.T, errors.Join(load.Run(), archive.Close()))
+	}
+	taint := "taint nodes -l " + kube.NodeRole + "master full:NoSchedule"
+	c.Kubectl(taint).Succeeds()
+	c.Kubectl("delete clusterroles --ignore-not-found oc-mco-change oc-mco-node-access").Succeeds()
+	c.T.Cleanup(func() {
+		c.Kubectl("delete jobs,deployments,pods --all -n oc-mco").Succeeds()
+		c.Kubectl(taint + "-").Succeeds()
+		c.ForgetRollouts()
+	})
+}
+
+// hosts returns a function that lists the nodes which the plugin's pods have been on since.
+func hosts(c harness.Cluster) func() []string {
+	ctx, stop := context.WithCancel(c.T.Context())
+	stream, err := c.Core.CoreV1().Pods("oc-mco").Watch(ctx, metav1.ListOptions{})
+	harness.Must(c.T, err)
+	seen := make(chan []string, 1)
+	go func() {
+		nodes := map[string]bool{}
+		for event := range stream.ResultChan() {
+			if pod, isPod := event.Object.(*corev1.Pod); isPod && event.Type == watch.Modified && pod.Status.Phase == corev1.PodRunning {
+				nodes[pod.Spec.NodeName] = true
+			}
+		}
+		seen <- slices.Sorted(maps.Keys(nodes))
+	}()
+	return func() []string {
+		stop()
+		return <-seen
+	}
+}
+
+func isFinishedByItsJob(c harness.Cluster, line string) {
+	c.T.Helper()
+	boots, ranOn := c.CountReboots(), hosts(c)
+	job := harness.Decode[rollout.Result](c.T, c.OC(line+" -o json"+detached).Succeeds().Out()).Rollout.Job
+	c.OC(line + detached).Succeeds("job/" + job + " drives it")
+	c.OC(line+" --yes").Fails("job/"+job+" drives revision 1", "oc delete job")
+
+	c.OC("mco rollout status -w"+c.As("look")).Succeeds("Revision 1: succeeded", "job-name="+job)
+	c.Kubectl("wait -n oc-mco --for condition=Complete job/" + job).Succeeds()
+	harness.Equal(c.T, "reboots", boots(), "worker-0 worker-1")
+	harness.Equal(c.T, "the nodes that it ran on", fmt.Sprint(ranOn()), "[worker-0 worker-1]")
+	c.NothingHeld()
+}
+
+func TestADetachedRolloutOutlivesTheEvictionOfItsDriver(t *testing.T) {
+	c := harness.Use(t, shared)
+	onWorkers(c)
+	// That is faster than the operator, which goes one node at a time.
+	t.Cleanup(func() { c.OC("mco rollout undo --yes --max-unavailable 2").Succeeds() })
+	start := "mco rollout start -f " + harness.File(t, "change.yaml", lab.FileConfig("70-rollout-detached", "worker", "/etc/detached", "yes"))
+	c.OC(start+" --yes --detach --plugin-image "+agentImage).Fails("job", "No rollout was started")
+	harness.Equal(t, "left by a wrong image", c.Kubectl("get jobs,mc -A -o name --ignore-not-found -l oc-mco/lease").Succeeds().Out(), "")
+	harness.Equal(t, "applied with a wrong image", c.Config("70-rollout-detached") != nil, false)
+
+	isFinishedByItsJob(c, start)
+	harness.Equal(t, "the file", c.On("worker-0", "cat /etc/detached")+c.On("worker-1", "cat /etc/detached"), "yesyes")
+	c.NothingLeft()
+}
+
+func TestADetachedRestartOutlivesTheRebootUnderItsDriver(t *testing.T) {
+	harness.Slow(t)
+	c := harness.Use(t, shared)
+	onWorkers(c)
+	isFinishedByItsJob(c, "mco rollout restart pool/worker --via daemon")
+}
+
+func TestAJobKeepsAPauseAndIsSteeredFromAnywhere(t *testing.T) {
+	harness.Slow(t)
+	c := harness.Use(t, shared)
+	onWorkers(c)
+	start := "mco rollout start --manual -f " + harness.File(t, "change.yaml", lab.FileConfig("70-rollout-quiet", "worker", quietFile, "a: b"))
+	// It begins on a workstation, and is then left to a Job.
+	local := c.OC(start + " --yes")
+	c.AwaitOutput(local, "promot")
+	c.OC("mco rollout resume" + detached).Fails("Ctrl-C")
+	harness.Must(t, local.Process.Signal(os.Interrupt))
+	local.Fails()
+	c.OC("mco rollout resume" + detached).Succeeds("drives it")
+
+	c.OC("mco rollout pause").Succeeds()
+	c.OC("mco rollout promote").Succeeds()
+	state := func() rollout.Rollout {
+		return harness.Decode[rollout.Rollout](t, c.OC("mco rollout status -o json").Exits(1).Out())
+	}
+	first, watcher := state().Driver, c.OC("mco rollout status -w")
+	c.Kubectl("delete pods -n oc-mco --all").Succeeds()
+	c.Eventually(func() error {
+		if now := state(); now.Driver == first {
+			harness.Equal(t, "the state between two pods", now.State, rollout.Paused)
+			return errors.New("no other pod drives it")
+		}
+		return nil
+	})
+	harness.Equal(t, "state and progress under the next pod", fmt.Sprint(state().State, state().Passed), "paused1")
+	c.OC("mco rollout resume").Succeeds()
+	watcher.Succeeds("has to start another pod", "Revision 1: succeeded")
+}
+
+func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
+	c := harness.Use(t, shared)
+	onWorkers(c)
+	const install = "mco reset --requested --watch --via daemon --timeout 80s"
+	c.OC(install+" --yes --detach --plugin-image localhost/absent:dev").Fails("ErrImagePull", "No Deployment is left")
+	objects := c.OC(install + detached + "--dry-run -o yaml").Succeeds().Out()
+	c.Kubectl("apply --dry-run=server -f "+harness.File(t, "objects.yaml", objects)).Succeeds("deployment.apps/oc-mco-reset created", "serviceaccount/oc-mco-reset")
+	c.OC(install + detached + c.As("change")).Succeeds("deployment/oc-mco-reset serves")
+
+	own := c.Kubectl("get pods -n oc-mco --field-selector status.phase=Running -o jsonpath={.items[0].spec.nodeName}").Succeeds().Out()
+	boots := c.CountReboots()
+	annotate(c, own, reset.RequestKey, "true")
+	c.Await(own, func(node *corev1.Node) bool { return node.Annotations[reset.RequestKey] == "" })
+	outcome := harness.Decode[reset.Outcome](t, c.Node(own).Annotations[reset.OutcomeKey])
+	harness.Equal(t, "the outcome, with "+outcome.Message, outcome.Result, reset.Succeeded)
+	harness.Equal(t, "reboots", boots(), own)
+	c.NothingHeld()
+}

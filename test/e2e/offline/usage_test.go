@@ -1,0 +1,87 @@
+//go:build unix
+
+package offline
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/oc-mco/oc-mco/test/e2e/harness"
+	"github.com/oc-mco/oc-mco/test/fixtures"
+)
+
+// commands has a valid line for each command that uses a cluster. The reference shows that none is left out.
+func commands(t *testing.T) map[string]string {
+	change := " -f " + fixtures.Vector("preview/new-file.yaml")
+	arguments := map[string]string{
+		"blame": "pool/worker", "diff": "pool/worker", "show": "pool/worker", "preview": change, "drift": "--all", "reset": "node/a", "backup": filepath.Join(t.TempDir(), "a"),
+		"agent install": "--all", "agent uninstall": "--all", "rollout start": change, "rollout restart": "pool/worker",
+		"pool create": "a", "pool user-data": "a", "pool pause": "a", "pool unpause": "a", "pool delete": "a", "pool add-node": "a b", "pool remove-node": "a b", "pool migrate": "--from a --to b",
+	}
+	reference, err := os.ReadFile(fixtures.Checkout("docs", "commands.md"))
+	harness.Must(t, err)
+	lines := map[string]string{}
+	for _, row := range regexp.MustCompile(`(?m)^\| \[(.*?)\]`).FindAllStringSubmatch(string(reference), -1) {
+		lines[row[1]] = row[1] + " " + arguments[row[1]]
+	}
+	harness.Equal(t, "the reference lists the commands", len(lines) > 30, true)
+	return lines
+}
+
+func TestEveryCommandSaysWhatToDoAboutATypoOrAClusterThatIsNotThere(t *testing.T) {
+	refusing := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusForbidden)
+		fmt.Fprint(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","code":403,"reason":"Forbidden","message":"things is forbidden: User \"a\" cannot list resource \"things\""}`)
+	}))
+	defer refusing.Close()
+	gone := httptest.NewServer(nil)
+	gone.Close()
+	for name, line := range commands(t) {
+		run(t, name[:len(name)-1]+"x").Fails("did you mean")
+		run(t, line+" --dry-rnu").Fails("--dry-rnu", "mco "+name+" --help")
+		if name == "version" || name == "roles" || name == "setup" {
+			continue
+		}
+		run(t, line).Fails("oc login")
+		run(t, line+" --server "+gone.URL).Fails("cannot reach", "check your connection")
+		run(t, line+" --insecure-skip-tls-verify --token a --server "+refusing.URL).Fails("mco roles")
+	}
+	run(t, "version").Succeeds("Plugin:", "Agent:", "oc login")
+	run(t, "version --server "+gone.URL).Succeeds("Plugin:", "Not read")
+}
+
+func TestDetachRefusesWhatNeedsTheWorkstation(t *testing.T) {
+	const image = " --detach --plugin-image registry.example.com/oc-mco:1 --dry-run "
+	start := "rollout start -f " + fixtures.Vector("preview/new-file.yaml")
+	run(t, start+image+"--offline", healthy).Succeeds("Create serviceaccount/oc-mco-rollout", "Leave the nodes to job/rollout-")
+	for flags, why := range map[string]string{
+		"--gate true": "runs on your workstation", "--via ssh": "SSH needs your workstation", "--ssh-jump a": "SSH needs your workstation", "--agent-binary a": "on your workstation",
+		"--on-failure undo": "a Job has none", "--timeout 1h": "drop --timeout", "--plugin-image=": "make image", "--plugin-image A:B:C": "use a name such as",
+	} {
+		run(t, start+image+flags+" --offline", healthy).Fails(why)
+	}
+	run(t, start+" --plugin-image a").Fails("is for --detach")
+	run(t, "reset --requested"+image+"--offline", healthy).Fails("add --watch")
+	run(t, "reset --requested --watch --ssh-key /dev/null"+image+"--offline", healthy).Fails("SSH needs your workstation")
+	run(t, "reset --all"+image).Fails("is for --requested")
+}
+
+func TestSetupReplacesNoOtherProgram(t *testing.T) {
+	other := harness.File(t, "kubectl-mco", "#!/bin/sh")
+	dir := filepath.Dir(other)
+	run(t, "setup --dir", dir).Fails(other + " is another program")
+	left, _ := os.ReadDir(dir)
+	harness.Equal(t, "files after the refusal", len(left), 1)
+	harness.Must(t, errors.Join(os.Remove(other), os.Symlink("gone", other)))
+	run(t, "setup --dir", dir).Succeeds("linked "+other, "add "+dir+" to PATH")
+	run(t, "setup -o json --dir", dir).Succeeds(`"linked": []`)
+	run(t, "setup --dir", filepath.Join(dir, "absent")).Fails("choose a folder")
+	harness.Start(t, nil, filepath.Join(dir, "oc_complete-mco"), "status", "--offline", healthy, "pool/m").Succeeds("pool/master")
+}
