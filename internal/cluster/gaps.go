@@ -15,6 +15,8 @@ type Gap struct {
 	Why  string `json:"why"`
 }
 
+const forbidden = "you may not read them"
+
 // Gaps collects what could not be read. It is safe for concurrent use.
 type Gaps struct {
 	mutex sync.Mutex
@@ -31,7 +33,7 @@ func (g *Gaps) Note(what string, err error) (known bool) {
 	case errors.Is(err, ErrNotCaptured):
 		why = ErrNotCaptured.Error()
 	case apierrors.IsForbidden(err):
-		why = "you may not read them"
+		why = forbidden
 	default:
 		why = err.Error()
 	}
@@ -60,4 +62,12 @@ func (g *Gaps) Why(what string) string {
 		}
 	}
 	return ""
+}
+
+// Advice says how to close the gaps: with rights, or with a dump of these resources.
+func (g *Gaps) Advice(resources string) string {
+	if slices.ContainsFunc(g.List(), func(gap Gap) bool { return gap.Why == forbidden }) {
+		return "ask a cluster administrator for the role oc-mco-look, which `oc mco roles` prints"
+	}
+	return "it needs what `oc get " + resources + " -o yaml` prints"
 }

@@ -15,8 +15,8 @@ const (
 	mostDeflation = 1100
 	// Manifests may weigh freeWeight, and weightPerByte for each packed byte.
 	freeWeight, weightPerByte = 96 << 20, 600
-	// valueWeight is roughly the memory that parsing takes for one value.
-	valueWeight = 100
+	// valueWeight is roughly the memory that parsing takes for one value, and textWeight for each byte of it.
+	valueWeight, textWeight = 100, 2
 	// mostAliased is how much aliases may add to a document.
 	mostAliased = 16 << 20
 )
@@ -36,7 +36,7 @@ func (x *expansion) weigh(data []byte) error {
 	if x == nil {
 		return nil
 	}
-	x.weight += int64(len(data))
+	x.weight += textWeight * int64(len(data))
 	for _, separator := range []string{"\n", ",", "- "} {
 		x.weight += valueWeight * int64(bytes.Count(data, []byte(separator)))
 	}

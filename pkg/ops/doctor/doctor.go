@@ -66,7 +66,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		return nil, err
 	}
 	if !s.Captured.Pools && !s.Captured.Nodes && len(r.facts.Secrets) == 0 {
-		return nil, errors.New("there is nothing to examine (" + r.gaps.Why(cluster.Pools.Resource) + "; " + r.gaps.Why(cluster.Nodes.Resource) + "); it needs what `oc get mcp,mc,nodes -o yaml` prints")
+		return nil, errors.New("there is nothing to examine (" + r.gaps.Why(cluster.Pools.Resource) + "; " + r.gaps.Why(cluster.Nodes.Resource) + "); " + r.gaps.Advice("mcp,mc,nodes"))
 	}
 	if options.ReadNodes {
 		if err := r.readDisks(ctx, options); err != nil {

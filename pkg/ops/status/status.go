@@ -131,7 +131,7 @@ func start(ctx context.Context, c *cluster.Cluster, options Options) (*reporter,
 	if beside.Wait(); err != nil {
 		return nil, nil, err
 	} else if !s.Captured.Pools && !s.Captured.Nodes {
-		return nil, nil, fmt.Errorf("there is nothing to show (%s; %s); it needs what `oc get mcp,nodes -o yaml` prints", gaps.Why(cluster.Pools.Resource), gaps.Why(cluster.Nodes.Resource))
+		return nil, nil, fmt.Errorf("there is nothing to show (%s; %s); %s", gaps.Why(cluster.Pools.Resource), gaps.Why(cluster.Nodes.Resource), gaps.Advice("mcp,nodes"))
 	}
 	if err := lookup.Exists(s, options.Pool, options.Node); err != nil {
 		return nil, nil, err

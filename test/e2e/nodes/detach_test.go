@@ -3,17 +3,13 @@
 package nodes
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
@@ -44,30 +40,9 @@ func onWorkers(c harness.Cluster) {
 	})
 }
 
-// hosts returns a function that lists the nodes which the plugin's pods have been on since.
-func hosts(c harness.Cluster) func() []string {
-	ctx, stop := context.WithCancel(c.T.Context())
-	stream, err := c.Core.CoreV1().Pods("oc-mco").Watch(ctx, metav1.ListOptions{})
-	harness.Must(c.T, err)
-	seen := make(chan []string, 1)
-	go func() {
-		nodes := map[string]bool{}
-		for event := range stream.ResultChan() {
-			if pod, isPod := event.Object.(*corev1.Pod); isPod && event.Type == watch.Modified && pod.Status.Phase == corev1.PodRunning {
-				nodes[pod.Spec.NodeName] = true
-			}
-		}
-		seen <- slices.Sorted(maps.Keys(nodes))
-	}()
-	return func() []string {
-		stop()
-		return <-seen
-	}
-}
-
 func isFinishedByItsJob(c harness.Cluster, line string) {
 	c.T.Helper()
-	boots, ranOn := c.CountReboots(), hosts(c)
+	boots := c.CountReboots()
 	job := harness.Decode[rollout.Result](c.T, c.OC(line+" -o json"+detached).Succeeds().Out()).Rollout.Job
 	c.OC(line + detached).Succeeds("job/" + job + " drives it")
 	c.OC(line+" --yes").Fails("job/"+job+" drives revision 1", "oc delete job")
@@ -75,7 +50,9 @@ func isFinishedByItsJob(c harness.Cluster, line string) {
 	c.OC("mco rollout status -w"+c.As("look")).Succeeds("Revision 1: succeeded", "job-name="+job)
 	c.Kubectl("wait -n oc-mco --for condition=Complete job/" + job).Succeeds()
 	harness.Equal(c.T, "reboots", boots(), "worker-0 worker-1")
-	harness.Equal(c.T, "the nodes that it ran on", fmt.Sprint(ranOn()), "[worker-0 worker-1]")
+	ended, err := c.Core.BatchV1().Jobs("oc-mco").Get(c.Ctx(), job, metav1.GetOptions{})
+	harness.Must(c.T, err)
+	harness.Equal(c.T, "it lost a pod with its node", ended.Status.Failed > 0, true)
 	c.NothingHeld()
 }
 

@@ -44,14 +44,16 @@ func TestEveryCommandSaysWhatToDoAboutATypoOrAClusterThatIsNotThere(t *testing.T
 	gone := httptest.NewServer(nil)
 	gone.Close()
 	for name, line := range commands(t) {
-		run(t, name[:len(name)-1]+"x").Fails("did you mean")
-		run(t, line+" --dry-rnu").Fails("--dry-rnu", "mco "+name+" --help")
-		if name == "version" || name == "roles" || name == "setup" {
-			continue
-		}
-		run(t, line).Fails("oc login")
-		run(t, line+" --server "+gone.URL).Fails("cannot reach", "check your connection")
-		run(t, line+" --insecure-skip-tls-verify --token a --server "+refusing.URL).Fails("mco roles")
+		t.Run(name, func(t *testing.T) {
+			run(t, name[:len(name)-1]+"x").Fails("did you mean")
+			run(t, line+" --dry-rnu").Fails("--dry-rnu", "mco "+name+" --help")
+			if name == "version" || name == "roles" || name == "setup" {
+				return
+			}
+			run(t, line).Fails("oc login")
+			run(t, line+" --server "+gone.URL).Fails("cannot reach", "check your connection")
+			run(t, line+" --insecure-skip-tls-verify --token a --server "+refusing.URL).Fails("mco roles")
+		})
 	}
 	run(t, "version").Succeeds("Plugin:", "Agent:", "oc login")
 	run(t, "version --server "+gone.URL).Succeeds("Plugin:", "Not read")
