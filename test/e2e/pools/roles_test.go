@@ -28,7 +28,7 @@ func TestTheLookingRoleIsEnoughToLookAndCanNeitherWriteNorExec(t *testing.T) {
 		said := c.OC("mco " + line + look).Succeeds().Said()
 		harness.Equal(t, line+" had to do without something", strings.Contains(said, "Not read"), false)
 	}
-	harness.Equal(t, "what doctor did without", fmt.Sprint(harness.Decode[doctor.Result](t, c.OC("mco doctor -o json"+look).Succeeds().Out()).Unread), "[{secrets you may not read them}]")
+	harness.Equal(t, "what doctor did without", fmt.Sprint(harness.Decode[doctor.Result](t, c.OC("mco doctor -o json"+look).Succeeds().Out()).Unread), "[{user-data secrets you may not read them}]")
 
 	rules, err := c.Core.RbacV1().ClusterRoles().Get(c.Ctx(), "oc-mco-look", metav1.GetOptions{})
 	harness.Must(t, err)
