@@ -13,7 +13,11 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/plugin"
 )
 
+// ballast is never touched, so it takes no memory. It spares a short run the first dozen rounds of the garbage collector.
+var ballast []byte //nolint:unused // It only has to exist.
+
 func main() {
+	ballast = make([]byte, 24<<20)
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	// Under nohup, a lost terminal must not interrupt the work.
 	if !signal.Ignored(syscall.SIGHUP) {

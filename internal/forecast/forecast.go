@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"sync"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
 
@@ -107,10 +108,23 @@ func Of(cluster Cluster, proposal Proposal, showSecrets bool) ([]Pool, []Warning
 	f.before, f.after = byName(cluster.Bodies), byName(after)
 	f.next = &mco.Snapshot{Nodes: cluster.Nodes, Pools: PoolsAfter(cluster.Pools, proposal)}
 	f.warnOfProposal()
-	pools := []Pool{}
+	pools, warnings := make([]Pool, len(f.next.Pools)), make([][]Warning, len(f.next.Pools))
 	members := f.next.MembersByPool()
-	for _, pool := range f.next.Pools {
-		pools = append(pools, f.forecastPool(pool, members[pool]))
+	// A render takes long enough to be worth a core.
+	var group sync.WaitGroup
+	for i, pool := range f.next.Pools {
+		own := *f
+		own.warnings = nil
+		group.Go(func() {
+			pools[i] = own.forecastPool(pool, members[pool])
+			warnings[i] = own.warnings
+		})
+	}
+	group.Wait()
+	for _, warning := range slices.Concat(warnings...) {
+		if !slices.Contains(f.warnings, warning) {
+			f.warnings = append(f.warnings, warning)
+		}
 	}
 	return pools, f.warnings
 }

@@ -106,8 +106,7 @@ func (p *poolForecast) render(target *mco.Config) {
 		return
 	}
 	p.warnOfSources()
-	present, _ := p.renderer.render(p.Name, p.old)
-	if !p.isNew && (target.HoldsContentOf(next.Name) || (present != nil && present.Name == next.Name)) {
+	if !p.isNew && (target.HoldsContentOf(next.Name) || (!p.Exact && p.rendersAlready(next))) {
 		p.Verdict, p.Rendered = Unchanged, p.Current
 		return
 	}
@@ -131,6 +130,11 @@ func (p *poolForecast) render(target *mco.Config) {
 	if p.Verdict == OK {
 		p.remark(target, next)
 	}
+}
+
+func (p *poolForecast) rendersAlready(next *mco.Config) bool {
+	present, err := p.renderer.render(p.Name, p.old)
+	return err == nil && present.Name == next.Name
 }
 
 // remark adds what limits the forecast.

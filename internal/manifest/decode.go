@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -112,7 +111,17 @@ func yamlError(text []byte, lines int) error {
 	return errors.New(message)
 }
 
-var documentStart = regexp.MustCompile(`(?m)^---(?:[ \t\r]|$)`)
+// documentEnds finds each line that is or starts with "---", and the end of data. A regexp is too slow for a must-gather.
+func documentEnds(data []byte) (offsets []int) {
+	offset := 0
+	for line := range bytes.Lines(data) {
+		if rest, ok := bytes.CutPrefix(line, []byte("---")); ok && (len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\r\n")) {
+			offsets = append(offsets, offset)
+		}
+		offset += len(line)
+	}
+	return append(offsets, len(data))
+}
 
 func documentsOf(data []byte) ([]document, error) {
 	var jsonErr error
@@ -153,8 +162,8 @@ func jsonDocuments(data []byte) ([]document, error) {
 func yamlDocuments(data []byte) ([]document, error) {
 	var documents []document
 	start, lines := 0, 0
-	for _, boundary := range append(documentStart.FindAllIndex(data, -1), []int{len(data)}) {
-		text := data[start:boundary[0]]
+	for _, end := range documentEnds(data) {
+		text := data[start:end]
 		if !bytes.HasPrefix(text, []byte("%YAML")) {
 			value, err := toJSON(text)
 			if err != nil {
@@ -162,7 +171,7 @@ func yamlDocuments(data []byte) ([]document, error) {
 			}
 			documents = append(documents, document{value, position{text: text, linesBefore: lines}})
 		}
-		start, lines = boundary[0], lines+linesIn(text)
+		start, lines = end, lines+linesIn(text)
 	}
 	return documents, nil
 }

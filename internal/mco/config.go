@@ -3,9 +3,12 @@
 package mco
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
+	"sync"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +24,25 @@ type Config struct {
 	metav1.ObjectMeta
 	Spec    mcfgv1.MachineConfigSpec
 	RawSpec json.RawMessage
+	// known is nil in a Config that was put together by hand.
+	known *derived
+}
+
+// derived keeps what is slow to work out of a spec. A copy of the Config may have been given another.
+type derived struct {
+	spec, config []byte
+	ignition     func() (*ignition.Config, error)
+	hashes       func() []string
+}
+
+func (c *Config) derive() *derived {
+	if c.known != nil && bytes.Equal(c.known.spec, c.RawSpec) && bytes.Equal(c.known.config, c.Spec.Config.Raw) {
+		return c.known
+	}
+	d := &derived{spec: c.RawSpec, config: c.Spec.Config.Raw}
+	d.ignition = sync.OnceValues(func() (*ignition.Config, error) { return ignition.Parse(d.config) })
+	d.hashes = sync.OnceValue(func() []string { return ondisk.SpecHashes(d.spec) })
+	return d
 }
 
 type configDocument struct {
@@ -37,9 +59,11 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 	}
 	*c = Config{ObjectMeta: document.Metadata, RawSpec: document.Spec}
 	// From the top again, so that an error has the field's whole path.
-	return kjson.Unmarshal(data, &struct {
+	err := kjson.Unmarshal(data, &struct {
 		Spec *mcfgv1.MachineConfigSpec `json:"spec"`
 	}{&c.Spec})
+	c.known = c.derive()
+	return err
 }
 
 // MarshalJSON writes a whole MachineConfig with the spec as it was read.
@@ -50,7 +74,7 @@ func (c *Config) MarshalJSON() ([]byte, error) {
 
 // Ignition parses spec.config.
 func (c *Config) Ignition() (*ignition.Config, error) {
-	parsed, err := ignition.Parse(c.Spec.Config.Raw)
+	parsed, err := c.derive().ignition()
 	if err != nil {
 		return nil, fmt.Errorf("machineconfig/%s: spec.config: %w", c.Name, err)
 	}
@@ -73,7 +97,7 @@ func (c *Config) Entries() ([]ondisk.Entry, error) {
 // HoldsContentOf reports whether the spec hashes to the given rendered name.
 func (c *Config) HoldsContentOf(name string) bool {
 	_, hash, ok := ondisk.SplitRenderedName(name)
-	return ok && ondisk.SpecMatches(c.RawSpec, hash)
+	return ok && slices.Contains(c.derive().hashes(), hash)
 }
 
 // Release is the OpenShift version that rendered the config, or "".

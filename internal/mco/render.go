@@ -54,7 +54,9 @@ func Render(pool string, sources []*Config, defaults RenderDefaults, dialect Dia
 	if spec.OSImageURL != defaults.OSImage {
 		annotations[ondisk.OSImageOverriddenKey] = "true"
 	}
-	return &Config{ObjectMeta: metav1.ObjectMeta{Name: ondisk.RenderedName(pool, hash), Annotations: annotations}, Spec: spec, RawSpec: raw}, nil
+	rendered := &Config{ObjectMeta: metav1.ObjectMeta{Name: ondisk.RenderedName(pool, hash), Annotations: annotations}, Spec: spec, RawSpec: raw}
+	rendered.known = rendered.derive()
+	return rendered, nil
 }
 
 // InMergeOrder sorts sources so that later ones win.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"sigs.k8s.io/yaml"
 )
@@ -39,23 +40,27 @@ func SpecHash(spec []byte) (string, error) {
 }
 
 // SpecMatches reports whether spec is the content that hash names.
-func SpecMatches(spec []byte, hash string) bool {
+func SpecMatches(spec []byte, hash string) bool { return slices.Contains(SpecHashes(spec), hash) }
+
+// SpecHashes lists those that a config with this spec may be named by. A malformed one has none.
+func SpecHashes(spec []byte) (hashes []string) {
 	fields, err := specFields(spec)
 	if err != nil {
-		return false
+		return nil
 	}
-	if got, err := hashFields(fields); err == nil && got == hash {
-		return true
+	add := func() {
+		if hash, err := hashFields(fields); err == nil {
+			hashes = append(hashes, hash)
+		}
 	}
 	// A config rendered before 4.12 was hashed without this field, and a newer
 	// daemon adds it, empty, to its copy on disk.
 	const addedLater = "baseOSExtensionsContainerImage"
-	if fields[addedLater] != "" {
-		return false
+	if add(); fields[addedLater] == "" {
+		delete(fields, addedLater)
+		add()
 	}
-	delete(fields, addedLater)
-	got, err := hashFields(fields)
-	return err == nil && got == hash
+	return hashes
 }
 
 // specFields decodes generically because every key counts, known or not.
