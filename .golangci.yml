@@ -38,7 +38,7 @@ linters:
             - {pkg: github.com/oc-mco/oc-mco, desc: only ondisk and ignition lie below}
             - {pkg: k8s.io/client-go, desc: the rules are pure}
         reports:
-          files: ["**/internal/diagnosis/**", "**/internal/forecast/**", "**/internal/configdiff/**", "**/internal/machineapi/**", "**/internal/redact/**", "**/internal/rolling/**", "**/internal/instancestorage/**"]
+          files: ["**/internal/diagnosis/**", "**/internal/forecast/**", "**/internal/configdiff/**", "**/internal/machineapi/**", "**/internal/redact/**", "**/internal/rolling/**", "**/internal/instancestorage/**", "**/internal/snippet/**"]
           deny:
             - {pkg: github.com/oc-mco/oc-mco/internal/cluster, desc: the rules are pure}
             - {pkg: github.com/oc-mco/oc-mco/internal/host, desc: the rules are pure}

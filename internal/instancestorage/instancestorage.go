@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/snippet"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
@@ -75,7 +76,7 @@ func CheckMounts(folder string, config *ignition.Config) error {
 
 // Config is the Ignition config for exactly that many disks, whose links match the patterns.
 func Config(folder string, disks int, patterns []string) ([]byte, error) {
-	return ignition.Service(Unit, fmt.Sprintf(unit, folder, path.Dir(folder), disks, strings.Join(patterns, " ")), Program, script)
+	return snippet.Service(Unit, fmt.Sprintf(unit, folder, path.Dir(folder), disks, strings.Join(patterns, " ")), Program, script)
 }
 
 // In reports whether a config needs ephemeral disks.

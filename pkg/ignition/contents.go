@@ -3,6 +3,7 @@ package ignition
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -11,14 +12,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/vincent-petithory/dataurl"
 )
 
-// MaxFileSize is the most that one file may decode to.
-const MaxFileSize = 64 << 20
+// maxFileSize is the most that one file may decode to.
+const maxFileSize = 64 << 20
 
 // maxConfigSize is the most that all files of a config may decode to.
-const maxConfigSize = 2 * MaxFileSize
+const maxConfigSize = 2 * maxFileSize
 
 // ErrRemoteSource marks contents that live at a URL, which is never fetched.
 var ErrRemoteSource = errors.New("the contents are at a remote URL")
@@ -131,13 +133,13 @@ func decode(source, compression string) ([]byte, error) {
 		return nil, err
 	}
 	contents, err := io.ReadAll(reader)
-	if len(contents) > MaxFileSize {
-		return nil, fmt.Errorf("the contents exceed the limit of %d MiB", MaxFileSize>>20)
+	if len(contents) > maxFileSize {
+		return nil, fmt.Errorf("the contents exceed the limit of %d MiB", maxFileSize>>20)
 	}
 	return contents, err
 }
 
-// open reads one byte past MaxFileSize.
+// open reads one byte past maxFileSize.
 func open(source, compression string) (io.Reader, error) {
 	if !strings.HasPrefix(source, "data:") {
 		return nil, ErrRemoteSource
@@ -152,7 +154,7 @@ func open(source, compression string) (io.Reader, error) {
 			return nil, fmt.Errorf("compression is gzip, but the contents are not: %w", err)
 		}
 	}
-	return io.LimitReader(reader, MaxFileSize+1), nil
+	return io.LimitReader(reader, maxFileSize+1), nil
 }
 
 // checkTotalSize keeps many small bombs from adding up. A file that fails by itself is for Contents to report.
@@ -176,4 +178,13 @@ func (c *Config) checkTotalSize() error {
 		}
 	}
 	return nil
+}
+
+// Hashed reports whether a file has a verification hash.
+func (c *Config) Hashed(path string) bool {
+	return slices.ContainsFunc(c.lifted.Storage.Files, func(f types.File) bool { return f.Path == path && f.Contents.Verification.Hash != nil })
+}
+
+func dataURL(contents []byte) string {
+	return "data:;base64," + base64.StdEncoding.EncodeToString(contents)
 }

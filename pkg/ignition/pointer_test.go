@@ -81,7 +81,7 @@ func TestRealPointers(t *testing.T) {
 func TestAGzipBombIsRefused(t *testing.T) {
 	var zipped bytes.Buffer
 	writer, _ := gzip.NewWriterLevel(&zipped, gzip.BestSpeed)
-	if _, err := writer.Write(make([]byte, MaxFileSize+1)); err != nil || writer.Close() != nil {
+	if _, err := writer.Write(make([]byte, maxFileSize+1)); err != nil || writer.Close() != nil {
 		t.Fatal(err)
 	}
 	file := File{Path: "/bomb", source: "data:;base64," + base64.StdEncoding.EncodeToString(zipped.Bytes()), compression: "gzip"}

@@ -16,7 +16,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/redact"
-	"github.com/oc-mco/oc-mco/pkg/ignition"
+	"github.com/oc-mco/oc-mco/internal/snippet"
 )
 
 // adoptedKey marks a MachineConfig that an adoption made, and holds its path.
@@ -150,10 +150,10 @@ func (a *adopter) configFor(e edit, item configdiff.Item, hashed bool) (*mco.Con
 		}
 		labels = selector.MatchLabels
 	}
-	raw, err := ignition.OneFile(e.Path, e.Mode, e.Contents, hashed)
+	raw, err := snippet.File(e.Path, e.Mode, e.Contents, hashed)
 	if item.Kind != configdiff.File {
 		unit, dropin, _ := strings.Cut(item.Name, ".d/")
-		raw, err = ignition.OneUnit(unit, dropin, string(e.Contents))
+		raw, err = snippet.Unit(unit, dropin, string(e.Contents))
 	}
 	if err != nil {
 		return nil, err

@@ -1,19 +1,19 @@
-package ignition
+// Package snippet writes the small Ignition configs that go into our own MachineConfigs.
+package snippet
 
 import (
 	"crypto/sha512"
 	"encoding/base64"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/clarketm/json"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 )
 
-// OneFile is a config of spec 3.2, which every supported release reads, that writes one file.
+// File is a config of spec 3.2, which every supported release reads, that writes one file.
 // Set hashed if the file that it replaces has a verification hash, which it would otherwise inherit.
-func OneFile(path string, mode fs.FileMode, contents []byte, hashed bool) ([]byte, error) {
+func File(path string, mode fs.FileMode, contents []byte, hashed bool) ([]byte, error) {
 	entry := types.File{Node: types.Node{Path: path, Overwrite: new(true)}}
 	// Before OpenShift 4.20 a file inherits the compression of the one it replaces.
 	entry.Contents, entry.Mode = types.Resource{Source: new(dataURL(contents)), Compression: new("")}, new(int(mode))
@@ -23,13 +23,8 @@ func OneFile(path string, mode fs.FileMode, contents []byte, hashed bool) ([]byt
 	return json.Marshal(types.Config{Ignition: types.Ignition{Version: "3.2.0"}, Storage: types.Storage{Files: []types.File{entry}}})
 }
 
-// Hashed reports whether a file has a verification hash.
-func (c *Config) Hashed(path string) bool {
-	return slices.ContainsFunc(c.lifted.Storage.Files, func(f types.File) bool { return f.Path == path && f.Contents.Verification.Hash != nil })
-}
-
-// OneUnit is OneFile for a unit or, if dropin is set, for that drop-in of the unit.
-func OneUnit(name, dropin, contents string) ([]byte, error) {
+// Unit is File for a unit or, if dropin is set, for that drop-in of the unit.
+func Unit(name, dropin, contents string) ([]byte, error) {
 	unit := types.Unit{Name: name, Contents: &contents}
 	if dropin != "" {
 		unit.Contents, unit.Dropins = nil, []types.Dropin{{Name: dropin, Contents: &contents}}
