@@ -106,7 +106,7 @@ func (f *Follower) View() View {
 		// Any other refusal is for Seen to report.
 		if listed := m.listed.Load(); listed == nil {
 			ready = false
-		} else if kind == Nodes || kind == Pools || !(apierrors.IsForbidden(*listed) || apierrors.IsNotFound(*listed)) {
+		} else if kind == Nodes || kind == Pools || !apierrors.IsForbidden(*listed) && !apierrors.IsNotFound(*listed) {
 			view.Lost = cmp.Or(view.Lost, *listed)
 		}
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -77,3 +78,8 @@ const (
 	// OwnNamespace holds our Leases, records and backups.
 	OwnNamespace = "oc-mco"
 )
+
+// NewNamespace is one whose pods may run on any node. A cluster's default selector would keep them off masters.
+func NewNamespace(name string) *corev1.Namespace {
+	return &corev1.Namespace{TypeMeta: Namespaces.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{"openshift.io/node-selector": ""}}}
+}

@@ -100,15 +100,11 @@ func (d *debugPods) start(ctx context.Context, node mco.Node, patience time.Dura
 			return nil, fmt.Errorf("finding an image, which --image can name: %w", err)
 		}
 	}
-	namespace, err := d.ensureNamespace(ctx)
+	pod, err := d.createInNamespace(ctx, node.Name, image)
 	if err != nil {
 		return nil, err
 	}
-	pod, err := d.create(ctx, debugPod(namespace, node.Name, image, d.image != ""))
-	if err != nil {
-		return nil, err
-	}
-	thisPod := cache.NewListWatchFromClient(d.cluster.Core.CoreV1().RESTClient(), "pods", namespace, fields.OneTermEqualSelector("metadata.name", pod.Name))
+	thisPod := cache.NewListWatchFromClient(d.cluster.Core.CoreV1().RESTClient(), "pods", pod.Namespace, fields.OneTermEqualSelector("metadata.name", pod.Name))
 	unnoticed := time.AfterFunc(kubeletTimeout, cancel)
 	_, err = watchtools.UntilWithSync(ctx, thisPod, &corev1.Pod{}, nil, func(event watch.Event) (bool, error) {
 		if event.Type == watch.Deleted {
@@ -136,6 +132,25 @@ func (d *debugPods) discard(ctx context.Context, pod *corev1.Pod) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	_ = d.cluster.Core.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))
+}
+
+// createInNamespace makes another namespace if ours is gone, as a run that lasts for days looks abandoned to Sweep.
+func (d *debugPods) createInNamespace(ctx context.Context, node, image string) (*corev1.Pod, error) {
+	for first := true; ; first = false {
+		namespace, err := d.ensureNamespace(ctx)
+		if err != nil {
+			return nil, err
+		}
+		pod, err := d.create(ctx, debugPod(namespace, node, image, d.image != ""))
+		if gone := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause); !gone || !first {
+			return pod, err
+		}
+		d.mutex.Lock()
+		if d.namespace == namespace {
+			d.namespace = ""
+		}
+		d.mutex.Unlock()
+	}
 }
 
 // create waits for the new namespace to get its service account and, on

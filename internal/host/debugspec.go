@@ -20,18 +20,15 @@ const (
 )
 
 func debugNamespace(job string) *corev1.Namespace {
-	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		GenerateName: debugPrefix,
-		Labels: map[string]string{
-			cluster.DebugLabel:                               job,
-			"pod-security.kubernetes.io/enforce":             "privileged",
-			"pod-security.kubernetes.io/audit":               "privileged",
-			"pod-security.kubernetes.io/warn":                "privileged",
-			"security.openshift.io/scc.podSecurityLabelSync": "false",
-		},
-		// Overrides a cluster-wide default selector, which would keep pods off masters.
-		Annotations: map[string]string{"openshift.io/node-selector": ""},
-	}}
+	namespace := cluster.NewNamespace("")
+	namespace.GenerateName, namespace.Labels = debugPrefix, map[string]string{
+		cluster.DebugLabel:                               job,
+		"pod-security.kubernetes.io/enforce":             "privileged",
+		"pod-security.kubernetes.io/audit":               "privileged",
+		"pod-security.kubernetes.io/warn":                "privileged",
+		"security.openshift.io/scc.podSecurityLabelSync": "false",
+	}
+	return namespace
 }
 
 func debugPod(namespace, node, image string, minimal bool) *corev1.Pod {

@@ -22,10 +22,17 @@ func IsHelper(program string) bool { return strings.Contains(filepath.Base(progr
 // Program finds the running plugin. It keeps the path that it was started by, since krew's link outlives an upgrade and its target does not.
 func Program(started string) (string, error) {
 	self, err := os.Executable()
-	if err != nil || !sameFile(started, self) {
-		return self, err
+	candidates := []string{started}
+	if filepath.Base(started) == started {
+		candidates = nil
+		for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+			candidates = append(candidates, filepath.Join(dir, started))
+		}
 	}
-	return filepath.Abs(started)
+	if i := slices.IndexFunc(candidates, func(path string) bool { return sameFile(path, self) }); i >= 0 {
+		return filepath.Abs(candidates[i])
+	}
+	return self, err
 }
 
 // Make gives the program all names in dir, and returns those that it had to make. It replaces nothing but an older oc-mco.

@@ -208,7 +208,7 @@ func ensureNamespace(ctx context.Context, c *cluster.Cluster) error {
 	if _, err := namespaces.Get(ctx, cluster.OwnNamespace, metav1.GetOptions{}); err == nil || apierrors.IsForbidden(err) {
 		return nil
 	}
-	_, err := namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.OwnNamespace}}, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+	_, err := namespaces.Create(ctx, cluster.NewNamespace(cluster.OwnNamespace), metav1.CreateOptions{FieldManager: cluster.FieldManager})
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}

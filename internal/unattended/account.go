@@ -55,7 +55,7 @@ type accountPart struct {
 
 func (w Workload) accountParts() []accountPart {
 	parts := []accountPart{
-		{cluster.Namespaces, &corev1.Namespace{TypeMeta: cluster.Namespaces.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: cluster.OwnNamespace}}},
+		{cluster.Namespaces, cluster.NewNamespace(cluster.OwnNamespace)},
 		{cluster.ServiceAccounts, &corev1.ServiceAccount{TypeMeta: cluster.ServiceAccounts.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: w.Account, Namespace: cluster.OwnNamespace}}},
 	}
 	for _, role := range Roles() {

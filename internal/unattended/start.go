@@ -3,6 +3,7 @@ package unattended
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,14 +31,17 @@ func (w Workload) AwaitStart(ctx context.Context, c *cluster.Cluster, watched cl
 		var names []string
 		var trouble error
 		for _, pod := range pods {
-			if container := pod.Spec.Containers[0]; pod.Labels[cluster.UnattendedLabel] == w.Name && pod.DeletionTimestamp == nil && container.Image == w.Image && slices.Equal(container.Args, w.Arguments) {
+			if container := pod.Spec.Containers[0]; belongs(pod, w.Name) && container.Image == w.Image && slices.Equal(container.Args, w.Arguments) {
 				names, trouble = append(names, pod.Name), cmp.Or(trouble, troubleOf(pod))
 			}
 		}
 		if started, signErr := sign(view, names); started || signErr != nil {
 			return started, signErr
 		}
-		return false, cmp.Or(err, trouble)
+		if trouble != nil {
+			return false, fmt.Errorf("%w\nCheck that --plugin-image is an image of oc-mco, which the nodes can pull", trouble)
+		}
+		return false, err
 	})
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		return fmt.Errorf("its pod was not at work within %s; `oc get events -n %s` says why", startTimeout, cluster.OwnNamespace)
@@ -45,13 +49,32 @@ func (w Workload) AwaitStart(ctx context.Context, c *cluster.Cluster, watched cl
 	return err
 }
 
+// Trouble says what keeps the newest pod of a workload from working, if that is known.
+func Trouble(ctx context.Context, c *cluster.Cluster, name string) error {
+	pods, _ := cluster.List[corev1.Pod](ctx, c, cluster.Pods, cluster.OwnNamespace)
+	if pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !belongs(pod, name) }); len(pods) == 0 {
+		return nil
+	}
+	newest := slices.MaxFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	for _, condition := range newest.Status.Conditions {
+		if condition.Reason == corev1.PodReasonUnschedulable {
+			return errors.New(condition.Message)
+		}
+	}
+	return troubleOf(newest)
+}
+
+func belongs(pod *corev1.Pod, workload string) bool {
+	return pod.Labels[cluster.UnattendedLabel] == workload && pod.DeletionTimestamp == nil
+}
+
 func troubleOf(pod *corev1.Pod) error {
 	for _, status := range pod.Status.ContainerStatuses {
 		if err := host.CannotStart(status); err != nil {
-			return fmt.Errorf("%w; check --plugin-image", err)
+			return err
 		} else if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); ended != nil {
 			_, said, _ := strings.Cut("\n"+ended.Message, "\nerror: ")
-			return fmt.Errorf("pod/%s exited with %d: %s", pod.Name, ended.ExitCode, strings.TrimSpace(cmp.Or(said, ended.Message, "is --plugin-image an image of oc-mco?")))
+			return fmt.Errorf("pod/%s exited with %d: %s", pod.Name, ended.ExitCode, strings.TrimSpace(cmp.Or(said, ended.Message, ended.Reason)))
 		}
 	}
 	return nil

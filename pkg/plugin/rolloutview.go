@@ -119,6 +119,11 @@ func (a *app) printOutcome(result *rollout.Result) {
 	} else if r.Job != "" && r.Driven() {
 		a.printf("job/%s drives it; `%s rollout status -w` follows it from anywhere", r.Job, a.prefix)
 	}
+	for _, node := range r.Nodes {
+		if r.State == rollout.Aborted && node.State == "rebooting" {
+			a.printf("node/%s was rebooting; if it stays cordoned once it is back: oc adm uncordon %[1]s", node.Name)
+		}
+	}
 	for _, pool := range r.Pools {
 		switch {
 		case r.Verb == "restart":

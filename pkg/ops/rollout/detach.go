@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,12 @@ const (
 	// leaseKey labels a Job with a checksum of its first Lease.
 	leaseKey = "oc-mco/lease"
 )
+
+var errDetachedUndo = errors.New("an undo may need SSH, which a Job does not have; drop --detach")
+
+func inHandsOfJob(record rolling.Record) error {
+	return fmt.Errorf("job/%s drives revision %d; follow it with `oc mco rollout status -w` or, to take over, run `oc delete job -n %s %[1]s` first", record.Job, record.Revision, cluster.OwnNamespace)
+}
 
 func jobFor(options DriverOptions) (unattended.Workload, error) {
 	switch {
@@ -83,6 +90,9 @@ func (r *run) jobIsReady(view cluster.View, _ []string) (bool, error) {
 }
 
 func (r *run) handOver(ctx context.Context) error {
+	if active, err := jobActive(ctx, r.cluster, r.job.Name); !active {
+		return cmp.Or(err, errors.New("job/"+r.job.Name+" was deleted, or has given up waiting; run the same command again"))
+	}
 	return r.amend(ctx, func(record *rolling.Record) error {
 		record.Job = r.job.Name
 		return mustRun(*record)

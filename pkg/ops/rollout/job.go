@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/build"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/rolling"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -31,29 +33,56 @@ func Drive(ctx context.Context, target *ops.Cluster, job string, options DriverO
 	if found, err := r.awaitHandOver(ctx, job); !found {
 		return err
 	}
-	switch {
-	case r.record.Phase == rolling.Running:
-		r.Title = fmt.Sprintf("Drive revision %d", r.record.Revision)
-		r.Add(plan.Step{Description: "Become its driver", Do: func(ctx context.Context) error { return r.stepIn(ctx, job) }}, plan.RecordPermissions)
-		// Only an automatic undo can have been cut off that early.
-		if r.record.Rendered {
-			r.planMoves()
-		} else {
-			r.planRest()
-		}
+	if r.planPod(job) {
 		if _, err = r.execute(ctx, nil); r.version == "" {
 			return err
 		}
-	case r.record.Phase == rolling.Failed && r.record.Strategy.UndoOnFailure && r.history.Successor(r.record) == 0:
-		err = r.undoAtOnce(ctx)
 	}
 	return r.conclude(ctx, err)
+}
+
+// planPod takes up wherever the last pod was cut off, and reports whether anything is left.
+func (r *run) planPod(job string) bool {
+	r.Title = fmt.Sprintf("Drive revision %d", r.record.Revision)
+	if r.record.Phase != rolling.Running {
+		r.Add(plan.Step{Description: "Tidy up after it", Do: r.tidyUp})
+		return r.history.Successor(r.record) == 0 && (r.owesUndo() || slices.ContainsFunc(r.record.Nodes, rolling.Node.InFlight))
+	}
+	r.Add(plan.Step{Description: "Become its driver", Do: func(ctx context.Context) error { return r.stepIn(ctx, job) }}, plan.RecordPermissions)
+	switch {
+	case !r.record.Rendered:
+		// That is an automatic undo.
+		r.planRest()
+	case len(r.record.Names(rolling.In(rolling.Passed, rolling.Unchanged))) == len(r.record.Nodes):
+		// A pool that is unpaused now is no interference.
+		r.planFinish()
+	default:
+		r.planMoves()
+	}
+	return true
+}
+
+func (r *run) owesUndo() bool {
+	return r.record.Phase == rolling.Failed && r.record.Strategy.UndoOnFailure
+}
+
+// tidyUp does what a driver does once its rollout has ended: it leaves no node cordoned, and begins any undo.
+func (r *run) tidyUp(ctx context.Context) error {
+	if err := r.release(ctx); err != nil {
+		return err
+	}
+	left := newTasks(r)
+	err := left.match(ctx, &mco.Snapshot{})
+	if left.windDown(ctx); err == nil && r.owesUndo() {
+		return r.undoAtOnce(ctx)
+	}
+	return cmp.Or(err, ctx.Err())
 }
 
 // announce tells the workstation that this image, its network and its rights all work.
 func (r *run) announce(ctx context.Context, name string) error {
 	if !r.Skips("permissions") {
-		if err := r.cluster.Authorize(ctx, slices.Concat(drivePermissions, cluster.Pools.Permissions("", "patch"), plan.LeasePermissions)); err != nil {
+		if err := r.cluster.Authorize(ctx, slices.Concat(drivePermissions, etcdPermissions(), cluster.Pools.Permissions("", "patch"), plan.LeasePermissions)); err != nil {
 			return err
 		}
 	}
@@ -86,13 +115,19 @@ func (r *run) awaitHandOver(ctx context.Context, job string) (found bool, err er
 	return found, err
 }
 
-// stepIn changes nothing but the driver. A pause, a soak or an interference counts as it would have for the last one.
+// stepIn keeps a pause, a soak or an interference as it is. Only the time without a driver is held against no node.
 func (r *run) stepIn(ctx context.Context, job string) error {
 	return r.amend(ctx, func(record *rolling.Record) error {
 		if record.Job != job {
 			return fmt.Errorf("%w: %s", errReplaced, record.Driver)
 		}
 		record.Driver, record.Lease = plan.Holder(ctx), r.Locks[0]
+		record.Stalled = time.Time{}
+		for i, node := range record.Nodes {
+			if node.State == rolling.Preparing || node.State == rolling.Moving {
+				record.Nodes[i].Started = time.Now()
+			}
+		}
 		return mustRun(*record)
 	})
 }

@@ -43,7 +43,9 @@ func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*R
 			return nil, fmt.Errorf("the %s is at work on revision %d; stop that with Ctrl-C, and run this again", record.Driver, record.Revision)
 		} else if alive {
 			return steer(ctx, target, ControlOptions{options.ChangeOptions, Which{Revision: record.Revision}}, "Resume", func(now *rolling.Record) error {
-				if options.Batch+options.MaxUnavailable != "" || options.NodeTimeout != 0 {
+				if !now.Paused && now.Job != "" {
+					return inHandsOfJob(*now)
+				} else if options.Batch+options.MaxUnavailable != "" || options.NodeTimeout != 0 {
 					return errors.New("a driver that is at work keeps its pace; `abort` it first, and then resume with these flags")
 				} else if !now.Paused {
 					return fmt.Errorf("revision %d is not paused, and the %s is at work on it; `oc mco rollout status -w` follows it", now.Revision, now.Driver)
@@ -72,13 +74,15 @@ func (r *run) planTakeover(ctx context.Context, earlier rolling.Record) error {
 	} else if successor := r.history.Successor(earlier); successor != 0 {
 		return fmt.Errorf("revision %d has taken the place of revision %d; see `oc mco rollout history`", successor, earlier.Revision)
 	}
-	if active, err := jobActive(ctx, r.cluster, earlier.Job); err != nil {
+	if r.options.Detach && earlier.Verb == rolling.Undo {
+		return errDetachedUndo
+	} else if active, err := jobActive(ctx, r.cluster, earlier.Job); err != nil {
 		return err
 	} else if active && earlier.Phase == rolling.Running && r.options.Detach {
 		r.Title, r.record = fmt.Sprintf("Revision %d is in the hands of job/%s already", earlier.Revision, earlier.Job), earlier
 		return nil
 	} else if active && earlier.Phase == rolling.Running {
-		return fmt.Errorf("job/%s drives revision %d; follow it with `oc mco rollout status -w` or, to take over, run `oc delete job -n %s %[1]s` first", earlier.Job, earlier.Revision, cluster.OwnNamespace)
+		return inHandsOfJob(earlier)
 	}
 	s, err := r.snapshot(ctx)
 	if err != nil {

@@ -3,11 +3,13 @@ package rollout
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/unattended"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -45,6 +47,9 @@ func look(ctx context.Context, c *cluster.Cluster, record rolling.Record, histor
 	rollout := describe(record, history, driven || betweenPods, c.Now())
 	if !driven && rollout.Driven() {
 		rollout.Reason = "job/" + record.Job + " has to start another pod"
+		if trouble := unattended.Trouble(ctx, c, record.Job); trouble != nil {
+			rollout.Reason += fmt.Sprintf(" (%v); to take over, run `oc delete job -n %s %s` and `oc mco rollout resume`", trouble, cluster.OwnNamespace, record.Job)
+		}
 	}
 	return rollout, err
 }

@@ -65,16 +65,24 @@ func (r *run) planRest() {
 	}
 }
 
-// planMoves is all that is left to a Job.
 func (r *run) planMoves() {
 	description := map[rolling.Verb]string{rolling.Start: "Move the nodes", rolling.Undo: "Move the nodes back", rolling.Restart: "Drain and reboot the nodes"}[r.record.Verb]
 	permissions := drivePermissions
 	if r.movesControlPlane() {
-		for _, watched := range cluster.EtcdWatches {
-			permissions = slices.Concat(permissions, watched.Permissions(watched.Namespace, "get", "list", "watch"))
-		}
+		permissions = slices.Concat(permissions, etcdPermissions())
 	}
 	r.Add(plan.Step{Description: description, Do: r.moveNodes}, permissions)
+	r.planFinish()
+}
+
+func etcdPermissions() (permissions []cluster.Permission) {
+	for _, watched := range cluster.EtcdWatches {
+		permissions = append(permissions, watched.Permissions(watched.Namespace, "get", "watch")...)
+	}
+	return permissions
+}
+
+func (r *run) planFinish() {
 	if unpaused := toUnpause(r.record); len(unpaused) > 0 {
 		r.Add(plan.Step{Description: "Unpause pool/" + strings.Join(unpaused, ", pool/"), Do: r.finish})
 	} else {

@@ -36,7 +36,7 @@ func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Resul
 	case options.given() && (options.Pool != "" || options.ToRevision != 0):
 		return nil, errors.New("-f and --delete are for a change made without this tool; drop them, or the pool and --to-revision")
 	case options.Detach:
-		return nil, errors.New("an undo may need SSH, so it cannot be detached; run it from a workstation")
+		return nil, errDetachedUndo
 	case options.ToRevision < 0:
 		return nil, errors.New("--to-revision takes a number from `oc mco rollout history`")
 	}

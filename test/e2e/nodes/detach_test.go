@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -110,6 +111,42 @@ func TestAJobKeepsAPauseAndIsSteeredFromAnywhere(t *testing.T) {
 	watcher.Succeeds("has to start another pod", "Revision 1: succeeded")
 }
 
+func TestAJobUndoesAFailureThatItCanReach(t *testing.T) {
+	harness.Slow(t)
+	c := harness.Use(t, shared)
+	onWorkers(c)
+	change := harness.File(t, "change.yaml", lab.FileConfig("70-rollout-quiet", "worker", quietFile, "a: b"))
+	old := c.Target("worker")
+	c.OC("mco rollout start --soak 1h --on-failure undo --skip-check ssh --canary " + victim + detached + "-f " + change).Succeeds()
+	c.Await(victim, lab.DoneOn(c.Target("worker")))
+	wasReset := edit(c, 1)
+	c.Kubectl("wait -n oc-mco --for condition=Complete --timeout 90s jobs --all").Succeeds()
+	c.OC("mco rollout history").Succeeds("failed, undone by 2")
+	harness.Equal(t, "the target", c.Target("worker"), old)
+	wasReset()
+	c.NothingHeld()
+}
+
+func TestTheNextPodUncordonsWhatAnAbortLeftRebooting(t *testing.T) {
+	harness.Slow(t)
+	c := harness.Use(t, shared)
+	onWorkers(c)
+	c.OC("mco rollout restart pool/worker --via daemon" + detached).Succeeds()
+	// No pod can follow the one that goes down with its node.
+	c.Kubectl("taint nodes -l " + kube.NodeRole + "worker closed:NoSchedule").Succeeds()
+	c.Eventually(func() error {
+		if said := c.OC("mco rollout status").Exits(1).Out(); !strings.Contains(said, "untolerated taint") {
+			return errors.New(said)
+		}
+		return nil
+	})
+	c.OC("mco rollout resume --yes").Fails("oc delete job")
+	c.OC("mco rollout abort").Succeeds("was rebooting")
+	c.Kubectl("taint nodes -l " + kube.NodeRole + "worker closed-").Succeeds()
+	c.Kubectl("wait -n oc-mco --for condition=Complete --timeout 90s jobs --all").Succeeds()
+	c.NothingHeld()
+}
+
 func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
 	c := harness.Use(t, shared)
 	onWorkers(c)
@@ -127,4 +164,18 @@ func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
 	harness.Equal(t, "the outcome, with "+outcome.Message, outcome.Result, reset.Succeeded)
 	harness.Equal(t, "reboots", boots(), own)
 	c.NothingHeld()
+}
+
+func TestAWatchOutlivesItsDebugNamespace(t *testing.T) {
+	harness.Slow(t)
+	c := harness.Use(t, shared)
+	watch := c.OC("mco reset --requested --watch --yes --via debug --timeout 80s")
+	for _, node := range []string{"worker-0", "worker-1"} {
+		annotate(c, node, reset.RequestKey, "true")
+		c.AwaitOutput(watch, "node/"+node+": Succeeded")
+		// That is what any other run does to one that is a day old.
+		c.Kubectl("delete namespaces --wait=false -l oc-mco/debug").Succeeds("deleted")
+	}
+	harness.Must(t, watch.Process.Signal(os.Interrupt))
+	watch.Succeeds()
 }

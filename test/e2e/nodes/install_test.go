@@ -82,7 +82,7 @@ func TestKrewInstallsTheArchive(t *testing.T) {
 	n.types("cd " + dist + " && sha256sum --check checksums.txt").Succeeds("OK")
 	n.types("validate-krew-manifest -manifest " + manifest).Succeeds()
 	n.types("kubectl krew install --manifest " + manifest + " --archive " + dist + "/*.tar.gz").Succeeds("Installed plugin: mco")
-	n.types("kubectl mco setup").Succeeds("linked " + n.home + "/.krew/bin/oc_complete-mco")
+	n.types("kubectl-mco setup && kubectl mco setup").Succeeds("linked " + n.home + "/.krew/bin/oc_complete-mco")
 	// An upgrade moves krew's link, and deletes what it led to.
 	harness.Equal(t, "the link", n.types("readlink .krew/bin/kubectl_complete-mco").Succeeds().Out(), "kubectl-mco\n")
 	n.worksUnderBothClients()

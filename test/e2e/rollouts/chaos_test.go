@@ -30,7 +30,7 @@ func arrangeRollout(c harness.Cluster) (string, func()) {
 	return strings.TrimPrefix(start, "mco ") + "-f " + change(c, "worker", "a"), func() {
 		harness.Equal(c.T, "moved", c.Target("worker") != old && aimedAt(c, "worker") == workers, true)
 		harness.Equal(c.T, "reboots", reboots(), workers)
-		last := status(c, "")
+		last := status(c)
 		harness.Equal(c.T, "the last revision", fmt.Sprint(last.Revision, last.State), "1succeeded")
 	}
 }
@@ -43,7 +43,7 @@ func arrangeUndo(c harness.Cluster) (string, func()) {
 	return strings.TrimPrefix(undo, "mco "), func() {
 		isBackOn(c, old)
 		harness.Equal(c.T, "reboots", reboots(), workers)
-		last := status(c, "")
+		last := status(c)
 		harness.Equal(c.T, "the last revision", fmt.Sprint(last.Revision, last.State), "2succeeded")
 	}
 }

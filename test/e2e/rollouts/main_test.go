@@ -41,9 +41,9 @@ func change(c harness.Cluster, role, contents string) string {
 	return harness.File(c.T, "change.yaml", lab.FileConfig("70-rollout-"+role, role, "/etc/rollout.conf", contents))
 }
 
-func status(c harness.Cluster, flags string) rollout.Rollout {
+func status(c harness.Cluster) rollout.Rollout {
 	c.T.Helper()
-	p := c.OC("mco rollout status -o json " + flags)
+	p := c.OC("mco rollout status -o json")
 	_ = p.Wait()
 	return harness.Decode[rollout.Rollout](c.T, p.Out())
 }

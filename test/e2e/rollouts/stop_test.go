@@ -17,7 +17,7 @@ import (
 // stoppedAtTheSecondNode demands that worker-1 was given back, and no further node touched.
 func stoppedAtTheSecondNode(c harness.Cluster, state rollout.State, config string) {
 	c.T.Helper()
-	harness.Equal(c.T, "state", status(c, "").State, state)
+	harness.Equal(c.T, "state", status(c).State, state)
 	for _, name := range []string{"worker-1", "worker-2"} {
 		node := c.Node(name)
 		harness.Equal(c.T, name+" was touched", node.Spec.Unschedulable || node.Annotations[kube.DesiredConfig] != config, false)
@@ -47,7 +47,7 @@ func TestEachInterferenceStopsTheRolloutAndResumeGoesOn(t *testing.T) {
 
 	c.OC(start+"-f "+harness.File(t, "other.yaml", other)).Fails("other-rollout", "revision 1, by admin")
 	c.OC(start+"-f "+change(c, "worker", "a")).Fails("rollout driver", "holds lease oc-mco/pool-worker")
-	harness.Equal(t, "state after a second driver", status(c, "").State, rollout.Running)
+	harness.Equal(t, "state after a second driver", status(c).State, rollout.Running)
 
 	setUpgrading(c, "True")
 	stops("a cluster upgrade has started")
