@@ -60,7 +60,7 @@ func (l *Lab) control(ctx context.Context, path string, body []byte) error {
 	}
 	defer response.Body.Close()
 	if problem, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the lab refused %s%s: %s", path, body, problem)
+		return fmt.Errorf("the lab refused: %s", bytes.TrimSpace(problem))
 	}
 	return nil
 }
