@@ -97,32 +97,6 @@ func toUTF8(data []byte) ([]byte, error) {
 	return data, err
 }
 
-// yamlError finds the line of an error in a document that has some lines before it.
-func yamlError(text []byte, lines int) error {
-	// Parse again behind blank lines, so that the error counts from the file's start.
-	_, err := toJSON(append(bytes.Repeat([]byte("\n"), lines), text...))
-	message := strings.Join(strings.Fields(strings.TrimPrefix(fmt.Sprint(err), "yaml: ")), " ")
-	if strings.Contains(message, "invalid map key") && bytes.Contains(text, []byte("{{")) {
-		message = "it is a template with {{ }} in it; render it first"
-	}
-	if !strings.Contains(message, "line ") {
-		message = fmt.Sprintf("in the document from line %d: %s", lines+1, message)
-	}
-	return errors.New(message)
-}
-
-// documentEnds finds each line that is or starts with "---", and the end of data. A regexp is too slow for a must-gather.
-func documentEnds(data []byte) (offsets []int) {
-	offset := 0
-	for line := range bytes.Lines(data) {
-		if rest, ok := bytes.CutPrefix(line, []byte("---")); ok && (len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\r\n")) {
-			offsets = append(offsets, offset)
-		}
-		offset += len(line)
-	}
-	return append(offsets, len(data))
-}
-
 func documentsOf(data []byte) ([]document, error) {
 	var jsonErr error
 	if text := bytes.TrimSpace(data); bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("[")) {
@@ -157,23 +131,6 @@ func jsonDocuments(data []byte) ([]document, error) {
 		documents = append(documents, document{value, position{text: text, linesBefore: lines}})
 		start, lines = start+len(text), lines+linesIn(text)
 	}
-}
-
-func yamlDocuments(data []byte) ([]document, error) {
-	var documents []document
-	start, lines := 0, 0
-	for _, end := range documentEnds(data) {
-		text := data[start:end]
-		if !bytes.HasPrefix(text, []byte("%YAML")) {
-			value, err := toJSON(text)
-			if err != nil {
-				return nil, yamlError(text, lines)
-			}
-			documents = append(documents, document{value, position{text: text, linesBefore: lines}})
-		}
-		start, lines = end, lines+linesIn(text)
-	}
-	return documents, nil
 }
 
 func linesIn(data []byte) int { return bytes.Count(data, []byte("\n")) }

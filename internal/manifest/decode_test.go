@@ -28,10 +28,12 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 	for name, text := range map[string]string{
 		"documents":       twoNodes,
 		"CRLF":            strings.ReplaceAll(twoNodes, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll(twoNodes, "\n", "\r"),
 		"BOM":             "\ufeff" + twoNodes,
 		"UTF-16":          utf16,
 		"empty documents": "# note\n---\n---\n" + nodeA + "--- # next\n" + nodeB + "...\n---\n",
 		"directive":       "%YAML 1.1\n---\n" + twoNodes,
+		"two directives":  "%YAML 1.1\n---\n" + nodeA + "...\n%YAML 1.1\n---\n" + nodeB,
 		"JSON stream":     nodeAJSON + "\n" + nodeBJSON,
 		"JSON in YAML":    nodeAJSON + "\n---\n" + nodeBJSON,
 		"JSON array":      "[" + nodeAJSON + "," + nodeBJSON + "]",
@@ -97,5 +99,20 @@ func TestAFolderMayHoldOtherDataButNoBrokenManifest(t *testing.T) {
 	put("cut.json", nodeBJSON[:30])
 	if _, err := Load([]string{dir}, nil); err == nil || !strings.Contains(err.Error(), "cut.json") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestADocumentWithNoSeparatorBeforeItIsNotDropped(t *testing.T) {
+	for name, text := range map[string]string{
+		"after an end marker":   nodeA + "...\n" + nodeB,
+		"after a flow mapping":  "# two\n{kind: Node, metadata: {name: a}}\n" + nodeB,
+		"after an indented one": "---\n  kind: Node\n  metadata: {name: a}\n" + nodeB,
+		"after one on the ---":  "--- {kind: Node, metadata: {name: a}}\n" + nodeB,
+		"after a directive":     nodeA + "%YAML 1.1\n" + nodeB,
+		"after a Unicode break": nodeA + "\u2028---\n" + nodeB,
+	} {
+		if _, err := Load([]string{"-"}, strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), "a line of ---") {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

@@ -45,6 +45,9 @@ var notPreviewed = map[string]string{
 // nodeSettings are the kinds of config.openshift.io that end up in generated configs.
 var nodeSettings = []string{"Node", "Proxy", "Image", "APIServer", "FeatureGate", "ImagePolicy", "ClusterImagePolicy"}
 
+// operatorsOwn are the kinds of the operator's group that only it writes.
+var operatorsOwn = []string{"ControllerConfig", "MachineConfigNode", "MachineOSBuild"}
+
 // Change is what some files and deletions ask for.
 type Change struct {
 	forecast.Proposal
@@ -81,6 +84,10 @@ func Read(paths []string, stdin io.Reader, deletes []string) (*Change, error) {
 		if object.Group == configv1.GroupName && slices.Contains(nodeSettings, object.Kind) {
 			advice, skipped = viaController, true
 		}
+		misspelt := object.Kind == "" && bytes.Contains(object.JSON, []byte(`"ignition"`)) || strings.EqualFold(object.Kind, cluster.Configs.Name)
+		if !skipped && !misspelt && object.Group == cluster.Configs.Group && !slices.Contains(operatorsOwn, object.Kind) {
+			advice, skipped = "check the spelling of its kind; if that is right, what it does to nodes is not known", true
+		}
 		switch {
 		case object.Kind == cluster.Configs.Name || object.Kind == cluster.Pools.Name:
 			if err := c.add(object); err != nil {
@@ -92,7 +99,7 @@ func Read(paths []string, stdin io.Reader, deletes []string) (*Change, error) {
 				what = "this " + object.Kind + " file"
 			}
 			c.Skipped = append(c.Skipped, Skipped{object.Kind, object.Name, object.File, fmt.Sprintf("%s: %s is not previewed: %s", object.Where(""), what, advice)})
-		case object.Kind == "" && bytes.Contains(object.JSON, []byte(`"ignition"`)), strings.EqualFold(object.Kind, cluster.Configs.Name):
+		case misspelt:
 			return nil, fmt.Errorf("%s: %s needs kind: MachineConfig, spelt so", object.Where("kind"), object.Name)
 		case !slices.Contains(c.Others, object.Kind):
 			c.Others = append(c.Others, object.Kind)

@@ -105,6 +105,8 @@ func TestPreviewAsAPullRequestCheck(t *testing.T) {
 	kubelet := harness.File(t, "k.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: KubeletConfig, metadata: {name: pods}}")
 	run(t, "preview --offline", healthy, "-f", kubelet).Fails("KubeletConfig/pods is not previewed", "pause the pool")
 	run(t, "preview --fail-on=reboot --offline", healthy, "-f", kubelet, "-f", vector("same-again")).Exits(1, "no telling what the KubeletConfig would do")
+	misspelt := harness.File(t, "m.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachinConfig, metadata: {name: a}}")
+	run(t, "preview --fail-on=reboot --offline", healthy, "-f", misspelt, "-f", vector("same-again")).Exits(1, "MachinConfig/a is not previewed", "spelling")
 	run(t, "preview --offline", healthy, "-f", harness.File(t, "a.bu", "variant: openshift\nversion: 4.18.0\nmetadata: {name: a}\n")).Fails("butane FILE")
 }
 
