@@ -75,7 +75,7 @@ func OpenFiles(paths []string, stdin io.Reader) (*Handle, error) {
 	return &Handle{&Cluster{capture: captured}}, nil
 }
 
-// OnTrouble names who hears that the connection waits for the user. Call it before any request.
+// OnTrouble names who hears that the connection waits, for the server or for a new login. Call it before any request.
 func (c *Cluster) OnTrouble(report func(string)) { c.link.report = report }
 
 // Offline reports whether this is a capture.

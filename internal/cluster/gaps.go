@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"errors"
+	"net"
 	"slices"
 	"sync"
 
@@ -27,6 +28,7 @@ type Gaps struct {
 // object does not exist is an answer.
 func (g *Gaps) Note(what string, err error) (known bool) {
 	var why string
+	var network *net.OpError
 	switch {
 	case err == nil || apierrors.IsNotFound(err):
 		return true
@@ -34,6 +36,10 @@ func (g *Gaps) Note(what string, err error) (known bool) {
 		why = ErrNotCaptured.Error()
 	case apierrors.IsForbidden(err):
 		why = forbidden
+	case apierrors.IsUnauthorized(err):
+		why = "the server refused your credentials; log in again"
+	case errors.As(err, &network):
+		why = network.Error() + "; check your connection"
 	default:
 		why = err.Error()
 	}

@@ -21,6 +21,8 @@ import (
 const (
 	// hiccup is how long a request is repeated. A longer outage is for the step that sent it to wait out.
 	hiccup = 3 * time.Second
+	// patience is how long a request goes unanswered before the user is told.
+	patience = 10 * time.Second
 	// loginGrace allows for a new login, and for OpenShift's OAuth server, which refuses every token while it restarts.
 	loginGrace = 5 * time.Minute
 )
@@ -32,13 +34,15 @@ type persistent struct {
 	// accepted is set once the server has taken our credentials, and refused holds since when it has not.
 	accepted atomic.Bool
 	refused  atomic.Pointer[time.Time]
+	// stalled is set from when the user is told of a wait until an answer comes.
+	stalled atomic.Bool
 }
 
 func (p *persistent) WrappedRoundTripper() http.RoundTripper { return p.next }
 
 func (p *persistent) RoundTrip(request *http.Request) (*http.Response, error) {
 	for began, delay := time.Now(), 50*time.Millisecond; ; delay = min(2*delay, time.Second) {
-		response, err := p.next.RoundTrip(request)
+		response, err := p.send(request)
 		again := p.awaitsLogin(response) || (time.Since(began) < hiccup && p.mayPass(request, response, err))
 		if !again || (request.Body != nil && request.GetBody == nil) {
 			return response, err
@@ -56,6 +60,19 @@ func (p *persistent) RoundTrip(request *http.Request) (*http.Response, error) {
 			}
 		}
 	}
+}
+
+func (p *persistent) send(request *http.Request) (*http.Response, error) {
+	notice := time.AfterFunc(patience, func() {
+		if !p.stalled.Swap(true) {
+			p.report(fmt.Sprintf("%s has not answered for %s; still waiting", request.URL.Host, patience))
+		}
+	})
+	response, err := p.next.RoundTrip(request)
+	if notice.Stop(); err == nil {
+		p.stalled.Store(false)
+	}
+	return response, err
 }
 
 func (p *persistent) awaitsLogin(response *http.Response) bool {

@@ -25,7 +25,8 @@ func (d *doctor) checkPauses() {
 
 func (d *doctor) paused(pool *mco.Pool, behind []mco.Node) {
 	f := d.report(Paused, Warning, "pool/%s is paused, and will not update to %s", pool.Name, pool.Spec.Configuration.Name)
-	if len(behind) == 0 && pool.Spec.Configuration.Name == pool.Status.Configuration.Name {
+	nothingWaits := len(behind) == 0 && pool.Spec.Configuration.Name == pool.Status.Configuration.Name
+	if nothingWaits {
 		f.Summary = "pool/" + pool.Name + " is paused, and will not take the upgrade that is under way"
 	}
 	f.about("pool", pool.Name)
@@ -59,6 +60,10 @@ func (d *doctor) paused(pool *mco.Pool, behind []mco.Node) {
 		f.run(d.client("mco", "diff", "pool/"+pool.Name, "--stat"))
 		return
 	}
-	f.advise("If the pause is no longer wanted, unpause it. Its nodes then update, and may reboot; `oc mco diff pool/%s` shows what waits.", pool.Name)
+	if nothingWaits {
+		f.advise("If the pause is no longer wanted, unpause it. Its nodes then reboot into the new release, once the operator has rendered that.")
+	} else {
+		f.advise("If the pause is no longer wanted, unpause it. Its nodes then update, and may reboot; `oc mco diff pool/%s` shows what waits.", pool.Name)
+	}
 	f.run(d.client("mco", "pool", "unpause", pool.Name))
 }

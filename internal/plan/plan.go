@@ -13,7 +13,9 @@ import (
 
 // Summary is what a change will do, for people and programs to read.
 type Summary struct {
-	Title  string  `json:"title"`
+	Title string `json:"title"`
+	// DryRun is set if nothing was changed, so that a result says what would be.
+	DryRun DryRun  `json:"dryRun,omitempty"`
 	Checks []Check `json:"checks"`
 	// Notes are facts that the plan rests on, and Warnings are what follows from it.
 	Notes    []string `json:"notes"`
@@ -92,7 +94,7 @@ func New(c *cluster.Cluster, options Options, title string, skippable ...string)
 			return nil, fmt.Errorf("--skip-check=%s is not a check that can be skipped here; these are: %s", name, strings.Join(skippable, ", "))
 		}
 	}
-	summary := Summary{Title: title, Checks: []Check{}, Notes: []string{}, Steps: []string{}, Warnings: []string{}, Disrupts: []string{}}
+	summary := Summary{Title: title, DryRun: options.DryRun, Checks: []Check{}, Notes: []string{}, Steps: []string{}, Warnings: []string{}, Disrupts: []string{}}
 	return &Plan{Summary: summary, cluster: c, options: options, skippable: skippable}, nil
 }
 

@@ -39,7 +39,7 @@ func readCluster(ctx context.Context, c *cluster.Cluster, proposal forecast.Prop
 	if present.Snapshot, err = c.PartialSnapshot(ctx, gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
 		return present, err
 	} else if !present.Captured.Pools {
-		return present, fmt.Errorf("a preview needs the pools (%s); %s", gaps.Why(cluster.Pools.Resource), gaps.Advice("mcp,mc,nodes"))
+		return present, fmt.Errorf("this needs the pools (%s); %s", gaps.Why(cluster.Pools.Resource), gaps.Advice("mcp,mc,nodes"))
 	}
 	names := append(present.SourceNames(present.Pools...), present.SourceNames(proposal.Pools...)...)
 	for _, pool := range present.Pools {

@@ -35,7 +35,7 @@ func onePool(args []string) (string, error) {
 	case len(args) == 0:
 		return "", errors.New("name a pool")
 	case len(args) > 1:
-		return "", fmt.Errorf("name one pool, not %q", args)
+		return "", fmt.Errorf("name one pool, not %s", strings.Join(args, ", "))
 	}
 	return nameOf(args[0], lookup.Pool)
 }
@@ -45,7 +45,7 @@ func poolOrNode(args []string) (pool, node string, err error) {
 	if args = joinTypes(args); len(args) == 0 {
 		return "", "", nil
 	} else if len(args) > 1 {
-		return "", "", fmt.Errorf("name one pool or node, not %q", args)
+		return "", "", fmt.Errorf("name one pool or node, not %s", strings.Join(args, ", "))
 	}
 	if kind, name := lookup.Split(args[0]); kind == lookup.Node {
 		return "", name, nil

@@ -89,7 +89,7 @@ func (a *app) flagCompletion(flag string) cobra.CompletionFunc {
 		"to-config": bareConfigs, "delete": bareConfigs, "canary": bareNodes, "order": bareNodes,
 		"machineset": bareSets, "from-machineset": bareSets, "from": bareSets, "to": bareSets,
 	}[flag]
-	if words == "" && !named && flag != "context" {
+	if words == "" && !named && flag != "context" && flag != "skip-check" {
 		return nil
 	}
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
-	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,13 +24,20 @@ func (a *app) cluster() (*ops.Cluster, error) {
 		return ops.OpenFiles(a.offline, a.streams.In)
 	}
 	raw, err := a.connection.ToRawKubeConfigLoader().RawConfig()
-	// Without this, an empty kubeconfig would mean localhost:8080.
-	if err == nil && len(raw.Clusters) == 0 && *a.connection.APIServer == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
-		return nil, errors.New("no cluster is configured; log in with `oc login`, set KUBECONFIG, or use --offline")
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w; check --kubeconfig and KUBECONFIG", err)
 	}
 	config, err := a.connection.ToRESTConfig()
 	if err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig: %w; `oc config get-contexts` shows what it has", err)
+		return nil, fmt.Errorf("setting up the connection: %w; check your flags, and `oc config get-contexts`", err)
+	}
+	// For want of a server, client-go falls back on localhost:8080.
+	if config.Host == clientcmd.ClusterDefaults.Server && *a.connection.APIServer == "" {
+		if len(raw.Clusters) == 0 {
+			return nil, errors.New("no cluster is configured; log in with `oc login`, set KUBECONFIG, or use --offline")
+		} else if !slices.ContainsFunc(slices.Collect(maps.Values(raw.Clusters)), func(c *clientcmdapi.Cluster) bool { return c.Server == config.Host }) {
+			return nil, errors.New("the kubeconfig has no current context with a server; log in with `oc login`, or choose one of `oc config get-contexts` with --context")
+		}
 	}
 	config.UserAgent, a.server = "oc-mco", config.Host
 	if a.verbosity > 0 {

@@ -3,11 +3,13 @@ package plugin
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -23,13 +25,38 @@ func (a *app) explain(err error) string {
 		return strings.Replace(text, "Unauthorized", a.server+" refused your credentials; log in again", 1)
 	case errors.As(err, &untrusted):
 		return text + "\nCheck the server and its certificate authority in your kubeconfig."
-	case errors.As(err, &request) && cluster.Transient(err):
-		return "cannot reach " + a.server + "; check your connection, kubeconfig and context, or use --offline: " + text
+	case errors.As(err, &request) && (cluster.Transient(err) || request.Timeout()):
+		return "cannot reach " + a.server + ": " + text + "\nCheck your connection, kubeconfig and context. With the API down, `" + a.prefix + " reset --host` rescues a node over SSH."
 	case apierrors.IsForbidden(err) && strings.Contains(text, " cannot "):
 		return text + "\nAsk a cluster administrator for that right; `" + a.prefix + " roles` prints roles that have it."
 	default:
 		return text
 	}
+}
+
+// badFlag blames a mistyped command before its flags, and says what a value should look like.
+func badFlag(cmd *cobra.Command, err error) error {
+	if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 {
+		return unknownCommand(cmd, words[0])
+	}
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		forms := map[string]string{"int": "a whole number", "bool": "true or false", "duration": "a time such as 90s, 10m or 48h"}
+		if form := forms[invalid.GetFlag().Value.Type()]; form != "" {
+			err = fmt.Errorf("--%s is %q; use %s", invalid.GetFlag().Name, invalid.GetValue(), form)
+		}
+	}
+	return misuse(cmd, err)
+}
+
+func unknownCommand(group *cobra.Command, name string) error {
+	if similar := group.SuggestionsFor(name); len(similar) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %s?", name, similar[0])
+	}
+	return misuse(group, fmt.Errorf("unknown command %q", name))
+}
+
+func misuse(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
 // resumption is the command line again, for a change that was cut off. It leaves out credentials.

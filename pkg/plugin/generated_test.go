@@ -22,7 +22,7 @@ var update = flag.Bool("update", false, "write the generated files")
 func visible(cmd *cobra.Command) (commands []*cobra.Command) {
 	commands = append(commands, cmd)
 	for _, child := range cmd.Commands() {
-		if !child.Hidden {
+		if child.IsAvailableCommand() {
 			commands = append(commands, visible(child)...)
 		}
 	}
@@ -87,7 +87,7 @@ func TestGeneratedReference(t *testing.T) {
 			fmt.Fprintf(&page, "\n```\n%s```\n", own.FlagUsages())
 		}
 		if len(also) > 0 {
-			fmt.Fprintf(&page, "\nIt takes %s.\n", strings.Join(also, " and "))
+			fmt.Fprintf(&page, "\nIt also takes %s.\n", strings.Join(also, " and "))
 		}
 	}
 	isCurrent(t, "docs/commands.md", page.String())

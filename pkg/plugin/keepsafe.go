@@ -98,7 +98,8 @@ func (a *app) protectCommand() *cobra.Command {
 		Use:   "protect [--remove]",
 		Short: "Have the API server refuse to delete a rendered config in use",
 		Long: `Install admission policies that refuse to delete a rendered config which a node or
-a pool uses. They never block the operator or an upgrade, and need OpenShift 4.17.`,
+a pool uses. They never block the operator or an upgrade, and need OpenShift 4.17
+or later.`,
 		Example: a.examples(`
 oc mco protect
 

@@ -100,7 +100,7 @@ oc mco doctor`)
 	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
 	root.SetOut(a.streams.Out)
 	root.SetErr(a.streams.ErrOut)
-	root.SetFlagErrorFunc(misuse)
+	root.SetFlagErrorFunc(badFlag)
 	flags := root.PersistentFlags()
 	a.connection.AddFlags(flags)
 	// kubectl's many flags would bury ours.
@@ -111,6 +111,14 @@ oc mco doctor`)
 	flags.BoolVar(&a.showSecrets, "show-secrets", false, "Print pull secrets, keys and passwords")
 	flags.IntVarP(&a.verbosity, "v", "v", 0, "At any `level` above 0, log each API request, without its headers or body")
 	a.addCompletion(root)
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		if found, rest, err := root.Find(args); err == nil && found.HasSubCommands() && len(rest) > 0 {
+			return unknownCommand(found, rest[0])
+		}
+		return nil
+	}
 	return root
 }
 
@@ -122,10 +130,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 			if len(args) == 0 {
 				return cmd.Help()
 			}
-			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
-				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], similar[0])
-			}
-			return misuse(cmd, fmt.Errorf("unknown command %q", args[0]))
+			return unknownCommand(cmd, args[0])
 		},
 	}
 	command.AddCommand(commands...)
@@ -137,10 +142,6 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		}
 	}
 	return command
-}
-
-func misuse(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
 // examples indents help text, and spells commands the way the user calls us.

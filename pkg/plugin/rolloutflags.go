@@ -45,7 +45,7 @@ func (f *driverFlags) addPace(cmd *cobra.Command) {
 }
 
 func (f *driverFlags) addGates(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.Gates, "gate", nil, "A shell `command` that must exit with 0 for each node; it gets OC_MCO_NODE, OC_MCO_POOL and OC_MCO_CONFIG (repeatable)")
+	cmd.Flags().StringArrayVar(&f.Gates, "gate", nil, "A shell `command` that must exit with 0 for each node; it gets OC_MCO_NODE, OC_MCO_POOL, OC_MCO_CONFIG and OC_MCO_REVISION (repeatable)")
 }
 
 func (f *driverFlags) addDetach(cmd *cobra.Command) {

@@ -15,10 +15,6 @@ import (
 )
 
 func (r *reader) readDisks(ctx context.Context, options Options) error {
-	if r.Offline() {
-		r.gaps.Note("nodes' disks", errors.New("they cannot be reached offline"))
-		return nil
-	}
 	progress := options.Progress
 	if progress == nil {
 		progress = func(string) {}
@@ -26,6 +22,10 @@ func (r *reader) readDisks(ctx context.Context, options Options) error {
 	access, err := host.NewAccess(r.Cluster, options.Nodes, "doctor", progress)
 	if err != nil {
 		return err
+	}
+	if r.Offline() {
+		r.gaps.Note("nodes' disks", errors.New("they cannot be reached offline"))
+		return nil
 	}
 	defer access.Close(ctx)
 	s := r.facts.Snapshot

@@ -158,7 +158,9 @@ func (w *workflow) delete(ctx context.Context, writer cluster.Writer, config met
 // users says of each config that is needed what needs it.
 func (w *workflow) users(ctx context.Context) (*mco.Snapshot, map[string]string, error) {
 	users, err := plan.ConfigsInRecords(ctx, w.cluster)
-	if err != nil && !cluster.Absent(err) {
+	if errors.Is(err, cluster.ErrNotCaptured) {
+		w.Warnf("The offline files hold no records of rollouts and resets, which may need some of these configs.")
+	} else if err != nil && !cluster.Absent(err) {
 		return nil, nil, fmt.Errorf("reading what rollouts and resets need: %w", err)
 	}
 	builds, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.OSBuilds, "")

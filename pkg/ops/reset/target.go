@@ -19,7 +19,7 @@ import (
 func (w *workflow) chooseTarget(ctx context.Context) error {
 	name, why, err := w.targetName()
 	if _, _, rendered := ondisk.SplitRenderedName(name); err == nil && !rendered {
-		err = fmt.Errorf("%q is not a rendered config (rendered-POOL-HASH); `oc get mc` lists them, for --to-config", name)
+		err = fmt.Errorf("%q is not the whole name of a rendered config (rendered-POOL-HASH); `oc get mc` lists them, for --to-config", name)
 	}
 	if err != nil {
 		w.Check("target", err)

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func (r *run) check(ctx context.Context, s *mco.Snapshot) error {
 		r.checkRelease(s)
 		return nil
 	}
-	r.Check("other-rollout", otherRollout(r.history.Open(r.record.PoolNames()...)))
+	r.Check("other-rollout", cmp.Or(r.noHistory, otherRollout(r.history.Open(r.record.PoolNames()...))))
 	r.checkHealth(ctx, s)
 	operators, err := cluster.List[configv1.ClusterOperator](ctx, r.cluster, cluster.ClusterOperators, "")
 	if r.record.DegradedOperators = r.record.NewlyDegraded(operators, s.Pools); len(r.record.DegradedOperators) > 0 {

@@ -34,7 +34,7 @@ func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*R
 	}
 	record, err := r.history.Pick(options.Pool, options.Revision)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(r.noHistory, err)
 	}
 	if record.Phase == rolling.Running && !r.cluster.Offline() {
 		if alive, err := hasDriver(ctx, r.cluster, record); err != nil {

@@ -99,7 +99,9 @@ type run struct {
 	options DriverOptions
 	nodes   *host.Access
 	history rolling.History
-	record  rolling.Record
+	// noHistory says that offline files lack the records, without which a new rollout can still be planned.
+	noHistory error
+	record    rolling.Record
 	// version is that of the stored record, and "" until there is one.
 	version string
 	// blobs holds the objects that the record refers to, by Secret, as far as they have been read.
@@ -131,7 +133,9 @@ func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r 
 	if r.job, err = jobFor(options); err != nil {
 		return nil, err
 	}
-	r.history, err = loadHistory(ctx, r.cluster)
+	if r.history, err = loadHistory(ctx, r.cluster); errors.Is(err, cluster.ErrNotCaptured) {
+		r.noHistory, err = err, nil
+	}
 	return r, err
 }
 

@@ -23,7 +23,9 @@ func storeOf(c *cluster.Cluster, revision int) plan.Record[rolling.Record] {
 
 func loadHistory(ctx context.Context, c *cluster.Cluster) (rolling.History, error) {
 	records, err := plan.Records[rolling.Record](ctx, c, recordKind)
-	if err != nil && !cluster.Absent(err) {
+	if errors.Is(err, cluster.ErrNotCaptured) {
+		return nil, fmt.Errorf("the rollouts' records are %w; add the output of `oc get configmaps -n %s -o yaml`", cluster.ErrNotCaptured, cluster.OwnNamespace)
+	} else if err != nil && !cluster.Absent(err) {
 		return nil, fmt.Errorf("reading the rollouts' records: %w", err)
 	}
 	slices.SortFunc(records, func(a, b rolling.Record) int { return cmp.Compare(a.Revision, b.Revision) })

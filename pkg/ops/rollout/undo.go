@@ -59,7 +59,7 @@ func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
 	}
 	reversal, err := r.history.Reversal(options.Pool, options.ToRevision)
 	if err != nil {
-		return err
+		return cmp.Or(r.noHistory, err)
 	}
 	change, changes, err := r.originals(ctx, reversal)
 	if err != nil {

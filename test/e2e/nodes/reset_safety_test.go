@@ -19,7 +19,7 @@ func TestResetRefusesWhatWouldHarmTheNode(t *testing.T) {
 		t.Helper()
 		c.OC("mco reset node/worker-1 --yes " + flags).Fails(texts...)
 	}
-	refuses("--to-config 00-worker", "not a rendered config")
+	refuses("--to-config 00-worker", "name of a rendered config")
 	refuses("--to-config rendered-worker-"+strings.Repeat("0", 32), "does not exist")
 	refuses("--to-config "+c.Target("master")+" --skip-check target-pool", "would break a node of pool/worker")
 	refuses("--agent-binary /bin/true", "--agent-binary", "go build")

@@ -10,8 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
+	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/fixtures"
 )
@@ -46,17 +49,44 @@ func TestEveryCommandSaysWhatToDoAboutATypoOrAClusterThatIsNotThere(t *testing.T
 	for name, line := range commands(t) {
 		t.Run(name, func(t *testing.T) {
 			run(t, name[:len(name)-1]+"x").Fails("did you mean")
+			run(t, name[:len(name)-1]+"x --its-flag").Fails("did you mean")
 			run(t, line+" --dry-rnu").Fails("--dry-rnu", "mco "+name+" --help")
 			if name == "version" || name == "roles" || name == "setup" {
 				return
 			}
 			run(t, line).Fails("oc login")
-			run(t, line+" --server "+gone.URL).Fails("cannot reach", "check your connection")
+			run(t, line+" --server "+gone.URL).Fails("cannot reach", "Check your connection", "reset --host")
 			run(t, line+" --insecure-skip-tls-verify --token a --server "+refusing.URL).Fails("mco roles")
 		})
 	}
 	run(t, "version").Succeeds("Plugin:", "Agent:", "oc login")
-	run(t, "version --server "+gone.URL).Succeeds("Plugin:", "Not read")
+	run(t, "version --server "+gone.URL).Succeeds("Plugin:", "Not read", "check your connection")
+}
+
+func TestAKubeconfigWithoutACurrentContextReachesNoDefaultServer(t *testing.T) {
+	fallback := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the default server got %s", r.URL) }))
+	defer fallback.Close()
+	kubeconfig := harness.File(t, "kubeconfig", "{apiVersion: v1, kind: Config, clusters: [{name: a, cluster: {server: 'https://a.invalid'}}], contexts: [{name: a, context: {cluster: a}}]}")
+	harness.Start(t, []string{"KUBECONFIG=" + kubeconfig, "KUBERNETES_MASTER=" + fallback.URL}, harness.Bin("oc-mco"), "status").Fails("no current context", "--context")
+}
+
+func TestAServerThatDoesNotAnswerIsNotWaitedForInSilence(t *testing.T) {
+	t.Parallel()
+	mute := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	t.Cleanup(mute.Close)
+	run(t, "status --request-timeout 100ms --server "+mute.URL).Fails("cannot reach", "Check your connection")
+	harness.Cluster{T: t}.AwaitOutput(run(t, "status --server "+mute.URL), "has not answered")
+}
+
+func TestOfflineFilesWithoutRecordsProveNothingAboutRollouts(t *testing.T) {
+	for _, line := range []string{"rollout history", "rollout status", "rollout resume --dry-run", "rollout undo --dry-run", "rollout abort --dry-run"} {
+		run(t, line+" --offline", healthy).Fails("not in the offline files", "oc get configmaps -n oc-mco")
+	}
+	start := run(t, "rollout start --dry-run -o json -f "+vector("new-file")+" --offline", healthy).Succeeds()
+	planned := harness.Decode[rollout.Result](t, start.Out()).Plan
+	harness.Equal(t, "dryRun", planned.DryRun, ops.DryRunClient)
+	harness.Equal(t, "other-rollout is not run", slices.ContainsFunc(planned.Checks, func(c ops.Check) bool { return c.Name == "other-rollout" && c.Status == ops.CheckNotRun }), true)
+	run(t, "prune --keep 0 --dry-run --offline", healthy).Succeeds("no records of rollouts")
 }
 
 func TestDetachRefusesWhatNeedsTheWorkstation(t *testing.T) {
