@@ -28,7 +28,8 @@ AGENTS := internal/host/agents
 PLUGIN := bin/oc-mco$(shell go env GOEXE)
 # Static everywhere, and one build cache for all but the race detector.
 export CGO_ENABLED := 0
-export GOFLAGS := $(sort $(GOFLAGS) -trimpath)
+# The version comes from git, wherever that can tell.
+export GOFLAGS := $(sort $(filter-out -buildvcs%,$(GOFLAGS)) -trimpath -buildvcs=$(if $(shell git rev-parse HEAD 2>/dev/null),auto,false))
 HOST_GO := GOOS= GOARCH= go
 
 HOST_ARCH := $(shell go env GOHOSTARCH)

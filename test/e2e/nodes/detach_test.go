@@ -156,7 +156,16 @@ func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
 	c.Kubectl("apply --dry-run=server -f "+harness.File(t, "objects.yaml", objects)).Succeeds("deployment.apps/oc-mco-reset created", "serviceaccount/oc-mco-reset")
 	c.OC(install + detached + c.As("change")).Succeeds("deployment/oc-mco-reset serves")
 
-	own := c.Kubectl("get pods -n oc-mco --field-selector status.phase=Running -o jsonpath={.items[0].spec.nodeName}").Succeeds().Out()
+	// The pod can report before its kubelet does.
+	var own string
+	c.Eventually(func() error {
+		running, err := c.Core.CoreV1().Pods("oc-mco").List(c.Ctx(), metav1.ListOptions{FieldSelector: "status.phase=Running"})
+		if err != nil || len(running.Items) != 1 {
+			return errors.Join(errors.New("not exactly one pod is running"), err)
+		}
+		own = running.Items[0].Spec.NodeName
+		return nil
+	})
 	boots := c.CountReboots()
 	annotate(c, own, reset.RequestKey, "true")
 	c.Await(own, func(node *corev1.Node) bool { return node.Annotations[reset.RequestKey] == "" })
