@@ -16,6 +16,7 @@ import (
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/fixtures"
 	"github.com/oc-mco/oc-mco/test/lab"
+	"github.com/oc-mco/oc-mco/test/lab/kube"
 	"github.com/oc-mco/oc-mco/test/lab/tools"
 )
 
@@ -61,6 +62,7 @@ func (n newcomer) worksUnderBothClients() {
 		n.NewPool("via-" + client)
 		n.types(client + " mco pool user-data via-" + client).Succeeds("written")
 		harness.Equal(n.T, "the pointer", strings.Contains(string(n.Secret("via-" + client + "-user-data").Data["userData"]), "/config/via-"+client), true)
+		n.Kubectl("delete secret via-" + client + "-user-data -n " + kube.MachineNamespace).Succeeds()
 		boots := n.Boots(victim)
 		n.types(client + " mco reset --yes --timeout 80s node/" + victim).Succeeds("is Ready and Done on " + old)
 		harness.Equal(n.T, "reboots", n.Boots(victim)-boots, 1)
