@@ -61,6 +61,7 @@ func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
 }
 
 func TestACAThatWasReplacedByHandOnEveryMasterIsKept(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	masters := []string{"master-0", "master-1", "master-2"}
 	bundle := func(text string) string {

@@ -148,6 +148,7 @@ func TestTheNextPodUncordonsWhatAnAbortLeftRebooting(t *testing.T) {
 }
 
 func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
+	harness.Slow(t)
 	c := harness.Use(t, shared)
 	onWorkers(c)
 	const install = "mco reset --requested --watch --via daemon --timeout 80s"

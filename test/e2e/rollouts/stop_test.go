@@ -83,6 +83,7 @@ func TestEachInterferenceStopsTheRolloutAndResumeGoesOn(t *testing.T) {
 }
 
 func TestADriverOutlastsAnAPIRestartAndYieldsItsLease(t *testing.T) {
+	harness.Slow(t)
 	c := use(t)
 	old := c.Target("worker")
 	driver, unblock := midway(c)
