@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -32,6 +34,16 @@ func (a *app) explain(err error) string {
 	default:
 		return text
 	}
+}
+
+// dryRunHint is for "--dry-run server", whose second word is taken as an argument.
+func dryRunHint(args []string) string {
+	for i := 1; i < len(args); i++ {
+		if args[i-1] == "--dry-run" && slices.Contains([]string{"server", "client", "none"}, args[i]) {
+			return "\n" + strconv.Quote(args[i]) + " was taken as an argument; as the flag's value, write --dry-run=" + args[i] + "."
+		}
+	}
+	return ""
 }
 
 // badFlag blames a mistyped command before its flags, and says what a value should look like.

@@ -54,7 +54,7 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	cmd, err := root.ExecuteContextC(ctx)
 	a.progress.stop()
 	if err != nil {
-		fmt.Fprintln(streams.ErrOut, "error:", a.safe(a.explain(err)))
+		fmt.Fprintln(streams.ErrOut, "error:", a.advice(a.explain(err)+dryRunHint(args)))
 		if again := a.resumption(cmd, args[1:]); again != "" && (ctx.Err() != nil || apierrors.IsUnauthorized(err)) {
 			fmt.Fprintln(streams.ErrOut, a.safe(again))
 		}
@@ -70,7 +70,7 @@ func newApp(program string, streams genericiooptions.IOStreams) *app {
 	if strings.HasPrefix(filepath.Base(program), "kubectl") {
 		a.prefix = "kubectl mco"
 	}
-	a.progress = newProgress(streams.ErrOut, a.safe)
+	a.progress = newProgress(streams.ErrOut, a.advice)
 	return a
 }
 

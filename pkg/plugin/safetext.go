@@ -20,6 +20,11 @@ func (a *app) safe(text string) string {
 	return printable(a.masked(text))
 }
 
+// advice is safe for a text that may name our commands, which the workflows spell with oc.
+func (a *app) advice(text string) string {
+	return strings.NewReplacer("`oc mco ", "`"+a.prefix+" ", "| oc mco ", "| "+a.prefix+" ").Replace(a.safe(text))
+}
+
 // printable is safe without the masking, for text that is masked already.
 func printable(text string) string { return escapeControls(strings.ToValidUTF8(text, "\ufffd")) }
 

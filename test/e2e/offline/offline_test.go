@@ -194,6 +194,7 @@ func TestMisuseSaysWhatToDo(t *testing.T) {
 		"rollout start pool/worker --soak 1d":               "such as 90s, 10m or 48h",
 		"doctor --nodes --via carrier --offline CLUSTER":    "auto, debug, daemon or ssh",
 		"help nonsense":                                     "unknown command",
+		"pool pause a --dry-run server":                     "--dry-run=server",
 		"pool unpause":                                      "name a pool",
 		"pool create worker DRY":                            "own roles",
 		"pool create a --disks 2 DRY":                       "go together",

@@ -63,6 +63,12 @@ func TestEveryCommandSaysWhatToDoAboutATypoOrAClusterThatIsNotThere(t *testing.T
 	run(t, "version --server "+gone.URL).Succeeds("Plugin:", "Not read", "check your connection")
 }
 
+func TestAdviceNamesTheClientInUse(t *testing.T) {
+	butane := harness.File(t, "a.bu", "variant: openshift\nversion: 4.18.0\n")
+	harness.Start(t, nil, harness.Bin("kubectl-mco"), "preview", "-f", butane, "--offline", healthy).Fails("| kubectl mco preview -f -")
+	harness.Start(t, nil, harness.Bin("kubectl-mco"), "pool", "create", "a", "--dry-run", "--offline", healthy).Succeeds("`kubectl mco pool add-node`")
+}
+
 func TestAKubeconfigWithoutACurrentContextReachesNoDefaultServer(t *testing.T) {
 	fallback := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the default server got %s", r.URL) }))
 	defer fallback.Close()
