@@ -66,7 +66,8 @@ func TestEveryCommandSaysWhatToDoAboutATypoOrAClusterThatIsNotThere(t *testing.T
 func TestAdviceNamesTheClientInUse(t *testing.T) {
 	butane := harness.File(t, "a.bu", "variant: openshift\nversion: 4.18.0\n")
 	harness.Start(t, nil, harness.Bin("kubectl-mco"), "preview", "-f", butane, "--offline", healthy).Fails("| kubectl mco preview -f -")
-	harness.Start(t, nil, harness.Bin("kubectl-mco"), "pool", "create", "a", "--dry-run", "--offline", healthy).Succeeds("`kubectl mco pool add-node`")
+	secrets := harness.File(t, "secrets.yaml", workerSecrets)
+	harness.Start(t, nil, harness.Bin("kubectl-mco"), "pool", "create", "a", "--dry-run", "--offline", healthy, "--offline", secrets).Succeeds("`kubectl mco pool add-node`")
 }
 
 func TestAKubeconfigWithoutACurrentContextReachesNoDefaultServer(t *testing.T) {
