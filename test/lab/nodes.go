@@ -33,15 +33,15 @@ func (l *Lab) AddNode(ctx context.Context, order supervisor.Order) error {
 	return l.control(ctx, "/", body)
 }
 
-// RestartAPI kills the API server and starts it again, and does not wait for it.
+// RestartAPI kills the API server and starts it again.
 func (l *Lab) RestartAPI(ctx context.Context) error {
 	return errors.Join(l.StopAPI(ctx), l.StartAPI(ctx))
 }
 
-// StopAPI kills the API server, which stays down until StartAPI.
+// StopAPI kills the API server and the controller manager, which stay down until StartAPI.
 func (l *Lab) StopAPI(ctx context.Context) error { return l.control(ctx, supervisor.StopAPIPath, nil) }
 
-// StartAPI does not wait for the API server.
+// StartAPI returns when the API server is ready.
 func (l *Lab) StartAPI(ctx context.Context) error {
 	return l.control(ctx, supervisor.StartAPIPath, nil)
 }

@@ -96,7 +96,7 @@ func TestWithTheAPIDownAMasterIsRevivedAndNeverRebootsIntoTheBadConfig(t *testin
 	c.OC("mco reset --dry-run --via ssh --to-config "+bad+" node/"+node).Fails("suspect-config", "was rescued from")
 	c.Revert(old)
 	cures(c, node, old, func() (p *harness.Process) {
-		// Until its watches are back, the node controller may call any master NotReady, and a reset then rightly refuses.
+		// Just after an outage the masters' health may be reported late, and a reset then rightly refuses.
 		c.Eventually(func() error {
 			if p = resetWith(c, node, "--via ssh")(); p.Wait() != nil && strings.Contains(p.Said(), "nothing was changed") {
 				return errors.New(p.Said())

@@ -102,7 +102,6 @@ func TestADriverOutlastsAnAPIRestartAndYieldsItsLease(t *testing.T) {
 	harness.Must(t, c.StopAPI(c.Ctx()))
 	c.AwaitOutput(driver, "lost the API server")
 	harness.Must(t, c.StartAPI(c.Ctx()))
-	c.Eventually(func() error { return c.Kubectl("get pdb -n apps keep").Wait() })
 	unblock()
 	driver.Succeeds("Revision 1: succeeded; 4 of 4")
 }

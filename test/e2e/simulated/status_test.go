@@ -22,7 +22,7 @@ func TestStatusWatchSurvivesAnAPIRestart(t *testing.T) {
 	c.AwaitOutput(watch, "node/worker-0  cordoned")
 
 	harness.Must(t, c.RestartAPI(c.Ctx()))
-	c.Eventually(func() error { return c.Kubectl("uncordon worker-0").Wait() })
+	c.Kubectl("uncordon worker-0").Succeeds()
 	c.AwaitOutput(watch, "node/worker-0  updated")
 
 	harness.Must(t, watch.Process.Signal(os.Interrupt))

@@ -92,7 +92,7 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 			var err error
 			switch r.URL.Path {
 			case StopAPIPath, StartAPIPath:
-				c.apiRuns <- r.URL.Path == StartAPIPath
+				err = c.switchAPI(r.Context(), r.URL.Path == StartAPIPath)
 			default:
 				if err = json.NewDecoder(r.Body).Decode(&order); err == nil {
 					err = c.fill(ctx, order, boot)

@@ -44,8 +44,9 @@ type controlPlane struct {
 	// fail ends the lab when a program dies.
 	fail     context.CancelCauseFunc
 	programs sync.WaitGroup
-	// apiRuns is the API server's switch.
-	apiRuns chan bool
+	// The switches of the API server and the controller manager, which switching keeps in step.
+	apiRuns, managerRuns chan bool
+	switching            sync.Mutex
 }
 
 func (c *controlPlane) apiURL() string { return "https://" + net.JoinHostPort(c.host, c.apiPort) }
@@ -89,7 +90,26 @@ func (c *controlPlane) startAPI(ctx context.Context) error {
 		"--allow-privileged", "--enable-priority-and-fairness=false", "--service-cluster-ip-range="+kube.APIService+"/24", "--service-account-issuer=https://lab.invalid",
 		"--service-account-key-file=server.key", "--service-account-signing-key-file=server.key",
 		"--kubelet-client-certificate=admin.crt", "--kubelet-client-key=admin.key", "--kubelet-preferred-address-types=InternalIP")
+	return c.awaitAPI(ctx)
+}
+
+func (c *controlPlane) awaitAPI(ctx context.Context) error {
 	return kube.Until(ctx, func() error { return c.Core.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() })
+}
+
+// switchAPI takes the controller manager along, as the loss of its leader Lease does in a real cluster.
+// One that ran on would miss heartbeats until its watches were back, and call healthy nodes NotReady.
+func (c *controlPlane) switchAPI(ctx context.Context, on bool) error {
+	c.switching.Lock()
+	defer c.switching.Unlock()
+	c.apiRuns <- on
+	if on {
+		if err := c.awaitAPI(ctx); err != nil {
+			return err
+		}
+	}
+	c.managerRuns <- on
+	return nil
 }
 
 // startControllers comes after the CRDs, so that the garbage collector knows them at once.
@@ -101,7 +121,8 @@ func (c *controlPlane) startControllers(ctx context.Context) {
 	}
 	common := []string{"--kubeconfig=inside.kubeconfig", "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500"}
 	c.start(ctx, filepath.Join(c.spec.Tools.Kubernetes, "kube-scheduler"), common...)
-	c.start(ctx, filepath.Join(c.spec.Tools.Kubernetes, "kube-controller-manager"),
+	c.managerRuns = make(chan bool)
+	c.keepRunning(ctx, c.managerRuns, filepath.Join(c.spec.Tools.Kubernetes, "kube-controller-manager"),
 		append(common, grace, "--node-monitor-period=1s", "--root-ca-file=ca.crt", "--service-account-private-key-file=server.key")...)
 }
 
