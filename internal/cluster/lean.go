@@ -30,6 +30,9 @@ var (
 // maxObject is far more than etcd stores.
 const maxObject = 64 << 20
 
+// A protobuf answer starts with envelope. Its listField is the list, in which each itemField is an object.
+const envelope, listField, itemField = "k8s\x00", 2, 2
+
 type message[T any] interface {
 	*T
 	Unmarshal([]byte) error
@@ -56,7 +59,6 @@ func leanList[T any, P message[T]](ctx context.Context, c *Cluster, kind Kind, n
 }
 
 func decodeList[T any, P message[T]](body io.Reader, drop unused) (items []*T, list metav1.ListMeta, err error) {
-	const envelope, listField, itemField = "k8s\x00", 2, 2
 	reader := bufio.NewReaderSize(body, 256<<10)
 	if start, _ := reader.Peek(2); string(start) == "\x1f\x8b" {
 		unpacked, err := gzip.NewReader(reader)
@@ -74,11 +76,9 @@ func decodeList[T any, P message[T]](body io.Reader, drop unused) (items []*T, l
 		return whole.Items, whole.Metadata, err
 	}
 	_, _ = reader.Discard(len(envelope))
-	number, left, err := fieldHeader(reader)
-	for ; err == nil && number != listField; number, left, err = fieldHeader(reader) {
-		_, _ = reader.Discard(left)
-	}
+	left, err := skipToList(reader)
 	var field, kept []byte
+	var number protowire.Number
 	for size := 0; err == nil && left > 0; left -= protowire.SizeTag(number) + protowire.SizeBytes(size) {
 		if number, size, err = fieldHeader(reader); err != nil || size > maxObject {
 			return nil, list, cmp.Or(err, errMalformedList)
@@ -91,11 +91,27 @@ func decodeList[T any, P message[T]](body io.Reader, drop unused) (items []*T, l
 			err = list.Unmarshal(field)
 		}
 	}
-	if err == nil {
-		// The checksum comes last.
-		_, err = io.Copy(io.Discard, reader)
+	if err != nil {
+		return nil, list, err
 	}
-	return items, list, err
+	// Read to the end, where the checksum is. A second list would replace the first.
+	if _, err = skipToList(reader); !errors.Is(err, io.EOF) {
+		return nil, list, cmp.Or(err, errMalformedList)
+	}
+	return items, list, nil
+}
+
+// skipToList reads the envelope up to a list's bytes.
+func skipToList(reader *bufio.Reader) (size int, err error) {
+	for {
+		number, size, err := fieldHeader(reader)
+		if err != nil || number == listField {
+			return size, err
+		}
+		if _, err := reader.Discard(size); err != nil {
+			return 0, err
+		}
+	}
 }
 
 var errMalformedList = errors.New("the server's list is malformed")
@@ -105,7 +121,7 @@ func fieldHeader(reader io.ByteReader) (protowire.Number, int, error) {
 	tag, tagErr := binary.ReadUvarint(reader)
 	size, err := binary.ReadUvarint(reader)
 	number, kind := protowire.DecodeTag(tag)
-	if err = cmp.Or(tagErr, err); err == nil && (kind != protowire.BytesType || size > math.MaxInt) {
+	if err = cmp.Or(tagErr, err); err == nil && (!number.IsValid() || kind != protowire.BytesType || size > math.MaxInt) {
 		err = errMalformedList
 	}
 	return number, int(size), err
