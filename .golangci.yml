@@ -24,18 +24,18 @@ linters:
             - {pkg: github.com/oc-mco/oc-mco, desc: ignition is the bottom layer}
             - {pkg: k8s.io, desc: the agent is free of Kubernetes}
         on-the-node:
-          files: ["**/internal/ondisk/**", "**/internal/agent/**", "!$test"]
+          files: ["**/internal/advice/**", "**/internal/ondisk/**", "**/internal/agent/**", "!$test"]
           list-mode: lax
-          allow: [github.com/oc-mco/oc-mco/internal/build, github.com/oc-mco/oc-mco/internal/ondisk, github.com/oc-mco/oc-mco/pkg/ignition]
+          allow: [github.com/oc-mco/oc-mco/internal/advice, github.com/oc-mco/oc-mco/internal/build, github.com/oc-mco/oc-mco/internal/ondisk, github.com/oc-mco/oc-mco/pkg/ignition]
           deny:
-            - {pkg: github.com/oc-mco/oc-mco, desc: only ondisk and ignition lie below}
+            - {pkg: github.com/oc-mco/oc-mco, desc: "only advice, ondisk and ignition lie below"}
             - {pkg: k8s.io, desc: the agent is free of Kubernetes}
         rules:
           files: ["**/internal/mco/**", "!$test"]
           list-mode: lax
-          allow: [github.com/oc-mco/oc-mco/internal/ondisk, github.com/oc-mco/oc-mco/pkg/ignition]
+          allow: [github.com/oc-mco/oc-mco/internal/advice, github.com/oc-mco/oc-mco/internal/ondisk, github.com/oc-mco/oc-mco/pkg/ignition]
           deny:
-            - {pkg: github.com/oc-mco/oc-mco, desc: only ondisk and ignition lie below}
+            - {pkg: github.com/oc-mco/oc-mco, desc: "only advice, ondisk and ignition lie below"}
             - {pkg: k8s.io/client-go, desc: the rules are pure}
         reports:
           files: ["**/internal/diagnosis/**", "**/internal/forecast/**", "**/internal/configdiff/**", "**/internal/machineapi/**", "**/internal/redact/**", "**/internal/rolling/**", "**/internal/instancestorage/**", "**/internal/snippet/**"]

@@ -1,6 +1,13 @@
 # What `oc mco roles` prints; make generate writes it.
 apiVersion: v1
 items:
+- apiVersion: v1
+  kind: Namespace
+  metadata:
+    annotations:
+      openshift.io/node-selector: ""
+    name: oc-mco
+  spec: {}
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRole
   metadata:
@@ -14,7 +21,7 @@ items:
     resources:
     - nodes
     - pods
-    - configmaps
+    - persistentvolumes
     - namespaces
     verbs:
     - get
@@ -24,22 +31,6 @@ items:
     - apps
     resources:
     - daemonsets
-    verbs:
-    - get
-    - list
-    - watch
-  - apiGroups:
-    - batch
-    resources:
-    - jobs
-    verbs:
-    - get
-    - list
-    - watch
-  - apiGroups:
-    - coordination.k8s.io
-    resources:
-    - leases
     verbs:
     - get
     - list
@@ -113,6 +104,63 @@ items:
     resources:
     - validatingadmissionpolicies
     - validatingadmissionpolicybindings
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resourceNames:
+    - machine-config-server-ca
+    - etcd-endpoints
+    resources:
+    - configmaps
+    verbs:
+    - get
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: Role
+  metadata:
+    annotations:
+      kubernetes.io/description: To read the records of oc mco.
+    name: oc-mco-look
+    namespace: oc-mco
+  rules:
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - batch
+    resources:
+    - jobs
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - apps
+    resources:
+    - deployments
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    resources:
+    - rolebindings
     verbs:
     - get
     - list
@@ -130,7 +178,7 @@ items:
     resources:
     - nodes
     - pods
-    - configmaps
+    - persistentvolumes
     - namespaces
     verbs:
     - get
@@ -140,22 +188,6 @@ items:
     - apps
     resources:
     - daemonsets
-    verbs:
-    - get
-    - list
-    - watch
-  - apiGroups:
-    - batch
-    resources:
-    - jobs
-    verbs:
-    - get
-    - list
-    - watch
-  - apiGroups:
-    - coordination.k8s.io
-    resources:
-    - leases
     verbs:
     - get
     - list
@@ -235,6 +267,15 @@ items:
     - watch
   - apiGroups:
     - ""
+    resourceNames:
+    - machine-config-server-ca
+    - etcd-endpoints
+    resources:
+    - configmaps
+    verbs:
+    - get
+  - apiGroups:
+    - ""
     resources:
     - nodes
     verbs:
@@ -250,35 +291,8 @@ items:
     resources:
     - pods/eviction
     - events
-    - namespaces
     verbs:
     - create
-  - apiGroups:
-    - ""
-    resources:
-    - secrets
-    verbs:
-    - get
-    - list
-    - create
-    - patch
-    - delete
-  - apiGroups:
-    - ""
-    resources:
-    - configmaps
-    verbs:
-    - create
-    - update
-    - delete
-  - apiGroups:
-    - coordination.k8s.io
-    resources:
-    - leases
-    verbs:
-    - create
-    - update
-    - delete
   - apiGroups:
     - machineconfiguration.openshift.io
     resources:
@@ -292,14 +306,6 @@ items:
     - machineconfiguration.openshift.io
     resources:
     - machineconfigpools
-    verbs:
-    - create
-    - patch
-    - delete
-  - apiGroups:
-    - batch
-    resources:
-    - jobs
     verbs:
     - create
     - patch
@@ -333,51 +339,27 @@ items:
     verbs:
     - patch
     - delete
-  - apiGroups:
-    - apps
-    resources:
-    - deployments
-    verbs:
-    - get
-    - create
-    - update
-    - delete
-  - apiGroups:
-    - ""
-    resources:
-    - serviceaccounts
-    verbs:
-    - get
-  - apiGroups:
-    - rbac.authorization.k8s.io
-    resources:
-    - clusterroles
-    - clusterrolebindings
-    verbs:
-    - get
 - apiVersion: rbac.authorization.k8s.io/v1
-  kind: ClusterRole
+  kind: Role
   metadata:
     annotations:
-      kubernetes.io/description: What oc mco needs to reach a node's disk. This is
-        root on every node.
-    name: oc-mco-node-access
+      kubernetes.io/description: To keep the records of oc mco, which say what an
+        undo applies.
+    name: oc-mco-change
+    namespace: oc-mco
   rules:
   - apiGroups:
     - ""
     resources:
-    - nodes
-    - pods
     - configmaps
-    - namespaces
     verbs:
     - get
     - list
     - watch
   - apiGroups:
-    - apps
+    - coordination.k8s.io
     resources:
-    - daemonsets
+    - leases
     verbs:
     - get
     - list
@@ -391,9 +373,98 @@ items:
     - list
     - watch
   - apiGroups:
+    - apps
+    resources:
+    - deployments
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    resources:
+    - rolebindings
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - create
+    - update
+    - delete
+  - apiGroups:
     - coordination.k8s.io
     resources:
     - leases
+    verbs:
+    - create
+    - update
+    - delete
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+    - create
+    - delete
+  - apiGroups:
+    - batch
+    resources:
+    - jobs
+    verbs:
+    - delete
+  - apiGroups:
+    - apps
+    resources:
+    - deployments
+    verbs:
+    - delete
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: Role
+  metadata:
+    annotations:
+      kubernetes.io/description: To read and write user-data.
+    name: oc-mco-change
+    namespace: openshift-machine-api
+  rules:
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+    - list
+    - create
+    - patch
+    - delete
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata:
+    annotations:
+      kubernetes.io/description: What oc mco needs to reach a node's disk. This is
+        root on every node.
+    name: oc-mco-node-access
+  rules:
+  - apiGroups:
+    - ""
+    resources:
+    - nodes
+    - pods
+    - persistentvolumes
+    - namespaces
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - apps
+    resources:
+    - daemonsets
     verbs:
     - get
     - list
@@ -471,6 +542,15 @@ items:
     - get
     - list
     - watch
+  - apiGroups:
+    - ""
+    resourceNames:
+    - machine-config-server-ca
+    - etcd-endpoints
+    resources:
+    - configmaps
+    verbs:
+    - get
   - apiGroups:
     - ""
     resources:

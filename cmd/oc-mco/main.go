@@ -4,8 +4,6 @@ package main
 import (
 	"context"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth"
@@ -18,19 +16,8 @@ var ballast []byte //nolint:unused // It only has to exist.
 
 func main() {
 	ballast = make([]byte, 24<<20)
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	// Under nohup, a lost terminal must not interrupt the work.
-	if !signal.Ignored(syscall.SIGHUP) {
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, interrupt := context.WithCancel(context.Background())
-	signalled, stop := signal.NotifyContext(context.Background(), signals...)
-	// The first signal starts the clean-up, and the second ends the program.
-	context.AfterFunc(signalled, func() {
-		// Ctrl-C also ends a tee that reads our output, which must not end the clean-up.
-		signal.Ignore(syscall.SIGPIPE)
-		stop()
-		interrupt()
-	})
-	os.Exit(plugin.Main(ctx, os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+	ctx, interrupt := context.WithCancelCause(context.Background())
+	onSignals(interrupt)
+	streams := genericiooptions.IOStreams{In: os.Stdin, Out: watched(os.Stdout, interrupt), ErrOut: watched(os.Stderr, interrupt)}
+	os.Exit(plugin.Main(ctx, os.Args, streams))
 }

@@ -85,7 +85,6 @@ func (h host) carryOut(request ondisk.Request, response *ondisk.Response) error 
 			return err
 		}
 		response.Changed = changed
-		h.relabel(changes)
 	}
 	// The force file stays out of the journal: finishing that later would reboot a node unasked.
 	if err = settleUnits(request); err == nil && request.ForceFile == ondisk.ForceCreate {
@@ -114,16 +113,4 @@ func (h host) lock() (*os.File, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
-}
-
-// relabel is a precaution: a file staged in its own folder already has that
-// folder's SELinux label, and not every host has restorecon.
-func (h host) relabel(changes []change) {
-	var locations []string
-	for _, c := range changes {
-		if location, err := h.locate(c.path); err == nil && c.content != nil {
-			locations = append(locations, location)
-		}
-	}
-	_, _ = run("restorecon", append([]string{"--"}, locations...)...)
 }

@@ -19,13 +19,14 @@ import (
 	"golang.org/x/term"
 	"sigs.k8s.io/yaml"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
 const consoleUsage = `openshift-node-reset puts a rendered config back on this node, and starts CRI-O and the kubelet.
 
-  openshift-node-reset           list the configs that the node holds
-  openshift-node-reset CONFIG    apply one, by its number or name
+  sudo /usr/local/bin/openshift-node-reset           list the configs that the node holds
+  sudo /usr/local/bin/openshift-node-reset CONFIG    apply one, by its number or name
 
 `
 
@@ -71,7 +72,7 @@ func (c *console) run(args []string) error {
 	case slices.ContainsFunc(c.skipped, func(name string) bool { return !slices.Contains(ondisk.RescueSkippable, name) }):
 		return errors.New("--skip-check takes " + strings.Join(ondisk.RescueSkippable, ", "))
 	case os.Geteuid() != 0:
-		return errors.New("run it with sudo")
+		return fmt.Errorf("it needs root; start with %s", ondisk.ConsoleCommand)
 	}
 	copies, err := c.copies()
 	if err != nil {
@@ -111,7 +112,7 @@ func (c *console) list(copies []ondisk.Copy) {
 	for i, held := range copies {
 		c.say("  %d  %s", i+1, held)
 	}
-	c.say("Apply one with: openshift-node-reset NUMBER")
+	c.say("Apply one with %s", advice.Local("sudo {path} NUMBER", ondisk.ConsoleCommandPath))
 }
 
 func (c *console) choose(copies []ondisk.Copy, word string) (chosen ondisk.Copy, err error) {

@@ -96,7 +96,27 @@ func (h host) finish(record journal) error {
 			return err
 		}
 	}
+	// Before the journal goes, so that the next run does it if this one is cut off.
+	h.relabel(record)
 	return h.rollBack(record)
+}
+
+// relabel gives each file that was renamed into place, by this run or an earlier
+// one, the SELinux label of its own path. Not every host has restorecon.
+func (h host) relabel(record journal) {
+	var locations []string
+	for _, entry := range record.Entries {
+		if entry.Staged == "" {
+			continue
+		}
+		staged, _ := h.read(entry.Staged)
+		if location, err := h.locate(entry.Path); err == nil && staged == nil {
+			locations = append(locations, location)
+		}
+	}
+	if len(locations) > 0 {
+		_, _ = run("restorecon", append([]string{"-i", "--"}, locations...)...)
+	}
 }
 
 // rollBack removes whatever is still staged.

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -32,7 +33,16 @@ type ownNode struct {
 		Name        string
 		Annotations map[string]string
 	}
-	Status struct{ NodeInfo struct{ MachineID string } }
+	Status struct {
+		NodeInfo   struct{ MachineID string }
+		Conditions []nodeCondition
+	}
+}
+
+type nodeCondition struct{ Type, Status string }
+
+func (n *ownNode) ready() bool {
+	return slices.Contains(n.Status.Conditions, nodeCondition{"Ready", "True"})
 }
 
 // findNode tries each kubeconfig. Without a name it goes by the kubelet's identity, or else the host's name.

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
@@ -25,13 +26,13 @@ const vitalStartTime = 3 * time.Minute
 type ending int
 
 const (
-	// filesOnly leaves the annotations, since no kubeconfig reaches the API.
+	// filesOnly leaves the annotations, since no kubeconfig reaches the API or nothing would hold the daemon.
 	filesOnly ending = iota
 	// whole leaves the daemon nothing to do.
 	whole
 	// byDaemon has the daemon apply the rest, with a drain and a reboot.
 	byDaemon
-	// held leaves the reboot to a workstation, which can check etcd.
+	// held leaves the reboot to a workstation, which can check availability.
 	held
 )
 
@@ -52,9 +53,18 @@ func (c *console) rescue(r ondisk.Rescue) error {
 	if len(refusals) > 0 {
 		return errors.New("refused, and nothing was changed\n  " + strings.Join(refusals, "\n  "))
 	}
-	node, unreachable := findNode(c.node)
-	end := endingOf(r, node)
-	c.showPlan(r, node, unreachable, end)
+	node, whyFilesOnly := findNode(c.node)
+	end := filesOnly
+	if node != nil {
+		end = endingOf(r, node.ready() && systemctl("is-active", "--quiet", ondisk.KubeletUnit) == nil)
+		whyFilesOnly = errors.New("new ones would have the daemon reboot the node, and nothing here can check that the cluster can spare it")
+	} else {
+		whyFilesOnly = fmt.Errorf("no kubeconfig reaches the API: %w", whyFilesOnly)
+	}
+	if end == filesOnly {
+		node = nil
+	}
+	c.showPlan(r, node, whyFilesOnly, end)
 	if c.dryRun {
 		c.say("Dry run: nothing was changed.")
 		return nil
@@ -68,19 +78,21 @@ func (c *console) rescue(r ondisk.Rescue) error {
 	return c.carryOutRescue(r, node, end)
 }
 
-func endingOf(r ondisk.Rescue, node *ownNode) ending {
+// endingOf is for a node that reaches the API. Its credentials are too few for the
+// availability check, so it reboots only a worker that is out of service already.
+func endingOf(r ondisk.Rescue, serving bool) ending {
 	switch {
-	case node == nil:
-		return filesOnly
 	case r.Old != nil && ondisk.SameOS(r.Old, r.Target):
 		return whole
-	case r.Old == nil || r.Target.ForControlPlane():
+	case r.Old != nil && !r.Target.ForControlPlane() && !serving:
+		return byDaemon
+	case r.HoldsDaemon():
 		return held
 	}
-	return byDaemon
+	return filesOnly
 }
 
-func (c *console) showPlan(r ondisk.Rescue, node *ownNode, unreachable error, end ending) {
+func (c *console) showPlan(r ondisk.Rescue, node *ownNode, whyFilesOnly error, end ending) {
 	if node != nil {
 		c.say("  stop the kubelet and the daemon, and point node/%s at this config, using %s", node.Metadata.Name, node.Kubeconfig)
 	}
@@ -91,21 +103,19 @@ func (c *console) showPlan(r ondisk.Rescue, node *ownNode, unreachable error, en
 	if credentials := r.Credentials(); len(credentials) > 0 {
 		c.say("%s", ondisk.CredentialsWarning(credentials))
 	}
-	switch {
-	case end == filesOnly:
-		c.say("The annotations stay as they are, since no kubeconfig reaches the API: %v", unreachable)
+	switch end {
+	case filesOnly:
+		c.say("The annotations stay as they are, since %v", whyFilesOnly)
 		return
-	case end == byDaemon:
-		c.say("More than files differs, so the daemon will then drain and reboot the node. Nothing here checks that the cluster can spare it.")
-	case end == held && !r.HoldsDaemon():
-		c.say("More than files may differ, so the daemon may then drain and reboot the node. Nothing here checks etcd.")
+	case byDaemon:
+		c.say("More than files differs, so the daemon will then drain and reboot the node, which is out of service already.")
 	}
 	c.say("Unless its pool is paused or has this config as its target, the operator will send the node back.")
 }
 
 func (c *console) carryOutRescue(r ondisk.Rescue, node *ownNode, end ending) error {
 	// A dropped session must not leave the kubelet stopped.
-	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE)
+	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE, syscall.SIGTERM)
 	request := r.Request()
 	if end == filesOnly || end == held {
 		request = r.Marked()
@@ -128,13 +138,13 @@ func (c *console) carryOutRescue(r ondisk.Rescue, node *ownNode, end ending) err
 	switch end {
 	case filesOnly:
 		hostname, _ := os.Hostname()
-		c.say("Once the API is back:\n  - %s", strings.Join(r.Remaining(cmp.Or(c.node, hostname)), "\n  - "))
+		c.say("From a workstation that reaches the API:\n  - %s", strings.Join(r.Remaining(advice.Client{}, cmp.Or(c.node, hostname)), "\n  - "))
 	case whole:
 		c.say("The daemon will report Done on %s, with no reboot. Other services keep what they have read until they restart.", r.Target.Name)
 	case byDaemon:
 		c.say("The daemon will now finish the move to %s.", r.Target.Name)
 	case held:
-		c.say("Finish with `oc mco reset node/%s`, which checks that the node can be spared and reboots it once.", node.Metadata.Name)
+		c.say("Finish with %s, which checks that the node can be spared and reboots it once.", advice.Client{}.MCO("reset node/{name}", node.Metadata.Name))
 	}
 	return nil
 }
@@ -172,13 +182,15 @@ func awaitVitalUnits() error {
 		if !strings.Contains(jobs, ".service") && slices.Equal(slices.Compact(strings.Fields(states)), []string{"active"}) {
 			return nil
 		} else if time.Since(began) > vitalStartTime {
-			return errors.New("CRI-O and the kubelet are not both running; see `journalctl -b -u crio -u kubelet`")
+			return fmt.Errorf("CRI-O and the kubelet are not both running; see %s", ondisk.VitalLogs)
 		}
 	}
 }
 
 func readDisk(entries []ondisk.Entry) ondisk.Disk {
 	disk := ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}}
+	_, err := os.Lstat(ondisk.CorosyncConfigPath)
+	disk.Pacemaker = err == nil
 	for _, unit := range ondisk.VitalUnits {
 		disk.Units[unit] = enablement(unit)
 	}

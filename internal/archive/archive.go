@@ -36,6 +36,8 @@ var (
 type Contents struct {
 	Objects map[cluster.Kind][]*unstructured.Unstructured
 	Unread  []cluster.Gap
+	// UserDataError is why the server did not give the user-data. A capture that lacks them is no error.
+	UserDataError error
 }
 
 // Collect fails unless it can read pools, configs and nodes.
@@ -47,6 +49,9 @@ func Collect(ctx context.Context, c *cluster.Cluster) (*Contents, error) {
 		if err != nil && (slices.Contains(essential, kind) || cluster.Transient(err) || ctx.Err() != nil) {
 			return nil, fmt.Errorf("reading %s: %w", kind.Resource, err)
 		} else if gaps.Note(kind.Resource, err); err != nil {
+			if kind == cluster.Secrets && !cluster.Absent(err) {
+				contents.UserDataError = err
+			}
 			continue
 		}
 		// The other secrets there are the cloud's credentials.
@@ -56,6 +61,20 @@ func Collect(ctx context.Context, c *cluster.Cluster) (*Contents, error) {
 		})
 	}
 	contents.Unread = gaps.List()
+	return contents, nil
+}
+
+// CollectConfigs reads the named MachineConfigs, and nothing else. It passes over one that is gone.
+func CollectConfigs(ctx context.Context, c *cluster.Cluster, names []string) (*Contents, error) {
+	contents := &Contents{Objects: map[cluster.Kind][]*unstructured.Unstructured{}}
+	for _, name := range names {
+		config, err := cluster.Get[unstructured.Unstructured](ctx, c, cluster.Configs, "", name)
+		if err == nil {
+			contents.Objects[cluster.Configs] = append(contents.Objects[cluster.Configs], config)
+		} else if !cluster.Absent(err) {
+			return nil, fmt.Errorf("reading machineconfig/%s: %w", name, err)
+		}
+	}
 	return contents, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/singleflight"
 	"k8s.io/client-go/dynamic"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/manifest"
 )
 
@@ -22,11 +22,16 @@ type Cluster struct {
 	// REST and Core are nil offline.
 	REST *rest.Config
 	Core kubernetes.Interface
+	// Advice spells commands for this cluster. Set it before any request.
+	Advice advice.Client
+	// Login is for Kubeconfig.
+	Login Login
 
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
 	capture  *capture
 	link     *persistent
+	guard    *guard
 	// configs keeps fetched MachineConfigs by name, since they are large, and fetching has one request serve all who ask at once.
 	configs  sync.Map
 	fetching singleflight.Group
@@ -51,7 +56,8 @@ func Connect(config *rest.Config) (*Handle, error) {
 		return nil, err
 	}
 	c := &Cluster{REST: config, link: &persistent{next: cmp.Or(client.Transport, http.DefaultTransport), report: func(string) {}}}
-	client = &http.Client{Transport: c.link, Timeout: client.Timeout}
+	c.guard = &guard{next: c.link, cluster: c}
+	client = &http.Client{Transport: c.guard, Timeout: client.Timeout}
 	protobuf := rest.CopyConfig(config)
 	protobuf.ContentType, protobuf.AcceptContentTypes = "application/vnd.kubernetes.protobuf", "application/vnd.kubernetes.protobuf,application/json"
 	if c.Core, err = kubernetes.NewForConfigAndClient(protobuf, client); err != nil {
@@ -80,14 +86,6 @@ func (c *Cluster) OnTrouble(report func(string)) { c.link.report = report }
 
 // Offline reports whether this is a capture.
 func (c *Cluster) Offline() bool { return c.capture != nil }
-
-// Now is the time from which ages count: offline, the newest in the capture.
-func (c *Cluster) Now() time.Time {
-	if c.Offline() {
-		return c.capture.newest
-	}
-	return time.Now()
-}
 
 // NodeCopies lists the copies of configs from nodes' disks that a capture holds.
 func (c *Cluster) NodeCopies() []manifest.Object {

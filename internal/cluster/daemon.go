@@ -35,8 +35,8 @@ func (c *Cluster) DaemonPod(ctx context.Context, node string) (*corev1.Pod, erro
 }
 
 // DaemonUptime is how long the daemon in a pod from DaemonPod has been running.
-func DaemonUptime(pod *corev1.Pod) time.Duration {
-	return time.Since(runningDaemon(pod).StartedAt.Time)
+func (c *Cluster) DaemonUptime(pod *corev1.Pod) time.Duration {
+	return c.Now().Sub(runningDaemon(pod).StartedAt.Time)
 }
 
 func runningDaemon(pod *corev1.Pod) *corev1.ContainerStateRunning {

@@ -16,8 +16,11 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
-// DebugLabel marks our debug pods and their namespaces.
-const DebugLabel = "oc-mco/debug"
+// DebugLabel marks our debug pods and their namespaces, whose names start with DebugPrefix.
+const (
+	DebugLabel  = "oc-mco/debug"
+	DebugPrefix = "oc-mco-debug-"
+)
 
 // UnattendedLabel marks the pods in which the plugin itself runs. Our drain spares them, or a run would call off
 // the drain of its own node for ever. The daemon's drain or the reboot ends them, once there is no going back.
@@ -51,7 +54,7 @@ func (c *Cluster) Drain(ctx context.Context, node mco.Node, report func(string))
 func (c *Cluster) evict(ctx context.Context, node string, report func(string)) error {
 	helper := &drain.Helper{
 		Ctx: ctx, Client: c.Core, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1,
-		PodSelector: "!" + DebugLabel + ",!" + UnattendedLabel, EvictErrorRetryDelay: 2 * time.Second, Out: io.Discard, ErrOut: io.Discard,
+		AdditionalFilters: []drain.PodFilter{spareOurs}, EvictErrorRetryDelay: 2 * time.Second, Out: io.Discard, ErrOut: io.Discard,
 		OnPodDeletionOrEvictionFinished: func(pod *corev1.Pod, _ bool, err error) {
 			if err == nil {
 				report("evicted pod " + pod.Namespace + "/" + pod.Name)
@@ -75,6 +78,16 @@ func (c *Cluster) evict(ctx context.Context, node string, report func(string)) e
 			}
 		}
 	}
+}
+
+// spareOurs does not go by a label alone, which anyone can put on a pod. Only an admin can run one in the host's PID namespace.
+func spareOurs(pod corev1.Pod) drain.PodDeleteStatus {
+	_, debugs := pod.Labels[DebugLabel]
+	_, drives := pod.Labels[UnattendedLabel]
+	if (debugs && pod.Spec.HostPID && strings.HasPrefix(pod.Namespace, DebugPrefix)) || (drives && pod.Namespace == OwnNamespace) {
+		return drain.MakePodDeleteStatusSkip()
+	}
+	return drain.MakePodDeleteStatusOkay()
 }
 
 // persist tries again as the operator would. The helper flattens its errors, so an outage cannot be told by its type.
@@ -106,7 +119,7 @@ func (c *Cluster) obstacles(helper *drain.Helper, node string) string {
 	}
 	var obstacles []string
 	for _, pod := range remaining.Pods() {
-		if obstacle, found := mco.ObstacleTo(&pod, budgets, time.Now()); found {
+		if obstacle, found := mco.ObstacleTo(&pod, budgets, c.Now()); found {
 			obstacles = append(obstacles, obstacle.String())
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 // NodeEvent records an Event that `oc describe node` shows.
 func (c *Cluster) NodeEvent(ctx context.Context, node, kind, reason, message string) error {
-	now := metav1.Now()
+	now := metav1.NewTime(c.Now())
 	_, err := c.Core.CoreV1().Events(metav1.NamespaceDefault).Create(ctx, &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: FieldManager + "-"},
 		// As the kubelet does, give the name for the UID.

@@ -4,61 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
-
-// Admit runs the availability check, reading etcd's health if it matters.
-func (c *Cluster) Admit(ctx context.Context, s *mco.Snapshot, nodes []mco.Node) error {
-	var etcd mco.Etcd
-	if slices.ContainsFunc(nodes, mco.Node.ControlPlane) && !s.SingleNode() {
-		etcd = c.Etcd(ctx)
-	}
-	return s.Admit(nodes, etcd)
-}
-
-// EtcdWatches are the two objects that say how its members are.
-var EtcdWatches = []Watched{{Kind: Etcds, Name: "cluster"}, {Kind: Budgets, Namespace: "openshift-etcd", Name: "etcd-guard-pdb"}}
-
-// Etcd reads the health of its members.
-func (c *Cluster) Etcd(ctx context.Context) mco.Etcd {
-	operator, operatorErr := Get[operatorv1.Etcd](ctx, c, Etcds, "", EtcdWatches[0].Name)
-	budget, budgetErr := Get[policyv1.PodDisruptionBudget](ctx, c, Budgets, EtcdWatches[1].Namespace, EtcdWatches[1].Name)
-	if c.Offline() && (Absent(operatorErr) || Absent(budgetErr)) {
-		return mco.Etcd{FromNodes: true}
-	} else if err := errors.Join(operatorErr, budgetErr); err != nil {
-		return mco.Etcd{Unreadable: err}
-	}
-	return etcdOf(operator, budget)
-}
-
-// Etcd is their health as EtcdWatches last showed it.
-func (v View) Etcd() mco.Etcd {
-	operators, operatorErr := Seen[operatorv1.Etcd](v, Etcds)
-	budgets, budgetErr := Seen[policyv1.PodDisruptionBudget](v, Budgets)
-	if len(operators) == 0 || len(budgets) == 0 {
-		return mco.Etcd{Unreadable: cmp.Or(operatorErr, budgetErr, errors.New("etcd/cluster or its guards' budget does not exist"))}
-	}
-	return etcdOf(operators[0], budgets[0])
-}
-
-func etcdOf(operator *operatorv1.Etcd, budget *policyv1.PodDisruptionBudget) mco.Etcd {
-	for _, condition := range operator.Status.Conditions {
-		if condition.Type == "EtcdMembersDegraded" && condition.Status != operatorv1.ConditionUnknown {
-			return mco.Etcd{Degraded: condition.Status != operatorv1.ConditionFalse, Message: condition.Message, DisruptionsAllowed: budget.Status.DisruptionsAllowed}
-		}
-	}
-	return mco.Etcd{Unreadable: errors.New("etcd/cluster does not say whether EtcdMembersDegraded holds")}
-}
 
 // LayeredPools lists the pools that a MachineOSConfig names.
 func (c *Cluster) LayeredPools(ctx context.Context) ([]string, error) {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -32,6 +33,7 @@ var Fleet = []Watched{{Kind: Nodes}, {Kind: Pools}}
 // Follower keeps up with some objects through watches, and outlasts an API that goes away.
 type Follower struct {
 	changed chan struct{}
+	advice  advice.Client
 
 	mutex   sync.Mutex
 	mirrors map[Kind]*mirror
@@ -48,7 +50,7 @@ type View struct {
 
 // Follow runs until ctx ends, and notices within seconds if the server has gone.
 func (c *Cluster) Follow(ctx context.Context, watched ...Watched) *Follower {
-	f := &Follower{changed: make(chan struct{}, 1)}
+	f := &Follower{changed: make(chan struct{}, 1), advice: c.Advice}
 	first := true
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		// The watches start afresh after an outage, as their connections may be dead without a sign.
@@ -113,7 +115,7 @@ func (f *Follower) View() View {
 	if !ready || view.Lost != nil {
 		return view
 	}
-	s := &mco.Snapshot{}
+	s := &mco.Snapshot{Advice: f.advice}
 	if s.Captured.Nodes = view.mirrors[Nodes] != nil; s.Captured.Nodes {
 		for _, node := range view.mirrors[Nodes].List() {
 			s.Nodes = append(s.Nodes, mco.Node{Node: node.(*corev1.Node)})

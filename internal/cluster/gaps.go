@@ -3,11 +3,14 @@ package cluster
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
 )
 
 // Gap is something that a report had to do without.
@@ -17,6 +20,12 @@ type Gap struct {
 }
 
 const forbidden = "you may not read them"
+
+// Forbidden reports that the user lacks the right to read it.
+func (g Gap) Forbidden() bool { return g.Why == forbidden }
+
+// NotCaptured reports that the offline files lack it.
+func (g Gap) NotCaptured() bool { return g.Why == ErrNotCaptured.Error() }
 
 // Gaps collects what could not be read. It is safe for concurrent use.
 type Gaps struct {
@@ -70,10 +79,10 @@ func (g *Gaps) Why(what string) string {
 	return ""
 }
 
-// Advice says how to close the gaps: with rights, or with a dump of these resources.
-func (g *Gaps) Advice(resources string) string {
+// Advice says how to close the gaps: with rights, or with a dump of the operator's objects.
+func (g *Gaps) Advice(client advice.Client) string {
 	if slices.ContainsFunc(g.List(), func(gap Gap) bool { return gap.Why == forbidden }) {
-		return "ask a cluster administrator for the role oc-mco-look, which `oc mco roles` prints"
+		return fmt.Sprintf("ask a cluster administrator for the role %s, which %s prints", LookRole, client.MCO("roles"))
 	}
-	return "it needs what `oc get " + resources + " -o yaml` prints"
+	return fmt.Sprintf("it needs what %s prints", client.Kube("get mcp,mc,nodes -o yaml"))
 }

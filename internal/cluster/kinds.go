@@ -37,12 +37,15 @@ var (
 	ConfigMaps            = kind("", "v1", "configmaps", "ConfigMap")
 	Events                = kind("", "v1", "events", "Event")
 	Namespaces            = kind("", "v1", "namespaces", "Namespace")
+	Volumes               = kind("", "v1", "persistentvolumes", "PersistentVolume")
 	DaemonSets            = kind("apps", "v1", "daemonsets", "DaemonSet")
 	Deployments           = kind("apps", "v1", "deployments", "Deployment")
 	Jobs                  = kind("batch", "v1", "jobs", "Job")
 	ServiceAccounts       = kind("", "v1", "serviceaccounts", "ServiceAccount")
 	ClusterRoles          = kind("rbac.authorization.k8s.io", "v1", "clusterroles", "ClusterRole")
 	ClusterRoleBindings   = kind("rbac.authorization.k8s.io", "v1", "clusterrolebindings", "ClusterRoleBinding")
+	Roles                 = kind("rbac.authorization.k8s.io", "v1", "roles", "Role")
+	RoleBindings          = kind("rbac.authorization.k8s.io", "v1", "rolebindings", "RoleBinding")
 	Leases                = kind("coordination.k8s.io", "v1", "leases", "Lease")
 	Budgets               = kind("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget")
 	Configs               = kind(operatorGroup, "v1", "machineconfigs", "MachineConfig")
@@ -69,6 +72,7 @@ var capturedKinds = map[Kind]string{
 	Nodes: "", Pods: OperatorNamespace, Secrets: MachineNamespace, ConfigMaps: OperatorNamespace, DaemonSets: OperatorNamespace, Budgets: "",
 	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
 	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "", Infrastructures: "", MachineAutoscalers: "", OSBuilds: "",
+	Volumes: "",
 }
 
 // Namespaces that the plugin works in.
@@ -81,5 +85,5 @@ const (
 
 // NewNamespace is one whose pods may run on any node. A cluster's default selector would keep them off masters.
 func NewNamespace(name string) *corev1.Namespace {
-	return &corev1.Namespace{TypeMeta: Namespaces.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{"openshift.io/node-selector": ""}}}
+	return &corev1.Namespace{TypeMeta: Namespaces.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{NodeSelectorKey: ""}}}
 }

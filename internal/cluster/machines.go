@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // MachineSet stays unstructured, so that every provider's fields survive. It refuses one of Cluster API.
@@ -19,12 +20,15 @@ func (c *Cluster) MachineSet(ctx context.Context, name string) (*unstructured.Un
 		if _, err := Get[unstructured.Unstructured](ctx, c, ClusterAPIMachineSets, "openshift-cluster-api", name); err == nil {
 			return nil, fmt.Errorf("machineset/%s belongs to Cluster API, which is not supported", name)
 		}
-		return nil, fmt.Errorf("machineset/%s was not found; `oc get machinesets.machine.openshift.io -n %s` lists them", name, MachineNamespace)
+		return nil, fmt.Errorf("machineset/%s was not found; %s lists them", name, c.Advice.Kube("get machinesets.machine.openshift.io -n {name}", MachineNamespace))
 	} else if err != nil {
 		return nil, err
 	}
 	if api, _, _ := unstructured.NestedString(set.Object, "spec", "authoritativeAPI"); api == "ClusterAPI" {
 		return nil, fmt.Errorf("for machineset/%s, Cluster API is in charge, which is not supported and would undo a change made here", name)
+	}
+	if machineapi.Windows(set) {
+		return nil, mco.RefuseWindows("machineset/" + name)
 	}
 	return set, nil
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,7 +52,7 @@ func (c *Cluster) Authorize(ctx context.Context, permissions []Permission) error
 	}
 	slices.Sort(missing)
 	if missing = slices.DeleteFunc(slices.Compact(missing), func(m string) bool { return m == "" }); len(missing) > 0 {
-		return errors.New("you may not " + strings.Join(missing, ", ") + "; ask a cluster administrator for these rights, which are in `oc mco roles`")
+		return fmt.Errorf("you may not %s; ask a cluster administrator for these rights, which %s prints", strings.Join(missing, ", "), c.Advice.MCO("roles"))
 	}
 	return nil
 }

@@ -44,7 +44,9 @@ func List[T any](ctx context.Context, c *Cluster, kind Kind, namespace string) (
 		return decodeEach(objects, Decode[T])
 	}
 	data, err := c.fetch(ctx, kind, namespace, "")
-	if err != nil {
+	if namespace == OwnNamespace && apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	list, err := decodeJSON[struct {
@@ -85,7 +87,10 @@ func (c *Cluster) Headers(ctx context.Context, kind Kind, namespace string) ([]m
 
 // fetch goes around the dynamic client, which would decode all that it reads a second time.
 func (c *Cluster) fetch(ctx context.Context, kind Kind, namespace, name string) ([]byte, error) {
-	root := map[bool]string{true: "/api", false: "/apis"}[kind.Group == ""]
+	root := "/apis"
+	if kind.Group == "" {
+		root = "/api"
+	}
 	request := c.Core.CoreV1().RESTClient().Get().AbsPath(root, kind.Group, kind.Version).SetHeader("Accept", "application/json").
 		NamespaceIfScoped(namespace, namespace != "").Resource(kind.Resource)
 	if name != "" {
@@ -93,7 +98,7 @@ func (c *Cluster) fetch(ctx context.Context, kind Kind, namespace, name string) 
 	}
 	result := request.Do(ctx)
 	data, _ := result.Raw()
-	return data, result.Error()
+	return data, withoutURL(result.Error())
 }
 
 // Absent reports that an object or its whole kind is not there, or not known.

@@ -32,7 +32,7 @@ func (c *Cluster) PoolSnapshot(ctx context.Context) (*mco.Snapshot, error) {
 }
 
 func (c *Cluster) snapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco.Snapshot, error) {
-	s := &mco.Snapshot{}
+	s := &mco.Snapshot{Advice: c.Advice}
 	var group errgroup.Group
 	fill := func(kind Kind, captured *bool, read func() error) {
 		if !slices.Contains(kinds, kind) {

@@ -36,6 +36,7 @@ type persistent struct {
 	refused  atomic.Pointer[time.Time]
 	// stalled is set from when the user is told of a wait until an answer comes.
 	stalled atomic.Bool
+	clock   serverClock
 }
 
 func (p *persistent) WrappedRoundTripper() http.RoundTripper { return p.next }
@@ -68,9 +69,11 @@ func (p *persistent) send(request *http.Request) (*http.Response, error) {
 			p.report(fmt.Sprintf("%s has not answered for %s; still waiting", request.URL.Host, patience))
 		}
 	})
+	sent := time.Now()
 	response, err := p.next.RoundTrip(request)
 	if notice.Stop(); err == nil {
 		p.stalled.Store(false)
+		p.clock.observe(response, sent, time.Now())
 	}
 	return response, err
 }

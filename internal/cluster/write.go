@@ -48,6 +48,21 @@ func (w Writer) Create(ctx context.Context, kind Kind, document json.RawMessage)
 	return err
 }
 
+// Apply creates or updates an object that is wholly ours, and returns its UID.
+func (w Writer) Apply(ctx context.Context, kind Kind, typed runtime.Object) (types.UID, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	if err != nil {
+		return "", err
+	}
+	object := WithoutServerFields(&unstructured.Unstructured{Object: fields})
+	applied, err := w.cluster.dynamic.Resource(kind.GroupVersionResource).Namespace(object.GetNamespace()).
+		Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: w.dryRun})
+	if err != nil {
+		return "", err
+	}
+	return applied.GetUID(), nil
+}
+
 // Patch merges fields into an object, provided that it is still the version
 // that was seen. Otherwise it fails with a conflict.
 func (w Writer) Patch(ctx context.Context, kind Kind, seen metav1.Object, fields Fields) error {

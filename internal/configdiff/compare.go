@@ -3,6 +3,7 @@ package configdiff
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -96,7 +97,7 @@ func compareItem(key itemKey, old, next *Item, showSecrets bool) (Change, bool) 
 	case bytes.Equal(old.contents, next.contents):
 		return change, false
 	}
-	before, after := string(old.contents), string(next.contents)
+	before, after, place := string(old.contents), string(next.contents), sharedPlace(old, next)
 	if !showSecrets {
 		for i := range change.Notes {
 			change.Notes[i] = redact.Text(change.Notes[i])
@@ -106,15 +107,17 @@ func compareItem(key itemKey, old, next *Item, showSecrets bool) (Change, bool) 
 	case before == after || old.undecoded || next.undecoded:
 		return change, true
 	case Binary(old.contents) || Binary(next.contents):
-		change.Notes = append(change.Notes, "binary: "+fingerprint(old.contents)+" -> "+fingerprint(next.contents))
+		// A checksum would let a guess at the secret be tested.
+		secret := !showSecrets && (place.Holds(before) || place.Holds(after))
+		change.Notes = append(change.Notes, "binary: "+fingerprint(old.contents, secret)+" -> "+fingerprint(next.contents, secret))
 		return change, true
-	case !showSecrets:
-		if before, after = redact.Pair(maskedByPlace(*old), maskedByPlace(*next)); before == after {
-			change.Notes = append(change.Notes, "only a secret differs")
-		}
 	}
 	// The edits come from these very texts, so they apply.
-	change.Diff, _ = udiff.ToUnified(oldLabel, nextLabel, before, udiff.Lines(before, after), udiff.DefaultContextLines)
+	diff, _ := udiff.ToUnifiedDiff(oldLabel, nextLabel, before, udiff.Lines(before, after), udiff.DefaultContextLines)
+	if !showSecrets {
+		maskHunks(diff, place, before, after)
+	}
+	change.Diff = diff.String()
 	_, hunks, _ := strings.Cut(change.Diff, "\n@@")
 	change.Added, change.Removed = strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
 	return change, true
@@ -127,16 +130,21 @@ func describe(details []string) string {
 	return strings.Join(details, ", ")
 }
 
-func fingerprint(contents []byte) string {
+func fingerprint(contents []byte, secret bool) string {
 	if len(contents) == 0 {
 		return "nothing"
+	} else if secret {
+		return mco.Count(len(contents), "byte") + " (secret)"
 	}
 	return fmt.Sprintf("%s (sha256 %.12s)", mco.Count(len(contents), "byte"), ondisk.Checksum(contents))
 }
 
 // OnDisk compares what a config wants in a file with what the file holds.
-func OnDisk(path string, wanted, found []byte, showSecrets bool) Change {
-	change, _ := compareItem(itemKey{File, path}, new(newItem(File, path, wanted)), new(newItem(File, path, found)), showSecrets)
+// Of the mode that is wanted and the one that was found, give the bits that both have.
+func OnDisk(path string, mode fs.FileMode, wanted, found []byte, showSecrets bool) Change {
+	old, next := newItem(File, path, wanted), newItem(File, path, found)
+	old.mode, next.mode = mode, mode
+	change, _ := compareItem(itemKey{File, path}, &old, &next, showSecrets)
 	return change
 }
 

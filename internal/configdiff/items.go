@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -43,6 +44,7 @@ type Item struct {
 	Size    int      `json:"size"`
 
 	contents []byte
+	mode     fs.FileMode
 	// undecoded marks contents that are remote or broken.
 	undecoded bool
 	// inherits marks an entry without contents, which keeps those of an earlier source.
@@ -116,7 +118,7 @@ func fileItem(file ignition.File) Item {
 	contents, err := file.Contents()
 	item := newItem(File, file.Path, contents)
 	item.Details, item.undecoded = []string{fmt.Sprintf("mode %04o", uint32(file.Mode))}, err != nil
-	item.inherits = !file.HasSource()
+	item.inherits, item.mode = !file.HasSource(), file.Mode
 	root := func(owner string) string {
 		if owner == "" || owner == "0" {
 			return "root"

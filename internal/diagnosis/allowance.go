@@ -67,15 +67,19 @@ func (d *doctor) budgetExhausted(pool *mco.Pool, state allowance) {
 	f := d.report(BudgetExhausted, Error, "pool/%s cannot finish its update, with %s out of service for other reasons", pool.Name, who(state.idle))
 	d.aboutNodes(f, state.idle)
 	f.show("the pool allows %d unavailable; still to update: %s", state.limit, mco.Count(len(state.waiting), "node"))
+	var cordoned []string
 	for _, node := range state.idle {
 		if node.Alive() && node.Spec.Unschedulable {
 			manager, _ := mco.LastWrite(node, "unschedulable")
 			f.show("%s has been cordoned%s%s", node.Name, d.forHowLong(node.CordonedAt()), by(manager))
-			f.run(d.client("adm", "uncordon", node.Name))
+			cordoned = append(cordoned, node.Name)
 			continue
 		}
 		f.show("%s %s", node.Name, impairment(node))
-		f.run(d.client("describe", "node", node.Name))
+		f.run(d.Advice.Kube("describe node {name}", node.Name))
+	}
+	if len(cordoned) > 0 {
+		f.run(d.releasing(pool, d.Advice.Kube("adm uncordon {name...}", cordoned...))...)
 	}
 	f.advise("Repair those nodes, or uncordon them if whoever cordoned them agrees. The update then goes on, with its drains and reboots.")
 	if !slices.ContainsFunc(d.members[pool], mco.Node.ControlPlane) {

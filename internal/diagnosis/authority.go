@@ -46,9 +46,9 @@ func (d *doctor) badAuthority(secrets []userData) {
 	}
 	if len(d.ServerCA) > 0 && machineapi.ExpiredAuthority(d.ServerCA, d.Now) == nil {
 		f.advise("Put the present CA into every user-data secret. Then delete any Machine that failed to join.")
-		f.run(d.oc("adm", "ocp-certificates", "update-ignition-ca-bundle-for-machine-config-server"))
+		f.run(d.Advice.OC("adm ocp-certificates update-ignition-ca-bundle-for-machine-config-server"))
 	} else {
 		f.advise("Give the config server a new CA, which also goes into every user-data secret. Ignition files kept outside the cluster need it too.")
-		f.run(d.oc("adm", "ocp-certificates", "regenerate-machine-config-server-serving-cert"))
+		f.run(d.Advice.OC("adm ocp-certificates regenerate-machine-config-server-serving-cert"))
 	}
 }

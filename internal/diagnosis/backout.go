@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
@@ -18,9 +19,9 @@ func isNew(pool *mco.Pool, source *mco.Config) bool {
 	return len(finished) > 0 && !mco.Lists(finished, source.Name) && !source.Generated()
 }
 
-// withdraw takes a bad source out of a pool's render, and reports whether the
-// command needs no editing. A new source only loses its label, so nothing is lost.
-func (d *doctor) withdraw(f *Finding, pool *mco.Pool, source *mco.Config) (whole bool) {
+// withdraw gives the command that takes a bad source out of a pool's render, and whether that
+// needs no editing. A new source only loses its label, so nothing is lost.
+func (d *doctor) withdraw(f *Finding, pool *mco.Pool, source *mco.Config) (command advice.Command, whole bool) {
 	f.about("machineconfig", source.Name)
 	_, labelled := source.Labels[ondisk.RoleKey]
 	advise := func(text string) {
@@ -31,19 +32,17 @@ func (d *doctor) withdraw(f *Finding, pool *mco.Pool, source *mco.Config) (whole
 	switch owner, origin := mco.GitOpsOwner(source), mco.Origin(source.Name); {
 	case owner != "":
 		advise("Fix or remove " + source.Name + " where " + owner + " takes it from, since a change here would be undone.")
-		f.run(d.client("get", "mc", source.Name, "-o", "yaml"))
+		return d.Advice.Kube("get mc {name} -o yaml", source.Name), false
 	case source.Generated() && origin != "":
 		advise(source.Name + " is generated, so fix what it is made from.")
-		f.run(d.client("get", origin))
+		return d.Advice.Kube("get {text}", origin), false
 	case labelled && (isNew(pool, source) || d.neverRendered(pool, source)):
 		advise("Take " + source.Name + " out of the pool by removing its role label, which keeps the object for fixing.")
-		f.run(d.client("label", "mc", source.Name, ondisk.RoleKey+"-"))
-		return true
+		return d.Advice.Kube("label mc {name} {label}-", source.Name, ondisk.RoleKey), true
 	default:
 		advise("Undo the change to " + source.Name + "; the nodes use the rest of it, so do not delete it.")
-		f.run(d.client("edit", "mc", source.Name))
+		return d.Advice.Kube("edit mc {name}", source.Name), false
 	}
-	return false
 }
 
 func (d *doctor) neverRendered(pool *mco.Pool, source *mco.Config) bool {
@@ -52,8 +51,9 @@ func (d *doctor) neverRendered(pool *mco.Pool, source *mco.Config) bool {
 
 // backOut gets nodes off a bad config: first its source goes, and then, since
 // the operator never retargets a failed node, move sends them after their pool.
-func (d *doctor) backOut(f *Finding, nodes []mco.Node, move func([]mco.Node) []string, guilty func(*mco.Config) bool) {
+func (d *doctor) backOut(f *Finding, nodes []mco.Node, move func([]mco.Node) []advice.Command, guilty func(*mco.Config) bool) {
 	var ready []mco.Node
+	var steps []advice.Command
 	for _, pool := range d.poolsOf(nodes) {
 		target, finished := pool.Spec.Configuration.Name, pool.Status.Configuration.Name
 		members := slices.DeleteFunc(slices.Clone(nodes), func(n mco.Node) bool { return d.PoolOf(n) != pool })
@@ -71,24 +71,26 @@ func (d *doctor) backOut(f *Finding, nodes []mco.Node, move func([]mco.Node) []s
 		}
 		if len(culprits) == 0 {
 			f.advise("Find the change in pool/%s and revert its MachineConfig.", pool.Name)
-			f.run(d.client("mco", "diff", "pool/"+pool.Name))
+			f.run(d.Advice.MCO("diff pool/{name}", pool.Name))
 			continue
 		}
 		// Only if nothing else changed is it known which config the pool goes back to.
 		goesBack := d.rendersAs(pool, sources, culprits, finished)
 		for _, source := range culprits {
 			f.show("it comes from machineconfig/%s", source.Name)
-			goesBack = d.withdraw(f, pool, source) && goesBack
+			command, whole := d.withdraw(f, pool, source)
+			steps, goesBack = appendNew(steps, command), goesBack && whole
 		}
 		if goesBack {
-			f.run(d.client("wait", "mcp/"+pool.Name, "--for=jsonpath={.spec.configuration.name}="+finished, "--timeout=2m"))
+			steps = append(steps, d.Advice.Kube("wait mcp/{name} --for=jsonpath={.spec.configuration.name}={name} --timeout=2m", pool.Name, finished))
 			ready = append(ready, members...)
 		}
 	}
 	if len(ready) > 0 {
 		f.advise("Send each node to its pool's config.")
-		f.run(move(ready)...)
+		steps = append(steps, move(ready)...)
 	}
+	f.run(steps...)
 	if len(ready) < len(nodes) {
 		f.advise("Once the pool has rendered again, run doctor for the next step.")
 	}
@@ -111,7 +113,8 @@ func (d *doctor) rendersAs(pool *mco.Pool, sources, less []*mco.Config, name str
 
 // retargets sends nodes that have written nothing back to the config that they
 // are on. Any other move may reboot them, which takes a reset and its checks.
-func (d *doctor) retargets(nodes []mco.Node) (commands []string) {
+func (d *doctor) retargets(nodes []mco.Node) (commands []advice.Command) {
+	var rest []mco.Node
 	for _, node := range nodes {
 		pool := d.PoolOf(node)
 		goal := pool.Spec.Configuration.Name
@@ -119,10 +122,13 @@ func (d *doctor) retargets(nodes []mco.Node) (commands []string) {
 			goal = pool.Status.Configuration.Name
 		}
 		if goal == node.Current() && node.Alive() {
-			commands = append(commands, d.client("annotate", "node", node.Name, "--overwrite", ondisk.DesiredConfigKey+"="+goal))
+			commands = append(commands, d.retarget(node, goal))
 		} else {
-			commands = append(commands, d.reset(node))
+			rest = append(rest, node)
 		}
+	}
+	if len(rest) > 0 {
+		commands = append(commands, d.resets(rest)...)
 	}
 	return commands
 }

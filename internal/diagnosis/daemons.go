@@ -9,6 +9,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -85,7 +86,7 @@ func (d *doctor) checkDaemons() {
 		} else if !node.Alive() && !tookDown(node) && !node.Windows() {
 			down = append(down, node.Name)
 		} else if node.Current() == "" && d.PoolOf(node) != nil && d.lasted(node.CreationTimestamp.Time, d.StuckAfter) {
-			d.note("%s has not reported a config%s; see `%s`", node.Name, d.forHowLong(node.CreationTimestamp.Time), d.daemonLog(node))
+			d.note("%s has not reported a config%s; see %s", node.Name, d.forHowLong(node.CreationTimestamp.Time), d.daemonLog(node))
 		}
 	}
 	if len(down) > 0 {
@@ -100,7 +101,7 @@ func (d *doctor) checkDaemons() {
 		f.about("clusteroperator", d.Operator.Name)
 		f.show("clusteroperator/%s is Degraded: %s", d.Operator.Name, mco.PlainReason(condition.Message))
 		f.advise("Find the pod that is not ready, and repair or remove its node.")
-		f.run(d.client("get", "pods", "-n", mco.Namespace, "-l", "k8s-app="+mco.DaemonName, "-o", "wide"))
+		f.run(d.Advice.Kube("get pods -n {name} -l k8s-app={name} -o wide", mco.Namespace, mco.DaemonName))
 	}
 }
 
@@ -112,13 +113,18 @@ func (d *doctor) daemonUnavailable(trouble string, nodes []mco.Node) {
 		switch pod := d.Daemons[node.Name]; trouble {
 		case nodeDown:
 			f.show("%s has been NotReady%s: %s", node.Name, d.forHowLong(node.ReadyChanged()), cmp.Or(node.Condition(corev1.NodeReady).Message, "it does not report"))
-			f.run(d.client("describe", "node", node.Name))
+			f.run(d.Advice.Kube("describe node {name}", node.Name))
 		case noPod:
 			f.show("%s has no %s pod", node.Name, mco.DaemonName)
-			f.run(d.client("describe", "daemonset", "-n", mco.Namespace, mco.DaemonName))
+			f.run(d.Advice.Kube("describe daemonset -n {name} {name}", mco.Namespace, mco.DaemonName))
 		default:
 			f.show("pod %s on %s: %s", pod.Name, node.Name, containerState(pod))
-			f.run(d.client("describe", "pod", "-n", mco.Namespace, pod.Name), d.client("delete", "pod", "-n", mco.Namespace, pod.Name))
+			steps := []advice.Command{d.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name)}
+			if node.ControlPlane() && node.Current() != node.Desired() {
+				// A new daemon starts the waiting update at once, and does not ask etcd.
+				steps = append(steps, d.Advice.MCO("reset node/{name} --dry-run", node.Name))
+			}
+			f.run(append(steps, d.Advice.Kube("delete pod -n {name} {name}", mco.Namespace, pod.Name))...)
 		}
 	}
 	switch trouble {
@@ -127,7 +133,8 @@ func (d *doctor) daemonUnavailable(trouble string, nodes []mco.Node) {
 	case noPod:
 		f.advise("The DaemonSet's events say why it has none.")
 	default:
-		f.advise("See why it fails, fix that (often `systemctl restart rpm-ostreed` on the node), and replace the pod. A daemon that is not running has no update to lose.")
+		f.advise("See why it fails, fix that (often %s on the node), and replace the pod. A daemon that is not running has no update to lose.",
+			advice.Local("systemctl restart rpm-ostreed"))
 	}
 	if condition := d.operatorCondition(); condition.Reason == daemonFailed {
 		f.show("clusteroperator/%s is Degraded: %s", d.Operator.Name, mco.PlainReason(condition.Message))

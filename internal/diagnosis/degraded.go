@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
@@ -18,6 +19,12 @@ func (d *doctor) degradedByCause() map[cause][]mco.Node {
 	byCause := map[cause][]mco.Node{}
 	for _, node := range append(d.NodesWhere(mco.Node.Degraded), d.knownOnlyFromPools()...) {
 		c := classify(node.Reason())
+		if c.id == ConfigMissing && node.Damage() != nil {
+			// The damage is the cause, and has a finding of its own.
+			continue
+		} else if c.id == ConfigMissing && !advice.IsName(c.subject) {
+			c.id = UnknownReason
+		}
 		if c.id == UnknownReason || c.id == Unreconcilable {
 			c.subject = gist(node.Reason(), node.Name)
 		}
@@ -113,11 +120,7 @@ func (d *doctor) fileDrift(path string, nodes []mco.Node) *Finding {
 	if d.Disks == nil {
 		f.advise("The daemon names only the first difference; without --repair the command lists them all.")
 	}
-	command := []string{"mco", "drift"}
-	for _, node := range nodes {
-		command = append(command, "node/"+node.Name)
-	}
-	f.run(d.client(append(command, "--repair")...))
+	f.run(d.Advice.MCO("drift node/{name...} --repair", mco.NodeNames(nodes)...))
 	return f
 }
 

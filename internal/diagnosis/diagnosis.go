@@ -13,10 +13,10 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
-// Options says what counts as stuck, and how to spell commands.
+// Options says what counts as stuck, and whether a remedy may hold a secret.
 type Options struct {
-	StuckAfter time.Duration
-	Shell
+	StuckAfter  time.Duration
+	ShowSecrets bool
 }
 
 type doctor struct {
@@ -32,6 +32,7 @@ func Of(facts Facts, options Options) (findings []Finding, notes []string) {
 	d := &doctor{Facts: facts, Options: options, members: facts.MembersByPool(), notes: []string{}}
 	degraded := d.degradedByCause()
 	d.checkRenders()
+	d.checkAnnotations()
 	d.checkMissingConfigs(degraded)
 	d.checkDegraded(degraded)
 	d.checkDrains(degraded)
@@ -45,6 +46,11 @@ func Of(facts Facts, options Options) (findings []Finding, notes []string) {
 	d.checkUserData()
 	d.checkForceFiles()
 	d.checkInstalls()
+	if !d.ShowSecrets {
+		for _, f := range d.findings {
+			f.withholdSecrets()
+		}
+	}
 	return sorted(d.findings), d.notes
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
@@ -65,6 +66,6 @@ func (d *doctor) checkForceFiles() {
 	f.show("%s exists on %s", ondisk.ForceFilePath, mco.ListNames(mco.NodeNames(nodes)))
 	f.advise("At the daemon's next start or update it drains and reboots the node, whatever the pause, maxUnavailable or policy. Remove it, unless a reset is under way.")
 	for _, node := range nodes {
-		f.run(d.onNode(node, "rm", "-f", ondisk.ForceFilePath))
+		f.run(d.onNode(node, advice.Local("rm -f {path}", ondisk.ForceFilePath)))
 	}
 }

@@ -120,11 +120,11 @@ func (d *doctor) clear(f *Finding, obstacle mco.Obstacle) {
 	pod, namespace := obstacle.Pod, obstacle.Pod.Namespace
 	if len(obstacle.Budgets) == 0 {
 		f.advise("The pod was evicted and does not end. See which finalizer, volume or node holds it.")
-		f.run(d.client("describe", "pod", "-n", namespace, pod.Name))
+		f.run(d.Advice.Kube("describe pod -n {name} {name}", namespace, pod.Name))
 		return
 	}
 	budget := obstacle.Budgets[0]
-	itsPods := d.client("get", "pods", "-n", namespace, "-o", "wide", "--selector="+strings.TrimPrefix(metav1.FormatLabelSelector(budget.Spec.Selector), "<none>"))
+	itsPods := d.Advice.Kube("get pods -n {name} -o wide --selector={text}", namespace, strings.TrimPrefix(metav1.FormatLabelSelector(budget.Spec.Selector), "<none>"))
 	owner := mco.GitOpsOwner(budget)
 	if len(budget.OwnerReferences) > 0 {
 		owner = budget.OwnerReferences[0].Kind + " " + budget.OwnerReferences[0].Name
@@ -132,7 +132,7 @@ func (d *doctor) clear(f *Finding, obstacle mco.Obstacle) {
 	switch deployment := deploymentOf(pod); {
 	case len(obstacle.Budgets) > 1:
 		f.advise("Have the pod's owner narrow the budgets' selectors, so that only one covers it.")
-		f.run(d.client("get", "pdb", "-n", namespace, "-o", "wide"))
+		f.run(d.Advice.Kube("get pdb -n {name} -o wide", namespace))
 	case !obstacle.Permanent():
 		f.advise("The drain goes on by itself once the budget's other pods are healthy, so see to those.")
 		f.run(itsPods)
@@ -144,15 +144,16 @@ func (d *doctor) clear(f *Finding, obstacle mco.Obstacle) {
 		f.run(itsPods)
 	case deployment != "" && budget.Spec.MinAvailable != nil && budget.Spec.MinAvailable.Type == intstr.Int:
 		f.advise("With its owner's consent, add a replica, and the drain goes on by itself.")
-		f.run(d.client("scale", "deployment/"+deployment, "-n", namespace,
-			fmt.Sprintf("--current-replicas=%d", budget.Status.ExpectedPods), fmt.Sprintf("--replicas=%d", budget.Status.DesiredHealthy+1)))
+		f.run(d.Advice.Kube("scale deployment/{name} -n {name} --current-replicas={number} --replicas={number}",
+			deployment, namespace, fmt.Sprint(budget.Status.ExpectedPods), fmt.Sprint(budget.Status.DesiredHealthy+1)))
 	case metav1.GetControllerOf(pod) == nil || budget.Status.ExpectedPods == 0:
 		// For such pods only a whole-number minAvailable can be worked out.
 		f.advise("No Deployment or the like counts the pod, so nothing may replace it. With its owner's consent, lower the budget from %s, and the drain goes on by itself.", ruleOf(budget))
-		f.run(d.client("patch", "pdb", budget.Name, "-n", namespace, "--type=merge", "-p", fmt.Sprintf(`{"spec":{"maxUnavailable":null,"minAvailable":%d}}`, max(budget.Status.CurrentHealthy-1, 0))))
+		f.run(d.Advice.Kube(`patch pdb {name} -n {name} --type=merge -p {"spec":{"maxUnavailable":null,"minAvailable":{number}}}`,
+			budget.Name, namespace, fmt.Sprint(max(budget.Status.CurrentHealthy-1, 0))))
 	default:
 		f.advise("The budget can never allow an eviction. With its owner's consent, let one pod go at a time in place of %s, and the drain goes on by itself.", ruleOf(budget))
-		f.run(d.client("patch", "pdb", budget.Name, "-n", namespace, "--type=merge", "-p", `{"spec":{"minAvailable":null,"maxUnavailable":1}}`))
+		f.run(d.Advice.Kube(`patch pdb {name} -n {name} --type=merge -p {"spec":{"minAvailable":null,"maxUnavailable":1}}`, budget.Name, namespace))
 	}
 }
 
@@ -199,5 +200,6 @@ func (d *doctor) blockedByUnknown(nodes []mco.Node) {
 		f.advise("No disruption budget holds a pod now. The controller's log says what does, such as a webhook or a long grace period.")
 	}
 	f.advise("Never edit the drain annotations: the node would reboot undrained.")
-	f.run(d.controllerLog(), d.client("get", "pdb", "--all-namespaces"))
+	f.run(d.controllerLog())
+	f.run(d.Advice.Kube("get pdb --all-namespaces"))
 }

@@ -37,6 +37,8 @@ type Facts struct {
 	ServerCA, RootCA []*x509.Certificate
 
 	Disks map[string]Disk
+	// Copies holds what the nodes have of the configs that DeletedWithASource names.
+	Copies map[string]*mco.Config
 	// Driven holds the pools that a rollout's driver is at work on.
 	Driven map[string]bool
 }
@@ -73,6 +75,9 @@ func WantedConfigs(s *mco.Snapshot) []string {
 		}
 		if abandoned := abandonedConfig(s, pool, members[pool]); abandoned != "" {
 			troubled, names = true, append(names, abandoned)
+		}
+		if len(s.LostSources(pool)) > 0 && !s.HasConfig(pool.Status.Configuration.Name) {
+			troubled = true
 		}
 		if troubled {
 			names = append(append(names, s.SourceNames(pool)...), pool.Spec.Configuration.Name)

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/redact"
 )
 
 // The ids of findings.
@@ -12,6 +15,7 @@ const (
 	Unreconcilable    = "unreconcilable-change"
 	BootstrapMismatch = "bootstrap-config-mismatch"
 	ConfigMissing     = "rendered-config-missing"
+	DamagedAnnotation = "damaged-annotation"
 	Membership        = "pool-membership-conflict"
 	FileWriteFailed   = "file-write-failed"
 	NotReady          = "node-not-ready-after-update"
@@ -33,7 +37,7 @@ const (
 
 // causalOrder puts each id before those that it can cause.
 var causalOrder = []string{
-	RenderFailed, Unreconcilable, BootstrapMismatch, ConfigMissing, Membership, GeneratedEdited, FileWriteFailed, NotReady, DaemonUnavailable,
+	RenderFailed, Unreconcilable, DamagedAnnotation, BootstrapMismatch, ConfigMissing, Membership, GeneratedEdited, FileWriteFailed, NotReady, DaemonUnavailable,
 	ImagePullFailed, OSUpdateFailed, OSImageMismatch, FileDrift, UnknownReason, DrainBlocked, Paused, BudgetExhausted, CannotJoin, OldConfigServed, ForceFile, AgentOutdated,
 }
 
@@ -55,8 +59,8 @@ type Finding struct {
 	Evidence []string `json:"evidence"`
 	// Advice says what Remedy does, and what to weigh first.
 	Advice string `json:"advice"`
-	// Remedy holds command lines for a POSIX shell, to run in order. Where no
-	// command can mend the cause, they show what is needed to mend it.
+	// Remedy holds command lines for a POSIX shell, to run in order. Steps that depend on one another
+	// share a line. Where no command can mend the cause, they show what is needed to mend it.
 	Remedy []string `json:"remedy"`
 }
 
@@ -83,13 +87,29 @@ func (f *Finding) advise(format string, args ...any) {
 	f.Advice += fmt.Sprintf(format, args...)
 }
 
-func (f *Finding) run(commands ...string) {
-	for _, command := range commands {
-		f.Remedy = appendNew(f.Remedy, command)
+// run adds one line to the remedy, in which each command runs only if those before it succeeded.
+// People paste a remedy whole, so a line must be safe whatever became of the other lines.
+func (f *Finding) run(commands ...advice.Command) {
+	if len(commands) == 0 {
+		return
+	}
+	line, err := commands[0].Then(commands[1:]...).Line()
+	if err != nil {
+		f.show("no command is given for a step, because %v", err)
+		return
+	}
+	f.Remedy = appendNew(f.Remedy, line)
+}
+
+// withholdSecrets drops a line that masking would change, since it would then set the mask as the value.
+func (f *Finding) withholdSecrets() {
+	if slices.ContainsFunc(f.Remedy, redact.Holds) {
+		f.Remedy = slices.DeleteFunc(f.Remedy, redact.Holds)
+		f.advise("A command is left out, because it holds a secret; doctor prints it with --show-secrets.")
 	}
 }
 
-func appendNew(list []string, item string) []string {
+func appendNew[T comparable](list []T, item T) []T {
 	if slices.Contains(list, item) {
 		return list
 	}

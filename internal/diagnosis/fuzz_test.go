@@ -21,7 +21,7 @@ func FuzzAReasonNeverBecomesCode(f *testing.F) {
 		"error pulling image a.example.com/$(a)`a`@sha256:1: dial tcp: lookup a.example.com: no such host",
 		`missing expected kernel arguments: [a=$(a) b'c]`,
 		`machineconfig.machineconfiguration.openshift.io "rendered-$(a);" not found`)
-	quoted, lookUp := regexp.MustCompile(`'[^']*'|"'"`), regexp.MustCompile(`"\$\(oc get pods [^$();'"]*\)"`)
+	quoted, lookUp := regexp.MustCompile(`'[^']*'|"'"| && `), regexp.MustCompile(`"\$\(oc get pods [^$();'"]*\)"`)
 	f.Fuzz(func(t *testing.T, reason []byte) {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a", Annotations: map[string]string{ondisk.StateKey: ondisk.StateDegraded, ondisk.ReasonKey: string(reason)}}}
 		snapshot := &mco.Snapshot{Nodes: []mco.Node{{Node: node}}}

@@ -43,10 +43,10 @@ func (d *doctor) generatedEdited(name, summary string) *Finding {
 	f.about("machineconfig", name)
 	if origin := mco.Origin(name); origin != "" {
 		f.advise("Make the change in the resource that it is generated from.")
-		f.run(d.client("get", origin))
+		f.run(d.Advice.Kube("get {text}", origin))
 	} else {
 		f.advise("Make the change in a MachineConfig of your own whose name sorts later.")
-		f.run(d.client("mco", "show", name))
+		f.run(d.Advice.MCO("show {name}", name))
 	}
 	return f
 }
@@ -63,7 +63,7 @@ func traceOfEdit(config *metav1.ObjectMeta) string {
 		}
 	}
 	if len(config.ManagedFields) == 0 && config.Annotations[corev1.LastAppliedConfigAnnotation] != "" {
-		return "it has the annotation that `oc apply` leaves"
+		return "it has the annotation " + corev1.LastAppliedConfigAnnotation
 	}
 	return ""
 }

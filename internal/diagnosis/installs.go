@@ -19,7 +19,7 @@ func (d *doctor) checkInstalls() {
 	}
 	lacking := d.NodesWhere(func(n mco.Node) bool { return d.Disks[n.Name].Install == ondisk.NotInstalled })
 	if unused := slices.DeleteFunc(slices.Clone(lacking), func(n mco.Node) bool { return uses[d.PoolOf(n)] }); len(unused) > 0 {
-		d.note("the agent is not installed on %s; `oc mco agent install` makes a reset from the console possible", mco.ListNames(mco.NodeNames(unused)))
+		d.note("the agent is not installed on %s; %s makes a reset from the console possible", mco.ListNames(mco.NodeNames(unused)), d.Advice.MCO("agent install --all"))
 	}
 	// Only a healthy node can get it.
 	nodes := d.NodesWhere(func(n mco.Node) bool {
@@ -31,14 +31,14 @@ func (d *doctor) checkInstalls() {
 	}
 	f := d.report(AgentOutdated, Warning, "The agent is missing or outdated on %s", who(nodes))
 	d.aboutNodes(f, nodes)
-	alike, command := map[string][]mco.Node{}, []string{"mco", "agent", "install"}
+	alike := map[string][]mco.Node{}
 	for _, node := range nodes {
 		reason := cmp.Or(strings.Join(d.Disks[node.Name].InstallReasons, "; "), "it is not installed")
-		alike[reason], command = append(alike[reason], node), append(command, "node/"+node.Name)
+		alike[reason] = append(alike[reason], node)
 	}
 	for _, reason := range keysOf(alike) {
 		f.show("on %s, %s", mco.ListNames(mco.NodeNames(alike[reason])), reason)
 	}
 	f.advise("A reset from the console could not go back to the config that the node is healthy on now. Installing drains and restarts nothing.")
-	f.run(d.client(command...))
+	f.run(d.Advice.MCO("agent install node/{name...}", mco.NodeNames(nodes)...))
 }

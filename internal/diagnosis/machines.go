@@ -15,7 +15,7 @@ func (d *doctor) checkMachines() {
 	for _, machine := range d.Machines {
 		provisioned := machine.Status.Phase != nil && *machine.Status.Phase == machinev1.PhaseProvisioned
 		// A first boot is two boots and an OS update.
-		if !provisioned || machine.Status.NodeRef != nil || machine.DeletionTimestamp != nil || !d.lasted(machine.CreationTimestamp.Time, 2*d.StuckAfter) {
+		if !provisioned || machine.Status.NodeRef != nil || machine.DeletionTimestamp != nil || mco.WindowsLabels(machine.Labels) || !d.lasted(machine.CreationTimestamp.Time, 2*d.StuckAfter) {
 			continue
 		}
 		set := "machineset/" + machine.Labels[machineapi.MachineSetKey]
@@ -34,7 +34,8 @@ func (d *doctor) checkMachines() {
 	}
 	f.advise("Look for a pending certificate request, and at the machine's console: HTTP 500 from port 22623 means that its pool cannot be served, " +
 		"and `unsupported config version` that the user-data does not suit the boot image. Fix that, and then delete the Machine.")
-	f.run(d.client("get", "csr"), d.client("describe", "machines.machine.openshift.io", "-n", machineapi.Namespace, unexplained[0].Name))
+	f.run(d.Advice.Kube("get csr"))
+	f.run(d.Advice.Kube("describe machines.machine.openshift.io -n {name} {name}", machineapi.Namespace, unexplained[0].Name))
 }
 
 func (d *doctor) showMachine(f *Finding, machine *machinev1.Machine) {

@@ -8,6 +8,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
@@ -28,17 +29,7 @@ func (d *doctor) checkMembership() {
 		d.contest(contested[pools])
 	}
 	if len(orphans) > 0 {
-		f := d.report(Membership, Warning, "No pool selects %s, so no update reaches it", who(orphans))
-		d.aboutNodes(f, orphans)
-		f.advise("Give it the role of a pool, which starts an update to that pool's config.")
-		for _, node := range orphans {
-			f.show("%s is on %s, and has no label that a pool's nodeSelector matches", node.Name, node.Current())
-			role := mco.WorkerPool
-			if owner, _, _ := ondisk.SplitRenderedName(node.Current()); owner == mco.MasterPool || node.ControlPlane() {
-				role = mco.MasterPool
-			}
-			f.run(d.client("label", "node", node.Name, mco.RoleLabel(role)+"="))
-		}
+		d.inNoPool(orphans)
 	}
 	for _, pool := range d.Pools {
 		if mco.LeavesOutWorker(pool) {
@@ -49,7 +40,26 @@ func (d *doctor) checkMembership() {
 			f.about("pool", pool.Name)
 			f.show("it waits for %s", strings.Join(pool.Finalizers, ", "))
 			f.advise("Take the nodes out, which updates them to the worker pool's config and lets the deletion finish.")
-			f.run(d.client(append([]string{"mco", "pool", "remove-node", pool.Name}, mco.NodeNames(members)...)...))
+			f.run(d.Advice.MCO("pool remove-node {name} {name...}", append([]string{pool.Name}, mco.NodeNames(members)...)...))
+		}
+	}
+}
+
+func (d *doctor) inNoPool(nodes []mco.Node) {
+	f := d.report(Membership, Warning, "No pool selects %s, so no update reaches it", who(nodes))
+	d.aboutNodes(f, nodes)
+	f.advise("Give it the role of a pool, which starts an update to that pool's config.")
+	for _, node := range nodes {
+		f.show("%s is on %s, and has no label that a pool's nodeSelector matches", node.Name, node.Current())
+		switch owner := mco.RenderedFor(node.Current()); {
+		case node.ControlPlane():
+			f.run(d.releasing(d.Pool(mco.MasterPool), d.Advice.Kube("label node {name} {label}=", node.Name, mco.RoleLabel(mco.MasterPool)))...)
+		case owner == mco.MasterPool || owner == mco.ArbiterPool:
+			// A node writes its own annotations, so they cannot earn it a control-plane role. Nor may a real master become a worker.
+			f.advise("Only its own annotation says that %s is of the control plane, so see whether it runs etcd before you pick its role.", node.Name)
+			f.run(d.Advice.Kube("get pods -n openshift-etcd --field-selector spec.nodeName={name}", node.Name))
+		default:
+			f.run(d.Advice.Kube("label node {name} {label}=", node.Name, mco.RoleLabel(mco.WorkerPool)))
 		}
 	}
 }
@@ -86,14 +96,14 @@ func (d *doctor) contest(nodes []mco.Node) {
 		"Relabelling starts an update; if the node has a Machine, remove the label there too, or it comes back.")
 	for _, node := range nodes {
 		if labels := surplusLabels(node, pools); len(labels) > 0 {
-			f.run(d.client(append([]string{"label", "node", node.Name}, labels...)...))
+			f.run(d.Advice.Kube("label node {name} {label...}-", append([]string{node.Name}, labels...)...))
 		} else {
-			f.run(d.client("get", "mcp", "-o", "custom-columns=NAME:.metadata.name,SELECTOR:.spec.nodeSelector"))
+			f.run(d.Advice.Kube("get mcp -o custom-columns=NAME:.metadata.name,SELECTOR:.spec.nodeSelector"))
 		}
 	}
 }
 
-// surplusLabels lists, as KEY-, the labels to remove so that only one pool is
+// surplusLabels lists the labels to remove so that only one pool is
 // left. It is empty where no label belongs to the other pools alone.
 func surplusLabels(node mco.Node, pools []*mco.Pool) (labels []string) {
 	custom := slices.DeleteFunc(slices.Clone(pools), func(p *mco.Pool) bool { return !mco.Custom(p) })
@@ -114,7 +124,7 @@ func surplusLabels(node mco.Node, pools []*mco.Pool) (labels []string) {
 		if mco.Selects(pool.Spec.NodeSelector, rest) {
 			return nil
 		}
-		labels = append(labels, role+"-")
+		labels = append(labels, role)
 	}
 	return labels
 }
@@ -132,15 +142,22 @@ func (d *doctor) leavesOutWorker(pool *mco.Pool) {
 	if failure.Type != "" {
 		f.show("it is RenderDegraded: %s", mco.PlainReason(failure.Message))
 	}
+	if owner := mco.GitOpsOwner(pool); owner != "" {
+		f.advise("Select the worker role too, where %s takes the pool from, since a change here would be undone.", owner)
+		f.run(d.Advice.Kube("get mcp {name} -o yaml", pool.Name))
+		return
+	}
 	// The new selector must keep every present source.
+	var steps []advice.Command
 	for _, name := range d.SourceNames(pool) {
 		if source, _ := d.Config(name); source.Labels[ondisk.RoleKey] != "" {
 			roles = appendNew(roles, source.Labels[ondisk.RoleKey])
 		} else {
-			f.run(d.client("label", "mc", name, ondisk.RoleKey+"="+pool.Name))
+			steps = append(steps, d.Advice.Kube("label mc {name} {label}={name}", name, ondisk.RoleKey, pool.Name))
 		}
 	}
 	selector, _ := json.Marshal(metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: ondisk.RoleKey, Operator: metav1.LabelSelectorOpIn, Values: roles}}})
 	f.advise("Select the worker role too. That renders a new config, to which the pool's nodes update.")
-	f.run(d.client("patch", "mcp", pool.Name, "--type=json", "-p", `[{"op":"add","path":"/spec/machineConfigSelector","value":`+string(selector)+`}]`))
+	patch := d.Advice.Kube(`patch mcp {name} --type=json -p [{"op":"add","path":"/spec/machineConfigSelector","value":{text}}]`, pool.Name, string(selector))
+	f.run(append(steps, patch)...)
 }

@@ -67,9 +67,9 @@ func (d *doctor) bootstrapMismatch(name string, nodes []mco.Node) {
 	}
 	d.showDisks(f, nodes)
 	f.advise("Bring back the installer's config from a node, so that the nodes can move to the cluster's one at a time, and see from the difference which install input to fix. Never force all masters at once.")
-	f.run(d.client("mco", "restore-rendered", name))
+	f.run(d.Advice.MCO("restore-rendered {name}", name))
 	for _, pool := range d.poolsOf(nodes) {
-		f.run(d.client("mco", "diff", name, "pool/"+pool.Name))
+		f.run(d.Advice.MCO("diff {name} pool/{name}", name, pool.Name))
 	}
 }
 
@@ -99,9 +99,12 @@ func (d *doctor) configMissing(name string, nodes []mco.Node) {
 	d.showDisks(f, nodes)
 	f.advise("Restore it from a verified copy. Do not touch the force file: it cannot help, and fires once the config is back.")
 	if !mco.ReleaseBefore(d.release(), "4.17") {
-		f.advise("Afterwards, `oc mco protect` has the API server refuse such a deletion.")
+		f.advise("Afterwards, %s has the API server refuse such a deletion.", d.Advice.MCO("protect"))
 	}
-	f.run(d.client("mco", "restore-rendered", name))
+	if d.holdLostSources(f, name) {
+		return
+	}
+	f.run(d.Advice.MCO("restore-rendered {name}", name))
 }
 
 // release is "" if it is not known.

@@ -14,7 +14,7 @@ func (d *doctor) checkPauses() {
 		target := pool.Spec.Configuration.Name
 		behind := slices.DeleteFunc(slices.Clone(d.members[pool]), func(n mco.Node) bool { return n.Current() == target })
 		if d.Driven[pool.Name] {
-			d.note("pool/%s is paused for revision %s, which is being driven; see `oc mco rollout status`", pool.Name, pool.Annotations[mco.RolloutKey])
+			d.note("pool/%s is paused for revision %s, which is being driven; see %s", pool.Name, pool.Annotations[mco.RolloutKey], d.Advice.MCO("rollout status"))
 		} else if len(behind) > 0 || target != pool.Status.Configuration.Name || (d.upgrading() && len(d.members[pool]) > 0) {
 			d.paused(pool, behind)
 		} else {
@@ -35,6 +35,9 @@ func (d *doctor) paused(pool *mco.Pool, behind []mco.Node) {
 	if len(behind) > 0 {
 		f.show("the update of %s has been waiting%s", who(behind), d.forHowLong(mco.BehindSince(pool)))
 	}
+	for _, source := range d.LostSources(pool) {
+		f.show("the removal of machineconfig/%s is among what waits", source)
+	}
 	for _, source := range pool.Spec.Configuration.Source {
 		if finished := pool.Status.Configuration.Source; len(finished) > 0 && !mco.Lists(finished, source.Name) {
 			f.show("machineconfig/%s is among what waits", source.Name)
@@ -52,18 +55,23 @@ func (d *doctor) paused(pool *mco.Pool, behind []mco.Node) {
 	}
 	if revision := pool.Annotations[mco.RolloutKey]; revision != "" {
 		f.advise("Revision %s paused it and has not finished. Resume or undo that; to unpause would take its change to every node, without gates.", revision)
-		f.run(d.client("mco", "rollout", "status", "pool/"+pool.Name))
+		f.run(d.Advice.MCO("rollout status pool/{name}", pool.Name))
+		return
+	}
+	if d.Captured.Configs && !d.HasConfig(pool.Status.Configuration.Name) && d.reported("machineconfig", pool.Status.Configuration.Name) {
+		f.advise("Leave it paused while its config is missing, and run doctor again once that is back.")
+		f.run(d.Advice.MCO("status pool/{name}", pool.Name))
 		return
 	}
 	if containsAny(manager, "operator", "controller", "sriov", "manager", "argocd") {
 		f.advise("%s paused it and should unpause it; do not undo another controller's pause. See what waits, and why that controller does.", manager)
-		f.run(d.client("mco", "diff", "pool/"+pool.Name, "--stat"))
+		f.run(d.Advice.MCO("diff pool/{name} --stat", pool.Name))
 		return
 	}
 	if nothingWaits {
 		f.advise("If the pause is no longer wanted, unpause it. Its nodes then reboot into the new release, once the operator has rendered that.")
 	} else {
-		f.advise("If the pause is no longer wanted, unpause it. Its nodes then update, and may reboot; `oc mco diff pool/%s` shows what waits.", pool.Name)
+		f.advise("If the pause is no longer wanted, unpause it. Its nodes then update, and may reboot; %s shows what waits.", d.Advice.MCO("diff pool/{name}", pool.Name))
 	}
-	f.run(d.client("mco", "pool", "unpause", pool.Name))
+	f.run(d.Advice.MCO("pool unpause {name}", pool.Name))
 }

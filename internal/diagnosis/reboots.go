@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"al.essio.dev/pkg/shellescape"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -45,11 +45,12 @@ func (d *doctor) overdue(node mco.Node) bool {
 }
 
 func (d *doctor) reviveAdvice(f *Finding, nodes []mco.Node) {
-	f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal tells. A reset goes in over SSH and brings them back. Without SSH, run openshift-node-reset if it is installed, or boot the previous entry, from its console; or replace the machine.")
+	f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal tells. A reset goes in over SSH and brings them back. Without SSH, run %s if it is installed, or boot the previous entry, from its console; or replace the machine.",
+		advice.Local("sudo /usr/local/bin/openshift-node-reset"))
 	if slices.ContainsFunc(nodes, mco.Node.ControlPlane) {
 		f.advise("This is the control plane: touch no other master while one is down.")
 	}
-	f.run(shellescape.QuoteCommand([]string{"ssh", "core@" + nodes[0].Address(), "sudo", "journalctl", "-b", "-n", "100", "-u", "kubelet", "-u", "crio"}))
+	f.run(advice.Local("ssh core@{address} sudo journalctl -b -n 100 -u kubelet -u crio", nodes[0].Address()))
 	// A new source is only a suspect here, since hardware fails at reboots too.
 	d.backOut(f, nodes, d.retargets, func(*mco.Config) bool { return false })
 	for _, pool := range d.poolsOf(nodes) {

@@ -7,6 +7,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -107,12 +108,15 @@ func (d *doctor) renderFailed(failure *renderFailure) {
 		f.about("pool", pool.Name)
 	}
 	f.show("pool/%s is RenderDegraded: %s", first.Name, failure.message)
+	var steps []advice.Command
 	for _, name := range keysOf(failure.culprits) {
 		for _, problem := range failure.culprits[name] {
 			f.show("machineconfig/%s: %s", name, problem)
 		}
-		d.withdraw(f, first, d.Bodies[name])
+		command, _ := d.withdraw(f, first, d.Bodies[name])
+		steps = append(steps, command)
 	}
+	f.run(steps...)
 	if len(failure.culprits) == 0 {
 		var gone []string
 		for _, recorded := range first.Spec.Configuration.Source {
@@ -123,11 +127,11 @@ func (d *doctor) renderFailed(failure *renderFailure) {
 		}
 		if len(gone) > 0 && failure.id == Unreconcilable {
 			f.advise("Bring back %s as it was: a first-boot setting cannot be taken away either. The present config still holds it.", mco.ListNames(gone))
-			f.run(d.client("mco", "show", "pool/"+first.Name))
+			f.run(d.Advice.MCO("show pool/{name}", first.Name))
 			return
 		}
 		f.advise("Fix the pool's selector, or the config that the message points to.")
-		f.run(d.client("get", "mc", "--selector="+strings.TrimPrefix(metav1.FormatLabelSelector(first.Spec.MachineConfigSelector), "<none>")))
+		f.run(d.Advice.Kube("get mc --selector={text}", strings.TrimPrefix(metav1.FormatLabelSelector(first.Spec.MachineConfigSelector), "<none>")))
 	}
 	if f.advise("Leave the nodes alone."); failure.id == Unreconcilable {
 		f.advise(firstBootAdvice)

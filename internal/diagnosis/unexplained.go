@@ -35,7 +35,7 @@ func (d *doctor) checkUnexplained() {
 		f.about("clusteroperator", d.Operator.Name)
 		f.show("%s: %s", condition.Reason, mco.PlainReason(condition.Message))
 		f.advise("The operator's log has the whole error.")
-		f.run(d.client("logs", "-n", mco.Namespace, "deployment/machine-config-operator", "--tail=100"))
+		f.run(d.Advice.Kube("logs -n {name} deployment/machine-config-operator --tail=100", mco.Namespace))
 	}
 }
 
@@ -69,7 +69,7 @@ func (d *doctor) checkStandstills() {
 func (d *doctor) noteSlowUpdates() {
 	for _, node := range d.NodesWhere(mco.Node.MidUpdate) {
 		if since := node.PhaseSince(d.PoolOf(node)); node.Alive() && d.lasted(since, max(3*d.StuckAfter, time.Minute)) && !d.reported("node", node.Name) {
-			d.note("%s has been updating%s with no error; see `%s`", node.Name, d.forHowLong(since), d.daemonLog(node))
+			d.note("%s has been updating%s with no error; see %s", node.Name, d.forHowLong(since), d.daemonLog(node))
 		}
 	}
 }

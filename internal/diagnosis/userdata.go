@@ -26,7 +26,7 @@ func (d *doctor) userData() (all []userData) {
 		users[name] = nil
 	}
 	for _, set := range d.MachineSets {
-		if secret, found := machineapi.SecretOf(set); found && secret.Namespace == machineapi.Namespace {
+		if secret, found := machineapi.SecretOf(set); found && secret.Namespace == machineapi.Namespace && !machineapi.Windows(set) {
 			users[secret.Name] = append(users[secret.Name], set)
 		}
 	}
@@ -95,16 +95,27 @@ func (d *doctor) checkServed(all []userData, data userData) {
 		}
 		if d.MachineSets == nil {
 			f.advise("Create the pool again, or see whether a MachineSet uses the secret and delete it if none does.")
-			f.run(d.client("get", "machinesets.machine.openshift.io", "-n", machineapi.Namespace, "-o", "yaml"))
+			f.run(d.Advice.Kube("get machinesets.machine.openshift.io -n {name} -o yaml", machineapi.Namespace))
 			return
 		}
-		f.advise("No MachineSet uses it. Create the pool again, or delete the secret; `oc mco pool user-data` can make it anew.")
-		f.run(d.client("delete", "secret", "-n", machineapi.Namespace, data.name))
+		d.unusedSecret(f, data.name)
 	case pool != nil && mco.ServedConfig(pool) == "" && len(data.sets) > 0 && d.reported("pool", name):
 		f := d.cannotJoin("secret/"+data.name+" asks for pool/"+name+", which has no config to serve", data)
 		f.advise("Mend the pool first, and machines that are waiting then join.")
-		f.run(d.client("mco", "doctor", "pool/"+name))
+		f.run(d.Advice.MCO("doctor pool/{name}", name))
 	}
+}
+
+// unusedSecret deletes only a plain copy of ours, since nothing else can be made anew.
+func (d *doctor) unusedSecret(f *Finding, name string) {
+	deletion := d.Advice.Kube("delete secret -n {name} {name}", machineapi.Namespace, name)
+	if notes := d.Secrets[name].Annotations; notes[machineapi.SourceKey] != "" && notes[machineapi.IncludedKey] == "" {
+		f.advise("No MachineSet uses it. Create the pool again, or delete the secret, which is only a copy of secret/%s.", notes[machineapi.SourceKey])
+		f.run(deletion)
+		return
+	}
+	f.advise("No MachineSet uses it. Create the pool again, or save the secret, which may be the only copy of what it holds, and then run %s.", deletion)
+	f.run(d.Advice.Kube("describe secret -n {name} {name}", machineapi.Namespace, name))
 }
 
 const guessed = "the release that was installed"
@@ -165,12 +176,15 @@ func (d *doctor) repoint(f *Finding, all []userData, sets []*unstructured.Unstru
 		})
 		i := slices.IndexFunc(fit, func(u userData) bool { return u.pointer.Pool() == pool })
 		switch reference, _ := machineapi.SecretOf(set); {
+		case mco.GitOpsOwner(set) != "":
+			f.advise("Change machineset/%s where %s takes it from, since a change here would be undone.", set.GetName(), mco.GitOpsOwner(set))
+			f.run(d.Advice.Kube("get secrets -n {name}", machineapi.Namespace))
 		case i >= 0:
-			f.run(d.client("patch", "machinesets.machine.openshift.io", set.GetName(), "-n", machineapi.Namespace, "--type=merge", "-p", mergePatch(reference.NamePath, fit[i].name)))
+			f.run(d.Advice.Kube("patch machinesets.machine.openshift.io {name} -n {name} --type=merge -p {text}", set.GetName(), machineapi.Namespace, mergePatch(reference.NamePath, fit[i].name)))
 		case len(fit) > 0:
-			f.run(d.client("mco", "pool", "user-data", pool, "--machineset", set.GetName(), "--from-secret", fit[0].name, "--overwrite"))
+			f.run(d.Advice.MCO("pool user-data {name} --machineset {name} --from-secret {name} --overwrite", pool, set.GetName(), fit[0].name))
 		default:
-			f.run(d.client("get", "secrets", "-n", machineapi.Namespace))
+			f.run(d.Advice.Kube("get secrets -n {name}", machineapi.Namespace))
 		}
 	}
 	f.advise("Have the MachineSet boot into pool/%s from a secret that suits its boot image, or update the image. Then delete any Machine that failed to join, so that it is replaced.", pool)
@@ -206,6 +220,6 @@ func (d *doctor) checkOldConfigs(all []userData) {
 			f.show("secret/%s asks for this pool", data.name)
 		}
 		f.advise("This ends once one node has updated, so mend the findings above. Until then, new machines lack these changes.")
-		f.run(d.client("mco", "diff", "pool/"+pool.Name, "--stat"))
+		f.run(d.Advice.MCO("diff pool/{name} --stat", pool.Name))
 	}
 }

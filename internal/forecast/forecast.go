@@ -25,6 +25,8 @@ type Cluster struct {
 	Policy    *mco.Policy
 	Tolerated []operatorv1.IrreconcilableValidationOverridesStorage
 	Layered   []string
+	// LayeredUnread says that a live cluster did not tell which pools are layered.
+	LayeredUnread bool
 	// Partial marks a capture, which may lack some configs that the cluster has.
 	Partial bool
 }
@@ -74,6 +76,10 @@ type Pool struct {
 	Actions        []string `json:"actions"`
 	Files          []string `json:"files"`
 	Units          []string `json:"units"`
+	// Failures says why every node would fail on a config that the operator accepts.
+	Failures []Warning `json:"failures"`
+	// BadCredentials lists the new SSH keys and certificates that do not parse.
+	BadCredentials []Warning `json:"badCredentials"`
 	// Reasons explains the verdict, the disruption, and any doubt.
 	Reasons []string            `json:"reasons"`
 	Changes []configdiff.Change `json:"changes"`
@@ -106,7 +112,7 @@ func Of(cluster Cluster, proposal Proposal, showSecrets bool) ([]Pool, []Warning
 		delete(after, name)
 	}
 	f.before, f.after = byName(cluster.Bodies), byName(after)
-	f.next = &mco.Snapshot{Nodes: cluster.Nodes, Pools: PoolsAfter(cluster.Pools, proposal)}
+	f.next = &mco.Snapshot{Nodes: cluster.Nodes, Pools: PoolsAfter(cluster.Pools, proposal), Advice: cluster.Advice}
 	f.warnOfProposal()
 	pools, warnings := make([]Pool, len(f.next.Pools)), make([][]Warning, len(f.next.Pools))
 	members := f.next.MembersByPool()
@@ -121,12 +127,7 @@ func Of(cluster Cluster, proposal Proposal, showSecrets bool) ([]Pool, []Warning
 		})
 	}
 	group.Wait()
-	for _, warning := range slices.Concat(warnings...) {
-		if !slices.Contains(f.warnings, warning) {
-			f.warnings = append(f.warnings, warning)
-		}
-	}
-	return pools, f.warnings
+	return pools, withNew(f.warnings, slices.Concat(warnings...))
 }
 
 // PoolsAfter puts a proposal's pools in place of those of the same name.

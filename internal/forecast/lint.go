@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,18 +31,12 @@ func lint(proposed Proposed) []remark {
 		}
 	}
 	for _, file := range parsed.Files() {
-		field := "spec.config.storage.files[" + file.Path + "]"
-		if id, problem := pathProblem(file.Path); problem != "" {
-			remarks = append(remarks, remark{id, field, problem})
-		}
-		if _, err := file.Contents(); errors.Is(err, ignition.ErrRemoteSource) {
-			remarks = append(remarks, remark{"remote-source", field, "the daemon does not fetch " + file.RemoteSource() + ", so every running node would fail on it; put the contents in a data URL"})
-		} else if err != nil {
-			remarks = append(remarks, remark{"undecodable-file", field, fmt.Sprintf("every node would fail on it: %v", errors.Unwrap(err))})
+		for _, problem := range fileProblems(file) {
+			remarks = append(remarks, remark{problem.ID, "spec.config.storage.files[" + file.Path + "]", problem.Message})
 		}
 	}
 	if slices.ContainsFunc(parsed.Sections(), func(s ignition.Section) bool { return s.Field == "storage.luks" }) {
-		remarks = append(remarks, remark{"first-boot-only", "spec.config.storage.luks", "running nodes accept this and never apply it; for new machines, see `oc mco pool create`"})
+		remarks = append(remarks, remark{"first-boot-only", "spec.config.storage.luks", "running nodes accept this and never apply it; for new machines, use the pool create command"})
 	}
 	return remarks
 }
@@ -101,25 +94,4 @@ func decimalModes(raw []byte) []remark {
 		remarks = append(remarks, remark{"decimal-mode", field, fmt.Sprintf("mode %[1]d is decimal, which is %#[1]o in octal; write 0%[1]d in YAML, or %[2]d", entry.Mode, meant)})
 	}
 	return remarks
-}
-
-func within(file, folder string) bool { return file == folder || strings.HasPrefix(file, folder+"/") }
-
-// folders are those that get mistaken for files.
-var folders = []string{"/etc", "/var", "/opt", "/root", "/home", "/home/core", "/var/home/core", "/usr/local/bin", "/etc/kubernetes", "/etc/containers", "/etc/sysctl.d", "/etc/modprobe.d", "/etc/systemd/system"}
-
-func pathProblem(file string) (id, problem string) {
-	file = path.Clean(file)
-	in := func(folders ...string) bool {
-		return slices.ContainsFunc(folders, func(folder string) bool { return within(file, folder) })
-	}
-	switch {
-	case slices.Contains(folders, file):
-		return "unwritable-path", file + " is a folder on RHCOS, so every node would fail to write it as a file"
-	case in("/run", "/tmp", "/var/run", "/dev", "/proc", "/sys"):
-		return "volatile-path", file + " does not outlast a reboot, after which the node is Degraded for lack of it; use /etc or /var"
-	case in("/etc", "/var", "/usr/local", "/home", "/opt", "/root", "/srv", "/mnt"):
-		return "", ""
-	}
-	return "read-only-path", file + " is read-only on RHCOS, so every node would fail to write it; use /etc, /var or /usr/local"
 }

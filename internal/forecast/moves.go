@@ -15,7 +15,7 @@ func (p *poolForecast) release(target *mco.Config) {
 		return
 	}
 	p.Verdict, p.Nodes = OK, max(p.Nodes, len(behind))
-	p.because("unpausing releases the waiting update of %s; see `oc mco diff pool/%s`", mco.Count(len(behind), "node"), p.Name)
+	p.because("unpausing releases the waiting update of %s; see %s", mco.Count(len(behind), "node"), p.Advice.MCO("diff pool/{name}", p.Name))
 	seen := map[string]bool{}
 	for _, node := range behind {
 		if own := p.Bodies[node.Current()]; own == nil || own.Stripped() {

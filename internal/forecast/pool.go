@@ -28,6 +28,7 @@ func (f *forecaster) forecastPool(pool *mco.Pool, members []mco.Node) Pool {
 	p.Pool = Pool{
 		Name: pool.Name, Paused: pool.Spec.Paused, MaxUnavailable: mco.MaxUnavailable(pool, len(members)),
 		Actions: []string{}, Files: []string{}, Units: []string{}, Reasons: []string{}, Changes: []configdiff.Change{},
+		Failures: []Warning{}, BadCredentials: []Warning{},
 	}
 	if p.isNew = p.base == nil; p.isNew {
 		p.base = cmp.Or(f.Pool(mco.WorkerPool), pool)
@@ -36,6 +37,10 @@ func (f *forecaster) forecastPool(pool *mco.Pool, members []mco.Node) Pool {
 	}
 	p.old = mco.SourcesOf(p.base, f.before)
 	p.judge()
+	p.Failures = append(p.Failures, p.losses(pool)...)
+	for _, bad := range p.BadCredentials {
+		p.warn(bad.ID, "%s", bad.Message)
+	}
 	return p.Pool
 }
 
@@ -74,6 +79,20 @@ func (p *poolForecast) judge() {
 	if doubt != "" {
 		p.because("not exact: %s", doubt)
 	}
+}
+
+// losses finds what the change takes away although the pool's nodes cannot do without it.
+func (p *poolForecast) losses(pool *mco.Pool) (failures []Warning) {
+	for _, name := range p.proposal.Deletes {
+		// The operator renders a pool's target again, and no other config.
+		if name != p.Rendered && slices.ContainsFunc(p.members, func(n mco.Node) bool { return n.Current() == name || n.Desired() == name }) {
+			failures = append(failures, Warning{"rendered-in-use", "its nodes need machineconfig/" + name + "; do not delete it"})
+		}
+	}
+	if p.Verdict == OK && p.Nodes > 0 && mco.LeavesOutWorker(pool) && (p.isNew || !mco.LeavesOutWorker(p.base)) {
+		failures = append(failures, Warning{"pool-leaves-out-worker", "its nodes would lose the kubelet's own files; select the configs of role worker too"})
+	}
+	return failures
 }
 
 // deletesSource also sees a source that is known only from the pool's record.
@@ -117,13 +136,16 @@ func (p *poolForecast) render(target *mco.Config) {
 	}
 	p.Verdict, p.Rendered = OK, next.Name
 	// A pool's first render is not checked against any other.
-	if !p.isNew {
+	if p.isNew {
+		p.inspect(target, next)
+	} else {
 		p.update(target, next)
 		p.Nodes = len(slices.DeleteFunc(slices.Clone(p.members), func(n mco.Node) bool { return n.Current() == next.Name && n.Desired() == next.Name }))
 		if !p.Captured.Nodes {
 			p.Nodes = int(p.base.Status.MachineCount)
 		} else if p.Nodes == 0 && len(p.members) > 0 && p.Verdict == OK {
 			p.Reboot, p.Drain, p.Actions = false, false, []string{}
+			p.Failures, p.BadCredentials = []Warning{}, []Warning{}
 			p.Reasons = []string{"every node is on this config already, so this cancels the waiting update"}
 		}
 	}
@@ -149,12 +171,20 @@ func (p *poolForecast) remark(target, next *mco.Config) {
 		return p.PoolOf(n) != p.base || n.Current() == target.Name || n.Current() == next.Name
 	})
 	if len(behind) > 0 && !p.isNew {
+		inspected := map[*mco.Config]bool{nil: true}
+		for _, node := range behind {
+			if own := p.Bodies[node.Current()]; !inspected[own] && !own.Stripped() {
+				inspected[own] = true
+				p.inspect(own, next)
+			}
+		}
 		effect := ""
 		if own := p.Bodies[behind[0].Current()]; own != nil {
 			if disruption, err := mco.DisruptionOf(own, target, p.policy()); err == nil && disruption.Reboot {
 				effect = ", and reboot for it"
 			}
 		}
-		p.because("%s not yet on the present target will take that update too%s; see `oc mco diff pool/%s`", mco.Count(len(behind), "node"), effect, p.Name)
+		p.because("%s not yet on the present target will take that update too%s; see %s",
+			mco.Count(len(behind), "node"), effect, p.Advice.MCO("diff pool/{name}", p.Name))
 	}
 }

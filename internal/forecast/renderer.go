@@ -101,13 +101,13 @@ func (f *forecaster) blindSpot(pool *mco.Pool) string {
 	target := f.Bodies[name]
 	switch {
 	case name == "":
-		return "pool/" + pool.Name + " has not rendered a config yet; `oc mco doctor` says why"
+		return fmt.Sprintf("pool/%s has not rendered a config yet; %s says why", pool.Name, f.Advice.MCO("doctor"))
 	case !f.Captured.Configs:
 		return "the MachineConfigs could not be read, so there is nothing to compare with"
 	case target == nil && f.Partial:
-		return name + " is not in the offline files, so there is nothing to compare with; add `oc get mc -o yaml`"
+		return fmt.Sprintf("%s is not in the offline files, so there is nothing to compare with; add %s", name, f.Advice.Kube("get mc -o yaml"))
 	case target == nil:
-		return name + " is missing, so there is nothing to compare with; run `oc mco restore-rendered`"
+		return fmt.Sprintf("%s is missing, so there is nothing to compare with; run %s", name, f.Advice.MCO("restore-rendered"))
 	case target.Stripped():
 		return name + " has been stripped of its files, so there is nothing to compare with; use a whole dump or the cluster"
 	}
@@ -118,7 +118,7 @@ func (f *forecaster) blindSpot(pool *mco.Pool) string {
 		}
 	}
 	if len(absent) > 0 && mco.ConditionOf(pool, "RenderDegraded").Type == "" {
-		return "the offline files lack the pool's sources " + mco.ListNames(absent) + "; add `oc get mc -o yaml`"
+		return fmt.Sprintf("the offline files lack the pool's sources %s; add %s", mco.ListNames(absent), f.Advice.Kube("get mc -o yaml"))
 	}
 	if !slices.ContainsFunc(mco.SourcesOf(pool, f.before), func(c *mco.Config) bool { return !c.Stripped() }) {
 		return "the pool's sources are absent or stripped of their files, so nothing can be rendered"

@@ -17,6 +17,7 @@ func (p *poolForecast) update(old, next *mco.Config) {
 	if p.refuse(old, next) {
 		return
 	}
+	p.inspect(old, next)
 	release := p.renderer.defaults.Release
 	disruption, err := mco.DisruptionOf(old, next, p.policy())
 	if err != nil {
@@ -34,20 +35,38 @@ func (p *poolForecast) update(old, next *mco.Config) {
 			disruption.Reboot = true
 			p.because("before 4.20, every change to a layered pool reboots it")
 		}
+	} else if p.LayeredUnread {
+		p.because("the MachineOSConfigs could not be read, so the pool may use image layering, which builds an image first and may reboot")
 	}
 	p.Reboot, p.Drain = p.Reboot || disruption.Reboot, p.Drain || disruption.Drain || disruption.Reboot
 	p.Files, p.Units = union(p.Files, disruption.Files), union(p.Units, disruption.Units)
 	if p.Actions = union(p.Actions, actionNames(disruption.Actions)); p.Reboot {
 		p.Actions = []string{string(operatorv1.RebootStatusAction)}
 	}
-	if p.Drain && len(p.members) == 1 && p.members[0].SingleReplica() {
+	// A rollout drains added workers itself, and goes by Drain where there is no reboot.
+	if p.Drain && len(p.members) > 0 && p.members[0].SingleReplica() && (len(p.members) == 1 || p.Reboot) {
 		p.Drain = false
-		p.because("a single-node cluster is not drained")
+		p.because("the operator drains no node of a cluster with one control-plane node")
 	}
 	if p.Reboot && len(p.Changes) > 0 && !slices.ContainsFunc(p.Changes, func(c configdiff.Change) bool { return c.Status != configdiff.Rewritten }) {
 		p.warn("needless-reboot", "pool/%s would reboot although no byte on disk changes: %s is only written differently (encoding, compression or a default spelt out); keep the old spelling, or add this to a change that reboots anyway",
 			p.Name, mco.ListNames(slices.Concat(p.Files, p.Units)))
 	}
+}
+
+// inspect adds what the operator does not look for.
+func (p *poolForecast) inspect(old, next *mco.Config) {
+	p.Failures = withNew(p.Failures, slices.Concat(Failures(old, next), KernelFailures(old, next, p.members)))
+	p.BadCredentials = withNew(p.BadCredentials, BadCredentials(old, next))
+}
+
+func withNew(warnings, more []Warning) []Warning {
+	for _, warning := range more {
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
 }
 
 func (p *poolForecast) policy() mco.Policy {
@@ -113,28 +132,39 @@ func (p *poolForecast) refuse(old, next *mco.Config) bool {
 	if err == nil && mco.ReleaseBefore(p.renderer.defaults.Release, "4.13") && mco.ChangesPassword(old, next) {
 		fields = append(fields, "passwd.users")
 	}
-	if err != nil || len(fields) == 0 {
+	losesCore := mco.ReleaseBefore(p.renderer.defaults.Release, "4.14") && hasCredentials(old) && !hasCredentials(next)
+	if err != nil || len(fields) == 0 && !losesCore {
 		return p.Verdict == Irreconcilable
 	}
 	p.Verdict, p.Rendered, p.Reboot, p.Drain = Irreconcilable, "", false, false
 	p.Actions, p.Files, p.Units = []string{}, []string{}, []string{}
+	if losesCore {
+		p.because("before 4.14, nodes refuse to lose user core; keep a config that gives it an SSH key")
+	}
 	forNewMachines := false
 	for _, field := range fields {
 		place := p.culprits(func(c *mco.Config) bool { return p.isProposed(c) && mco.SetsFirstBootField(c, field) }, mco.SpecField(field))
 		switch {
 		case field == "fips":
 			p.because("%s: FIPS mode is chosen when a cluster is installed, and cannot change afterwards", place)
-		case strings.HasPrefix(field, "storage.files[") && !strings.HasSuffix(field, ".append"):
-			p.because("%s: the daemon's force file cannot be shipped in a config; use `oc mco reset`", place)
+		case strings.HasSuffix(field, ".append"):
+			p.because("%s: %s", place, noAppend)
+		case strings.HasPrefix(field, "storage.files["):
+			p.because("%s: the daemon's force file cannot be shipped in a config; use the reset command", place)
 		default:
 			forNewMachines = true
 			p.because("%s: only a first boot can apply this%s", place, alternatives[field])
 		}
 	}
 	if forNewMachines {
-		p.because("to give it to new machines, make a pool for them with `oc mco pool create`")
+		p.because("to give it to new machines, make a pool for them with %s", p.Advice.MCO("pool create NAME -f FILE"))
 	}
 	return true
+}
+
+func hasCredentials(config *mco.Config) bool {
+	parsed := parsedOrEmpty(config)
+	return len(parsed.SSHKeys()) > 0 || parsed.PasswordHash() != ""
 }
 
 var alternatives = map[string]string{

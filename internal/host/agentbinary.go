@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/build"
 )
 
@@ -17,11 +18,12 @@ var elfMachines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM
 
 // findAgent prefers the named file, then the embedded agent, then one beside the plugin.
 func findAgent(named, arch string) ([]byte, error) {
-	advice := fmt.Sprintf("build one with `CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o mco-agent ./cmd/mco-agent` in the source tree", arch)
+	command := advice.Local("env CGO_ENABLED=0 GOOS=linux GOARCH={name} go build -o mco-agent ./cmd/mco-agent", arch)
+	remedy := fmt.Sprintf("build one with %s in the source tree", command)
 	if named != "" {
 		agent, err := readAgent(named, arch)
 		if err != nil {
-			return nil, fmt.Errorf("--agent-binary: %w; %s", err, advice)
+			return nil, fmt.Errorf("--agent-binary: %w; %s", err, remedy)
 		}
 		return agent, nil
 	}
@@ -36,7 +38,7 @@ func findAgent(named, arch string) ([]byte, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("this build has no mco-agent for linux/%s; %s and pass --agent-binary or, if pods run on the node, pass --image", arch, advice)
+	return nil, fmt.Errorf("this build has no mco-agent for linux/%s; %s and pass --agent-binary or, if pods run on the node, pass --image", arch, remedy)
 }
 
 func readAgent(path, arch string) ([]byte, error) {

@@ -3,6 +3,7 @@ package host
 import (
 	"bytes"
 	"context"
+	"crypto/fips140"
 	"errors"
 	"io"
 	"net/http"
@@ -55,7 +56,11 @@ func (c container) exec(ctx context.Context, stdin []byte, command ...string) ([
 		return nil, err
 	}
 	return collect(ctx, func(ctx context.Context, stdout, stderr io.Writer) error {
-		err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: bytes.NewReader(stdin), Stdout: stdout, Stderr: stderr})
+		var err error
+		// The WebSocket handshake takes a SHA-1, which protects nothing.
+		fips140.WithoutEnforcement(func() {
+			err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: bytes.NewReader(stdin), Stdout: stdout, Stderr: stderr})
+		})
 		if _, exited := errors.AsType[utilexec.ExitError](err); err == nil || exited || apierrors.IsForbidden(err) {
 			return err
 		}

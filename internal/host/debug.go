@@ -40,7 +40,7 @@ type debugPods struct {
 	job     string
 
 	mutex     sync.Mutex
-	namespace string
+	namespace *corev1.Namespace
 	running   map[string]*corev1.Pod
 	// hopeless remembers for a while why a node cannot start the pod.
 	hopeless map[string]startFailure
@@ -60,6 +60,9 @@ func newDebugPods(c *cluster.Cluster, image, job string) *debugPods {
 func (d *debugPods) use(ctx context.Context, node mco.Node, daemonIsNext bool, work func(shell) error) error {
 	in := func(pod *corev1.Pod) error {
 		return work(container{cluster: d.cluster, pod: pod, name: debugContainer, hostRoot: debugHostRoot, minimal: d.image != ""})
+	}
+	if err := d.checkNamespace(ctx); err != nil {
+		return err
 	}
 	d.mutex.Lock()
 	pod, failure := d.running[node.Name], d.hopeless[node.Name]
@@ -86,6 +89,31 @@ func (d *debugPods) use(ctx context.Context, node mco.Node, daemonIsNext bool, w
 		return err
 	}
 	return in(pod)
+}
+
+// checkNamespace forgets ours, and its pods, once it has been deleted. Any user may then request a project of that name.
+func (d *debugPods) checkNamespace(ctx context.Context) error {
+	d.mutex.Lock()
+	ours := d.namespace
+	d.mutex.Unlock()
+	if ours == nil {
+		return nil
+	}
+	found, err := d.cluster.Core.CoreV1().Namespaces().Get(ctx, ours.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || (err == nil && (found.UID != ours.UID || found.DeletionTimestamp != nil)) {
+		d.forget(ours)
+		return nil
+	}
+	return err
+}
+
+func (d *debugPods) forget(namespace *corev1.Namespace) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.namespace == namespace {
+		d.namespace = nil
+		clear(d.running)
+	}
 }
 
 var errCannotStart = errors.New("the debug pod cannot start")
@@ -141,15 +169,11 @@ func (d *debugPods) createInNamespace(ctx context.Context, node, image string) (
 		if err != nil {
 			return nil, err
 		}
-		pod, err := d.create(ctx, debugPod(namespace, node, image, d.image != ""))
+		pod, err := d.create(ctx, debugPod(namespace.Name, node, image, d.image != ""))
 		if gone := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause); !gone || !first {
 			return pod, err
 		}
-		d.mutex.Lock()
-		if d.namespace == namespace {
-			d.namespace = ""
-		}
-		d.mutex.Unlock()
+		d.forget(namespace)
 	}
 }
 
@@ -194,43 +218,47 @@ func started(pod *corev1.Pod) (bool, error) {
 	return false, nil
 }
 
-func (d *debugPods) ensureNamespace(ctx context.Context) (string, error) {
+func (d *debugPods) ensureNamespace(ctx context.Context) (*corev1.Namespace, error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.namespace != "" {
+	if d.namespace != nil {
 		return d.namespace, nil
 	}
 	created, err := d.cluster.Core.CoreV1().Namespaces().Create(ctx, debugNamespace(d.job), metav1.CreateOptions{FieldManager: cluster.FieldManager})
 	if apierrors.IsForbidden(err) {
-		return "", fmt.Errorf("%w: %w", errCannotStart, err)
+		return nil, fmt.Errorf("%w: %w", errCannotStart, err)
 	} else if err != nil {
-		return "", err
+		return nil, err
 	}
-	d.namespace = created.Name
-	return d.namespace, nil
+	d.namespace = created
+	return created, nil
 }
 
 func (d *debugPods) close(ctx context.Context) error {
-	if d.namespace == "" {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
 	defer cancel()
-	if err := d.remove(ctx, d.namespace); err != nil {
-		return fmt.Errorf("namespace %[1]s is left behind; run `oc delete namespace %[1]s`: %w", d.namespace, err)
+	err := d.checkNamespace(ctx)
+	if d.namespace == nil {
+		return nil
+	} else if err == nil {
+		err = d.remove(ctx, d.namespace)
+	}
+	if err != nil {
+		return fmt.Errorf("namespace %s is left behind; run %s: %w", d.namespace.Name, d.cluster.Advice.Kube("delete namespace {name}", d.namespace.Name), err)
 	}
 	return nil
 }
 
 // remove deletes the pods itself, since the namespace controller takes seconds to.
-func (d *debugPods) remove(ctx context.Context, namespace string) error {
+func (d *debugPods) remove(ctx context.Context, namespace *corev1.Namespace) error {
 	core := d.cluster.Core.CoreV1()
-	_ = core.Pods(namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
+	_ = core.Pods(namespace.Name).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
 	// A conflict means that it is being deleted already.
-	if err := core.Namespaces().Delete(ctx, namespace, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-		return err
+	err := core.Namespaces().Delete(ctx, namespace.Name, *metav1.NewPreconditionDeleteOptions(string(namespace.UID)))
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // Sweep removes the namespaces of killed runs. Call it once the job is done, so
@@ -246,9 +274,10 @@ func (a *Access) Sweep(ctx context.Context) {
 		return
 	}
 	for _, namespace := range left.Items {
-		stale := namespace.Labels[cluster.DebugLabel] == d.job || time.Since(namespace.CreationTimestamp.Time) > abandonedAfter
-		if stale && namespace.Name != d.namespace && namespace.DeletionTimestamp == nil && strings.HasPrefix(namespace.Name, debugPrefix) {
-			_ = d.remove(ctx, namespace.Name)
+		stale := namespace.Labels[cluster.DebugLabel] == d.job || d.cluster.Now().Sub(namespace.CreationTimestamp.Time) > abandonedAfter
+		inUse := d.namespace != nil && namespace.UID == d.namespace.UID
+		if stale && !inUse && namespace.DeletionTimestamp == nil && strings.HasPrefix(namespace.Name, cluster.DebugPrefix) {
+			_ = d.remove(ctx, &namespace)
 		}
 	}
 }

@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	debugPrefix    = "oc-mco-debug-"
 	debugContainer = "debug"
 	debugHostRoot  = "/host"
 	// podLifetime ends the pod of a killed plugin. A live one starts another.
@@ -21,7 +20,7 @@ const (
 
 func debugNamespace(job string) *corev1.Namespace {
 	namespace := cluster.NewNamespace("")
-	namespace.GenerateName, namespace.Labels = debugPrefix, map[string]string{
+	namespace.GenerateName, namespace.Labels = cluster.DebugPrefix, map[string]string{
 		cluster.DebugLabel:                               job,
 		"pod-security.kubernetes.io/enforce":             "privileged",
 		"pod-security.kubernetes.io/audit":               "privileged",

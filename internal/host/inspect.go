@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,8 +33,8 @@ type Query struct {
 	Unless map[string]string
 	// UnlessSpec does the same for a config, by the checksum of what follows `"spec":`.
 	UnlessSpec map[string]string
-	// System, OS and Disks ask for those parts of a Reading.
-	System, OS, Disks bool
+	// System, OS, Disks and Logins ask for those parts of a Reading.
+	System, OS, Disks, Logins bool
 	// Pulls are images whose registry the node is to try.
 	Pulls []string
 }
@@ -70,11 +71,15 @@ type Reading struct {
 	ConfigNames map[string]string
 	// PullErrors has an entry for each image that the node could not find.
 	PullErrors map[string]string
-	facts      map[string]string
+	// Owners has an entry for each of Files.
+	Owners map[string]Owner
+	facts  map[string]string
 }
 
 // Inspect reads a node in one command, with the host's own tools.
 func (a *Access) Inspect(ctx context.Context, node mco.Node, query Query) (reading *Reading, err error) {
+	// Whoever compares or writes units has to know who starts the kubelet.
+	query.Paths = append(slices.Clone(query.Paths), ondisk.CorosyncConfigPath)
 	questions, err := query.encode()
 	if err != nil {
 		return nil, err
@@ -86,6 +91,9 @@ func (a *Access) Inspect(ctx context.Context, node mco.Node, query Query) (readi
 		}
 		return err
 	})
+	if err == nil {
+		reading.Pacemaker = reading.Has(ondisk.CorosyncConfigPath) || (node.ControlPlane() && node.DualReplica())
+	}
 	return reading, err
 }
 
@@ -97,7 +105,7 @@ func (q Query) encode() ([]byte, error) {
 			byLetter[letter] = append(byLetter[letter], checksum+path)
 		}
 	}
-	for letter, asked := range map[string]bool{"y": q.System, "o": q.OS, "b": q.Disks} {
+	for letter, asked := range map[string]bool{"y": q.System, "o": q.OS, "b": q.Disks, "l": q.Logins} {
 		if asked {
 			byLetter[letter] = []string{""}
 		}
@@ -123,7 +131,8 @@ func parseReading(output []byte) (*Reading, error) {
 	}
 	r := &Reading{
 		Disk:     ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}},
-		Contents: map[string][]byte{}, ConfigNames: map[string]string{}, PullErrors: map[string]string{}, facts: map[string]string{},
+		Contents: map[string][]byte{}, ConfigNames: map[string]string{}, PullErrors: map[string]string{},
+		Owners: map[string]Owner{}, facts: map[string]string{},
 	}
 	for i := 0; i < len(fields); i += 3 {
 		if err := r.record(fields[i], fields[i+1], fields[i+2]); err != nil {
@@ -150,6 +159,9 @@ func (r *Reading) record(tag, subject, value string) (err error) {
 		return nil
 	case "pull":
 		r.PullErrors[subject] = value
+		return nil
+	case "owner":
+		r.Owners[subject] = parseOwner(value)
 		return nil
 	case "name":
 		r.ConfigNames[subject] = value

@@ -35,6 +35,13 @@ while IFS= read -r -d '' question; do
     answer fact root "$(ask findmnt -no FSTYPE -T /sysroot | tail -n1)"
     answer fact xfs "$(ask xfs_info /sysroot)"
     answer fact labels "$(ask lsblk -rno FSTYPE,LABEL,UUID,TYPE && echo listed)" ;;
+  l*)
+    answer fact core "$(ask getent passwd core)"
+    password=$(sed -n 's/^core:\([^:]*\).*/=\1/p' /etc/shadow 2>/dev/null)
+    [[ $password != =* || $password == =[*!]* ]] || answer fact password "$(printf %s "${password:1}" | sha256sum | cut -c-64)"
+    for file in /home/core/.ssh/authorized_keys /home/core/.ssh/authorized_keys.d/*; do
+      [ ! -f "$file" ] || { paths+=("$file") regular+=("$file"); send "$file" 2097153; }
+    done ;;
   r*)
     mapfile -t proxy < <(grep -sE '^(HTTP|HTTPS|NO)_PROXY=' /etc/mco/proxy.env)
     problem=$(env "${proxy[@]}" timeout 60 skopeo inspect --raw --authfile /var/lib/kubelet/config.json "docker://$subject" 2>&1 >/dev/null </dev/null) ||
@@ -43,7 +50,7 @@ while IFS= read -r -d '' question; do
   esac
 done
 [ -n "$complete" ] || exit 1
-stat --printf 'mode\0%n\0%f\0' -- / "${paths[@]}" 2>/dev/null
+stat --printf 'mode\0%n\0%f\0owner\0%n\0%u:%U:%g:%G\0' -- / "${paths[@]}" 2>/dev/null
 sha256sum -z -- /dev/null "${regular[@]}" 2>/dev/null | while IFS= read -r -d '' line; do
   path=${line:66} sum=${line:0:64}
   answer sum "$path" "$sum"

@@ -17,6 +17,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -132,6 +133,14 @@ func (s sshShell) bash(ctx context.Context, script string, stdin []byte, argumen
 	return answer, nil
 }
 
+// login is the same way in, for the user to take by hand.
+func (s sshShell) login() advice.Command {
+	if s.Jump != "" {
+		return advice.Local("ssh -J {text} {text}@{address}", s.Jump, cmp.Or(s.User, "core"), s.address)
+	}
+	return advice.Local("ssh {text}@{address}", cmp.Or(s.User, "core"), s.address)
+}
+
 func (s sshShell) explain(err error) error {
 	login := cmp.Or(s.User, "core") + "@" + s.address
 	if errors.Is(err, exec.ErrNotFound) {
@@ -141,7 +150,7 @@ func (s sshShell) explain(err error) error {
 		return brokenStream{err, true}
 	}
 	for _, known := range [][2]string{
-		{"Host key verification failed", "check the host's key with `ssh " + login + "`"},
+		{"Host key verification failed", fmt.Sprint("check the host's key with ", s.login())},
 		{"Permission denied (", "name a key with --ssh-key, or add it to your ssh-agent"},
 		{"sudo: ", login + " needs sudo without a password"},
 		{"connect to host", "if the node is on and only reachable through a bastion, add --ssh-jump"},

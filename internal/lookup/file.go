@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -21,7 +22,7 @@ func (f *Finder) fromFile(path string) (Found, error) {
 		if object.Kind == "" || object.Kind == cluster.Configs.Name || object.GroupKind == manifest.Ignition {
 			found, names = append(found, object), append(names, object.Name)
 		} else if object.GroupKind == manifest.Butane {
-			return Found{}, fmt.Errorf("%s is a Butane file; convert it first, as in `butane FILE | oc mco show -`", object.File)
+			return Found{}, fmt.Errorf("%s is a Butane file; convert it first, with %s", object.File, advice.Local("butane FILE"))
 		}
 	}
 	switch {

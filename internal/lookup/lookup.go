@@ -4,7 +4,6 @@ package lookup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -95,7 +94,7 @@ func (f *Finder) PoolOf(ctx context.Context, argument string) (pool *mco.Pool, n
 		return pool, node, err
 	}
 	if node, err = f.cluster.Node(ctx, name); cluster.Absent(err) {
-		return nil, node, NoSuchNode(name)
+		return nil, node, NoSuchNode(f.cluster.Advice, name)
 	} else if err != nil {
 		return nil, node, err
 	}
@@ -116,7 +115,7 @@ func (f *Finder) Journey(ctx context.Context, argument string) (current, target 
 		current, target = node.Current(), pool.Spec.Configuration.Name
 	}
 	if current == "" && target == "" || (node.Node != nil && current == "") {
-		return "", "", fmt.Errorf("%s has no config yet; `oc mco doctor` may say why", argument)
+		return "", "", fmt.Errorf("%s has no config yet; %s may say why", argument, f.cluster.Advice.MCO("doctor"))
 	}
 	return current, target, nil
 }
@@ -128,11 +127,12 @@ func (f *Finder) Named(ctx context.Context, name string) (Found, error) {
 	case err != nil || config != nil:
 		return Found{config, name}, err
 	case name == "":
-		return Found{}, errors.New("the pool has not finished any config yet; `oc mco doctor` may say why")
+		return Found{}, fmt.Errorf("the pool has not finished any config yet; %s may say why", f.cluster.Advice.MCO("doctor"))
 	case f.cluster.Offline():
-		return Found{}, fmt.Errorf("machineconfig/%s is not in the offline files; add `oc get mc -o yaml`, or if it was deleted run `oc mco restore-rendered`", name)
+		return Found{}, fmt.Errorf("machineconfig/%s is not in the offline files; add %s, or if it was deleted run %s",
+			name, f.cluster.Advice.Kube("get mc -o yaml"), f.cluster.Advice.MCO("restore-rendered"))
 	}
-	return Found{}, fmt.Errorf("machineconfig/%s is missing; `oc mco restore-rendered` brings it back", name)
+	return Found{}, fmt.Errorf("machineconfig/%s is missing; %s brings it back", name, f.cluster.Advice.MCO("restore-rendered"))
 }
 
 // Sources reads the configs that a pool selects.
@@ -160,7 +160,7 @@ func (f *Finder) complete(name string) (string, error) {
 	case f.snapshot.Pool(name) != nil:
 		return "", fmt.Errorf("there is no file or MachineConfig %[1]s; did you mean pool/%[1]s?", name)
 	case !f.snapshot.Captured.Configs:
-		return "", fmt.Errorf("%s is not a file, and MachineConfigs are %w; add `oc get mc -o yaml`", name, cluster.ErrNotCaptured)
+		return "", fmt.Errorf("%s is not a file, and MachineConfigs are %w; add %s", name, cluster.ErrNotCaptured, f.cluster.Advice.Kube("get mc -o yaml"))
 	}
-	return "", fmt.Errorf("there is no file or MachineConfig %s; `oc get mc` lists them", name)
+	return "", fmt.Errorf("there is no file or MachineConfig %s; %s lists them", name, f.cluster.Advice.Kube("get mc"))
 }

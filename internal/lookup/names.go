@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -23,7 +24,7 @@ var spellings = map[string][]string{
 	MachineSet: {"machineset", "machinesets"},
 }
 
-// Split takes TYPE/NAME apart, as `oc get -o name` prints it. Anything else
+// Split takes TYPE/NAME apart, as the output format "name" has it. Anything else
 // is all name, with no kind.
 func Split(argument string) (kind, name string) {
 	spelt, name, _ := strings.Cut(argument, "/")
@@ -41,7 +42,7 @@ func FindPool(s *mco.Snapshot, name string) (*mco.Pool, error) {
 	if pool := s.Pool(name); pool != nil {
 		return pool, nil
 	} else if !s.Captured.Pools {
-		return nil, fmt.Errorf("the pools could not be read, so pool/%s is not known; offline, add `oc get mcp -o yaml`", name)
+		return nil, fmt.Errorf("the pools could not be read, so pool/%s is not known; offline, add %s", name, s.Advice.Kube("get mcp -o yaml"))
 	}
 	if _, isNode := s.Node(name); isNode {
 		return nil, fmt.Errorf("pool/%[1]s does not exist; did you mean node/%[1]s?", name)
@@ -54,14 +55,14 @@ func FindPool(s *mco.Snapshot, name string) (*mco.Pool, error) {
 }
 
 // NoSuchNode is the error for a node that is not there.
-func NoSuchNode(name string) error {
-	return fmt.Errorf("node/%s was not found; `oc get nodes` lists them", name)
+func NoSuchNode(client advice.Client, name string) error {
+	return fmt.Errorf("node/%s was not found; %s lists them", name, client.Kube("get nodes"))
 }
 
 // Exists fails if a pool or node that is named is not in the snapshot.
 func Exists(s *mco.Snapshot, pool, node string) error {
 	if _, found := s.Node(node); node != "" && !found {
-		return NoSuchNode(node)
+		return NoSuchNode(s.Advice, node)
 	} else if pool == "" {
 		return nil
 	}

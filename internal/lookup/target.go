@@ -54,7 +54,7 @@ func NodesOf(s *mco.Snapshot, t Target) ([]mco.Node, error) {
 	if err := CheckTarget(t); err != nil {
 		return nil, err
 	} else if !s.Captured.Nodes {
-		return nil, errors.New("the nodes could not be read; offline, add `oc get nodes -o yaml`")
+		return nil, fmt.Errorf("the nodes could not be read; offline, add %s", s.Advice.Kube("get nodes -o yaml"))
 	}
 	for _, name := range t.Nodes {
 		if node, found := s.Node(name); !found && s.Pool(name) != nil {
@@ -79,7 +79,7 @@ func NodesOf(s *mco.Snapshot, t Target) ([]mco.Node, error) {
 		return !n.Windows() && selector.Matches(labels.Set(n.Labels))
 	})
 	if len(nodes) == 0 {
-		return nil, fmt.Errorf("%s has no nodes; see `oc get nodes --show-labels`", t)
+		return nil, fmt.Errorf("%s has no nodes; see %s", t, s.Advice.Kube("get nodes --show-labels"))
 	}
 	return nodes, nil
 }

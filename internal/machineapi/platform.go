@@ -47,7 +47,7 @@ func PlatformOf(set *unstructured.Unstructured) Platform {
 // CheckUserData fails if the provider would refuse it for its size.
 func (p Platform) CheckUserData(userData []byte) error {
 	if p.UserDataLimit > 0 && len(userData) > p.UserDataLimit {
-		return fmt.Errorf("the user-data would be %d bytes, and %s takes %d; put large files in a pool of their own, with `oc mco pool create -f`", len(userData), p.Name, p.UserDataLimit)
+		return fmt.Errorf("the user-data would be %d bytes, and %s takes %d; put large files in a pool of their own, with -f of the pool create command", len(userData), p.Name, p.UserDataLimit)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package machineapi
 
 import (
 	"bytes"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
@@ -60,21 +62,37 @@ func CopySecret(source *corev1.Secret, name, pool string, fragments ...[]byte) (
 }
 
 // TrustWarnings says what will keep a new machine from trusting the config server, now or later.
-func TrustWarnings(namespace string, pointer *ignition.Pointer, now time.Time) (warnings []string) {
+func TrustWarnings(client advice.Client, namespace string, pointer *ignition.Pointer, now time.Time) (warnings []string) {
 	entries := pointer.Authorities()
 	if len(entries) > 1 {
 		warnings = append(warnings, fmt.Sprintf("The pointer config has %d CA entries. CA rotation updates only a secret with exactly one, so you will have to update this one yourself.", len(entries)))
 	}
 	for _, bundle := range entries {
 		if newest := ExpiredAuthority(bundle, now); newest != nil {
-			warnings = append(warnings, fmt.Sprintf("The CA %q expired on %s, so a new machine cannot trust the config server. Renew it with `oc adm ocp-certificates regenerate-machine-config-server-serving-cert`.",
-				newest.Subject.CommonName, newest.NotAfter.Format(time.DateOnly)))
+			warnings = append(warnings, "The "+expiry(client, newest)+".")
 		}
 	}
 	if namespace != Namespace {
 		warnings = append(warnings, "The MachineSet reads its secret from namespace "+namespace+", where CA rotation does not look.")
 	}
 	return warnings
+}
+
+// Distrust fails if every CA of the user-data has expired, so that no machine can boot from it.
+func Distrust(client advice.Client, secret *corev1.Secret, now time.Time) error {
+	pointer, err := ignition.ParsePointer(secret.Data[UserDataKey])
+	if err != nil {
+		return fmt.Errorf("secret/%s holds no pointer config: %w", secret.Name, err)
+	}
+	if newest := ExpiredAuthority(slices.Concat(pointer.Authorities()...), now); newest != nil {
+		return fmt.Errorf("in secret/%s, the %s", secret.Name, expiry(client, newest))
+	}
+	return nil
+}
+
+func expiry(client advice.Client, authority *x509.Certificate) string {
+	return fmt.Sprintf("CA %q expired on %s, so a new machine cannot trust the config server; renew it with %s",
+		authority.Subject.CommonName, authority.NotAfter.Format(time.DateOnly), client.OC("adm ocp-certificates regenerate-machine-config-server-serving-cert"))
 }
 
 // PoolAskedFor is "" unless the secret, which may be nil, holds a pointer config.

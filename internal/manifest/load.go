@@ -63,7 +63,7 @@ func (l Loader) Load(paths []string) (*Manifest, error) {
 			all.Merge(&file.Manifest)
 		}
 		if !found {
-			return nil, fmt.Errorf("%s %w; give a manifest, the output of `oc get -o yaml`, or a must-gather", displayName(path), ErrNoObjects)
+			return nil, fmt.Errorf("%s %w; give a manifest, a dump of objects in YAML or JSON, or a must-gather", displayName(path), ErrNoObjects)
 		}
 	}
 	return all, nil

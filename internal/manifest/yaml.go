@@ -36,6 +36,9 @@ func yamlDocuments(data []byte) ([]document, error) {
 	return documents, nil
 }
 
+// quotedValue is where the parser repeats a value, which may be a secret.
+var quotedValue = regexp.MustCompile(" `.*`|(invalid map key|unsupported map key).*")
+
 // yamlError finds the line of an error in a document that has some lines before it.
 func yamlError(text []byte, lines int) error {
 	// Parse again behind blank lines, so that the error counts from the file's start.
@@ -44,7 +47,10 @@ func yamlError(text []byte, lines int) error {
 	if strings.Contains(message, "invalid map key") && bytes.Contains(text, []byte("{{")) {
 		message = "it is a template with {{ }} in it; render it first"
 	}
-	if !strings.Contains(message, "line ") {
+	if strings.Contains(message, "unknown anchor") {
+		message = "a value starts with * and names no anchor; quote it, or define the anchor above it"
+	}
+	if message = quotedValue.ReplaceAllString(message, "$1"); !strings.Contains(message, "line ") {
 		message = fmt.Sprintf("in the document from line %d: %s", lines+1, message)
 	}
 	return errors.New(message)

@@ -9,22 +9,6 @@ import (
 	"time"
 )
 
-// Etcd is what the cluster says of its etcd members.
-type Etcd struct {
-	// Unreadable is why health could not be read, if so.
-	Unreadable error
-	// FromNodes judges by which nodes are Ready, for a capture without etcd.
-	FromNodes bool
-	// Degraded and Message come from the EtcdMembersDegraded condition.
-	Degraded bool
-	Message  string
-	// DisruptionsAllowed comes from etcd-guard-pdb.
-	DisruptionsAllowed int32
-}
-
-// ErrEtcd matches a refusal that rests on etcd's health, which lags behind the nodes'.
-var ErrEtcd = errors.New("etcd")
-
 // PeerInMotion reports whether another node that shares this one's allowance is being updated.
 func (s *Snapshot) PeerInMotion(node Node, now time.Time) bool {
 	return slices.ContainsFunc(s.Nodes, func(other Node) bool {
@@ -37,22 +21,24 @@ func (s *Snapshot) PeerInMotion(node Node, now time.Time) bool {
 // rebootTime allows for bare metal.
 const rebootTime = 20 * time.Minute
 
-// SingleNode reports whether the whole control plane is one node.
-func (s *Snapshot) SingleNode() bool { return len(s.NodesWhere(Node.ControlPlane)) == 1 }
-
 // Admit is the one availability check: it fails if draining and rebooting
 // these nodes together, now, would take out more than the cluster can spare.
 func (s *Snapshot) Admit(nodes []Node, etcd Etcd) error {
+	var problems []error
 	var controlPlane []Node
 	byPool := map[*Pool][]Node{}
 	for _, node := range nodes {
-		if node.ControlPlane() {
+		switch {
+		case node.Windows():
+			problems = append(problems, RefuseWindows("node/"+node.Name))
+		case node.ControlPlane():
 			controlPlane = append(controlPlane, node)
-		} else if pool := s.PoolOf(node); node.Alive() {
+		case node.Alive():
+			pool := s.PoolOf(node)
 			byPool[pool] = append(byPool[pool], node)
 		}
 	}
-	problems := []error{s.admitControlPlane(controlPlane, etcd)}
+	problems = append(problems, s.admitControlPlane(controlPlane, etcd), s.admitPoolless(byPool[nil]))
 	for _, pool := range s.Pools {
 		if len(byPool[pool]) > 0 {
 			problems = append(problems, s.admitWorkers(pool, byPool[pool]))
@@ -64,12 +50,7 @@ func (s *Snapshot) Admit(nodes []Node, etcd Etcd) error {
 func (s *Snapshot) admitWorkers(pool *Pool, nodes []Node) error {
 	members := s.Members(pool)
 	limit := MaxUnavailable(pool, len(members))
-	var blocking []string
-	for _, other := range members {
-		if !contains(nodes, other) && slices.ContainsFunc(nodes, func(n Node) bool { return blocks(other, n, len(nodes) == 1) }) {
-			blocking = append(blocking, describe(other))
-		}
-	}
+	blocking := blockers(members, nodes)
 	if len(blocking)+len(nodes) <= limit {
 		return nil
 	}
@@ -77,8 +58,35 @@ func (s *Snapshot) admitWorkers(pool *Pool, nodes []Node) error {
 		return fmt.Errorf("pool/%s allows %d unavailable, and %s would go at once; reset them one at a time, or raise the pool's maxUnavailable",
 			pool.Name, limit, strings.Join(NodeNames(nodes), ", "))
 	}
-	return fmt.Errorf("pool/%s allows %d unavailable, and %s; mend or wait for that first, or raise the pool's maxUnavailable",
+	return fmt.Errorf("pool/%s allows %d unavailable, and %s; repair or wait for that first, or raise the pool's maxUnavailable",
 		pool.Name, limit, strings.Join(blocking, ", "))
+}
+
+// admitPoolless lets the workers of no pool go one at a time, since no maxUnavailable covers them.
+func (s *Snapshot) admitPoolless(nodes []Node) error {
+	if len(nodes) == 0 {
+		return nil
+	} else if len(nodes) > 1 {
+		return fmt.Errorf("nodes of no pool go one at a time, and %s would go at once", ListNames(NodeNames(nodes)))
+	}
+	others := slices.DeleteFunc(s.Members(nil), func(n Node) bool {
+		// A node that the operator never configured is never Done.
+		return n.Windows() || n.ControlPlane() || (n.Current() == "" && n.Serving())
+	})
+	if blocking := blockers(others, nodes); len(blocking) > 0 {
+		return fmt.Errorf("nodes of no pool go one at a time, and %s; repair or wait for that first", ListNames(blocking))
+	}
+	return nil
+}
+
+// blockers describes the members that count against the nodes.
+func blockers(members, nodes []Node) (blocking []string) {
+	for _, other := range members {
+		if !contains(nodes, other) && slices.ContainsFunc(nodes, func(n Node) bool { return blocks(other, n, len(nodes) == 1) }) {
+			blocking = append(blocking, describe(other))
+		}
+	}
+	return blocking
 }
 
 // blocks reports whether other uses up allowance that node needs. Broken nodes
@@ -96,44 +104,6 @@ func blocks(other, node Node, alone bool) bool {
 // InMotion includes a node that was just told to update and has not said so yet.
 func (n Node) InMotion() bool {
 	return n.Alive() && (n.Updating() || (!n.Degraded() && n.Current() != n.Desired()))
-}
-
-func (s *Snapshot) admitControlPlane(nodes []Node, etcd Etcd) error {
-	if len(nodes) == 0 || s.SingleNode() {
-		return nil
-	}
-	if len(nodes) > 1 {
-		return fmt.Errorf("control-plane nodes %s would go at once, and only one may; reset them one at a time", strings.Join(NodeNames(nodes), ", "))
-	}
-	node := nodes[0]
-	if etcd.Unreadable != nil {
-		return fmt.Errorf("etcd's health is unknown, so no control-plane node may go: %w", etcd.Unreadable)
-	}
-	ownMemberDown := strings.Contains(" "+etcd.Message, " "+node.Name+" is unhealthy") && etcd.Degraded
-	if etcd.FromNodes {
-		ownMemberDown = !node.Alive()
-	}
-	for _, other := range s.NodesWhere(Node.ControlPlane) {
-		if other.Name != node.Name && (other.InMotion() || (!other.Alive() && !ownMemberDown)) {
-			return fmt.Errorf("control-plane nodes go one at a time, and %s; mend or wait for that first", describe(other))
-		}
-	}
-	switch {
-	case ownMemberDown, etcd.FromNodes:
-		return nil
-	case etcd.Degraded:
-		return fmt.Errorf("%w could lose quorum (%s); mend the unhealthy member first", ErrEtcd, etcd.Message)
-	case etcd.DisruptionsAllowed < 1 && !s.holdsTheSlot(node):
-		return fmt.Errorf("%w's budget, openshift-etcd/etcd-guard-pdb, allows no disruption; see `oc get pods -n openshift-etcd -l app=guard -o wide`", ErrEtcd)
-	}
-	return nil
-}
-
-// holdsTheSlot reports whether the node is the only one out of service. Its own
-// evicted or stranded guard pod is then what uses up the budget.
-func (s *Snapshot) holdsTheSlot(node Node) bool {
-	out := s.NodesWhere(func(n Node) bool { return n.ControlPlane() && !n.Serving() })
-	return (node.Spec.Unschedulable || !node.Alive()) && len(out) == 1 && out[0].Name == node.Name
 }
 
 // WorstFirst sorts nodes, since a broken one uses up the allowance that a sound one needs.

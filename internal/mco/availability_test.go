@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,7 +49,7 @@ func snapshotOf(description string) *Snapshot {
 }
 
 func TestAdmit(t *testing.T) {
-	healthy := Etcd{DisruptionsAllowed: 1}
+	healthy := healthyEtcd()
 	m1Down := Etcd{Degraded: true, Message: "2 of 3 members are available, m1 is unhealthy"}
 	for _, c := range []struct {
 		name, nodes, take, limit string
@@ -77,7 +76,7 @@ func TestAdmit(t *testing.T) {
 		{name: "a name that only ends alike", nodes: "m1 m2 m3", take: "m1", etcd: Etcd{Degraded: true, Message: "2 of 3 members are available, mm1 is unhealthy"}, refusal: "lose quorum"},
 		{name: "its own member is unhealthy", nodes: "m1 m2 m3", take: "m1", etcd: m1Down},
 		{name: "the guard allows nothing", nodes: "m1 m2 m3", take: "m1", refusal: "etcd-guard-pdb"},
-		{name: "its own drain used the budget", nodes: "m1:cordoned m2 m3", take: "m1"},
+		{name: "its own drain used the budget", nodes: "m1:cordoned m2 m3", take: "m1", etcd: Etcd{Voters: voters(3)}},
 		{name: "another drain used the budget", nodes: "m1:cordoned m2:cordoned m3", take: "m1", refusal: "etcd-guard-pdb"},
 		{name: "etcd cannot be read", nodes: "m1 m2 m3", take: "m1", etcd: Etcd{Unreadable: errors.New("forbidden")}, refusal: "forbidden"},
 		{name: "a capture without etcd", nodes: "m1 m2:down m3", take: "m1", etcd: Etcd{FromNodes: true}, refusal: "m2 is NotReady"},
@@ -122,27 +121,6 @@ func TestPoolFor(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("roles %q: got pool %q, want %q", roles, got, want)
-		}
-	}
-}
-
-func TestPreviousConfigIsNeverAGuess(t *testing.T) {
-	name := func(digit string) string { return ondisk.RenderedName(WorkerPool, strings.Repeat(digit, 32)) }
-	previous := func(created map[string]int64) (string, error) {
-		s := snapshotOf("w1")
-		s.Nodes[0].Annotations[ondisk.CurrentConfigKey], s.Nodes[0].Annotations[ondisk.DesiredConfigKey] = name("3"), name("3")
-		for digit, second := range created {
-			s.Configs = append(s.Configs, metav1.ObjectMeta{Name: name(digit), CreationTimestamp: metav1.NewTime(time.Unix(second, 0))})
-		}
-		got, _, err := s.PreviousConfig(s.Nodes[0], s.Pool(WorkerPool))
-		return got, err
-	}
-	if got, err := previous(map[string]int64{"1": 10, "2": 20, "3": 30, "4": 40}); got != name("2") {
-		t.Errorf("got %q, %v", got, err)
-	}
-	for _, unclear := range []map[string]int64{{"1": 10, "2": 10, "3": 30}, {"3": 30, "4": 40}, {"1": 10}} {
-		if got, err := previous(unclear); err == nil {
-			t.Errorf("%v: guessed %s", unclear, got)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
@@ -114,18 +115,17 @@ func (n Node) ControlPlane() bool {
 	return false
 }
 
-// Address is the node's internal one, or else its name.
+// Address is the node's internal one, or else its name. A node reports its own, so it may be any text.
 func (n Node) Address() string {
 	for _, kind := range []corev1.NodeAddressType{corev1.NodeInternalIP, corev1.NodeInternalDNS} {
-		if i := slices.IndexFunc(n.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == kind }); i >= 0 {
-			return n.Status.Addresses[i].Address
+		for _, address := range n.Status.Addresses {
+			if address.Type == kind && advice.IsAddress(address.Address) {
+				return address.Address
+			}
 		}
 	}
 	return n.Name
 }
-
-// Windows nodes belong to no pool.
-func (n Node) Windows() bool { return n.Labels[corev1.LabelOSStable] == "windows" }
 
 // Condition is the zero value if the node has none of the kind.
 func (n Node) Condition(kind corev1.NodeConditionType) corev1.NodeCondition {

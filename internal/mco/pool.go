@@ -49,7 +49,7 @@ func assignerOf(pools []*Pool) assigner {
 }
 
 func (a assigner) poolFor(nodeLabels map[string]string) (*Pool, error) {
-	if nodeLabels[corev1.LabelOSStable] == "windows" {
+	if WindowsLabels(nodeLabels) {
 		return nil, errors.New("it runs Windows, which the operator does not manage")
 	}
 	matched := map[string]*Pool{}

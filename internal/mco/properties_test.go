@@ -45,7 +45,7 @@ func TestNoAdmissionTakesServingWorkersPastTheLimit(t *testing.T) {
 func TestNoAdmissionCostsEtcdASecondMember(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := snapshotOf(drawNodes(t, "a", 0, 1) + drawNodes(t, "m", 2, 4))
-		etcd := Etcd{DisruptionsAllowed: rapid.Int32Range(0, 1).Draw(t, "allowed")}
+		etcd := Etcd{Voters: voters(3), DisruptionsAllowed: rapid.Int32Range(0, 1).Draw(t, "allowed")}
 		unhealthy := s.NodesWhere(func(n Node) bool { return !n.Alive() || rapid.IntRange(0, 5).Draw(t, "member") == 5 })
 		for _, node := range unhealthy {
 			etcd.Degraded, etcd.Message = true, etcd.Message+", "+node.Name+" is unhealthy"

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
 )
 
 // Snapshot is the state of a cluster at one time, each list sorted by name.
@@ -18,6 +20,8 @@ type Snapshot struct {
 	// Captured is false for a kind that an offline capture does not hold, whose
 	// objects are then unknown and not missing.
 	Captured struct{ Nodes, Pools, Configs bool }
+	// Advice spells commands for this cluster.
+	Advice advice.Client
 }
 
 // Node finds a node by name.
@@ -92,6 +96,7 @@ func (s *Snapshot) SourceNames(pools ...*Pool) []string {
 }
 
 // MissingConfigs lists the configs that a pool or node refers to and that do not exist.
+// It leaves out text that is no name, which Node.Damage reports.
 func (s *Snapshot) MissingConfigs() []string {
 	named := map[string]bool{}
 	for _, pool := range s.Pools {
@@ -104,7 +109,7 @@ func (s *Snapshot) MissingConfigs() []string {
 			named[ConfigMissingIn(node.Reason())] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool { return name == "" || s.HasConfig(name) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool { return !advice.IsName(name) || s.HasConfig(name) })
 }
 
 // Dependents lists the nodes whose daemon needs one of the configs.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
@@ -18,6 +19,9 @@ const (
 
 // VitalUnits have to start for a node to come back from a reboot.
 var VitalUnits = []string{"crio.service", KubeletUnit}
+
+// VitalLogs shows why they do not.
+var VitalLogs = advice.Local("sudo journalctl -b -u crio -u kubelet")
 
 // BootBlockers says which VitalUnits will not start even after the daemon has
 // rewritten the config, given what `systemctl is-enabled` says of them now.
@@ -34,19 +38,22 @@ func BootBlockers(config *ignition.Config, states map[string]string) []string {
 		case unit.Mask != nil && *unit.Mask:
 			blockers = append(blockers, fmt.Sprintf("the config masks %s; pick another config", name))
 		case states[name] == "masked" && unit.Contents == "" && unit.Mask == nil:
-			blockers = append(blockers, fmt.Sprintf("%[1]s is masked, which the config does not undo; run `systemctl unmask %[1]s` on the node", name))
+			blockers = append(blockers, fmt.Sprintf("%s is masked, which the config does not undo; run %s on the node", name, advice.Local("sudo systemctl unmask {name}", name)))
 		case name == KubeletUnit && unit.Enabled != nil && !enabledByConfig:
 			blockers = append(blockers, fmt.Sprintf("the config disables %s; pick another config", name))
 		case name == KubeletUnit && states[name] == "disabled" && !enabledByConfig:
-			blockers = append(blockers, fmt.Sprintf("%[1]s is disabled, which the config does not undo; run `systemctl enable %[1]s` on the node", name))
+			blockers = append(blockers, fmt.Sprintf("%s is disabled, which the config does not undo; run %s on the node", name, advice.Local("sudo systemctl enable {name}", name)))
 		}
 	}
 	return blockers
 }
 
 // BootProblem joins the BootBlockers, less a mask that goes with the old config.
-func BootProblem(old []Entry, config *ignition.Config, states map[string]string) error {
-	states = maps.Clone(states)
+func BootProblem(old []Entry, config *ignition.Config, disk Disk) error {
+	states := maps.Clone(disk.Units)
+	if disk.LeftToPacemaker() {
+		delete(states, KubeletUnit)
+	}
 	for _, entry := range old {
 		if entry.Masked {
 			delete(states, entry.Unit)

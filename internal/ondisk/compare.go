@@ -12,6 +12,8 @@ type Disk struct {
 	Files map[string]FileState
 	// Units holds what `systemctl is-enabled` printed.
 	Units map[string]string
+	// Pacemaker is set where that runs the kubelet, as on two nodes with fencing.
+	Pacemaker bool
 }
 
 // FileState describes a path without following a link at it.
@@ -69,12 +71,18 @@ func Compare(entries []Entry, disk Disk) []Difference {
 				note(Content, "content mismatch for file %q", entry.Path)
 			}
 		}
-		if state := disk.Units[entry.Unit]; entry.Enabled != nil && !entry.Masked && contradicts(*entry.Enabled, state) {
+		if state := disk.Units[entry.Unit]; disk.governs(entry) && contradicts(*entry.Enabled, state) {
 			note(Enablement, "unit %q expected enabled=%t, but systemd reports %q", entry.Unit, *entry.Enabled, state)
-			differences[len(differences)-1].Degrades = entry.Validated && !entry.EnablementIgnored
+			// The daemon drops systemctl's answer when that exits non-zero, as it does for a disabled unit.
+			differences[len(differences)-1].Degrades = entry.Validated && !entry.EnablementIgnored && !*entry.Enabled
 		}
 	}
 	return differences
+}
+
+// governs reports whether an entry decides if its unit is enabled on this disk.
+func (d Disk) governs(entry Entry) bool {
+	return entry.Enabled != nil && !entry.Masked && !d.PacemakerStarts(entry.Unit)
 }
 
 // Degrading reports whether the daemon's validation fails on any of the differences.

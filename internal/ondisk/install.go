@@ -1,5 +1,10 @@
 package ondisk
 
+import "github.com/oc-mco/oc-mco/internal/advice"
+
+// ConsoleCommand lists a node's configs. It has its whole path, since RHEL's sudo does not search /usr/local/bin.
+var ConsoleCommand = advice.Local("sudo {path}", ConsoleCommandPath)
+
 // InstallPaths lists all that agent install leaves on a node.
 var InstallPaths = []string{InstalledAgentPath, ConsoleCommandPath, HealthyConfigPath}
 

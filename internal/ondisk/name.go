@@ -2,6 +2,7 @@ package ondisk
 
 import (
 	"bytes"
+	"crypto/fips140"
 	"crypto/md5"
 	"encoding/hex"
 	"encoding/json"
@@ -83,5 +84,8 @@ func hashFields(fields map[string]any) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%x", md5.Sum(append(salt, text...))), nil
+	// The operator's MD5 only names a config, and protects nothing.
+	var sum [md5.Size]byte
+	fips140.WithoutEnforcement(func() { sum = md5.Sum(append(salt, text...)) })
+	return fmt.Sprintf("%x", sum), nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
@@ -26,7 +27,7 @@ type Verdict struct {
 }
 
 // RescueSkippable lists the checks of a Rescue that may be waived.
-var RescueSkippable = []string{"target-hash", "target-pool", "old-config", "credentials"}
+var RescueSkippable = []string{"target-hash", "target-pool", "old-config", "credentials", "pacemaker"}
 
 // Entries lists all that has to be read of the disk.
 func (r Rescue) Entries() []Entry { return slices.Concat(r.oldEntries(), r.Target.Entries) }
@@ -77,8 +78,11 @@ func (r Rescue) Verdicts() []Verdict {
 		unless("target-hash", target.Intact, "the content of %s does not hash to its name, so it was edited or censored; pick another", target.Name),
 		unless("not-layered", !r.Layered, "the node boots a layered image, which holds part of its config; replace the machine"),
 		unless("old-config", r.Old != nil, "%s is absent or damaged, so the files of the node's present config cannot be removed, nor its pool and release checked", CurrentConfigPath),
-		{"will-boot", BootProblem(r.oldEntries(), target.Ignition, r.Disk.Units)},
+		{"will-boot", BootProblem(r.oldEntries(), target.Ignition, r.Disk)},
 		{"paths", r.Disk.InTheWay(r.Request().Paths())},
+	}
+	if r.Disk.Pacemaker {
+		verdicts = append(verdicts, Verdict{"pacemaker", r.Disk.RestartProblem()})
 	}
 	if r.Old == nil {
 		return verdicts
@@ -102,15 +106,15 @@ func (r Rescue) Verdicts() []Verdict {
 func (r *Rendered) ForControlPlane() bool { return r.Pool() == "master" || r.Pool() == "arbiter" }
 
 // Remaining says what is left to do after a rescue that could not reach the API.
-func (r Rescue) Remaining(node string) []string {
+func (r Rescue) Remaining(client advice.Client, node string) []string {
 	daemon := "Pause the node's pool at once. The daemon will find the disk in order, so it may report Done on the bad config, which sends the next node there, or reboot for its desiredConfig."
 	if r.HoldsDaemon() {
 		daemon = "The node will be Degraded, since its disk no longer matches " + r.Old.Name + ". That keeps the daemon from applying anything, so do not create the force file."
 	}
 	return []string{
 		daemon,
-		"Revert the MachineConfig that broke the node; `oc mco doctor` helps to find it.",
-		"Finish one node at a time with `oc mco reset node/" + node + "`, which reboots it once.",
+		fmt.Sprintf("Revert the MachineConfig that broke the node; %s helps to find it.", client.MCO("doctor")),
+		fmt.Sprintf("Finish one node at a time with %s, which reboots it once.", client.MCO("reset node/{name}", strings.ToLower(node))),
 	}
 }
 

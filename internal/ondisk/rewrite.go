@@ -28,9 +28,9 @@ func Repair(entries []Entry, disk Disk) Request {
 		case entry.Optional:
 			request.Remove = append(request.Remove, entry.Path)
 		default:
-			request.Write = append(request.Write, entry.write())
+			request.Write = append(request.Write, entry.Write())
 		}
-		if entry.Enabled != nil && !entry.Masked {
+		if disk.governs(entry) {
 			request.Units[entry.Unit] = *entry.Enabled
 		}
 		request.Reload = request.Reload || strings.HasPrefix(entry.Path, UnitDir+"/")
@@ -38,7 +38,8 @@ func Repair(entries []Entry, disk Disk) Request {
 	return request
 }
 
-func (e Entry) write() Write {
+// Write puts the config's file in place.
+func (e Entry) Write() Write {
 	return Write{Path: e.Path, Mode: e.Mode, Contents: e.Contents, User: e.User, Group: e.Group}
 }
 
@@ -52,7 +53,7 @@ func Rewrite(old, target []Entry, disk Disk) Request {
 	for _, entry := range target {
 		// Normally the daemon would bring it back, and no kubelet starts without its CA.
 		if entry.Skipped && !disk.Has(entry.Path) {
-			request.Write = append(request.Write, entry.write())
+			request.Write = append(request.Write, entry.Write())
 		}
 	}
 	for _, entry := range old {
@@ -92,6 +93,9 @@ func (r Request) Paths() []string {
 	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }
 
+// Changes reports whether a path is one of the Paths.
+func (r Request) Changes(path string) bool { return slices.Contains(r.Paths(), path) }
+
 // Describe lists what a request does to files and units, for a plan.
 func (r Request) Describe() (lines []string) {
 	for _, write := range r.Write {
@@ -115,7 +119,7 @@ func (r Request) Describe() (lines []string) {
 
 // After is the disk as a request will leave it.
 func (d Disk) After(request Request) Disk {
-	after := Disk{Files: map[string]FileState{}, Units: map[string]string{}}
+	after := Disk{Files: map[string]FileState{}, Units: map[string]string{}, Pacemaker: d.Pacemaker}
 	maps.Copy(after.Files, d.Files)
 	maps.Copy(after.Units, d.Units)
 	for _, path := range request.Paths() {

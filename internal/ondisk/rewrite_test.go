@@ -19,7 +19,7 @@ func unitEntry(name string) Entry {
 func diskWith(entries ...Entry) Disk {
 	request := Request{Units: map[string]bool{}}
 	for _, entry := range entries {
-		if request.Write = append(request.Write, entry.write()); entry.Unit != "" {
+		if request.Write = append(request.Write, entry.Write()); entry.Unit != "" {
 			request.Units[entry.Unit] = true
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 )
 
@@ -30,9 +31,9 @@ func holdingOf(ctx context.Context) holding {
 // Holder is who holds the Leases of the plan whose step was given ctx.
 func Holder(ctx context.Context) string { return holdingOf(ctx).holder }
 
-func adviceOn(holder string) string {
+func adviceOn(client advice.Client, holder string) string {
 	if strings.HasPrefix(holder, DriverRole) {
-		return "wait for it, or stop it with `oc mco rollout abort`"
+		return "wait for it, or stop it with " + client.MCO("rollout abort").String()
 	}
 	return "wait for it to finish"
 }
@@ -51,7 +52,7 @@ func Alive(ctx context.Context, c *cluster.Cluster, name, holder string, byClock
 		} else if err != nil || holderOf(found) != holder {
 			return true, err
 		}
-		if alive = (first != "" && first != found.ResourceVersion) || (byClock && recent(found, 2*leaseRenewal)); first == "" {
+		if alive = (first != "" && first != found.ResourceVersion) || (byClock && recent(c, found, 2*leaseRenewal)); first == "" {
 			first = found.ResourceVersion
 		}
 		return alive, nil
@@ -65,11 +66,11 @@ func Alive(ctx context.Context, c *cluster.Cluster, name, holder string, byClock
 // Driven reports whether a rollout's driver seems to be at work on a pool.
 func Driven(ctx context.Context, c *cluster.Cluster, pool string) bool {
 	found, err := cluster.Get[coordinationv1.Lease](ctx, c, cluster.Leases, cluster.OwnNamespace, PoolLock(pool))
-	return err == nil && strings.HasPrefix(holderOf(found), DriverRole) && recent(found, time.Minute)
+	return err == nil && strings.HasPrefix(holderOf(found), DriverRole) && recent(c, found, time.Minute)
 }
 
-func recent(found *coordinationv1.Lease, within time.Duration) bool {
-	return found.Spec.RenewTime != nil && time.Since(found.Spec.RenewTime.Time).Abs() < within
+func recent(c *cluster.Cluster, found *coordinationv1.Lease, within time.Duration) bool {
+	return found.Spec.RenewTime != nil && c.Now().Sub(found.Spec.RenewTime.Time).Abs() < within
 }
 
 // HeldOn reports whether a Lease is held by a process on one of the hosts, which for a pod is its name.

@@ -37,7 +37,8 @@ func LockFor(s *mco.Snapshot, node mco.Node) string {
 	if pool := s.PoolOf(node); pool != nil && !node.ControlPlane() {
 		return PoolLock(pool.Name)
 	} else if !node.ControlPlane() {
-		return "node-" + node.Name
+		// The nodes of no pool go one at a time.
+		return "no-pool"
 	}
 	return "control-plane"
 }
@@ -53,10 +54,9 @@ func PoolLock(pool string) string {
 // lease is not client-go's leader election, which gives up when the API is
 // away. A single-node cluster takes the API down in the middle of a reset.
 type lease struct {
+	cluster      *cluster.Cluster
 	client       coordinationclient.LeaseInterface
 	name, holder string
-	// diedHere spares the wait for a holder on this workstation.
-	diedHere func(holder string) bool
 }
 
 // lock takes the plan's Leases and keeps them until release is called. A plan
@@ -76,7 +76,7 @@ func (p *Plan) lock(ctx context.Context, lose context.CancelCauseFunc) (_ contex
 	if len(names) == 0 {
 		return ctx, release, nil
 	}
-	if err := p.Retry(ctx, func(ctx context.Context) error { return ensureNamespace(ctx, p.cluster) }); err != nil {
+	if err := p.attempt(ctx, Step{Do: func(ctx context.Context) error { return ensureNamespace(ctx, p.cluster) }}); err != nil {
 		return ctx, release, err
 	}
 	if own.holder == "" {
@@ -85,8 +85,8 @@ func (p *Plan) lock(ctx context.Context, lose context.CancelCauseFunc) (_ contex
 	}
 	dead := map[string]bool{}
 	for _, name := range names {
-		l := lease{p.cluster.Core.CoordinationV1().Leases(cluster.OwnNamespace), name, own.holder, func(holder string) bool { return diedHere(p.cluster, holder) }}
-		if err := p.Retry(ctx, func(ctx context.Context) error { return l.acquire(ctx, dead, p.Report) }); err != nil {
+		l := lease{p.cluster, p.cluster.Core.CoordinationV1().Leases(cluster.OwnNamespace), name, own.holder}
+		if err := p.attempt(ctx, Step{Do: func(ctx context.Context) error { return l.acquire(ctx, dead, p.Report) }}); err != nil {
 			return ctx, release, err
 		}
 		holders.Go(func() { l.hold(holding, lose) })
@@ -96,7 +96,7 @@ func (p *Plan) lock(ctx context.Context, lose context.CancelCauseFunc) (_ contex
 }
 
 // acquire tells a dead holder from a live one by watching for a renewal, since
-// workstations' clocks cannot be compared.
+// a live one could not renew while the API was away.
 func (l lease) acquire(ctx context.Context, dead map[string]bool, report func(string)) error {
 	var first *coordinationv1.Lease
 	for began := time.Now(); ; {
@@ -110,14 +110,14 @@ func (l lease) acquire(ctx context.Context, dead map[string]bool, report func(st
 			return err
 		case err != nil || holderOf(found) == l.holder:
 			return err
-		case dead[holderOf(found)] || l.diedHere(holderOf(found)):
+		case dead[holderOf(found)] || diedHere(l.cluster, holderOf(found)):
 			_, err = l.client.Update(ctx, l.claim(found), metav1.UpdateOptions{FieldManager: cluster.FieldManager})
 			return err
 		case first == nil:
 			first = found
 			report(fmt.Sprintf("lease %s is held by %s; waiting up to %s to see if that is alive", l.name, holderOf(found), durationOf(found)))
 		case found.ResourceVersion != first.ResourceVersion:
-			return fmt.Errorf("%s is at work here and holds lease %s/%s; %s", holderOf(found), cluster.OwnNamespace, l.name, adviceOn(holderOf(found)))
+			return fmt.Errorf("%s is at work here and holds lease %s/%s; %s", holderOf(found), cluster.OwnNamespace, l.name, adviceOn(l.cluster.Advice, holderOf(found)))
 		case time.Since(began) > durationOf(found):
 			dead[holderOf(found)] = true
 			continue
@@ -153,7 +153,11 @@ func (l lease) hold(ctx context.Context, lose context.CancelCauseFunc) {
 			_, err = l.client.Update(attempt, l.claim(found), metav1.UpdateOptions{FieldManager: cluster.FieldManager})
 			return err
 		})
-		if cancel(); errors.Is(err, errLeaseLost) {
+		cancel()
+		if distrust, distrusted := errors.AsType[*cluster.DistrustError](err); distrusted {
+			lose(distrust)
+			return
+		} else if errors.Is(err, errLeaseLost) {
 			lose(err)
 			return
 		}
@@ -175,7 +179,7 @@ func deleteLeasesOf(ctx context.Context, c *cluster.Cluster, holder string) erro
 }
 
 func (l lease) claim(object *coordinationv1.Lease) *coordinationv1.Lease {
-	object.Spec = coordinationv1.LeaseSpec{HolderIdentity: &l.holder, LeaseDurationSeconds: new(int32(leaseDuration.Seconds())), RenewTime: new(metav1.NowMicro())}
+	object.Spec = coordinationv1.LeaseSpec{HolderIdentity: &l.holder, LeaseDurationSeconds: new(int32(leaseDuration.Seconds())), RenewTime: new(metav1.NewMicroTime(l.cluster.Now()))}
 	return object
 }
 

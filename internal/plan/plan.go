@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 )
 
@@ -53,8 +54,10 @@ var ErrNeedsNode = errors.New("it needs a live node")
 type Step struct {
 	Description string
 	Do          func(context.Context) error
-	// Rehearse, if set, is run for a server dry run.
+	// Rehearse, if set, makes the step's writes as a server dry run. It runs before any step, and must leave no trace.
 	Rehearse func(context.Context) error
+	// Repeats says that the step does one thing after another, and gives each the timeout itself.
+	Repeats bool
 }
 
 // Plan is a Summary with the means to carry it out.
@@ -62,8 +65,10 @@ type Plan struct {
 	Summary
 	// Deletes makes a plan that disrupts no node ask for confirmation all the same.
 	Deletes bool
-	// StepsKeepTime leaves the timeout to the steps, each of which is a whole change.
+	// StepsKeepTime gives each step the whole timeout, as each is a change of its own.
 	StepsKeepTime bool
+	// Untimed is for a plan that is meant to run for days, and so has no timeout.
+	Untimed bool
 	// Locks names the Leases to hold, and Role says what holds them.
 	Locks []string
 	Role  string
@@ -88,7 +93,7 @@ func New(c *cluster.Cluster, options Options, title string, skippable ...string)
 	if err := options.validate(c); err != nil {
 		return nil, err
 	}
-	skippable = append(skippable, "permissions")
+	skippable = append(slices.Clone(skippable), "permissions")
 	for _, name := range options.SkipChecks {
 		if !slices.Contains(skippable, name) {
 			return nil, fmt.Errorf("--skip-check=%s is not a check that can be skipped here; these are: %s", name, strings.Join(skippable, ", "))
@@ -96,6 +101,14 @@ func New(c *cluster.Cluster, options Options, title string, skippable ...string)
 	}
 	summary := Summary{Title: title, DryRun: options.DryRun, Checks: []Check{}, Notes: []string{}, Steps: []string{}, Warnings: []string{}, Disrupts: []string{}}
 	return &Plan{Summary: summary, cluster: c, options: options, skippable: skippable}, nil
+}
+
+// Advice spells commands for the plan's cluster.
+func (p *Plan) Advice() advice.Client {
+	if p.cluster == nil {
+		return advice.Client{}
+	}
+	return p.cluster.Advice
 }
 
 // Check records the outcome of a check, and reports whether the plan may go on.

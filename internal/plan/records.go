@@ -108,7 +108,7 @@ func ConfigsInRecords(ctx context.Context, c *cluster.Cluster) (map[string]strin
 
 func checkFormat(what string, stored metav1.ObjectMeta) error {
 	if version := stored.Labels[formatVersionKey]; version != strconv.Itoa(formatVersion) {
-		return fmt.Errorf("%s %s/%s is in format %q, and this release reads %d; use the oc mco that wrote it", what, stored.Namespace, stored.Name, version, formatVersion)
+		return fmt.Errorf("%s %s/%s is in format %q, and this release reads %d; use the release that wrote it", what, stored.Namespace, stored.Name, version, formatVersion)
 	}
 	return nil
 }
@@ -202,13 +202,12 @@ func objectName(name string) string {
 	return name[:200] + ondisk.Checksum([]byte(name))[:16]
 }
 
+// ensureNamespace may lose a race for the name, which the next request finds out.
 func ensureNamespace(ctx context.Context, c *cluster.Cluster) error {
-	namespaces := c.Core.CoreV1().Namespaces()
-	// A user may have rights in the namespace without the right to see it.
-	if _, err := namespaces.Get(ctx, cluster.OwnNamespace, metav1.GetOptions{}); err == nil || apierrors.IsForbidden(err) {
-		return nil
+	if err := c.VetOwnNamespace(ctx); !apierrors.IsNotFound(err) {
+		return err
 	}
-	_, err := namespaces.Create(ctx, cluster.NewNamespace(cluster.OwnNamespace), metav1.CreateOptions{FieldManager: cluster.FieldManager})
+	_, err := c.Core.CoreV1().Namespaces().Create(ctx, cluster.NewNamespace(cluster.OwnNamespace), metav1.CreateOptions{FieldManager: cluster.FieldManager})
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}

@@ -29,13 +29,13 @@ func (p *Plan) AwaitTurn(ctx context.Context, name string) error {
 	admitted := func(s *mco.Snapshot) (bool, error) {
 		node, found := s.Node(name)
 		if !found {
-			return false, lookup.NoSuchNode(name)
+			return false, lookup.NoSuchNode(p.Advice(), name)
 		}
 		now := p.cluster.Admit(ctx, s, []mco.Node{node})
 		switch {
 		case now == nil:
 			return true, nil
-		case s.PeerInMotion(node, time.Now()):
+		case s.PeerInMotion(node, p.cluster.Now()):
 			lastMotion = time.Now()
 		case !errors.Is(now, mco.ErrEtcd) || time.Since(lastMotion) > settleTime:
 			return false, now

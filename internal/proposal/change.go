@@ -10,9 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	configv1 "github.com/openshift/api/config/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/forecast"
 	"github.com/oc-mco/oc-mco/internal/manifest"
@@ -27,34 +29,12 @@ type Skipped struct {
 	Message string `json:"message"`
 }
 
-const viaController = "the operator turns it into a MachineConfig only once it is applied; pause the pool, apply it, and read `oc mco diff pool/NAME` before you unpause"
-
-var notPreviewed = map[string]string{
-	"KubeletConfig":            viaController + " (expect a reboot)",
-	"ContainerRuntimeConfig":   viaController + " (expect a reboot)",
-	"PerformanceProfile":       viaController + " (expect a reboot)",
-	"ImageDigestMirrorSet":     viaController,
-	"ImageTagMirrorSet":        viaController,
-	"ImageContentSourcePolicy": viaController,
-	"MachineOSConfig":          "it has a new OS image built, and the pool reboots into that",
-	"MachineConfiguration":     "the policy in force is used; apply this one first, since it touches no node",
-	manifest.Butane.Kind:       "convert it first: `butane FILE | oc mco preview -f -`",
-	manifest.Ignition.Kind:     "put it under spec.config of a MachineConfig",
-}
-
-// nodeSettings are the kinds of config.openshift.io that end up in generated configs.
-var nodeSettings = []string{"Node", "Proxy", "Image", "APIServer", "FeatureGate", "ImagePolicy", "ClusterImagePolicy"}
-
-// operatorsOwn are the kinds of the operator's group that only it writes.
-var operatorsOwn = []string{"ControllerConfig", "MachineConfigNode", "MachineOSBuild"}
-
 // Change is what some files and deletions ask for.
 type Change struct {
 	forecast.Proposal
 	Skipped []Skipped
 	// Others lists the kinds in the files that have nothing to do with nodes.
-	Others   []string
-	warnings []forecast.Warning
+	Others []string
 	// setsPause holds the pools whose manifest has spec.paused.
 	setsPause map[string]bool
 }
@@ -70,7 +50,7 @@ func (c *Change) keepUnsaid(present *mco.Snapshot) {
 }
 
 // Read takes files, folders, archives or "-" for stdin, and the names of configs to delete.
-func Read(paths []string, stdin io.Reader, deletes []string) (*Change, error) {
+func Read(client advice.Client, paths []string, stdin io.Reader, deletes []string) (*Change, error) {
 	if len(paths)+len(deletes) == 0 {
 		return nil, errors.New("no change was given; give -f FILE or --delete NAME")
 	}
@@ -80,25 +60,19 @@ func Read(paths []string, stdin io.Reader, deletes []string) (*Change, error) {
 	}
 	c := &Change{Proposal: forecast.Proposal{Configs: map[string]forecast.Proposed{}, Deletes: deletes}, Skipped: []Skipped{}, setsPause: map[string]bool{}}
 	for _, object := range slices.Concat(files.Objects, files.Nameless) {
-		advice, skipped := notPreviewed[object.Kind]
-		if object.Group == configv1.GroupName && slices.Contains(nodeSettings, object.Kind) {
-			advice, skipped = viaController, true
-		}
 		misspelt := object.Kind == "" && bytes.Contains(object.JSON, []byte(`"ignition"`)) || strings.EqualFold(object.Kind, cluster.Configs.Name)
-		if !skipped && !misspelt && object.Group == cluster.Configs.Group && !slices.Contains(operatorsOwn, object.Kind) {
-			advice, skipped = "check the spelling of its kind; if that is right, what it does to nodes is not known", true
-		}
+		instead := insteadOfPreview(client, object)
 		switch {
 		case object.Kind == cluster.Configs.Name || object.Kind == cluster.Pools.Name:
 			if err := c.add(object); err != nil {
 				return nil, err
 			}
-		case skipped:
+		case instead != "" && !misspelt:
 			what := strings.TrimSuffix(object.Kind+"/"+object.Name, "/")
 			if object.Name == "" || object.GroupKind == manifest.Butane {
 				what = "this " + object.Kind + " file"
 			}
-			c.Skipped = append(c.Skipped, Skipped{object.Kind, object.Name, object.File, fmt.Sprintf("%s: %s is not previewed: %s", object.Where(""), what, advice)})
+			c.Skipped = append(c.Skipped, Skipped{object.Kind, object.Name, object.File, fmt.Sprintf("%s: %s is not previewed: %s", object.Where(""), what, instead)})
 		case misspelt:
 			return nil, fmt.Errorf("%s: %s needs kind: MachineConfig, spelt so", object.Where("kind"), object.Name)
 		case !slices.Contains(c.Others, object.Kind):
@@ -111,7 +85,10 @@ func Read(paths []string, stdin io.Reader, deletes []string) (*Change, error) {
 func (c *Change) add(object manifest.Object) error {
 	written, err := cluster.Decode[struct {
 		APIVersion string `json:"apiVersion"`
-		Spec       struct {
+		Metadata   struct {
+			Labels map[string]string `json:"labels"`
+		} `json:"metadata"`
+		Spec struct {
 			Paused *bool `json:"paused"`
 		} `json:"spec"`
 	}](object)
@@ -125,6 +102,9 @@ func (c *Change) add(object manifest.Object) error {
 	if len(validation.IsDNS1123Subdomain(object.Name)) > 0 {
 		return fmt.Errorf("%s: the API would refuse metadata.name %q; use lower-case letters, digits, - and a dot", object.Where("metadata.name"), object.Name)
 	}
+	if problems := metavalidation.ValidateLabels(written.Metadata.Labels, field.NewPath("metadata", "labels")); len(problems) > 0 {
+		return fmt.Errorf("%s: the API would refuse %w", object.Where("metadata.labels"), problems[0])
+	}
 	if object.Kind == cluster.Pools.Name {
 		pool, err := cluster.Decode[mco.Pool](object)
 		c.Pools, c.setsPause[object.Name] = append(c.Pools, pool), written.Spec.Paused != nil
@@ -134,8 +114,8 @@ func (c *Change) add(object manifest.Object) error {
 	if err != nil {
 		return err
 	}
-	if earlier, found := c.Configs[config.Name]; found && !bytes.Equal(earlier.Document, object.JSON) {
-		c.warnings = append(c.warnings, forecast.Warning{ID: "repeated-name", Message: fmt.Sprintf("%s: machineconfig/%s replaces the one of the same name at %s", object.Where(""), config.Name, earlier.Where(""))})
+	if earlier, found := c.Configs[config.Name]; found && mco.Digest(earlier.Config) != mco.Digest(config) {
+		return fmt.Errorf("%s and %s give machineconfig/%s different contents; remove one of them", earlier.Where(""), object.Where(""), config.Name)
 	}
 	c.Configs[config.Name] = forecast.Proposed{Config: config, Document: object.JSON, Where: object.Where}
 	return nil

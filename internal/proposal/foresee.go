@@ -26,12 +26,12 @@ func (c *Change) Foresee(ctx context.Context, target *cluster.Cluster, showSecre
 	}
 	for _, name := range c.Deletes {
 		if present.Captured.Configs && !present.HasConfig(name) {
-			return nil, fmt.Errorf("--delete: machineconfig/%s does not exist; `oc get mc` lists them", name)
+			return nil, fmt.Errorf("--delete: machineconfig/%s does not exist; %s lists them", name, target.Advice.Kube("get mc"))
 		}
 	}
 	c.keepUnsaid(present.Snapshot)
 	pools, warnings := forecast.Of(present, c.Proposal, showSecrets)
-	return &Outlook{present, pools, append(warnings, c.warnings...), gaps.List()}, nil
+	return &Outlook{present, pools, warnings, gaps.List()}, nil
 }
 
 func readCluster(ctx context.Context, c *cluster.Cluster, proposal forecast.Proposal, gaps *cluster.Gaps) (present forecast.Cluster, err error) {
@@ -39,7 +39,7 @@ func readCluster(ctx context.Context, c *cluster.Cluster, proposal forecast.Prop
 	if present.Snapshot, err = c.PartialSnapshot(ctx, gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
 		return present, err
 	} else if !present.Captured.Pools {
-		return present, fmt.Errorf("this needs the pools (%s); %s", gaps.Why(cluster.Pools.Resource), gaps.Advice("mcp,mc,nodes"))
+		return present, fmt.Errorf("this needs the pools (%s); %s", gaps.Why(cluster.Pools.Resource), gaps.Advice(c.Advice))
 	}
 	names := append(present.SourceNames(present.Pools...), present.SourceNames(proposal.Pools...)...)
 	for _, pool := range present.Pools {
@@ -57,10 +57,12 @@ func readCluster(ctx context.Context, c *cluster.Cluster, proposal forecast.Prop
 	}
 	// The self-check shows whether a render could do without these.
 	present.Defaults, _ = c.RenderDefaults(ctx)
-	present.Layered, _ = c.LayeredPools(ctx)
+	present.Layered, err = c.LayeredPools(ctx)
+	present.LayeredUnread = !gaps.Note(cluster.OSConfigs.Resource, err) && !c.Offline()
 	if present.Policy, err = c.Policy(ctx); !c.Offline() {
 		gaps.Note(cluster.MachineConfigurations.Resource, err)
 	}
-	present.Tolerated, _ = c.ToleratedChanges(ctx)
+	present.Tolerated, err = c.ToleratedChanges(ctx)
+	gaps.Note(cluster.MachineConfigurations.Resource, err)
 	return present, ctx.Err()
 }

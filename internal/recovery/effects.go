@@ -22,6 +22,9 @@ type Effects struct {
 	Unread []error
 }
 
+// Updates is what the availability check has to admit.
+func (e Effects) Updates() mco.Updates { return mco.Updates{AtOnce: e.Resuming, InTurn: e.Following} }
+
 // EffectsOf looks at every node that names one of the configs.
 func (f *Finder) EffectsOf(ctx context.Context, configs ...string) Effects {
 	e := Effects{Dependents: f.Snapshot.Dependents(configs...)}
@@ -38,19 +41,41 @@ func (f *Finder) EffectsOf(ctx context.Context, configs ...string) Effects {
 		}
 	}
 	willExist := func(name string) bool { return slices.Contains(configs, name) || f.Snapshot.HasConfig(name) }
-	listed, heldUp := map[string]bool{}, map[*mco.Pool]bool{}
+	resuming := map[string]bool{}
 	for _, node := range e.Dependents {
 		behind := node.Current() != node.Desired() || (onDisk[node.Name] != "" && onDisk[node.Name] != node.Desired())
 		if behind && !node.Updating() && willExist(node.Current()) && willExist(node.Desired()) {
-			e.Resuming, listed[node.Name] = append(e.Resuming, node), true
+			e.Resuming, resuming[node.Name] = append(e.Resuming, node), true
 		}
-		heldUp[f.Snapshot.PoolOf(node)] = true
 	}
-	e.Following = f.Snapshot.NodesWhere(func(node mco.Node) bool {
-		pool := f.Snapshot.PoolOf(node)
-		return pool != nil && heldUp[pool] && !pool.Spec.Paused && node.Desired() != pool.Spec.Configuration.Name && !listed[node.Name]
-	})
+	e.Following = slices.DeleteFunc(f.Snapshot.HeldUpBy(e.Dependents...), func(n mco.Node) bool { return resuming[n.Name] })
 	return e
+}
+
+// ConfigsOf lists what was found.
+func ConfigsOf(findings []*Finding) (configs []*mco.Config) {
+	for _, finding := range findings {
+		configs = append(configs, finding.Config)
+	}
+	return configs
+}
+
+// ByTarget groups the nodes by the config that each goes to. It leaves out
+// a node whose own config stays missing, since its daemon starts no update.
+func (f *Finder) ByTarget(updates mco.Updates, restored []*mco.Config) map[string][]mco.Node {
+	byTarget := map[string][]mco.Node{}
+	add := func(node mco.Node, target string) {
+		if f.Snapshot.HasConfig(node.Current()) || slices.ContainsFunc(restored, func(c *mco.Config) bool { return c.Name == node.Current() }) {
+			byTarget[target] = append(byTarget[target], node)
+		}
+	}
+	for _, node := range updates.AtOnce {
+		add(node, node.Desired())
+	}
+	for _, node := range updates.InTurn {
+		add(node, f.Snapshot.PoolOf(node).Spec.Configuration.Name)
+	}
+	return byTarget
 }
 
 // Forget makes the next Probe read the nodes again.

@@ -1,9 +1,13 @@
-// Package redact hides private keys, proxy passwords, password hashes and
-// registry credentials in text, and in JSON that holds such text.
+// Package redact masks secrets in messages, and in the files of a config.
+//
+// A secret is known by where it stands: in a private file, or after a key that names it. Scanners such as
+// gitleaks go by a value's length and entropy, to raise few alarms, and so pass the passwords that people choose.
 package redact
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -13,58 +17,52 @@ const (
 	MaskChanged = Mask + "-changed"
 )
 
-const (
-	blank   = `(?:\s|\\+[nrt])`
-	keyPart = `(?:Proc-Type: 4,ENCRYPTED|(?:Version|Comment): [^\n\\"]*|DEK-Info: [A-Z0-9,-]+|[A-Za-z0-9+/=]|\\+/)`
-)
-
-// patterns hold the secret in their one group.
-var patterns = []*regexp.Regexp{
-	regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----` + blank + `*(` + keyPart + `(?:` + blank + `*` + keyPart + `)*)`),
-	regexp.MustCompile(`://[^/:@\s"]*:([^/\s"]+)@`),
-	regexp.MustCompile(`\$(?:1|2[aby]|5|6|7|g?y)\$([./A-Za-z0-9$=]{8,})`),
-	regexp.MustCompile(`"(?:auth|password|identitytoken|registrytoken|passwordHash|client-key-data)\\*"\s*:\s*\\*"((?:[^"\\\n]|\\+[/u])+)`),
-	regexp.MustCompile(`client-key-data: +([A-Za-z0-9+/=]+)`),
-	regexp.MustCompile(`(?i)\b[a-z]*_?proxy ?= ?\\*["']?(?:[a-z0-9]+://)?[^/:@\s"]*:([^/\s"][^\s"]*)@`),
-	regexp.MustCompile(`(?:proxy_password|psk) ?= ?([^\s"\\]+)`),
-	regexp.MustCompile(`grub\.pbkdf2\.([A-Za-z0-9.]+)`),
-	regexp.MustCompile(` token: +([A-Za-z0-9._~+/=-]{12,})`),
+// Text masks the secrets in a message or a command. Masking twice changes nothing more.
+func Text(text string) string {
+	return replace(text, slices.Concat(shapesIn(text), assignmentsIn(text, inMessage)), plainMask)
 }
-
-// Text masks every secret. Masking twice changes nothing more.
-func Text(text string) string { return replace(text, func(string) string { return Mask }) }
 
 // Holds reports whether Text would mask anything.
 func Holds(text string) bool { return Text(text) != text }
 
-// Pair masks the two sides of a diff, so that a changed secret still shows as a change.
-func Pair(old, next string) (maskedOld, maskedNext string) {
-	known := map[string]bool{}
-	maskedOld = replace(old, func(secret string) string {
-		known[secret] = true
-		return Mask
-	})
-	return maskedOld, replace(next, func(secret string) string {
-		if known[secret] || len(known) == 0 {
-			return Mask
+// span is where a secret stands in a text.
+type span struct{ start, end int }
+
+func plainMask(string) string { return Mask }
+
+// harmless matches what is left of a secret, and the marks that a diff puts around that.
+var harmless = regexp.MustCompile(`^([-+]?\s*(` + Mask + `(-changed)?\W*)?|@@ [-+\d, ]+ @@)$`)
+
+// replace keeps every line in its place, so that a diff can show which of them changed.
+func replace(text string, secrets []span, mask func(secret string) string) string {
+	if len(secrets) == 0 {
+		return text
+	}
+	var masked strings.Builder
+	kept := 0
+	for _, at := range merged(secrets) {
+		masked.WriteString(text[kept:at.start])
+		for line := range strings.Lines(text[at.start:at.end]) {
+			if secret := strings.TrimSpace(line); !harmless.MatchString(secret) {
+				line = strings.Replace(line, secret, mask(secret), 1)
+			}
+			masked.WriteString(line)
 		}
-		return MaskChanged
-	})
+		kept = at.end
+	}
+	return masked.String() + text[kept:]
 }
 
-func replace(text string, mask func(secret string) string) string {
-	for _, pattern := range patterns {
-		var masked strings.Builder
-		kept := 0
-		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			if secret := text[match[2]:match[3]]; secret != Mask && secret != MaskChanged {
-				masked.WriteString(text[kept:match[2]] + mask(secret))
-				kept = match[3]
-			}
-		}
-		if kept > 0 {
-			text = masked.String() + text[kept:]
+// merged sorts spans, and joins those that overlap.
+func merged(spans []span) []span {
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	joined := spans[:1]
+	for _, next := range spans[1:] {
+		if last := &joined[len(joined)-1]; next.start <= last.end {
+			last.end = max(last.end, next.end)
+		} else {
+			joined = append(joined, next)
 		}
 	}
-	return text
+	return joined
 }

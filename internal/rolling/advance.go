@@ -49,6 +49,8 @@ type Step struct {
 	Record
 	// Aim lists the nodes whose desiredConfig is to be set now.
 	Aim []string
+	// Cordon lists the nodes that get an admin's cordon back.
+	Cordon []string
 	// Complete says that only the pools remain to be put back.
 	Complete bool
 	// WantsEtcd asks for the same again, with Facts.Etcd.

@@ -18,6 +18,9 @@ func (d *decider) follow(n *Node) {
 	case n.State == Pending && aimed && (d.Verb == Start || !needsReset(live)):
 		// Someone else has moved it, and it still has to pass.
 		n.State, n.Started = Moving, d.facts.Now
+		if d.Verb == Undo {
+			n.noteCordon(live)
+		}
 	}
 	switch n.State {
 	case Preparing:
@@ -55,7 +58,7 @@ func (d *decider) guard(n *Node, live mco.Node) {
 }
 
 func (d *decider) stopForRetargeting(n *Node, live mco.Node) {
-	d.End(Stopped, "someone set the desiredConfig of "+n.Name+" to "+live.Desired(), d.facts.Now)
+	d.End(Stopped, "someone set the desiredConfig of "+n.Name+" to "+mco.NameOrDamaged(live.Desired()), d.facts.Now)
 }
 
 func (d *decider) followPreparation(n *Node, live mco.Node) {
@@ -74,6 +77,9 @@ func (d *decider) followPreparation(n *Node, live mco.Node) {
 func (d *decider) followMove(n *Node, live mco.Node) {
 	if n.State == Moving && !d.followTask(n, live) {
 		return
+	}
+	if n.CordonLost(live) {
+		d.Cordon = append(d.Cordon, n.Name)
 	}
 	problem := d.healthProblem(n, live)
 	switch {
@@ -98,8 +104,10 @@ func (d *decider) followTask(n *Node, live mco.Node) bool {
 		return true
 	}
 	switch err, finished := d.facts.Finished[Task{n.Name, Moving}]; {
+	case err != nil && n.Reset:
+		d.fail(n, "could not be reset: %v", err)
 	case err != nil:
-		d.fail(n, "could not be %s: %v", map[bool]string{true: "reset", false: "restarted"}[n.Reset], err)
+		d.fail(n, "could not be restarted: %v", err)
 	case !finished && d.overdue(n, 0) && d.Verb == Restart:
 		d.fail(n, "is not back within %s: %s", d.Strategy.NodeTimeout.Duration, cmp.Or(d.healthProblem(n, live), "it has not rebooted"))
 	case finished && n.Reset:
@@ -150,8 +158,10 @@ func (d *decider) healthProblem(n *Node, live mco.Node) string {
 		return "its daemon is still draining it"
 	case !live.Done() || live.Updating() || (d.Verb != Restart && live.Current() != d.To(*n)):
 		return "its daemon has not reported Done"
-	case d.Verb == Undo:
-		// A reset keeps an admin's cordon, and an impaired node is no better off with the bad config.
+	case n.CordonLost(live):
+		return "its cordon has yet to be put back"
+	case d.Verb == Undo || n.KeepCordon:
+		// An impaired node is no better off with the bad config, and an admin has taken a cordoned one out of service.
 	case live.Spec.Unschedulable:
 		return "it is cordoned"
 	case !live.Serving():

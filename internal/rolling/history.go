@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
 )
 
 // Kept is how many revisions a History keeps.
@@ -78,7 +80,7 @@ func (h History) UndoneBy(revision int) int {
 }
 
 // Pick finds a revision. Without a number it takes the one that is under way, or else the last.
-func (h History) Pick(pool string, revision int) (Record, error) {
+func (h History) Pick(client advice.Client, pool string, revision int) (Record, error) {
 	candidates := h.Of(pool).Where(func(r Record) bool { return revision == 0 || r.Revision == revision })
 	switch open := candidates.Where(func(r Record) bool { return r.Phase == Running }); {
 	case len(open) > 1:
@@ -88,11 +90,11 @@ func (h History) Pick(pool string, revision int) (Record, error) {
 	case len(candidates) > 0:
 		return candidates[len(candidates)-1], nil
 	case revision != 0:
-		return Record{}, fmt.Errorf("there is no revision %d; `oc mco rollout history` lists them", revision)
+		return Record{}, fmt.Errorf("there is no revision %d; %s lists them", revision, client.MCO("rollout history"))
 	case pool != "":
-		return Record{}, fmt.Errorf("there has been no rollout of pool/%s; `oc mco rollout history` lists the others", pool)
+		return Record{}, fmt.Errorf("there has been no rollout of pool/%s; %s lists the others", pool, client.MCO("rollout history"))
 	}
-	return Record{}, errors.New("there has been no rollout; `oc mco rollout start` makes one")
+	return Record{}, fmt.Errorf("there has been no rollout; %s makes one", client.MCO("rollout start -f FILE"))
 }
 
 // Expired lists what is past Kept, but for a rollout that has not succeeded and is still its pools' last.

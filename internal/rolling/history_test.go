@@ -3,6 +3,8 @@ package rolling
 import (
 	"testing"
 	"time"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
 )
 
 func TestAnEditBetweenOrAfterRevisionsIsMeddling(t *testing.T) {
@@ -50,11 +52,11 @@ func TestTimeLeftGoesByTheNodesSoFar(t *testing.T) {
 
 func TestABareUndoMeansTheUnfinishedRollout(t *testing.T) {
 	history := History{{Revision: 1, Phase: Failed, Pools: []Pool{{Name: "master"}}}, {Revision: 2, Phase: Succeeded, Pools: []Pool{{Name: "worker"}}}}
-	if reversal, err := history.Reversal("", 0); err != nil || reversal[0].Revision != 1 {
+	if reversal, err := history.Reversal(advice.Client{}, "", 0); err != nil || reversal[0].Revision != 1 {
 		t.Errorf("got %+v, %v", reversal, err)
 	}
 	history[1].Phase = Stopped
-	if _, err := history.Reversal("", 0); err == nil {
+	if _, err := history.Reversal(advice.Client{}, "", 0); err == nil {
 		t.Error("it guessed between two")
 	}
 }

@@ -2,7 +2,6 @@ package rolling
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -43,7 +42,7 @@ func (r *Record) Arrange(s *mco.Snapshot, order Order) error {
 		}
 	}
 	if order.Label != "" && len(r.Nodes) > 0 && !slices.ContainsFunc(r.Nodes, func(n Node) bool { return live[n.Name].Labels[order.Label] != "" }) {
-		return errors.New("--order-by: none of the nodes has a value for the label " + order.Label + "; see `oc get nodes --show-labels`")
+		return fmt.Errorf("--order-by: none of the nodes has a value for the label %s; see %s", order.Label, s.Advice.Kube("get nodes --show-labels"))
 	}
 	label := cmp.Or(order.Label, corev1.LabelTopologyZone)
 	rank := func(n Node) int {

@@ -3,9 +3,14 @@ package rolling
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 )
+
+// RecordKind is what revisions are stored under.
+const RecordKind = "rollout"
 
 // Record is one revision, as it is stored. It holds no secret and nothing that is run.
 type Record struct {
@@ -99,6 +104,8 @@ type Node struct {
 	Drain  bool `json:"drain,omitempty"`
 	Cordon bool `json:"cordon,omitempty"`
 	Reset  bool `json:"reset,omitempty"`
+	// KeepCordon is set if an admin had cordoned it, which has to outlast the daemon's uncordon.
+	KeepCordon bool `json:"keepCordon,omitempty"`
 	// BootID is the boot that a restart has to end.
 	BootID string `json:"bootID,omitempty"`
 	// Healthy is when the soak began, and Mark changes if the node has been away since.
@@ -125,6 +132,21 @@ const (
 // InFlight reports whether the node takes up a slot.
 func (n Node) InFlight() bool {
 	return n.State == Preparing || n.State == Moving || n.State == Soaking || n.State == Gating
+}
+
+// Validate refuses a stored record that no driver could have written.
+func (r Record) Validate() error {
+	if !slices.Contains([]Verb{Start, Restart, Undo}, r.Verb) {
+		return fmt.Errorf("its verb is %.40q", r.Verb)
+	} else if len(r.Pools) == 0 {
+		return errors.New("it lists no pool")
+	}
+	for _, node := range r.Nodes {
+		if !r.Overlaps(node.Pool) {
+			return fmt.Errorf("it does not list the pool of node/%s", node.Name)
+		}
+	}
+	return nil
 }
 
 // Clone can be changed without changing r.

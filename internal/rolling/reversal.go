@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -12,15 +13,15 @@ import (
 type Reversal History
 
 // Reversal picks all after a revision or, if that is 0, the last. It never redoes by default.
-func (h History) Reversal(pool string, toRevision int) (Reversal, error) {
+func (h History) Reversal(client advice.Client, pool string, toRevision int) (Reversal, error) {
 	changes := h.Of(pool).Where(func(r Record) bool { return r.Verb != Restart && r.Revision > toRevision })
 	if toRevision != 0 {
-		wanted, err := h.Pick("", toRevision)
+		wanted, err := h.Pick(client, "", toRevision)
 		switch {
 		case err != nil:
 			return nil, err
 		case wanted.Phase != Succeeded:
-			return nil, fmt.Errorf("revision %d did not succeed, so it is nothing to go back to; see `oc mco rollout history`", toRevision)
+			return nil, fmt.Errorf("revision %d did not succeed, so it is nothing to go back to; see %s", toRevision, client.MCO("rollout history"))
 		case len(changes) == 0:
 			return nil, fmt.Errorf("nothing has been rolled out since revision %d", toRevision)
 		}
@@ -30,7 +31,7 @@ func (h History) Reversal(pool string, toRevision int) (Reversal, error) {
 	if err != nil {
 		return nil, err
 	} else if last.Verb == Undo {
-		return nil, fmt.Errorf("the last change, revision %d, is an undo already; to go further, name one of `oc mco rollout history` with --to-revision", last.Revision)
+		return nil, fmt.Errorf("the last change, revision %d, is an undo already; to go further, name one of %s with --to-revision", last.Revision, client.MCO("rollout history"))
 	}
 	return Reversal{last}, nil
 }
@@ -106,6 +107,7 @@ func (v Reversal) Record(s *mco.Snapshot) Record {
 			undo.Nodes[i].From = node.Current()
 		}
 	}
+	undo.inheritCordons(v[len(v)-1], live)
 	return undo
 }
 

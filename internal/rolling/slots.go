@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -14,8 +15,16 @@ import (
 // orderGrace is how long a node that is ready to move waits for a slower one ahead of it.
 const orderGrace = 10 * time.Second
 
-// AwaitingPromotion is the Waiting of a manual rollout whose canaries have passed.
-const AwaitingPromotion = "the canaries have passed; `oc mco rollout promote` goes on"
+// The values of Waiting that a command of the user's ends.
+const (
+	AwaitingPromotion = "the canaries have passed"
+	AwaitingResume    = "paused"
+)
+
+// WaitsFor allows for a stored text that goes on to name that command.
+func (r Record) WaitsFor(what string) bool {
+	return r.Waiting == what || strings.HasPrefix(r.Waiting, what+"; ")
+}
 
 // Budgeted is the snapshot with the strategy's maxUnavailable. The control plane's rule never reads that.
 func (s Strategy) Budgeted(snapshot *mco.Snapshot) *mco.Snapshot {
@@ -101,6 +110,7 @@ func (d *decider) aimNodes() {
 		if n.State != Preparing {
 			continue
 		}
+		n.noteCordon(d.live[n.Name])
 		if _, finished := d.facts.Finished[Task{n.Name, Preparing}]; !finished || d.aimObstacle(n) != "" {
 			if d.facts.Now.Sub(n.Started) < orderGrace {
 				return
@@ -152,7 +162,7 @@ func (d *decider) startNodes() {
 func (d *decider) requestedWait(pending bool) string {
 	switch {
 	case d.Paused:
-		return "paused; `oc mco rollout resume` goes on"
+		return AwaitingResume
 	case pending:
 		return d.Strategy.Closed(d.facts.Now)
 	case d.awaitsPromotion():
@@ -224,11 +234,14 @@ func (d *decider) claim(n *Node) {
 	n.State, n.Started = Preparing, d.facts.Now
 	if n.Reset = d.Verb == Undo && needsReset(live); n.Reset {
 		n.State = Moving
+		n.noteCordon(live)
 		return
 	}
-	single := live.SingleReplica() || (live.ControlPlane() && d.facts.SingleNode())
-	n.Drain = !single && (d.Verb == Restart || !d.facts.Quiet[Move{live.Current(), d.To(*n)}])
+	// In a cluster with one master the daemon drains no node, so the workers have only our drain.
+	onlyMaster := live.ControlPlane() && d.facts.SingleNode()
+	n.Drain = !onlyMaster && (d.Verb == Restart || !d.facts.Quiet[Move{live.Current(), d.To(*n)}])
 	n.Cordon = n.Drain && !live.Spec.Unschedulable
+	n.noteCordon(live)
 }
 
 // NotYetRolledBack is for a node whose daemon is at work.

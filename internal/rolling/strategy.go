@@ -58,3 +58,22 @@ func (s Strategy) Closed(now time.Time) string {
 	}
 	return "outside the window, until " + windows.Next(now).Format("Mon 2 Jan 15:04 MST")
 }
+
+// FitsIn fails if no node could start and soak before the timeout.
+func (s Strategy) FitsIn(timeout time.Duration, now time.Time) error {
+	windows, err := ParseWindows(s.Windows)
+	if err != nil {
+		return err
+	}
+	var wait time.Duration
+	if !windows.Open(now) {
+		wait = windows.Next(now).Sub(now)
+	}
+	switch {
+	case wait >= timeout:
+		return fmt.Errorf("no window opens within the --timeout of %s: it is now %s; raise or drop --timeout", timeout, s.Closed(now))
+	case s.Soak.Duration >= timeout-wait:
+		return fmt.Errorf("the first node's soak of %s would outlast the --timeout of %s; raise or drop --timeout", s.Soak.Duration, timeout)
+	}
+	return nil
+}

@@ -106,7 +106,7 @@ func (w *world) snapshot() *mco.Snapshot {
 
 func (w *world) facts() Facts {
 	return Facts{
-		Snapshot: w.snapshot(), Now: w.now, Etcd: &mco.Etcd{DisruptionsAllowed: 1}, Finished: w.finished,
+		Snapshot: w.snapshot(), Now: w.now, Etcd: &mco.Etcd{DisruptionsAllowed: 1, Watched: true}, Finished: w.finished,
 		Quiet: map[Move]bool{{"old", "new"}: w.quiet, {"new", "old"}: w.quiet},
 	}
 }

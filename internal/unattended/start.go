@@ -31,7 +31,7 @@ func (w Workload) AwaitStart(ctx context.Context, c *cluster.Cluster, watched cl
 		var names []string
 		var trouble error
 		for _, pod := range pods {
-			if container := pod.Spec.Containers[0]; belongs(pod, w.Name) && container.Image == w.Image && slices.Equal(container.Args, w.Arguments) {
+			if container := pod.Spec.Containers[0]; belongs(pod, w.Name) && container.Image == w.Image && slices.Equal(container.Args, w.arguments()) {
 				names, trouble = append(names, pod.Name), cmp.Or(trouble, troubleOf(pod))
 			}
 		}
@@ -39,12 +39,12 @@ func (w Workload) AwaitStart(ctx context.Context, c *cluster.Cluster, watched cl
 			return started, signErr
 		}
 		if trouble != nil {
-			return false, fmt.Errorf("%w\nCheck that --plugin-image is an image of oc-mco, which the nodes can pull", trouble)
+			return false, fmt.Errorf("%w\nCheck that --plugin-image is an image of oc-mco, which the control plane can pull", trouble)
 		}
 		return false, err
 	})
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("its pod was not at work within %s; `oc get events -n %s` says why", startTimeout, cluster.OwnNamespace)
+		return fmt.Errorf("its pod was not at work within %s; %s says why", startTimeout, c.Advice.Kube("get events -n {name}", cluster.OwnNamespace))
 	}
 	return err
 }

@@ -117,14 +117,15 @@ func (f File) RemoteSource() string {
 
 // Contents decodes the bytes that the file has on disk.
 func (f File) Contents() ([]byte, error) {
-	contents, err := decode(f.source, f.compression)
+	contents, err := DecodeSource(f.source, f.compression)
 	if err != nil {
 		return nil, fmt.Errorf("decoding file %s: %w", f.Path, err)
 	}
 	return contents, nil
 }
 
-func decode(source, compression string) ([]byte, error) {
+// DecodeSource gives the bytes of a data URL, whose compression is "gzip" or "".
+func DecodeSource(source, compression string) ([]byte, error) {
 	if source == "" {
 		return nil, nil
 	}

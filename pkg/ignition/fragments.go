@@ -24,11 +24,11 @@ func (p *Pointer) WithFragments(fragments [][]byte, replaced func(fragment []byt
 	section, _ := tree["ignition"].(map[string]any)
 	config, _ := section["config"].(map[string]any)
 	entries, _ := config["merge"].([]any)
-	if len(entries) != len(p.fields.Ignition.Config.Merge) {
+	if config == nil || len(entries) != len(p.fields.Ignition.Config.Merge) {
 		return nil, errors.New("its ignition.config.merge is not spelt so")
 	}
 	for i, entry := range slices.Backward(p.fields.Ignition.Config.Merge) {
-		if contents, err := decode(entry.Source.value, entry.Compression); err == nil && replaced(contents) {
+		if contents, err := DecodeSource(entry.Source.value, entry.Compression); err == nil && replaced(contents) {
 			entries = slices.Delete(entries, i, i+1)
 		}
 	}

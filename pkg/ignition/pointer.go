@@ -159,7 +159,7 @@ func inlineIn(document []byte) (all [][]byte) {
 			continue
 		}
 		for _, compression := range []string{"gzip", ""} {
-			if contents, err := decode(source, compression); err == nil {
+			if contents, err := DecodeSource(source, compression); err == nil {
 				all = append(all, contents)
 				break
 			}
@@ -174,7 +174,7 @@ func (p *Pointer) Authorities() [][]*x509.Certificate {
 	var entries [][]*x509.Certificate
 	for _, resource := range p.fields.Ignition.Security.TLS.CertificateAuthorities {
 		var bundle []*x509.Certificate
-		if contents, err := decode(resource.Source.value, resource.Compression); err == nil {
+		if contents, err := DecodeSource(resource.Source.value, resource.Compression); err == nil {
 			for block, rest := pem.Decode(contents); block != nil; block, rest = pem.Decode(rest) {
 				if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
 					bundle = append(bundle, certificate)

@@ -25,7 +25,12 @@ func parseSpec2(raw []byte, version string) (*Config, error) {
 	if errors.Is(err, errors2.ErrUnknownVersion) {
 		return nil, unsupportedSpec(version)
 	} else if err != nil {
-		return nil, fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(problems.String()), " "))
+		// The report's own text quotes the config, secrets and all.
+		var causes []string
+		for _, entry := range problems.Entries {
+			causes = append(causes, entry.Message)
+		}
+		return nil, fmt.Errorf("%w: %s", err, strings.Join(causes, "; "))
 	}
 	old.Storage.Files = lastFilesFirst(old.Storage.Files)
 	old.Systemd.Units = lastUnitsFirst(old.Systemd.Units)

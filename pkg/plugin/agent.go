@@ -9,6 +9,7 @@ import (
 	"github.com/fatih/color"
 	"github.com/spf13/cobra"
 
+	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/nodeagent"
 )
@@ -46,7 +47,13 @@ func (a *app) agentChangeCommand(name, short string, run func(context.Context, *
 			return err
 		}
 		var printing error
-		return cmp.Or(printChange(a, result, change.isDryRun(), func() { printing = a.printInstalls(result.Nodes) }), printing, installErrors(result.Nodes))
+		err = printChange(a, result, change.isDryRun(), func() {
+			printing = a.printInstalls(result.Nodes)
+			if slices.ContainsFunc(result.Nodes, func(n nodeagent.Node) bool { return n.State == nodeagent.Installed && n.Error == "" }) {
+				a.printf("To reset a node from its console, start with %s", ondisk.ConsoleCommand)
+			}
+		})
+		return cmp.Or(err, printing, installErrors(result.Nodes))
 	}
 	return cmd
 }

@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -10,16 +9,46 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/oauth2"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/transport"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
 func (a *app) cluster() (*ops.Cluster, error) {
+	handle, err := a.open()
+	if err == nil {
+		cluster.Of(handle).Advice = a.advice()
+	}
+	return handle, err
+}
+
+// advice spells commands as the user calls us, and for the cluster that they chose. It leaves out credentials.
+func (a *app) advice() advice.Client {
+	client := advice.Client{Kubectl: strings.HasPrefix(a.prefix, "kubectl")}
+	for _, name := range []string{"as", "as-group", "as-uid", "certificate-authority", "client-certificate", "client-key", "cluster", "context",
+		"insecure-skip-tls-verify", "kubeconfig", "server", "tls-server-name", "user"} {
+		flag := a.globalFlags.Lookup(name)
+		if !flag.Changed {
+			continue
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			client.Flags = append(client.Flags, "--"+name+"="+value)
+		}
+	}
+	return client
+}
+
+func (a *app) open() (*ops.Cluster, error) {
 	if len(a.offline) > 0 {
 		return ops.OpenFiles(a.offline, a.streams.In)
 	}
@@ -29,33 +58,46 @@ func (a *app) cluster() (*ops.Cluster, error) {
 	}
 	config, err := a.connection.ToRESTConfig()
 	if err != nil {
-		return nil, fmt.Errorf("setting up the connection: %w; check your flags, and `oc config get-contexts`", err)
+		return nil, fmt.Errorf("setting up the connection: %w; check your flags, and %s", err, a.contexts())
 	}
 	// For want of a server, client-go falls back on localhost:8080.
 	if config.Host == clientcmd.ClusterDefaults.Server && *a.connection.APIServer == "" {
 		if len(raw.Clusters) == 0 {
-			return nil, errors.New("no cluster is configured; log in with `oc login`, set KUBECONFIG, or use --offline")
+			return nil, fmt.Errorf("no cluster is configured; log in with %s, set KUBECONFIG, or use --offline", advice.Local("oc login"))
 		} else if !slices.ContainsFunc(slices.Collect(maps.Values(raw.Clusters)), func(c *clientcmdapi.Cluster) bool { return c.Server == config.Host }) {
-			return nil, errors.New("the kubeconfig has no current context with a server; log in with `oc login`, or choose one of `oc config get-contexts` with --context")
+			return nil, fmt.Errorf("the kubeconfig has no current context with a server; log in with %s, or choose one of %s with --context", advice.Local("oc login"), a.contexts())
 		}
 	}
 	config.UserAgent, a.server = "oc-mco", config.Host
 	if a.verbosity > 0 {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return requestLog{next, a.progress.line} })
 	}
-	if context := raw.Contexts[cmp.Or(*a.connection.Context, raw.CurrentContext)]; context != nil && config.BearerTokenFile == "" {
+	chosen := cluster.Login{Context: cmp.Or(*a.connection.Context, raw.CurrentContext)}
+	if chosen.Namespace, _, err = a.connection.ToRawKubeConfigLoader().Namespace(); err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	if context := raw.Contexts[chosen.Context]; context != nil && config.BearerTokenFile == "" {
 		login := &login{files: clientcmd.NewDefaultClientConfigLoadingRules(), user: context.AuthInfo, cluster: context.Cluster}
 		login.files.ExplicitPath = *a.connection.KubeConfig
 		if login.server, login.token = login.in(&raw); login.token != "" && login.token == config.BearerToken {
-			config.BearerToken = ""
-			config.Wrap(transport.ResettableTokenSourceWrapTransport(transport.NewCachedTokenSource(login)))
+			tokens := transport.NewCachedTokenSource(login)
+			config.BearerToken, chosen.Tokens = "", tokens
+			config.Wrap(transport.ResettableTokenSourceWrapTransport(tokens))
 		}
 	}
 	handle, err := ops.Connect(config)
 	if err == nil {
+		cluster.Of(handle).Login = chosen
 		cluster.Of(handle).OnTrouble(a.progress.line)
 	}
 	return handle, err
+}
+
+// contexts leaves out every flag but the kubeconfig, since one of them may be what is wrong.
+func (a *app) contexts() advice.Command {
+	client := a.advice()
+	client.Flags = slices.DeleteFunc(client.Flags, func(flag string) bool { return !strings.HasPrefix(flag, "--kubeconfig=") })
+	return client.Kube("config get-contexts")
 }
 
 // login finds the token of a new `oc login`, so that a long run outlives the one that it began with.

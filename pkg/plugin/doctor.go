@@ -2,12 +2,10 @@ package plugin
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/fatih/color"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
@@ -19,7 +17,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Say why a pool is stuck, and what to run next",
 		Long: `Say why a pool or node is stuck, and what will break later. Each finding has
 its evidence and the commands that mend it, and causes come before their
-effects. It changes nothing, and exits with 1 if it finds something.`,
+effects. It changes nothing. It exits with 1 if it finds something, and with 2
+if it could not read what it was asked to examine.`,
 		Example: a.examples(`
 # The whole cluster
 oc mco doctor
@@ -44,28 +43,17 @@ oc mco doctor --offline must-gather.tar.gz`),
 		if err != nil {
 			return err
 		}
-		options.Progress, options.Kubectl, options.ConnectionFlags = a.progress.line, strings.HasPrefix(a.prefix, "kubectl"), connectionFlags(cmd)
+		options.Progress, options.ShowSecrets = a.progress.line, a.showSecrets
 		result, err := doctor.Run(cmd.Context(), cluster, options)
-		if err != nil {
+		if result == nil {
 			return err
 		}
 		if a.found = len(result.Findings) > 0; a.output != "" {
-			return printReport(a, result)
+			return errors.Join(printReport(a, result), err)
 		}
-		return a.print(layOutFindings(a.newPage(), result))
+		return errors.Join(a.print(layOutFindings(a.newPage(), result)), err)
 	}
 	return cmd
-}
-
-// connectionFlags keeps a remedy from going to another cluster than the one
-// that was examined. It leaves out credentials.
-func connectionFlags(cmd *cobra.Command) (given []string) {
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains([]string{"kubeconfig", "context", "cluster", "user", "server", "certificate-authority", "insecure-skip-tls-verify", "tls-server-name", "as"}, flag.Name) {
-			given = append(given, "--"+flag.Name+"="+flag.Value.String())
-		}
-	})
-	return given
 }
 
 func layOutFindings(p *page, result *doctor.Result) *page {
@@ -98,7 +86,7 @@ func layOutFindings(p *page, result *doctor.Result) *page {
 		}
 	}
 	if len(result.Findings) == 0 && len(result.Unread) > 0 {
-		p.line(color.FgGreen, "No problems found in what could be read.")
+		p.line(color.FgYellow, "No problems found in what could be read.")
 	} else if len(result.Findings) == 0 {
 		p.line(color.FgGreen, "No problems found.")
 	}

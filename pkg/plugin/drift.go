@@ -32,7 +32,8 @@ func (a *app) driftCommand() *cobra.Command {
 		Short: "Show how nodes differ from their config, and repair, adopt or revert that",
 		Long: `Show every way in which nodes differ from their config, where the daemon stops
 at the first. It reads each node with one command, and writes nothing.
-It exits with 1 if a node has drifted, and with 2 if one could not be read.
+It exits with 1 if a node has drifted, and with 2 if one could not be read or
+is being updated.
 
 --repair saves the changed files and puts the config's back, with no drain or
 reboot. --adopt keeps an edit, by making a MachineConfig of it. --revert puts
@@ -144,7 +145,7 @@ func (a *app) printChanged(node drift.ChangedNode) {
 	if node.Error != "" {
 		a.printf("node/%s: %s", node.Name, node.Error)
 	} else if len(node.Remaining) > 0 {
-		a.printf("node/%s differs from its config in %s; see `%s drift node/%[1]s`", node.Name, mco.ListNames(node.Remaining), a.prefix)
+		a.printf("node/%s differs from its config in %s; see %s", node.Name, mco.ListNames(node.Remaining), a.advice().MCO("drift node/{name}", node.Name))
 	}
 }
 

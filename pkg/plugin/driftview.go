@@ -2,12 +2,14 @@ package plugin
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/fatih/color"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops/drift"
@@ -26,7 +28,7 @@ func (a *app) printDrift(result *drift.Result) error {
 	}
 	a.found = len(byState[drift.Drifted]) > 0
 	if a.output != "" {
-		return cmp.Or(printReport(a, result), nodeErrors(byState[drift.Failed]))
+		return cmp.Or(printReport(a, result), notCompared(result.Nodes))
 	}
 	p := a.newPage()
 	for _, group := range groupAlike(result.Nodes, func(n drift.Node) []drift.Difference { return n.Differences }) {
@@ -63,23 +65,45 @@ func (a *app) printDrift(result *drift.Result) error {
 		}
 	}
 	p.line(plain, "%s: %s", mco.Count(len(result.Nodes), "node"), strings.Join(counts, ", "))
-	p.driftAdvice(result.Nodes, a.prefix)
-	return cmp.Or(a.print(p), nodeErrors(byState[drift.Failed]))
+	p.driftAdvice(result.Nodes, a.advice())
+	return cmp.Or(a.print(p), notCompared(result.Nodes))
 }
 
-func (p *page) driftAdvice(nodes []drift.Node, prefix string) {
-	var files, system bool
+// notCompared keeps a node that was not looked at from passing for a clean one.
+func notCompared(nodes []drift.Node) error {
+	var failed, working []string
+	for _, node := range nodes {
+		if node.Error != "" {
+			failed = append(failed, node.Name)
+		} else if node.State == drift.Working {
+			working = append(working, node.Name)
+		}
+	}
+	if len(working) == 0 {
+		return nodeErrors(failed)
+	}
+	return errors.Join(nodeErrors(failed), fmt.Errorf("the daemon is updating %s; run this again once that has ended", mco.ListNames(working)))
+}
+
+func (p *page) driftAdvice(nodes []drift.Node, client advice.Client) {
+	var files bool
+	var system string
 	for _, node := range nodes {
 		for _, difference := range node.Differences {
-			ofSystem := difference.Kind == drift.Image || difference.Kind == drift.KernelArguments
-			files, system = files || !ofSystem, system || ofSystem
+			switch difference.Kind {
+			case drift.Image, drift.KernelArguments:
+				system = cmp.Or(system, node.Name)
+			case drift.Password:
+			default:
+				files = true
+			}
 		}
 	}
 	if files {
 		p.paragraph(plain, "", "--repair puts the config's files back, and --adopt PATH keeps an edit.")
 	}
-	if system {
-		p.paragraph(plain, "", "The image and kernel arguments take a reboot; see `"+prefix+" reset node/NAME --dry-run`.")
+	if system != "" {
+		p.line(plain, "The image and kernel arguments take a reboot; see %s.", client.MCO("reset node/{name} --dry-run", system))
 	}
 }
 

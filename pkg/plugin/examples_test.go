@@ -42,7 +42,7 @@ func TestTheManualsCommandsParseAndItsLinksLead(t *testing.T) {
 	pages, _ := filepath.Glob(fixtures.Checkout("docs", "*.md"))
 	runbooks, _ := filepath.Glob(fixtures.Checkout("docs", "*", "*.md"))
 	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
-	for _, page := range slices.Concat(pages, runbooks, []string{fixtures.Checkout("README.md")}) {
+	for _, page := range slices.Concat(pages, runbooks, []string{fixtures.Checkout("README.md"), fixtures.Checkout("CHANGELOG.md")}) {
 		text, _ := os.ReadFile(page)
 		linesParse(t, page, string(text))
 		for _, match := range link.FindAllStringSubmatch(string(text), -1) {

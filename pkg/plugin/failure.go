@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/redact"
 )
@@ -28,9 +28,9 @@ func (a *app) explain(err error) string {
 	case errors.As(err, &untrusted):
 		return text + "\nCheck the server and its certificate authority in your kubeconfig."
 	case errors.As(err, &request) && (cluster.Transient(err) || request.Timeout()):
-		return "cannot reach " + a.server + ": " + text + "\nCheck your connection, kubeconfig and context. With the API down, `" + a.prefix + " reset --host` rescues a node over SSH."
+		return "cannot reach " + a.server + ": " + text + "\nCheck your connection, kubeconfig and context. With the API down, " + advice.Client{Kubectl: a.advice().Kubectl}.MCO("reset --host ADDRESS").String() + " rescues a node over SSH."
 	case apierrors.IsForbidden(err) && strings.Contains(text, " cannot "):
-		return text + "\nAsk a cluster administrator for that right; `" + a.prefix + " roles` prints roles that have it."
+		return text + "\nAsk a cluster administrator for that right; " + a.advice().MCO("roles").String() + " prints roles that have it."
 	default:
 		return text
 	}
@@ -68,7 +68,7 @@ func unknownCommand(group *cobra.Command, name string) error {
 }
 
 func misuse(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	return fmt.Errorf("%w; see %s", err, advice.Local("{text...} --help", strings.Fields(cmd.CommandPath())...))
 }
 
 // resumption is the command line again, for a change that was cut off. It leaves out credentials.
@@ -86,7 +86,8 @@ func (a *app) resumption(cmd *cobra.Command, args []string) string {
 		}
 		words = append(words, word)
 	}
-	return "To carry on, run:\n  " + a.prefix + " " + shellescape.QuoteCommand(words)
+	line, _ := a.advice().Typed(words).Line()
+	return "To carry on, run:\n  " + line
 }
 
 func isCredential(flag string) bool { return flag == "--token" || flag == "--password" }

@@ -49,7 +49,7 @@ func (a *app) changeOptions(f *changeFlags) ops.ChangeOptions {
 	options.Show = func(p ops.Plan) {
 		a.planned = true
 		a.progress.stop()
-		fmt.Fprint(a.planOut(f), a.advice(describePlan(p, f.isDryRun())))
+		fmt.Fprint(a.planOut(f), a.safe(describePlan(p, f.isDryRun())))
 	}
 	if !f.yes && a.interactive() {
 		options.ConfirmRisk = func(_, risk string) error {

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -20,7 +21,8 @@ func (a *app) backupCommand() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Save pools, MachineConfigs, nodes and user-data in one archive",
 		Long: `Save pools, MachineConfigs, nodes and user-data in a tar.gz, which --offline and
-restore-rendered --from-file read. It holds the pull secret, and has mode 0600.`,
+restore-rendered --from-file read. It holds the pull secret, and has mode 0600.
+It exits with 2 if the user-data could not be read.`,
 		Example: a.examples("oc mco backup before-upgrade.tar.gz"),
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -32,16 +34,16 @@ restore-rendered --from-file read. It holds the pull secret, and has mode 0600.`
 			return err
 		}
 		result, err := backup.Run(cmd.Context(), cluster, backup.Options{File: args[0]})
-		if err != nil {
+		if result == nil {
 			return err
 		} else if a.output != "" {
-			return printReport(a, result)
+			return cmp.Or(printReport(a, result), err)
 		}
 		p, counts := a.newPage(), result.Counts
 		p.line(plain, "%s holds %s, %s, %s and %s", result.File, mco.Count(counts["machineconfigpools"], "pool"), mco.Count(counts["machineconfigs"], "MachineConfig"),
 			mco.Count(counts["nodes"], "node"), mco.Count(counts["secrets"], "user-data secret"))
 		p.unread(result.Unread)
-		return a.print(p)
+		return cmp.Or(a.print(p), err)
 	}
 	return cmd
 }
@@ -50,7 +52,7 @@ func (a *app) pruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune [--keep N] [--older-than AGE]",
 		Short: "Delete rendered configs that nothing needs, after a backup",
-		Long: `Delete old rendered configs, after writing a backup. It spares any that a pool, a
+		Long: `Delete old rendered configs, after saving them. It spares any that a pool, a
 node or a rollout's undo refers to, and checks again just before each delete.`,
 		Example: a.examples("oc mco prune --keep 3 --older-than 30d --dry-run"),
 		Args:    noArguments,
@@ -59,7 +61,7 @@ node or a rollout's undo refers to, and checks again just before each delete.`,
 	change := addChangeFlags(cmd)
 	cmd.Flags().IntVar(&options.Keep, "keep", 5, "How many of each pool's newest unused configs stay")
 	age := cmd.Flags().String("older-than", "0s", "Delete only those older than this `age`, such as 12h or 30d")
-	cmd.Flags().StringVar(&options.Backup, "backup", "", "The `file` to write the backup to (default: oc-mco-backup-TIME.tar.gz)")
+	cmd.Flags().StringVar(&options.Backup, "backup", "", "The `file` to save the deleted configs in (default: pruned-TIME.tar.gz in oc-mco of your state folder)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if options.OlderThan, err = parseAge(*age); err != nil {
 			return misuse(cmd, err)

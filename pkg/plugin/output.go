@@ -31,7 +31,7 @@ func printReport[T any](a *app, report T) error {
 	if err != nil {
 		return err
 	}
-	return a.printDocument([]byte(a.masked(string(document))))
+	return a.printDocument(a.maskedJSON(document))
 }
 
 // printChange prints the result of a change. The text of a dry run is its plan, which is out already.

@@ -129,6 +129,6 @@ func columns(text string) int { return utf8.RuneCountInString(text) }
 // warn goes to stderr, for a command whose stdout may be a file's contents or a patch.
 func (a *app) warn(warnings ...string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(a.streams.ErrOut, "warning:", a.advice(warning))
+		fmt.Fprintln(a.streams.ErrOut, "warning:", a.safe(warning))
 	}
 }

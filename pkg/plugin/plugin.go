@@ -3,10 +3,13 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -28,6 +31,8 @@ const (
 type app struct {
 	streams    genericiooptions.IOStreams
 	connection *genericclioptions.ConfigFlags
+	// globalFlags are those of every command.
+	globalFlags *pflag.FlagSet
 	// program is the path that we were started by, and prefix is how the user calls us: "oc mco" or "kubectl mco".
 	program, prefix string
 	output          outputFormat
@@ -42,10 +47,12 @@ type app struct {
 	found bool
 }
 
+// silenceClientGo keeps it from logging every dropped watch, which a reboot makes normal.
+var silenceClientGo = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
 // Main runs a command line, program name first, and returns the exit code.
 func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
-	// client-go logs every dropped watch, which a reboot makes normal.
-	klog.SetLogger(logr.Discard())
+	silenceClientGo()
 	a := newApp(args[0], streams)
 	root := a.rootCommand()
 	if root.SetArgs(args[1:]); links.IsHelper(args[0]) {
@@ -53,8 +60,11 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	a.progress.stop()
-	if err != nil {
-		fmt.Fprintln(streams.ErrOut, "error:", a.advice(a.explain(err)+dryRunHint(args)))
+	if err != nil && !a.planned && errors.Is(context.Cause(ctx), io.ErrClosedPipe) {
+		// A report was piped into head or the like, which is no news.
+		return exitFailure
+	} else if err != nil {
+		fmt.Fprintln(streams.ErrOut, "error:", a.safe(a.explain(err)+dryRunHint(args)))
 		if again := a.resumption(cmd, args[1:]); again != "" && (ctx.Err() != nil || apierrors.IsUnauthorized(err)) {
 			fmt.Fprintln(streams.ErrOut, a.safe(again))
 		}
@@ -70,7 +80,7 @@ func newApp(program string, streams genericiooptions.IOStreams) *app {
 	if strings.HasPrefix(filepath.Base(program), "kubectl") {
 		a.prefix = "kubectl mco"
 	}
-	a.progress = newProgress(streams.ErrOut, a.advice)
+	a.progress = newProgress(streams.ErrOut, a.safe)
 	return a
 }
 
@@ -102,6 +112,7 @@ oc mco doctor`)
 	root.SetErr(a.streams.ErrOut)
 	root.SetFlagErrorFunc(badFlag)
 	flags := root.PersistentFlags()
+	a.globalFlags = flags
 	a.connection.AddFlags(flags)
 	// kubectl's many flags would bury ours.
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "kubeconfig" && flag.Name != "context" })

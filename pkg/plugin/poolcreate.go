@@ -15,7 +15,6 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/redact"
-	"github.com/oc-mco/oc-mco/pkg/ignition"
 	"github.com/oc-mco/oc-mco/pkg/ops/poolcreate"
 )
 
@@ -94,56 +93,48 @@ func parseMemory(text string) (mebibytes int64, err error) {
 }
 
 func (a *app) printCreated(result *poolcreate.Result, dryRun bool) error {
-	hidden := !a.showSecrets && pointerHoldsSecrets(result.UserData)
+	hidden := !a.showSecrets && redact.InDocument(result.UserData)
 	if a.output != "" && dryRun {
-		if !a.showSecrets && slices.ContainsFunc(result.Objects, holdsSecrets) {
-			return errors.New("the user-data or a config holds a password or key; add --show-secrets to print it")
+		if !a.showSecrets && slices.ContainsFunc(result.Objects, func(object json.RawMessage) bool { return redact.InDocument(object) }) {
+			return errors.New("the user-data or a config holds a password, a key, an HTTP header or a private file; add --show-secrets to print it")
 		}
 		return a.printObjects(result.Objects)
 	}
-	report := struct {
-		*poolcreate.Result
-		Pointer json.RawMessage `json:"pointer,omitempty"`
-	}{Result: result}
-	if !hidden && len(result.MachineSets) == 0 {
-		report.Pointer = result.UserData
+	if a.output != "" && !hidden && len(result.MachineSets) == 0 {
+		return a.printWithPointer(result)
 	}
-	return printChange(a, report, dryRun, func() {
+	if hidden && len(result.MachineSets) == 0 && !dryRun {
+		// Whoever sends stdout to a file must not take an empty one for the pointer config.
+		return fmt.Errorf("pool/%s is made, but its pointer config holds a credential; run this again with --show-secrets to print it", result.Pool)
+	}
+	return printChange(a, result, dryRun, func() {
 		if len(result.MachineSets) > 0 {
 			a.printf("pool/%s serves %s", result.Pool, result.Config)
 			for _, name := range result.MachineSets {
-				a.printf("machineset/%s boots into it; scale it, or run `%s pool migrate --from OLD --to %[1]s`", name, a.prefix)
+				a.printf("machineset/%s boots into it; scale it, or run %s", name, a.advice().MCO("pool migrate --from OLD --to {name}", name))
 			}
 			return
 		}
 		// Stdout holds nothing else, so that it can go to a file.
 		a.progress.stop()
 		fmt.Fprintf(a.streams.ErrOut, "pool/%s serves %s to machines that boot from this pointer config:\n", result.Pool, result.Config)
-		if hidden {
-			a.warn("it holds a password or key; run this again with --show-secrets")
-		} else {
-			a.printf("%s", strings.TrimSpace(string(result.UserData)))
-		}
+		fmt.Fprintln(a.streams.Out, printable(strings.TrimSpace(string(result.UserData))))
 	})
 }
 
-// holdsSecrets looks into the files of a MachineConfig, and the user-data of a Secret, too.
-func holdsSecrets(object json.RawMessage) bool {
-	var document struct {
-		Spec struct{ Config json.RawMessage }
-		Data struct{ UserData []byte }
+// printWithPointer masks all but the pointer config, which a machine has to boot from as it is.
+func (a *app) printWithPointer(result *poolcreate.Result) error {
+	document, err := json.Marshal(result)
+	if err != nil {
+		return err
 	}
-	texts := []string{string(object)}
-	if json.Unmarshal(object, &document) == nil {
-		if document.Data.UserData != nil && pointerHoldsSecrets(document.Data.UserData) {
-			return true
-		}
-		if config, err := ignition.Parse(document.Spec.Config); err == nil {
-			for _, file := range config.Files() {
-				contents, _ := file.Contents()
-				texts = append(texts, string(contents))
-			}
-		}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(a.maskedJSON(document), &fields); err != nil {
+		return err
 	}
-	return slices.ContainsFunc(texts, redact.Holds)
+	fields["pointer"] = result.UserData
+	if document, err = json.MarshalIndent(fields, "", "  "); err != nil {
+		return err
+	}
+	return a.printDocument(document)
 }

@@ -26,7 +26,7 @@ func (a *app) poolPauseCommand(name, short string) *cobra.Command {
 		return printChange(a, result, change.isDryRun() && result.Changed, func() {
 			a.printf("pool/%s %s %sd", pool, map[bool]string{true: "is", false: "was already"}[result.Changed], name)
 			if len(result.Updates) > 0 {
-				a.printf("The operator now updates %s; `%s status -w` follows that", mco.Count(len(result.Updates), "node"), a.prefix)
+				a.printf("The operator now updates %s; %s follows that", mco.Count(len(result.Updates), "node"), a.advice().MCO("status -w"))
 			}
 		})
 	}

@@ -20,7 +20,8 @@ func (a *app) previewCommand() *cobra.Command {
 		Long: `Render every pool as the operator would after a change, and say what its nodes
 would go through. Nothing in the cluster is touched.
 
-It exits with 1 if the operator would refuse the change, or if --fail-on holds.
+It exits with 1 if the operator would refuse the change, if nodes would fail on
+it, if part of it cannot be judged, or if --fail-on holds.
 KubeletConfig, ContainerRuntimeConfig and Butane files are not previewed.`,
 		Example: a.examples(`
 # Will this reboot the workers?
@@ -60,6 +61,10 @@ oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`),
 			return err
 		}
 		failure := previewFailure(result, *failOn)
+		// A capture is often partial on purpose, and a cluster is not.
+		if failure == "" && len(*failOn) > 0 && len(a.offline) == 0 && len(result.Unread) > 0 {
+			failure = "--fail-on cannot pass, since the " + result.Unread[0].What + " could not be read."
+		}
 		if a.found = failure != ""; a.output != "" {
 			return printReport(a, result)
 		}
@@ -68,15 +73,23 @@ oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`),
 	return cmd
 }
 
-// previewFailure is "" for a change that passes. What cannot be told does not pass --fail-on.
+// previewFailure is "" for a change that passes.
 func previewFailure(result *preview.Result, failOn []string) string {
 	for _, pool := range result.Pools {
 		if pool.Verdict == preview.Invalid || pool.Verdict == preview.Irreconcilable {
 			return "The operator would refuse this change."
 		}
 	}
+	for _, pool := range result.Pools {
+		if len(pool.Failures) > 0 {
+			return "The operator would accept this change, and the nodes of pool/" + pool.Name + " would fail on it."
+		}
+	}
 	if cause := forbidden(result, failOn); len(failOn) > 0 && cause != "" {
 		return "--fail-on=" + strings.Join(failOn, ",") + ": " + cause + "."
+	}
+	if cause := untold(result); cause != "" {
+		return "The preview is incomplete: " + cause + "."
 	}
 	return ""
 }
@@ -89,16 +102,24 @@ func forbidden(result *preview.Result, failOn []string) string {
 			return "pool/" + pool.Name + " would reboot"
 		case pool.Drain && drain:
 			return "pool/" + pool.Name + " would drain"
-		case pool.Verdict == preview.Unknown:
+		}
+	}
+	// To override is what most configs are for.
+	if slices.Contains(failOn, "warning") && slices.ContainsFunc(result.Warnings, func(w preview.Warning) bool { return w.ID != "overrides" }) {
+		return "there is a warning"
+	}
+	return ""
+}
+
+// untold is "" if the whole change was judged.
+func untold(result *preview.Result) string {
+	for _, pool := range result.Pools {
+		if pool.Verdict == preview.Unknown {
 			return "there is no telling what pool/" + pool.Name + " would do"
 		}
 	}
 	if len(result.NotPreviewed) > 0 {
 		return "there is no telling what the " + result.NotPreviewed[0].Kind + " would do"
-	}
-	// To override is what most configs are for.
-	if slices.Contains(failOn, "warning") && slices.ContainsFunc(result.Warnings, func(w preview.Warning) bool { return w.ID != "overrides" }) {
-		return "there is a warning"
 	}
 	return ""
 }

@@ -31,6 +31,9 @@ func layOutPreview(p *page, result *preview.Result, stat bool, failure string) *
 		if pool.Verdict == preview.OK && pool.Rendered != "" {
 			p.paragraph(plain, "  - ", "renders as "+pool.Rendered)
 		}
+		for _, failure := range pool.Failures {
+			p.paragraph(color.FgRed, "  - ", failure.Message)
+		}
 		for _, reason := range pool.Reasons {
 			p.paragraph(plain, "  - ", reason)
 		}
@@ -71,6 +74,9 @@ func poolNames(pools []preview.Pool) string {
 }
 
 func outcomeOf(pool preview.Pool) (color.Attribute, string) {
+	if len(pool.Failures) > 0 && (pool.Verdict == preview.OK || pool.Verdict == preview.Unchanged) {
+		return color.FgRed, "fails; its nodes would be Degraded"
+	}
 	switch pool.Verdict {
 	case preview.Unchanged:
 		return plain, "unchanged"

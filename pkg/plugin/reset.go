@@ -108,12 +108,13 @@ func (f *resetFlags) read(cmd *cobra.Command, args []string) (err error) {
 		return refuseFlags(cmd, "does not go with --requested", "selector", "all", "to-config", "from-file")
 	}
 	return cmp.Or(refuseFlags(cmd, "is for --requested", "watch", "detach"),
-		refuseFlags(cmd, "is for --host; with the API up, `restore-rendered --from-file` brings a config back", "from-file"), readTarget(cmd, args, &f.Target))
+		refuseFlags(cmd, "is for --host; with the API up, the restore-rendered command brings a config back", "from-file"), readTarget(cmd, args, &f.Target))
 }
 
 func (a *app) resetHost(ctx context.Context, f *resetFlags) error {
 	result, err := reset.Host(ctx, reset.HostOptions{
 		ChangeOptions: f.ChangeOptions, Nodes: f.Nodes, Address: f.host, ToConfig: f.ToConfig, FromFiles: f.fromFiles, Stdin: a.streams.In,
+		Advice: a.advice(),
 	})
 	if err != nil {
 		return err
@@ -151,7 +152,7 @@ func (a *app) resetRequested(ctx context.Context, cluster *ops.Cluster, f *reset
 		if len(result.Plan.Steps) == 0 {
 			a.printf("No node is annotated %s=true.", reset.RequestKey)
 		} else if f.detach {
-			a.printf("deployment/%s serves the requests; `oc delete deployment -n oc-mco %[1]s` ends that", result.Deployment)
+			a.printf("deployment/%s serves the requests; %s ends that", result.Deployment, a.advice().Kube("delete deployment -n oc-mco {name}", result.Deployment))
 		}
 	}), nodeErrors(failed))
 }
@@ -188,9 +189,9 @@ func (a *app) printResetNode(node reset.Node) {
 }
 
 func (a *app) printCordoned(node string) {
-	a.printf("It is cordoned, as it was found, which holds up its pool's updates: oc adm uncordon %s", node)
+	a.printf("It is cordoned, as it was found, which holds up its pool's updates; %s ends that", a.advice().Kube("adm uncordon {name}", node))
 }
 
 func (a *app) printPaused(pool string) {
-	a.printf("pool/%s is paused. Once its sources are right: %s pool unpause %[1]s", pool, a.prefix)
+	a.printf("pool/%s is paused. Once its sources are right, run %s", pool, a.advice().MCO("pool unpause {name}", pool))
 }

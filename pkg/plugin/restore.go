@@ -72,6 +72,8 @@ func (a *app) printRestore(result *restore.Result, dryRun bool) error {
 		return a.printObjects(objects)
 	case a.output != "":
 		return printReport(a, result)
+	case len(result.Configs) == 0 && len(result.Plan.Warnings) > 0:
+		a.printf("Nothing was restored; see the warnings.")
 	case len(result.Configs) == 0:
 		a.printf("Nothing to restore.")
 	case dryRun:

@@ -45,7 +45,7 @@ func (f *driverFlags) addPace(cmd *cobra.Command) {
 }
 
 func (f *driverFlags) addGates(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.Gates, "gate", nil, "A shell `command` that must exit with 0 for each node; it gets OC_MCO_NODE, OC_MCO_POOL, OC_MCO_CONFIG and OC_MCO_REVISION (repeatable)")
+	cmd.Flags().StringArrayVar(&f.Gates, "gate", nil, "A shell `command` that must exit with 0 for each node; it gets a KUBECONFIG for this cluster only, OC_MCO_NODE, OC_MCO_POOL, OC_MCO_CONFIG and OC_MCO_REVISION (repeatable)")
 }
 
 func (f *driverFlags) addDetach(cmd *cobra.Command) {
@@ -84,15 +84,8 @@ func (a *app) readDriverFlags(cmd *cobra.Command, f *driverFlags) error {
 	f.sources.Preview = func(result *preview.Result) {
 		a.aside(a.planOut(f.change), func(p *page) *page { return layOutPreview(p, result, false, "") })
 	}
-	f.Doctor = doctor.Options{Kubectl: strings.HasPrefix(a.prefix, "kubectl"), ConnectionFlags: connectionFlags(cmd)}
 	f.Diagnosed = func(findings []doctor.Finding) {
 		a.aside(a.streams.ErrOut, func(p *page) *page { return layOutFindings(p, &doctor.Result{Findings: findings}) })
-	}
-	// A gate that calls oc must not end up at another cluster.
-	for variable, value := range map[string]string{"KUBECONFIG": *a.connection.KubeConfig, "OC_MCO_CONTEXT": *a.connection.Context} {
-		if value != "" {
-			f.GateEnv = append(f.GateEnv, variable+"="+value)
-		}
 	}
 	return nil
 }

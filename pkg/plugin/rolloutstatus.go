@@ -18,7 +18,7 @@ func (a *app) rolloutStatusCommand() *cobra.Command {
 		Short: "Show a rollout's steps, its nodes and the time left",
 		Long: `Show the rollout that is under way, or else the last one, from any workstation.
 
-It exits with 0 if that has succeeded and still holds, and otherwise with 1.
+It exits with 0 if that has succeeded and was not undone, and otherwise with 1.
 With -w it first waits until the rollout has ended or lost its driver.`,
 		Example: a.examples("oc mco rollout status -w\noc mco rollout status --revision 3 -o json"),
 	}
@@ -44,7 +44,7 @@ With -w it first waits until the rollout has ended or lost its driver.`,
 		if a.found = !last.InPlace(); a.output != "" {
 			return printReport(a, last)
 		}
-		return a.print(layOutRollout(a.newPage(), *last))
+		return a.print(layOutRollout(a.newPage(), a.advice(), *last))
 	}
 	return cmd
 }
@@ -54,10 +54,10 @@ func (a *app) watchRollout(ctx context.Context, cluster *ops.Cluster, which roll
 	var earlier *rollout.Rollout
 	return rollout.Watch(ctx, cluster, which, func(now rollout.Rollout) {
 		if earlier == nil && now.Driven() {
-			a.aside(a.streams.ErrOut, func(p *page) *page { return layOutRollout(p, now) })
+			a.aside(a.streams.ErrOut, func(p *page) *page { return layOutRollout(p, a.advice(), now) })
 		} else if earlier != nil {
 			for _, line := range now.Since(*earlier) {
-				a.progress.line(fmt.Sprintf("[%s] %s", time.Now().Format(time.TimeOnly), line))
+				a.progress.line(fmt.Sprintf("[%s] %s", now.Observed.Local().Format(time.TimeOnly), line))
 			}
 		}
 		earlier = &now

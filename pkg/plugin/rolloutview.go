@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/fatih/color"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 )
@@ -53,7 +56,7 @@ func outcomeOfRollout(r rollout.Rollout) string {
 	return string(r.State)
 }
 
-func layOutRollout(p *page, r rollout.Rollout) *page {
+func layOutRollout(p *page, client advice.Client, r rollout.Rollout) *page {
 	p.line(rolloutStyle(string(r.State)), "Revision %d: %s; %s", r.Revision, outcomeOfRollout(r), r.Progress())
 	if r.Reason != "" {
 		p.paragraph(color.Faint, "  Why:    ", r.Reason)
@@ -64,7 +67,7 @@ func layOutRollout(p *page, r rollout.Rollout) *page {
 		p.paragraph(color.Faint, "  Driver: ", r.Driver)
 	}
 	if r.Job != "" {
-		p.paragraph(color.Faint, "  Log:    ", "oc logs -n oc-mco --tail=-1 -l job-name="+r.Job)
+		p.paragraph(color.Faint, "  Log:    ", client.Kube("logs -n {name} --tail=-1 -l job-name={name}", cluster.OwnNamespace, r.Job).String())
 	}
 	var steps []string
 	for _, step := range r.Steps {
@@ -94,8 +97,7 @@ func timeOf(r rollout.Rollout, node rollout.Node) string {
 	if node.Started.IsZero() {
 		return "-"
 	}
-	ends := slices.DeleteFunc([]time.Time{node.Ended, r.Ended, time.Now()}, time.Time.IsZero)
-	return ends[0].Sub(node.Started).Round(time.Second).String()
+	return max(cmp.Or(node.Ended, r.Ended, r.Observed).Sub(node.Started), 0).Round(time.Second).String()
 }
 
 func layOutHistory(p *page, rollouts []rollout.Rollout) *page {
@@ -117,11 +119,13 @@ func (a *app) printOutcome(result *rollout.Result) {
 	if r.State == rollout.NoDriver {
 		a.printf("Nothing moves, since %s", r.Reason)
 	} else if r.Job != "" && r.Driven() {
-		a.printf("job/%s drives it; `%s rollout status -w` follows it from anywhere", r.Job, a.prefix)
+		a.printf("job/%s drives it; %s follows it from anywhere", r.Job, a.advice().MCO("rollout status -w --revision {number}", strconv.Itoa(r.Revision)))
 	}
 	for _, node := range r.Nodes {
-		if r.State == rollout.Aborted && node.State == "rebooting" {
-			a.printf("node/%s was rebooting; if it stays cordoned once it is back: oc adm uncordon %[1]s", node.Name)
+		if r.State == rollout.Aborted && node.KeepCordon {
+			a.printf("node/%s was cordoned by hand, and its daemon uncordons it after the update; then run %s", node.Name, a.advice().Kube("adm cordon {name}", node.Name))
+		} else if r.State == rollout.Aborted && node.State == "rebooting" {
+			a.printf("node/%s was rebooting; if it stays cordoned once it is back, run %s", node.Name, a.advice().Kube("adm uncordon {name}", node.Name))
 		}
 	}
 	for _, pool := range r.Pools {
@@ -130,7 +134,7 @@ func (a *app) printOutcome(result *rollout.Result) {
 		case r.State == rollout.Aborted:
 			a.printf("pool/%s stays paused", pool.Name)
 		case r.State == rollout.Succeeded && pool.WasPaused:
-			a.printf("pool/%s stays paused; `%s pool unpause %[1]s` says what would follow", pool.Name, a.prefix)
+			a.printf("pool/%s stays paused; %s says what would follow", pool.Name, a.advice().MCO("pool unpause {name} --dry-run", pool.Name))
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package plugin
 
 import (
+	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -15,14 +17,22 @@ func (a *app) masked(text string) string {
 	return redact.Text(text)
 }
 
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// maskedJSON masks each string as the text that it stands for. So the document stays whole, and a field may be called "secret".
+func (a *app) maskedJSON(document []byte) []byte {
+	return jsonString.ReplaceAllFunc(document, func(literal []byte) []byte {
+		var text string
+		// Both come from the encoder, and so cannot fail.
+		_ = json.Unmarshal(literal, &text)
+		masked, _ := json.Marshal(a.masked(text))
+		return masked
+	})
+}
+
 // safe prepares text that may come from a node or an object for a terminal.
 func (a *app) safe(text string) string {
 	return printable(a.masked(text))
-}
-
-// advice is safe for a text that may name our commands, which the workflows spell with oc.
-func (a *app) advice(text string) string {
-	return strings.NewReplacer("`oc mco ", "`"+a.prefix+" ", "| oc mco ", "| "+a.prefix+" ").Replace(a.safe(text))
 }
 
 // printable is safe without the masking, for text that is masked already.

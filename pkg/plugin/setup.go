@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/links"
 )
 
@@ -42,7 +43,7 @@ oc-mco setup --dir ~/.local/bin`),
 			for _, path := range made {
 				a.printf("linked %s", path)
 			}
-			a.printf("oc and kubectl find the plugin, and complete it wherever their own completion is loaded (see `oc completion --help`).")
+			a.printf("oc and kubectl find the plugin, and complete it wherever their own completion is loaded (see %s).", advice.Local("oc completion --help"))
 		})
 	}
 	return cmd

@@ -40,7 +40,7 @@ func (v statusView) layOut(a *app, result *status.Result) *page {
 	p.unread(result.Unread)
 	if slices.ContainsFunc(result.Pools, func(pool status.Pool) bool { return pool.Reason != "" || pool.Updated < pool.Total }) {
 		p.blank()
-		p.line(plain, "`%s doctor` says whether anything is stuck, and what to do.", a.prefix)
+		p.line(plain, "%s says whether anything is stuck, and what to do.", a.advice().MCO("doctor"))
 	}
 	return p
 }

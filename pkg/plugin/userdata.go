@@ -1,14 +1,12 @@
 package plugin
 
 import (
-	"bytes"
 	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/redact"
-	"github.com/oc-mco/oc-mco/pkg/ignition"
 	"github.com/oc-mco/oc-mco/pkg/ops/userdata"
 )
 
@@ -62,8 +60,8 @@ oc mco pool user-data worker-new --offline dump.yaml --dry-run -o yaml`),
 func (a *app) printUserData(result *userdata.Result, dryRun bool) error {
 	switch {
 	case a.output != "" && dryRun:
-		if len(result.Objects) > 0 && pointerHoldsSecrets(result.UserData) && !a.showSecrets {
-			return errors.New("the user-data holds a password or key; add --show-secrets to print it")
+		if len(result.Objects) > 0 && redact.InDocument(result.UserData) && !a.showSecrets {
+			return errors.New("the user-data holds a password, a key, an HTTP header or a private file; add --show-secrets to print it")
 		}
 		return a.printObjects(result.Objects)
 	case a.output != "":
@@ -83,9 +81,4 @@ func (a *app) printUserData(result *userdata.Result, dryRun bool) error {
 	}
 	a.printf("A machine that boots from secret/%s gets %s", result.Secret, result.Config)
 	return nil
-}
-
-func pointerHoldsSecrets(userData []byte) bool {
-	pointer, err := ignition.ParsePointer(userData)
-	return err != nil || redact.Holds(string(bytes.Join(append(pointer.InlineContents(), userData), []byte("\n"))))
 }

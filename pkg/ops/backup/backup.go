@@ -3,9 +3,11 @@ package backup
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/oc-mco/oc-mco/internal/archive"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -21,7 +23,8 @@ type Result struct {
 	Unread []ops.Gap      `json:"unread"`
 }
 
-// Run writes a file of mode 0600, since it holds the pull secret.
+// Run writes a file of mode 0600, since it holds the pull secret. If the server
+// withholds the user-data, it saves the rest, and returns an error with the result.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
 	if err := archive.CheckFree(options.File); err != nil {
 		return nil, err
@@ -41,6 +44,10 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	result := &Result{File: options.File, Counts: map[string]int{}, Unread: contents.Unread}
 	for kind, objects := range contents.Objects {
 		result.Counts[kind.Resource] = len(objects)
+	}
+	if contents.UserDataError != nil {
+		return result, fmt.Errorf("%s lacks the user-data; make another backup as a user who may read the secrets of %s: %w",
+			options.File, machineapi.Namespace, contents.UserDataError)
 	}
 	return result, nil
 }

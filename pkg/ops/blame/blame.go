@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/configdiff"
 	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -18,7 +19,7 @@ import (
 
 // Options says what to look up.
 type Options struct {
-	// Target is pool/NAME, or node/NAME for that node's pool.
+	// Target is pool/NAME, or node/NAME for that node's pool as far as the node has it.
 	Target string
 	// Path is a file, a folder, a unit with its drop-ins, a setting or a kernel argument. "" means all.
 	Path string
@@ -26,7 +27,9 @@ type Options struct {
 
 // Result goes by the sources that the pool selects now.
 type Result struct {
-	Pool     string   `json:"pool"`
+	Pool string `json:"pool"`
+	// Config is the rendered config that the node is on, if a node was asked about.
+	Config   string   `json:"config,omitempty"`
 	Entries  []Entry  `json:"entries"`
 	Warnings []string `json:"warnings"`
 }
@@ -43,40 +46,65 @@ type Entry struct {
 	Also      []string `json:"also"`
 	// Generated says that the operator writes Owner, and would undo an edit to it.
 	Generated bool `json:"generated"`
+	// Pending is set if the node that was asked about does not have the item as the sources give it.
+	// Owner is then "" for an item that the node has and no source sets any more.
+	Pending *Pending `json:"pending,omitempty"`
 }
 
 // Run fails if no source has the path.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
 	finder := &lookup.Finder{Open: func() (*ops.Cluster, error) { return target, nil }}
-	pool, _, err := finder.PoolOf(ctx, options.Target)
+	client := cluster.Of(target).Advice
+	pool, node, err := finder.PoolOf(ctx, options.Target)
 	if err != nil {
 		return nil, err
 	} else if pool == nil {
-		return nil, fmt.Errorf("%s is in no pool; `oc mco status %[1]s` says why", options.Target)
+		return nil, fmt.Errorf("%s is in no pool; %s says why", options.Target, client.MCO("status node/{name}", node.Name))
 	}
 	sources, err := finder.Sources(ctx, pool)
 	if err != nil {
 		return nil, err
 	}
 	if len(sources) == 0 {
-		return nil, fmt.Errorf("no source config of pool/%s was found; offline, add `oc get mc -o yaml`", pool.Name)
+		return nil, fmt.Errorf("no source config of pool/%s was found; offline, add %s", pool.Name, client.Kube("get mc -o yaml"))
 	}
 	// Without the rendered config, the newest release's order is the best guess.
 	release := ""
-	if rendered, err := finder.Named(ctx, pool.Spec.Configuration.Name); err == nil {
+	rendered, _ := finder.Named(ctx, pool.Spec.Configuration.Name)
+	if rendered.Config != nil {
 		release = rendered.Release()
 	}
 	result := &Result{Pool: pool.Name, Entries: []Entry{}, Warnings: doubts(pool, sources)}
-	for _, owner := range configdiff.Owners(sources, mco.DialectOf(release)) {
-		if owner = narrow(owner, options.Path); len(owner.Setters) > 0 {
-			result.Entries = append(result.Entries, entryOf(owner))
+	owners := narrowAll(configdiff.Owners(sources, mco.DialectOf(release)), options.Path)
+	for _, owner := range owners {
+		result.Entries = append(result.Entries, entryOf(owner))
+	}
+	if node.Node != nil {
+		current, err := finder.Config(ctx, options.Target)
+		if err != nil {
+			return nil, err
 		}
+		view, err := newNodeView(pool, current.Config, rendered.Config, options.Path)
+		if err != nil {
+			return nil, err
+		}
+		result.Config, result.Entries = current.Name, view.entries(owners)
 	}
 	if len(result.Entries) == 0 {
-		problem := fmt.Sprintf("none of the %s of pool/%s sets %s; `oc mco show pool/%[2]s` lists what they do", mco.Count(len(sources), "source"), pool.Name, cmp.Or(options.Path, "anything"))
+		problem := fmt.Sprintf("none of the %s of pool/%s sets %s; %s lists what they do",
+			mco.Count(len(sources), "source"), pool.Name, cmp.Or(options.Path, "anything"), client.MCO("show pool/{name}", pool.Name))
 		return nil, errors.New(strings.Join(append([]string{problem}, result.Warnings...), "\n"))
 	}
 	return result, nil
+}
+
+func narrowAll(owners []configdiff.Ownership, path string) (narrowed []configdiff.Ownership) {
+	for _, owner := range owners {
+		if owner = narrow(owner, path); len(owner.Setters) > 0 {
+			narrowed = append(narrowed, owner)
+		}
+	}
+	return narrowed
 }
 
 // narrow leaves no setters unless the path means the item.
@@ -88,13 +116,20 @@ func narrow(owner configdiff.Ownership, path string) configdiff.Ownership {
 	}
 	narrowed := configdiff.Ownership{Kind: owner.Kind, Name: owner.Name}
 	for i, setter := range owner.Setters {
-		if owner.Name == "kernelArguments" && slices.ContainsFunc(ondisk.KernelArguments(setter.Spec.KernelArguments...), func(argument string) bool {
-			return argument == path || strings.HasPrefix(argument, path+"=")
-		}) {
+		if owner.Name == kernelArguments && len(argumentsOf(setter, path)) > 0 {
 			narrowed.Setters, narrowed.Items = append(narrowed.Setters, setter), append(narrowed.Items, owner.Items[i])
 		}
 	}
 	return narrowed
+}
+
+const kernelArguments = "kernelArguments"
+
+// argumentsOf lists the kernel arguments of a config that the path means.
+func argumentsOf(config *mco.Config, path string) []string {
+	return slices.DeleteFunc(ondisk.KernelArguments(config.Spec.KernelArguments...), func(argument string) bool {
+		return path != "" && path != kernelArguments && argument != path && !strings.HasPrefix(argument, path+"=")
+	})
 }
 
 func entryOf(owner configdiff.Ownership) Entry {

@@ -52,7 +52,7 @@ func find(ctx context.Context, finder *lookup.Finder, options Options) (sides [2
 	names, read := [2]string{options.From, options.To}, finder.Config
 	if options.To == "" {
 		if kind, _ := lookup.Split(options.From); kind != lookup.Pool && kind != lookup.Node {
-			return sides, fmt.Errorf("name what to compare %s with; only pool/NAME and node/NAME stand alone, and `oc mco preview -f FILE` compares a file with the cluster", options.From)
+			return sides, fmt.Errorf("name what to compare %s with; only pool/NAME and node/NAME stand alone, and the preview command compares a file with the cluster", options.From)
 		}
 		if names[0], names[1], err = finder.Journey(ctx, options.From); err != nil {
 			return sides, err

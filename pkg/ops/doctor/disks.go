@@ -12,6 +12,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/recovery"
 )
 
 func (r *reader) readDisks(ctx context.Context, options Options) error {
@@ -24,7 +25,7 @@ func (r *reader) readDisks(ctx context.Context, options Options) error {
 		return err
 	}
 	if r.Offline() {
-		r.gaps.Note("nodes' disks", errors.New("they cannot be reached offline"))
+		r.requested("nodes' disks", errors.New("they cannot be reached offline"))
 		return nil
 	}
 	defer access.Close(ctx)
@@ -47,7 +48,21 @@ func (r *reader) readDisks(ctx context.Context, options Options) error {
 	})
 	for why, names := range unread {
 		slices.Sort(names)
-		r.gaps.Note("the disk of "+mco.ListNames(names), errors.New(why))
+		r.requested("the disk of "+mco.ListNames(names), errors.New(why))
+	}
+	return r.readCopies(ctx, access)
+}
+
+// readCopies finds what a pool's nodes have now, where its config and a source are both gone.
+func (r *reader) readCopies(ctx context.Context, access *host.Access) error {
+	finder := recovery.Finder{Cluster: r.Cluster, Snapshot: r.facts.Snapshot, Nodes: access}
+	r.facts.Copies = map[string]*mco.Config{}
+	for _, name := range diagnosis.DeletedWithASource(r.facts.Snapshot) {
+		found, err := finder.Find(ctx, name)
+		if err != nil {
+			return err
+		}
+		r.facts.Copies[name] = found.Config
 	}
 	return nil
 }

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/diagnosis"
 	"github.com/oc-mco/oc-mco/internal/lookup"
@@ -28,6 +30,8 @@ type Options struct {
 	// ReadNodes compares the disks of degraded nodes with their configs, and looks for force files on all.
 	ReadNodes bool
 	Nodes     ops.NodeOptions
+	// ShowSecrets allows a remedy that holds one, such as a password among kernel arguments.
+	ShowSecrets bool
 	// Kubectl spells remedies with kubectl in place of oc, and ConnectionFlags are added to each.
 	Kubectl         bool
 	ConnectionFlags []string
@@ -55,7 +59,11 @@ const (
 	Warning = diagnosis.Warning
 )
 
-// Run does without what it may not read, and lists that in Unread.
+// ErrIncomplete comes with a Result that lacks something that was asked for.
+var ErrIncomplete = errors.New("the examination is incomplete")
+
+// Run does without what it may not read, and lists that in Unread. If the Result could then be
+// taken for more than it is, Run returns ErrIncomplete too.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
 	r := &reader{Cluster: cluster.Of(target)}
 	if err := r.read(ctx); err != nil {
@@ -66,7 +74,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		return nil, err
 	}
 	if !s.Captured.Pools && !s.Captured.Nodes && len(r.facts.Secrets) == 0 {
-		return nil, errors.New("there is nothing to examine (" + r.gaps.Why(cluster.Pools.Resource) + "; " + r.gaps.Why(cluster.Nodes.Resource) + "); " + r.gaps.Advice("mcp,mc,nodes"))
+		return nil, errors.New("there is nothing to examine (" + r.gaps.Why(cluster.Pools.Resource) + "; " + r.gaps.Why(cluster.Nodes.Resource) + "); " + r.gaps.Advice(r.Advice))
 	}
 	if options.ReadNodes {
 		if err := r.readDisks(ctx, options); err != nil {
@@ -76,15 +84,36 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	findings, notes := diagnosis.Of(r.facts, diagnosis.Options{
-		StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), Shell: diagnosis.Shell{Kubectl: options.Kubectl, Flags: options.ConnectionFlags},
-	})
+	if options.Kubectl || len(options.ConnectionFlags) > 0 {
+		s.Advice = advice.Client{Kubectl: options.Kubectl, Flags: options.ConnectionFlags}
+	}
+	findings, notes := diagnosis.Of(r.facts, diagnosis.Options{StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), ShowSecrets: options.ShowSecrets})
 	notes = slices.DeleteFunc(notes, func(note string) bool { return !options.mentions(s, note) })
 	all := len(findings)
 	if findings = slices.DeleteFunc(findings, func(f Finding) bool { return !options.bearsOn(s, f) }); len(findings) < all {
 		notes = append(notes, "the rest of the cluster has "+mco.Count(all-len(findings), "finding"))
 	}
-	return &Result{Findings: findings, Notes: notes, Unread: r.gaps.List()}, nil
+	result := &Result{Findings: findings, Notes: notes, Unread: r.gaps.List()}
+	if len(findings) == 0 {
+		r.missed = append(r.missed, r.blindSpots(result.Unread)...)
+	}
+	if len(r.missed) > 0 {
+		slices.Sort(r.missed)
+		return result, fmt.Errorf("%w, as this could not be read: %s", ErrIncomplete, strings.Join(slices.Compact(r.missed), "; "))
+	}
+	return result, nil
+}
+
+// blindSpots are the gaps that keep a cluster from being called healthy. A kind that a capture lacks
+// was not asked for, and nor was a side matter that the user has no right to read.
+func (r *reader) blindSpots(gaps []ops.Gap) (things []string) {
+	core := []string{cluster.Pools.Resource, cluster.Nodes.Resource, cluster.Configs.Resource, daemonPods, cluster.Pods.Resource, cluster.Budgets.Resource}
+	for _, gap := range gaps {
+		if !gap.NotCaptured() && (!gap.Forbidden() || slices.Contains(core, gap.What)) {
+			things = append(things, gap.What)
+		}
+	}
+	return things
 }
 
 func (o Options) covers(s *mco.Snapshot, node mco.Node) bool {

@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -17,10 +19,14 @@ import (
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
+const daemonPods = "daemon pods"
+
 type reader struct {
 	*cluster.Cluster
 	facts diagnosis.Facts
 	gaps  cluster.Gaps
+	// missed holds what the user asked for by a flag, and did not get.
+	missed []string
 }
 
 // read fills in all but the disks, side by side. Each read has fields of its own.
@@ -42,6 +48,12 @@ func (r *reader) read(ctx context.Context) (err error) {
 	reads.Wait()
 	r.facts.Now, r.facts.Partial = r.Now(), r.Offline()
 	return nil
+}
+
+// requested records a gap that fails the run, whatever else is found.
+func (r *reader) requested(what string, err error) {
+	r.gaps.Note(what, err)
+	r.missed = append(r.missed, what)
 }
 
 // list is nil only if the answer is not known.
@@ -76,6 +88,11 @@ func (r *reader) readVersion(ctx context.Context) {
 
 func (r *reader) readDrivers(ctx context.Context) {
 	r.facts.Driven = map[string]bool{}
+	err := r.VetOwnNamespace(ctx)
+	_, distrusted := errors.AsType[*cluster.DistrustError](err)
+	if distrusted || slices.ContainsFunc(r.facts.Pools, func(pool *mco.Pool) bool { return pool.Annotations[mco.RolloutKey] != "" }) {
+		r.gaps.Note("namespace "+cluster.OwnNamespace, err)
+	}
 	for _, pool := range r.facts.Pools {
 		r.facts.Driven[pool.Name] = pool.Annotations[mco.RolloutKey] != "" && plan.Driven(ctx, r.Cluster, pool.Name)
 	}
@@ -83,7 +100,7 @@ func (r *reader) readDrivers(ctx context.Context) {
 
 func (r *reader) readDaemons(ctx context.Context) {
 	pods, err := r.DaemonPods(ctx)
-	if !r.gaps.Note("daemon pods", err) {
+	if !r.gaps.Note(daemonPods, err) {
 		return
 	}
 	r.facts.Daemons = map[string]*corev1.Pod{}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/forecast"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
@@ -38,6 +38,10 @@ type adoptRecord struct {
 	MachineConfigs []string `json:"machineConfigs"`
 	Nodes          []string `json:"nodes"`
 	PausedPool     bool     `json:"pausedPool"`
+	// PausedOthers are the other pools that select the configs, and that the adoption paused.
+	PausedOthers []string `json:"pausedOthers,omitempty"`
+	// Targets has that of each selecting pool when the plan was agreed to.
+	Targets map[string]string `json:"targets,omitempty"`
 	// Rendered is set once the pool's target has the edits.
 	Rendered string `json:"rendered,omitempty"`
 }
@@ -45,14 +49,19 @@ type adoptRecord struct {
 type adopter struct {
 	*examiner
 	*plan.Plan
-	target  *ops.Cluster
-	change  ops.ChangeOptions
-	pool    *mco.Pool
+	target *ops.Cluster
+	change ops.ChangeOptions
+	pool   *mco.Pool
+	// labels are those of the configs, and pools are all that select them, with pool first.
+	labels  map[string]string
+	pools   []*mco.Pool
 	records plan.Record[adoptRecord]
 	record  adoptRecord
 	edits   []edit
 	result  Adoption
 }
+
+var adoptChecks = []string{"gitops", "upgrade", "pending-changes", "secrets"}
 
 // resetChecks are those of a reset that an adoption lets the user skip.
 var resetChecks = []string{"availability", "update-in-flight", "os-state", "credentials"}
@@ -68,7 +77,7 @@ func Adopt(ctx context.Context, target *ops.Cluster, options AdoptOptions) (_ *A
 		return nil, err
 	}
 	title := "Adopt " + mco.ListNames(options.Paths) + " from " + options.Target.String()
-	if a.Plan, err = plan.New(a.cluster, a.change, title, append([]string{"gitops", "upgrade", "pending-changes"}, resetChecks...)...); err != nil {
+	if a.Plan, err = plan.New(a.cluster, a.change, title, slices.Concat(adoptChecks, plan.ConfigChecks, resetChecks)...); err != nil {
 		return nil, err
 	}
 	defer a.nodes.Close(ctx)
@@ -94,25 +103,37 @@ func (a *adopter) build(ctx context.Context, exams []*exam) error {
 	if a.pool == nil || slices.ContainsFunc(exams, func(x *exam) bool { return a.snapshot.PoolOf(x.node) != a.pool }) {
 		return errors.New("a MachineConfig is for a pool, and these nodes are not all in one; name pool/NAME")
 	}
+	if err := a.findPools(); err != nil {
+		return err
+	}
 	a.records = plan.Record[adoptRecord]{Cluster: a.cluster, Kind: "adopt", Subject: a.pool.Name}
-	a.Locks, a.StepsKeepTime, a.Abandon = []string{"adopt-" + a.pool.Name}, true, a.abandon
+	a.StepsKeepTime, a.Recheck, a.Abandon = true, a.recheck, a.abandon
 	earlier, err := a.records.Load(ctx)
 	if err != nil {
 		return err
 	}
-	a.record = adoptRecord{Paths: a.options.Paths, PausedPool: !a.pool.Spec.Paused || (earlier != nil && earlier.PausedPool)}
-	if earlier != nil && earlier.Rendered != "" && slices.Equal(earlier.Paths, a.options.Paths) && earlier.Rendered == a.pool.Spec.Configuration.Name {
+	a.record = adoptRecord{Paths: a.options.Paths}
+	if earlier != nil && earlier.Rendered != "" && earlier.Rendered == a.pool.Spec.Configuration.Name && slices.Equal(earlier.Paths, a.options.Paths) {
 		a.record = *earlier
 		a.Notef("This carries on from an interrupted adoption, whose result is %s.", earlier.Rendered)
-	} else if err := a.planEdits(ctx, exams, earlier != nil && earlier.Rendered == "" && slices.Equal(earlier.Paths, a.options.Paths)); err != nil {
+	} else if err := a.findEdits(ctx, exams); err != nil {
+		return err
+	}
+	a.claimPools(earlier)
+	a.check(ctx, exams, earlier)
+	a.Add(plan.Step{Description: "Record the adoption", Do: func(ctx context.Context) error { return a.records.Save(ctx, a.record) }}, plan.RecordPermissions)
+	a.planPauses()
+	if err := a.planEdits(ctx); err != nil {
 		return err
 	}
 	a.warnOfOtherEdits(exams)
 	a.planResets()
+	a.planUnpauses()
+	a.Add(plan.Step{Description: "Delete the record", Do: a.records.Delete})
 	return nil
 }
 
-func (a *adopter) planEdits(ctx context.Context, exams []*exam, resuming bool) error {
+func (a *adopter) findEdits(ctx context.Context, exams []*exam) error {
 	sources, err := a.cluster.ConfigsNamed(ctx, a.snapshot, a.snapshot.SourceNames(a.pool))
 	if err != nil {
 		return err
@@ -125,33 +146,19 @@ func (a *adopter) planEdits(ctx context.Context, exams []*exam, resuming bool) e
 		a.edits, a.record.MachineConfigs = append(a.edits, found), append(a.record.MachineConfigs, found.config.Name)
 		a.record.Nodes = slices.Compact(slices.Sorted(slices.Values(append(a.record.Nodes, found.nodes...))))
 	}
-	a.checkPool(ctx, exams, resuming)
-	a.Add(plan.Step{Description: "Record the adoption", Do: func(ctx context.Context) error { return a.records.Save(ctx, a.record) }}, plan.RecordPermissions)
-	if a.record.PausedPool {
-		a.AddWrite("Pause pool/"+a.pool.Name, func(ctx context.Context, writer cluster.Writer) error {
-			return writer.SetPaused(ctx, a.pool.Name, true)
-		}, cluster.Pools.Permissions("", "patch"))
-	}
-	for _, e := range a.edits {
-		if err := a.planApply(ctx, e); err != nil {
-			return err
-		}
-	}
-	a.Add(plan.Step{Description: "Wait for pool/" + a.pool.Name + " to render the edits", Do: a.awaitRender}, cluster.Pools.Permissions("", "watch"))
 	return nil
 }
 
-func (a *adopter) checkPool(ctx context.Context, exams []*exam, resuming bool) {
-	var pending error
-	for _, x := range exams {
-		if target := a.pool.Spec.Configuration.Name; !resuming && x.Config != target && slices.Contains(a.record.Nodes, x.Name) {
-			pending = fmt.Errorf("%s is on %s, and would also get all else that is in the pool's target; `oc mco diff %[2]s %s` shows that", x.Name, x.Config, target)
+// check runs for an interrupted adoption too, since anything may have happened behind its pause.
+func (a *adopter) check(ctx context.Context, exams []*exam, earlier *adoptRecord) {
+	a.Check("other-rollout", a.otherRollout(ctx, a.pools))
+	a.Check("pending-changes", a.pendingChanges(ctx, exams, earlier))
+	for _, pool := range a.held() {
+		if pool.Spec.Paused {
+			continue
 		}
-	}
-	a.Check("pending-changes", pending)
-	if !a.pool.Spec.Paused {
-		a.Check("gitops", plan.GitOps("pool", a.pool, "set spec.paused to true, and run this again"))
-		if err := a.snapshot.ArbiterWaits(a.pool); err != nil {
+		a.Check("gitops", plan.GitOps("pool", pool, "set spec.paused to true, and run this again"))
+		if err := a.snapshot.ArbiterWaits(pool); err != nil {
 			a.Check("arbiter", err)
 		}
 	}
@@ -160,6 +167,15 @@ func (a *adopter) checkPool(ctx context.Context, exams []*exam, resuming bool) {
 		err = errors.New("the cluster is upgrading, so the pool's next config may be of another release; repair the drift or wait")
 	}
 	a.Check("upgrade", err)
+	// The resets that are left make their own checks.
+	if len(a.edits) == 0 {
+		return
+	}
+	var failures, unparsed []forecast.Warning
+	for _, e := range a.edits {
+		failures, unparsed = append(failures, e.failures...), append(unparsed, e.unparsed...)
+	}
+	a.CheckConfigs(failures, unparsed)
 	// The config to come differs only in files, so a reset to the present one meets the same obstacles.
 	options := a.resetOptions("")
 	options.Target.Nodes, options.DryRun = a.record.Nodes, plan.DryRunClient
@@ -168,9 +184,12 @@ func (a *adopter) checkPool(ctx context.Context, exams []*exam, resuming bool) {
 		for _, check := range refused.Failed {
 			a.Check(check.Name, errors.New(check.Message))
 		}
-	} else {
-		a.Check("reset", err)
+		return
 	}
+	a.Check("reset", err)
+	updates := a.updatesOf(a.snapshot, a.held()...)
+	updates.AtOnce = a.inResetOrder()[:1]
+	a.Check("availability", a.cluster.AdmitUpdates(ctx, a.snapshot, updates))
 }
 
 func (a *adopter) warnOfOtherEdits(exams []*exam) {
@@ -180,6 +199,11 @@ func (a *adopter) warnOfOtherEdits(exams []*exam) {
 			continue
 		}
 		others := slices.DeleteFunc(ondisk.Repair(x.entries, x.reading.Disk).Paths(), a.covers)
+		for _, file := range x.keyFiles {
+			if len(x.keyring.Keys) > 0 {
+				warnings.Add(x.Name, "The reset also puts the config's SSH keys back, for "+file.Path+": "+file.String()+".")
+			}
+		}
 		if len(others) > 0 {
 			warnings.Add(x.Name, "The reset also saves and overwrites "+mco.ListNames(others)+"; repeat --adopt to keep more.")
 		}

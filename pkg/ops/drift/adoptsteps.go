@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -21,15 +22,29 @@ import (
 
 const renderTimeout = 3 * time.Minute
 
-func (a *adopter) planApply(ctx context.Context, e edit) error {
-	name := e.config.Name
-	a.Notef("machineconfig/%s will hold %s as it is on %s.", name, e.Path, mco.ListNames(e.nodes))
-	for _, pool := range a.snapshot.Pools {
-		if members := mco.NodeNames(a.snapshot.Members(pool)); pool != a.pool && len(members) > 0 && mco.Selects(pool.Spec.MachineConfigSelector, e.config.Labels) {
-			a.Warnf("pool/%s selects that config too, and unless it is paused rolls it out at once.", pool.Name)
-			a.disrupt(members)
+func (a *adopter) planEdits(ctx context.Context) error {
+	var secret []string
+	for _, e := range a.edits {
+		if err := a.planApply(ctx, e); err != nil {
+			return err
+		}
+		if e.holdsSecret() {
+			secret = append(secret, e.Path)
 		}
 	}
+	if len(secret) > 0 {
+		a.Risk("secrets", "There may be a secret in "+mco.ListNames(secret)+". In a MachineConfig it can be read by "+
+			"whoever may read those, and without a login by whoever reaches the config server.")
+	}
+	if len(a.edits) > 0 {
+		a.Add(plan.Step{Description: "Wait for pool/" + a.pool.Name + " to render the edits", Do: a.awaitRender}, cluster.Pools.Permissions("", "watch"))
+	}
+	return nil
+}
+
+func (a *adopter) planApply(ctx context.Context, e edit) error {
+	name := e.config.Name
+	a.Notef("machineconfig/%s will hold %s as it is on %s:\n%s", name, e.Path, mco.ListNames(e.nodes), e.describe(a.options.ShowSecrets))
 	if header, exists := a.snapshot.Config(name); exists {
 		old, err := cluster.Get[json.RawMessage](ctx, a.cluster, cluster.Configs, "", name)
 		if err != nil {
@@ -68,38 +83,44 @@ func (a *adopter) awaitRender(ctx context.Context) error {
 		if err != nil || slices.ContainsFunc(a.edits, func(e edit) bool { return !e.heldBy(target) }) {
 			return false, err
 		}
+		if err := a.asPlanned(ctx, pool); err != nil {
+			return false, err
+		}
 		a.record.Rendered = target.Name
 		return true, a.records.Save(ctx, a.record)
 	})
 	if errors.Is(err, cluster.ErrOverdue) {
-		return fmt.Errorf("pool/%s has not rendered the edits within %s; see `oc mco doctor pool/%[1]s`", a.pool.Name, renderTimeout)
+		return fmt.Errorf("pool/%s has not rendered the edits within %s; see %s", a.pool.Name, renderTimeout, a.Advice().MCO("doctor pool/{name}", a.pool.Name))
 	}
 	return err
 }
 
+func (a *adopter) inResetOrder() []mco.Node {
+	return mco.WorstFirst(a.snapshot.NodesWhere(func(n mco.Node) bool { return slices.Contains(a.record.Nodes, n.Name) }))
+}
+
 func (a *adopter) planResets() {
-	names := mco.NodeNames(mco.WorstFirst(a.snapshot.NodesWhere(func(n mco.Node) bool { return slices.Contains(a.record.Nodes, n.Name) })))
+	names := mco.NodeNames(a.inResetOrder())
 	a.disrupt(names)
 	for _, name := range names {
-		a.Add(plan.Step{Description: "Reset node/" + name + " to the new config, with a drain and a reboot", Do: func(ctx context.Context) error { return a.reset(ctx, name) }})
+		a.Add(plan.Step{Description: "Reset node/" + name + " to the new config, with a drain and a reboot", Repeats: true, Do: func(ctx context.Context) error { return a.reset(ctx, name) }},
+			cluster.DrainPermissions)
 	}
-	if a.record.PausedPool {
-		if rest := slices.DeleteFunc(mco.NodeNames(a.snapshot.Members(a.pool)), func(name string) bool { return slices.Contains(a.record.Nodes, name) }); len(rest) > 0 {
-			a.Warnf("Once the pool is unpaused, the operator brings the edit to %s in turn.", mco.ListNames(rest))
-			a.disrupt(rest)
-		}
-		a.AddWrite("Unpause pool/"+a.pool.Name, func(ctx context.Context, writer cluster.Writer) error {
-			return writer.SetPaused(ctx, a.pool.Name, false)
-		})
-	}
-	a.Add(plan.Step{Description: "Delete the record", Do: a.records.Delete})
+}
+
+func (a *adopter) resetPool() advice.Command { return a.Advice().MCO("reset pool/{name}", a.pool.Name) }
+
+func (a *adopter) awaitTurn(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(a.change.Timeout, plan.DefaultTimeout))
+	defer cancel()
+	return a.AwaitTurn(ctx, name)
 }
 
 // resetOptions asks nothing, since the adoption's own plan has.
 func (a *adopter) resetOptions(config string) reset.Options {
 	return reset.Options{Nodes: a.options.Nodes, ToConfig: config, ChangeOptions: ops.ChangeOptions{
 		Timeout:    a.change.Timeout,
-		SkipChecks: slices.DeleteFunc(append([]string{"permissions"}, resetChecks...), func(name string) bool { return !a.Skips(name) }),
+		SkipChecks: slices.DeleteFunc(slices.Concat(resetChecks, plan.ConfigChecks, []string{"permissions"}), func(name string) bool { return !a.Skips(name) }),
 		Confirm:    func(ops.Plan) error { return nil }, ConfirmRisk: func(_, _ string) error { return nil },
 	}}
 }
@@ -114,9 +135,7 @@ func (a *adopter) reset(ctx context.Context, name string) error {
 		return err
 	}
 	if unfinished == nil {
-		turn, cancel := context.WithTimeout(ctx, cmp.Or(a.change.Timeout, plan.DefaultTimeout))
-		defer cancel()
-		if err := a.AwaitTurn(turn, name); err != nil {
+		if err := a.awaitTurn(ctx, name); err != nil {
 			return err
 		}
 	}
@@ -132,5 +151,9 @@ func (a *adopter) reset(ctx context.Context, name string) error {
 }
 
 func (a *adopter) abandon(context.Context) string {
-	return "The adoption is unfinished, and pool/" + a.pool.Name + " may be left paused. Run the same command again to carry on"
+	var names []string
+	for _, pool := range a.pools {
+		names = append(names, "pool/"+pool.Name)
+	}
+	return "The adoption is unfinished, and " + mco.ListNames(names) + " may be left paused. Run the same command again to carry on"
 }

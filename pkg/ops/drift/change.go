@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ func change(ctx context.Context, target *ops.Cluster, options RepairOptions, tit
 	if c.examiner, err = newExaminer(target, options.Options, func(line string) { c.Report(line) }); err != nil {
 		return nil, err
 	}
-	if c.Plan, err = plan.New(c.cluster, options.ChangeOptions, title+options.Target.String(), "availability", "credentials"); err != nil {
+	if c.Plan, err = plan.New(c.cluster, options.ChangeOptions, title+options.Target.String(), append([]string{"availability", "credentials"}, plan.ConfigChecks...)...); err != nil {
 		return nil, err
 	}
 	defer c.nodes.Close(ctx)
@@ -110,6 +111,9 @@ func change(ctx context.Context, target *ops.Cluster, options RepairOptions, tit
 	if err := c.Execute(ctx); err != nil {
 		return nil, err
 	}
+	for i, x := range exams {
+		result.Nodes[i].Error = cmp.Or(result.Nodes[i].Error, c.unread(x))
+	}
 	if result.Plan = c.Summary; options.DryRun == "" {
 		c.nodes.Sweep(ctx)
 	}
@@ -122,7 +126,7 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 		return errors.New(t.Error)
 	case Working:
 		if marked(t.node) {
-			t.resume()
+			c.resume(t)
 			return nil
 		}
 		return errors.New("its daemon is updating it; wait until it is Done or Degraded")
@@ -134,7 +138,8 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 	request.SaveAs, request.BootID = id, strings.TrimSpace(string(t.reading.Contents[ondisk.BootIDPath]))
 	changes := request.Describe()
 	if disk.Has(ondisk.JournalPath) {
-		changes = append(changes, "settle the write that was cut off")
+		// It may have been writing units.
+		changes, request.Reload = append(changes, "settle the write that was cut off"), true
 	}
 	// Any write can wake the daemon, which would then find it and reboot.
 	if request.ForceFile = ondisk.ForceRemove; disk.Has(ondisk.ForceFilePath) && (len(changes) > 0 || (request.Revertible && c.covers(ondisk.ForceFilePath))) {
@@ -143,7 +148,7 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 	t.foresee(disk.After(*request))
 	if len(changes) == 0 {
 		if !t.degrades && t.node.Alive() && (marked(t.node) || (t.node.Degraded() && mco.FailedValidation(t.node.Reason()))) {
-			t.resume()
+			c.resume(t)
 		}
 		return nil
 	}
@@ -152,7 +157,7 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 	}
 	config, _ := t.config.Ignition()
 	t.outcome.Changes, t.outcome.Restart = changes, mco.ServicesUsing(request.Paths(), config, c.policyFor(t.config))
-	t.outcome.Cordoned = cordonedByAdmin(t.node)
+	t.outcome.Cordoned = cordonedByAdmin(t.node, c.cluster.Now())
 	t.clears = !t.degrades && t.node.Degraded() && c.snapshot.HasConfig(t.node.Current()) && c.snapshot.HasConfig(t.node.Desired())
 	if desired := t.node.Desired(); !t.degrades && desired != t.config.Name && c.snapshot.HasConfig(desired) {
 		next, err := c.load(ctx, desired)
@@ -166,8 +171,8 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 	return nil
 }
 
-func (t *task) resume() {
-	t.resumed, t.clears, t.written, t.outcome.Cordoned = true, true, time.Now(), cordonedByAdmin(t.node)
+func (c *changer) resume(t *task) {
+	t.resumed, t.clears, t.written, t.outcome.Cordoned = true, true, time.Now(), cordonedByAdmin(t.node, c.cluster.Now())
 }
 
 // foresee notes what will still differ.
@@ -176,10 +181,12 @@ func (t *task) foresee(after ondisk.Disk) {
 		t.outcome.Remaining, t.degrades = append(t.outcome.Remaining, d.Path), t.degrades || d.Degrades
 	}
 	for _, d := range t.Differences {
-		if d.Kind == Image || d.Kind == KernelArguments || (d.Kind == CurrentConfig && !slices.Contains(t.request.Paths(), d.Path)) {
+		beyondCompare := slices.Contains([]Kind{Image, KernelArguments, CurrentConfig, Owner, SSHKeys, Password}, d.Kind)
+		if beyondCompare && !t.request.Changes(d.Path) {
 			t.outcome.Remaining, t.degrades = append(t.outcome.Remaining, d.Path), t.degrades || d.Degrades
 		}
 	}
+	slices.Sort(t.outcome.Remaining)
 	t.outcome.Remaining = slices.Compact(t.outcome.Remaining)
 }
 
@@ -206,10 +213,13 @@ func (c *changer) describe() {
 			warnings.Add(t.Name, "The node will be Degraded, since these will differ from its config: "+mco.ListNames(t.outcome.Remaining)+".")
 		}
 		if !t.node.Alive() {
-			warnings.Add(t.Name, "The node is NotReady, and this does not start its kubelet; `oc mco reset` does.")
+			warnings.Add(t.Name, fmt.Sprintf("The node is NotReady, and this does not start its kubelet; %s does.", c.Advice().MCO("reset node/{name}", t.Name)))
 		}
 		if edited := ondisk.EditedCredentials(t.request.Paths(), t.reading.Disk, t.entries); len(edited) > 0 {
 			risks.Add(t.Name, ondisk.CredentialsWarning(edited)+" --adopt says how to keep it.")
+		}
+		if risk := t.lockOut(t.request); risk != "" {
+			risks.Add(t.Name, risk)
 		}
 	}
 	c.Notes, c.Warnings = append(c.Notes, notes.Lines()...), append(c.Warnings, warnings.Lines()...)

@@ -11,7 +11,11 @@ import (
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/redact"
 )
+
+// rpmOstreePath is absent from a RHEL worker, which boots no image.
+const rpmOstreePath = "/usr/bin/rpm-ostree"
 
 func (x *exam) note(path string, kind Kind, degrades bool, format string, args ...any) *Difference {
 	x.Differences = append(x.Differences, Difference{Path: path, Kind: kind, Degrades: degrades, Detail: fmt.Sprintf(format, args...)})
@@ -27,7 +31,20 @@ func (x *exam) compareFiles(showSecrets bool) {
 				x.Differences = append(x.Differences, difference)
 			}
 		}
+		if x.ownerDiffers(entry) {
+			owner := x.reading.Owners[entry.Path]
+			x.note(entry.Path, Owner, false, "it belongs to %s:%s where the config has %s:%s", owner.UID, owner.GID, cmp.Or(entry.User, "root"), cmp.Or(entry.Group, "root"))
+		}
+		// systemd knows of every unit whose file is in place.
+		if entry.Enabled != nil && x.reading.Units[entry.Unit] == "" && x.reading.Files[entry.Path].Checksum == ondisk.Checksum(entry.Contents) {
+			x.unitsUnread = append(x.unitsUnread, entry)
+		}
 	}
+}
+
+func (x *exam) ownerDiffers(entry ondisk.Entry) bool {
+	written := !entry.Skipped && !entry.Masked && !entry.Optional && !entry.EnablementOnly
+	return written && x.reading.Files[entry.Path].Checksum != "" && !x.reading.Owners[entry.Path].Is(entry.User, entry.Group)
 }
 
 func (x *exam) describe(entry ondisk.Entry, found ondisk.Difference, showSecrets bool) Difference {
@@ -44,9 +61,13 @@ func (x *exam) describe(entry ondisk.Entry, found ondisk.Difference, showSecrets
 	case found.Kind == Mode:
 		d.Detail = describeFile(file) + " where the config has a file of mode " + ondisk.Octal(entry.Mode)
 	default:
-		d.Checksum, d.Detail = file.Checksum, "it is too large to show, or changed while it was read"
-		if contents, whole := x.contentsOf(entry.Path); whole {
-			change := configdiff.OnDisk(entry.Path, entry.Contents, contents, showSecrets)
+		contents, whole := x.contentsOf(entry.Path)
+		// A checksum would let a guess at a secret be tested.
+		if showSecrets || !(redact.File{Path: entry.Path, Mode: entry.Mode & file.Mode}).Holds(string(contents)) {
+			d.Checksum = file.Checksum
+		}
+		if d.Detail = "it is too large to show, or changed while it was read"; whole {
+			change := configdiff.OnDisk(entry.Path, entry.Mode&file.Mode, entry.Contents, contents, showSecrets)
 			d.Diff, d.Detail = change.Diff, cmp.Or(strings.Join(change.Notes, "; "), fmt.Sprintf("+%d -%d", change.Added, change.Removed))
 		}
 	}
@@ -71,11 +92,11 @@ func describeFile(file ondisk.FileState) string {
 	return "a special file"
 }
 
-func (x *exam) compareOS() {
+func (x *exam) compareOS(showSecrets bool) {
 	found, spec := x.reading.OS(), x.config.Spec
 	image := cmp.Or(x.node.Annotations[ondisk.CurrentImageKey], spec.OSImageURL)
 	if found.Image == "" {
-		x.Notes = append(x.Notes, "rpm-ostree did not answer, so the booted image was not compared")
+		x.imageUnread = x.reading.Has(rpmOstreePath)
 	} else if found.Image != image && image != "" {
 		x.note("osImageURL", Image, true, "%s is booted where the config has %s", found.Image, image)
 	}
@@ -84,6 +105,10 @@ func (x *exam) compareOS() {
 	unstaged := ondisk.MissingKernelArguments(spec.KernelArguments, cmp.Or(found.KernelArguments, cmdline))
 	missing := slices.Compact(slices.Sorted(slices.Values(append(ondisk.MissingKernelArguments(spec.KernelArguments, cmdline), unstaged...))))
 	if len(missing) > 0 {
-		x.note(ondisk.CmdlinePath, KernelArguments, len(unstaged) > 0, "this boot or the next lacks %s", strings.Join(missing, " "))
+		arguments := strings.Join(missing, " ")
+		if !showSecrets {
+			arguments = redact.Readable.Mask(arguments)
+		}
+		x.note(ondisk.CmdlinePath, KernelArguments, len(unstaged) > 0, "this boot or the next lacks %s", arguments)
 	}
 }

@@ -18,10 +18,10 @@ const (
 	keptCordonLife = 24 * time.Hour
 )
 
-func cordonedByAdmin(node mco.Node) bool {
+func cordonedByAdmin(node mco.Node, now time.Time) bool {
 	found, _ := time.Parse(time.RFC3339, node.Annotations[keptCordonKey])
 	ours := node.Annotations[releaseKey] == node.Desired() && !node.Done()
-	return time.Since(found) < keptCordonLife || (node.Spec.Unschedulable && !node.DrainedByOperator() && !ours)
+	return now.Sub(found) < keptCordonLife || (node.Spec.Unschedulable && !node.DrainedByOperator() && !ours)
 }
 
 func marked(node mco.Node) bool {
@@ -32,7 +32,7 @@ func (c *changer) keepCordon(ctx context.Context, t *task) error {
 	if !t.outcome.Cordoned || (!t.clears && t.update == nil) {
 		return nil
 	}
-	return c.cluster.Writer().SetAnnotation(ctx, t.Name, keptCordonKey, time.Now().UTC().Format(time.RFC3339))
+	return c.cluster.Writer().SetAnnotation(ctx, t.Name, keptCordonKey, c.cluster.Now().UTC().Format(time.RFC3339))
 }
 
 func (c *changer) unmark(ctx context.Context, name string) error {

@@ -2,11 +2,13 @@
 package drift
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -15,6 +17,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/sshkeys"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -37,12 +40,13 @@ type Node struct {
 	Name  string `json:"name"`
 	State State  `json:"state"`
 	// Config is the one that the daemon holds the disk to.
-	Config      string       `json:"config"`
+	Config string `json:"config"`
+	// Error says what could not be read. A node that is Drifted may have one too.
 	Error       string       `json:"error"`
 	Differences []Difference `json:"differences"`
 	// Skipped holds the differences in paths that the daemon keeps up to date by other means.
 	Skipped []Difference `json:"skipped"`
-	// Notes say what could not be compared.
+	// Notes say what the comparison rests on.
 	Notes []string `json:"notes"`
 }
 
@@ -65,7 +69,7 @@ type Difference struct {
 	// Degrades says whether the daemon's validation fails on it.
 	Degrades bool   `json:"degrades"`
 	Detail   string `json:"detail"`
-	// Checksum is the SHA-256 of a file whose contents differ.
+	// Checksum is the SHA-256 of a file whose contents differ. That of a secret needs ShowSecrets.
 	Checksum string `json:"sha256,omitempty"`
 	// Diff goes from the config to the disk.
 	Diff string `json:"diff"`
@@ -86,6 +90,9 @@ const (
 	CurrentConfig   Kind = "currentconfig"
 	ForceFile       Kind = "force-file"
 	UnfinishedWrite Kind = "unfinished-write"
+	Owner           Kind = "owner"
+	SSHKeys         Kind = "ssh-keys"
+	Password        Kind = "password"
 )
 
 // Run writes nothing. A node that cannot be read is an error for that node only.
@@ -101,7 +108,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	}
 	result := &Result{}
 	for _, x := range exams {
-		result.Nodes = append(result.Nodes, e.narrowed(x.Node))
+		result.Nodes = append(result.Nodes, e.narrowed(x))
 	}
 	return result, nil
 }
@@ -121,7 +128,7 @@ func newExaminer(target *ops.Cluster, options Options, report func(string)) (e *
 	if err := lookup.CheckTarget(options.Target); err != nil {
 		return nil, err
 	} else if e.cluster.Offline() {
-		return nil, errors.New("a capture holds no files of nodes, so drift needs the cluster; `oc mco doctor --offline` shows what the daemons reported")
+		return nil, errors.New("a capture holds no files of nodes, so drift needs the cluster; the doctor command shows what the daemons reported in it")
 	}
 	e.nodes, err = host.NewAccess(e.cluster, options.Nodes, "drift/"+options.Target.String(), report)
 	return e, err
@@ -159,18 +166,40 @@ func (e *examiner) unknownPath(exams []*exam) error {
 		managed := func(x *exam) bool {
 			return slices.ContainsFunc(x.entries, func(entry ondisk.Entry) bool { return means(given, entry.Path) })
 		}
-		if len(read) > 0 && !slices.ContainsFunc(read, managed) && given != ondisk.CurrentConfigPath && given != ondisk.ForceFilePath {
-			return fmt.Errorf("%q is no file or unit of %s; `oc mco show node/%s` lists them", given, read[0].Config, read[0].Name)
+		compared := slices.Contains([]string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, shadowPath}, given) || sshkeys.IsFile(strings.TrimPrefix(given, "/var"))
+		if len(read) > 0 && !slices.ContainsFunc(read, managed) && !compared {
+			return fmt.Errorf("%q is no file or unit of %s; %s lists them", given, read[0].Config, e.cluster.Advice.MCO("show node/{name}", read[0].Name))
 		}
 	}
 	return nil
 }
 
-func (e *examiner) narrowed(node Node) Node {
+// unread says what was asked for and could not be compared, or is "".
+func (e *examiner) unread(x *exam) string {
+	var parts, units []string
+	if x.imageUnread && len(e.options.Paths) == 0 {
+		parts = append(parts, "rpm-ostree did not answer, so the booted image was not compared")
+	}
+	for _, entry := range x.unitsUnread {
+		if e.covers(entry.Path) {
+			units = append(units, entry.Unit)
+		}
+	}
+	if len(units) > 0 {
+		parts = append(parts, "systemctl did not answer, so the enablement of "+mco.ListNames(units)+" was not compared")
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (e *examiner) narrowed(x *exam) Node {
+	node := x.Node
 	outside := func(d Difference) bool { return !e.covers(d.Path) }
 	node.Differences, node.Skipped = slices.DeleteFunc(slices.Clone(node.Differences), outside), slices.DeleteFunc(slices.Clone(node.Skipped), outside)
 	if node.State == Drifted && len(node.Differences) == 0 {
 		node.State = Clean
+	}
+	if node.Error = cmp.Or(node.Error, e.unread(x)); node.Error != "" && node.State == Clean {
+		node.State = Failed
 	}
 	return node
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/sshkeys"
 )
 
 // exam is a node's report, with all that went into it.
@@ -25,6 +26,12 @@ type exam struct {
 	mendable, misled bool
 	// rescued is set if the differences are meant, and says what to do about them.
 	rescued error
+
+	keyring  sshkeys.Keyring
+	keyFiles []sshkeys.File
+	// imageUnread and unitsUnread are what the node's tools gave no answer about.
+	imageUnread bool
+	unitsUnread []ondisk.Entry
 }
 
 type decoded struct {
@@ -88,13 +95,15 @@ func (e *examiner) read(ctx context.Context, x *exam) (err error) {
 	if err != nil {
 		return err
 	} else if x.config == nil {
-		return fmt.Errorf("neither the cluster nor the node has %q, so there is nothing to compare with; see `oc mco doctor node/%s`", x.node.Current(), x.Name)
+		return fmt.Errorf("neither the cluster nor the node has %q, so there is nothing to compare with; see %s",
+			x.node.Current(), e.cluster.Advice.MCO("doctor node/{name}", x.Name))
 	}
 	x.Config = x.config.Name
 	if rescue, err := ondisk.RescueIn(x.reading.Contents, x.Config); err != nil {
 		return err
 	} else if rescue != nil {
-		x.rescued = fmt.Errorf("the node was rescued from %s, and has the files of %s on purpose; `oc mco reset node/%s` finishes that", rescue.From, rescue.To, x.Name)
+		x.rescued = fmt.Errorf("the node was rescued from %s, and has the files of %s on purpose; %s finishes that",
+			rescue.From, rescue.To, e.cluster.Advice.MCO("reset node/{name}", x.Name))
 		x.Notes = append(x.Notes, x.rescued.Error())
 	}
 	x.compareFiles(e.options.ShowSecrets)
@@ -103,7 +112,10 @@ func (e *examiner) read(ctx context.Context, x *exam) (err error) {
 			return err
 		}
 	}
-	x.compareOS()
+	if err := x.compareLogins(); err != nil {
+		return err
+	}
+	x.compareOS(e.options.ShowSecrets)
 	if x.reading.Has(ondisk.ForceFilePath) {
 		x.note(ondisk.ForceFilePath, ForceFile, false, "the daemon will drain and reboot the node at its next start or update")
 	}
@@ -115,7 +127,7 @@ func (e *examiner) read(ctx context.Context, x *exam) (err error) {
 
 func (x *exam) query() host.Query {
 	query := host.Query{
-		Paths: []string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, ondisk.JournalPath}, OS: true,
+		Paths: []string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, ondisk.JournalPath, rpmOstreePath}, OS: true, Logins: true,
 		Contents: []string{ondisk.CmdlinePath, ondisk.BootIDPath, ondisk.RescuedPath}, ConfigNames: []string{ondisk.CurrentConfigPath},
 	}
 	if x.config == nil {
@@ -160,7 +172,8 @@ func (e *examiner) settleConfig(ctx context.Context, x *exam) (*mco.Config, erro
 	}
 	named, err := e.load(ctx, name)
 	if err == nil && named.config == nil {
-		x.Notes = append(x.Notes, name+" is missing from the cluster, so the node's own copy was used; `oc mco restore-rendered` brings it back")
+		x.Notes = append(x.Notes, fmt.Sprintf("%s is missing from the cluster, so the node's own copy was used; %s brings it back",
+			name, e.cluster.Advice.MCO("restore-rendered {name}", name)))
 		if onDisk != nil {
 			named, err = decode(onDisk)
 		} else {

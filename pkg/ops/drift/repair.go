@@ -29,13 +29,25 @@ func (e *examiner) repairOf(x *exam) (ondisk.Request, error) {
 	if x.rescued != nil {
 		return ondisk.Request{}, x.rescued
 	} else if x.misled {
-		return ondisk.Request{}, fmt.Errorf("%s leaves it in doubt which config the node is on; `oc mco reset node/%s` settles that", ondisk.CurrentConfigPath, x.Name)
+		return ondisk.Request{}, fmt.Errorf("%s leaves it in doubt which config the node is on; %s settles that",
+			ondisk.CurrentConfigPath, e.cluster.Advice.MCO("reset node/{name}", x.Name))
 	}
 	entries := slices.DeleteFunc(slices.Clone(x.entries), func(entry ondisk.Entry) bool { return !e.covers(entry.Path) })
 	if i := slices.IndexFunc(entries, func(entry ondisk.Entry) bool { return entry.Skipped }); i >= 0 && len(e.options.Paths) > 0 {
 		return ondisk.Request{}, errors.New(skippedPath(entries[i].Path))
 	}
 	request := ondisk.Repair(entries, x.reading.Disk)
+	for _, entry := range entries {
+		if x.ownerDiffers(entry) && !request.Changes(entry.Path) {
+			request.Write = append(request.Write, entry.Write())
+		}
+	}
+	for _, file := range x.keyFiles {
+		if e.covers(file.Path) {
+			x.keyring.Repair(&request, file)
+			x.Notes = append(x.Notes, file.Path+": "+file.String())
+		}
+	}
 	if request.Revertible = true; x.mendable && e.covers(ondisk.CurrentConfigPath) {
 		document, err := json.Marshal(x.config)
 		if err != nil {

@@ -109,7 +109,8 @@ func (e *examiner) revertOf(ctx context.Context, x *exam, id string, saved ondis
 				return request, err
 			}
 			sameLink := now.Mode.Type() == fs.ModeSymlink && now.Resolved == write.Link
-			if !sameLink && (write.Link != "" || now.Checksum != entry.Checksum || now.Mode != write.Mode) {
+			sameFile := write.Link == "" && now.Checksum == entry.Checksum && now.Mode == write.Mode && reading.Owners[entry.Path].Is(write.User, write.Group)
+			if !sameLink && !sameFile {
 				request.Write = append(request.Write, write)
 			}
 		default:
@@ -117,7 +118,9 @@ func (e *examiner) revertOf(ctx context.Context, x *exam, id string, saved ondis
 		}
 	}
 	request.Units = maps.Clone(saved.Units)
-	maps.DeleteFunc(request.Units, func(unit string, enabled bool) bool { return (reading.Units[unit] == "enabled") == enabled })
+	maps.DeleteFunc(request.Units, func(unit string, enabled bool) bool {
+		return (reading.Units[unit] == "enabled") == enabled || (enabled && reading.PacemakerStarts(unit))
+	})
 	request.Reload = len(request.Units) > 0 || slices.ContainsFunc(request.Paths(), func(name string) bool { return strings.HasPrefix(name, ondisk.UnitDir+"/") })
 	return request, nil
 }

@@ -52,17 +52,19 @@ func (c *changer) planSteps(ctx context.Context, folder string, wait bool) {
 		c.Add(plan.Step{Description: "On " + mco.ListNames(namesOf(quiet)) + ", save the files in " + folder + " and write them", Do: func(ctx context.Context) error { return c.writeAll(ctx, quiet) }})
 	}
 	var permissions []cluster.Permission
+	var rehearse func(context.Context) error
 	for _, t := range c.tasks {
 		// An admin's cordon can only be put back once the daemon has taken it away.
 		mends := t.outcome.Cordoned || marked(t.node)
 		if (t.resumed || (slices.Contains(quiet, t) && t.clears && t.node.Alive())) && (wait || mends) {
 			if awaited = append(awaited, t); mends {
 				permissions = cluster.Nodes.Permissions("", "patch")
+				rehearse = func(ctx context.Context) error { return c.cluster.ProbeNode(ctx, t.Name) }
 			}
 		}
 	}
 	if len(awaited) > 0 {
-		c.Add(plan.Step{Description: "Wait for " + mco.ListNames(namesOf(awaited)) + " to leave Degraded, which can take a minute", Do: func(ctx context.Context) error { return c.await(ctx, awaited) }},
+		c.Add(plan.Step{Description: "Wait for " + mco.ListNames(namesOf(awaited)) + " to leave Degraded, which can take a minute", Do: func(ctx context.Context) error { return c.await(ctx, awaited) }, Rehearse: rehearse},
 			cluster.Nodes.Permissions("", "watch"), permissions)
 	}
 }
@@ -87,40 +89,77 @@ func (c *changer) writeAll(ctx context.Context, tasks []*task) error {
 
 // checkAvailability covers the updates that the daemons start, and those that a freed pool goes on to.
 func (c *changer) checkAvailability(ctx context.Context) {
-	going := c.snapshot.NodesWhere(func(n mco.Node) bool { return slices.Contains(c.Disrupts, n.Name) })
-	freed := map[*mco.Pool]bool{}
-	for _, t := range c.tasks {
-		if pool := c.snapshot.PoolOf(t.node); t.clears && !t.resumed && pool != nil && !pool.Spec.Paused {
-			freed[pool] = true
-		}
-	}
-	following := c.snapshot.NodesWhere(func(n mco.Node) bool {
-		pool := c.snapshot.PoolOf(n)
-		return freed[pool] && n.Desired() != pool.Spec.Configuration.Name
-	})
+	first := slices.Clone(c.Disrupts)
+	following := mco.NodeNames(c.following(c.snapshot))
 	if len(following) > 0 {
-		c.Warnf("The operator then goes on to update %s in turn, which may drain and reboot them. Pause their pool first to hold that.", mco.ListNames(mco.NodeNames(following)))
+		c.Warnf("The operator then goes on to update %s in turn, which may drain and reboot them. Pause their pool first to hold that.", mco.ListNames(following))
 	}
-	for _, node := range following {
-		if slices.Contains(c.Disrupts, node.Name) {
-			continue
-		}
-		// The operator keeps to maxUnavailable by itself, but does not ask etcd.
-		if c.Disrupts = append(c.Disrupts, node.Name); node.ControlPlane() || slices.Contains(namesOf(c.tasks), node.Name) {
-			going = append(going, node)
+	for _, name := range following {
+		if !slices.Contains(first, name) {
+			c.Disrupts = append(c.Disrupts, name)
 		}
 	}
-	if len(c.Disrupts) == 0 && !c.Deletes {
-		return
-	} else if len(c.Disrupts) == 0 {
+	if len(c.Disrupts) > 0 {
+		c.Check("availability", c.admit(ctx, c.snapshot, first))
+	} else if c.Deletes {
 		c.Notef("No node drains or reboots.")
-		return
 	}
-	var problem error
-	for _, node := range going {
-		problem = cmp.Or(problem, c.cluster.Admit(ctx, c.snapshot, []mco.Node{node}))
+	c.checkReleased(ctx)
+	c.Recheck = func(ctx context.Context) error {
+		s, err := c.cluster.Snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		for _, node := range c.following(s) {
+			if !slices.Contains(c.Disrupts, node.Name) {
+				return fmt.Errorf("an update of %s has come to wait for this since the plan was made; run the command again", node.Name)
+			}
+		}
+		if c.Skips("availability") {
+			return nil
+		}
+		return c.admit(ctx, s, first)
 	}
-	c.Check("availability", problem)
+}
+
+// checkReleased refuses to let go an update that is known to fail.
+func (c *changer) checkReleased(ctx context.Context) {
+	byTarget := map[string][]mco.Node{}
+	for _, t := range c.tasks {
+		if t.update != nil {
+			byTarget[t.node.Desired()] = append(byTarget[t.node.Desired()], t.node)
+		}
+	}
+	for _, node := range c.following(c.snapshot) {
+		target := c.snapshot.PoolOf(node).Spec.Configuration.Name
+		byTarget[target] = append(byTarget[target], node)
+	}
+	if len(byTarget) > 0 {
+		c.CheckUpdates(ctx, c.snapshot, byTarget)
+	}
+}
+
+// following lists the nodes that the operator goes on to once the drift is gone.
+func (c *changer) following(s *mco.Snapshot) []mco.Node {
+	freed := map[string]bool{}
+	for _, t := range c.tasks {
+		freed[t.Name] = t.clears && !t.resumed
+	}
+	return s.HeldUpBy(s.NodesWhere(func(n mco.Node) bool { return freed[n.Name] })...)
+}
+
+// admit asks about each of the first nodes on its own, since they are released one at a time.
+func (c *changer) admit(ctx context.Context, s *mco.Snapshot, first []string) error {
+	following := c.following(s)
+	if len(first) == 0 && len(following) > 0 {
+		return c.cluster.AdmitUpdates(ctx, s, mco.Updates{InTurn: following})
+	}
+	for _, node := range s.NodesWhere(func(n mco.Node) bool { return slices.Contains(first, n.Name) }) {
+		if err := c.cluster.AdmitUpdates(ctx, s, mco.Updates{AtOnce: []mco.Node{node}, InTurn: following}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // unchanged holds a write to the plan, which rests on what the daemon was told to do.
@@ -246,11 +285,11 @@ func (c *changer) settle(ctx context.Context, t *task, node mco.Node, look bool)
 func (c *changer) abandon(ctx context.Context) string {
 	if c.cordoned != "" {
 		if err := cmp.Or(c.cluster.Writer().SetCordon(ctx, c.cordoned, false), c.unmark(ctx, c.cordoned)); err != nil {
-			return fmt.Sprintf("%[1]s may still be cordoned (%[2]v); run `oc adm uncordon %[1]s`", c.cordoned, err)
+			return fmt.Sprintf("%s may still be cordoned (%v); run %s", c.cordoned, err, c.Advice().Kube("adm uncordon {name}", c.cordoned))
 		}
 	}
 	if written := slices.DeleteFunc(slices.Clone(c.tasks), func(t *task) bool { return t.written.IsZero() }); len(written) > 0 {
-		return "The files were written on " + mco.ListNames(namesOf(written)) + ". Run the same command again for the rest, or `oc mco status -w` to watch"
+		return fmt.Sprintf("The files were written on %s. Run the same command again for the rest, or %s to watch", mco.ListNames(namesOf(written)), c.Advice().MCO("status -w"))
 	}
 	return "No node reported a write, and none is left cordoned. Run the same command to try again"
 }

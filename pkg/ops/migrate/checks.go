@@ -39,8 +39,9 @@ func (w *workflow) check(ctx context.Context, s *state) {
 			w.Warnf("The first drain would have to wait: %v.", err)
 		}
 	}
-	if from, to := machineapi.Zone(s.from.Unstructured), machineapi.Zone(s.to.Unstructured); from != to {
-		w.Warnf("The machines move from zone %q to %q, where pods cannot use their volumes.", from, to)
+	w.Check(mco.VolumesCheck, w.volumesProblem(ctx, s))
+	if from, to := s.zones(); from != to {
+		w.Notef("The machines move from zone %q to %q.", from, to)
 	}
 	var from, to machinev1.MachineSet
 	if errors.Join(runtime.DefaultUnstructuredConverter.FromUnstructured(s.from.Object, &from), runtime.DefaultUnstructuredConverter.FromUnstructured(s.to.Object, &to)) != nil {
@@ -58,6 +59,22 @@ func (w *workflow) check(ctx context.Context, s *state) {
 	if len(lost) > 0 {
 		w.Warnf("The new nodes lack the label %s, which pods may select.", mco.ListNames(lost))
 	}
+}
+
+func (s *state) zones() (from, to string) {
+	return machineapi.Zone(s.from.Unstructured), machineapi.Zone(s.to.Unstructured)
+}
+
+// volumesProblem judges all the old machines that may yet go, so that it does not stop halfway for what it could have known.
+func (w *workflow) volumesProblem(ctx context.Context, s *state) error {
+	from, to := s.zones()
+	deletion := mco.Deletion{OtherZone: from != to}
+	for _, m := range s.from.leaving(w.record.FromGoal) {
+		if m.joined() {
+			deletion.Nodes = append(deletion.Nodes, m.node)
+		}
+	}
+	return w.cluster.AdmitDeletion(ctx, s.Snapshot, deletion)
 }
 
 func (w *workflow) autoscalerProblem(ctx context.Context, s *state) error {
@@ -91,24 +108,29 @@ func (w *workflow) destinationProblem(ctx context.Context, s *state) error {
 	case err != nil:
 		return err
 	case s.pool == nil:
-		return fmt.Errorf("the nodes of machineset/%s would be in no pool, or in two; see `oc mco doctor`", w.To)
+		return fmt.Errorf("the nodes of machineset/%s would be in no pool, or in two; see %s", w.To, s.Advice.MCO("doctor"))
 	case s.to.replicas >= w.record.ToGoal:
 		// No machine is left to make, which is how an early way back gets past a stuck pool.
 		return nil
 	case secret == nil && w.cluster.Offline():
 		return fmt.Errorf("its user-data is %w", cluster.ErrNotCaptured)
 	case asked == "":
-		return fmt.Errorf("machineset/%s has no user-data that names a pool; run `oc mco pool user-data %s --machineset %[1]s --from-secret worker-user-data`", w.To, s.pool.Name)
+		return fmt.Errorf("machineset/%s has no user-data that names a pool; run %s", w.To,
+			s.Advice.MCO("pool user-data {name} --machineset {name} --from-secret worker-user-data", s.pool.Name, w.To))
 	case asked != s.pool.Name && (asked != mco.WorkerPool || s.pool.Spec.Paused):
-		return fmt.Errorf("machineset/%s boots from pool/%s, and its nodes join pool/%s; run `oc mco pool user-data %[3]s --machineset %[1]s`", w.To, asked, s.pool.Name)
+		return fmt.Errorf("machineset/%s boots from pool/%s, and its nodes join pool/%s; run %s", w.To, asked, s.pool.Name,
+			s.Advice.MCO("pool user-data {name} --machineset {name}", s.pool.Name, w.To))
 	case asked != s.pool.Name:
 		w.Warnf("New machines boot as workers and are then updated to pool/%s, which costs each a reboot.", s.pool.Name)
 	}
+	if err := machineapi.Distrust(s.Advice, secret, w.cluster.Now()); err != nil {
+		return err
+	}
 	switch served := mco.ServedConfig(s.pool); {
 	case s.Captured.Configs && !s.HasConfig(served):
-		return fmt.Errorf("pool/%s has no config to serve; see `oc mco doctor`", s.pool.Name)
+		return fmt.Errorf("pool/%s has no config to serve; see %s", s.pool.Name, s.Advice.MCO("doctor"))
 	case served != s.pool.Spec.Configuration.Name:
-		return fmt.Errorf("pool/%s still serves %s, and not its target; see `oc mco doctor pool/%[1]s`", s.pool.Name, served)
+		return fmt.Errorf("pool/%s still serves %s, and not its target; see %s", s.pool.Name, served, s.Advice.MCO("doctor pool/{name}", s.pool.Name))
 	}
 	return nil
 }
@@ -121,7 +143,8 @@ func movedNodes(s *state) error {
 		if !m.joined() {
 			continue
 		} else if pool := s.PoolOf(m.node); pool != nil && pool != usual && pool != s.pool && mco.Custom(pool) {
-			problems = append(problems, fmt.Errorf("%s is in pool/%s, and its replacement would not be; run `oc mco pool remove-node %[2]s %[1]s` once that pool can spare it", m.node.Name, pool.Name))
+			problems = append(problems, fmt.Errorf("%s is in pool/%s, and its replacement would not be; run %s once that pool can spare it",
+				m.node.Name, pool.Name, s.Advice.MCO("pool remove-node {name} {name}", pool.Name, m.node.Name)))
 		}
 	}
 	return errors.Join(problems...)

@@ -63,7 +63,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	}
 	options.Surge, options.JoinTimeout = max(options.Surge, 1), cmp.Or(options.JoinTimeout, DefaultJoinTimeout)
 	w := &workflow{Options: options, cluster: cluster.Of(target), said: map[string]string{}, waiting: map[string]time.Time{}}
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Migrate from machineset/"+options.From+" to machineset/"+options.To, "availability", "gitops", "moved-nodes"); err != nil {
+	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Migrate from machineset/"+options.From+" to machineset/"+options.To, "availability", "gitops", "moved-nodes", mco.VolumesCheck); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {
@@ -96,7 +96,7 @@ func (w *workflow) build(ctx context.Context) error {
 	w.check(ctx, s)
 	w.Notef("machineset/%s goes from %s to %d, and machineset/%s from %d to %d, with at most %d extra at a time.",
 		w.From, mco.Count(s.from.replicas, "replica"), w.record.FromGoal, w.To, s.to.replicas, w.record.ToGoal, w.Surge)
-	w.Warnf("All that is on the old machines' disks is lost, local volumes too. Drains delete unmanaged pods and emptyDir data.")
+	w.Warnf("All that is on the old machines' disks is lost. Drains delete unmanaged pods and emptyDir data.")
 	w.Deletes, w.StepsKeepTime, w.Abandon = true, true, w.abandon
 	w.Locks = []string{"machineset-" + w.From, "machineset-" + w.To}
 	for _, m := range s.from.standing() {
@@ -106,8 +106,8 @@ func (w *workflow) build(ctx context.Context) error {
 	}
 	w.Add(plan.Step{Description: "Record the migration", Do: w.begin}, plan.RecordPermissions)
 	w.Add(plan.Step{
-		Description: fmt.Sprintf("Add machines, and for each whose node is Done in pool/%s, drain and remove an old one", w.result.Pool), Do: w.replace,
-		Rehearse: func(ctx context.Context) error { return w.scale(ctx, w.cluster.DryRunWriter(), s.to, s.to.replicas+1) },
+		Description: fmt.Sprintf("Add machines, and for each whose node is Done in pool/%s, drain and remove an old one", w.result.Pool), Do: w.replace, Repeats: true,
+		Rehearse: w.rehearse,
 	}, cluster.DrainPermissions, cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "watch"),
 		cluster.MachineSets.Permissions(cluster.MachineNamespace, "patch", "list", "watch"), cluster.Machines.Permissions(cluster.MachineNamespace, "patch", "watch"))
 	w.Add(plan.Step{Description: "Delete the record", Do: w.store(w.From, w.To).Delete})

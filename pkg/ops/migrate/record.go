@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
@@ -41,8 +42,8 @@ func (w *workflow) store(from, to string) plan.Record[record] {
 	return plan.Record[record]{Cluster: w.cluster, Kind: recordKind, Subject: from + ".to." + to}
 }
 
-func (w *workflow) forget(r record) string {
-	return fmt.Sprintf("`oc delete configmap -n %s %s`", cluster.OwnNamespace, w.store(r.From, r.To).Watched().Name)
+func (w *workflow) forget(r record) advice.Command {
+	return w.cluster.Advice.Kube("delete configmap -n {name} {name}", cluster.OwnNamespace, w.store(r.From, r.To).Watched().Name)
 }
 
 func (w *workflow) checkReplicas(r record, s *state, from, to int) error {

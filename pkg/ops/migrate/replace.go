@@ -122,9 +122,10 @@ func (w *workflow) watchNewMachines(s *state) error {
 		case m.failed():
 			return fmt.Errorf("%s has failed: %s; mend the MachineSet, and delete that machine to get another", name, ptr.Deref(m.Status.ErrorMessage, "it gives no reason"))
 		case late && !m.joined():
-			return fmt.Errorf("%s has not joined within %s; see `oc mco doctor`, `oc get csr` and its console", name, w.JoinTimeout)
+			return fmt.Errorf("%s has not joined within %s; see %s, %s and its console", name, w.JoinTimeout, s.Advice.MCO("doctor"), s.Advice.Kube("get csr"))
 		case late:
-			return fmt.Errorf("%s is not ready within %s: %s; see `oc mco doctor node/%s`, or delete that machine to get another", name, w.JoinTimeout, lack, m.node.Name)
+			return fmt.Errorf("%s is not ready within %s: %s; see %s, or delete that machine to get another",
+				name, w.JoinTimeout, lack, s.Advice.MCO("doctor node/{name}", m.node.Name))
 		}
 	}
 	return nil
@@ -132,6 +133,9 @@ func (w *workflow) watchNewMachines(s *state) error {
 
 func (w *workflow) retire(ctx context.Context, s *state, m machine) (obstacle string, err error) {
 	mark := m.Annotations[deleteKeys[0]]
+	if err := w.recheckVolumes(ctx, s); err != nil {
+		return "", err
+	}
 	if m.joined() && !w.Skips("availability") {
 		if err := w.cluster.Admit(ctx, s.Snapshot, []mco.Node{m.node}); err != nil {
 			w.say("machine/"+m.Name, "waits its turn: "+err.Error())
@@ -156,6 +160,9 @@ func (w *workflow) retire(ctx context.Context, s *state, m machine) (obstacle st
 	} else if !w.record.fits(s.from.replicas-1, s.to.replicas) || !w.hasRoom(s) || len(s.from.standing()) != s.from.replicas || s.from.replicas == 0 || s.next().Name != m.Name {
 		return "the machines have changed during a drain", w.spare(ctx, s.from)
 	}
+	if err := w.recheckVolumes(ctx, s); err != nil {
+		return "", err
+	}
 	w.Report(fmt.Sprintf("scaling machineset/%s to %d, which removes machine/%s", w.From, s.from.replicas-1, m.Name))
 	if err = w.scale(ctx, w.cluster.Writer(), s.from, s.from.replicas-1); err == nil {
 		w.result.Retired = append(w.result.Retired, m.Name)
@@ -163,8 +170,30 @@ func (w *workflow) retire(ctx context.Context, s *state, m machine) (obstacle st
 	return "", err
 }
 
+// recheckVolumes is for a claim that was bound since the plan was made, as by a pod that an earlier drain moved here.
+func (w *workflow) recheckVolumes(ctx context.Context, s *state) error {
+	if w.Skips(mco.VolumesCheck) {
+		return nil
+	}
+	return w.volumesProblem(ctx, s)
+}
+
 func (*workflow) scale(ctx context.Context, writer cluster.Writer, s set, replicas int) error {
 	return writer.Patch(ctx, cluster.MachineSets, s, cluster.Fields{"spec": cluster.Fields{"replicas": replicas}})
+}
+
+// rehearse covers both kinds, since a managed cluster may allow the one and deny the other.
+func (w *workflow) rehearse(ctx context.Context) error {
+	s, err := w.read(ctx)
+	if err != nil {
+		return err
+	}
+	writer, old := w.cluster.DryRunWriter(), s.from.standing()
+	if err := w.scale(ctx, writer, s.to, s.to.replicas+1); err != nil || len(old) == 0 {
+		return err
+	}
+	mark := cluster.Fields{deleteKeys[0]: cluster.FieldManager}
+	return writer.Patch(ctx, cluster.Machines, old[0], cluster.Fields{"metadata": cluster.Fields{"annotations": mark}})
 }
 
 // mark removes the annotations for "".

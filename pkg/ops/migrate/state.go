@@ -108,13 +108,18 @@ func (s *state) ready() int {
 }
 
 // next picks what the MachineSet would delete first, so that it deletes the one that was drained.
-func (s *state) next() machine {
+func (s *state) next() machine { return s.from.leaving(0)[0] }
+
+// leaving lists the machines that go for the set to shrink to some replicas, in the order of next.
+func (s set) leaving(replicas int) []machine {
 	rank := func(m machine) int {
 		return slices.Index([]bool{m.failed(), m.Annotations[deleteKeys[0]] != "" || m.Annotations[deleteKeys[1]] != "", !m.joined(), m.joined() && !m.node.Serving(), m.joined() && m.node.Degraded(), true}, true)
 	}
-	return slices.MinFunc(s.from.standing(), func(a, b machine) int {
+	machines := s.standing()
+	slices.SortFunc(machines, func(a, b machine) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
+	return machines[:max(len(machines)-replicas, 0)]
 }
 
 // tiesFrom is near the age at which the policy Oldest ranks a Machine as high as an annotated one.

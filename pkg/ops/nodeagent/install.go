@@ -84,9 +84,10 @@ func installRequest(ctx context.Context, f *fleet, i int) (ondisk.Request, error
 	switch node := f.nodes[i]; {
 	case err != nil:
 	case !node.Alive() || !node.Done() || node.Updating() || ondisk.Degrading(differences):
-		err = errors.New("it is not Ready, Done and free of drift, so its config is not known to be a healthy one; see `oc mco doctor --nodes node/" + node.Name + "`")
+		err = fmt.Errorf("it is not Ready, Done and free of drift, so its config is not known to be a healthy one; see %s",
+			f.cluster.Advice.MCO("doctor --nodes node/{name}", node.Name))
 	case config == nil || !config.HoldsContentOf(config.Name):
-		err = fmt.Errorf("%s is missing or was edited; see `oc mco doctor`", node.Current())
+		err = fmt.Errorf("%s is missing or was edited; see %s", node.Current(), f.cluster.Advice.MCO("doctor"))
 	case node.Layered():
 		err = errors.New("it boots a layered image, which openshift-node-reset cannot put back")
 	}

@@ -53,7 +53,14 @@ func Status(ctx context.Context, target *ops.Cluster, options Options) (*Report,
 		return nil, err
 	}
 	defer f.access.Close(ctx)
-	f.access.Each(f.nodes, func(i int, _ mco.Node) { _, _ = f.read(ctx, i, host.Query{}) })
+	f.access.Each(f.nodes, func(i int, node mco.Node) {
+		if _, err := f.read(ctx, i, host.Query{}); err != nil || f.states[i].State != Installed {
+			return
+		}
+		if err := f.access.HaveAgent(node); err != nil {
+			f.states[i].State, f.states[i].Error = "", "there is no agent to compare the installed one with: "+err.Error()
+		}
+	})
 	return &Report{f.states}, ctx.Err()
 }
 
@@ -86,12 +93,18 @@ func (f *fleet) read(ctx context.Context, i int, query host.Query) (*host.Readin
 	node, state := f.nodes[i], &f.states[i]
 	*state = Node{Name: node.Name, Reasons: []string{}}
 	query.AddInstall()
+	query.Contents = append(query.Contents, ondisk.HealthyConfigPath)
 	reading, err := f.access.Inspect(ctx, node, query)
 	if err != nil {
 		state.Error = err.Error()
 		return nil, err
 	}
 	found, reasons := f.access.InstallOn(node, reading)
+	if data, held := reading.Contents[ondisk.HealthyConfigPath]; held {
+		if config, err := ondisk.ParseRendered(data); err != nil || !config.Intact {
+			found, reasons = Outdated, append(reasons, "its copy of the config is damaged")
+		}
+	}
 	state.State, state.Config, state.Reasons = found, reading.ConfigNames[ondisk.HealthyConfigPath], append(state.Reasons, reasons...)
 	return reading, nil
 }

@@ -2,11 +2,9 @@ package poolcreate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -45,7 +43,8 @@ func (w *workflow) planSets(ctx context.Context, sets []*unstructured.Unstructur
 		if err != nil {
 			return err
 		} else if source == nil {
-			return fmt.Errorf("the user-data secret of machineset/%s was not found; offline, add `oc get secrets -n %s -o yaml`", set.GetName(), cluster.MachineNamespace)
+			return fmt.Errorf("the user-data secret of machineset/%s was not found; offline, add the output of %s",
+				set.GetName(), w.Advice().Kube("get secrets -n {name} -o yaml", cluster.MachineNamespace))
 		}
 		key := source.Namespace + "/" + source.Name
 		if copies[key] == "" {
@@ -74,7 +73,11 @@ func (w *workflow) planSecret(ctx context.Context, source *corev1.Secret, name s
 	if err != nil {
 		return fmt.Errorf("secret %s/%s cannot be copied: %w", source.Namespace, source.Name, err)
 	}
-	w.result.UserData, w.Warnings = pointer.Bytes(), append(w.Warnings, machineapi.TrustWarnings(source.Namespace, pointer, time.Now())...)
+	w.result.UserData, w.Warnings = pointer.Bytes(), append(w.Warnings, machineapi.TrustWarnings(w.Advice(), source.Namespace, pointer, w.cluster.Now())...)
+	// A copy that nothing boots from yet gets the new CA with every other secret.
+	if err := machineapi.Distrust(w.Advice(), source, w.cluster.Now()); err != nil && w.Replicas > 0 {
+		w.Check("user-data", err)
+	}
 	if source.Annotations[machineapi.IncludedKey] != "" {
 		w.Warnf("What --include added to secret/%s is left out.", source.Name)
 	}
@@ -120,7 +123,7 @@ func (w *workflow) planSet(ctx context.Context, source *unstructured.Unstructure
 
 // planPointer is for machines that no MachineSet makes.
 func (w *workflow) planPointer(ctx context.Context, infrastructure *configv1.Infrastructure) error {
-	w.Notef("Machines that boot from the pointer config need the label %s, which `oc mco pool add-node` sets.", mco.RoleLabel(w.Pool))
+	w.Notef("Machines that boot from the pointer config need the label %s, which %s sets.", mco.RoleLabel(w.Pool), w.Advice().MCO("pool add-node {name} NODE", w.Pool))
 	for _, name := range machineapi.WorkerSecrets {
 		if source, err := w.cluster.UserData(ctx, cluster.MachineNamespace, name); err != nil {
 			return err
@@ -130,7 +133,8 @@ func (w *workflow) planPointer(ctx context.Context, infrastructure *configv1.Inf
 	}
 	server, authority := w.configServer(ctx, infrastructure)
 	if server == "" || len(authority) == 0 {
-		return errors.New("there is no worker user-data to copy, nor an Infrastructure and a ControllerConfig to make it from; offline, add `oc get infrastructure,controllerconfig -o yaml`")
+		return fmt.Errorf("there is no worker user-data to copy, nor an Infrastructure and a ControllerConfig to make it from; offline, add the output of %s",
+			w.Advice().Kube("get infrastructure,controllerconfig -o yaml"))
 	}
 	pointer, err := ignition.NewPointer("https://"+net.JoinHostPort(server, "22623")+"/config/"+w.Pool, authority)
 	if err == nil {

@@ -46,7 +46,7 @@ func (w *workflow) newPool() *mco.Pool {
 
 func (w *workflow) readConfigs(sets []*unstructured.Unstructured) (change *proposal.Change, err error) {
 	if change = (&proposal.Change{Proposal: forecast.Proposal{Configs: map[string]forecast.Proposed{}}}); len(w.Files) > 0 {
-		if change, err = proposal.Read(w.Files, w.Stdin, nil); err != nil {
+		if change, err = proposal.Read(w.cluster.Advice, w.Files, w.Stdin, nil); err != nil {
 			return nil, err
 		} else if len(change.Pools)+len(change.Skipped)+len(change.Others) > 0 {
 			return nil, errors.New("-f takes MachineConfigs alone; apply the rest once the pool exists")
@@ -110,7 +110,7 @@ func (w *workflow) planPool(ctx context.Context, sets []*unstructured.Unstructur
 		if err != nil {
 			return err
 		} else if created && exists {
-			return fmt.Errorf("pool/%s exists, so machineconfig/%s would be a change to it; use `oc mco rollout start -f`, or pick another name", w.Pool, name)
+			return fmt.Errorf("pool/%s exists, so machineconfig/%s would be a change to it; use %s, or pick another name", w.Pool, name, w.Advice().MCO("rollout start -f FILE"))
 		}
 	}
 	// The typed pool would print its empty status and configuration.
@@ -129,12 +129,13 @@ func (w *workflow) planPool(ctx context.Context, sets []*unstructured.Unstructur
 
 func (w *workflow) checkOutlook(outlook *proposal.Outlook, change *proposal.Change, exists bool) {
 	var invalid, others error
+	var failures, credentials []forecast.Warning
 	for _, pool := range outlook.Pools {
 		switch reasons := strings.Join(pool.Reasons, "; "); {
 		case pool.Name == w.Pool && pool.Verdict == forecast.Invalid:
 			invalid = errors.New(reasons)
 		case pool.Name == w.Pool:
-			w.result.Config = pool.Rendered
+			w.result.Config, failures, credentials = pool.Rendered, pool.Failures, pool.BadCredentials
 		case slices.ContainsFunc(w.sources, func(name string) bool {
 			return mco.Selects(w.snapshot.Pool(pool.Name).Spec.MachineConfigSelector, change.Configs[name].Labels)
 		}):
@@ -143,12 +144,16 @@ func (w *workflow) checkOutlook(outlook *proposal.Outlook, change *proposal.Chan
 	}
 	labelled := w.snapshot.NodesWhere(func(n mco.Node) bool { return labels.Set(n.Labels).Has(mco.RoleLabel(w.Pool)) })
 	if len(labelled) > 0 && !exists {
-		others = errors.Join(others, fmt.Errorf("%s would move into the pool at once, by the label %s; remove that, and use `oc mco pool add-node` afterwards", mco.ListNames(mco.NodeNames(labelled)), mco.RoleLabel(w.Pool)))
+		others = errors.Join(others, fmt.Errorf("%s would move into the pool at once, by the label %s; remove that, and use the pool add-node command afterwards",
+			mco.ListNames(mco.NodeNames(labelled)), mco.RoleLabel(w.Pool)))
 	}
 	w.Check("renders", invalid)
 	w.Check("nothing-else-changes", others)
+	w.CheckConfigs(failures, credentials)
 	for _, warning := range outlook.Warnings {
-		w.Warnf("%s.", warning.Message)
+		if !slices.Contains(failures, warning) && !slices.Contains(credentials, warning) {
+			w.Warnf("%s.", warning.Message)
+		}
 	}
 	if w.InstanceStorage != "" {
 		w.checkStorage(change.Pools[0], append(slices.Collect(maps.Values(outlook.Present.Bodies)), configsOf(change)...))
@@ -199,7 +204,7 @@ func (w *workflow) awaitRender(ctx context.Context) error {
 			!slices.ContainsFunc(w.sources, func(name string) bool { return !mco.Lists(pool.Spec.Configuration.Source, name) }), nil
 	})
 	if errors.Is(err, cluster.ErrOverdue) {
-		return fmt.Errorf("after %s, pool/%s does not serve its configs: %s; see `oc mco doctor pool/%[2]s`", renderTimeout, w.Pool, failure)
+		return fmt.Errorf("after %s, pool/%s does not serve its configs: %s; see %s", renderTimeout, w.Pool, failure, w.Advice().MCO("doctor pool/{name}", w.Pool))
 	}
 	return err
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
-const byMigration = "replace its machine with `oc mco pool migrate`"
+const byMigration = "replace its machine with the pool migrate command"
 
 var moveChecks = []string{"destination", "node-health", "reconcilable", "instance-storage", "not-layered", "gitops"}
 
@@ -24,16 +24,19 @@ func (w *workflow) checkMoves(ctx context.Context, moves []move) error {
 	if len(moves) == 0 {
 		return nil
 	}
-	layered, err := w.cluster.LayeredPools(ctx)
-	if err != nil && !cluster.Absent(err) {
-		return err
+	layered, unread := w.cluster.LayeredPools(ctx)
+	if unread != nil && !errors.Is(unread, cluster.ErrNotCaptured) {
+		return unread
 	}
 	problems := map[string]*plan.Alike{}
 	for _, check := range moveChecks {
 		problems[check] = &plan.Alike{}
 	}
 	var effects plan.Alike
+	byTarget := map[string][]mco.Node{}
 	for _, m := range moves {
+		target := m.to.Spec.Configuration.Name
+		byTarget[target] = append(byTarget[target], m.node)
 		found, err := w.problemsOf(ctx, m, layered)
 		if err != nil {
 			return err
@@ -50,13 +53,47 @@ func (w *workflow) checkMoves(ctx context.Context, moves []move) error {
 		var problem error
 		if lines := problems[check].Lines(); len(lines) > 0 {
 			problem = errors.New(strings.Join(lines, "\n"))
+		} else if check == "not-layered" {
+			problem = unread
 		}
 		w.Check(check, problem)
 	}
+	w.checkBudgets(ctx)
+	w.CheckUpdates(ctx, w.snapshot, byTarget)
 	if first := moves[0]; first.relabels() && slices.Contains(w.Disrupts, first.node.Name) {
 		w.Check("availability", w.cluster.Admit(ctx, w.snapshot, []mco.Node{first.node}))
 	}
 	return nil
+}
+
+// checkBudgets stands in for a drain where nobody would make one: the daemon skips it, and the operator would not move a node that we had cordoned.
+func (w *workflow) checkBudgets(ctx context.Context) {
+	var undrained []string
+	for _, node := range w.result.Nodes {
+		if node.Reboot && !node.Drain {
+			undrained = append(undrained, node.Name)
+		}
+	}
+	if len(undrained) > 0 {
+		w.Check("drain", w.budgetProblem(ctx, undrained))
+	}
+}
+
+func (w *workflow) budgetProblem(ctx context.Context, nodes []string) error {
+	pods, podsErr := w.cluster.PodsOn(ctx, nodes)
+	budgets, err := cluster.List[mco.Budget](ctx, w.cluster, cluster.Budgets, "")
+	if err = errors.Join(podsErr, err); err != nil {
+		return err
+	}
+	var problems []error
+	for _, node := range nodes {
+		for _, pod := range pods[node] {
+			if obstacle, blocks := mco.ObstacleTo(pod, budgets, w.cluster.Now()); blocks && len(obstacle.Budgets) > 0 && mco.Drained(pod) {
+				problems = append(problems, fmt.Errorf("the daemon drains no node of a cluster with one master, so %s would reboot although %s; move that pod first", node, obstacle))
+			}
+		}
+	}
+	return errors.Join(problems...)
 }
 
 func (w *workflow) problemsOf(ctx context.Context, m move, layered []string) (map[string]error, error) {
@@ -70,14 +107,15 @@ func (w *workflow) problemsOf(ctx context.Context, m move, layered []string) (ma
 	stuck := slices.DeleteFunc(w.snapshot.Members(m.to), func(n mco.Node) bool { return n.Name == m.node.Name || n.InMotion() || (n.Serving() && n.Done()) })
 	switch {
 	case m.to.Spec.Paused:
-		problems["destination"] = fmt.Errorf("pool/%s is paused, so it would not update the node; see `oc mco pool unpause %[1]s --dry-run`", m.to.Name)
+		problems["destination"] = fmt.Errorf("pool/%s is paused, so it would not update the node; see %s", m.to.Name, w.Advice().MCO("pool unpause {name} --dry-run", m.to.Name))
 	case next == nil || old == nil:
-		problems["destination"] = fmt.Errorf("the node's config or that of pool/%s is missing; see `oc mco doctor`", m.to.Name)
+		problems["destination"] = fmt.Errorf("the node's config or that of pool/%s is missing; see %s", m.to.Name, w.Advice().MCO("doctor"))
 	case len(stuck) >= mco.MaxUnavailable(m.to, len(w.snapshot.Members(m.to))+1):
-		problems["destination"] = fmt.Errorf("pool/%s can update no node while %s is out; see `oc mco doctor pool/%[1]s`", m.to.Name, mco.ListNames(mco.NodeNames(stuck)))
+		problems["destination"] = fmt.Errorf("pool/%s can update no node while %s is out; see %s",
+			m.to.Name, mco.ListNames(mco.NodeNames(stuck)), w.Advice().MCO("doctor pool/{name}", m.to.Name))
 	}
 	if m.relabels() && (!m.node.Serving() || !m.node.Done()) && mco.RenderedFor(m.node.Current()) != m.to.Name {
-		problems["node-health"] = errors.New("it is not Ready, Done and uncordoned, so the operator would not move it; see `oc mco doctor`")
+		problems["node-health"] = fmt.Errorf("it is not Ready, Done and uncordoned, so the operator would not move it; see %s", w.Advice().MCO("doctor"))
 	}
 	if m.node.Layered() || slices.Contains(layered, m.to.Name) {
 		problems["not-layered"] = errors.New("it or its new pool uses image layering, so what it would go through cannot be foreseen; relabel it by hand")
@@ -106,12 +144,14 @@ func (w *workflow) foresee(ctx context.Context, m move) string {
 	outcome := Node{Name: m.node.Name, From: mco.RenderedFor(m.node.Current()), To: m.to.Name, Config: m.to.Spec.Configuration.Name}
 	effect := "no drain or reboot"
 	switch disruption, err := w.cluster.Disruption(ctx, m.node.Current(), outcome.Config); {
+	case m.node.SingleReplica() && (err != nil || disruption.Reboot):
+		effect, outcome.Reboot = "a reboot and no drain", true
 	case err != nil || disruption.Reboot:
 		effect, outcome.Drain, outcome.Reboot = "a drain and a reboot", true, true
-	case disruption.Drain:
+	case disruption.Drain && !m.node.SingleReplica():
 		effect, outcome.Drain = "a drain and no reboot", true
 	}
-	if outcome.Drain {
+	if outcome.Drain || outcome.Reboot {
 		w.Disrupts = append(w.Disrupts, m.node.Name)
 	}
 	if effect = "goes to " + outcome.Config + ", with " + effect + "."; m.machine != nil {

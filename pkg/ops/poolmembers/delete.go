@@ -41,7 +41,7 @@ func (w *workflow) planDelete(ctx context.Context) error {
 		objects = append([]doomed{{cluster.Pools, "", w.Pool}}, objects...)
 		var held error
 		if revision := w.pool.Annotations[mco.RolloutKey]; revision != "" {
-			held = fmt.Errorf("revision %s is unfinished here; see `oc mco rollout status pool/%s`", revision, w.Pool)
+			held = fmt.Errorf("revision %s is unfinished here; see %s", revision, w.Advice().MCO("rollout status pool/{name}", w.Pool))
 		}
 		w.Check("rollout", held)
 		nodes := w.snapshot.NodesWhere(func(n mco.Node) bool { return w.snapshot.PoolOf(n) == w.pool || w.names(n) })
@@ -94,10 +94,12 @@ func (w *workflow) madeForPool(ctx context.Context) (objects []doomed, err error
 		}
 	}
 	if len(kept) > 0 {
-		w.Notef("These MachineConfigs were not made by `pool create`, and stay: %s.", mco.ListNames(kept))
+		w.Notef("These MachineConfigs were not made by the pool create command, and stay: %s.", mco.ListNames(kept))
 	}
 	secrets, err := cluster.List[corev1.Secret](ctx, w.cluster, cluster.Secrets, cluster.MachineNamespace)
-	if err != nil && !cluster.Absent(err) {
+	if errors.Is(err, cluster.ErrNotCaptured) {
+		w.Notef("The offline files hold no Secrets, so any user-data that was made for the pool is missing from this plan.")
+	} else if err != nil {
 		return nil, err
 	}
 	for _, secret := range secrets {
@@ -116,11 +118,12 @@ func (w *workflow) bootingSets(ctx context.Context) error {
 	}
 	for _, set := range sets {
 		secret, readErr := w.cluster.UserDataOf(ctx, set)
-		if err = errors.Join(err, readErr); set.GetDeletionTimestamp() != nil {
+		if err = errors.Join(err, readErr); set.GetDeletionTimestamp() != nil || machineapi.Windows(set) {
 			continue
 		}
 		if machineapi.PoolAskedFor(secret) == w.Pool || (w.pool != nil && mco.Selects(w.pool.Spec.NodeSelector, machineapi.NodeLabels(set))) {
-			err = errors.Join(err, fmt.Errorf("machineset/%s still boots into the pool; empty it with `oc mco pool migrate`, then run `oc delete machineset.machine.openshift.io -n %s %[1]s`", set.GetName(), cluster.MachineNamespace))
+			err = errors.Join(err, fmt.Errorf("machineset/%s still boots into the pool; empty it with the pool migrate command, then run %s",
+				set.GetName(), w.Advice().Kube("delete machineset.machine.openshift.io -n {name} {name}", cluster.MachineNamespace, set.GetName())))
 		}
 	}
 	return err

@@ -45,7 +45,7 @@ func (w *workflow) joining(node mco.Node) (move, error) {
 	}
 	for _, other := range w.snapshot.Pools {
 		if other != w.pool && mco.Custom(other) && mco.Selects(other.Spec.NodeSelector, labels.Merge(node.Labels, m.add)) {
-			return m, fmt.Errorf("%s would have a second custom role, and so no pool; run `oc mco pool remove-node %s %[1]s` first", node.Name, other.Name)
+			return m, fmt.Errorf("%s would have a second custom role, and so no pool; run %s first", node.Name, w.Advice().MCO("pool remove-node {name} {name}", other.Name, node.Name))
 		}
 	}
 	return m, nil
@@ -84,6 +84,9 @@ func (w *workflow) planMoves(ctx context.Context, nodes []mco.Node, relabel func
 	}
 	var moves []move
 	for _, node := range nodes {
+		if node.Windows() {
+			return fmt.Errorf("nothing was changed: %w", mco.RefuseWindows("node/"+node.Name))
+		}
 		m, err := relabel(node)
 		if err != nil {
 			return fmt.Errorf("nothing was changed: %w", err)
@@ -183,12 +186,12 @@ func (w *workflow) await(ctx context.Context, m move) error {
 		if !node.Degraded() || node.Updating() {
 			fine = time.Now()
 		} else if time.Since(fine) > degradedPatience {
-			return false, fmt.Errorf("%s is Degraded: %s; see `oc mco doctor node/%[1]s`", node.Name, node.Reason())
+			return false, fmt.Errorf("%s is Degraded: %s; see %s", node.Name, node.Reason(), w.Advice().MCO("doctor node/{name}", node.Name))
 		}
 		return m.arrived(node), nil
 	})
 	if ctx.Err() == context.DeadlineExceeded {
-		return fmt.Errorf("%s is still %s; see `oc mco doctor node/%[1]s`", m.node.Name, phase)
+		return fmt.Errorf("%s is still %s; see %s", m.node.Name, phase, w.Advice().MCO("doctor node/{name}", m.node.Name))
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package poolmembers
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -67,16 +66,17 @@ func Delete(ctx context.Context, target *ops.Cluster, options Options) (*Result,
 
 func run(ctx context.Context, target *ops.Cluster, options Options, title string, build func(*workflow) error) (_ *Result, err error) {
 	if options.Pool == mco.WorkerPool || options.Pool == mco.MasterPool || options.Pool == mco.ArbiterPool {
-		return nil, fmt.Errorf("pool/%s is one of the cluster's own; name a custom pool, which `remove-node` takes a node back to worker from", options.Pool)
+		return nil, fmt.Errorf("pool/%s is one of the cluster's own; name a custom pool, which the remove-node command takes a node back to worker from", options.Pool)
 	}
 	w := &workflow{Options: options, cluster: cluster.Of(target), result: Result{Nodes: []Node{}, Deleted: []string{}, Backups: []string{}}}
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, title+options.Pool, "availability", "gitops", "node-health", "instance-storage"); err != nil {
+	skippable := append([]string{"availability", "gitops", "node-health", "instance-storage", "drain"}, plan.ConfigChecks...)
+	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, title+options.Pool, skippable...); err != nil {
 		return nil, err
 	}
 	if w.snapshot, err = w.cluster.Snapshot(ctx); err != nil {
 		return nil, err
 	} else if !w.snapshot.Captured.Nodes || !w.snapshot.Captured.Configs {
-		return nil, errors.New("this needs nodes, pools and configs; add the output of `oc get nodes,mcp,mc -o yaml`")
+		return nil, fmt.Errorf("this needs nodes, pools and configs; add the output of %s", w.Advice().Kube("get nodes,mcp,mc -o yaml"))
 	}
 	w.pool, w.StepsKeepTime, w.Locks = w.snapshot.Pool(options.Pool), true, []string{plan.PoolLock(options.Pool)}
 	w.receipt = plan.Receipt[bool]{Cluster: w.cluster, Command: w.Title}

@@ -40,8 +40,12 @@ type job struct {
 
 // Run does not wait for the updates that it sets off.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, err error) {
-	j, verb := job{cluster: cluster.Of(target)}, map[bool]string{true: "Pause", false: "Unpause"}[options.Paused]
-	if j.Plan, err = plan.New(j.cluster, options.ChangeOptions, verb+" pool/"+options.Pool, "gitops", "upgrade", "rollout", "availability"); err != nil {
+	j, title := job{cluster: cluster.Of(target)}, "Unpause pool/"+options.Pool
+	if options.Paused {
+		title = "Pause pool/" + options.Pool
+	}
+	skippable := append([]string{"gitops", "upgrade", "rollout", "availability"}, plan.ConfigChecks...)
+	if j.Plan, err = plan.New(j.cluster, options.ChangeOptions, title, skippable...); err != nil {
 		return nil, err
 	}
 	if j.snapshot, err = j.cluster.Snapshot(ctx); err != nil {
@@ -94,48 +98,86 @@ func (j job) checkPause(ctx context.Context) {
 }
 
 func (j job) checkUnpause(ctx context.Context) ([]string, error) {
+	if !j.snapshot.Captured.Nodes {
+		return nil, fmt.Errorf("what an unpause sets off depends on the nodes; add the output of %s", j.Advice().Kube("get nodes,mcp,mc -o yaml"))
+	}
 	var held error
 	if revision := j.pool.Annotations[mco.RolloutKey]; revision != "" {
-		held = fmt.Errorf("revision %s paused it and has not finished, so the operator would take that change to the other nodes, without gates; see `oc mco rollout status pool/%s`", revision, j.pool.Name)
+		held = fmt.Errorf("revision %s paused it and has not finished, so the operator would take that change to the other nodes, without gates; see %s",
+			revision, j.Advice().MCO("rollout status pool/{name}", j.pool.Name))
 	}
 	j.Check("rollout", held)
-	members, target := j.snapshot.Members(j.pool), j.pool.Spec.Configuration.Name
-	behind := slices.DeleteFunc(slices.Clone(members), func(n mco.Node) bool { return n.Desired() == target })
+	behind := j.snapshot.Behind(j.pool)
+	j.Recheck = func(ctx context.Context) error { return j.recheck(ctx, mco.NodeNames(behind)) }
 	if len(behind) == 0 {
 		j.Notef("No node is waiting, so this sets nothing off.")
 		return []string{}, nil
 	}
 	j.Deletes = true
-	j.Notef("The operator then updates %s to %s, %d at a time; `oc mco diff pool/%s` shows what they get.",
-		mco.Count(len(behind), "node"), target, mco.MaxUnavailable(j.pool, len(members)), j.pool.Name)
+	j.Notef("The operator then updates %s to %s, %d at a time; %s shows what they get.", mco.Count(len(behind), "node"), j.pool.Spec.Configuration.Name,
+		mco.MaxUnavailable(j.pool, len(j.snapshot.Members(j.pool))), j.Advice().MCO("diff pool/{name}", j.pool.Name))
 	var effects plan.Alike
+	byTarget := map[string][]mco.Node{}
 	for _, node := range behind {
-		effect, drains, err := j.effectOn(ctx, node)
+		target := j.snapshot.PoolOf(node).Spec.Configuration.Name
+		byTarget[target] = append(byTarget[target], node)
+		effect, disrupts, err := j.effectOn(ctx, node, target)
 		if err != nil {
 			return nil, err
 		}
-		if effects.Add(node.Name, effect); drains {
+		if effects.Add(node.Name, effect); disrupts {
 			j.Disrupts = append(j.Disrupts, node.Name)
 		}
 	}
 	j.Warnings = append(j.Warnings, effects.Lines()...)
-	// The operator keeps to maxUnavailable by itself, but does not ask etcd.
-	if i := slices.IndexFunc(behind, func(n mco.Node) bool { return n.ControlPlane() && slices.Contains(j.Disrupts, n.Name) }); i >= 0 {
-		j.Check("availability", j.cluster.Admit(ctx, j.snapshot, behind[i:i+1]))
+	if j.pool.Annotations[mco.RolloutKey] == "" && len(j.Disrupts) > 0 && behind[0].SingleReplica() && !behind[0].ControlPlane() {
+		j.Notef("To drain each node first, run %s instead.", j.Advice().MCO("rollout start pool/{name}", j.pool.Name))
 	}
+	j.CheckUpdates(ctx, j.snapshot, byTarget)
+	j.Check("availability", j.admit(ctx, j.snapshot))
 	return mco.NodeNames(behind), nil
 }
 
-func (j job) effectOn(ctx context.Context, node mco.Node) (effect string, drains bool, err error) {
-	disruption, err := j.cluster.Disruption(ctx, node.Current(), j.pool.Spec.Configuration.Name)
+// admit leaves out the nodes that need no drain or reboot.
+func (j job) admit(ctx context.Context, s *mco.Snapshot) error {
+	return j.cluster.AdmitUpdates(ctx, s, mco.Updates{InTurn: s.NodesWhere(func(n mco.Node) bool { return slices.Contains(j.Disrupts, n.Name) })})
+}
+
+// recheck comes after the confirmation, which may have taken long.
+func (j job) recheck(ctx context.Context, planned []string) error {
+	s, err := j.cluster.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	now, err := lookup.FindPool(s, j.pool.Name)
+	switch {
+	case err != nil:
+		return err
+	case now.Annotations[mco.RolloutKey] != j.pool.Annotations[mco.RolloutKey]:
+		return errors.New("a rollout of the pool has begun or ended since the plan was made")
+	case slices.ContainsFunc(s.Behind(now), func(n mco.Node) bool { return !slices.Contains(planned, n.Name) }):
+		return errors.New("more nodes are waiting for an update than when the plan was made")
+	case j.Skips("availability"):
+		return nil
+	}
+	return j.admit(ctx, s)
+}
+
+func (j job) effectOn(ctx context.Context, node mco.Node, target string) (effect string, disrupts bool, err error) {
+	if damage := node.Damage(); damage != nil {
+		return "may drain and reboot, since " + damage.Error(), true, nil
+	}
+	disruption, err := j.cluster.Disruption(ctx, node.Current(), target)
 	switch {
 	case cluster.Transient(err):
 		return "", false, err
 	case err != nil:
 		return "may drain and reboot, since there is no telling: " + err.Error(), true, nil
+	case disruption.Reboot && node.SingleReplica():
+		return "reboot, with no drain, since the daemon drains no node of a cluster with one master", true, nil
 	case disruption.Reboot:
 		return "drain and reboot", true, nil
-	case disruption.Drain:
+	case disruption.Drain && !node.SingleReplica():
 		return "drain, with no reboot", true, nil
 	}
 	return "no drain or reboot", false, nil

@@ -57,7 +57,7 @@ const (
 
 // Run renders every pool as the operator would after the change.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	change, err := proposal.Read(options.Files, options.Stdin, options.Delete)
+	change, err := proposal.Read(cluster.Of(target).Advice, options.Files, options.Stdin, options.Delete)
 	if err != nil {
 		return nil, err
 	}

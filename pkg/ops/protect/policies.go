@@ -48,7 +48,7 @@ func (g guard) policy() *admissionv1.ValidatingAdmissionPolicy {
 		},
 		Validations: []admissionv1.Validation{{
 			Expression: "!(" + g.uses + ")", Reason: new(metav1.StatusReasonForbidden),
-			MessageExpression: `oldObject.metadata.name + ' ` + refusal + ` ` + g.user + `' + params.metadata.name + ', which would break without it; oc mco prune deletes the unused ones'`,
+			MessageExpression: `oldObject.metadata.name + ' ` + refusal + ` ` + g.user + `' + params.metadata.name + ', which would break without it; the prune command of the mco plugin deletes the unused ones'`,
 		}},
 	}}
 	policy.TypeMeta, policy.ObjectMeta = g.header(cluster.AdmissionPolicies)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,7 +73,8 @@ func (w *workflow) build(ctx context.Context) error {
 	_, err = cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.AdmissionPolicies, "")
 	inUse, found := s.Config(targetOf(s))
 	if apierrors.IsNotFound(err) || (w.cluster.Offline() && mco.ReleaseBefore((&mco.Config{ObjectMeta: inUse}).Release(), "4.17")) {
-		return errors.New("this cluster has no ValidatingAdmissionPolicy, which came with OpenShift 4.17; until you upgrade, run `oc mco backup` regularly, so that `restore-rendered` has a copy")
+		return fmt.Errorf("this cluster has no ValidatingAdmissionPolicy, which came with OpenShift 4.17; until you upgrade, run %s regularly, so that a deleted config can be restored",
+			w.Advice().MCO("backup mco-backup.tar.gz"))
 	}
 	for _, g := range guards {
 		if err := errors.Join(w.planObject(ctx, cluster.AdmissionPolicies, g.policy()), w.planObject(ctx, cluster.AdmissionBindings, g.binding())); err != nil {
@@ -80,6 +82,9 @@ func (w *workflow) build(ctx context.Context) error {
 		}
 	}
 	if !found {
+		if !w.remove && !w.cluster.Offline() {
+			w.Check("verifiable", fmt.Errorf("no pool's rendered config exists, so nothing could show that the protection works; run %s first", w.Advice().MCO("doctor")))
+		}
 		return nil
 	}
 	w.Add(plan.Step{Description: "Verify it, with a server dry run of deleting " + inUse.Name, Do: func(ctx context.Context) error {
@@ -95,9 +100,16 @@ func (w *workflow) build(ctx context.Context) error {
 	return nil
 }
 
+func (w *workflow) writesPolicy(name string) bool {
+	return slices.Contains(w.result.Changed, strings.ToLower(cluster.AdmissionPolicies.Name)+"/"+name)
+}
+
+// targetOf is a config to try a deletion on. That of one pool may have been deleted already.
 func targetOf(s *mco.Snapshot) string {
-	if master := s.Pool(mco.MasterPool); master != nil {
-		return master.Spec.Configuration.Name
+	for _, pool := range s.Pools {
+		if s.HasConfig(pool.Spec.Configuration.Name) {
+			return pool.Spec.Configuration.Name
+		}
 	}
 	return ""
 }
@@ -131,6 +143,9 @@ func (w *workflow) planObject(ctx context.Context, kind cluster.Kind, typed runt
 		now, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, kind, "", wanted.GetName())
 		switch {
 		case cluster.Absent(err) && w.remove:
+			return nil
+		case writer.DryRun() && kind == cluster.AdmissionBindings && !w.remove && w.writesPolicy(wanted.GetName()):
+			// The server judges a binding by its policy, which a dry run has not made.
 			return nil
 		case cluster.Absent(err):
 			return writer.Create(ctx, kind, document)

@@ -2,10 +2,11 @@
 package prune
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -25,7 +26,7 @@ type Options struct {
 	// Keep is how many of each pool's newest unused configs stay.
 	Keep      int
 	OlderThan time.Duration
-	// Backup is the file to write first. The default is named after the time.
+	// Backup is the file that first receives the configs to delete. The default is in the user's state folder.
 	Backup string
 }
 
@@ -47,8 +48,10 @@ type workflow struct {
 	*plan.Plan
 	cluster *cluster.Cluster
 	// saved gives the version of each config that is in the backup.
-	saved  map[string]string
-	result Result
+	saved map[string]string
+	// stateDir is set if the backup goes there.
+	stateDir string
+	result   Result
 }
 
 // Run checks each config again just before it deletes it.
@@ -98,10 +101,16 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 	if len(doomed) == 0 {
 		return nil
 	}
-	w.Deletes, w.result.Backup = true, cmp.Or(options.Backup, "oc-mco-backup-"+time.Now().UTC().Format("20060102T150405Z")+".tar.gz")
+	w.Deletes, w.result.Backup = true, options.Backup
+	if options.Backup == "" {
+		if w.stateDir, err = stateDir(); err != nil {
+			return fmt.Errorf("there is no folder for the backup (%w); name a file with --backup", err)
+		}
+		w.result.Backup = filepath.Join(w.stateDir, "pruned-"+time.Now().UTC().Format("20060102T150405.000Z")+".tar.gz")
+	}
 	w.saved = archive.ConfigVersions(w.result.Backup)
 	reused := !slices.ContainsFunc(doomed, func(config metav1.ObjectMeta) bool { return w.saved[config.Name] != archive.VersionOf(&config) })
-	if !reused {
+	if !reused && options.Backup != "" {
 		w.Check("backup-file", archive.CheckFree(w.result.Backup))
 	}
 	upgrading, err := w.cluster.Upgrading(ctx)
@@ -115,7 +124,7 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 	if reused {
 		w.Notef("The backup %s holds all that is to be deleted, as after an interrupted run.", w.result.Backup)
 	} else {
-		w.Add(plan.Step{Description: "Write a backup to " + w.result.Backup, Do: w.backUp})
+		w.Add(plan.Step{Description: "Save the configs to delete in " + w.result.Backup, Do: w.backUp})
 	}
 	for _, config := range slices.Backward(doomed) {
 		w.AddWrite("Delete "+config.Name, func(ctx context.Context, writer cluster.Writer) error { return w.delete(ctx, writer, config) }, cluster.Configs.Permissions("", "delete"))
@@ -124,7 +133,10 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 }
 
 func (w *workflow) backUp(ctx context.Context) error {
-	contents, err := archive.Collect(ctx, w.cluster)
+	contents, err := archive.CollectConfigs(ctx, w.cluster, w.result.Deleted)
+	if err == nil && w.stateDir != "" {
+		err = os.MkdirAll(w.stateDir, 0o700)
+	}
 	if err != nil {
 		return err
 	}
@@ -159,12 +171,14 @@ func (w *workflow) delete(ctx context.Context, writer cluster.Writer, config met
 func (w *workflow) users(ctx context.Context) (*mco.Snapshot, map[string]string, error) {
 	users, err := plan.ConfigsInRecords(ctx, w.cluster)
 	if errors.Is(err, cluster.ErrNotCaptured) {
-		w.Warnf("The offline files hold no records of rollouts and resets, which may need some of these configs.")
+		w.Check("records", fmt.Errorf("there are no records of rollouts and resets, which may need some of these configs: they are %w", cluster.ErrNotCaptured))
 	} else if err != nil && !cluster.Absent(err) {
 		return nil, nil, fmt.Errorf("reading what rollouts and resets need: %w", err)
 	}
 	builds, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.OSBuilds, "")
-	if err != nil && !cluster.Absent(err) {
+	if errors.Is(err, cluster.ErrNotCaptured) {
+		w.Check("image-builds", fmt.Errorf("there are no MachineOSBuilds, which may need some of these configs: they are %w", cluster.ErrNotCaptured))
+	} else if err != nil && !cluster.Absent(err) {
 		return nil, nil, err
 	}
 	for _, build := range builds {
@@ -176,7 +190,7 @@ func (w *workflow) users(ctx context.Context) (*mco.Snapshot, map[string]string,
 	if err != nil {
 		return nil, nil, err
 	} else if captured := s.Captured; !captured.Nodes || !captured.Pools || !captured.Configs {
-		return nil, nil, errors.New("this needs nodes, pools and configs; add the output of `oc get nodes,mcp,mc -o yaml`")
+		return nil, nil, fmt.Errorf("this needs nodes, pools and configs; add the output of %s", w.Advice().Kube("get nodes,mcp,mc -o yaml"))
 	}
 	for _, name := range s.SourceNames(s.Pools...) {
 		users[name] = "a pool selects it as a source"

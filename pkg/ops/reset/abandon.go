@@ -44,12 +44,13 @@ func (w *workflow) undoDrain(ctx context.Context) string {
 	if err == nil {
 		err = w.records.Delete(ctx)
 	}
-	return afterUndoing(name, err)
+	return w.afterUndoing(err)
 }
 
-func afterUndoing(name string, err error) string {
+func (j job) afterUndoing(err error) string {
+	name := j.outcome.Name
 	if err != nil {
-		return fmt.Sprintf("%[1]s may still be cordoned (%[2]v). Run the same command again, or `oc adm uncordon %[1]s`", name, err)
+		return fmt.Sprintf("%s may still be cordoned (%v). Run the same command again, or %s", name, err, j.Advice().Kube("adm uncordon {name}", name))
 	}
 	return name + " is as it was found, apart from any pods already evicted. Run the same command to try again"
 }

@@ -19,6 +19,8 @@ func (w *workflow) checkCluster(ctx context.Context) {
 	w.Check("not-layered", err)
 	if !w.queued {
 		w.Check("update-in-flight", w.inFlightProblem())
+	}
+	if !w.queued || w.next {
 		w.Check("availability", w.availabilityProblem(ctx))
 	}
 	if w.target == nil || !w.mustPause() {
@@ -51,9 +53,10 @@ func (w *workflow) inFlightProblem() error {
 		// Its annotations are the last words of a daemon that is gone.
 		return nil
 	case w.node.Draining():
-		return errors.New("the operator is draining or uncordoning the node, and the daemon will then apply the config it began with; wait, or clear what blocks the drain (`oc get pdb -A`)")
+		return fmt.Errorf("the operator is draining or uncordoning the node, and the daemon will then apply the config it began with; wait, or clear what blocks the drain (%s)",
+			w.Advice().Kube("get pdb -A"))
 	case w.node.Updating():
-		return fmt.Errorf("the daemon is updating the node to %s, and an update cannot be cancelled; wait until it is Done or Degraded", w.node.Desired())
+		return fmt.Errorf("the daemon is updating the node to %s, and an update cannot be cancelled; wait until it is Done or Degraded", mco.NameOrDamaged(w.node.Desired()))
 	}
 	return nil
 }
@@ -66,9 +69,22 @@ func (w *workflow) availabilityProblem(ctx context.Context) error {
 	// Its etcd member is down only until it is revived, and the reboot comes after that.
 	down := w.Snapshot.NodesWhere(func(n mco.Node) bool { return n.ControlPlane() && !n.Alive() && n.Name != w.node.Name })
 	if w.node.ControlPlane() && !w.node.Alive() && len(down) > 0 {
-		return fmt.Errorf("control-plane nodes go one at a time, and %s is NotReady too; `oc mco reset --host %s` revives this one without a reboot", down[0].Name, w.node.Address())
+		return fmt.Errorf("control-plane nodes go one at a time, and %s is NotReady too; %s revives this one without a reboot",
+			down[0].Name, w.Advice().MCO("reset --host {address}", w.node.Address()))
 	}
-	return w.Cluster.Admit(ctx, w.Snapshot, []mco.Node{w.node})
+	return w.Cluster.AdmitUpdates(ctx, w.Snapshot, mco.Updates{AtOnce: []mco.Node{w.node}, InTurn: w.released()})
+}
+
+// released lists the nodes that the operator goes on to update, once this one is Done and the missing configs are back.
+func (w *workflow) released() []mco.Node {
+	if w.target == nil {
+		return nil
+	}
+	freed := append(w.Snapshot.Dependents(restoredNames(w.restore)...), w.node)
+	if w.mustPause() {
+		freed = slices.DeleteFunc(freed, func(n mco.Node) bool { return w.Snapshot.PoolOf(n) == w.pool })
+	}
+	return slices.DeleteFunc(w.Snapshot.HeldUpBy(freed...), func(n mco.Node) bool { return n.Name == w.node.Name })
 }
 
 // recheck repeats, on fresh data, the checks whose answer can change while we

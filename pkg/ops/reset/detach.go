@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -16,7 +17,11 @@ import (
 	"github.com/oc-mco/oc-mco/internal/unattended"
 )
 
-const deploymentName = "oc-mco-reset"
+const deploymentName = unattended.DeploymentName
+
+// servingPermissions are for all resets that a request can ask for. None pauses a pool.
+var servingPermissions = slices.Concat(requestPermissions, cluster.DrainPermissions, plan.LeasePermissions, plan.RecordPermissions,
+	cluster.Configs.Permissions("", "create"), cluster.Pools.Permissions("", "update/finalizers"))
 
 // installation puts the watch for requests in a Deployment.
 type installation struct {
@@ -30,7 +35,12 @@ type installation struct {
 func install(ctx context.Context, c *cluster.Cluster, options RequestedOptions) (_ *RequestedResult, err error) {
 	i := &installation{cluster: c}
 	arguments := []string{"reset", "--requested", "--watch", "--yes", "--mode=" + string(cmp.Or(options.Mode, Reapply)), "--timeout=" + cmp.Or(options.Timeout, plan.DefaultTimeout).String()}
-	if i.workload, err = unattended.New(unattended.Workload{Name: deploymentName, Account: deploymentName, Image: options.PluginImage, Arguments: arguments}, options.ChangeOptions, options.Nodes); err != nil {
+	i.workload = unattended.Workload{Kind: cluster.Deployments, Name: deploymentName, Image: options.PluginImage, Arguments: arguments, Needs: servingPermissions}
+	if i.workload, err = unattended.New(i.workload, options.ChangeOptions, options.Nodes); err != nil {
+		return nil, err
+	}
+	// This is no check that can go unrun, since a dry run prints the objects.
+	if i.workload, err = i.workload.Pin(ctx, c); err != nil {
 		return nil, err
 	}
 	// The timeout is each node's.
@@ -44,6 +54,9 @@ func install(ctx context.Context, c *cluster.Cluster, options RequestedOptions) 
 	}
 	if err != nil {
 		return nil, err
+	}
+	if options.DryRun == "" {
+		unattended.Sweep(ctx, c, i.Report)
 	}
 	return &RequestedResult{Plan: i.Summary, Outcomes: []Outcome{}, Deployment: deploymentName, Objects: objects}, nil
 }
@@ -59,6 +72,10 @@ func (i *installation) build(ctx context.Context) ([]json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
+	policy, err := planRequestPolicy(ctx, i.Plan, i.cluster)
+	if err != nil {
+		return nil, err
+	}
 	verb := "Create"
 	if i.before, err = i.live(ctx); err != nil {
 		return nil, err
@@ -67,11 +84,31 @@ func (i *installation) build(ctx context.Context) ([]json.RawMessage, error) {
 		i.Check("gitops", plan.GitOps("deployment", i.before, "--dry-run -o yaml prints the objects"))
 	}
 	wanted := i.workload.Deployment()
-	i.Add(plan.Step{Description: verb + " deployment/" + deploymentName + ", from " + i.workload.Image, Do: func(ctx context.Context) error { return i.put(ctx, wanted) }},
-		cluster.Deployments.Permissions(cluster.OwnNamespace, "create", "update", "delete"))
+	i.AddWrite(verb+" deployment/"+deploymentName+" and its rights, from "+i.workload.Image, func(ctx context.Context, writer cluster.Writer) error {
+		if err := i.workload.Grant(ctx, i.cluster, writer); err != nil {
+			return err
+		}
+		if !writer.DryRun() {
+			if err := i.workload.Vet(ctx, i.Plan, i.cluster, probeWorker(snapshot)); err != nil {
+				return err
+			}
+		}
+		return i.put(ctx, writer, wanted)
+	}, unattended.GrantPermissions, cluster.Deployments.Permissions(cluster.OwnNamespace, "create", "update", "delete"))
 	i.Add(plan.Step{Description: "Wait until its pod watches for requests", Do: i.await}, unattended.StartPermissions, cluster.Leases.Permissions(cluster.OwnNamespace, "watch"))
 	document, err := cluster.Document(wanted)
-	return append(objects, document), err
+	return slices.Concat(objects, policy, []json.RawMessage{document}), err
+}
+
+// probeWorker stands for the nodes that may ask. Each reset has its own preflight.
+func probeWorker(snapshot *mco.Snapshot) func(context.Context, *cluster.Cluster) error {
+	workers := snapshot.NodesWhere(func(node mco.Node) bool { return !node.ControlPlane() })
+	return func(ctx context.Context, account *cluster.Cluster) error {
+		if len(workers) == 0 {
+			return nil
+		}
+		return account.ProbeNode(ctx, workers[0].Name)
+	}
 }
 
 func (i *installation) live(ctx context.Context) (*appsv1.Deployment, error) {
@@ -82,21 +119,26 @@ func (i *installation) live(ctx context.Context) (*appsv1.Deployment, error) {
 	return live, err
 }
 
-// put deletes the Deployment for nil.
-func (i *installation) put(ctx context.Context, wanted *appsv1.Deployment) error {
-	client := i.cluster.Core.AppsV1().Deployments(cluster.OwnNamespace)
+// put deletes the Deployment and its rights for nil.
+func (i *installation) put(ctx context.Context, writer cluster.Writer, wanted *appsv1.Deployment) error {
 	live, err := i.live(ctx)
 	switch {
-	case err != nil || (live == nil && wanted == nil):
+	case err != nil:
+		return err
 	case wanted == nil:
-		err = i.cluster.Writer().Delete(ctx, cluster.Deployments, live)
+		if live != nil {
+			err = writer.Delete(ctx, cluster.Deployments, live)
+		}
+		return errors.Join(err, unattended.Revoke(ctx, i.cluster, cluster.Deployments, deploymentName))
 	case live == nil:
-		_, err = client.Create(ctx, wanted, metav1.CreateOptions{FieldManager: cluster.FieldManager})
-	default:
-		live.Spec = wanted.Spec
-		_, err = client.Update(ctx, live, metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+		return unattended.Create(ctx, writer, cluster.Deployments, wanted)
 	}
-	return err
+	live.Spec = wanted.Spec
+	document, err := json.Marshal(live)
+	if err != nil {
+		return err
+	}
+	return writer.Update(ctx, cluster.Deployments, document)
 }
 
 func (i *installation) await(ctx context.Context) error {
@@ -107,7 +149,7 @@ func (i *installation) await(ctx context.Context) error {
 }
 
 func (i *installation) takeBack(ctx context.Context) string {
-	if err := i.Retry(ctx, func(ctx context.Context) error { return i.put(ctx, i.before) }); err != nil {
+	if err := i.Retry(ctx, func(ctx context.Context) error { return i.put(ctx, i.cluster.Writer(), i.before) }); err != nil {
 		return fmt.Sprintf("deployment/%s in namespace %s could not be put back as it was: %v", deploymentName, cluster.OwnNamespace, err)
 	} else if i.before == nil {
 		return "No Deployment is left"

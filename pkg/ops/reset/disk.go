@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
@@ -17,7 +18,8 @@ type diskState struct {
 	read    bool
 	system  host.System
 	cmdline string
-	units   map[string]string
+	// vital has the state of CRI-O and the kubelet.
+	vital ondisk.Disk
 	// config is currentconfig, or nil if that is absent or damaged.
 	config  *mco.Config
 	damaged bool
@@ -39,13 +41,13 @@ func (w *workflow) readCurrentConfig(ctx context.Context) error {
 	if w.node.Alive() && reading.System().BootID != w.node.BootID() {
 		return errJustRebooted
 	}
-	w.disk = diskState{read: true, system: reading.System(), units: reading.Units, cmdline: string(reading.Contents[ondisk.CmdlinePath])}
+	w.disk = diskState{read: true, system: reading.System(), vital: reading.Disk, cmdline: string(reading.Contents[ondisk.CmdlinePath])}
 	if data, exists := reading.Contents[ondisk.CurrentConfigPath]; exists {
 		config := &mco.Config{}
 		if err = json.Unmarshal(data, config); err == nil {
 			_, err = config.Entries()
 		}
-		if w.disk.damaged = err != nil || config.Name == ""; !w.disk.damaged {
+		if w.disk.damaged = err != nil || !advice.IsName(config.Name); !w.disk.damaged {
 			w.disk.config = config
 			if w.disk.rescued, err = ondisk.RescueIn(reading.Contents, config.Name); err != nil {
 				return err
@@ -60,7 +62,8 @@ type survey struct {
 	ondisk.Disk
 	wanted, old []ondisk.Entry
 	// edited lists the files that match no config.
-	edited []string
+	edited  []string
+	reading *host.Reading
 }
 
 // rewrite is the daemon's work, for when it cannot do it.
@@ -77,13 +80,13 @@ func (w *workflow) survey(ctx context.Context) (s survey, err error) {
 	}
 	s.old = entriesOf(w.disk.old)
 	known, halfWritten := slices.Concat(s.wanted, s.old), entriesOf(abandoned)
-	var query host.Query
+	query := host.Query{Logins: true}
 	query.Add(slices.Concat(known, halfWritten))
 	reading, err := w.Nodes.Inspect(ctx, w.node, query)
 	if err != nil {
 		return s, err
 	}
-	s.Disk = reading.Disk
+	s.Disk, s.reading = reading.Disk, reading
 	for _, path := range ondisk.Leftovers(halfWritten, s.Disk, known) {
 		if w.record.Leftovers == nil {
 			w.record.Leftovers = map[string]string{}

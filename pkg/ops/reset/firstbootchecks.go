@@ -69,7 +69,7 @@ func (w *workflow) configObstacles() (obstacles []string) {
 		obstacles = append(obstacles, "in "+w.target.Name+", "+err.Error())
 	}
 	if slices.Contains(restoredNames(w.restore), w.target.Name) {
-		obstacles = append(obstacles, w.target.Name+" is missing, which `oc mco restore-rendered` has to mend first")
+		obstacles = append(obstacles, w.target.Name+" is missing, so first run "+w.Advice().MCO("restore-rendered {name}", w.target.Name).String())
 	}
 	old := cmp.Or(w.disk.old, w.target)
 	for _, config := range slices.Compact([]*mco.Config{old, w.target}) {

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -36,6 +37,8 @@ type HostOptions struct {
 	// FromFiles are files, folders or archives. The path "-" reads Stdin.
 	FromFiles []string
 	Stdin     io.Reader
+	// Advice spells the commands that finish the job. The zero value is a plain oc.
+	Advice advice.Client
 }
 
 // HostResult is what was done, or would be.
@@ -72,14 +75,14 @@ func Host(ctx context.Context, options HostOptions) (*HostResult, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--from-file: %w", err)
 	}
-	h := &hostRescue{Plan: p, nodes: nodes, node: mco.Node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: options.Address}}}}
+	h := &hostRescue{Plan: p, client: options.Advice, nodes: nodes, node: mco.Node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: options.Address}}}}
 	if err := h.build(ctx, options.ToConfig, brought); err != nil {
 		return nil, err
 	}
 	if err := p.Execute(ctx); err != nil {
 		return nil, err
 	}
-	return &HostResult{Plan: p.Summary, Config: h.rescue.Target.Name, SavedTo: h.savedTo, Remaining: h.rescue.Remaining(cmp.Or(h.system.Hostname, "NAME"))}, nil
+	return &HostResult{Plan: p.Summary, Config: h.rescue.Target.Name, SavedTo: h.savedTo, Remaining: h.rescue.Remaining(options.Advice, cmp.Or(h.system.Hostname, options.Address))}, nil
 }
 
 func copiesInFiles(options HostOptions) (copies []ondisk.Copy, err error) {
@@ -93,13 +96,15 @@ func copiesInFiles(options HostOptions) (copies []ondisk.Copy, err error) {
 		}
 	}
 	if len(options.FromFiles) > 0 && len(copies) == 0 {
-		return nil, errors.New("it holds no rendered MachineConfig; `oc get mc rendered-POOL-HASH -o yaml` prints one, and a sound node has one in " + ondisk.CurrentConfigPath)
+		return nil, fmt.Errorf("it holds no rendered MachineConfig; %s prints one, and a sound node has one in %s",
+			options.Advice.Kube("get mc rendered-POOL-HASH -o yaml"), ondisk.CurrentConfigPath)
 	}
 	return copies, nil
 }
 
 type hostRescue struct {
 	*plan.Plan
+	client  advice.Client
 	nodes   *host.Access
 	node    mco.Node
 	system  host.System
@@ -176,7 +181,8 @@ func (h *hostRescue) planSteps() {
 		h.Notef("The disk matches this config already.")
 	}
 	if h.system.DaemonRuns {
-		h.Warnf("The daemon is running on this node. If the API is up, `oc mco reset node/NAME` does the whole job, and checks that no update is under way.")
+		h.Warnf("The daemon is running on this node. If the API is up, %s does the whole job, and checks that no update is under way.",
+			h.client.MCO("reset node/{name}", strings.ToLower(h.system.Hostname)))
 	}
 	h.Deletes = true
 	h.Add(plan.Step{Description: "Save the files in " + ondisk.SavedPath(request.SaveAs) + ", write the config's, remove any force file, and restart CRI-O and the kubelet", Do: func(ctx context.Context) error {
@@ -200,7 +206,7 @@ func (h *hostRescue) verify(ctx context.Context) error {
 		case err != nil:
 			last = err
 		case !reading.System().VitalUnitsRun:
-			last = errors.New("CRI-O and the kubelet are not both running; see `journalctl -b -u crio -u kubelet` on the node")
+			last = fmt.Errorf("CRI-O and the kubelet are not both running; see %s on the node", ondisk.VitalLogs)
 		default:
 			last = nil
 			if changes := ondisk.Repair(h.rescue.Target.Entries, reading.Disk).Paths(); len(changes) > 0 {

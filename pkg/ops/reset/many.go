@@ -29,9 +29,13 @@ type seriesRecord struct {
 	Finished map[string]string `json:"finished"`
 	// Newest is when the newest node of the first run was created. Any later one is a replacement.
 	Newest time.Time `json:"newest"`
-	// Current is the node at work, with its boot from before.
+	// Current is the node at work, with its boot from before. A new boot alone does not show that it was reset.
 	Current       string `json:"current,omitempty"`
 	CurrentBootID string `json:"currentBootID,omitempty"`
+}
+
+func (r seriesRecord) add(outcome Node) {
+	r.Finished[outcome.Name], r.Finished[cmp.Or(outcome.ReplacedBy, outcome.Name)] = outcome.NewBootID, outcome.NewBootID
 }
 
 func (r *runner) many(ctx context.Context, snapshot *mco.Snapshot) (_ *Result, err error) {
@@ -43,6 +47,7 @@ func (r *runner) many(ctx context.Context, snapshot *mco.Snapshot) (_ *Result, e
 	command := ondisk.Checksum(fmt.Appendf(nil, "%s %s %s", options.Target, options.Mode, options.ToConfig))[:16]
 	s.records = plan.Record[seriesRecord]{Cluster: r.cluster, Kind: "series", Subject: command}
 	s.Locks, s.StepsKeepTime, s.Abandon = []string{"series-" + command}, true, s.abandon
+	r.onFinish = s.noteFinished
 	if nodes := r.finishedEarlier(snapshot); nodes != nil {
 		if record, err := s.records.Load(ctx); record == nil && err == nil {
 			return r.sayFinished(ctx, nodes)
@@ -80,21 +85,45 @@ func (s *series) queue(ctx context.Context, snapshot *mco.Snapshot) ([]string, e
 	if err != nil {
 		return nil, err
 	}
-	finished := func(n mco.Node) bool { return s.record.Finished[n.Name] == n.BootID() && n.Alive() && n.Done() }
+	if len(target.Nodes) == 0 {
+		if nodes = s.withPool(snapshot, nodes); len(nodes) == 0 {
+			return nil, fmt.Errorf("no node of %s has a pool, and so none has a config to go back to; see %s", target, s.Advice().Kube("get nodes --show-labels"))
+		}
+	}
+	finished := func(n mco.Node) bool {
+		bootID, listed := s.record.Finished[n.Name]
+		return listed && bootID == n.BootID() && n.Alive() && n.Done()
+	}
 	if done := slices.DeleteFunc(slices.Clone(nodes), func(n mco.Node) bool { return !finished(n) }); len(done) > 0 {
 		s.Notef("An interrupted run has already reset %s.", mco.ListNames(mco.NodeNames(done)))
 	}
 	if s.record.Newest.IsZero() {
 		s.record.Newest = slices.MaxFunc(nodes, func(a, b mco.Node) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }).CreationTimestamp.Time
 	}
-	nodes = slices.DeleteFunc(nodes, func(n mco.Node) bool {
-		return finished(n) || n.Name == unfinished || (s.options.Mode == Replace && n.CreationTimestamp.After(s.record.Newest))
-	})
-	nodes = mco.WorstFirst(nodes)
+	nodes = slices.DeleteFunc(nodes, func(n mco.Node) bool { return finished(n) || n.Name == unfinished })
+	replacement := func(n mco.Node) bool { return s.options.Mode == Replace && n.CreationTimestamp.After(s.record.Newest) }
+	if newer := slices.DeleteFunc(slices.Clone(nodes), func(n mco.Node) bool { return !replacement(n) }); len(newer) > 0 {
+		s.Notef("Left out, as newer than the interrupted run: %s.", mco.ListNames(mco.NodeNames(newer)))
+	}
+	nodes = mco.WorstFirst(slices.DeleteFunc(nodes, replacement))
 	if unfinished != "" {
 		return append([]string{unfinished}, mco.NodeNames(nodes)...), nil
 	}
 	return mco.NodeNames(nodes), nil
+}
+
+// withPool leaves out, and names, the nodes that the user did not name and that have no config to go back to.
+func (s *series) withPool(snapshot *mco.Snapshot, nodes []mco.Node) (kept []mco.Node) {
+	var skipped plan.Alike
+	for _, node := range nodes {
+		if _, err := mco.PoolFor(node.Labels, snapshot.Pools); err != nil {
+			skipped.Add(node.Name, "skipped, since it has no pool: "+err.Error()+".")
+		} else {
+			kept = append(kept, node)
+		}
+	}
+	s.Notes = append(s.Notes, skipped.Lines()...)
+	return kept
 }
 
 // loadRecord returns the node that an interrupted run left half done, if any.
@@ -106,14 +135,14 @@ func (s *series) loadRecord(ctx context.Context, snapshot *mco.Snapshot) (string
 	if earlier == nil || err != nil {
 		return "", err
 	}
-	s.record = *earlier
+	if s.record = *earlier; s.record.Finished == nil {
+		s.record.Finished = map[string]string{}
+	}
 	if pending, err := s.hasRecord(ctx, earlier.Current); pending || err != nil {
 		return earlier.Current, err
 	}
-	// It was cut off between finishing a node and saying so.
-	if node, found := snapshot.Node(earlier.Current); found && node.BootID() != earlier.CurrentBootID {
-		s.record.Finished[node.Name] = node.BootID()
-	} else if !found && earlier.Current != "" && s.options.Mode == Replace {
+	// A node that is gone cannot be replaced again, whoever deleted it.
+	if _, found := snapshot.Node(earlier.Current); !found && earlier.Current != "" && s.options.Mode == Replace {
 		s.record.Finished[earlier.Current] = earlier.CurrentBootID
 	}
 	return "", nil
@@ -125,20 +154,19 @@ func (s *series) build(ctx context.Context, snapshot *mco.Snapshot, names []stri
 	options := s.options.ChangeOptions
 	options.DryRun, options.SkipChecks = plan.DryRunClient, slices.Concat(options.SkipChecks, riskChecks)
 	s.nodes.Each(make([]mco.Node, len(names)), func(i int, _ mco.Node) {
-		previews[i], problems[i] = s.prepare(ctx, snapshot, names[i], options, place{queued: true, peers: names})
+		node, found := snapshot.Node(names[i])
+		next := i == 0 && found && !snapshot.PeerInMotion(node, s.cluster.Now())
+		previews[i], problems[i] = s.prepare(ctx, snapshot, names[i], options, place{queued: true, next: next, peers: names})
 	})
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
 	s.merge(previews)
-	for i, preview := range previews {
-		if node, found := snapshot.Node(names[i]); i == 0 && found && !snapshot.PeerInMotion(node, s.cluster.Now()) {
-			s.Check("availability", s.cluster.Admit(ctx, snapshot, []mco.Node{node}))
-		}
+	for _, preview := range previews {
 		if s.options.DryRun != "" {
 			s.result.Nodes = append(s.result.Nodes, *preview.outcome)
 		}
-		s.Add(plan.Step{Description: preview.Title, Rehearse: preview.Rehearse, Do: func(ctx context.Context) error { return s.reset(ctx, snapshot, preview, names) }},
+		s.Add(plan.Step{Description: preview.Title, Rehearse: preview.Rehearse, Repeats: true, Do: func(ctx context.Context) error { return s.reset(ctx, snapshot, preview, names) }},
 			preview.Permissions(), plan.RecordPermissions)
 	}
 	s.Notef("The availability check runs again before each node, and the first failure stops the rest.")
@@ -173,9 +201,15 @@ func (s *series) reset(ctx context.Context, planned *mco.Snapshot, preview job, 
 			return finalError{err}
 		}
 		s.result.Nodes = append(s.result.Nodes, outcome)
-		s.record.Finished[name], s.record.Finished[cmp.Or(outcome.ReplacedBy, name)] = outcome.NewBootID, outcome.NewBootID
+		s.record.add(outcome)
 	}
 	s.record.Current, s.record.CurrentBootID = "", ""
+	return s.records.Save(ctx, s.record)
+}
+
+// noteFinished runs once a node's reset has been verified.
+func (s *series) noteFinished(ctx context.Context, outcome Node) error {
+	s.record.add(outcome)
 	return s.records.Save(ctx, s.record)
 }
 

@@ -6,16 +6,17 @@ import (
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/recovery"
 )
 
 // riskChecks are those that a confirmation can stand in for.
-var riskChecks = []string{"credentials", "console"}
+var riskChecks = []string{"credentials", "console", recovery.LostSourcesCheck}
 
 // merge makes one plan's worth of checks, notes and warnings out of each node's.
 func (s *series) merge(previews []job) {
 	var notes, warnings plan.Alike
 	var names []string
-	problems, notRun := map[string]*plan.Alike{}, map[string]bool{}
+	problems, notRun := map[string]*plan.Alike{}, map[string]plan.Check{}
 	for _, preview := range previews {
 		node := preview.outcome.Name
 		for _, check := range preview.Checks {
@@ -25,7 +26,10 @@ func (s *series) merge(previews []job) {
 			if problems[check.Name] == nil {
 				problems[check.Name], names = &plan.Alike{}, append(names, check.Name)
 			}
-			if notRun[check.Name] = check.Status == plan.NotRun; check.Status == plan.Failed || check.Status == plan.Skipped {
+			switch check.Status {
+			case plan.NotRun:
+				notRun[check.Name] = check
+			case plan.Failed, plan.Skipped:
 				problems[check.Name].Add(node, check.Message)
 			}
 		}
@@ -38,13 +42,13 @@ func (s *series) merge(previews []job) {
 		s.Disrupts = append(s.Disrupts, slices.DeleteFunc(slices.Clone(preview.Disrupts), func(name string) bool { return slices.Contains(s.Disrupts, name) })...)
 	}
 	for _, name := range names {
-		var problem error
 		if lines := problems[name].Lines(); len(lines) > 0 {
-			problem = errors.New(strings.Join(lines, "\n"))
-		} else if notRun[name] {
-			problem = plan.ErrNeedsNode
+			s.Check(name, errors.New(strings.Join(lines, "\n")))
+		} else if check, found := notRun[name]; found {
+			s.Checks = append(s.Checks, check)
+		} else {
+			s.Check(name, nil)
 		}
-		s.Check(name, problem)
 	}
 	s.Notes, s.Warnings = append(s.Notes, notes.Lines()...), append(s.Warnings, warnings.Lines()...)
 	for _, check := range riskChecks {

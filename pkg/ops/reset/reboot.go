@@ -104,7 +104,7 @@ func (d *driver) nudge(ctx context.Context, node mco.Node) error {
 func (d *driver) confirmRetargeted(ctx context.Context) error {
 	node, err := d.Cluster.Node(ctx, d.node.Name)
 	if err == nil && node.Desired() != d.target.Name {
-		err = fmt.Errorf("something else set desiredConfig to %s", node.Desired())
+		err = fmt.Errorf("something else set desiredConfig to %s", mco.NameOrDamaged(node.Desired()))
 	}
 	return err
 }

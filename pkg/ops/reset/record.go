@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
@@ -35,6 +34,10 @@ type record struct {
 	Triggered bool `json:"triggered"`
 	// RestartedPod is the UID of the daemon pod that was last deleted.
 	RestartedPod string `json:"restartedPod,omitempty"`
+	// RepairsKeys is set if the plan said that the SSH keys would be put back.
+	RepairsKeys bool `json:"repairsKeys,omitempty"`
+	// KubeletDisabled is set if the unit was found disabled for pacemaker's sake. The daemon's rewrite enables it.
+	KubeletDisabled bool `json:"kubeletDisabled,omitempty"`
 }
 
 type cordon string
@@ -71,6 +74,8 @@ func (w *workflow) startRecord() {
 		ID: ondisk.NewSavedID("reset", time.Now()), ToConfig: w.toConfig, Target: w.target.Name, Mode: w.mode,
 		BootID: w.bootID(), Cordon: cordonedByAdmin,
 	}
+	// An earlier attempt may have had the unit enabled already.
+	w.record.KubeletDisabled = w.disk.vital.LeftToPacemaker() || (w.earlier != nil && w.earlier.KubeletDisabled)
 	if w.bootID() != w.node.BootID() {
 		w.record.StaleBootID = w.node.BootID()
 	}
@@ -144,5 +149,5 @@ func (w *workflow) staysDegraded(ctx context.Context, node mco.Node) bool {
 		return false
 	}
 	pod, err := w.Cluster.DaemonPod(ctx, node.Name)
-	return err == nil && cluster.DaemonUptime(pod) > daemonStartupTime
+	return err == nil && w.Cluster.DaemonUptime(pod) > daemonStartupTime
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,20 +69,21 @@ func (r *replacement) build(ctx context.Context, snapshot *mco.Snapshot) (err er
 	}
 	r.outcome.Pool, r.outcome.Config, r.Locks = pool.Name, mco.ServedConfig(pool), []string{plan.LockFor(snapshot, node)}
 	machine, set, err := r.ownerOf(ctx, node, machines)
-	if !r.queued {
+	if !r.queued || r.next {
 		r.Check("availability", r.cluster.Admit(ctx, snapshot, []mco.Node{node}))
 	}
 	if r.Check("machine-set", err); err != nil {
 		return nil
 	}
 	r.Check("new-machine", r.newMachineProblem(ctx, snapshot, node, pool, set))
+	r.Check(mco.VolumesCheck, r.volumesProblem(ctx, snapshot, node, machine, set))
 	r.record = replaceRecord{Pool: pool.Name, Machine: machine.Name, MachineUID: machine.UID, MachineSet: set.Name, WasCordoned: node.Spec.Unschedulable}
 	if earlier != nil {
 		r.record.WasCordoned = earlier.WasCordoned
 	}
 	// Something else, such as a health check, may delete the machine before we do.
 	r.noteKnown(machines)
-	return r.planSteps(ctx, node, machine)
+	return r.planSteps(ctx, snapshot, node, machine)
 }
 
 func (r *replacement) noteKnown(machines []*machinev1.Machine) {
@@ -108,10 +108,11 @@ func ownedBy(machines []*machinev1.Machine, set string) []*machinev1.Machine {
 	})
 }
 
-func (r *replacement) planSteps(ctx context.Context, node mco.Node, machine *machinev1.Machine) error {
+func (r *replacement) planSteps(ctx context.Context, snapshot *mco.Snapshot, node mco.Node, machine *machinev1.Machine) error {
 	r.Disrupts, r.Deletes, r.Recheck = []string{node.Name}, true, r.recheck
 	r.Notef("machine/%s belongs to machineset/%s, whose new machine will get %s.", machine.Name, r.record.MachineSet, r.outcome.Config)
-	r.Warnf("All that is on the node's disks is lost, local volumes too. Labels and taints that only its Node has are not carried over.")
+	r.Warnf("All that is on the node's disks is lost. Labels and taints that only its Node has are not carried over.")
+	r.warnOfReleased(snapshot.HeldUpBy(node), r.peers)
 	for _, hook := range slices.Concat(machine.Spec.LifecycleHooks.PreDrain, machine.Spec.LifecycleHooks.PreTerminate) {
 		r.Warnf("The deletion waits until %s removes its hook %s.", hook.Owner, hook.Name)
 	}
@@ -173,12 +174,14 @@ func (r *replacement) wait(ctx context.Context) error {
 		return now == "" && err == nil, err
 	})
 	if err != nil && ctx.Err() != nil && status != "" {
-		return errors.New(status + "; `oc mco doctor` looks for the cause")
+		return fmt.Errorf("%s; %s looks for the cause", status, r.Advice().MCO("doctor"))
 	} else if err != nil {
 		return err
 	}
 	r.outcome.Backups = r.record.Backups
-	r.receipt.Save([]Node{*r.outcome})
+	if err := r.finish(ctx); err != nil {
+		return err
+	}
 	return r.records.Delete(ctx)
 }
 
@@ -194,7 +197,7 @@ func (r *replacement) progress(ctx context.Context, s *mco.Snapshot) (string, er
 	}
 	machine := slices.MinFunc(fresh, func(a, b *machinev1.Machine) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	if ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseFailed {
-		return "", fmt.Errorf("machine/%s has failed: %s; mend the MachineSet, and delete that machine to get another", machine.Name, ptr.Deref(machine.Status.ErrorMessage, "it gives no reason"))
+		return "", fmt.Errorf("machine/%s has failed: %s; repair the MachineSet, and delete that machine to get another", machine.Name, ptr.Deref(machine.Status.ErrorMessage, "it gives no reason"))
 	}
 	node, joined := s.Node(ptr.Deref(machine.Status.NodeRef, corev1.ObjectReference{}).Name)
 	if !joined || !node.Alive() {
@@ -228,5 +231,5 @@ func (r *replacement) abandon(ctx context.Context) string {
 	if err == nil {
 		err = r.records.Delete(ctx)
 	}
-	return afterUndoing(name, err)
+	return r.afterUndoing(err)
 }

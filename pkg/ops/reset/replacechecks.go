@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -31,6 +32,9 @@ func (r *replacement) ownerOf(ctx context.Context, node mco.Node, machines []*ma
 		return nil, nil, fmt.Errorf("%s in %s name node/%s, and not exactly one, so nothing would replace it; use the default mode", mco.Count(len(own), "Machine"), cluster.MachineNamespace, node.Name)
 	}
 	machine, owner := own[0], metav1.GetControllerOf(own[0])
+	if mco.WindowsLabels(machine.Labels) {
+		return nil, nil, mco.RefuseWindows("machine/" + machine.Name)
+	}
 	if owner == nil || owner.Kind != cluster.MachineSets.Name {
 		return nil, nil, fmt.Errorf("no MachineSet owns machine/%s, so nothing would replace it; use the default mode", machine.Name)
 	}
@@ -39,8 +43,10 @@ func (r *replacement) ownerOf(ctx context.Context, node mco.Node, machines []*ma
 	case apierrors.IsNotFound(err) || (err == nil && (set.UID != owner.UID || set.DeletionTimestamp != nil)):
 		err = fmt.Errorf("machineset/%s is deleted, so nothing would replace machine/%s", owner.Name, machine.Name)
 	case err != nil:
+	case mco.WindowsLabels(set.Spec.Template.Labels):
+		err = fmt.Errorf("the new machine would not be a Linux one: %w", mco.RefuseWindows("machineset/"+set.Name))
 	case machine.DeletionTimestamp != nil:
-		err = fmt.Errorf("machine/%s is being deleted already; see `oc get machines -n %s`", machine.Name, machine.Namespace)
+		err = fmt.Errorf("machine/%s is being deleted already; see %s", machine.Name, r.Advice().Kube("get machines.machine.openshift.io -n {name}", cluster.MachineNamespace))
 	case int(ptr.Deref(set.Spec.Replicas, 1)) != len(ownedBy(machines, set.Name)):
 		err = fmt.Errorf("machineset/%s wants %d and has %s, so there is no telling that this one would be replaced; wait until it has scaled",
 			set.Name, ptr.Deref(set.Spec.Replicas, 1), mco.Count(len(ownedBy(machines, set.Name)), "machine"))
@@ -54,7 +60,7 @@ func (r *replacement) newMachineProblem(ctx context.Context, s *mco.Snapshot, no
 	joins, _ := mco.PoolFor(labels.Merge(set.Spec.Template.Spec.Labels, labels.Set{mco.RoleLabel(mco.WorkerPool): ""}), s.Pools)
 	switch {
 	case s.Captured.Configs && !s.HasConfig(served):
-		return fmt.Errorf("pool/%s serves %s, which is missing, so no new machine can boot; run `oc mco restore-rendered` first", pool.Name, served)
+		return fmt.Errorf("pool/%s serves %s, which is missing, so no new machine can boot; run %s first", pool.Name, served, r.Advice().MCO("restore-rendered {name}", served))
 	case joins != pool:
 		return fmt.Errorf("the new node would not be in pool/%s, since machineset/%s does not set its label; add that to spec.template.spec.metadata.labels", pool.Name, set.Name)
 	case !node.Alive() && node.Desired() == served && node.Current() != served:
@@ -69,9 +75,26 @@ func (r *replacement) newMachineProblem(ctx context.Context, s *mco.Snapshot, no
 		return nil
 	}
 	if _, err = cluster.Get[corev1.Secret](ctx, r.cluster, cluster.Secrets, reference.Namespace, reference.Name); apierrors.IsNotFound(err) {
-		return fmt.Errorf("machineset/%s boots from secret %s, which does not exist; `oc mco pool user-data` makes one", set.Name, reference.Name)
+		return fmt.Errorf("machineset/%s boots from secret %s, which does not exist; %s makes one",
+			set.Name, reference.Name, r.Advice().MCO("pool user-data {name} --machineset {name} --from-secret {name}", pool.Name, set.Name, pool.Name+"-user-data-managed"))
 	}
 	return err
+}
+
+// volumesProblem compares zones, since the set's template may have been edited after it made the machine.
+func (r *replacement) volumesProblem(ctx context.Context, s *mco.Snapshot, node mco.Node, machine *machinev1.Machine, set *machinev1.MachineSet) error {
+	from, fromErr := zoneOf(machine.Spec)
+	to, toErr := zoneOf(set.Spec.Template.Spec)
+	if err := errors.Join(fromErr, toErr); err != nil {
+		return err
+	}
+	return r.cluster.AdmitDeletion(ctx, s, mco.Deletion{Nodes: []mco.Node{node}, OtherZone: from != to})
+}
+
+func zoneOf(spec machinev1.MachineSpec) (string, error) {
+	set := &machinev1.MachineSet{Spec: machinev1.MachineSetSpec{Template: machinev1.MachineTemplateSpec{Spec: spec}}}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(set)
+	return machineapi.Zone(&unstructured.Unstructured{Object: fields}), err
 }
 
 func (r *replacement) recheck(ctx context.Context) error {
@@ -84,8 +107,12 @@ func (r *replacement) recheck(ctx context.Context) error {
 		return err
 	}
 	machines, err := r.machines(ctx)
-	if err == nil {
-		_, _, err = r.ownerOf(ctx, node, machines)
+	if err != nil {
+		return err
+	}
+	machine, set, err := r.ownerOf(ctx, node, machines)
+	if err == nil && !r.Skips(mco.VolumesCheck) {
+		err = r.volumesProblem(ctx, snapshot, node, machine, set)
 	}
 	if err != nil || r.Skips("availability") {
 		return err

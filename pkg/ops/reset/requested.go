@@ -17,6 +17,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/redact"
+	"github.com/oc-mco/oc-mco/internal/unattended"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -27,6 +28,8 @@ const (
 )
 
 const requestsLock = "requested"
+
+var requestPermissions = slices.Concat(cluster.Nodes.Permissions("", "patch", "watch"), cluster.Events.Permissions(metav1.NamespaceDefault, "create"))
 
 // RequestedOptions takes no Node, Target or ToConfig.
 type RequestedOptions struct {
@@ -104,6 +107,12 @@ func Requested(ctx context.Context, target *ops.Cluster, options RequestedOption
 	if err != nil {
 		return nil, err
 	}
+	if options.Watch {
+		if _, err := planRequestPolicy(ctx, q.Plan, r.cluster); err != nil {
+			return nil, err
+		}
+		defer unattended.Leave(ctx, r.cluster, cluster.Deployments, deploymentName)
+	}
 	q.build(ctx, snapshot, options.Watch)
 	// To end the watch is how it is meant to end.
 	if err := q.Execute(ctx); err != nil && (!options.Watch || ctx.Err() == nil) {
@@ -123,16 +132,15 @@ func (q *requests) build(ctx context.Context, snapshot *mco.Snapshot, watch bool
 		return
 	}
 	q.Locks, q.StepsKeepTime, q.Disrupts, q.Deletes = []string{requestsLock}, true, mco.NodeNames(nodes), true
-	permissions := slices.Concat(cluster.Nodes.Permissions("", "patch", "watch"), cluster.Events.Permissions(metav1.NamespaceDefault, "create"))
 	for _, node := range mco.WorstFirst(nodes) {
-		q.Add(plan.Step{Description: "Reset node/" + node.Name + " if its checks pass, and record the outcome", Do: func(ctx context.Context) error { return q.serve(ctx, node.Name) }}, permissions)
+		q.Add(plan.Step{Description: "Reset node/" + node.Name + " if its checks pass, and record the outcome", Repeats: true, Do: func(ctx context.Context) error { return q.serve(ctx, node.Name) }}, requestPermissions)
 		if q.options.DryRun != "" {
 			q.foresee(ctx, snapshot, node.Name)
 		}
 	}
-	if watch {
+	if q.Untimed = watch; watch {
 		q.Warnf("Until this is stopped, any node that gets the annotation is drained and rebooted.")
-		q.Add(plan.Step{Description: "Watch for further requests", Do: q.watch}, permissions)
+		q.Add(plan.Step{Description: "Watch for further requests", Do: q.watch}, requestPermissions)
 	}
 }
 
@@ -151,7 +159,7 @@ func (q *requests) foresee(ctx context.Context, snapshot *mco.Snapshot, name str
 func (q *requests) unagreedRisk(j job) error {
 	for _, risk := range j.Risks() {
 		if !q.Skips(risk.Check) {
-			return fmt.Errorf("%s A request cannot confirm that; run `oc mco reset node/%s`", risk.Text, j.outcome.Name)
+			return fmt.Errorf("%s A request cannot confirm that; run %s", risk.Text, q.cluster.Advice.MCO("reset node/{name}", j.outcome.Name))
 		}
 	}
 	return nil
@@ -183,10 +191,11 @@ func (q *requests) serve(ctx context.Context, name string) error {
 		return err
 	}
 	if outcome.Result == Running && outcome.BootID != "" && outcome.BootID != node.BootID() && node.Done() && !pending {
-		outcome.Result, outcome.Message = Succeeded, "Done on "+node.Current()+", after a run that was cut off"
-		return q.conclude(ctx, outcome)
+		// The node can write that annotation, so nothing else is taken from it.
+		message := "Done on " + node.Current() + ", after a run that was cut off"
+		return q.conclude(ctx, Outcome{FormatVersion: 1, Node: name, Result: Succeeded, Message: message, BootID: outcome.BootID})
 	}
-	outcome = Outcome{FormatVersion: 1, Node: name, Result: Running, Time: metav1.Now()}
+	outcome = Outcome{FormatVersion: 1, Node: name, Result: Running, Time: metav1.NewTime(q.cluster.Now())}
 	if err := q.annotate(ctx, outcome); err != nil {
 		return err
 	}
@@ -196,7 +205,7 @@ func (q *requests) serve(ctx context.Context, name string) error {
 		}
 		// Something that keeps putting the request back would reboot the node for ever.
 		if owner := mco.GitOpsOwner(node); owner != "" && !q.Skips("gitops") {
-			return fmt.Errorf("%s manages the Node, and might make the request again; run `oc mco reset node/%s`", owner, name)
+			return fmt.Errorf("%s manages the Node, and might make the request again; run %s", owner, q.cluster.Advice.MCO("reset node/{name}", name))
 		}
 		outcome.BootID = bootID
 		return cmp.Or(q.unagreedRisk(j), q.annotate(ctx, outcome))
@@ -223,7 +232,7 @@ func (q *requests) forgetBoot(ctx context.Context, outcome Outcome) {
 
 // conclude outlasts an API outage, since to lose a failure would be to try again.
 func (q *requests) conclude(ctx context.Context, outcome Outcome) error {
-	outcome.Time = metav1.Now()
+	outcome.Time = metav1.NewTime(q.cluster.Now())
 	if err := q.Retry(ctx, func(ctx context.Context) error { return q.annotate(ctx, outcome) }); err != nil && !cluster.Absent(err) {
 		return err
 	}

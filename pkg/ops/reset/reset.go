@@ -13,6 +13,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/recovery"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -72,8 +73,9 @@ type Node struct {
 }
 
 var skippable = []string{
-	"availability", "update-in-flight", "target-hash", "target-pool", "old-config", "suspect-config", "os-state", "upgrade", "gitops",
-	"credentials", "console", "new-machine",
+	"availability", "update-in-flight", "target-hash", "target-pool", "old-config", "suspect-config", "os-state", "will-apply", "keys-parse", recovery.LostSourcesCheck, "upgrade", "gitops",
+	"credentials", "console", "new-machine", "pacemaker", mco.VolumesCheck,
+	requestCheck,
 }
 
 // runner is what the resets of one call share.
@@ -82,6 +84,8 @@ type runner struct {
 	nodes   *host.Access
 	options Options
 	receipt plan.Receipt[[]Node]
+	// onFinish is set by a series, which keeps a record of its own.
+	onFinish func(context.Context, Node) error
 }
 
 // job is the reset of one node, planned.
@@ -90,14 +94,26 @@ type job struct {
 	// outcome is complete once the plan has run.
 	outcome *Node
 	// receipt is saved with the outcome, if the node is the only one.
-	receipt plan.Receipt[[]Node]
+	receipt  plan.Receipt[[]Node]
+	onFinish func(context.Context, Node) error
+}
+
+// finish comes before the node's record is deleted, so that a run that is cut off always leaves one of the two.
+func (j job) finish(ctx context.Context) error {
+	j.receipt.Save([]Node{*j.outcome})
+	if j.onFinish == nil {
+		return nil
+	}
+	return j.onFinish(ctx, *j.outcome)
 }
 
 // place is where a node stands among those of a call.
 type place struct {
 	// queued leaves to the node's turn the checks whose answer will have changed by then.
 	queued bool
-	peers  []string
+	// next marks a queued node whose turn is now, so that the availability check can answer for it.
+	next  bool
+	peers []string
 	// alone marks the only node.
 	alone bool
 }
@@ -127,7 +143,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (result *Res
 		return nil, err
 	}
 	if captured := snapshot.Captured; !captured.Nodes || !captured.Pools {
-		return nil, fmt.Errorf("planning a reset of %s needs nodes and pools; add the output of `oc get nodes,mcp,mc -o yaml`", options.Target)
+		return nil, fmt.Errorf("planning a reset of %s needs nodes and pools; add the output of %s", options.Target, snapshot.Advice.Kube("get nodes,mcp,mc -o yaml"))
 	}
 	if len(options.Target.Nodes) == 1 {
 		return r.one(ctx, snapshot)
@@ -174,7 +190,7 @@ func (r *runner) prepare(ctx context.Context, snapshot *mco.Snapshot, name strin
 		if err != nil {
 			return job{}, err
 		}
-		j := job{Plan: p, outcome: &Node{Name: name}}
+		j := job{Plan: p, outcome: &Node{Name: name}, onFinish: r.onFinish}
 		if where.alone {
 			j.receipt = r.receipt
 		}
@@ -207,7 +223,7 @@ func locate(snapshot *mco.Snapshot, name string) (mco.Node, *mco.Pool, error) {
 	}
 	pool, err := mco.PoolFor(nodes[0].Labels, snapshot.Pools)
 	if err != nil {
-		err = fmt.Errorf("node/%s has no pool, and so no config to go back to: %w; see `oc get node %[1]s --show-labels`", name, err)
+		err = fmt.Errorf("node/%s has no pool, and so no config to go back to: %w; see %s", name, err, snapshot.Advice.Kube("get node {name} --show-labels", name))
 	}
 	return nodes[0], pool, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
@@ -45,6 +46,9 @@ func (w *workflow) suspicion() error {
 
 // planRevival comes after the aim: a daemon that came back to the old desiredConfig would apply it again.
 func (w *workflow) planRevival() {
+	if w.disk.vital.Pacemaker {
+		w.Check("pacemaker", w.disk.vital.RestartProblem())
+	}
 	w.Notef("The daemon cannot do the work yet (%v), so the agent brings it back first.", w.daemonDown)
 	w.Add(plan.Step{Description: "Have the agent write the config's files and units, and restart CRI-O and the kubelet", Do: w.revive})
 	w.Add(plan.Step{Description: "Wait for Ready and the daemon", Do: w.awaitRevival})
@@ -101,10 +105,10 @@ func (w *workflow) awaitRevival(ctx context.Context) error {
 	case err == nil || ctx.Err() == nil:
 		return err
 	case alive:
-		return fmt.Errorf("the node is Ready, but its daemon has not come back; see `oc get pods -n %s -o wide`", cluster.OperatorNamespace)
+		return fmt.Errorf("the node is Ready, but its daemon has not come back; see %s", w.Advice().Kube("get pods -n {name} -o wide", cluster.OperatorNamespace))
 	}
-	return fmt.Errorf("the node has the config's files and is still NotReady; see `journalctl -b -u crio -u kubelet` on %s. "+
-		"If the bad config's network or kernel settings are still in effect, reboot the node and run this again", w.node.Address())
+	return fmt.Errorf("the node has the config's files and is still NotReady; see %s on %s. "+
+		"If the bad config's network or kernel settings are still in effect, reboot the node and run this again", ondisk.VitalLogs, w.node.Address())
 }
 
 // drainRevived asks again whether the node can be spared, since it now serves.

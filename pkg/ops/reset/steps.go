@@ -33,13 +33,7 @@ func (w *workflow) planSteps() {
 	if w.record.Cordon == cordonedByAdmin {
 		w.Warnf("%s was cordoned by hand. The daemon uncordons it when it finishes, and the reset then cordons it again.", name)
 	}
-	behind := slices.DeleteFunc(w.Snapshot.Members(w.pool), func(n mco.Node) bool {
-		return n.Name == name || slices.Contains(w.peers, n.Name) || n.Desired() == w.target.Name || !n.Serving() || n.Degraded()
-	})
-	if len(behind) > 0 && !w.pool.Spec.Paused && !w.mustPause() {
-		w.Warnf("Once the node is Done, the operator goes on to update %s, with drains and reboots.", mco.ListNames(mco.NodeNames(behind)))
-		w.Disrupts = append(w.Disrupts, mco.NodeNames(behind)...)
-	}
+	w.warnOfReleased(w.released(), w.peers)
 	if w.pool.Spec.Paused {
 		w.Notef("pool/%s is paused, and stays so.", w.pool.Name)
 	}
@@ -71,6 +65,15 @@ func (w *workflow) planSteps() {
 	w.Add(plan.Step{Description: "Have the daemon rewrite every file and reboot once, with the force file if it does not start by itself", Do: w.reboot},
 		cluster.Pods.Permissions(cluster.OperatorNamespace, "delete"))
 	w.addVerify()
+}
+
+// warnOfReleased leaves out the peers, whose own resets are in the plan.
+func (j job) warnOfReleased(released []mco.Node, peers []string) {
+	names := slices.DeleteFunc(mco.NodeNames(released), func(name string) bool { return name == j.outcome.Name || slices.Contains(peers, name) })
+	if len(names) > 0 {
+		j.Warnf("Once the node is Done, the operator goes on to update %s, with drains and reboots.", mco.ListNames(names))
+		j.Disrupts = append(j.Disrupts, names...)
+	}
 }
 
 func (w *workflow) aloneInControlPlane() bool {
@@ -166,7 +169,7 @@ func (w *workflow) aim(ctx context.Context, writer cluster.Writer) error {
 	annotations := cluster.Fields{}
 	if node.Desired() != w.target.Name {
 		if node.Updating() && (node.Alive() || w.disk.system.DaemonRuns) && !w.Skips("update-in-flight") {
-			return fmt.Errorf("the daemon has just started an update to %s", node.Desired())
+			return fmt.Errorf("the daemon has just started an update to %s", mco.NameOrDamaged(node.Desired()))
 		}
 		annotations[ondisk.DesiredConfigKey] = w.target.Name
 		// An attempt at the old desiredConfig may be running, and must not find a

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/recovery"
@@ -17,9 +18,9 @@ import (
 // chooseTarget sets the target, or fails a check, and works out what to do
 // about missing configs: the daemon needs both annotated ones to exist.
 func (w *workflow) chooseTarget(ctx context.Context) error {
-	name, why, err := w.targetName()
+	name, why, err := w.targetName(ctx)
 	if _, _, rendered := ondisk.SplitRenderedName(name); err == nil && !rendered {
-		err = fmt.Errorf("%q is not the whole name of a rendered config (rendered-POOL-HASH); `oc get mc` lists them, for --to-config", name)
+		err = fmt.Errorf("%q is not the whole name of a rendered config (rendered-POOL-HASH); %s lists them, for --to-config", name, w.Advice().Kube("get machineconfigs"))
 	}
 	if err != nil {
 		w.Check("target", err)
@@ -44,27 +45,27 @@ func (w *workflow) chooseTarget(ctx context.Context) error {
 	return w.settleCurrent(ctx)
 }
 
-func (w *workflow) targetName() (name, why string, err error) {
+func (w *workflow) targetName(ctx context.Context) (name, why string, err error) {
 	poolTarget := w.pool.Spec.Configuration.Name
 	switch {
 	// The interrupted run has changed what "previous" and "own" would mean.
 	case w.repeats() && (w.toConfig != "" || w.pool.Spec.Paused):
 		return w.earlier.Target, "the target of the interrupted reset", nil
 	case w.toConfig == Previous:
-		if name, why, err = w.Snapshot.PreviousConfig(w.node, w.pool); err != nil {
-			err = fmt.Errorf("%w; name one with --to-config", err)
-		}
-		return name, why, err
+		return w.previous(ctx)
 	case w.toConfig != "":
 		return w.toConfig, "the config you named", nil
 	case !w.pool.Spec.Paused && poolTarget == "":
-		return "", "", fmt.Errorf("pool/%[1]s has not rendered a config; see `oc describe mcp %[1]s`", w.pool.Name)
+		return "", "", fmt.Errorf("pool/%s has not rendered a config; see %s", w.pool.Name, w.Advice().Kube("describe mcp {name}", w.pool.Name))
 	case !w.pool.Spec.Paused:
 		return poolTarget, "the target of pool/" + w.pool.Name, nil
 	}
 	own := w.node.Current()
 	if !w.Snapshot.HasConfig(own) && w.disk.config != nil && (w.disk.config.Name != w.node.Desired() || own == w.node.Desired() || own == "") {
 		own = w.disk.config.Name
+	}
+	if own != "" && !advice.IsName(own) {
+		return "", "", fmt.Errorf("pool/%s is paused, so the node would keep its own config, but %w; name one with --to-config", w.pool.Name, w.node.Damage())
 	}
 	return own, "the node's own config, since pool/" + w.pool.Name + " is paused", nil
 }
@@ -76,7 +77,7 @@ func (w *workflow) planRestore(ctx context.Context, name string) (*mco.Config, e
 		return nil, err
 	}
 	if err := finding.NotFound(); err != nil {
-		return nil, fmt.Errorf("%s does not exist, and %w\nRestore it with `oc mco restore-rendered --from-file`, or name another with --to-config", name, err)
+		return nil, fmt.Errorf("%s does not exist, and %w\nGive a backup of it to the restore-rendered command, or name another with --to-config", name, err)
 	}
 	if err := w.setsOffOthers(ctx, name); err != nil {
 		return nil, err
@@ -86,13 +87,13 @@ func (w *workflow) planRestore(ctx context.Context, name string) (*mco.Config, e
 }
 
 func (w *workflow) setsOffOthers(ctx context.Context, name string) error {
-	effects := w.EffectsOf(ctx, name)
+	effects, restore := w.EffectsOf(ctx, name), w.Advice().MCO("restore-rendered {name}", name)
 	others := slices.DeleteFunc(slices.Concat(effects.Resuming, effects.Forced), func(n mco.Node) bool { return n.Name == w.node.Name })
 	switch {
 	case len(others) > 0:
-		return fmt.Errorf("%s is missing, and restoring it would set off %s too; run `oc mco restore-rendered` first", name, mco.ListNames(mco.NodeNames(others)))
+		return fmt.Errorf("%s is missing, and restoring it would set off %s too; run %s first", name, mco.ListNames(mco.NodeNames(others)), restore)
 	case len(effects.Unread) > 0:
-		return fmt.Errorf("%s is missing, and not every node that names it could be searched for a force file; run `oc mco restore-rendered` first: %w", name, errors.Join(effects.Unread...))
+		return fmt.Errorf("%s is missing, and not every node that names it could be searched for a force file; run %s first: %w", name, restore, errors.Join(effects.Unread...))
 	}
 	return nil
 }
@@ -114,13 +115,15 @@ func (w *workflow) settleCurrent(ctx context.Context) (err error) {
 			if w.repoint = w.target.Name; w.disk.config != nil && w.Snapshot.HasConfig(w.disk.config.Name) {
 				w.repoint = w.disk.config.Name
 			}
-			w.Notef("The currentConfig annotation (%s) names no config that exists or can safely be restored.", cmp.Or(current, "absent"))
+			if current == "" || advice.IsName(current) {
+				w.Notef("The currentConfig annotation (%s) names no config that exists or can safely be restored.", cmp.Or(current, "absent"))
+			}
 		}
 	}
 	if w.disk.old = w.disk.config; w.disk.old == nil {
 		w.disk.old = annotated
 	} else if w.disk.old.Name != current {
-		w.Notef("The disk says %s where the annotation says %q. The daemon goes by the disk.", w.disk.old.Name, current)
+		w.Notef("The disk says %s where the annotation says %q. The daemon goes by the disk.", w.disk.old.Name, mco.NameOrDamaged(current))
 	}
 	return nil
 }

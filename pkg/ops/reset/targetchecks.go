@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
@@ -20,7 +21,7 @@ const otherConfigAdvice = "revert its source MachineConfig and then reset the no
 func (w *workflow) checkTarget(ctx context.Context) error {
 	w.checkTargetPool()
 	if !w.Snapshot.Captured.Configs {
-		for _, check := range []string{"target", "target-hash", "same-release", "reconcilable", "os-state", "will-boot"} {
+		for _, check := range []string{"target", "target-hash", "same-release", "reconcilable", "will-apply", "keys-parse", "os-state", "will-boot"} {
 			w.Check(check, fmt.Errorf("machineconfigs are %w", cluster.ErrNotCaptured))
 		}
 		return nil
@@ -38,7 +39,7 @@ func (w *workflow) checkTarget(ctx context.Context) error {
 		w.Check("old-config", fmt.Errorf("neither the cluster nor the disk says which config the node is on, so the daemon would apply no change of release, kernel type, extensions or SSH keys; "+
 			"skip this check if you know that %s changes none of those, or else replace the machine", w.target.Name))
 	default:
-		w.Check("same-release", sameRelease(old, w.target))
+		w.Check("same-release", w.sameRelease(old, w.target))
 		tolerated, err := w.Cluster.ToleratedChanges(ctx)
 		if err != nil {
 			return err
@@ -48,6 +49,9 @@ func (w *workflow) checkTarget(ctx context.Context) error {
 			err = fmt.Errorf("going from %s to %s changes %s, which only a first boot can do; revert that MachineConfig, or replace the machine", old.Name, w.target.Name, strings.Join(fields, ", "))
 		}
 		w.Check("reconcilable", err)
+	}
+	if err := w.checkUpdates(ctx); err != nil {
+		return err
 	}
 	if w.mode == FirstBoot {
 		w.checkFirstBoot(ctx)
@@ -85,14 +89,13 @@ func (w *workflow) checkTargetPool() {
 	}
 }
 
-func sameRelease(old, target *mco.Config) error {
+func (w *workflow) sameRelease(old, target *mco.Config) error {
 	from, to, same := ondisk.Releases(ondisk.OriginOf(old.Annotations, old.Spec.OSImageURL), ondisk.OriginOf(target.Annotations, target.Spec.OSImageURL))
 	if same || old.Name == target.Name {
 		return nil
 	}
-	return fmt.Errorf("the node is on release %s and %s is of %s, and a reset never crosses releases; "+
-		"reset it with `--to-config=%s --skip-check=upgrade`, then unpause its pool so that the operator does the upgrade",
-		from, target.Name, to, old.Name)
+	return fmt.Errorf("the node is on release %s and %s is of %s, and a reset never crosses releases; run %s, then unpause its pool so that the operator does the upgrade",
+		from, target.Name, to, w.Advice().MCO("reset node/{name} --to-config={name} --skip-check=upgrade", w.node.Name, old.Name))
 }
 
 // osProblem finds what the force file cannot mend, before a reboot is spent on it.
@@ -102,13 +105,16 @@ func (w *workflow) osProblem() error {
 	}
 	old := cmp.Or(w.disk.old, w.target)
 	if mco.WrongOSImage(w.node.Reason()) && mco.ReleaseBefore(w.target.Release(), "4.14") && old.Spec.OSImageURL == w.target.Spec.OSImageURL {
-		return fmt.Errorf("the wrong OS image is booted, and before 4.14 the daemon does not correct that; on the node run `rpm-ostree rebase --experimental ostree-unverified-registry:%s` and reboot", w.target.Spec.OSImageURL)
+		return fmt.Errorf("the wrong OS image is booted, and before 4.14 the daemon does not correct that; on the node run %s, and then reset it",
+			advice.Local("sudo rpm-ostree rebase --experimental ostree-unverified-registry:{text}", w.target.Spec.OSImageURL))
 	}
 	missing := ondisk.MissingKernelArguments(w.target.Spec.KernelArguments, w.disk.cmdline)
 	if len(missing) == 0 || !slices.Equal(old.Spec.KernelArguments, w.target.Spec.KernelArguments) {
 		return nil
 	}
-	return fmt.Errorf("the node booted without the kernel arguments %q, and the daemon applies those only when the config changes; add each on the node with `rpm-ostree kargs --append`, then drain and reboot it", missing)
+	return fmt.Errorf("the node booted without the kernel arguments %s and the daemon applies those only when the config changes; "+
+		"add each on the node with rpm-ostree kargs, then drain and reboot it. For a Degraded node, %s gives those commands",
+		strings.Join(missing, " "), w.Advice().MCO("doctor node/{name}", w.node.Name))
 }
 
 // bootProblem finds a node that runs now and would not come back from the reboot.
@@ -120,18 +126,22 @@ func (w *workflow) bootProblem() error {
 	if err != nil {
 		return err
 	}
-	return ondisk.BootProblem(entriesOf(w.disk.old), config, w.disk.units)
+	return ondisk.BootProblem(entriesOf(w.disk.old), config, w.disk.vital)
 }
 
 func (w *workflow) checkPaths(ctx context.Context) {
 	s, err := w.survey(ctx)
+	if err == nil {
+		err = w.planKeys(s.reading)
+	}
 	w.Check("paths", err)
 	edited := slices.DeleteFunc(s.edited, ondisk.Skipped)
 	if len(edited) > 0 {
 		w.Warnf("These differ from the config, and will be saved and then overwritten: %s.", mco.ListNames(edited))
 	}
 	if credentials := ondisk.EditedCredentials(edited, s.Disk, s.old, s.wanted); len(credentials) > 0 {
-		w.Risk("credentials", w.node.Name+": "+ondisk.CredentialsWarning(credentials)+" `oc mco drift node/"+w.node.Name+" --adopt PATH` says how to keep it.")
+		w.Risk("credentials", fmt.Sprintf("%s: %s %s says how to keep it.", w.node.Name, ondisk.CredentialsWarning(credentials),
+			w.Advice().MCO("drift node/{name} --dry-run --adopt={path...}", append([]string{w.node.Name}, credentials...)...)))
 	}
 	if len(w.record.Leftovers) > 0 {
 		w.Warnf("An abandoned update left these behind, and they will be saved and then removed: %s.", mco.ListNames(slices.Sorted(maps.Keys(w.record.Leftovers))))

@@ -35,6 +35,14 @@ func (w *workflow) verify(ctx context.Context) error {
 			return err
 		}
 	}
+	if w.record.KubeletDisabled {
+		if _, err := w.Nodes.Apply(ctx, node, ondisk.Request{SaveAs: w.record.ID, Units: map[string]bool{ondisk.KubeletUnit: false}}); err != nil {
+			return err
+		}
+	}
+	if err := w.repairKeys(ctx, node); err != nil {
+		return err
+	}
 	// The daemon has just uncordoned the node, unless it is one that never
 	// drains or it had no update to finish. So any other cordon is newer than ours, and stays.
 	byAdmin := w.record.Cordon == cordonedByAdmin
@@ -44,7 +52,9 @@ func (w *workflow) verify(ctx context.Context) error {
 		}
 	}
 	w.outcome.OldBootID, w.outcome.SavedTo, w.outcome.PoolPaused = w.record.BootID, w.record.savedTo(), w.record.PausedPool || w.pool.Spec.Paused
-	w.receipt.Save([]Node{*w.outcome})
+	if err := w.finish(ctx); err != nil {
+		return err
+	}
 	return w.records.Delete(ctx)
 }
 
@@ -73,7 +83,7 @@ func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error
 		case !node.Alive():
 			return waitFor("the node has rebooted; waiting for Ready"), nil
 		case node.Desired() != w.target.Name:
-			return false, fmt.Errorf("the node has rebooted, but something else has since set desiredConfig to %s", node.Desired())
+			return false, fmt.Errorf("the node has rebooted, but something else has since set desiredConfig to %s", mco.NameOrDamaged(node.Desired()))
 		case !finished && (node.Updating() || time.Since(lastLook) < diskLookInterval):
 			return waitFor("the node has rebooted; waiting for the daemon"), nil
 		}

@@ -58,6 +58,9 @@ func (w *workflow) build(ctx context.Context, snapshot *mco.Snapshot) (err error
 	if onlyWatch, err := w.planWatchOnly(ctx); onlyWatch || err != nil {
 		return err
 	}
+	if damage := w.node.Damage(); damage != nil {
+		w.Notef("The reset writes the node's config annotations again, since %v.", damage)
+	}
 	w.Check("node-access", w.readCurrentConfig(ctx))
 	if err := w.chooseTarget(ctx); err != nil {
 		return err

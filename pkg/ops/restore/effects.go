@@ -13,8 +13,7 @@ import (
 )
 
 // planEffects says what will follow, and checks that the cluster can take it.
-func (w *workflow) planEffects(ctx context.Context, names []string) {
-	effects := w.EffectsOf(ctx, names...)
+func (w *workflow) planEffects(ctx context.Context, names []string, effects recovery.Effects) {
 	switch {
 	case !w.Snapshot.Captured.Nodes:
 		w.Warnf("The offline files hold no nodes, so what would follow is not known.")
@@ -29,7 +28,7 @@ func (w *workflow) planEffects(ctx context.Context, names []string) {
 	}
 	w.Disrupts = mco.NodeNames(slices.Concat(effects.Resuming, effects.Following))
 	if w.Snapshot.Captured.Nodes {
-		w.Check("availability", w.Cluster.Admit(ctx, w.Snapshot, effects.Resuming))
+		w.Check("availability", w.Cluster.AdmitUpdates(ctx, w.Snapshot, effects.Updates()))
 	} else {
 		w.Check("availability", plan.ErrNeedsNode)
 	}
@@ -38,6 +37,23 @@ func (w *workflow) planEffects(ctx context.Context, names []string) {
 		w.Locks = append(w.Locks, plan.LockFor(w.Snapshot, node))
 	}
 	w.Recheck = func(ctx context.Context) error { return w.recheck(ctx, names, effects) }
+}
+
+// checkUpdates looks at what the released updates would do to the nodes.
+func (w *workflow) checkUpdates(ctx context.Context, restored []*mco.Config, effects recovery.Effects) error {
+	if byTarget := w.ByTarget(effects.Updates(), restored); len(byTarget) > 0 {
+		w.CheckUpdates(ctx, w.Snapshot, byTarget, restored...)
+	}
+	// A pool that is not paused may be about to render without its source.
+	moving := slices.DeleteFunc(slices.Clone(effects.Dependents), func(n mco.Node) bool {
+		pool := w.Snapshot.PoolOf(n)
+		return (pool == nil || pool.Spec.Paused) && !slices.ContainsFunc(effects.Resuming, func(r mco.Node) bool { return r.Name == n.Name })
+	})
+	risks, err := w.LostSources(ctx, moving, restored)
+	for _, risk := range risks {
+		w.Risk(recovery.LostSourcesCheck, risk)
+	}
+	return err
 }
 
 func (w *workflow) planForceFiles(effects recovery.Effects) {
@@ -96,5 +112,5 @@ func (w *workflow) recheck(ctx context.Context, names []string, agreed recovery.
 	if w.Skips("availability") {
 		return nil
 	}
-	return w.Cluster.Admit(ctx, w.Snapshot, now.Resuming)
+	return w.Cluster.AdmitUpdates(ctx, w.Snapshot, now.Updates())
 }

@@ -4,6 +4,7 @@ package restore
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -49,6 +50,8 @@ type Config struct {
 	Object json.RawMessage `json:"-"`
 }
 
+var skippable = append([]string{"availability", "force-files", recovery.LostSourcesCheck}, plan.ConfigChecks...)
+
 type workflow struct {
 	*plan.Plan
 	recovery.Finder
@@ -60,7 +63,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	w := &workflow{result: Result{Configs: []Config{}, ForceFiles: []string{}, Recovered: []string{}}}
 	w.Cluster = cluster.Of(target)
 	var err error
-	if w.Plan, err = plan.New(w.Cluster, options.ChangeOptions, "Restore deleted rendered configs", "availability", "force-files"); err != nil {
+	if w.Plan, err = plan.New(w.Cluster, options.ChangeOptions, "Restore deleted rendered configs", skippable...); err != nil {
 		return nil, err
 	}
 	if w.Nodes, err = host.NewAccess(w.Cluster, options.Nodes, "restore-rendered", w.Report); err != nil {
@@ -98,7 +101,11 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 		return err
 	}
 	if len(findings) > 0 {
-		w.planEffects(ctx, names)
+		effects := w.EffectsOf(ctx, names...)
+		w.planEffects(ctx, names, effects)
+		if err := w.checkUpdates(ctx, recovery.ConfigsOf(findings), effects); err != nil {
+			return err
+		}
 	}
 	for _, finding := range findings {
 		w.AddWrite("Create "+finding.Name, func(ctx context.Context, writer cluster.Writer) error {
@@ -134,16 +141,34 @@ func (w *workflow) wanted(asked []string) ([]string, error) {
 func (w *workflow) missing() []string {
 	captured := w.Snapshot.Captured
 	if !captured.Configs {
-		w.Warnf("The offline files hold no MachineConfigs, so there is no telling which are missing. Add the output of `oc get mc -o yaml`, or name the config.")
+		w.Warnf("The offline files hold no MachineConfigs, so there is no telling which are missing. Add the output of %s, or name the config.",
+			w.Advice().Kube("get mc -o yaml"))
 		return nil
 	}
 	names := w.Snapshot.MissingConfigs()
 	if !captured.Nodes || !captured.Pools {
-		w.Warnf("The offline files lack pools or nodes, so a config that only those name is not noticed. Add the output of `oc get mcp,nodes -o yaml`.")
-	} else if len(names) == 0 {
+		w.Warnf("The offline files lack pools or nodes, so a config that only those name is not noticed. Add the output of %s.", w.Advice().Kube("get mcp,nodes -o yaml"))
+	}
+	switch damage := w.damage(); {
+	case damage != nil && len(names) == 0:
+		w.Check("annotations", damage)
+	case damage != nil:
+		// One node's annotation must not keep the others from their config.
+		w.Warnf("No restore can help a node that names no config: %v.", damage)
+	case len(names) == 0 && captured.Nodes && captured.Pools:
 		w.Notef("Every config that a pool or node names exists.")
 	}
 	return names
+}
+
+func (w *workflow) damage() error {
+	var problems []error
+	for _, node := range w.Snapshot.Nodes {
+		if err := node.Damage(); err != nil {
+			problems = append(problems, fmt.Errorf("%w; %s writes it again", err, w.Advice().MCO("reset node/{name}", node.Name)))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // search fails the plan unless every config is found.
@@ -178,12 +203,12 @@ func (w *workflow) search(ctx context.Context, names []string) ([]*recovery.Find
 		}
 		return findings, nil
 	}
-	advice := "`oc mco reset node/NAME` moves a node on without the config."
+	advice := "The reset command moves a node on without the config."
 	if findable {
-		advice = "Pass a backup with --from-file. Failing that, " + advice
+		advice = "Pass a backup with --from-file. Failing that, the reset command moves a node on without the config."
 	}
 	if len(found) > 0 {
-		advice += "\nThe others were found: `oc mco restore-rendered " + strings.Join(found, " ") + "`"
+		advice += "\nThe others were found: " + w.Advice().MCO("restore-rendered {name...}", found...).String()
 	}
 	w.Check("true-copy", fmt.Errorf("%s\n%s", strings.Join(lost, "\n"), advice))
 	return nil, nil

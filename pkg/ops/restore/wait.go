@@ -57,7 +57,8 @@ func (w *workflow) wait(ctx context.Context, names, back []string) error {
 			case slices.Contains(back, mco.ConfigMissingIn(node.Reason())) || node.Reason() == "" || node.Updating():
 				waiting = append(waiting, node.Name)
 			default:
-				stuck = append(stuck, fmt.Errorf("%[1]s is now %[2]s for another reason, which `oc mco reset node/%[1]s` may cure: %[3]s", node.Name, node.State(), node.Reason()))
+				stuck = append(stuck, fmt.Errorf("%s is now %s for another reason, which %s looks into: %s",
+					node.Name, node.State(), w.Advice().MCO("doctor node/{name}", node.Name), node.Reason()))
 			}
 			seenDegraded[node.Name] = node.Degraded()
 		}
@@ -71,7 +72,7 @@ func (w *workflow) wait(ctx context.Context, names, back []string) error {
 	}
 	if len(stuck) > 0 {
 		w.Abandon = func(context.Context) string {
-			return "The configs exist, and need no further restore. `oc get mcp` shows how the pools go on."
+			return fmt.Sprintf("The configs exist, and need no further restore. %s shows how the pools go on.", w.Advice().MCO("status"))
 		}
 	}
 	return errors.Join(stuck...)

@@ -14,20 +14,22 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
 )
 
-const byPool = "pause the pools with `oc mco pool pause`, apply it, and run `oc mco rollout start pool/NAME`"
+var errNoPool = errors.New("no pool selects these MachineConfigs, so no node would get them; check their role labels")
 
 func (r *run) planChange(ctx context.Context, given Change, order rolling.Order) error {
-	change, err := proposal.Read(given.Files, given.Stdin, given.Delete)
+	change, err := proposal.Read(r.cluster.Advice, given.Files, given.Stdin, given.Delete)
 	switch {
 	case err != nil:
 		return err
 	case len(change.Pools) > 0:
 		return fmt.Errorf("pool/%s is in the files, and a rollout changes only MachineConfigs; apply that first", change.Pools[0].Name)
 	case len(change.Skipped) > 0:
-		return fmt.Errorf("%s holds a %s, which a rollout cannot apply; %s", change.Skipped[0].File, change.Skipped[0].Kind, byPool)
+		return fmt.Errorf("%s holds a %s, which a rollout cannot apply; pause each pool with %s, apply the file, and run %s",
+			change.Skipped[0].File, change.Skipped[0].Kind, r.Advice().MCO("pool pause NAME"), r.Advice().MCO("rollout start pool/NAME"))
 	}
-	if others := slices.DeleteFunc(change.Others, func(kind string) bool { return kind == "" }); len(others) > 0 {
-		r.Warnf("Only MachineConfigs are applied. The files also hold: %s.", mco.ListNames(others))
+	// A Kustomization that only lists its files is nothing to apply.
+	if others := slices.DeleteFunc(change.Others, func(kind string) bool { return kind == "" || kind == "Kustomization" }); len(others) > 0 {
+		r.Check("other-kinds", fmt.Errorf("a rollout applies only MachineConfigs, and the files also hold: %s; apply those yourself, and take them out", mco.ListNames(others)))
 	}
 	changes := map[string]sourceChange{}
 	for name, proposed := range change.Configs {
@@ -58,7 +60,7 @@ func (r *run) planChange(ctx context.Context, given Change, order rolling.Order)
 	}
 	s := outlook.Present.Snapshot
 	if r.addPools(outlook, labelSets); len(r.record.Pools) == 0 {
-		return errors.New("no pool selects these MachineConfigs, so no node would get them; check their role labels")
+		return errNoPool
 	}
 	r.holdArbiter(s)
 	if r.record.Verb == rolling.Undo {
@@ -91,7 +93,7 @@ func (r *run) foresee(ctx context.Context, change *proposal.Change, given Change
 	if err != nil {
 		return nil, err
 	} else if captured := outlook.Present.Captured; !captured.Nodes || !captured.Configs {
-		return nil, errors.New("planning a rollout needs nodes and configs: the right to list them or, offline, the output of `oc get nodes,mcp,mc -o yaml`")
+		return nil, fmt.Errorf("planning a rollout needs nodes and configs: the right to list them or, offline, the output of %s", r.Advice().Kube("get nodes,mcp,mc -o yaml"))
 	}
 	if given.Preview != nil {
 		given.Preview(&preview.Result{Pools: outlook.Pools, Warnings: outlook.Warnings, Unread: outlook.Unread})
@@ -101,7 +103,8 @@ func (r *run) foresee(ctx context.Context, change *proposal.Change, given Change
 
 func (r *run) nothingToApply(s *mco.Snapshot, change *proposal.Change) error {
 	if r.record.Verb == rolling.Undo {
-		return errors.New("the cluster has these MachineConfigs already. -f takes the good version, and --delete a config that was added; if the sources are right and a node is stuck, use `oc mco reset`")
+		return fmt.Errorf("the cluster has these MachineConfigs already. -f takes the good version, and --delete a config that was added; "+
+			"if the sources are right and a node is stuck, use %s", r.Advice().MCO("reset node/NAME"))
 	}
 	var pools []string
 	for _, pool := range s.Pools {
@@ -112,15 +115,36 @@ func (r *run) nothingToApply(s *mco.Snapshot, change *proposal.Change) error {
 		}
 	}
 	if unfinished := r.history.Unfinished().Where(func(o rolling.Record) bool { return o.Verb == rolling.Start && o.Overlaps(pools...) }); len(unfinished) > 0 {
-		return fmt.Errorf("the cluster has these MachineConfigs already, and %w", isUnfinished(unfinished[0]))
+		return fmt.Errorf("the cluster has these MachineConfigs already, and %w", r.isUnfinished(unfinished[0]))
 	}
+	if len(pools) == 0 && len(change.Configs) > 0 {
+		return errNoPool
+	}
+	var pending []error
 	for _, pool := range s.Pools {
-		if slices.Contains(pools, pool.Name) && pool.Spec.Paused && pool.Spec.Configuration.Name != pool.Status.Configuration.Name {
-			r.Warnf("pool/%s is paused with an update waiting, which `oc mco rollout start pool/%[1]s` drives.", pool.Name)
+		if slices.Contains(pools, pool.Name) {
+			pending = append(pending, notOnTarget(s, pool))
 		}
 	}
+	r.Check("pending-changes", errors.Join(pending...))
 	r.Title = "The cluster has these MachineConfigs already"
 	return nil
+}
+
+// notOnTarget keeps a change that is only applied from passing for one that is rolled out.
+func notOnTarget(s *mco.Snapshot, pool *mco.Pool) error {
+	if err := unrendered(s, pool, pool.Spec.Configuration.Name, 0); err != nil {
+		return err
+	}
+	behind := slices.DeleteFunc(s.Members(pool), func(n mco.Node) bool { return n.Current() == pool.Spec.Configuration.Name })
+	switch names := mco.ListNames(mco.NodeNames(behind)); {
+	case len(behind) == 0:
+		return nil
+	case pool.Spec.Paused:
+		return fmt.Errorf("pool/%s is paused with an update waiting for %s, which %s drives", pool.Name, names, s.Advice.MCO("rollout start pool/{name}", pool.Name))
+	default:
+		return fmt.Errorf("the operator has yet to bring %s to the target of pool/%s; %s follows that", names, pool.Name, s.Advice.MCO("status -w"))
+	}
 }
 
 // addPools takes every pool that selects a source. With several, it may render something else half-way.
@@ -134,7 +158,11 @@ func (r *run) addPools(outlook *proposal.Outlook, labelSets []map[string]string)
 		if pool.After, pool.Held = foreseen.Rendered, foreseen.Exact && foreseen.Verdict == forecast.Unchanged && r.record.Verb == rolling.Start; !foreseen.Exact {
 			pool.After = ""
 		}
-		if r.record.Pools = append(r.record.Pools, pool); foreseen.Verdict == forecast.OK && !outlook.Present.HasConfig(pool.After) {
+		r.record.Pools = append(r.record.Pools, pool)
+		// The preview speaks of the operator, which drains no node of a cluster with one master.
+		members := outlook.Present.Members(live)
+		drainHidden := len(members) == 1 && members[0].SingleReplica() && !members[0].ControlPlane()
+		if foreseen.Verdict == forecast.OK && !outlook.Present.HasConfig(pool.After) && !drainHidden {
 			r.quiet[rolling.Move{From: pool.Before, To: pool.After}] = !foreseen.Drain && !foreseen.Reboot
 		}
 	}
@@ -142,6 +170,7 @@ func (r *run) addPools(outlook *proposal.Outlook, labelSets []map[string]string)
 
 func (r *run) checkForecast(outlook *proposal.Outlook) {
 	var refused, inexact, pending []error
+	var failures, badCredentials []forecast.Warning
 	for _, pool := range outlook.Pools {
 		switch reasons := strings.Join(pool.Reasons, "; "); {
 		case !r.record.Overlaps(pool.Name) || r.record.Pool(pool.Name).Held:
@@ -151,15 +180,18 @@ func (r *run) checkForecast(outlook *proposal.Outlook) {
 		case !pool.Exact:
 			inexact = append(inexact, fmt.Errorf("there is no telling exactly what pool/%s will render: %s", pool.Name, reasons))
 		}
+		failures, badCredentials = append(failures, pool.Failures...), append(badCredentials, pool.BadCredentials...)
 		live := outlook.Present.Pool(pool.Name)
 		behind := slices.DeleteFunc(outlook.Present.Members(live), func(n mco.Node) bool {
 			return n.Current() == pool.Current || n.Current() == pool.Rendered || n.Current() == ""
 		})
 		if len(behind) > 0 && (r.record.Verb == rolling.Start || r.record.Pool(pool.Name).WasPaused) {
-			pending = append(pending, fmt.Errorf("%s would also get what is waiting in pool/%s; `oc mco diff pool/%[2]s` shows that", mco.ListNames(mco.NodeNames(behind)), pool.Name))
+			pending = append(pending, fmt.Errorf("%s would also get what is waiting in pool/%s; %s shows that",
+				mco.ListNames(mco.NodeNames(behind)), pool.Name, r.Advice().MCO("diff pool/{name}", pool.Name)))
 		}
 	}
 	r.Check("renders", errors.Join(refused...))
+	r.CheckConfigs(failures, badCredentials)
 	r.Check("exact-preview", errors.Join(inexact...))
 	r.Check("pending-changes", errors.Join(pending...))
 }

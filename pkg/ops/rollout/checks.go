@@ -22,19 +22,16 @@ func (r *run) check(ctx context.Context, s *mco.Snapshot) error {
 	if r.record.Strategy.MaxUnavailable != "" && !slices.ContainsFunc(r.record.Pools, func(p rolling.Pool) bool { return rolling.PoolRank(p.Name) <= 0 }) {
 		return errors.New("the control plane goes one node at a time; drop --max-unavailable")
 	}
-	r.checkUpgrade(ctx)
-	if r.record.Verb != rolling.Restart {
-		r.checkPools(ctx, s)
-	}
+	r.checkMoves(ctx, s)
 	if r.record.Verb == rolling.Undo {
 		r.checkRelease(s)
 		return nil
 	}
-	r.Check("other-rollout", cmp.Or(r.noHistory, otherRollout(r.history.Open(r.record.PoolNames()...))))
+	r.Check("other-rollout", cmp.Or(r.noHistory, r.otherRollout(r.history.Open(r.record.PoolNames()...))))
 	r.checkHealth(ctx, s)
 	operators, err := cluster.List[configv1.ClusterOperator](ctx, r.cluster, cluster.ClusterOperators, "")
 	if r.record.DegradedOperators = r.record.NewlyDegraded(operators, s.Pools); len(r.record.DegradedOperators) > 0 {
-		r.Warnf("These operators are Degraded already, so they are no gate: %s.", mco.ListNames(r.record.DegradedOperators))
+		r.Warnf("These ClusterOperators were already Degraded and will not stop the rollout: %s.", mco.ListNames(r.record.DegradedOperators))
 	}
 	r.Check("operators", err)
 	if r.record.Strategy.UndoOnFailure {
@@ -44,11 +41,49 @@ func (r *run) check(ctx context.Context, s *mco.Snapshot) error {
 	return nil
 }
 
-func otherRollout(open rolling.History) error {
+// checkMoves is also what a takeover has to pass, since the cluster may have changed since the start.
+func (r *run) checkMoves(ctx context.Context, s *mco.Snapshot) {
+	r.checkUpgrade(ctx)
+	r.checkTimeout()
+	r.checkAnnotations(s)
+	if r.record.Verb != rolling.Restart {
+		r.checkPools(ctx, s)
+	}
+	if r.record.Verb == rolling.Undo {
+		r.checkCordons(s)
+	} else if r.record.Verb == rolling.Start && r.record.Rendered {
+		r.checkRendered(ctx, s)
+	}
+}
+
+// checkAnnotations keeps a node's own text out of the record, from where it would reach gates, and come back in an undo.
+func (r *run) checkAnnotations(s *mco.Snapshot) {
+	var problems []error
+	for _, node := range r.record.Nodes {
+		if live, _ := s.Node(node.Name); live.Damage() != nil {
+			problems = append(problems, fmt.Errorf("%w; run %s", live.Damage(), r.Advice().MCO("reset node/{name}", node.Name)))
+		}
+	}
+	r.Check("annotations", errors.Join(problems...))
+}
+
+// checkRendered is for a change that has no preview, since it is applied already.
+func (r *run) checkRendered(ctx context.Context, s *mco.Snapshot) {
+	byTarget := map[string][]mco.Node{}
+	for _, node := range r.record.Nodes {
+		if live, _ := s.Node(node.Name); node.State == rolling.Pending {
+			byTarget[r.record.To(node)] = append(byTarget[r.record.To(node)], live)
+		}
+	}
+	r.CheckUpdates(ctx, s, byTarget)
+}
+
+func (r *run) otherRollout(open rolling.History) error {
 	if len(open) == 0 {
 		return nil
 	}
-	return fmt.Errorf("revision %d, by %s, is under way here; see `oc mco rollout status`, and let it finish, or `abort` or `undo` it", open[0].Revision, open[0].User)
+	return fmt.Errorf("revision %d, by %s, is under way here; see %s, and let it finish or end it with %s",
+		open[0].Revision, open[0].User, statusOf(r.Advice(), open[0]), abortOf(r.Advice(), open[0]))
 }
 
 func (r *run) checkUpgrade(ctx context.Context) {
@@ -57,6 +92,13 @@ func (r *run) checkUpgrade(ctx context.Context) {
 		err = errors.New("the cluster is upgrading, so the pools' targets may change at any time; wait for it to finish")
 	}
 	r.Check("upgrade", err)
+}
+
+// checkTimeout refuses a run that would pause the pools, and be cut off before any node could pass.
+func (r *run) checkTimeout() {
+	if r.options.Timeout != 0 && slices.ContainsFunc(r.record.Nodes, rolling.In(rolling.Pending)) {
+		r.Check("timeout", r.record.Strategy.FitsIn(r.options.Timeout, r.cluster.Now()))
+	}
 }
 
 func (r *run) checkPools(ctx context.Context, s *mco.Snapshot) {
@@ -76,6 +118,9 @@ func (r *run) checkPools(ctx context.Context, s *mco.Snapshot) {
 	var problems []error
 	for _, node := range r.record.Nodes {
 		live, _ := s.Node(node.Name)
+		if live.Damage() != nil {
+			continue
+		}
 		needed := []string{live.Current()}
 		// The operator renders a pool's target, and nothing else.
 		if to := r.record.To(node); to != r.record.Pool(node.Pool).After {
@@ -83,7 +128,8 @@ func (r *run) checkPools(ctx context.Context, s *mco.Snapshot) {
 		}
 		for _, name := range needed {
 			if node.State == rolling.Pending && name != "" && !s.HasConfig(name) && !missing[name] && name != r.record.Pool(node.Pool).After {
-				missing[name], problems = true, append(problems, fmt.Errorf("%s needs %s, which is missing; run `oc mco restore-rendered %[2]s`", node.Name, name))
+				missing[name] = true
+				problems = append(problems, fmt.Errorf("%s needs %s, which is missing; run %s", node.Name, mco.NameOrDamaged(name), r.Advice().MCO("restore-rendered {name}", name)))
 			}
 		}
 	}
@@ -100,7 +146,7 @@ func (r *run) checkHealth(ctx context.Context, s *mco.Snapshot) {
 	}
 	var problem error
 	if lines := ailing.Lines(); len(lines) > 0 {
-		problem = fmt.Errorf("%s; see `oc mco doctor`. If this is skipped, they go last and count as unavailable until they are sound", mco.ListNames(lines))
+		problem = fmt.Errorf("%s; see %s. If this is skipped, they go last and count as unavailable until they are healthy", mco.ListNames(lines), r.Advice().MCO("doctor"))
 	}
 	r.Check("pool-health", problem)
 	if first := r.record.Names(rolling.In(rolling.Pending)); len(first) > 0 {
@@ -120,7 +166,8 @@ func (r *run) checkRelease(s *mco.Snapshot) {
 		live, _ := s.Node(node.Name)
 		for _, config := range []string{live.Current(), live.Desired()} {
 			if now, then := release(config), release(r.record.To(node)); now != then && now != "" && then != "" {
-				problem = fmt.Errorf("%s would go between releases %s and %s, and an undo never crosses a release; roll a fix forward with `oc mco rollout start`, without --on-failure=undo", node.Name, now, then)
+				problem = fmt.Errorf("%s would go between releases %s and %s, and an undo never crosses a release; roll a fix forward with %s, without --on-failure=undo",
+					node.Name, now, then, r.Advice().MCO("rollout start -f FILE"))
 			}
 		}
 	}
@@ -130,7 +177,8 @@ func (r *run) checkRelease(s *mco.Snapshot) {
 // sshProblem tries the only way into a canary that the change has taken down.
 func (r *run) sshProblem(ctx context.Context, s *mco.Snapshot) error {
 	if r.options.Detach {
-		return errors.New("--on-failure=undo needs SSH to rescue a node that the change takes down, and a Job has none. If this is skipped, the undo stops at such a node, and `oc mco rollout resume` finishes it from a workstation")
+		return fmt.Errorf("--on-failure=undo needs SSH to rescue a node that the change takes down, and a Job has none. "+
+			"If this is skipped, the undo stops at such a node, and %s finishes it from a workstation", resumeOf(r.Advice(), r.record))
 	} else if r.cluster.Offline() {
 		return plan.ErrNeedsNode
 	}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/rolling"
@@ -35,7 +35,7 @@ func Promote(ctx context.Context, target *ops.Cluster, options ControlOptions) (
 		case !record.Strategy.Manual:
 			return fmt.Errorf("revision %d was started without --manual, so it needs no promotion", record.Revision)
 		case !record.Promoted && !record.CanariesPassed():
-			return fmt.Errorf("the canaries of revision %d have yet to pass; see `oc mco rollout status`", record.Revision)
+			return fmt.Errorf("the canaries of revision %d have yet to pass; see %s", record.Revision, statusOf(cluster.Of(target).Advice, *record))
 		}
 		record.Promoted = true
 		return nil
@@ -46,10 +46,10 @@ func Promote(ctx context.Context, target *ops.Cluster, options ControlOptions) (
 func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
 	return control(ctx, target, options, "Abort", func(c *cluster.Cluster, p *plan.Plan, record *rolling.Record) error {
 		if record.Phase == rolling.Succeeded || record.Phase == rolling.Aborted {
-			return mustRun(*record)
+			return mustRun(c.Advice, *record)
 		}
 		p.Add(plan.Step{Description: "End it, wait for its driver to stop, and uncordon the nodes that it was draining", Do: func(ctx context.Context) (err error) {
-			ended, err := halt(ctx, c, record.Revision, "with `rollout abort`", p.Report)
+			ended, err := halt(ctx, c, record.Revision, "with the abort command", p.Report)
 			if err == nil {
 				*record = ended
 			}
@@ -62,21 +62,21 @@ func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*R
 func steer(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, change func(*rolling.Record) error) (*Result, error) {
 	return control(ctx, target, options, verb, func(c *cluster.Cluster, p *plan.Plan, record *rolling.Record) error {
 		p.Add(plan.Step{Description: "Tell its driver", Do: func(ctx context.Context) error {
-			changed, _, err := amend(ctx, c, record.Revision, func(now *rolling.Record) error { return cmp.Or(mustRun(*now), change(now)) })
+			changed, _, err := amend(ctx, c, record.Revision, func(now *rolling.Record) error { return cmp.Or(mustRun(c.Advice, *now), change(now)) })
 			if err == nil {
 				*record = changed
 			}
 			return err
 		}}, plan.RecordPermissions)
-		return cmp.Or(mustRun(*record), change(new(record.Clone())))
+		return cmp.Or(mustRun(c.Advice, *record), change(new(record.Clone())))
 	})
 }
 
-func mustRun(record rolling.Record) error {
+func mustRun(client advice.Client, record rolling.Record) error {
 	if record.Phase == rolling.Running {
 		return nil
 	}
-	return fmt.Errorf("revision %d has ended (%s); see `oc mco rollout status`", record.Revision, record.Phase)
+	return fmt.Errorf("revision %d has ended (%s); see %s", record.Revision, record.Phase, statusOf(client, record))
 }
 
 func control(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, build func(*cluster.Cluster, *plan.Plan, *rolling.Record) error) (*Result, error) {
@@ -105,9 +105,9 @@ func halt(ctx context.Context, c *cluster.Cluster, revision int, why string, rep
 	record, _, err := amend(ctx, c, revision, func(record *rolling.Record) error {
 		switch record.Phase {
 		case rolling.Running:
-			record.End(rolling.Aborted, "by "+user+", "+why, time.Now())
+			record.End(rolling.Aborted, "by "+user+", "+why, c.Now())
 		case rolling.Failed, rolling.Stopped:
-			record.End(rolling.Aborted, fmt.Sprintf("by %s, after it had %s: %s", user, record.Phase, record.Reason), time.Now())
+			record.End(rolling.Aborted, fmt.Sprintf("by %s, after it had %s: %s", user, record.Phase, record.Reason), c.Now())
 		}
 		return nil
 	})
@@ -116,7 +116,7 @@ func halt(ctx context.Context, c *cluster.Cluster, revision int, why string, rep
 			report("waiting for the " + record.Driver + " to stop")
 		}
 	}
-	if err == nil && slices.ContainsFunc(record.Nodes, rolling.In(rolling.Preparing)) {
+	if err == nil && slices.ContainsFunc(record.Nodes, needsRelease) {
 		record, _, err = amend(ctx, c, revision, func(record *rolling.Record) error { return release(ctx, c, record) })
 	}
 	return record, err

@@ -8,11 +8,12 @@ import (
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/utils/ptr"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/build"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
@@ -30,8 +31,9 @@ const (
 
 var errDetachedUndo = errors.New("an undo may need SSH, which a Job does not have; drop --detach")
 
-func inHandsOfJob(record rolling.Record) error {
-	return fmt.Errorf("job/%s drives revision %d; follow it with `oc mco rollout status -w` or, to take over, run `oc delete job -n %s %[1]s` first", record.Job, record.Revision, cluster.OwnNamespace)
+func inHandsOfJob(client advice.Client, record rolling.Record) error {
+	return fmt.Errorf("job/%s drives revision %d; follow it with %s or, to take over, run %s first", record.Job, record.Revision,
+		client.MCO("rollout status -w"), client.Kube("delete job -n {name} {name}", cluster.OwnNamespace, record.Job))
 }
 
 func jobFor(options DriverOptions) (unattended.Workload, error) {
@@ -44,7 +46,7 @@ func jobFor(options DriverOptions) (unattended.Workload, error) {
 		return unattended.Workload{}, errors.New("a Job goes on until the rollout has ended; drop --timeout, and see --window and --node-timeout")
 	}
 	name := "rollout-" + rand.String(5)
-	return unattended.New(unattended.Workload{Name: name, Account: "oc-mco-rollout", Image: options.PluginImage, Arguments: []string{"rollout", "drive", name}}, options.ChangeOptions, options.Nodes)
+	return unattended.New(unattended.Workload{Kind: cluster.Jobs, Name: name, Image: options.PluginImage, Arguments: []string{"rollout", "drive", name}}, options.ChangeOptions, options.Nodes)
 }
 
 // planJob comes before any other step, so that an image which does not work costs nothing.
@@ -52,16 +54,50 @@ func (r *run) planJob(ctx context.Context) error {
 	if !r.options.Detach {
 		return nil
 	}
+	var unpinned error
+	r.job, unpinned = r.job.Pin(ctx, r.cluster)
+	r.Check("image-digest", unpinned)
+	r.job.Needs = jobPermissions(r.record)
 	_, err := r.job.PlanAccount(ctx, r.Plan, r.cluster)
-	r.Add(plan.Step{Description: "Start job/" + r.job.Name + " from " + r.job.Image + ", and wait until it can drive", Do: r.startJob},
-		cluster.Jobs.Permissions(cluster.OwnNamespace, "create", "delete", "watch"), cluster.ConfigMaps.Permissions(cluster.OwnNamespace, "watch"), unattended.StartPermissions)
+	r.Add(plan.Step{
+		Description: "Give its rights to " + r.job.String() + ", start it from " + r.job.Image + ", and wait until it can drive", Do: r.startJob,
+		Rehearse: func(ctx context.Context) error { return r.createJob(ctx, r.cluster.DryRunWriter()) },
+	}, unattended.GrantPermissions, unattended.StartPermissions,
+		cluster.Jobs.Permissions(cluster.OwnNamespace, "create", "delete", "watch"), cluster.ConfigMaps.Permissions(cluster.OwnNamespace, "watch"))
 	return err
 }
 
+// jobPermissions lets a Job write MachineConfigs only if it is to undo a failure.
+func jobPermissions(record rolling.Record) []cluster.Permission {
+	permissions := slices.Concat(drivePermissions, etcdPermissions(), plan.LeasePermissions,
+		cluster.Jobs.Permissions(cluster.OwnNamespace, "patch"), plan.BlobPermissions)
+	if record.Verb != rolling.Restart {
+		permissions = append(permissions, cluster.Pools.Permissions("", "patch")...)
+	}
+	if record.Verb != rolling.Restart && record.Strategy.UndoOnFailure {
+		permissions = slices.Concat(permissions, cluster.Configs.Permissions("", "create", "update", "delete"), cluster.Pools.Permissions("", "update/finalizers"))
+	}
+	return permissions
+}
+
+func (r *run) jobLabel() string { return ondisk.Checksum([]byte(r.Locks[0]))[:16] }
+
+// createJob binds the account first, since a pod without rights takes its Job for ended.
+func (r *run) createJob(ctx context.Context, writer cluster.Writer) error {
+	if err := r.job.Grant(ctx, r.cluster, writer); err != nil {
+		return err
+	}
+	if !writer.DryRun() {
+		if err := r.job.Vet(ctx, r.Plan, r.cluster, r.rehearseJob); err != nil {
+			return err
+		}
+	}
+	return unattended.Create(ctx, writer, cluster.Jobs, r.job.Job(map[string]string{leaseKey: r.jobLabel()}))
+}
+
 func (r *run) startJob(ctx context.Context) error {
-	jobs, label := r.cluster.Core.BatchV1().Jobs(cluster.OwnNamespace), ondisk.Checksum([]byte(r.Locks[0]))[:16]
 	// We hold their Lease, so these can only be waiting for a run that was killed.
-	earlier, err := jobs.List(ctx, metav1.ListOptions{LabelSelector: leaseKey + "=" + label})
+	earlier, err := r.cluster.Core.BatchV1().Jobs(cluster.OwnNamespace).List(ctx, metav1.ListOptions{LabelSelector: leaseKey + "=" + r.jobLabel()})
 	if err != nil {
 		return err
 	}
@@ -71,9 +107,9 @@ func (r *run) startJob(ctx context.Context) error {
 		}
 	}
 	if r.jobStarted = true; err == nil {
-		_, err = jobs.Create(ctx, r.job.Job(map[string]string{leaseKey: label}), metav1.CreateOptions{FieldManager: cluster.FieldManager})
+		err = r.createJob(ctx, r.cluster.Writer())
 	}
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+	if err != nil {
 		return err
 	}
 	return r.job.AwaitStart(ctx, r.cluster, cluster.Watched{Kind: cluster.Jobs, Namespace: cluster.OwnNamespace, Name: r.job.Name}, r.jobIsReady)
@@ -95,7 +131,7 @@ func (r *run) handOver(ctx context.Context) error {
 	}
 	return r.amend(ctx, func(record *rolling.Record) error {
 		record.Job = r.job.Name
-		return mustRun(*record)
+		return mustRun(r.Advice(), *record)
 	})
 }
 
@@ -110,24 +146,27 @@ func (r *run) awaitTakeover(ctx context.Context) error {
 		return true, nil
 	})
 	if err != nil {
-		return fmt.Errorf("job/%s has the rollout, but has yet to drive it: %w\nIt keeps trying; see `oc mco rollout status -w`", r.job.Name, err)
+		return fmt.Errorf("job/%s has the rollout, but has yet to drive it: %w\nIt keeps trying; see %s", r.job.Name, err, r.Advice().MCO("rollout status -w"))
 	}
 	return nil
 }
 
-// withdrawJob is best effort, since a Job that is handed nothing ends by itself.
+// withdrawJob only reports a failure, since a Job that is handed nothing ends by itself.
 func (r *run) withdrawJob(ctx context.Context) {
-	if r.jobStarted {
-		_ = r.deleteJob(ctx, r.job.Name)
+	if !r.jobStarted {
+		return
+	}
+	if err := r.deleteJob(ctx, r.job.Name); err != nil {
+		r.Report(fmt.Sprintf("%s or its rights may be left until the next rollout: %v", r.job, err))
 	}
 }
 
 func (r *run) deleteJob(ctx context.Context, name string) error {
 	err := r.cluster.Core.BatchV1().Jobs(cluster.OwnNamespace).Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 	if apierrors.IsNotFound(err) {
-		return nil
+		err = nil
 	}
-	return err
+	return errors.Join(err, unattended.Revoke(ctx, r.cluster, cluster.Jobs, name))
 }
 
 // jobActive reports whether a Job has a pod, or will start another. It is false of "".
@@ -140,7 +179,5 @@ func jobActive(ctx context.Context, c *cluster.Cluster, name string) (bool, erro
 }
 
 func isActive(job *batchv1.Job) bool {
-	return job.DeletionTimestamp == nil && !slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-		return c.Status == corev1.ConditionTrue && slices.Contains([]batchv1.JobConditionType{batchv1.JobComplete, batchv1.JobFailed, batchv1.JobSuspended}, c.Type)
-	})
+	return !unattended.HasEnded(job) && !ptr.Deref(job.Spec.Suspend, false)
 }

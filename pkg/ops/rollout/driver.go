@@ -123,7 +123,16 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 	if err != nil || step.Ends() {
 		return err == nil, err
 	}
-	return false, errors.Join(d.tasks.match(ctx, d.facts.Snapshot), d.aim(ctx, step.Aim))
+	return false, errors.Join(d.cordonAgain(ctx, step.Cordon), d.tasks.match(ctx, d.facts.Snapshot), d.aim(ctx, step.Aim))
+}
+
+func (d *driver) cordonAgain(ctx context.Context, names []string) error {
+	for _, name := range names {
+		if err := d.cluster.Writer().SetCordon(ctx, name, true); err != nil && !cluster.Absent(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *driver) refresh(ctx context.Context) error {
@@ -149,7 +158,7 @@ func (d *driver) decide(ctx context.Context) (rolling.Step, error) {
 		}
 	}
 	facts := d.facts
-	facts.Now, facts.Quiet, facts.Finished = time.Now(), d.quiet, d.tasks.finished()
+	facts.Now, facts.Quiet, facts.Finished = d.cluster.Now(), d.quiet, d.tasks.finished()
 	step := rolling.Advance(d.record, facts)
 	if !step.WantsEtcd {
 		return step, nil
@@ -171,14 +180,16 @@ func (d *driver) store(ctx context.Context, next rolling.Record) error {
 	if note := d.tasks.note(next.Culprit); note != "" && next.Phase == rolling.Failed {
 		next.Reason += ": " + note
 	}
-	next.Reason = storable(next.Reason)
+	failure := d.tasks.finished()[rolling.Task{Node: next.Culprit, State: rolling.Moving}]
+	d.refusedBy, next.Reason = waivable(failure), storable(next.Reason)
 	version, err := storeOf(d.cluster, next.Revision).Swap(ctx, d.version, next)
 	if err != nil {
 		// The write may have gone through.
 		d.stale = true
 		return err
 	}
-	for _, line := range describe(next, nil, true, time.Now()).Since(describe(d.record, nil, true, time.Now())) {
+	now := d.cluster.Now()
+	for _, line := range describe(d.Advice(), next, nil, true, now).Since(describe(d.Advice(), d.record, nil, true, now)) {
 		d.Report(line)
 	}
 	d.record, d.version = next, version

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 
-	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/diagnosis"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/redact"
@@ -56,45 +55,15 @@ func (r *run) diagnose(ctx context.Context) {
 	}
 	result, err := doctor.Run(ctx, r.target, options)
 	if err != nil {
-		r.Report("the doctor could not look: " + err.Error())
+		r.Report("the doctor could not look at everything: " + err.Error())
+	}
+	if result == nil {
 		return
 	}
 	r.result.Findings = slices.DeleteFunc(result.Findings, func(f doctor.Finding) bool { return f.ID == diagnosis.Paused || f.ID == diagnosis.CannotJoin })
 	if r.options.Diagnosed != nil && len(r.result.Findings) > 0 {
 		r.options.Diagnosed(r.result.Findings)
 	}
-}
-
-func (r *run) release(ctx context.Context) error {
-	return r.amend(ctx, func(record *rolling.Record) error { return release(ctx, r.cluster, record) })
-}
-
-// release uncordons the nodes that were drained and have not moved. No driver may be at work.
-func release(ctx context.Context, c *cluster.Cluster, record *rolling.Record) error {
-	for i := range record.Nodes {
-		node := &record.Nodes[i]
-		if node.State != rolling.Preparing && (node.State != rolling.NodeFailed || node.BootID != "") {
-			continue
-		}
-		live, err := c.Node(ctx, node.Name)
-		if cluster.Absent(err) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		if (record.Verb != rolling.Restart && live.Desired() == record.To(*node)) || live.DrainedByOperator() {
-			continue
-		}
-		if node.Cordon {
-			if err := c.Writer().SetCordon(ctx, node.Name, false); err != nil {
-				return err
-			}
-		}
-		if node.Cordon = false; node.State == rolling.Preparing {
-			node.Release()
-		}
-	}
-	return nil
 }
 
 // abandon leaves the record open, so that the same command carries on.
@@ -106,40 +75,14 @@ func (r *run) abandon(ctx context.Context) string {
 	case r.version == "":
 		return "Nothing was changed"
 	case undo != nil && undo.State == Succeeded:
-		return fmt.Sprintf("Revision %d has undone it, and the pools are paused or not as they were found", undo.Revision)
+		return undoneBy(*undo)
 	case undo != nil:
-		return "See `oc mco rollout status`"
+		return "See " + r.Advice().MCO("rollout status --revision {number}", strconv.Itoa(undo.Revision)).String()
 	}
 	if err := r.release(ctx); errors.Is(err, errReplaced) {
-		return "`oc mco rollout status -w` follows it"
+		return watchOf(r.Advice(), r.record).String() + " follows it"
 	} else if err != nil {
-		return fmt.Sprintf("%s may be left cordoned (%v). %s", mco.ListNames(r.record.Names(rolling.In(rolling.Preparing))), err, aftermath(r.record))
+		return fmt.Sprintf("%s may be left cordoned (%v). %s", mco.ListNames(r.record.Names(rolling.In(rolling.Preparing))), err, r.aftermath())
 	}
-	return aftermath(r.record)
-}
-
-// aftermath says how an unfinished rollout has left things, and what can come next.
-func aftermath(record rolling.Record) string {
-	var text []string
-	hint := func(verb string) string { return "`oc mco rollout " + verb + " pool/" + record.Pools[0].Name + "`" }
-	if passed := record.Names(rolling.In(rolling.Passed)); len(passed) > 0 {
-		text = append(text, "Passed: "+mco.ListNames(passed)+".")
-	}
-	if record.Verb == rolling.Restart {
-		if left := record.Names(func(n rolling.Node) bool {
-			return n.Cordon && n.BootID != "" && (n.State == rolling.NodeFailed || n.State == rolling.Moving)
-		}); len(left) > 0 {
-			text = append(text, mco.ListNames(left)+" may still be cordoned.")
-		}
-		return strings.Join(append(text, hint("resume")+" carries on"), " ")
-	}
-	if moving := record.Names(rolling.In(rolling.Moving)); len(moving) > 0 {
-		text = append(text, "The update of "+mco.ListNames(moving)+" goes on by itself.")
-	}
-	text = append(text, "The rollout leaves pool/"+strings.Join(record.PoolNames(), ", pool/")+" paused.")
-	if record.Verb == rolling.Undo {
-		left := record.Names(func(n rolling.Node) bool { return n.State != rolling.Passed && n.State != rolling.Unchanged })
-		return strings.Join(append(text, "Not yet rolled back: "+mco.ListNames(left)+". "+hint("resume")+" carries on"), " ")
-	}
-	return strings.Join(append(text, hint("resume")+" carries on, and "+hint("undo")+" goes back"), " ")
+	return r.aftermath()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -13,6 +12,9 @@ import (
 )
 
 func (r *run) finish(ctx context.Context) error {
+	if err := r.admitUnpause(ctx); err != nil {
+		return fmt.Errorf("every node has passed, and the pools stay paused: %w", err)
+	}
 	if err := r.reload(ctx); err != nil {
 		return err
 	} else if r.record.Phase == rolling.Aborted {
@@ -25,7 +27,7 @@ func (r *run) finish(ctx context.Context) error {
 	}
 	r.receipt.Save(r.record.Revision)
 	err := r.amend(ctx, func(record *rolling.Record) error {
-		record.End(rolling.Succeeded, "", time.Now())
+		record.End(rolling.Succeeded, "", r.cluster.Now())
 		return nil
 	})
 	if err == nil {
@@ -68,7 +70,7 @@ func (r *run) awaitUpdated(ctx context.Context) {
 func (r *run) finishedEarlier(command ...any) bool {
 	r.receipt = plan.Receipt[int]{Cluster: r.cluster, Command: fmt.Sprintln(command...)}
 	revision, found := r.receipt.Load()
-	record, err := r.history.Pick("", revision)
+	record, err := r.history.Pick(r.Advice(), "", revision)
 	if !found || err != nil || record.Phase != rolling.Succeeded || r.history.Successor(record) != 0 {
 		return false
 	}

@@ -2,13 +2,19 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/redact"
 	"github.com/oc-mco/oc-mco/internal/shell"
 )
 
@@ -17,23 +23,47 @@ const gateLines = 20
 
 // runGates keeps the commands and their output out of the error, which is stored.
 func (w work) runGates(ctx context.Context) error {
-	env := slices.Concat(os.Environ(), w.options.GateEnv, []string{
-		"OC_MCO_NODE=" + w.node.Name, "OC_MCO_POOL=" + w.node.Pool, "OC_MCO_CONFIG=" + w.to, "OC_MCO_REVISION=" + strconv.Itoa(w.revision),
-	})
+	// In a restart, the name comes from the node itself.
+	if !advice.IsName(w.to) {
+		return fmt.Errorf("its gates, which were not run: %.80q is not the name of a config", w.to)
+	}
 	for i, command := range w.options.Gates {
-		limited, cancel := context.WithTimeout(ctx, w.timeout)
-		output, err := shell.Run(limited, command, env)
-		if limited.Err() != nil {
-			err = fmt.Errorf("no answer within %s", w.timeout.Round(time.Second))
-		}
-		if cancel(); err == nil {
+		output, err := w.runGate(ctx, command)
+		if err == nil {
 			continue
 		}
-		lines := strings.FieldsFunc(output, func(r rune) bool { return r == '\n' || r == '\r' })
+		// A key has many lines, so it is masked before any are cut off.
+		lines := strings.FieldsFunc(redact.Text(output), func(r rune) bool { return r == '\n' || r == '\r' })
 		for _, line := range lines[max(len(lines)-gateLines, 0):] {
 			w.say(fmt.Sprintf("gate %d: %s", i+1, line))
 		}
 		return fmt.Errorf("gate %d: %w", i+1, err)
 	}
 	return nil
+}
+
+// runGate writes a kubeconfig each time, so that a gate has the newest login and cannot redirect the next.
+func (w work) runGate(ctx context.Context, command string) (output string, err error) {
+	kubeconfig, err := w.cluster.Kubeconfig()
+	if err != nil {
+		return "", fmt.Errorf("making its kubeconfig: %w", err)
+	}
+	folder, remove, err := shell.PrivateFolder()
+	if err != nil {
+		return "", fmt.Errorf("making a folder for its kubeconfig: %w", err)
+	}
+	defer func() { err = errors.Join(err, remove()) }()
+	file := filepath.Join(folder, "kubeconfig")
+	if err := clientcmd.WriteToFile(kubeconfig, file); err != nil {
+		return "", fmt.Errorf("writing its kubeconfig: %w", err)
+	}
+	env := slices.Concat(os.Environ(), []string{"KUBECONFIG=" + file, "OC_MCO_CONTEXT=" + kubeconfig.CurrentContext}, w.options.GateEnv, []string{
+		"OC_MCO_NODE=" + w.node.Name, "OC_MCO_POOL=" + w.node.Pool, "OC_MCO_CONFIG=" + w.to, "OC_MCO_REVISION=" + strconv.Itoa(w.revision),
+	})
+	ctx, cancel := context.WithTimeout(ctx, w.timeout)
+	defer cancel()
+	if output, err = shell.Run(ctx, command, env); ctx.Err() != nil {
+		err = fmt.Errorf("no answer within %s", w.timeout.Round(time.Second))
+	}
+	return output, err
 }

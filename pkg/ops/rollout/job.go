@@ -9,12 +9,14 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/oc-mco/oc-mco/internal/build"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/unattended"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -23,6 +25,26 @@ const handOverTimeout = 2*renderTimeout + renderQuiet
 
 // Drive is what the pods of a detached rollout's Job run. It fails only if another pod should try again.
 func Drive(ctx context.Context, target *ops.Cluster, job string, options DriverOptions) error {
+	c := cluster.Of(target)
+	if err := c.VetOwnNamespace(ctx); apierrors.IsForbidden(err) {
+		// An earlier pod gave them up, and was cut off before it could exit. Or an admin took them away.
+		if options.Progress != nil {
+			options.Progress("job/" + job + " has no rights, so it ends: " + err.Error())
+		}
+		return nil
+	}
+	if err := drive(ctx, target, job, options); err != nil {
+		unattended.Leave(ctx, c, cluster.Jobs, job)
+		return err
+	}
+	// A refusal means that the rights are gone already.
+	if err := unattended.Revoke(ctx, c, cluster.Jobs, job); !apierrors.IsForbidden(err) {
+		return err
+	}
+	return nil
+}
+
+func drive(ctx context.Context, target *ops.Cluster, job string, options DriverOptions) error {
 	options.Confirm = func(ops.Plan) error { return nil }
 	r, err := newRun(ctx, target, options)
 	if err != nil {
@@ -79,13 +101,8 @@ func (r *run) tidyUp(ctx context.Context) error {
 	return cmp.Or(err, ctx.Err())
 }
 
-// announce tells the workstation that this image, its network and its rights all work.
+// announce tells the workstation that this image, its network and its login all work.
 func (r *run) announce(ctx context.Context, name string) error {
-	if !r.Skips("permissions") {
-		if err := r.cluster.Authorize(ctx, slices.Concat(drivePermissions, etcdPermissions(), cluster.Pools.Permissions("", "patch"), plan.LeasePermissions)); err != nil {
-			return err
-		}
-	}
 	return r.Retry(ctx, func(ctx context.Context) error {
 		job, err := cluster.Get[batchv1.Job](ctx, r.cluster, cluster.Jobs, cluster.OwnNamespace, name)
 		if err != nil {
@@ -125,10 +142,10 @@ func (r *run) stepIn(ctx context.Context, job string) error {
 		record.Stalled = time.Time{}
 		for i, node := range record.Nodes {
 			if node.State == rolling.Preparing || node.State == rolling.Moving {
-				record.Nodes[i].Started = time.Now()
+				record.Nodes[i].Started = r.cluster.Now()
 			}
 		}
-		return mustRun(*record)
+		return mustRun(r.Advice(), *record)
 	})
 }
 
@@ -145,7 +162,7 @@ func (r *run) conclude(ctx context.Context, cause error) error {
 	_, _, err := amend(ctx, r.cluster, revision, func(record *rolling.Record) error {
 		if record.Phase == rolling.Running && record.Driver == driver {
 			why, _, _ := strings.Cut(cause.Error(), "\n")
-			record.End(rolling.Stopped, storable(why), time.Now())
+			record.End(rolling.Stopped, storable(why), r.cluster.Now())
 		}
 		return nil
 	})

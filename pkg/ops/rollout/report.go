@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/rolling"
 )
 
@@ -20,6 +21,8 @@ type Rollout struct {
 	Driver  string    `json:"driver"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// Observed is when this was read. Like every time here, it goes by the API server's clock.
+	Observed time.Time `json:"observed,omitzero"`
 	// Job, in namespace oc-mco, is set if it was detached.
 	Job string `json:"job,omitempty"`
 	// Change has lines such as "create 99-chrony".
@@ -80,6 +83,8 @@ type Node struct {
 	To      string    `json:"to"`
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// KeepCordon is set while an admin's cordon has to be put back after the daemon's uncordon.
+	KeepCordon bool `json:"keepCordon,omitempty"`
 }
 
 // Driven reports whether it may yet get further without a Resume that takes it over.
@@ -87,22 +92,22 @@ func (r Rollout) Driven() bool {
 	return r.State == Running || r.State == Paused || r.State == AwaitingPromotion
 }
 
-// InPlace reports whether it succeeded, was asked for, and still holds.
+// InPlace reports whether it succeeded, was asked for, and was not undone.
 func (r Rollout) InPlace() bool { return r.State == Succeeded && !r.Automatic && r.UndoneBy == 0 }
 
-func describe(record rolling.Record, history rolling.History, driven bool, now time.Time) Rollout {
+func describe(client advice.Client, record rolling.Record, history rolling.History, driven bool, now time.Time) Rollout {
 	r := Rollout{
-		Revision: record.Revision, Verb: string(record.Verb), State: State(record.Phase), Reason: record.Reason + record.Waiting, User: record.User, Driver: record.Driver, Job: record.Job,
-		Started: record.Started, Ended: record.Ended, Change: changeOf(record), Undoes: append([]int{}, record.Undoes...), Automatic: record.Automatic,
+		Revision: record.Revision, Verb: string(record.Verb), State: State(record.Phase), Reason: record.Reason + waitOf(client, record), User: record.User, Driver: record.Driver, Job: record.Job,
+		Started: record.Started, Ended: record.Ended, Observed: now, Change: changeOf(record), Undoes: append([]int{}, record.Undoes...), Automatic: record.Automatic,
 		UndoneBy: history.UndoneBy(record.Revision), Steps: stepsOf(record), Pools: []Pool{}, Nodes: []Node{},
 	}
 	switch {
 	case record.Phase != rolling.Running:
 	case !driven:
-		r.State, r.Reason = NoDriver, "its driver has gone; `oc mco rollout resume` takes over"
+		r.State, r.Reason = NoDriver, "its driver has gone; "+howToResume(client, record, nil)+" takes over"
 	case record.Paused:
 		r.State = Paused
-	case record.Waiting == rolling.AwaitingPromotion && !record.Promoted:
+	case record.WaitsFor(rolling.AwaitingPromotion) && !record.Promoted:
 		r.State = AwaitingPromotion
 	}
 	if left, known := record.TimeLeft(now); known {
@@ -112,7 +117,7 @@ func describe(record rolling.Record, history rolling.History, driven bool, now t
 		r.Pools = append(r.Pools, Pool{pool.Name, pool.Before, pool.After, pool.WasPaused})
 	}
 	for _, node := range record.Nodes {
-		described := Node{node.Name, node.Pool, stateOf(record, node), node.Canary, record.From(node), record.To(node), node.Started, node.Ended}
+		described := Node{node.Name, node.Pool, stateOf(record, node), node.Canary, record.From(node), record.To(node), node.Started, node.Ended, node.KeepCordon}
 		if record.Verb == rolling.Restart {
 			described.To = described.From
 		}

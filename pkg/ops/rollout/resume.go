@@ -3,7 +3,6 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -32,7 +31,7 @@ func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*R
 	if r.finishedEarlier("resume", options.Which) {
 		return r.execute(ctx, nil)
 	}
-	record, err := r.history.Pick(options.Pool, options.Revision)
+	record, err := r.history.Pick(r.Advice(), options.Pool, options.Revision)
 	if err != nil {
 		return nil, cmp.Or(r.noHistory, err)
 	}
@@ -44,11 +43,11 @@ func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*R
 		} else if alive {
 			return steer(ctx, target, ControlOptions{options.ChangeOptions, Which{Revision: record.Revision}}, "Resume", func(now *rolling.Record) error {
 				if !now.Paused && now.Job != "" {
-					return inHandsOfJob(*now)
+					return inHandsOfJob(r.Advice(), *now)
 				} else if options.Batch+options.MaxUnavailable != "" || options.NodeTimeout != 0 {
-					return errors.New("a driver that is at work keeps its pace; `abort` it first, and then resume with these flags")
+					return fmt.Errorf("a driver that is at work keeps its pace; run %s first, and then resume with these flags", abortOf(r.Advice(), *now))
 				} else if !now.Paused {
-					return fmt.Errorf("revision %d is not paused, and the %s is at work on it; `oc mco rollout status -w` follows it", now.Revision, now.Driver)
+					return fmt.Errorf("revision %d is not paused, and the %s is at work on it; %s follows it", now.Revision, now.Driver, watchOf(r.Advice(), *now))
 				}
 				now.Paused = false
 				return nil
@@ -72,7 +71,7 @@ func (r *run) planTakeover(ctx context.Context, earlier rolling.Record) error {
 	if earlier.Phase == rolling.Succeeded {
 		return fmt.Errorf("revision %d has succeeded, so there is nothing to resume", earlier.Revision)
 	} else if successor := r.history.Successor(earlier); successor != 0 {
-		return fmt.Errorf("revision %d has taken the place of revision %d; see `oc mco rollout history`", successor, earlier.Revision)
+		return fmt.Errorf("revision %d has taken the place of revision %d; see %s", successor, earlier.Revision, r.Advice().MCO("rollout history"))
 	}
 	if r.options.Detach && earlier.Verb == rolling.Undo {
 		return errDetachedUndo
@@ -82,7 +81,7 @@ func (r *run) planTakeover(ctx context.Context, earlier rolling.Record) error {
 		r.Title, r.record = fmt.Sprintf("Revision %d is in the hands of job/%s already", earlier.Revision, earlier.Job), earlier
 		return nil
 	} else if active && earlier.Phase == rolling.Running {
-		return inHandsOfJob(earlier)
+		return inHandsOfJob(r.Advice(), earlier)
 	}
 	s, err := r.snapshot(ctx)
 	if err != nil {
@@ -92,8 +91,7 @@ func (r *run) planTakeover(ctx context.Context, earlier rolling.Record) error {
 	kept.Batch, kept.MaxUnavailable, kept.NodeTimeout = cmp.Or(given.Batch, kept.Batch), cmp.Or(given.MaxUnavailable, kept.MaxUnavailable), given.NodeTimeout
 	r.Title, r.record = fmt.Sprintf("Resume revision %d", earlier.Revision), earlier.Clone()
 	r.Notef("This takes over from the %s, with the order, soak and windows that it was started with.", earlier.Driver)
-	r.checkUpgrade(ctx)
-	r.Check("other-rollout", otherRollout(r.history.Open(earlier.PoolNames()...).Where(func(o rolling.Record) bool { return o.Revision != earlier.Revision })))
+	r.Check("other-rollout", r.otherRollout(r.history.Open(earlier.PoolNames()...).Where(func(o rolling.Record) bool { return o.Revision != earlier.Revision })))
 	var gates error
 	if !slices.Equal(checksums(r.options.Gates), earlier.Strategy.Gates) {
 		gates = fmt.Errorf("it was started with %d --gate, and no command from the cluster is ever run; give the same ones again, in order", len(earlier.Strategy.Gates))
@@ -101,14 +99,18 @@ func (r *run) planTakeover(ctx context.Context, earlier rolling.Record) error {
 	r.Check("gates", gates)
 	var changed error
 	for _, pool := range earlier.Pools {
-		if live := s.Pool(pool.Name); live == nil {
-			return fmt.Errorf("pool/%s was deleted; `oc mco rollout abort` ends this rollout", pool.Name)
+		if live := s.Pool(pool.Name); live == nil && earlier.Phase == rolling.Aborted {
+			return fmt.Errorf("pool/%s was deleted, so revision %d cannot be resumed", pool.Name, earlier.Revision)
+		} else if live == nil {
+			return fmt.Errorf("pool/%s was deleted; %s ends this rollout", pool.Name, abortOf(r.Advice(), earlier))
 		} else if earlier.Rendered && live.Spec.Configuration.Name != pool.After {
-			changed = fmt.Errorf("the target of pool/%s is now %s, not %s; take that change back, or drive the pool to it with `oc mco rollout start pool/%[1]s`", pool.Name, live.Spec.Configuration.Name, pool.After)
+			changed = fmt.Errorf("the target of pool/%s is now %s, not %s; take that change back, or drive the pool to it with %s",
+				pool.Name, live.Spec.Configuration.Name, pool.After, startAfresh(r.Advice(), earlier, live))
 		}
 	}
 	r.Check("same-target", changed)
-	r.record.Reopen(s, time.Now())
+	r.record.Reopen(s, r.cluster.Now())
+	r.checkMoves(ctx, s)
 	if r.record.Strategy.UndoOnFailure {
 		r.Check("ssh", r.sshProblem(ctx, s))
 	}
@@ -132,9 +134,9 @@ func (r *run) takeOver(ctx context.Context, earlier rolling.Record) error {
 	}
 	return r.amend(ctx, func(record *rolling.Record) error {
 		if ours := record.Driver == plan.Holder(ctx); history.Successor(earlier) != 0 || (!ours && (record.Driver != earlier.Driver || record.Phase != earlier.Phase)) {
-			return fmt.Errorf("revision %d has moved on since the plan was made; see `oc mco rollout status`", record.Revision)
+			return fmt.Errorf("revision %d has moved on since the plan was made; see %s", record.Revision, statusOf(r.Advice(), *record))
 		}
-		record.Reopen(s, time.Now())
+		record.Reopen(s, r.cluster.Now())
 		record.Driver, record.Lease, record.Job = plan.Holder(ctx), r.Locks[0], ""
 		record.Strategy = earlier.Strategy
 		record.Strategy.Gates = checksums(r.options.Gates)

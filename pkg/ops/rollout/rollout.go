@@ -33,7 +33,8 @@ type DriverOptions struct {
 	ops.ChangeOptions
 	// Nodes is for what reaches a node: a restart, a reset, and renewing the rescue tool's copy.
 	Nodes ops.NodeOptions
-	// Gates are shell commands that must exit with 0 for each node. GateEnv is added to their environment.
+	// Gates are shell commands that must exit with 0 for each node. Their KUBECONFIG leads to this cluster only.
+	// GateEnv is added to their environment.
 	Gates   []string
 	GateEnv []string
 	// Doctor spells the remedies of the findings on a failure, and Diagnosed receives those at once.
@@ -89,7 +90,11 @@ type Result struct {
 	Undo     *Rollout         `json:"undo,omitempty"`
 }
 
-var skippable = []string{"pool-health", "pending-changes", "exact-preview", "old-config", "gitops", "generated", "ssh", "gates", "rescue-copy", "image-version"}
+// skippable is the same for every verb, so that resume takes whatever start or undo has advised.
+var skippable = slices.Concat([]string{
+	"pool-health", "pending-changes", "exact-preview", "old-config", "gitops", "generated", "ssh", "gates", "rescue-copy", "image-version",
+	"cordons", "timeout", "other-kinds",
+}, plan.ConfigChecks, resetChecks)
 
 // run is one revision in the hands of this process.
 type run struct {
@@ -111,7 +116,9 @@ type run struct {
 	// quiet says of each move that has been looked at whether it needs no drain.
 	quiet   map[rolling.Move]bool
 	receipt plan.Receipt[int]
-	result  Result
+	// refusedBy lists the checks that a resume has to skip, to get past the reset that failed.
+	refusedBy []string
+	result    Result
 	// job is what a detached run hands over to, and jobStarted is set once that may exist.
 	job        unattended.Workload
 	jobStarted bool
@@ -126,7 +133,7 @@ func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r 
 	if r.Plan, err = plan.New(r.cluster, options.ChangeOptions, "", skippable...); err != nil {
 		return nil, err
 	}
-	r.Role, r.StepsKeepTime, r.Abandon = plan.DriverRole, options.Timeout == 0, r.abandon
+	r.Role, r.Untimed, r.Abandon = plan.DriverRole, options.Timeout == 0, r.abandon
 	if _, err = host.NewAccess(r.cluster, options.Nodes, "", r.Report); err != nil {
 		return nil, err
 	}
@@ -152,6 +159,7 @@ func (r *run) execute(ctx context.Context, building error) (*Result, error) {
 	err := r.Execute(ctx)
 	if r.nodes.Close(ctx); err == nil && r.options.DryRun == "" {
 		r.nodes.Sweep(ctx)
+		unattended.Sweep(ctx, r.cluster, r.Report)
 		r.receipt.Discard()
 	}
 	if err == nil && r.jobStarted {
@@ -160,7 +168,7 @@ func (r *run) execute(ctx context.Context, building error) (*Result, error) {
 	if err != nil && r.version == "" {
 		return nil, err
 	}
-	r.result.Plan, r.result.Rollout = r.Summary, describe(r.record, nil, r.version == "" || (r.options.Detach && err == nil), time.Now())
+	r.result.Plan, r.result.Rollout = r.Summary, describe(r.Advice(), r.record, nil, r.version == "" || (r.options.Detach && err == nil), r.cluster.Now())
 	if r.result.Undo != nil && r.result.Undo.State == Succeeded {
 		r.result.Rollout.UndoneBy = r.result.Undo.Revision
 	}

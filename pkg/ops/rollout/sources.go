@@ -64,7 +64,7 @@ func (r *run) planSources(changes map[string]sourceChange) (labelSets []map[stri
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		change := changes[name]
 		if _, _, rendered := ondisk.SplitRenderedName(name); rendered {
-			return nil, fmt.Errorf("machineconfig/%s is a rendered config; change its sources, which `oc mco blame` names", name)
+			return nil, fmt.Errorf("machineconfig/%s is a rendered config; change its sources, which %s names", name, r.Advice().MCO("blame pool/NAME"))
 		} else if mco.Digest(change.live) == mco.Digest(change.wanted) {
 			continue
 		}
@@ -81,7 +81,7 @@ func (r *run) planSources(changes map[string]sourceChange) (labelSets []map[stri
 			continue
 		}
 		labelSets = append(labelSets, change.live.Labels)
-		owned = append(owned, plan.GitOps("machineconfig", change.live, "pause the pool there, merge the change, and run `oc mco rollout start pool/NAME`"))
+		owned = append(owned, plan.GitOps("machineconfig", change.live, "pause the pool there, merge the change, and run "+r.Advice().MCO("rollout start pool/NAME").String()))
 		if change.live.Generated() {
 			generated = append(generated, fmt.Errorf("the operator generates machineconfig/%s, and would put it back; override it with a MachineConfig of your own", name))
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -65,7 +64,7 @@ func begin(ctx context.Context, target *ops.Cluster, options DriverOptions, verb
 	}
 	r, err := newRun(ctx, target, options)
 	if err == nil {
-		r.record = rolling.Record{Revision: r.history.Next(), Verb: verb, Phase: rolling.Running, Started: time.Now(), Strategy: stored}
+		r.record = rolling.Record{Revision: r.history.Next(), Verb: verb, Phase: rolling.Running, Started: r.cluster.Now(), Strategy: stored}
 	}
 	return r, err
 }
@@ -73,7 +72,7 @@ func begin(ctx context.Context, target *ops.Cluster, options DriverOptions, verb
 func (r *run) snapshot(ctx context.Context) (*mco.Snapshot, error) {
 	s, err := r.cluster.Snapshot(ctx)
 	if err == nil && (!s.Captured.Nodes || !s.Captured.Pools || !s.Captured.Configs) {
-		err = errors.New("planning a rollout needs nodes, pools and configs; add the output of `oc get nodes,mcp,mc -o yaml`")
+		err = fmt.Errorf("planning a rollout needs nodes, pools and configs; add the output of %s", r.Advice().Kube("get nodes,mcp,mc -o yaml"))
 	}
 	return s, err
 }
@@ -93,13 +92,13 @@ func (r *run) planPool(ctx context.Context, name string, order rolling.Order) er
 	// A new revision would count the node that failed as done, and try the next.
 	for _, last := range r.history.Unfinished().Of(name) {
 		if (last.Phase == rolling.Failed || last.Phase == rolling.Stopped) && last.Verb == r.record.Verb && last.Pool(name).After == pool.Spec.Configuration.Name {
-			return fmt.Errorf("%w. To start afresh, `abort` it first", isUnfinished(last))
+			return fmt.Errorf("%w. To start afresh, run %s first", r.isUnfinished(last), abortOf(r.Advice(), last))
 		}
 	}
 	r.record.Pools, r.record.Rendered = []rolling.Pool{r.asFound(pool)}, true
 	if r.Title = "Restart pool/" + name; r.record.Verb == rolling.Start {
 		if r.Title = "Roll pool/" + name + " out to " + pool.Spec.Configuration.Name; !pool.Spec.Paused {
-			return fmt.Errorf("pool/%s is not paused, so the operator moves its nodes; run `oc mco pool pause %[1]s` before the change is applied, or give it with -f", name)
+			return fmt.Errorf("pool/%s is not paused, so the operator moves its nodes; run %s before the change is applied, or give it with -f", name, r.Advice().MCO("pool pause {name}", name))
 		}
 		r.holdArbiter(s)
 	}
@@ -115,8 +114,9 @@ func (r *run) planPool(ctx context.Context, name string, order rolling.Order) er
 	return r.planNew(ctx, s)
 }
 
-func isUnfinished(record rolling.Record) error {
-	return fmt.Errorf("revision %d is unfinished (%s); see `oc mco rollout status pool/%s`, and `resume` or `undo` it", record.Revision, record.Phase, record.Pools[0].Name)
+func (r *run) isUnfinished(record rolling.Record) error {
+	return fmt.Errorf("revision %d is unfinished (%s); see %s. %s carries on, and %s goes back",
+		record.Revision, record.Phase, statusOf(r.Advice(), record), howToResume(r.Advice(), record, nil), undoOf(r.Advice(), record))
 }
 
 // asFound looks past a pause that an unfinished rollout has left.

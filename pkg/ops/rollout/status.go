@@ -26,7 +26,7 @@ func pick(ctx context.Context, c *cluster.Cluster, which Which) (rolling.History
 	if err != nil {
 		return nil, rolling.Record{}, err
 	}
-	record, err := history.Pick(which.Pool, which.Revision)
+	record, err := history.Pick(c.Advice, which.Pool, which.Revision)
 	return history, record, err
 }
 
@@ -44,11 +44,12 @@ func look(ctx context.Context, c *cluster.Cluster, record rolling.Record, histor
 			driven = record.Driver != driver
 		}
 	}
-	rollout := describe(record, history, driven || betweenPods, c.Now())
+	rollout := describe(c.Advice, record, history, driven || betweenPods, c.Now())
 	if !driven && rollout.Driven() {
 		rollout.Reason = "job/" + record.Job + " has to start another pod"
 		if trouble := unattended.Trouble(ctx, c, record.Job); trouble != nil {
-			rollout.Reason += fmt.Sprintf(" (%v); to take over, run `oc delete job -n %s %s` and `oc mco rollout resume`", trouble, cluster.OwnNamespace, record.Job)
+			takeOver := c.Advice.Kube("delete job -n {name} {name}", cluster.OwnNamespace, record.Job).Then(resumeOf(c.Advice, record))
+			rollout.Reason += fmt.Sprintf(" (%v); to take over, run %s", trouble, takeOver)
 		}
 	}
 	return rollout, err

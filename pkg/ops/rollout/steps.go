@@ -71,7 +71,8 @@ func (r *run) planMoves() {
 	if r.movesControlPlane() {
 		permissions = slices.Concat(permissions, etcdPermissions())
 	}
-	r.Add(plan.Step{Description: description, Do: r.moveNodes}, permissions)
+	rehearse := func(ctx context.Context) error { return r.rehearseMoves(ctx, r.cluster) }
+	r.Add(plan.Step{Description: description, Do: r.moveNodes, Rehearse: rehearse}, permissions)
 	r.planFinish()
 }
 
@@ -114,7 +115,7 @@ func (r *run) recheck(ctx context.Context) error {
 			return fmt.Errorf("pool/%s has changed since the plan was made; run the command again", pool.Name)
 		}
 	}
-	return errors.Join(otherRollout(history.Open(r.record.PoolNames()...)), r.Rehearse(ctx))
+	return errors.Join(r.otherRollout(history.Open(r.record.PoolNames()...)), r.Rehearse(ctx))
 }
 
 func (r *run) pause(ctx context.Context, writer cluster.Writer) error {
@@ -199,7 +200,7 @@ func unrendered(s *mco.Snapshot, pool *mco.Pool, expected string, steady time.Du
 	case failure.Type != "":
 		return fmt.Errorf("pool/%s does not render: %s", pool.Name, failure.Message)
 	case !listed || !s.HasConfig(target.Name) || (expected == "" && steady < renderQuiet):
-		return fmt.Errorf("pool/%s has not rendered its sources; see `oc mco doctor`", pool.Name)
+		return fmt.Errorf("pool/%s has not rendered its sources; see %s", pool.Name, s.Advice.MCO("doctor"))
 	case expected != "" && target.Name != expected:
 		return fmt.Errorf("the target of pool/%s is %s and not %s, as if another config had been applied", pool.Name, target.Name, expected)
 	}

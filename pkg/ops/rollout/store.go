@@ -15,7 +15,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/rolling"
 )
 
-const recordKind = "rollout"
+const recordKind = rolling.RecordKind
 
 func storeOf(c *cluster.Cluster, revision int) plan.Record[rolling.Record] {
 	return plan.Record[rolling.Record]{Cluster: c, Kind: recordKind, Subject: strconv.Itoa(revision)}
@@ -24,9 +24,14 @@ func storeOf(c *cluster.Cluster, revision int) plan.Record[rolling.Record] {
 func loadHistory(ctx context.Context, c *cluster.Cluster) (rolling.History, error) {
 	records, err := plan.Records[rolling.Record](ctx, c, recordKind)
 	if errors.Is(err, cluster.ErrNotCaptured) {
-		return nil, fmt.Errorf("the rollouts' records are %w; add the output of `oc get configmaps -n %s -o yaml`", cluster.ErrNotCaptured, cluster.OwnNamespace)
+		return nil, fmt.Errorf("the rollouts' records are %w; add the output of %s", cluster.ErrNotCaptured, c.Advice.Kube("get configmaps -n {name} -o yaml", cluster.OwnNamespace))
 	} else if err != nil && !cluster.Absent(err) {
 		return nil, fmt.Errorf("reading the rollouts' records: %w", err)
+	}
+	for _, record := range records {
+		if err := usable(c, record); err != nil {
+			return nil, err
+		}
 	}
 	slices.SortFunc(records, func(a, b rolling.Record) int { return cmp.Compare(a.Revision, b.Revision) })
 	return records, nil
@@ -37,7 +42,15 @@ func load(ctx context.Context, c *cluster.Cluster, revision int) (rolling.Record
 	if record == nil {
 		return rolling.Record{}, "", cmp.Or(err, fmt.Errorf("the record of revision %d was deleted", revision))
 	}
-	return *record, version, nil
+	return *record, version, usable(c, *record)
+}
+
+func usable(c *cluster.Cluster, record rolling.Record) error {
+	if err := record.Validate(); err != nil {
+		return fmt.Errorf("the record of revision %d is damaged: %w; repair or delete it, in %s",
+			record.Revision, err, c.Advice.Kube("get configmaps -n {name} -l oc-mco/record=rollout", cluster.OwnNamespace))
+	}
+	return nil
 }
 
 // amend changes a stored record, whoever else is writing it.

@@ -26,6 +26,7 @@ func (r *run) describeMoves(ctx context.Context, s *mco.Snapshot) {
 	for _, pool := range record.Pools {
 		r.describePool(s, pool)
 	}
+	r.describeWaiting(s)
 	if record.Verb == rolling.Undo {
 		r.describeStragglers(s)
 		return
@@ -39,11 +40,22 @@ func (r *run) describeMoves(ctx context.Context, s *mco.Snapshot) {
 		r.Notef("Nodes start only in: %s.", strings.Join(strategy.Windows, "; "))
 	}
 	if closed := strategy.Closed(r.cluster.Now()); closed != "" {
-		r.Warnf("It is now %s.%s", closed, map[bool]string{false: " This command has to keep running until then, unless you add --detach."}[r.options.Detach])
+		r.Warnf("It is now %s.%s", closed, r.howToWait())
 	}
 	if s.SingleNode() && record.Overlaps(mco.MasterPool) && len(r.Disrupts) > 0 {
 		r.Warnf("The only control-plane node is not drained, and the API goes away while it reboots.")
 	}
+}
+
+// howToWait advises --detach only where that is accepted.
+func (r *run) howToWait() string {
+	switch {
+	case r.options.Detach:
+		return ""
+	case len(r.options.Gates) > 0 || r.options.Timeout != 0:
+		return " This command has to keep running until then."
+	}
+	return " This command has to keep running until then, unless you add --detach."
 }
 
 // staysUp is false unless the move is known to need no drain.
@@ -76,7 +88,7 @@ func (r *run) describePool(s *mco.Snapshot, pool rolling.Pool) {
 		r.Warnf("pool/%s is paused, and its nodes are moved all the same.", pool.Name)
 	}
 	if pool.Name == mco.MasterPool {
-		r.Warnf("While pool/master is paused and behind, the machine-config operator reports Degraded. That is no gate.")
+		r.Warnf("While pool/master is paused and behind, the machine-config operator reports Degraded. That will not stop the rollout.")
 	} else {
 		r.Warnf("Once the first node of pool/%s has updated, its new machines get the new config too. One that joins stops the rollout, so hold any autoscaler.", pool.Name)
 	}
@@ -95,8 +107,8 @@ func (r *run) describeStragglers(s *mco.Snapshot) {
 			r.Warnf("%s. It goes back once that has ended.", rolling.NotYetRolledBack(live))
 		case live.Degraded():
 			r.Notef("%s is Degraded, so it goes through a reset, which saves and overwrites any edited files.", live.Name)
-		case live.Spec.Unschedulable:
-			r.Warnf("%s is cordoned, and its daemon uncordons it when it is back.", live.Name)
+		case rolling.CordonedByHand(live):
+			r.Notef("%s was cordoned by hand. Its daemon uncordons it after the update, and the undo then cordons it again.", live.Name)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/forecast"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/proposal"
@@ -38,7 +39,7 @@ func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Resul
 	case options.Detach:
 		return nil, errDetachedUndo
 	case options.ToRevision < 0:
-		return nil, errors.New("--to-revision takes a number from `oc mco rollout history`")
+		return nil, fmt.Errorf("--to-revision takes a number from %s", cluster.Of(target).Advice.MCO("rollout history"))
 	}
 	options.Gates = nil
 	r, err := begin(ctx, target, options.DriverOptions, rolling.Undo, Strategy{Batch: options.Batch, MaxUnavailable: options.MaxUnavailable, NodeTimeout: options.NodeTimeout})
@@ -57,7 +58,7 @@ func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
 	if last, err := r.history.LastChange(options.Pool); err == nil && last.Verb == rolling.Undo && last.Phase != rolling.Succeeded && last.ToRevision == options.ToRevision {
 		return r.planTakeover(ctx, last)
 	}
-	reversal, err := r.history.Reversal(options.Pool, options.ToRevision)
+	reversal, err := r.history.Reversal(r.Advice(), options.Pool, options.ToRevision)
 	if err != nil {
 		return cmp.Or(r.noHistory, err)
 	}
@@ -123,7 +124,8 @@ func (r *run) originals(ctx context.Context, reversal rolling.Reversal) (*propos
 	}
 	var problem error
 	if slices.Sort(meddled); len(meddled) > 0 {
-		problem = fmt.Errorf("someone has changed %s since, and that would be lost; make the version that you want, and give it to `oc mco rollout undo` with -f or --delete", mco.ListNames(meddled))
+		problem = fmt.Errorf("someone has changed %s since, and that would be lost; make the version that you want, and give it to %s, or use --delete",
+			mco.ListNames(meddled), r.Advice().MCO("rollout undo -f FILE"))
 	}
 	r.Check("sources-unchanged", problem)
 	return change, changes, nil
@@ -132,6 +134,7 @@ func (r *run) originals(ctx context.Context, reversal rolling.Reversal) (*propos
 // checkOldNames wants the sources to render what they did. If that is waived, nodes go to whatever they do render.
 func (r *run) checkOldNames(outlook *proposal.Outlook) {
 	var problems []error
+	var failures, badCredentials []forecast.Warning
 	for _, foreseen := range outlook.Pools {
 		i := slices.IndexFunc(r.record.Pools, func(p rolling.Pool) bool { return p.Name == foreseen.Name })
 		switch {
@@ -147,6 +150,7 @@ func (r *run) checkOldNames(outlook *proposal.Outlook) {
 		if r.record.Pools[i].After = ""; foreseen.Exact {
 			r.record.Pools[i].After = foreseen.Rendered
 		}
+		failures, badCredentials = append(failures, foreseen.Failures...), append(badCredentials, foreseen.BadCredentials...)
 		r.record.Pools[i].Goal = ""
 		r.record.Nodes = slices.DeleteFunc(r.record.Nodes, func(n rolling.Node) bool { return n.Pool == foreseen.Name })
 		if foreseen.Verdict == forecast.Invalid || foreseen.Verdict == forecast.Irreconcilable {
@@ -154,6 +158,7 @@ func (r *run) checkOldNames(outlook *proposal.Outlook) {
 		}
 	}
 	if len(problems) > 0 {
+		r.CheckConfigs(failures, badCredentials)
 		problems = append(problems, errors.New("if this is skipped, the nodes go to that new config, with no canary or gates"))
 	}
 	r.Check("old-config", errors.Join(problems...))
@@ -167,7 +172,8 @@ func (r *run) planOutsideUndo(ctx context.Context, outlook *proposal.Outlook) er
 	var problems []error
 	for _, pool := range r.record.Pools {
 		if pool.After != "" && !s.HasConfig(pool.After) {
-			problems = append(problems, fmt.Errorf("pool/%s would render %s, which it has not had before; for a new config use `oc mco rollout start`", pool.Name, pool.After))
+			problems = append(problems, fmt.Errorf("pool/%s would render %s, which it has not had before; for a new config use %s",
+				pool.Name, pool.After, r.Advice().MCO("rollout start -f FILE")))
 		}
 	}
 	r.Check("old-config", errors.Join(problems...))

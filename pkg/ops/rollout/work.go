@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,23 +9,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/rolling"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/nodeagent"
-	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 )
 
-const (
-	// resetRetry spaces out the tries on a node that may only be rebooting.
-	resetRetry = 3 * time.Second
-	// rebootRetry does so for a request that may not have arrived.
-	rebootRetry = 15 * time.Second
-)
+// rebootRetry spaces out the tries of a request that may not have arrived.
+const rebootRetry = 15 * time.Second
 
 // work is one task. It runs beside the driver, so it must not read the run's record.
 type work struct {
@@ -81,6 +73,7 @@ func (w work) prepare(ctx context.Context) error {
 
 func (w work) renewRescueCopy(ctx context.Context) error {
 	options := nodeagent.ChangeOptions{Options: nodeagent.Options{Target: ops.Target{Nodes: []string{w.node.Name}}, Nodes: w.unattended()}}
+	options.SkipChecks = w.skipped("permissions")
 	change, err := nodeagent.Install(ctx, w.target, options)
 	if err == nil && change.Nodes[0].Error != "" {
 		err = errors.New(change.Nodes[0].Error)
@@ -92,6 +85,11 @@ func (w work) renewRescueCopy(ctx context.Context) error {
 	return nil
 }
 
+// skipped keeps those of the checks that the user has waived, for a workflow that the rollout runs.
+func (r *run) skipped(checks ...string) []string {
+	return slices.DeleteFunc(slices.Clone(checks), func(name string) bool { return !r.Skips(name) })
+}
+
 func (r *run) unattended() ops.NodeOptions {
 	options := r.options.Nodes
 	options.SSH.BeforePrompt = nil
@@ -101,9 +99,9 @@ func (r *run) unattended() ops.NodeOptions {
 // restart ties every request to the old boot, so there is exactly one reboot.
 func (w work) restart(ctx context.Context) error {
 	var asked time.Time
+	var live mco.Node
 	err := w.cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
-		live := nodes[0]
-		if live.BootID() != w.node.BootID {
+		if live = nodes[0]; live.BootID() != w.node.BootID {
 			return live.Alive() && w.daemonRestarted(ctx, live), nil
 		} else if !live.Alive() || time.Since(asked) < rebootRetry {
 			return false, nil
@@ -117,51 +115,11 @@ func (w work) restart(ctx context.Context) error {
 	if err != nil || !w.node.Cordon {
 		return err
 	}
-	return w.cluster.Writer().SetCordon(ctx, w.node.Name, false)
+	return uncordon(ctx, w.cluster, live)
 }
 
 // daemonRestarted asks the node, since the pod's status and Done may both be from before the reboot.
 func (w work) daemonRestarted(ctx context.Context, live mco.Node) bool {
 	reading, err := w.nodes.Inspect(ctx, live, host.Query{System: true})
 	return err == nil && reading.System().DaemonRuns
-}
-
-// reset returns nil too for a node that no longer needs one.
-func (w work) reset(ctx context.Context) error {
-	options := reset.Options{Node: w.node.Name, ToConfig: w.to, Nodes: w.unattended(), ChangeOptions: ops.ChangeOptions{
-		Timeout: w.timeout, Progress: w.say, Confirm: func(ops.Plan) error { return nil },
-	}}
-	for began, said := time.Now(), ""; ; {
-		needed, err := w.needsReset(ctx)
-		if err == nil && needed {
-			_, err = reset.Run(ctx, w.target, options)
-		}
-		// A node in mid-reboot fails these, and so does another one's update.
-		if err == nil || !mayPass(err, "node-access", "update-in-flight", "availability") || time.Since(began) > w.timeout {
-			return err
-		} else if err.Error() != said {
-			said = err.Error()
-			w.say("its reset is tried again after: " + said)
-		}
-		select {
-		case <-time.After(resetRetry):
-		case <-ctx.Done():
-			return err
-		}
-	}
-}
-
-func (w work) needsReset(ctx context.Context) (bool, error) {
-	live, err := w.cluster.Node(ctx, w.node.Name)
-	if err != nil || !live.Alive() || live.Degraded() {
-		return err == nil, err
-	}
-	unfinished, err := plan.Record[json.RawMessage]{Cluster: w.cluster, Kind: "reset", Subject: w.node.Name}.Load(ctx)
-	return unfinished != nil && live.Desired() == w.to, err
-}
-
-// mayPass is true of an outage, and of a refusal by one of these checks.
-func mayPass(err error, checks ...string) bool {
-	refused, isRefusal := errors.AsType[*ops.RefusedError](err)
-	return cluster.Transient(err) || (isRefusal && slices.ContainsFunc(refused.Failed, func(c ops.Check) bool { return slices.Contains(checks, c.Name) }))
 }

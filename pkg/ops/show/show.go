@@ -12,6 +12,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/configdiff"
 	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/redact"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -63,20 +64,32 @@ func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options
 		}
 	}
 	for _, item := range items {
-		shown := Item{Item: item}
-		switch contents, _ := configdiff.ContentsOf(item); {
-		case options.Path == "" && item.Kind != configdiff.Setting:
-		case configdiff.Binary(contents):
-			shown.Data = contents
-		case options.ShowSecrets:
-			shown.Text = string(contents)
-		default:
-			shown.Text = configdiff.Masked(item)
-			shown.Masked = shown.Text != string(contents)
-		}
-		result.Items = append(result.Items, shown)
+		result.Items = append(result.Items, itemOf(item, options))
 	}
 	return result, nil
+}
+
+func itemOf(item ops.Item, options Options) Item {
+	shown := Item{Item: item}
+	if !options.ShowSecrets {
+		for i, detail := range shown.Details {
+			shown.Details[i] = redact.Text(detail)
+		}
+	}
+	if options.Path == "" && item.Kind != configdiff.Setting {
+		return shown
+	}
+	contents, _ := configdiff.ContentsOf(item)
+	if !options.ShowSecrets {
+		masked := configdiff.Masked(item)
+		contents, shown.Masked = []byte(masked), masked != string(contents)
+	}
+	if configdiff.Binary(contents) {
+		shown.Data = contents
+	} else {
+		shown.Text = string(contents)
+	}
+	return shown
 }
 
 func pick(items []ops.Item, options Options) ([]ops.Item, error) {
@@ -96,5 +109,5 @@ func pick(items []ops.Item, options Options) ([]ops.Item, error) {
 	if len(similar) > 0 {
 		return nil, fmt.Errorf("has no %s; did you mean %s?", options.Path, mco.ListNames(similar))
 	}
-	return nil, fmt.Errorf("has no %s; `oc mco show %s` lists what it has", options.Path, options.Config)
+	return nil, fmt.Errorf("has no %s; leave the path out to list what it has", options.Path)
 }

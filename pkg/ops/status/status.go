@@ -131,7 +131,9 @@ func start(ctx context.Context, c *cluster.Cluster, options Options) (*reporter,
 	if beside.Wait(); err != nil {
 		return nil, nil, err
 	} else if !s.Captured.Pools && !s.Captured.Nodes {
-		return nil, nil, fmt.Errorf("there is nothing to show (%s; %s); %s", gaps.Why(cluster.Pools.Resource), gaps.Why(cluster.Nodes.Resource), gaps.Advice("mcp,nodes"))
+		return nil, nil, fmt.Errorf("there is nothing to show (%s; %s); %s", gaps.Why(cluster.Pools.Resource), gaps.Why(cluster.Nodes.Resource), gaps.Advice(c.Advice))
+	} else if !s.Captured.Nodes && (options.Node != "" || options.Selector != "") {
+		return nil, nil, fmt.Errorf("no node can be shown (%s); %s", gaps.Why(cluster.Nodes.Resource), gaps.Advice(c.Advice))
 	}
 	if err := lookup.Exists(s, options.Pool, options.Node); err != nil {
 		return nil, nil, err

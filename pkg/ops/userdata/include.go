@@ -10,7 +10,9 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/forecast"
 	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -39,14 +41,14 @@ func (w *workflow) fragmentOf(object manifest.Object) ([]byte, error) {
 	switch object.GroupKind {
 	case manifest.Ignition:
 	case manifest.Butane:
-		return nil, errors.New("convert it first, with `butane FILE`")
+		return nil, fmt.Errorf("convert it first, with %s", advice.Local("butane FILE"))
 	case cluster.Configs.GroupKind():
 		config, err := cluster.Decode[mco.Config](object)
 		if err != nil {
 			return nil, err
 		}
 		if raw = config.Spec.Config.Raw; !equality.Semantic.DeepEqual(config.Spec, mcfgv1.MachineConfigSpec{Config: config.Spec.Config}) {
-			return nil, errors.New("only spec.config can go in user-data; kernel arguments, extensions and the like need a pool, from `oc mco pool create -f`")
+			return nil, fmt.Errorf("only spec.config can go in user-data; kernel arguments, extensions and the like need a pool, from %s", w.newPoolCommand())
 		}
 	default:
 		return nil, fmt.Errorf("it holds a %s, and not an Ignition config or a MachineConfig", object.Kind)
@@ -80,6 +82,10 @@ func (w *workflow) fragmentOf(object manifest.Object) ([]byte, error) {
 	return json.Marshal(tree)
 }
 
+func (w *workflow) newPoolCommand() advice.Command {
+	return w.cluster.Advice.MCO("pool create NAME -f FILE --from-machineset {name}", w.MachineSet)
+}
+
 // checkFragments finds what would fail a first boot, or degrade the node after it.
 func (w *workflow) checkFragments(ctx context.Context, set *machineSet) error {
 	w.Warnf("What is included applies at first boot only. Running nodes never get it, and the operator neither checks nor updates it.")
@@ -110,7 +116,7 @@ func (w *workflow) checkFragments(ctx context.Context, set *machineSet) error {
 		}
 		for _, path := range pathsOf(config) {
 			if slices.ContainsFunc(managed, func(e ondisk.Entry) bool { return e.Path == path }) {
-				overlaps = append(overlaps, fmt.Errorf("%s belongs to pool/%s, so the node would be Degraded at once; use another path, or `oc mco pool create -f`", path, w.Pool))
+				overlaps = append(overlaps, fmt.Errorf("%s belongs to pool/%s, so the node would be Degraded at once; use another path, or %s", path, w.Pool, w.newPoolCommand()))
 			}
 		}
 	}
@@ -119,7 +125,23 @@ func (w *workflow) checkFragments(ctx context.Context, set *machineSet) error {
 	}
 	w.Check("managed-paths", errors.Join(overlaps...))
 	w.Check("boot-image", errors.Join(tooNew...))
+	w.CheckConfigs(flawsOf(w.fragments))
 	return nil
+}
+
+// flawsOf keeps to what Ignition fails on. The daemon, which can do less, never sees a fragment.
+func flawsOf(fragments [][]byte) (failures, badCredentials []forecast.Warning) {
+	for _, fragment := range fragments {
+		config := &mco.Config{}
+		config.Spec.Config.Raw = fragment
+		for _, failure := range forecast.Failures(nil, config) {
+			if slices.Contains([]string{"read-only-path", "unwritable-path", "undecodable-file"}, failure.ID) {
+				failures = append(failures, failure)
+			}
+		}
+		badCredentials = append(badCredentials, forecast.BadCredentials(nil, config)...)
+	}
+	return failures, badCredentials
 }
 
 func pathsOf(config *ignition.Config) []string {

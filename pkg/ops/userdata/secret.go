@@ -70,7 +70,7 @@ func (w *workflow) copyFor(source *corev1.Secret) (*corev1.Secret, error) {
 	if source.Annotations[machineapi.IncludedKey] != "" && len(w.fragments) == 0 {
 		w.Warnf("What --include once added to secret/%s is left out.", source.Name)
 	}
-	w.Warnings = append(w.Warnings, machineapi.TrustWarnings(source.Namespace, pointer, time.Now())...)
+	w.Warnings = append(w.Warnings, machineapi.TrustWarnings(w.Advice(), source.Namespace, pointer, time.Now())...)
 	return copied, nil
 }
 

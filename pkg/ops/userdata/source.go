@@ -37,7 +37,8 @@ func (w *workflow) source(ctx context.Context, set *machineSet) (*corev1.Secret,
 		}
 	}
 	if w.cluster.Offline() {
-		return nil, fmt.Errorf("secret %[1]s/%[2]s is not in the offline files; add the output of `oc get secret -n %[1]s %[2]s -o yaml`, or name another with --from-secret", namespace, names[0])
+		return nil, fmt.Errorf("secret %s/%s is not in the offline files; add the output of %s, or name another with --from-secret",
+			namespace, names[0], w.cluster.Advice.Kube("get secret -n {name} {name} -o yaml", namespace, names[0]))
 	}
 	return nil, fmt.Errorf("secret %s/%s does not exist, so there is nothing to copy; name another with --from-secret", namespace, names[0])
 }

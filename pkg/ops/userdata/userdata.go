@@ -68,7 +68,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	w := &workflow{Options: options, cluster: cluster.Of(target)}
 	w.result = Result{Secret: options.Pool + "-user-data", MachineSet: options.MachineSet, Changed: []string{}, Backups: []string{}}
 	if len(validation.IsDNS1123Subdomain(options.Pool)) > 0 {
-		return nil, fmt.Errorf("%q cannot be the name of a pool; `oc get mcp` lists them", options.Pool)
+		return nil, fmt.Errorf("%q cannot be the name of a pool; %s lists them", options.Pool, w.cluster.Advice.Kube("get mcp"))
 	}
 	if len(options.Include) > 0 {
 		if w.result.Secret = options.MachineSet + "-user-data"; options.MachineSet == "" {
@@ -76,12 +76,13 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		} else if options.MachineSet == options.Pool {
 			w.result.Secret = options.MachineSet + "-own-user-data"
 		}
-		if err := w.readFragments(); err != nil {
-			return nil, err
-		}
 	}
+	skippable := append([]string{"gitops", "boot-image"}, plan.ConfigChecks...)
 	var err error
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Give pool/"+options.Pool+" its own user-data", "gitops", "boot-image"); err != nil {
+	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Give pool/"+options.Pool+" its own user-data", skippable...); err != nil {
+		return nil, err
+	}
+	if err := w.readFragments(); err != nil {
 		return nil, err
 	}
 	if w.snapshot, err = w.cluster.PoolSnapshot(ctx); err != nil {
@@ -140,9 +141,9 @@ func (w *workflow) checkPool() error {
 	case pool.DeletionTimestamp != nil:
 		return fmt.Errorf("pool/%s is being deleted, so %s", w.Pool, consequence)
 	case served == "":
-		return fmt.Errorf("pool/%[1]s has not rendered a config yet, so %[2]s; wait, or see `oc describe mcp %[1]s`", w.Pool, consequence)
+		return fmt.Errorf("pool/%s has not rendered a config yet, so %s; wait, or see %s", w.Pool, consequence, w.cluster.Advice.Kube("describe mcp {name}", w.Pool))
 	case w.snapshot.Captured.Configs && !w.snapshot.HasConfig(served):
-		return fmt.Errorf("pool/%s is served %s, which is missing, so %s; run `oc mco restore-rendered`", w.Pool, served, consequence)
+		return fmt.Errorf("pool/%s is served %s, which is missing, so %s; run %s", w.Pool, served, consequence, w.cluster.Advice.MCO("restore-rendered"))
 	case served != target:
 		w.Warnf("A new machine would get %s, not the pool's target %s: the config server hands that out only once a node has updated to it.", served, target)
 	}

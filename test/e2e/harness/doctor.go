@@ -4,6 +4,7 @@ package harness
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,12 +64,11 @@ func (c Cluster) Mend(flags string, finding doctor.Finding) {
 func (c Cluster) Paste(finding doctor.Finding) {
 	c.T.Helper()
 	for _, command := range finding.Remedy {
-		if slices.ContainsFunc([]string{"reset", "restore-rendered", "drift", "pool"}, func(name string) bool { return strings.Contains(command, " mco "+name+" ") }) {
-			command += " --yes"
-		}
-		c.Typed(command).Succeeds()
+		c.Typed(changes.ReplaceAllString(command, "$0 --yes")).Succeeds()
 	}
 }
+
+var changes = regexp.MustCompile(` mco (reset|restore-rendered|drift|pool \S+)`)
 
 // Typed starts a command in a shell, with kubectl in place of an oc that is not there.
 func (c Cluster) Typed(command string) *Process {
@@ -78,8 +78,8 @@ func (c Cluster) Typed(command string) *Process {
 
 func (c Cluster) typedIn(dir, command string) *Process {
 	c.T.Helper()
-	if rest, isOC := strings.CutPrefix(strings.TrimSpace(command), "oc "); isOC && c.Tools.OC == "" {
-		command = "kubectl " + strings.TrimPrefix(rest, "adm ")
+	if c.Tools.OC == "" {
+		command = regexp.MustCompile(`(^\s*|&& )oc (adm )?`).ReplaceAllString(command, "${1}kubectl ")
 	}
 	return Start(c.T, c.Env(Bin()), "sh", "-c", `cd "$0" && `+command, dir)
 }

@@ -46,8 +46,12 @@ func (c Call) Exec() bool { return c.Resource == "pods/exec" }
 
 // Writes reports a request that the server stores.
 func (c Call) Writes() bool {
-	return !slices.Contains([]string{"get", "list", "watch"}, c.Verb) && !c.Exec() && !strings.HasPrefix(c.Resource, "selfsubject") &&
-		!c.URL.Query().Has("dryRun") && !bytes.Contains(c.Body, []byte(`"dryRun":`))
+	return !slices.Contains([]string{"get", "list", "watch"}, c.Verb) && !c.Exec() && !strings.HasPrefix(c.Resource, "selfsubject") && !c.DryRun()
+}
+
+// DryRun reports a write that the server only admits.
+func (c Call) DryRun() bool {
+	return c.URL.Query().Has("dryRun") || bytes.Contains(c.Body, []byte(`"dryRun":`))
 }
 
 var apiPath = regexp.MustCompile(`^/(?:api|apis/[^/]+)/[^/]+(?:/namespaces/([^/]+))?/([^/]+)(?:/([^/]+))?(/[^/]+)?$`)

@@ -15,15 +15,22 @@ import (
 )
 
 // optional lists the requests that a job does without, if it has to.
-var optional = []string{"list namespaces", "get namespaces", "list leases"}
+var optional = []string{"list namespaces", "get namespaces", "list leases", "list clusterrolebindings"}
 
-// rightsWereCheckedFirst demands that each right that was used after the first change had been used or asked about before it.
+// rightsWereCheckedFirst demands that each right that was used after the first change had been used or asked about before it,
+// and that each kind of object that was written had been in a dry run.
 func (p *Proxy) rightsWereCheckedFirst(t testing.TB) {
 	t.Helper()
-	known, changed := map[string]bool{}, false
+	known, rehearsed, changed := map[string]bool{}, map[string]bool{}, false
 	for _, call := range p.Calls() {
 		right := call.Verb + " " + call.Resource
 		object, _, _ := scheme.Codecs.UniversalDeserializer().Decode(call.Body, nil, nil)
+		if call.DryRun() && !changed {
+			rehearsed[call.Resource] = true
+		} else if call.Writes() && !rehearsed[call.Resource] && !onARoute(call, object) && call.Resource != "events" {
+			t.Errorf("a webhook that denies writes of %s would have shown too late", call.Resource)
+			rehearsed[call.Resource] = true
+		}
 		switch review, isReview := object.(*authorizationv1.SelfSubjectAccessReview); {
 		case isReview && !changed:
 			asked := review.Spec.ResourceAttributes

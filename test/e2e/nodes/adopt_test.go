@@ -13,6 +13,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/oc-mco/oc-mco/pkg/ops/drift"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
@@ -38,7 +39,7 @@ func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
 	c.Await("worker-0", lab.DoneOn(old))
 	c.Await("worker-1", lab.DegradedBy("mismatch"))
 
-	const adopt = "mco drift pool/worker --yes --via daemon -o json --adopt " + quietFile
+	const adopt = "mco drift pool/worker --yes --via daemon -o json --skip-check secrets --adopt " + quietFile
 	c.OC(adopt+" --dry-run=server").Succeeds("Pause pool/worker", "machineconfig/70-change", "Will drain or reboot: worker-1, worker-0")
 	harness.Equal(t, "paused by a dry run", c.Pool("worker").Spec.Paused, false)
 	first := c.OC(adopt)
@@ -64,9 +65,10 @@ func TestACAThatWasReplacedByHandOnEveryMasterIsKept(t *testing.T) {
 	harness.Slow(t)
 	c := harness.Use(t, shared)
 	masters := []string{"master-0", "master-1", "master-2"}
-	bundle := func(text string) string {
-		return "-----BEGIN CERTIFICATE-----\n" + text + "\n-----END CERTIFICATE-----\n"
-	}
+	// A bundle has to parse, so the two differ in the text before the certificate.
+	certificates, _, err := cert.GenerateSelfSignedCertKey("lab", nil, nil)
+	harness.Must(t, err)
+	bundle := func(text string) string { return text + "\n" + string(certificates) }
 	// The lab has no template controller, so this does what it would when the proxy's bundle changes.
 	generate := func(contents string) string {
 		before := c.Target("master")

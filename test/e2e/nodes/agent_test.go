@@ -114,7 +114,12 @@ func TestAFullDiskOrAPowerCutLeavesEachFileWhole(t *testing.T) {
 		c.Await(node, func(n *corev1.Node) bool { return n.Status.NodeInfo.BootID != bootID && kube.Ready(n) })
 		harness.Equal(t, "the files after the cut", files(), cut.after)
 		c.OC("mco drift --via ssh node/"+node).Exits(1, "unfinished-write")
+		// The lab has no SELinux, so this restorecon only takes notes.
+		c.On(node, `cp -a /usr/sbin /var/tmp/sbin; printf '#!/bin/sh\necho "$*" >>/run/relabelled\n' >/var/tmp/sbin/restorecon
+			chmod +x /var/tmp/sbin/restorecon; mount --bind /var/tmp/sbin /usr/sbin`)
 		c.OC("mco drift --repair --yes --via ssh node/" + node).Succeeds("the agent " + cut.next + " an interrupted write")
+		relabelled := c.On(node, "umount -l /usr/sbin; rm -r /var/tmp/sbin; cat /run/relabelled")
+		harness.Equal(t, "the first file is among "+relabelled, strings.Contains(relabelled, threeFiles[0]), true)
 		harness.Equal(t, "the files", files(), "new new new")
 		c.Await(node, lab.DoneOn(config))
 		isTidy()

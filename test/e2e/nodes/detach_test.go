@@ -21,9 +21,9 @@ import (
 
 const detached = " --yes --detach --plugin-image localhost/oc-mco:dev "
 
-// onWorkers has the plugin's pods run on the nodes that they are to reboot. Each test starts without their roles and accounts.
-func onWorkers(c harness.Cluster) {
-	for _, node := range []string{"worker-0", "worker-1"} {
+// loadPlugin puts the plugin's image on the control plane. After the test, no rights of a workload may be left.
+func loadPlugin(c harness.Cluster) {
+	for _, node := range []string{"master-0", "master-1", "master-2"} {
 		archive, err := os.Open(harness.Bin("lab-images", "oc-mco.tar"))
 		harness.Must(c.T, err)
 		load, err := c.Console(c.Ctx(), node, "sh", "-c", "ctr -n k8s.io images ls -q | grep -q /oc-mco: || ctr -n k8s.io images import -")
@@ -31,35 +31,39 @@ func onWorkers(c harness.Cluster) {
 		load.Stdin = archive
 		harness.Must(c.T, errors.Join(load.Run(), archive.Close()))
 	}
-	taint := "taint nodes -l " + kube.NodeRole + "master full:NoSchedule"
-	c.Kubectl(taint).Succeeds()
-	c.Kubectl("delete clusterroles --ignore-not-found oc-mco-change oc-mco-node-access").Succeeds()
 	c.T.Cleanup(func() {
-		c.Kubectl("delete jobs,deployments,pods --all -n oc-mco").Succeeds()
-		c.Kubectl(taint + "-").Succeeds()
+		c.Kubectl("delete jobs,deployments --all -n oc-mco --cascade=foreground").Succeeds()
+		c.Eventually(func() error {
+			if left := c.Kubectl("get clusterrolebindings -o name -l oc-mco/unattended").Succeeds().Out(); left != "" {
+				return errors.New("left: " + left)
+			}
+			return nil
+		})
 		c.ForgetRollouts()
 	})
 }
 
-func isFinishedByItsJob(c harness.Cluster, line string) {
+// isFinishedByItsJob needs the Job to lose a pod, by a reboot or by what it does meanwhile.
+func isFinishedByItsJob(c harness.Cluster, line, rebooted string, meanwhile func()) {
 	c.T.Helper()
 	boots := c.CountReboots()
 	job := harness.Decode[rollout.Result](c.T, c.OC(line+" -o json"+detached).Succeeds().Out()).Rollout.Job
 	c.OC(line + detached).Succeeds("job/" + job + " drives it")
 	c.OC(line+" --yes").Fails("job/"+job+" drives revision 1", "oc delete job")
+	meanwhile()
 
 	c.OC("mco rollout status -w"+c.As("look")).Succeeds("Revision 1: succeeded", "job-name="+job)
 	c.Kubectl("wait -n oc-mco --for condition=Complete job/" + job).Succeeds()
-	harness.Equal(c.T, "reboots", boots(), "worker-0 worker-1")
+	harness.Equal(c.T, "reboots", boots(), rebooted)
 	ended, err := c.Core.BatchV1().Jobs("oc-mco").Get(c.Ctx(), job, metav1.GetOptions{})
 	harness.Must(c.T, err)
-	harness.Equal(c.T, "it lost a pod with its node", ended.Status.Failed > 0, true)
+	harness.Equal(c.T, "it lost a pod", ended.Status.Failed > 0, true)
 	c.NothingHeld()
 }
 
 func TestADetachedRolloutOutlivesTheEvictionOfItsDriver(t *testing.T) {
 	c := harness.Use(t, shared)
-	onWorkers(c)
+	loadPlugin(c)
 	// That is faster than the operator, which goes one node at a time.
 	t.Cleanup(func() { c.OC("mco rollout undo --yes --max-unavailable 2").Succeeds() })
 	start := "mco rollout start -f " + harness.File(t, "change.yaml", lab.FileConfig("70-rollout-detached", "worker", "/etc/detached", "yes"))
@@ -67,7 +71,7 @@ func TestADetachedRolloutOutlivesTheEvictionOfItsDriver(t *testing.T) {
 	harness.Equal(t, "left by a wrong image", c.Kubectl("get jobs,mc -A -o name --ignore-not-found -l oc-mco/lease").Succeeds().Out(), "")
 	harness.Equal(t, "applied with a wrong image", c.Config("70-rollout-detached") != nil, false)
 
-	isFinishedByItsJob(c, start)
+	isFinishedByItsJob(c, start, "worker-0 worker-1", func() { c.Kubectl("delete pods -n oc-mco --all").Succeeds() })
 	harness.Equal(t, "the file", c.On("worker-0", "cat /etc/detached")+c.On("worker-1", "cat /etc/detached"), "yesyes")
 	c.NothingLeft()
 }
@@ -75,14 +79,14 @@ func TestADetachedRolloutOutlivesTheEvictionOfItsDriver(t *testing.T) {
 func TestADetachedRestartOutlivesTheRebootUnderItsDriver(t *testing.T) {
 	harness.Slow(t)
 	c := harness.Use(t, shared)
-	onWorkers(c)
-	isFinishedByItsJob(c, "mco rollout restart pool/worker --via daemon")
+	loadPlugin(c)
+	isFinishedByItsJob(c, "mco rollout restart pool/master --via daemon", "master-0 master-1 master-2", func() {})
 }
 
 func TestAJobKeepsAPauseAndIsSteeredFromAnywhere(t *testing.T) {
 	harness.Slow(t)
 	c := harness.Use(t, shared)
-	onWorkers(c)
+	loadPlugin(c)
 	start := "mco rollout start --manual -f " + harness.File(t, "change.yaml", lab.FileConfig("70-rollout-quiet", "worker", quietFile, "a: b"))
 	// It begins on a workstation, and is then left to a Job.
 	local := c.OC(start + " --yes")
@@ -114,7 +118,7 @@ func TestAJobKeepsAPauseAndIsSteeredFromAnywhere(t *testing.T) {
 func TestAJobUndoesAFailureThatItCanReach(t *testing.T) {
 	harness.Slow(t)
 	c := harness.Use(t, shared)
-	onWorkers(c)
+	loadPlugin(c)
 	change := harness.File(t, "change.yaml", lab.FileConfig("70-rollout-quiet", "worker", quietFile, "a: b"))
 	old := c.Target("worker")
 	c.OC("mco rollout start --soak 1h --on-failure undo --skip-check ssh --canary " + victim + detached + "-f " + change).Succeeds()
@@ -130,10 +134,10 @@ func TestAJobUndoesAFailureThatItCanReach(t *testing.T) {
 func TestTheNextPodUncordonsWhatAnAbortLeftRebooting(t *testing.T) {
 	harness.Slow(t)
 	c := harness.Use(t, shared)
-	onWorkers(c)
-	c.OC("mco rollout restart pool/worker --via daemon" + detached).Succeeds()
+	loadPlugin(c)
+	c.OC("mco rollout restart pool/master --via daemon" + detached).Succeeds()
 	// No pod can follow the one that goes down with its node.
-	c.Kubectl("taint nodes -l " + kube.NodeRole + "worker closed:NoSchedule").Succeeds()
+	c.Kubectl("taint nodes -l " + kube.NodeRole + "master closed:NoSchedule").Succeeds()
 	c.Eventually(func() error {
 		if said := c.OC("mco rollout status").Exits(1).Out(); !strings.Contains(said, "untolerated taint") {
 			return errors.New(said)
@@ -142,7 +146,7 @@ func TestTheNextPodUncordonsWhatAnAbortLeftRebooting(t *testing.T) {
 	})
 	c.OC("mco rollout resume --yes").Fails("oc delete job")
 	c.OC("mco rollout abort").Succeeds("was rebooting")
-	c.Kubectl("taint nodes -l " + kube.NodeRole + "worker closed-").Succeeds()
+	c.Kubectl("taint nodes -l " + kube.NodeRole + "master closed-").Succeeds()
 	c.Kubectl("wait -n oc-mco --for condition=Complete --timeout 90s jobs --all").Succeeds()
 	c.NothingHeld()
 }
@@ -150,12 +154,12 @@ func TestTheNextPodUncordonsWhatAnAbortLeftRebooting(t *testing.T) {
 func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
 	harness.Slow(t)
 	c := harness.Use(t, shared)
-	onWorkers(c)
+	loadPlugin(c)
 	const install = "mco reset --requested --watch --via daemon --timeout 80s"
-	c.OC(install+" --yes --detach --plugin-image localhost/absent:dev").Fails("ErrImagePull", "No Deployment is left")
+	c.OC(install+" --yes --detach --plugin-image localhost/absent:dev").Fails("ErrImageNeverPull", "No Deployment is left")
 	objects := c.OC(install + detached + "--dry-run -o yaml").Succeeds().Out()
 	c.Kubectl("apply --dry-run=server -f "+harness.File(t, "objects.yaml", objects)).Succeeds("deployment.apps/oc-mco-reset created", "serviceaccount/oc-mco-reset")
-	c.OC(install + detached + c.As("change")).Succeeds("deployment/oc-mco-reset serves")
+	c.OC(install + detached).Succeeds("deployment/oc-mco-reset serves")
 
 	// The pod can report before its kubelet does.
 	var own string

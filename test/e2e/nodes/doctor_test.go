@@ -41,6 +41,19 @@ func TestDoctorRestoresADeletedConfig(t *testing.T) {
 	harness.Equal(t, "the config is back", c.Config(old) != nil, true)
 }
 
+func TestDoctorSaysWhatTheNodesWouldLoseWithADeletedSource(t *testing.T) {
+	harness.Slow(t)
+	c := harness.Use(t, shared)
+	old, next := c.Change(false, quietFile, "a\n")
+	c.Settle()
+	harness.Must(t, c.Pause(c.Ctx(), "worker", true))
+	c.Revert(old)
+	c.DeleteConfig(next)
+	c.Paste(c.Diagnosed("--nodes", "rendered-config-missing pool-paused", "machineconfig/70-change was deleted too", "file "+quietFile+" would be removed"))
+	harness.Equal(t, "the config is back, and the pool still paused", c.Config(next) != nil && c.Pool("worker").Spec.Paused, true)
+	harness.Equal(t, "the file is kept", exists(c, "worker-1", quietFile), true)
+}
+
 func TestDoctorBacksOutAConfigThatCannotBeWritten(t *testing.T) {
 	harness.Slow(t)
 	c := harness.Use(t, shared)

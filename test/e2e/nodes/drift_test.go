@@ -88,7 +88,7 @@ func TestDriftIsReportedRepairedAndReverted(t *testing.T) {
 			systemctl disable node-setup.service; echo '# rotated' >>/etc/kubernetes/kubelet-ca.crt; ln -sf /etc/hostname `+odd)
 		c.Await(node, lab.DegradedBy("mismatch"))
 	}
-	all := "content /etc/chrony.conf!, enablement /etc/systemd/system/node-setup.service!, missing " + dropin + "!, mode " + oddFile + "!, mode /usr/local/bin/node-setup.sh!"
+	all := "content /etc/chrony.conf!, enablement /etc/systemd/system/node-setup.service, missing " + dropin + "!, mode " + oddFile + "!, mode /usr/local/bin/node-setup.sh!, owner /etc/chrony.conf"
 	harness.Equal(t, "drift", drifted(c, "worker-1"), all)
 	c.OC("mco drift --all").Exits(1, "Drifted: worker-0, worker-1 (", "-"+chrony+"\n+mine\n", "never repaired: worker-0, worker-1", "kubelet-ca.crt", "3 clean, 2 drifted")
 
@@ -96,7 +96,7 @@ func TestDriftIsReportedRepairedAndReverted(t *testing.T) {
 	c.OC("mco drift pool/worker --repair").Fails("--yes")
 	c.OC("mco drift node/worker-1 --repair --yes --path /etc/kubernetes/kubelet-ca.crt").Fails("left alone")
 	c.OC("mco drift node/worker-0 --repair --yes --via ssh --path /etc/chrony.conf").Succeeds("will be Degraded")
-	harness.Equal(t, "drift after one path", drifted(c, "worker-0"), strings.TrimPrefix(all, "content /etc/chrony.conf!, "))
+	harness.Equal(t, "drift after one path", drifted(c, "worker-0"), strings.TrimSuffix(strings.TrimPrefix(all, "content /etc/chrony.conf!, "), ", owner /etc/chrony.conf"))
 
 	c.Kubectl("cordon worker-0").Succeeds()
 	repaired := harness.Decode[drift.Change](t, c.OC("mco drift pool/worker --repair --yes -o json").Succeeds().Out()).Nodes[1]
@@ -132,7 +132,7 @@ func TestDriftBeyondFiles(t *testing.T) {
 		{"rm " + current, "currentconfig " + current},
 		{"truncate -s 200 " + current, "currentconfig " + current + "!"},
 		{"sed -i s/madvdontneed/other/ " + current, "currentconfig " + current + "!"},
-		{"ln -sf /dev/null /etc/systemd/system/node-setup.service", "enablement /etc/systemd/system/node-setup.service!, mask /etc/systemd/system/node-setup.service!"},
+		{"ln -sf /dev/null /etc/systemd/system/node-setup.service", "enablement /etc/systemd/system/node-setup.service, mask /etc/systemd/system/node-setup.service!"},
 	} {
 		c.On(node, k.edit)
 		harness.Equal(t, k.edit, drifted(c, node), k.want)
@@ -168,7 +168,7 @@ func TestARepairThatReleasesAnUpdateDrainsFirst(t *testing.T) {
 
 	c.On("worker-0", "pkill -STOP -f machine-config-daemon.daemon$")
 	annotate(c, "worker-0", kube.State, "Working")
-	c.OC("mco drift node/worker-0").Succeeds("1 working")
+	c.OC("mco drift node/worker-0").Fails("1 working")
 	c.OC("mco drift node/worker-1 --repair --yes").Fails("availability", "worker-0 is updating")
 	c.On("worker-0", "pkill -CONT -f machine-config-daemon.daemon$")
 	c.Await("worker-0", func(node *corev1.Node) bool { return node.Annotations[kube.State] == "Done" })

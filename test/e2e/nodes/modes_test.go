@@ -73,7 +73,7 @@ func TestResetByReplacingTheMachine(t *testing.T) {
 	old := c.AwaitMachines("spare", 1)[0]
 	c.Settle()
 	c.On(old, "touch /var/old-disk")
-	c.OC(replace + "--dry-run=server node/" + old).Succeeds("local volumes")
+	c.OC(replace + "--dry-run=server node/" + old).Succeeds("local-volumes")
 
 	runApp(c, old, true)
 	blocked := c.OC(replace + "node/" + old)
@@ -115,8 +115,14 @@ func TestAPoolsResetStopsAtTheFirstFailureAndCarriesOn(t *testing.T) {
 	harness.Must(t, second.Process.Signal(os.Interrupt))
 	second.Fails("Finished: worker-1")
 	harness.Must(t, c.Delete(c.Ctx(), []byte(appBudget)))
-	c.OC(command).Succeeds("has already reset worker-1")
-	harness.Equal(t, "reboots", reboots(), "1 1")
+	// A reboot that the reset did not ask for does not count.
+	before := c.Node("worker-0").Status.NodeInfo.BootID
+	c.On("worker-0", "systemd-run --on-active=0.1s --timer-property=AccuracySec=1ms systemctl reboot")
+	c.Await("worker-0", func(node *corev1.Node) bool { return node.Status.NodeInfo.BootID != before })
+	c.Eventually(func() error { return c.OC(command + " --dry-run").Wait() })
+	c.Settle()
+	c.OC(command).Succeeds("has already reset worker-1.")
+	harness.Equal(t, "reboots", reboots(), "2 1")
 	c.NothingLeft()
 }
 
@@ -124,6 +130,8 @@ func TestRequestedResetsAreServedOnce(t *testing.T) {
 	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.OC("mco reset --requested").Succeeds("No node is annotated")
+	// Another test of this lab may have served a request.
+	c.Kubectl("delete events --field-selector source=oc-mco").Succeeds()
 	outcomeOf := func(node, result string) (outcome reset.Outcome) {
 		c.Await(node, func(n *corev1.Node) bool {
 			_, asking := n.Annotations[reset.RequestKey]

@@ -118,6 +118,16 @@ func TestResetRestoresAMissingCurrentConfig(t *testing.T) {
 	harness.Equal(t, "boots of the other node", c.Boots("worker-0"), otherBoots)
 }
 
+func TestResetCuresDamagedAnnotations(t *testing.T) {
+	harness.Slow(t)
+	c := harness.Use(t, shared)
+	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
+	harness.Must(t, c.Annotate(c.Ctx(), "worker-0", map[string]string{kube.CurrentConfig: "--server=x", kube.DesiredConfig: "x; echo"}))
+	c.Await("worker-0", lab.DegradedBy("not found"))
+	_, said := cures(c, "worker-0", old, resetWith(c, "worker-0", "--via daemon"))
+	harness.Equal(t, "it reports the damage", strings.Contains(said, "desiredConfig annotation of node/worker-0 is damaged"), true)
+}
+
 func TestResetCuresADamagedCurrentConfigFile(t *testing.T) {
 	harness.Slow(t)
 	c := harness.Use(t, shared)
@@ -154,13 +164,9 @@ func TestResetToAnotherConfigPausesThePool(t *testing.T) {
 	c.Await("worker-0", lab.DoneOn(next))
 	c.Await("worker-1", lab.DoneOn(next))
 	c.Settle()
-	for _, config := range strings.Fields(c.Kubectl("get mc -o jsonpath={.items[*].metadata.name}").Succeeds().Out()) {
-		if strings.HasPrefix(config, "rendered-worker-") && config != old && config != next {
-			c.DeleteConfig(config)
-		}
-	}
+	c.OC("mco reset node/worker-1 --yes --to-config previous").Fails("nothing records which config", "- "+old)
 
-	outcome, _ := cures(c, "worker-1", old, resetWith(c, "worker-1", "--to-config previous"))
+	outcome, _ := cures(c, "worker-1", old, resetWith(c, "worker-1", "--to-config "+old))
 	harness.Equal(t, "paused", outcome.PoolPaused && c.Pool("worker").Spec.Paused, true)
 	harness.Equal(t, "the newer file is left", exists(c, "worker-1", quietFile), false)
 	harness.Equal(t, "the other node's config", c.Node("worker-0").Annotations[kube.DesiredConfig], next)

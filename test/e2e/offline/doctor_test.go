@@ -5,7 +5,6 @@ package offline
 import (
 	"encoding/base64"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -41,7 +40,7 @@ func TestDoctorKnowsOldAndNewWording(t *testing.T) {
 		`content mismatch for file \"/var/lib/kubelet/config.json\"`:                                              {"file-drift", "the only one"},
 		`unit "a.service" expected enabled=true, but systemd reports "disabled"`:                                  {"file-drift", "a.service was changed"},
 		validating + `: expected target osImageURL "` + image + `", have "other"; possible root cause: error: x`:  {"os-image-mismatch", "oc mco reset node/worker-1"},
-		validating + `: missing expected kernel arguments: [nosmt a=b]`:                                           {"os-image-mismatch", "--skip-check=os-state --dry-run oc adm drain", "--append-if-missing=nosmt --append-if-missing=a=b", "systemctl reboot"},
+		validating + `: missing expected kernel arguments: [audit=1]`:                                             {"os-image-mismatch", "--skip-check=os-state --dry-run && oc adm drain", "--append-if-missing=audit=1", "systemctl reboot"},
 		"failed to update OS to " + image + ": error running rpm-ostree rebase: error: No enabled repositories":   {"os-update-failed", "no repository"},
 		"error running rpm-ostree update --install usbguard: error: Packages not found: usbguard":                 {"os-update-failed", "rpm-ostree status"},
 		`failed to execute rpm-ostree ["update"]: error: Checkout x: Hardlinking a to b: File exists`:             {"os-update-failed"},
@@ -212,7 +211,7 @@ func TestDoctorOnEachKindOfTrouble(t *testing.T) {
 			"new-node-cannot-join", []string{"error", "is of 4.12", "machine/set-a-1", `{"name":"worker-user-data"}`}},
 		"boot image of the install": {[]edit{installed, workerData, userData("worker-user-data-managed", "worker", "3.5.0", newCA), machineSet("worker-user-data-managed", "ami-1")},
 			"new-node-cannot-join", []string{"probably", "the release that was installed"}},
-		"user-data, no pool, unused":       {[]edit{workerData, machineSet("worker-user-data", "a"), userData("gone-user-data", "gone", "3.2.0", newCA)}, "new-node-cannot-join", []string{"oc delete secret"}},
+		"user-data, no pool, unused":       {[]edit{workerData, machineSet("worker-user-data", "a"), userData("gone-user-data", "gone", "3.2.0", newCA)}, "new-node-cannot-join", []string{"save the secret", "[oc describe secret"}},
 		"only the new source is blamed":    {failsToWrite("/etc/chrony.conf"), "file-write-failed", []string{"[oc label mc 70-new", "oc mco reset node/worker-0"}},
 		"operator's reason beside another": {rolling(paused, operatorDegraded("MachineConfigServerFailed")), "unknown-reason pool-paused", []string{"MachineConfigServerFailed"}},
 		"operator's reason is an effect":   {rolling(paused, operatorDegraded("RequiredPoolsFailed")), "pool-paused", nil},
@@ -222,7 +221,7 @@ func TestDoctorOnEachKindOfTrouble(t *testing.T) {
 		"first-boot config deleted": {[]edit{{name: "60-worker-kargs", patch: "null"}, poolCondition("worker", "RenderDegraded", "reconciliation failed: ignition disks section contains changes")},
 			"unreconcilable-change", []string{"Bring back 60-worker-kargs"}},
 		"selects by another label": {[]edit{{name: "10-infra-motd", patch: "{metadata: {labels: {team: a, " + key + "role: null}}}"}, {name: "infra", patch: "{spec: {machineConfigSelector: {matchExpressions: null, matchLabels: {team: a}}}}"}},
-			"pool-membership-conflict", []string{"[oc label mc 10-infra-motd " + key + "role=infra oc patch"}},
+			"pool-membership-conflict", []string{"[oc label mc 10-infra-motd " + key + "role=infra && oc patch"}},
 		"machine never joins": {[]edit{machine(time.Hour)}, "new-node-cannot-join", []string{"no node for 60m", "oc get csr"}},
 	} {
 		t.Run(name, func(t *testing.T) { diagnoses(t, capture(t, c.edits...), c.ids, c.texts...) })
@@ -250,12 +249,11 @@ func TestDoctorFallsBackOnWhatThePoolSaysOfItsNodes(t *testing.T) {
 }
 
 func TestANodesTextIsNeitherCodeNorControlCodesNorASecret(t *testing.T) {
-	path := capture(t, degraded("worker-1", "missing expected kernel arguments: [a;$(id) b'c] \x1b[2J via http://me:hunter2@proxy"))
-	command := run(t, "doctor -o json --context=prod --offline", path).Findings()[0].Remedy[2]
-	words, err := exec.Command("sh", "-c", `oc() { printf '%s\n' "$@"; }; `+command).Output()
-	harness.Must(t, err)
-	harness.Equal(t, "the command's words", strings.Join(strings.Fields(string(words)), " "),
-		"debug node/worker-1 --context=prod -- chroot /host rpm-ostree kargs --append-if-missing=a;$(id) --append-if-missing=b'c")
+	path := capture(t, degraded("worker-1", "missing expected kernel arguments: [a;$(id) b'c] \x1b[2J via http://me:hunter2@proxy"),
+		edit{name: workerConfig, patch: `{spec: {kernelArguments: ["a;$(id)", "b'c"]}}`})
+	ran := pasted(t, run(t, "doctor -o json --context=prod --offline", path).Findings()[0].Remedy, "nothing fails")
+	harness.Equal(t, "the command's words", strings.Split(ran, "\n")[2],
+		"oc debug node/worker-1 --context=prod -- chroot /host rpm-ostree kargs --append-if-missing=a;$(id) --append-if-missing=b'c")
 	for _, line := range []string{"doctor", "doctor -o yaml", "status", "status -o json"} {
 		p := run(t, line+" --offline", path)
 		_ = p.Wait()

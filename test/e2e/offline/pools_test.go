@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sigs.k8s.io/yaml"
 
@@ -138,4 +139,50 @@ func TestProtectSaysWhenTheClusterIsTooOld(t *testing.T) {
 	text, err := os.ReadFile(healthy)
 	harness.Must(t, err)
 	run(t, "protect --dry-run --offline", harness.File(t, "old.yaml", strings.ReplaceAll(string(text), "4.20.0", "4.16.0"))).Fails("OpenShift 4.17", "oc mco backup")
+}
+
+func TestAddNodeNamesLayeringAsNotCheckedWithoutMachineOSConfigs(t *testing.T) {
+	run(t, "pool add-node infra worker-0 --dry-run --offline", healthy).Succeeds("not run  not-layered")
+}
+
+func TestMigrateRefusesToStrandAVolumeInTheOldZone(t *testing.T) {
+	zone := func(set, zone string) edit {
+		return edit{name: set, like: "set-a", patch: "{spec: {template: {spec: {providerSpec: {value: {zone: " + zone + "}}}}}}"}
+	}
+	edits := []edit{
+		userData("worker-user-data", "worker", "3.2.0", nil), machineSet("worker-user-data", "a"), zone("set-a", "a"), zone("set-b", "b"), zone("set-c", "a"), machine(time.Hour),
+		{name: "set-a-1", patch: "{metadata: {ownerReferences: [{kind: MachineSet, name: set-a, controller: true}]}, status: {nodeRef: {name: worker-0}}}"},
+		{name: "worker-0", patch: "{metadata: {labels: {topology.kubernetes.io/zone: a}}}"},
+		{name: "disk", patch: `{apiVersion: v1, kind: PersistentVolume, spec: {csi: {driver: d, volumeHandle: h}, claimRef: {namespace: apps, name: data},
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: topology.kubernetes.io/zone, operator: In, values: [a]}]}]}}}}`},
+	}
+	path := capture(t, edits...)
+	run(t, "pool migrate --from set-a --to set-b --dry-run --offline", path).Fails("another zone", "pv/disk (claim apps/data)")
+	run(t, "pool migrate --from set-a --to set-c --dry-run --offline", path).Succeeds()
+}
+
+func TestNoNodeIsSentToAConfigThatItWouldFailOn(t *testing.T) {
+	readOnly := fileSpec("/usr/bin/tool", "a")
+	path := capture(t, userData("worker-user-data", "worker", "3.2.0", nil), edit{name: infraConfig, patch: "{spec: " + readOnly + "}"})
+	config := harness.File(t, "config.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 50-tool}, spec: "+readOnly+"}")
+	run(t, "pool create new --dry-run --offline", path, "-f", config).Fails("/usr/bin/tool is read-only", "--skip-check=will-apply")
+	run(t, "pool add-node infra worker-0 --dry-run --offline", path).Fails("/usr/bin/tool is read-only")
+}
+
+func TestAddNodeDoesNotPromiseADrainThatTheDaemonSkips(t *testing.T) {
+	oneMaster := []edit{
+		{name: "master-0", patch: "null"}, {name: "master-1", patch: "null"},
+		annotated("worker-0", "controlPlaneTopology", "SingleReplica"), pod("db-0", "apps", "worker-0", "labels: {app: db}", ""),
+	}
+	const add = "pool add-node infra worker-0 --dry-run --offline"
+	run(t, add, capture(t, append(oneMaster, budget("apps", 1, 1, 1))...)).Fails("would reboot although pod apps/db-0")
+	run(t, add, capture(t, append(oneMaster, budget("apps", 1, 2, 2))...)).Succeeds("a reboot and no drain")
+}
+
+func TestNoMachineIsStartedFromUserDataWhoseCAHasExpired(t *testing.T) {
+	path := capture(t, userData("worker-user-data", "worker", "3.2.0", authority(t, captured.AddDate(-11, 0, 0), captured.AddDate(-1, 0, 0))),
+		machineSet("worker-user-data", "a"), edit{name: "set-b", like: "set-a", patch: "{spec: {replicas: 0}}"}, machine(time.Hour))
+	run(t, "pool create new --from-machineset set-a --dry-run --offline", path).Succeeds("expired on 2025-03-01")
+	run(t, "pool create new --from-machineset set-a --replicas 1 --dry-run --offline", path).Fails("expired on 2025-03-01")
+	run(t, "pool migrate --from set-a --to set-b --dry-run --offline", path).Fails("expired on 2025-03-01")
 }

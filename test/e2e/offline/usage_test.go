@@ -67,7 +67,7 @@ func TestAdviceNamesTheClientInUse(t *testing.T) {
 	butane := harness.File(t, "a.bu", "variant: openshift\nversion: 4.18.0\n")
 	harness.Start(t, nil, harness.Bin("kubectl-mco"), "preview", "-f", butane, "--offline", healthy).Fails("| kubectl mco preview -f -")
 	secrets := harness.File(t, "secrets.yaml", workerSecrets)
-	harness.Start(t, nil, harness.Bin("kubectl-mco"), "pool", "create", "a", "--dry-run", "--offline", healthy, "--offline", secrets).Succeeds("`kubectl mco pool add-node`")
+	harness.Start(t, nil, harness.Bin("kubectl-mco"), "pool", "create", "a", "--dry-run", "--offline", healthy, "--offline", secrets).Succeeds("`kubectl mco pool add-node a NODE`")
 }
 
 func TestAKubeconfigWithoutACurrentContextReachesNoDefaultServer(t *testing.T) {

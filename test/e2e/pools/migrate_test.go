@@ -148,6 +148,23 @@ func TestAMachineThatIsLateOrGrabbedDoesNotCountAndSwappingGoesBack(t *testing.T
 	c.NothingLeft()
 }
 
+func TestMigrateKeepsAMachineThatHoldsALocalVolume(t *testing.T) {
+	c := harness.Use(t, shared)
+	old := twoSets(c, 1)[0]
+	volume := `{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], local: {path: /var/data},
+  claimRef: {namespace: apps, name: data}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [` + old + `]}]}]}}}}`
+	hold(c, machines.HoldBoot, "true")
+	begun := c.OC(forth)
+	c.AwaitOutput(begun, "it has no node yet")
+	c.Create(volume)
+	t.Cleanup(func() { c.Kubectl("patch pv disk --type merge -p", `{"metadata":{"finalizers":null}}`).Succeeds() })
+	hold(c, machines.HoldBoot, "")
+	begun.Fails("pv/disk (claim apps/data)")
+	c.OC(forth).Fails("pv/disk (claim apps/data)", "--skip-check=local-volumes")
+	harness.Equal(t, "kept, and not cordoned", fmt.Sprint(c.AwaitMachines("old-a", 1), c.Node(old).Spec.Unschedulable), "["+old+"] false")
+	c.OC(forth + "--skip-check=local-volumes").Succeeds("has 0 replicas")
+}
+
 func TestNodesJoinAndLeaveAPoolWhichIsThenDeleted(t *testing.T) {
 	c := harness.Use(t, shared)
 	machine := twoSets(c, 1)[0]
@@ -163,7 +180,7 @@ func TestNodesJoinAndLeaveAPoolWhichIsThenDeleted(t *testing.T) {
 	c.OC(add + "new worker-0").Fails("pool/new is paused")
 	c.OC("mco pool unpause new").Succeeds()
 
-	c.OC(add+"new worker-0 node/"+machine).Succeeds("with a drain and a reboot", "would not follow it")
+	c.OC(add+"new worker-0 node/"+machine).Succeeds("with a reboot and no drain", "would not follow it")
 	harness.Equal(t, "Done on return", lab.DoneOn(own)(c.Node("worker-0")) && lab.DoneOn(own)(c.Node(machine)), true)
 	harness.Equal(t, "the Machine's labels", fmt.Sprint(c.Machines("old-a")[0].Spec.Labels), "map["+kube.NodeRole+"new:]")
 	c.Create(lab.MachineSet("other", "worker-user-data", 0))

@@ -34,7 +34,8 @@ func TestTheLookingRoleIsEnoughToLookAndCanNeitherWriteNorExec(t *testing.T) {
 	harness.Must(t, err)
 	for _, rule := range rules.Rules {
 		// An exec over WebSocket is a get, of a subresource.
-		harness.Equal(t, fmt.Sprint(rule), fmt.Sprint(rule.Verbs, strings.ContainsAny(fmt.Sprint(rule.Resources), "/*"), slices.Contains(rule.Resources, "secrets")), "[get list watch] false false")
+		reads := strings.HasPrefix("get list watch", strings.Join(rule.Verbs, " "))
+		harness.Equal(t, fmt.Sprint(rule), fmt.Sprint(reads, strings.ContainsAny(fmt.Sprint(rule.Resources), "/*"), slices.Contains(rule.Resources, "secrets")), "true false false")
 	}
 	proxy := c.NewProxy(nil)
 	for _, line := range []string{"pool pause worker", "pool create x", "rollout undo --yes", "rollout restart pool/worker --yes", "protect", "pool user-data worker", "reset node/worker-1 --yes"} {

@@ -35,7 +35,7 @@ func TestARolloutOutlivesItsTokenIfTheUserLogsInAgain(t *testing.T) {
 	}
 	first := logIn(c.Clients.Config.Host, "first")
 	reboots := c.CountReboots()
-	driver, unblock := midway(c, "-v=1", "--kubeconfig", kubeconfig)
+	driver, unblock := midway(c, "-v=1", "--kubeconfig", kubeconfig, "--gate", "kubectl get node $OC_MCO_NODE")
 
 	harness.Must(t, c.Delete(c.Ctx(), []byte(session("first"))))
 	c.AwaitOutput(driver, "no longer takes your credentials; log in again")
@@ -99,7 +99,10 @@ func TestAWaitingRolloutSendsNothingButHeartbeats(t *testing.T) {
 	c.Eventually(func() error {
 		calls = nil
 		for _, call := range proxy.Calls()[waiting:] {
-			calls = append(calls, call.String())
+			// Who controls the namespace is asked again every few renewals.
+			if call.Resource != "namespaces" && call.Resource != "rolebindings" {
+				calls = append(calls, call.String())
+			}
 		}
 		if strings.Count(fmt.Sprint(calls), "update leases") < 2 {
 			return errors.New("the Lease has not been renewed twice")

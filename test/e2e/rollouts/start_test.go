@@ -135,7 +135,7 @@ func TestNoNodeStartsOutsideTheWindow(t *testing.T) {
 		return time.Now().UTC().Add(from).Format("Mon 15:04-") + time.Now().UTC().Add(to).Format("15:04") + " UTC"
 	}
 	later := window(2*time.Hour, 3*time.Hour)
-	driver := c.OC(start+"-f "+change(c, "worker", "a")+" --window", later)
+	driver := c.OC("mco rollout start --yes -f "+change(c, "worker", "a")+" --window", later)
 	c.AwaitOutput(driver, "waiting: outside the window, until "+later[:3])
 	harness.Equal(t, "moved", aimedAt(c, "worker"), "")
 	c.OC("mco rollout abort").Succeeds("pool/worker stays paused")

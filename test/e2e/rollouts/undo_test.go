@@ -46,7 +46,8 @@ func TestUndoStopsALiveDriverAndTakesACordonedNodeBack(t *testing.T) {
 	old := c.Target("worker")
 	driver, _ := midway(c)
 	c.Kubectl("cordon worker-0").Succeeds()
-	c.OC("mco rollout undo --yes --timeout 80s").Succeeds("is aborted first", "worker-0 is cordoned")
+	t.Cleanup(func() { c.Kubectl("uncordon worker-0").Succeeds() })
+	c.OC("mco rollout undo --yes --timeout 80s").Succeeds("is aborted first", "worker-0 was cordoned by hand")
 	driver.Fails("aborted: by admin, to undo it")
 	isBackOn(c, old)
 }

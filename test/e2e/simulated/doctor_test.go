@@ -116,6 +116,42 @@ func TestDoctorMendsUserData(t *testing.T) {
 	c.Mend("", c.Diagnosed("", "new-node-cannot-join", "secret/brief-user-data asks for pool/brief"))
 }
 
+func TestDoctorsRemedyHoldsANodeThatWasToldToLoseADeletedSource(t *testing.T) {
+	c := harness.Use(t, shared)
+	without := smallPool(c, "worker-0")
+	source := lab.FileConfig("70-small", "small", "/etc/a", "a")
+	c.Create(source)
+	with, err := c.Rendered(c.Ctx(), "small", without)
+	harness.Must(t, err)
+	c.Settle()
+	reboots := c.CountReboots()
+
+	harness.Must(t, c.Pause(c.Ctx(), "small", true))
+	c.DeleteConfig("70-small")
+	_, err = c.Rendered(c.Ctx(), "small", with)
+	harness.Must(t, err)
+	c.DeleteConfig(with)
+	c.Await("worker-0", lab.DegradedBy("not found"))
+	harness.Must(t, c.Annotate(c.Ctx(), "worker-0", map[string]string{kube.DesiredConfig: without}))
+
+	// A simulated node has no disk to restore from, so only the source can bring the config back.
+	hold, _, _ := strings.Cut(c.Diagnosed("", "rendered-config-missing pool-paused", "70-small was deleted too", "annotate node worker-0").Remedy[0], " && ")
+	c.Typed(hold).Succeeds()
+	harness.Must(t, c.Apply(c.Ctx(), []byte(source)))
+	c.Await("worker-0", lab.DoneOn(with))
+	harness.Must(t, c.Pause(c.Ctx(), "small", false))
+	c.Settle()
+	harness.Equal(t, "reboots", reboots(), "")
+}
+
+func TestDoctorLeavesAWindowsMachineSetAlone(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.Create(machineSet("windows", "", "", "userDataSecret: {name: windows-user-data}"))
+	c.Diagnosed("", "new-node-cannot-join")
+	c.Kubectl("patch machineset windows -n openshift-machine-api --type merge -p", `{"spec":{"template":{"metadata":{"labels":{"machine.openshift.io/os-id":"Windows"}}}}}`).Succeeds()
+	c.Diagnosed("", "")
+}
+
 func TestDoctorListsWhatItMayNotReadAndGoesOn(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.Change(true, "/etc/a", "a")
@@ -129,6 +165,8 @@ func TestDoctorListsWhatItMayNotReadAndGoesOn(t *testing.T) {
 	harness.Equal(t, "listed", strings.Contains(fmt.Sprint(unread), "{nodes you may not read them}"), true)
 	c.OC("mco status --as pools").Succeeds("0/30", "Not read: nodes")
 	c.OC("mco status -w --as pools").Fails("may not")
+	c.OC("mco status -l a=b --as pools").Fails("no node can be shown")
+	c.OC("mco doctor pool/master --as pools").Fails("No problems found in what could be read", "incomplete")
 	c.OC("mco doctor --as nobody").Fails("you may not read them")
 }
 

@@ -23,9 +23,10 @@ func TestNoConfigIsFetchedUnlessNeededAndNoneTwice(t *testing.T) {
 		}
 		slices.Sort(bodies)
 		harness.Equal(t, "what "+line+" fetched", fmt.Sprint(bodies), fmt.Sprint(slices.Compact(slices.Clone(bodies))))
-		return len(proxy.Calls()), bodies
+		// Only a namespace that exists has its RoleBindings listed.
+		return len(slices.DeleteFunc(proxy.Calls(), func(call harness.Call) bool { return call.Resource == "rolebindings" })), bodies
 	}
-	for line, most := range map[string]int{"status": 3, "doctor": 10} {
+	for line, most := range map[string]int{"status": 3, "doctor": 11} {
 		all, bodies := fetches(line, 0)
 		harness.Equal(t, "requests of "+line+", and bodies", fmt.Sprint(all, len(bodies)), fmt.Sprint(most, 0))
 	}

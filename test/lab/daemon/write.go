@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -56,6 +57,9 @@ func (host) Write(old, next *mco.Config, forced bool) error {
 		if err := command("chown", "-R", "core:core", "/home/core/.ssh"); err != nil {
 			return err
 		}
+		if err := command("usermod", "-p", cmp.Or(after.PasswordHash(), "*"), "core"); err != nil {
+			return err
+		}
 	}
 	return stageDeployment(old, next, forced)
 }
@@ -77,7 +81,10 @@ func writeConfigFile(file ignition.File) error {
 	} else if err := writeFile(noOrigPath(file.Path), nil, 0o644); err != nil {
 		return err
 	}
-	return writeFile(file.Path, contents, file.Mode)
+	if err := writeFile(file.Path, contents, file.Mode); err != nil || file.User+file.Group == "" {
+		return err
+	}
+	return command("chown", cmp.Or(file.User, "0")+":"+cmp.Or(file.Group, "0"), file.Path)
 }
 
 func writeUnit(unit ignition.Unit) error {

@@ -1,0 +1,85 @@
+package mco
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Updates are the drains and reboots that a step sets off, itself or by releasing what was stuck.
+type Updates struct {
+	// AtOnce start together, whatever their pool says.
+	AtOnce []Node
+	// InTurn are then started by the operator, in an order of its own.
+	InTurn []Node
+}
+
+// Nodes lists each of them once.
+func (u Updates) Nodes() []Node { return slices.Concat(u.AtOnce, u.later()) }
+
+func (u Updates) later() []Node {
+	return slices.DeleteFunc(slices.Clone(u.InTurn), func(n Node) bool { return contains(u.AtOnce, n) })
+}
+
+// Behind lists the nodes that the operator has yet to send to the pool's target. It does so
+// once the pool is not paused and has room. The arbiter waits for the masters, and so follows them.
+func (s *Snapshot) Behind(pool *Pool) []Node {
+	target := pool.Spec.Configuration.Name
+	behind := slices.DeleteFunc(s.Members(pool), func(n Node) bool { return target == "" || n.Desired() == target })
+	if arbiter := s.Pool(ArbiterPool); pool.Name == MasterPool && arbiter != nil && !arbiter.Spec.Paused {
+		behind = append(behind, s.Behind(arbiter)...)
+	}
+	return behind
+}
+
+// HeldUpBy lists the nodes that the operator goes on to update once these are Done.
+func (s *Snapshot) HeldUpBy(nodes ...Node) []Node {
+	pools, behind := map[*Pool]bool{}, map[string]bool{}
+	for _, node := range nodes {
+		pools[s.PoolOf(node)] = true
+	}
+	for _, pool := range s.Pools {
+		if pools[pool] && !pool.Spec.Paused {
+			for _, node := range s.Behind(pool) {
+				behind[node.Name] = true
+			}
+		}
+	}
+	return s.NodesWhere(func(n Node) bool { return behind[n.Name] })
+}
+
+// AdmitUpdates asks the availability check whether a step may set these off. The operator keeps
+// to maxUnavailable by itself but does not ask etcd, so any master that it might take first has to pass.
+func (s *Snapshot) AdmitUpdates(updates Updates, etcd Etcd) error {
+	if err := s.Admit(updates.AtOnce, etcd); err != nil || s.SingleNode() {
+		return err
+	}
+	for _, node := range updates.later() {
+		if !node.ControlPlane() {
+			continue
+		}
+		if err := s.admitInTurn(node, updates, etcd); err != nil {
+			pool := s.PoolOf(node)
+			if pool == nil || pool.Spec.Paused {
+				return fmt.Errorf("the operator would go on to update %s, but %w", node.Name, err)
+			}
+			return fmt.Errorf("the operator would go on to update %s, but %w\nTo hold that update back, run %s first", node.Name, err, s.Advice.MCO("pool pause {name}", pool.Name))
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) admitInTurn(node Node, updates Updates, etcd Etcd) error {
+	if pool := s.PoolOf(node); pool != nil {
+		limit := MaxUnavailable(pool, len(s.Members(pool)))
+		together := slices.ContainsFunc(updates.Nodes(), func(n Node) bool { return n.Name != node.Name && n.ControlPlane() && s.PoolOf(n) == pool })
+		if limit > 1 && together {
+			return fmt.Errorf("pool/%s has a maxUnavailable of %d, and only one control-plane node may go at a time; set it to 1", pool.Name, limit)
+		}
+	}
+	// The operator waits for a master that is out, and Admit has judged the others on its behalf.
+	// That does not help if it is Ready and its member is unhealthy all the same.
+	if slices.ContainsFunc(updates.AtOnce, func(first Node) bool { return first.ControlPlane() && (!first.Alive() || !etcd.Degraded) }) {
+		return nil
+	}
+	return s.Admit([]Node{node}, etcd)
+}

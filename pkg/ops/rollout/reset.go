@@ -1,0 +1,122 @@
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/reset"
+)
+
+// resetRetry spaces out the tries on a node that may only be rebooting.
+const resetRetry = 3 * time.Second
+
+// resetChecks can be skipped for the resets of an undo. The reset's other checks mean something else in a rollout, or guard other nodes.
+var resetChecks = []string{"credentials", "target-hash", "target-pool", "suspect-config", "os-state"}
+
+func passedToReset() []string {
+	return slices.Concat(resetChecks, plan.ConfigChecks, []string{"permissions"})
+}
+
+// reset takes a node of an undo back that its daemon cannot.
+func (w work) reset(ctx context.Context) error {
+	if err := w.tryReset(ctx); err != nil {
+		return withAcceptedFlags(w.Advice(), err, w.node.Name, w.to)
+	} else if !w.node.Cordon {
+		return nil
+	}
+	// The reset takes the cordon of the rollout that is being undone for an admin's, and keeps it.
+	return w.Retry(ctx, func(ctx context.Context) error {
+		live, err := w.cluster.Node(ctx, w.node.Name)
+		if err != nil || live.Updating() || live.DrainedByOperator() {
+			return err
+		}
+		return uncordon(ctx, w.cluster, live)
+	})
+}
+
+// tryReset returns nil too for a node that no longer needs one.
+func (w work) tryReset(ctx context.Context) error {
+	options := reset.Options{Node: w.node.Name, ToConfig: w.to, Nodes: w.unattended(), ChangeOptions: ops.ChangeOptions{
+		Timeout: w.timeout, Progress: w.say, SkipChecks: w.skipped(passedToReset()...), Confirm: func(ops.Plan) error { return nil },
+		// A question would hold the pools' Leases for as long as nobody answers.
+		ConfirmRisk: func(check, risk string) error {
+			return &ops.RefusedError{Failed: []ops.Check{{Name: check, Status: ops.CheckFailed, Message: risk, Skippable: true}}}
+		},
+	}}
+	for began, said := time.Now(), ""; ; {
+		needed, err := w.needsReset(ctx)
+		if err == nil && needed {
+			_, err = reset.Run(ctx, w.target, options)
+		}
+		// A node in mid-reboot fails these, and so does another one's update.
+		if err == nil || !mayPass(err, "node-access", "update-in-flight", "availability") || time.Since(began) > w.timeout {
+			return err
+		} else if err.Error() != said {
+			said = err.Error()
+			w.say("its reset is tried again after: " + withoutFlags(err).Error())
+		}
+		select {
+		case <-time.After(resetRetry):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func (w work) needsReset(ctx context.Context) (bool, error) {
+	live, err := w.cluster.Node(ctx, w.node.Name)
+	if err != nil || !live.Alive() || live.Degraded() {
+		return err == nil, err
+	}
+	unfinished, err := plan.Record[json.RawMessage]{Cluster: w.cluster, Kind: "reset", Subject: w.node.Name}.Load(ctx)
+	return unfinished != nil && live.Desired() == w.to, err
+}
+
+// mayPass is true of an outage, and of a refusal by one of these checks.
+func mayPass(err error, checks ...string) bool {
+	refused, isRefusal := errors.AsType[*ops.RefusedError](err)
+	return cluster.Transient(err) || (isRefusal && slices.ContainsFunc(refused.Failed, func(c ops.Check) bool { return slices.Contains(checks, c.Name) }))
+}
+
+// waivable lists the checks of a refusal that --skip-check would waive.
+func waivable(err error) (names []string) {
+	if refused, isRefusal := errors.AsType[*ops.RefusedError](err); isRefusal {
+		for _, check := range refused.Failed {
+			if check.Skippable {
+				names = append(names, check.Name)
+			}
+		}
+	}
+	return names
+}
+
+// withoutFlags is a refusal that advises no --skip-check.
+func withoutFlags(err error) error {
+	refused, isRefusal := errors.AsType[*ops.RefusedError](err)
+	if !isRefusal {
+		return err
+	}
+	failed := slices.Clone(refused.Failed)
+	for i := range failed {
+		failed[i].Skippable = false
+	}
+	return &ops.RefusedError{Failed: failed}
+}
+
+// withAcceptedFlags sends the user to the reset command itself, for a check that a rollout cannot skip.
+func withAcceptedFlags(client advice.Client, err error, node, config string) error {
+	names := waivable(err)
+	if !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(passedToReset(), name) }) {
+		return err
+	}
+	byHand := client.MCO("reset node/{name} --to-config {name} --skip-check={name...}", append([]string{node, config}, names...)...)
+	return fmt.Errorf("%w\nTo reset it all the same, run %s", withoutFlags(err), byHand)
+}

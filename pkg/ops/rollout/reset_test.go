@@ -1,0 +1,29 @@
+package rollout
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+func TestARefusedResetAdvisesOnlyFlagsThatARolloutTakes(t *testing.T) {
+	refusal := func(names ...string) error {
+		refused := &ops.RefusedError{}
+		for _, name := range names {
+			refused.Failed = append(refused.Failed, ops.Check{Name: name, Message: "no", Skippable: true})
+		}
+		return withAcceptedFlags(advice.Client{}, refused, "a", "rendered-worker-1")
+	}
+	if got := waivable(refusal("credentials", "os-state")); !slices.Equal(got, []string{"credentials", "os-state"}) {
+		t.Errorf("a resume is to skip %v", got)
+	}
+	// A rollout has checks of these names too, and one of them can never be skipped.
+	err := refusal("credentials", "availability", "old-config")
+	const byHand = "`oc mco reset node/a --to-config rendered-worker-1 --skip-check=credentials --skip-check=availability --skip-check=old-config`"
+	if rest, found := strings.CutSuffix(err.Error(), byHand); !found || strings.Contains(rest, "--skip-check") || waivable(err) != nil {
+		t.Errorf("got %v", err)
+	}
+}
