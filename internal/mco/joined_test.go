@@ -1,0 +1,22 @@
+package mco
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+)
+
+func TestANewNodeIsDoneOnlyOnceItsDaemonHasValidatedIt(t *testing.T) {
+	for drain, want := range map[[2]string]bool{{"", ""}: false, {"uncordon-a", ""}: false, {"uncordon-a", "uncordon-a"}: true} {
+		node := Node{&corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
+			ondisk.StateKey: ondisk.StateDone, ondisk.CurrentConfigKey: "a", ondisk.DesiredConfigKey: "a",
+			ondisk.DesiredDrainKey: drain[0], ondisk.LastAppliedDrainKey: drain[1],
+		}}}}
+		if node.Joined() != want {
+			t.Errorf("with %q: got %t", drain, !want)
+		}
+	}
+}
