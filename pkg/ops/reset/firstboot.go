@@ -27,7 +27,7 @@ func (w *workflow) planFirstBoot() {
 	w.Add(plan.Step{
 		Description: "In one unit on the node: stop the kubelet and the daemon, write " + ondisk.IgnitionConfigPath +
 			", point the annotations at the config, enable its units, remove stale files, create " + ondisk.FirstBootFlagPath + " and reboot",
-		Do: w.firstBoot,
+		Do: w.inOldBoot(w.firstBoot),
 	})
 	w.addVerify()
 }

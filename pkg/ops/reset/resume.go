@@ -25,6 +25,50 @@ func (w *workflow) outOfSight() bool {
 	})
 }
 
+// inOldBoot wraps each step that works on the node before its reboot. An interrupted
+// run may have set that reboot off, so it can come at any moment, and then only verifying is left.
+func (w *workflow) inOldBoot(do func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if !w.resuming || !w.earlier.Triggered {
+			return do(ctx)
+		} else if w.bootEnded {
+			return nil
+		}
+		err := do(ctx)
+		if errors.Is(err, host.ErrUnreachable) {
+			err = w.retryInSight(ctx, do, err)
+		}
+		if w.bootEnded = errors.Is(err, host.ErrRebooted); w.bootEnded {
+			w.Report("the node has rebooted for the interrupted reset")
+			return nil
+		}
+		return err
+	}
+}
+
+// retryInSight repeats a step until the node answers, or the API shows its new boot.
+func (w *workflow) retryInSight(ctx context.Context, do func(context.Context) error, unreachable error) error {
+	w.Report("the node may be rebooting for the interrupted reset: " + unreachable.Error())
+	lastTry := time.Now()
+	err := w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
+		if w.record.rebooted(nodes[0]) {
+			return false, host.ErrRebooted
+		} else if time.Since(lastTry) < diskLookInterval {
+			return false, nil
+		}
+		err := do(ctx)
+		if lastTry = time.Now(); errors.Is(err, host.ErrUnreachable) {
+			unreachable = err
+			return false, nil
+		}
+		return true, err
+	})
+	if err != nil && ctx.Err() != nil {
+		return unreachable
+	}
+	return err
+}
+
 // finishedEarlier gives the outcome of a run that was cut off after its last write, if the nodes are still as it left them.
 func (r *runner) finishedEarlier(snapshot *mco.Snapshot) []Node {
 	outcomes, _ := r.receipt.Load()

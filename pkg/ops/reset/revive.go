@@ -50,10 +50,10 @@ func (w *workflow) planRevival() {
 		w.Check("pacemaker", w.disk.vital.RestartProblem())
 	}
 	w.Notef("The daemon cannot do the work yet (%v), so the agent brings it back first.", w.daemonDown)
-	w.Add(plan.Step{Description: "Have the agent write the config's files and units, and restart CRI-O and the kubelet", Do: w.revive})
+	w.Add(plan.Step{Description: "Have the agent write the config's files and units, and restart CRI-O and the kubelet", Do: w.inOldBoot(w.revive)})
 	w.Add(plan.Step{Description: "Wait for Ready and the daemon", Do: w.awaitRevival})
 	if !w.node.Alive() && !w.aloneInControlPlane() {
-		w.Add(plan.Step{Description: "Drain " + w.node.Name + drainLosses, Do: w.drainRevived})
+		w.Add(plan.Step{Description: "Drain " + w.node.Name + drainLosses, Do: w.inOldBoot(w.drainRevived)})
 	}
 }
 
@@ -77,7 +77,7 @@ func (w *workflow) revive(ctx context.Context) error {
 		request.MarkRescue(w.disk.config.Name, w.target.Name)
 	}
 	if _, err = w.Nodes.Apply(ctx, node, request); errors.Is(err, host.ErrRebooted) {
-		return errors.New("the node has rebooted by itself since the plan was made")
+		return fmt.Errorf("%w by itself since the plan was made", err)
 	}
 	return err
 }

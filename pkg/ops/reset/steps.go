@@ -21,14 +21,14 @@ const drainLosses = ", deleting unmanaged pods and emptyDir data"
 func (w *workflow) planSteps() {
 	name := w.node.Name
 	w.Disrupts, w.Recheck = []string{name}, w.recheck
-	w.Add(plan.Step{Description: "Save the node's currentconfig and edited files in " + w.record.savedTo(), Do: w.save}, plan.RecordPermissions)
+	w.Add(plan.Step{Description: "Save the node's currentconfig and edited files in " + w.record.savedTo(), Do: w.inOldBoot(w.save)}, plan.RecordPermissions)
 	switch {
 	case w.aloneInControlPlane():
 		w.Warnf("This is the only control-plane node, so it is not drained, and the API will go away until it is back.")
 	case w.node.Alive():
-		w.Add(plan.Step{Description: "Cordon and drain " + name + drainLosses, Do: w.drain}, cluster.DrainPermissions)
+		w.Add(plan.Step{Description: "Cordon and drain " + name + drainLosses, Do: w.inOldBoot(w.drain)}, cluster.DrainPermissions)
 	default:
-		w.Add(plan.Step{Description: "Cordon " + name + ", whose pods cannot be evicted while it is NotReady", Do: w.drain}, cluster.DrainPermissions)
+		w.Add(plan.Step{Description: "Cordon " + name + ", whose pods cannot be evicted while it is NotReady", Do: w.inOldBoot(w.drain)}, cluster.DrainPermissions)
 	}
 	if w.record.Cordon == cordonedByAdmin {
 		w.Warnf("%s was cordoned by hand. The daemon uncordons it when it finishes, and the reset then cordons it again.", name)
@@ -57,12 +57,12 @@ func (w *workflow) planSteps() {
 		}, cluster.Configs.Permissions("", "create"))
 	}
 	if w.disk.damaged {
-		w.Add(plan.Step{Description: "Replace the damaged " + ondisk.CurrentConfigPath, Do: w.mendCurrentConfig})
+		w.Add(plan.Step{Description: "Replace the damaged " + ondisk.CurrentConfigPath, Do: w.inOldBoot(w.mendCurrentConfig)})
 	}
 	if w.reviving() {
 		w.planRevival()
 	}
-	w.Add(plan.Step{Description: "Have the daemon rewrite every file and reboot once, with the force file if it does not start by itself", Do: w.reboot},
+	w.Add(plan.Step{Description: "Have the daemon rewrite every file and reboot once, with the force file if it does not start by itself", Do: w.inOldBoot(w.reboot)},
 		cluster.Pods.Permissions(cluster.OperatorNamespace, "delete"))
 	w.addVerify()
 }

@@ -35,6 +35,8 @@ type workflow struct {
 	repoint string
 	// armed is set once a force file of ours may be on the node, and forced once it surely was.
 	armed, forced bool
+	// bootEnded is set once a resumed run has met the reboot, of which the API may not know yet.
+	bootEnded bool
 	// marked is set if the node was last seen with the record of a rescue.
 	marked bool
 }
