@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -140,14 +141,19 @@ func (a *Access) on(ctx context.Context, node mco.Node, writing bool, work func(
 				a.report(fmt.Sprintf("%s: using the %s route, after %s", node.Name, route, failures[i-1]))
 			}
 		}
-		err := again(ctx, func() error {
+		err := again(ctx, func() (err error) {
 			switch route {
 			case Debug:
-				return a.debug.use(ctx, node, slices.Contains(routes[i:], Daemon), work)
+				err = a.debug.use(ctx, node, slices.Contains(routes[i:], Daemon), work)
 			case Daemon:
-				return a.useDaemon(ctx, node, work)
+				err = a.useDaemon(ctx, node, work)
+			default:
+				err = a.useSSH(node, i == 0, work)
 			}
-			return a.useSSH(node, i == 0, work)
+			if broken, _ := errors.AsType[brokenStream](err); broken.midway {
+				outage = io.ErrUnexpectedEOF
+			}
+			return err
 		})
 		if err == nil {
 			return nil
@@ -161,7 +167,7 @@ func (a *Access) on(ctx context.Context, node mco.Node, writing bool, work func(
 	return unreachable{node.Name + ": " + strings.Join(failures, "; "), outage}
 }
 
-// unreachable is transient too if the API was away, so that a step waits for it.
+// unreachable is transient too if the API was away, or the node answered and was cut off, so that a step tries again.
 type unreachable struct {
 	text   string
 	outage error
@@ -173,11 +179,14 @@ func (u unreachable) Unwrap() error        { return u.outage }
 
 // again repeats work whose stream broke off, unless it is slow to fail.
 func again(ctx context.Context, work func() error) error {
-	began := time.Now()
+	var began time.Time
 	return retry.OnError(wait.Backoff{Duration: 50 * time.Millisecond, Factor: 4, Steps: 3}, func(err error) bool {
 		broken, isBroken := errors.AsType[brokenStream](err)
 		return ctx.Err() == nil && (broken.midway || ((isBroken || cluster.Transient(err)) && time.Since(began) < 2*time.Second))
-	}, work)
+	}, func() error {
+		began = time.Now()
+		return work()
+	})
 }
 
 func (a *Access) useDaemon(ctx context.Context, node mco.Node, work func(shell) error) error {

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/client-go/transport/spdy"
 	utilexec "k8s.io/client-go/util/exec"
 	"k8s.io/streaming/pkg/httpstream"
 
@@ -45,11 +46,16 @@ func (c container) exec(ctx context.Context, stdin []byte, command ...string) ([
 	if err != nil {
 		return nil, err
 	}
-	spdy, err := remotecommand.NewSPDYExecutor(c.cluster.REST, http.MethodPost, url)
+	transport, upgrader, err := spdy.RoundTripperFor(c.cluster.REST)
 	if err != nil {
 		return nil, err
 	}
-	executor, err := remotecommand.NewFallbackExecutor(websocket, spdy, func(err error) bool {
+	upgrade := &spdyUpgrade{RoundTripper: transport}
+	fallback, err := remotecommand.NewSPDYExecutorForTransports(upgrade, upgrader, http.MethodPost, url)
+	if err != nil {
+		return nil, err
+	}
+	executor, err := remotecommand.NewFallbackExecutor(websocket, fallback, func(err error) bool {
 		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
 	})
 	if err != nil {
@@ -64,6 +70,19 @@ func (c container) exec(ctx context.Context, stdin []byte, command ...string) ([
 		if _, exited := errors.AsType[utilexec.ExitError](err); err == nil || exited || apierrors.IsForbidden(err) {
 			return err
 		}
-		return brokenStream{err, strings.HasPrefix(err.Error(), "error reading from error stream")}
+		return brokenStream{err, upgrade.done || strings.HasPrefix(err.Error(), "error reading from error stream")}
 	})
+}
+
+// spdyUpgrade notes that the kubelet has accepted the connection. One that breaks
+// while its streams are set up shows only as a timeout, half a minute later.
+type spdyUpgrade struct {
+	http.RoundTripper
+	done bool
+}
+
+func (u *spdyUpgrade) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := u.RoundTripper.RoundTrip(request)
+	u.done = err == nil && response.StatusCode == http.StatusSwitchingProtocols
+	return response, err
 }
