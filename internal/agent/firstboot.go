@@ -16,6 +16,7 @@ const (
 	firstBootUnit    = "oc-mco-firstboot.service"
 	firstBootAgent   = ondisk.RunDir + "/firstboot-agent"
 	firstBootRequest = ondisk.RunDir + "/firstboot.json"
+	shutdownWait     = "10m"
 )
 
 // detachFirstBoot hands the request to systemd, since stopping the kubelet ends the caller's way in.
@@ -29,7 +30,8 @@ func (h host) detachFirstBoot(request ondisk.Request) error {
 			return fmt.Errorf("the owner of %s would make Ignition fail: %w", file.Path, err)
 		}
 	}
-	if state, _ := run("systemctl", "is-system-running"); state == "stopping" || systemctl("is-active", "--quiet", firstBootUnit) == nil {
+	// In this order, since the shutdown is what ends the unit.
+	if systemctl("is-active", "--quiet", firstBootUnit) == nil || shuttingDown() {
 		return nil
 	}
 	self, err := itemOf(ondisk.Write{Mode: 0o700, Self: true})
@@ -46,11 +48,12 @@ func (h host) detachFirstBoot(request ondisk.Request) error {
 
 // firstBoot is the detached unit.
 func (h host) firstBoot() error {
-	err := h.armIgnition()
-	if err != nil {
-		err = errors.Join(err, h.replace(ondisk.FirstBootErrorPath, ownFile(0o600, []byte(err.Error()))), startKubelet())
+	if err := h.armIgnition(); err != nil {
+		return errors.Join(err, h.replace(ondisk.FirstBootErrorPath, ownFile(0o600, []byte(err.Error()))), startKubelet())
 	}
-	return err
+	// logind may hold the shutdown back. A repeated request must find this unit meanwhile:
+	// a second one would fail in the shutdown, and disarm Ignition.
+	return sleep(shutdownWait)
 }
 
 func (h host) armIgnition() (err error) {

@@ -74,9 +74,19 @@ func restartVitalUnits() error {
 	return systemctl(append([]string{"restart", "--no-block"}, ondisk.VitalUnits...)...)
 }
 
+func shuttingDown() bool {
+	state, _ := run("systemctl", "is-system-running")
+	return state == "stopping"
+}
+
+// reboot fails only if the node stays up, since callers then undo their work.
+// The shutdown may end systemctl before that has its answer.
 func reboot() error {
-	if state, _ := run("systemctl", "is-system-running"); state == "stopping" {
+	if shuttingDown() {
 		return nil
 	}
-	return systemctl("reboot", "--no-block")
+	if err := systemctl("reboot", "--no-block"); err != nil && !shuttingDown() {
+		return err
+	}
+	return nil
 }
