@@ -13,7 +13,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
-// MachineSet stays unstructured, so that every provider's fields survive. It refuses one of Cluster API.
+// MachineSet stays unstructured, so that every provider's fields survive. It refuses one that only Cluster API has.
 func (c *Cluster) MachineSet(ctx context.Context, name string) (*unstructured.Unstructured, error) {
 	set, err := Get[unstructured.Unstructured](ctx, c, MachineSets, MachineNamespace, name)
 	if Absent(err) {
@@ -23,9 +23,6 @@ func (c *Cluster) MachineSet(ctx context.Context, name string) (*unstructured.Un
 		return nil, fmt.Errorf("machineset/%s was not found; %s lists them", name, c.Advice.Kube("get machinesets.machine.openshift.io -n {name}", MachineNamespace))
 	} else if err != nil {
 		return nil, err
-	}
-	if api, _, _ := unstructured.NestedString(set.Object, "spec", "authoritativeAPI"); api == "ClusterAPI" {
-		return nil, fmt.Errorf("for machineset/%s, Cluster API is in charge, which is not supported and would undo a change made here", name)
 	}
 	if machineapi.Windows(set) {
 		return nil, mco.RefuseWindows("machineset/" + name)

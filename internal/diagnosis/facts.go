@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
@@ -31,6 +32,8 @@ type Facts struct {
 
 	MachineSets []*unstructured.Unstructured
 	Machines    []*machinev1.Machine
+	// Enrolments holds, by MachineSet, what could be read for those that have a LostSecret.
+	Enrolments map[string]machineapi.Enrolment
 	// Secrets holds those of the Machine API's namespace, by name.
 	Secrets map[string]*corev1.Secret
 	// ServerCA is the bundle in the config server's ConfigMap, and RootCA the one in the ControllerConfig.

@@ -31,6 +31,7 @@ const (
 	BudgetExhausted   = "rollout-budget-exhausted"
 	CannotJoin        = "new-node-cannot-join"
 	OldConfigServed   = "old-config-served"
+	UserDataReplaced  = "user-data-replaced"
 	ForceFile         = "force-file"
 	AgentOutdated     = "agent-outdated"
 )
@@ -38,7 +39,8 @@ const (
 // causalOrder puts each id before those that it can cause.
 var causalOrder = []string{
 	RenderFailed, Unreconcilable, DamagedAnnotation, BootstrapMismatch, ConfigMissing, Membership, GeneratedEdited, FileWriteFailed, NotReady, DaemonUnavailable,
-	ImagePullFailed, OSUpdateFailed, OSImageMismatch, FileDrift, UnknownReason, DrainBlocked, Paused, BudgetExhausted, CannotJoin, OldConfigServed, ForceFile, AgentOutdated,
+	ImagePullFailed, OSUpdateFailed, OSImageMismatch, FileDrift, UnknownReason, DrainBlocked, Paused, BudgetExhausted, CannotJoin, UserDataReplaced,
+	OldConfigServed, ForceFile, AgentOutdated,
 }
 
 // Severity is Error for what is broken or stuck, and Warning for what may be meant or breaks later.

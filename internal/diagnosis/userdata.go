@@ -57,12 +57,14 @@ func (d *doctor) checkUserData() {
 		case data.pointer != nil:
 			d.checkServed(all, data)
 			d.checkSpec(all, data)
+			d.checkSize(data)
 			if d.authorityProblem(data.pointer) != "" {
 				distrusting = append(distrusting, data)
 			}
 		}
 	}
 	d.badAuthority(distrusting)
+	d.checkLostSecrets(all)
 	d.checkMachines()
 	d.checkOldConfigs(all)
 }
@@ -165,6 +167,22 @@ func (d *doctor) checkSpec(all []userData, data userData) {
 	d.repoint(f, all, data.sets, data.pointer.Pool())
 }
 
+// checkSize finds user-data that has outgrown its platform, as when CA rotation has put a bundle in it.
+func (d *doctor) checkSize(data userData) {
+	size := len(data.pointer.Bytes())
+	data.sets = slices.DeleteFunc(slices.Clone(data.sets), func(set *unstructured.Unstructured) bool {
+		return machineapi.PlatformOf(set).CheckUserData(data.pointer.Bytes()) == nil
+	})
+	if len(data.sets) == 0 {
+		return
+	}
+	platform := machineapi.PlatformOf(data.sets[0])
+	f := d.cannotJoin("secret/"+data.name+" is too large for "+platform.Name+", so no machine can be created from it", data)
+	f.show("it is %d bytes, and %s takes %d", size, platform.Name, platform.UserDataLimit)
+	f.advise("CA rotation makes user-data grow. Make the secret again with less included, and put large files in a pool of their own.")
+	f.run(d.Advice.Kube("describe secret -n {name} {name}", machineapi.Namespace, data.name))
+}
+
 // repoint has MachineSets boot into a pool, from a secret that suits their boot image.
 func (d *doctor) repoint(f *Finding, all []userData, sets []*unstructured.Unstructured, pool string) {
 	if d.Pool(pool) == nil {
@@ -176,6 +194,9 @@ func (d *doctor) repoint(f *Finding, all []userData, sets []*unstructured.Unstru
 		})
 		i := slices.IndexFunc(fit, func(u userData) bool { return u.pointer.Pool() == pool })
 		switch reference, _ := machineapi.SecretOf(set); {
+		case machineapi.SetAuthority(set) != nil:
+			f.advise("No command changes the MachineSet, because %v.", machineapi.SetAuthority(set))
+			f.run(d.Advice.Kube("describe machinesets.machine.openshift.io {name} -n {name}", set.GetName(), machineapi.Namespace))
 		case mco.GitOpsOwner(set) != "":
 			f.advise("Change machineset/%s where %s takes it from, since a change here would be undone.", set.GetName(), mco.GitOpsOwner(set))
 			f.run(d.Advice.Kube("get secrets -n {name}", machineapi.Namespace))

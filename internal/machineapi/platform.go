@@ -26,11 +26,12 @@ var platforms = map[string]Platform{
 	"AzureMachineProviderSpec":     {"Azure", 64<<10 - 1, []string{"/dev/disk/by-id/nvme-Microsoft_NVMe_Direct_Disk_*"}, "vmSize"},
 	"GCPMachineProviderSpec":       {"GCP", 256 << 10, []string{"/dev/disk/by-id/google-local-nvme-ssd-*", "/dev/disk/by-id/google-local-ssd-*"}, "machineType"},
 	"OpenstackProviderSpec":        {"OpenStack", (64<<10 - 1) / 4 * 3, nil, "flavor"},
-	"IBMCloudMachineProviderSpec":  {"IBM Cloud", 64 << 10, nil, "profile"},
+	"IBMCloudMachineProviderSpec":  {"IBM Cloud", 64_000, nil, "profile"},
 	"PowerVSMachineProviderConfig": {"PowerVS", 63 << 10 / 4 * 3, nil, "systemType"},
-	"VSphereMachineProviderSpec":   {"vSphere", 64 << 10 / 4 * 3, nil, ""},
 	"NutanixMachineProviderConfig": {"Nutanix", 32 << 10 / 4 * 3, nil, ""},
 	"BareMetalMachineProviderSpec": {"bare metal", 0, nil, ""},
+	// In base64, it shares a VMX file of 1 MiB with the machine's other settings.
+	"VSphereMachineProviderSpec": {"vSphere", 512 << 10, nil, ""},
 }
 
 func providerField(names ...string) []string { return slices.Concat(providerPath, names) }
@@ -47,7 +48,21 @@ func PlatformOf(set *unstructured.Unstructured) Platform {
 // CheckUserData fails if the provider would refuse it for its size.
 func (p Platform) CheckUserData(userData []byte) error {
 	if p.UserDataLimit > 0 && len(userData) > p.UserDataLimit {
-		return fmt.Errorf("the user-data would be %d bytes, and %s takes %d; put large files in a pool of their own, with -f of the pool create command", len(userData), p.Name, p.UserDataLimit)
+		return fmt.Errorf("the user-data would be %d bytes, and %s takes %d; %s", len(userData), p.Name, p.UserDataLimit, shrinkAdvice)
+	}
+	return nil
+}
+
+const shrinkAdvice = "put large files in a pool of their own, with -f of the pool create command"
+
+// rotationRoom holds two more certificates, each of which is about 1.6 KiB as PEM in a data URL.
+const rotationRoom = 4 << 10
+
+// CheckRotationRoom fails if user-data that fits now might not once CA rotation has put the bundle of old and new CAs in it.
+func (p Platform) CheckRotationRoom(userData []byte) error {
+	if room := p.UserDataLimit - len(userData); p.UserDataLimit > 0 && room >= 0 && room < rotationRoom {
+		return fmt.Errorf("the user-data would be %d bytes of the %d that %s takes, and CA rotation can add %d, after which no machine could be created; %s",
+			len(userData), p.UserDataLimit, p.Name, rotationRoom, shrinkAdvice)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ const (
 )
 
 // WorkerSecrets has the installer's first, whose spec the original boot image can read. The operator's is in its newest.
-var WorkerSecrets = []string{"worker-user-data", "worker-user-data-managed"}
+var WorkerSecrets = []string{"worker-user-data", ManagedWorkerSecret}
 
 // SecretKind is for a Secret that is written as a document.
 var SecretKind = metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}

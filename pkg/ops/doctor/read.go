@@ -15,6 +15,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/diagnosis"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
@@ -46,6 +47,7 @@ func (r *reader) read(ctx context.Context) (err error) {
 	}
 	start(r.readConfigs, r.readDrains, r.readDrivers)
 	reads.Wait()
+	r.readEnrolments(ctx)
 	r.facts.Now, r.facts.Partial = r.Now(), r.Offline()
 	return nil
 }
@@ -125,6 +127,21 @@ func (r *reader) readDrains(ctx context.Context) {
 
 func (r *reader) readMachineSets(ctx context.Context) {
 	r.facts.MachineSets = list[unstructured.Unstructured](ctx, r, cluster.MachineSets, cluster.MachineNamespace)
+}
+
+// readEnrolments comes last, since the other reads say whether it is needed.
+func (r *reader) readEnrolments(ctx context.Context) {
+	r.facts.Enrolments = map[string]machineapi.Enrolment{}
+	for _, set := range r.facts.MachineSets {
+		if secret, _ := r.facts.LostSecret(set); secret == "" {
+			continue
+		}
+		if enrolment, err := r.Enrolment(ctx, r.facts.Snapshot, set); err == nil {
+			r.facts.Enrolments[set.GetName()] = enrolment
+		} else {
+			r.gaps.Note(cluster.MachineConfigurations.Resource, err)
+		}
+	}
 }
 
 func (r *reader) readMachines(ctx context.Context) {

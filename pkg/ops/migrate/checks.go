@@ -32,6 +32,8 @@ func (w *workflow) check(ctx context.Context, s *state) {
 	w.Check("autoscaler", w.autoscalerProblem(ctx, s))
 	w.Check("gitops", errors.Join(plan.GitOps("machineset", s.from, "have it ignore spec.replicas"), plan.GitOps("machineset", s.to, "have it ignore spec.replicas")))
 	w.Check("destination", w.destinationProblem(ctx, s))
+	w.Check(machineapi.AuthorityCheck, s.authorityProblem())
+	w.Check(machineapi.ManagedBootImagesCheck, w.userDataProblem(ctx, s))
 	w.Check("delete-order", s.from.rivalForDeletion(w.cluster.Now()))
 	w.Check("moved-nodes", movedNodes(s))
 	if len(s.from.standing()) > 0 && s.next().joined() && !w.Skips("availability") {
@@ -59,6 +61,29 @@ func (w *workflow) check(ctx context.Context, s *state) {
 	if len(lost) > 0 {
 		w.Warnf("The new nodes lack the label %s, which pods may select.", mco.ListNames(lost))
 	}
+}
+
+// authorityProblem covers the Machines too, since each can be handed to Cluster API by itself.
+func (s *state) authorityProblem() error {
+	var problems []error
+	for _, set := range []set{s.from, s.to} {
+		if err := machineapi.SetAuthority(set.Unstructured); err != nil {
+			problems = append(problems, err)
+			continue
+		}
+		for _, m := range set.standing() {
+			problems = append(problems, machineapi.MachineAuthority(m.Machine))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// userDataProblem matters only while a machine is left to make.
+func (w *workflow) userDataProblem(ctx context.Context, s *state) error {
+	if s.to.replicas >= w.record.ToGoal {
+		return nil
+	}
+	return w.cluster.BootsOwnUserData(ctx, s.Snapshot, s.to.Unstructured)
 }
 
 func (s *state) zones() (from, to string) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -63,7 +64,8 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	}
 	options.Surge, options.JoinTimeout = max(options.Surge, 1), cmp.Or(options.JoinTimeout, DefaultJoinTimeout)
 	w := &workflow{Options: options, cluster: cluster.Of(target), said: map[string]string{}, waiting: map[string]time.Time{}}
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Migrate from machineset/"+options.From+" to machineset/"+options.To, "availability", "gitops", "moved-nodes", mco.VolumesCheck); err != nil {
+	skippable := []string{"availability", "gitops", "moved-nodes", mco.VolumesCheck, machineapi.ManagedBootImagesCheck}
+	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Migrate from machineset/"+options.From+" to machineset/"+options.To, skippable...); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
@@ -78,11 +79,14 @@ const finished = "finished"
 
 // step makes one change, or says what it waits for.
 func (w *workflow) step(ctx context.Context, s *state) (obstacle string, err error) {
-	if err := cmp.Or(autoscaled(s), w.checkReplicas(w.record, s, s.from.replicas, s.to.replicas), s.from.rivalForDeletion(w.cluster.Now()), w.watchNewMachines(s)); err != nil {
+	if err := cmp.Or(autoscaled(s), s.authorityProblem(), w.checkReplicas(w.record, s, s.from.replicas, s.to.replicas), s.from.rivalForDeletion(w.cluster.Now()), w.watchNewMachines(s)); err != nil {
 		return "", err
 	}
 	capacity, old := w.record.capacity(), max(s.from.replicas, len(s.from.machines))
 	if wanted := min(w.record.ToGoal, capacity+w.Surge-old); wanted > s.to.replicas {
+		if err := w.userDataProblem(ctx, s); err != nil && !w.Skips(machineapi.ManagedBootImagesCheck) {
+			return "", err
+		}
 		w.Report(fmt.Sprintf("scaling machineset/%s to %d", w.To, wanted))
 		return "", w.scale(ctx, w.cluster.Writer(), s.to, wanted)
 	}
@@ -160,7 +164,7 @@ func (w *workflow) retire(ctx context.Context, s *state, m machine) (obstacle st
 	} else if !w.record.fits(s.from.replicas-1, s.to.replicas) || !w.hasRoom(s) || len(s.from.standing()) != s.from.replicas || s.from.replicas == 0 || s.next().Name != m.Name {
 		return "the machines have changed during a drain", w.spare(ctx, s.from)
 	}
-	if err := w.recheckVolumes(ctx, s); err != nil {
+	if err := cmp.Or(s.authorityProblem(), w.recheckVolumes(ctx, s)); err != nil {
 		return "", err
 	}
 	w.Report(fmt.Sprintf("scaling machineset/%s to %d, which removes machine/%s", w.From, s.from.replicas-1, m.Name))

@@ -2,6 +2,7 @@ package poolcreate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -28,6 +29,28 @@ func (w *workflow) readSets(ctx context.Context) (sets []*unstructured.Unstructu
 		sets = append(sets, set)
 	}
 	return sets, nil
+}
+
+// checkAuthority is about the sources, since a copy would have their spec.
+func (w *workflow) checkAuthority(sets []*unstructured.Unstructured) bool {
+	var problems []error
+	for _, set := range sets {
+		problems = append(problems, machineapi.SetAuthority(set))
+	}
+	return len(sets) == 0 || w.Check(machineapi.AuthorityCheck, errors.Join(problems...))
+}
+
+// leaveEnrolment takes from a copy the label by which boot image management would select it, if there is one.
+func (w *workflow) leaveEnrolment(ctx context.Context, set *unstructured.Unstructured, secret string) error {
+	enrolment, err := w.cluster.Enrolment(ctx, w.snapshot, set)
+	if err != nil {
+		return err
+	}
+	if key := enrolment.LeavingLabel(set); key != "" {
+		unstructured.RemoveNestedField(set.Object, "metadata", "labels", key)
+		w.Warnf("machineset/%s does not get the label %s, since boot image management would then replace its user-data. So its boot image is not updated.", set.GetName(), key)
+	}
+	return enrolment.Problem(w.Advice(), set, secret)
 }
 
 func (w *workflow) planSets(ctx context.Context, sets []*unstructured.Unstructured) error {
@@ -107,6 +130,7 @@ func (w *workflow) planSet(ctx context.Context, source *unstructured.Unstructure
 	if err != nil {
 		return fmt.Errorf("machineset/%s cannot be copied: %w", source.GetName(), err)
 	}
+	w.Check(machineapi.ManagedBootImagesCheck, w.leaveEnrolment(ctx, set, secret))
 	if machineapi.PlatformOf(set).Name == "bare metal" {
 		w.Warnf("machineset/%s picks its hosts as machineset/%s does, so it needs free ones that match.", name, source.GetName())
 	}

@@ -69,7 +69,8 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 		return nil, err
 	}
 	w := &workflow{Options: options, cluster: cluster.Of(target), result: Result{Pool: options.Pool, MachineSets: []string{}, Created: []string{}}}
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Create pool/"+options.Pool, plan.ConfigChecks...); err != nil {
+	skippable := append([]string{machineapi.ManagedBootImagesCheck}, plan.ConfigChecks...)
+	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Create pool/"+options.Pool, skippable...); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {
@@ -109,7 +110,7 @@ func (w *workflow) build(ctx context.Context) error {
 		return err
 	}
 	sets, err := w.readSets(ctx)
-	if err != nil {
+	if err != nil || !w.checkAuthority(sets) {
 		return err
 	}
 	if err := w.planPool(ctx, sets); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/instancestorage"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
@@ -58,6 +59,7 @@ func (w *workflow) checkMoves(ctx context.Context, moves []move) error {
 		}
 		w.Check(check, problem)
 	}
+	w.Check(machineapi.AuthorityCheck, authorityProblem(moves))
 	w.checkBudgets(ctx)
 	w.CheckUpdates(ctx, w.snapshot, byTarget)
 	if first := moves[0]; first.relabels() && slices.Contains(w.Disrupts, first.node.Name) {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 )
@@ -75,7 +76,13 @@ func (r *replacement) build(ctx context.Context, snapshot *mco.Snapshot) (err er
 	if r.Check("machine-set", err); err != nil {
 		return nil
 	}
-	r.Check("new-machine", r.newMachineProblem(ctx, snapshot, node, pool, set))
+	whole, err := r.wholeSet(ctx, set)
+	if err != nil {
+		return err
+	}
+	r.Check(machineapi.AuthorityCheck, authorityProblem(machine, whole))
+	r.Check("new-machine", r.newMachineProblem(ctx, snapshot, node, pool, whole))
+	r.Check(machineapi.ManagedBootImagesCheck, r.cluster.BootsOwnUserData(ctx, snapshot, whole))
 	r.Check(mco.VolumesCheck, r.volumesProblem(ctx, snapshot, node, machine, set))
 	r.record = replaceRecord{Pool: pool.Name, Machine: machine.Name, MachineUID: machine.UID, MachineSet: set.Name, WasCordoned: node.Spec.Unschedulable}
 	if earlier != nil {

@@ -1,6 +1,7 @@
 package reset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
@@ -54,29 +54,35 @@ func (r *replacement) ownerOf(ctx context.Context, node mco.Node, machines []*ma
 	return machine, set, err
 }
 
+// wholeSet has every provider's fields.
+func (r *replacement) wholeSet(ctx context.Context, set *machinev1.MachineSet) (*unstructured.Unstructured, error) {
+	return cluster.Get[unstructured.Unstructured](ctx, r.cluster, cluster.MachineSets, set.Namespace, set.Name)
+}
+
+func authorityProblem(machine *machinev1.Machine, set *unstructured.Unstructured) error {
+	return cmp.Or(machineapi.SetAuthority(set), machineapi.MachineAuthority(machine))
+}
+
 // newMachineProblem finds what would keep the replacement from taking the node's place.
-func (r *replacement) newMachineProblem(ctx context.Context, s *mco.Snapshot, node mco.Node, pool *mco.Pool, set *machinev1.MachineSet) error {
+func (r *replacement) newMachineProblem(ctx context.Context, s *mco.Snapshot, node mco.Node, pool *mco.Pool, set *unstructured.Unstructured) error {
 	served := mco.ServedConfig(pool)
-	joins, _ := mco.PoolFor(labels.Merge(set.Spec.Template.Spec.Labels, labels.Set{mco.RoleLabel(mco.WorkerPool): ""}), s.Pools)
+	joins, _ := mco.PoolFor(machineapi.NodeLabels(set), s.Pools)
 	switch {
 	case s.Captured.Configs && !s.HasConfig(served):
 		return fmt.Errorf("pool/%s serves %s, which is missing, so no new machine can boot; run %s first", pool.Name, served, r.Advice().MCO("restore-rendered {name}", served))
 	case joins != pool:
-		return fmt.Errorf("the new node would not be in pool/%s, since machineset/%s does not set its label; add that to spec.template.spec.metadata.labels", pool.Name, set.Name)
+		return fmt.Errorf("the new node would not be in pool/%s, since machineset/%s does not set its label; add that to spec.template.spec.metadata.labels", pool.Name, set.GetName())
 	case !node.Alive() && node.Desired() == served && node.Current() != served:
 		return fmt.Errorf("the node went down when it took %s, which its replacement would get too; revert that change first", served)
 	}
-	whole, err := cluster.Get[unstructured.Unstructured](ctx, r.cluster, cluster.MachineSets, set.Namespace, set.Name)
-	if err != nil {
-		return err
-	}
-	reference, found := machineapi.SecretOf(whole)
+	reference, found := machineapi.SecretOf(set)
 	if !found {
 		return nil
 	}
-	if _, err = cluster.Get[corev1.Secret](ctx, r.cluster, cluster.Secrets, reference.Namespace, reference.Name); apierrors.IsNotFound(err) {
+	_, err := cluster.Get[corev1.Secret](ctx, r.cluster, cluster.Secrets, reference.Namespace, reference.Name)
+	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("machineset/%s boots from secret %s, which does not exist; %s makes one",
-			set.Name, reference.Name, r.Advice().MCO("pool user-data {name} --machineset {name} --from-secret {name}", pool.Name, set.Name, pool.Name+"-user-data-managed"))
+			set.GetName(), reference.Name, r.Advice().MCO("pool user-data {name} --machineset {name} --from-secret {name}", pool.Name, set.GetName(), pool.Name+"-user-data-managed"))
 	}
 	return err
 }
@@ -111,6 +117,16 @@ func (r *replacement) recheck(ctx context.Context) error {
 		return err
 	}
 	machine, set, err := r.ownerOf(ctx, node, machines)
+	if err != nil {
+		return err
+	}
+	whole, err := r.wholeSet(ctx, set)
+	if err == nil {
+		err = authorityProblem(machine, whole)
+	}
+	if err == nil && !r.Skips(machineapi.ManagedBootImagesCheck) {
+		err = r.cluster.BootsOwnUserData(ctx, snapshot, whole)
+	}
 	if err == nil && !r.Skips(mco.VolumesCheck) {
 		err = r.volumesProblem(ctx, snapshot, node, machine, set)
 	}

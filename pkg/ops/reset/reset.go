@@ -11,6 +11,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/recovery"
@@ -75,7 +76,7 @@ type Node struct {
 var skippable = []string{
 	"availability", "update-in-flight", "target-hash", "target-pool", "old-config", "suspect-config", "os-state", "will-apply", "keys-parse", recovery.LostSourcesCheck, "upgrade", "gitops",
 	"credentials", "console", "new-machine", "pacemaker", mco.VolumesCheck,
-	requestCheck,
+	requestCheck, machineapi.ManagedBootImagesCheck,
 }
 
 // runner is what the resets of one call share.

@@ -89,7 +89,6 @@ func (w *workflow) newPoolCommand() advice.Command {
 // checkFragments finds what would fail a first boot, or degrade the node after it.
 func (w *workflow) checkFragments(ctx context.Context, set *machineSet) error {
 	w.Warnf("What is included applies at first boot only. Running nodes never get it, and the operator neither checks nor updates it.")
-	w.Check("user-data-size", machineapi.PlatformOf(set.Unstructured).CheckUserData(w.result.UserData))
 	pointer, err := ignition.ParsePointer(w.result.UserData)
 	if err != nil {
 		return err

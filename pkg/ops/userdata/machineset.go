@@ -47,6 +47,39 @@ func (w *workflow) readMachineSet(ctx context.Context) (*machineSet, error) {
 	return set, nil
 }
 
+// checkSecretFor finds what would keep the set from booting from the secret, now or later.
+func (w *workflow) checkSecretFor(ctx context.Context, set *machineSet) {
+	platform := machineapi.PlatformOf(set.Unstructured)
+	w.Check("user-data-size", platform.CheckUserData(w.result.UserData))
+	w.Check("ca-rotation", platform.CheckRotationRoom(w.result.UserData))
+	w.Check(machineapi.ManagedBootImagesCheck, w.cluster.KeepsUserData(ctx, w.snapshot, set.Unstructured, w.result.Secret))
+}
+
+// warnOfEnrolled is for a secret that the user will give to a MachineSet by other means.
+func (w *workflow) warnOfEnrolled(ctx context.Context) error {
+	if !mco.MayBeBefore(w.snapshot.Release(), "4.19") {
+		return nil
+	}
+	sets, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace)
+	if err != nil && !cluster.Absent(err) {
+		return err
+	}
+	var enrolled []string
+	for _, set := range sets {
+		enrolment, err := w.cluster.Enrolment(ctx, w.snapshot, set)
+		if err != nil {
+			w.Warnf("%v.", err)
+			return nil
+		} else if enrolment.Selects(set) {
+			enrolled = append(enrolled, set.GetName())
+		}
+	}
+	if len(enrolled) > 0 {
+		w.Warnf("Boot image management would replace this secret with %s in these MachineSets, and in copies of them: %s.", machineapi.ManagedWorkerSecret, mco.ListNames(enrolled))
+	}
+	return nil
+}
+
 // labelsToAdd makes sure that the set's nodes will belong to the pool they boot from.
 func (w *workflow) labelsToAdd(set *machineSet) (map[string]string, error) {
 	if w.Pool == mco.MasterPool || w.Pool == mco.ArbiterPool {
@@ -109,6 +142,9 @@ func (w *workflow) planMachineSet(set *machineSet) error {
 	w.result.Backups = append(w.result.Backups, w.AddBackup(cluster.MachineSets, set.GetName(), backup))
 	w.AddWrite(fmt.Sprintf("Have machineset/%s %s", set.GetName(), strings.Join(changes, " and ")), func(ctx context.Context, writer cluster.Writer) error {
 		now, err := w.readMachineSet(ctx)
+		if err == nil {
+			err = machineapi.SetAuthority(now.Unstructured)
+		}
 		switch {
 		case err != nil || (now.secretName == w.result.Secret && labels.Equals(now.nodeLabels, labels.Merge(set.nodeLabels, add))):
 			return err

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -77,7 +78,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 			w.result.Secret = options.MachineSet + "-own-user-data"
 		}
 	}
-	skippable := append([]string{"gitops", "boot-image"}, plan.ConfigChecks...)
+	skippable := append([]string{"gitops", "boot-image", "ca-rotation", machineapi.ManagedBootImagesCheck}, plan.ConfigChecks...)
 	var err error
 	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Give pool/"+options.Pool+" its own user-data", skippable...); err != nil {
 		return nil, err
@@ -105,15 +106,20 @@ func (w *workflow) build(ctx context.Context) error {
 		var err error
 		if set, err = w.readMachineSet(ctx); err != nil {
 			return err
+		} else if !w.Check(machineapi.AuthorityCheck, machineapi.SetAuthority(set.Unstructured)) {
+			return nil
 		}
 	}
 	source, err := w.source(ctx, set)
 	if err != nil {
 		return err
 	}
-	if err := w.planSecret(ctx, source); err != nil || set == nil {
+	if err := w.planSecret(ctx, source); err != nil {
 		return err
+	} else if set == nil {
+		return w.warnOfEnrolled(ctx)
 	}
+	w.checkSecretFor(ctx, set)
 	if len(w.fragments) > 0 {
 		if err := w.checkFragments(ctx, set); err != nil {
 			return err

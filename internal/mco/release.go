@@ -1,0 +1,26 @@
+package mco
+
+import "github.com/oc-mco/oc-mco/internal/ondisk"
+
+// MayBeBefore is ReleaseBefore, and also true if the release is not known.
+func MayBeBefore(release, minor string) bool { return release == "" || ReleaseBefore(release, minor) }
+
+// ReleaseOf is the release that rendered a config, or "".
+func (s *Snapshot) ReleaseOf(config string) string {
+	header, _ := s.Config(config)
+	return header.Annotations[ondisk.ReleaseVersionKey]
+}
+
+// Release is that of the operator's controllers, which render the pools' targets, or "". In an upgrade it
+// changes when they do, which is long after the ClusterVersion.
+func (s *Snapshot) Release() string {
+	if master := s.Pool(MasterPool); master != nil && s.ReleaseOf(master.Spec.Configuration.Name) != "" {
+		return s.ReleaseOf(master.Spec.Configuration.Name)
+	}
+	for _, pool := range s.Pools {
+		if release := s.ReleaseOf(pool.Spec.Configuration.Name); release != "" {
+			return release
+		}
+	}
+	return ""
+}
