@@ -215,7 +215,7 @@ func (r *replacement) progress(ctx context.Context, s *mco.Snapshot) (string, er
 		return "", err
 	}
 	// A degraded daemon retries, so that is no reason to stop waiting.
-	if !node.Done() || node.Updating() {
+	if !node.Joined() {
 		return strings.TrimSuffix("waiting for node/"+node.Name+" to be Done: "+node.Reason(), ": "), nil
 	}
 	if slices.ContainsFunc(machines, func(m *machinev1.Machine) bool { return m.UID == r.record.MachineUID }) {
