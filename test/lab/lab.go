@@ -21,6 +21,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/test/lab/daemon"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
+	"github.com/oc-mco/oc-mco/test/lab/operator"
 	"github.com/oc-mco/oc-mco/test/lab/supervisor"
 	"github.com/oc-mco/oc-mco/test/lab/tools"
 )
@@ -69,6 +70,9 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 		return nil, err
 	}
 	l := &Lab{Spec: supervisor.Spec{Dir: options.Dir, Simulated: options.Simulated, Masters: options.Masters, Tools: fetched, Images: options.Images}}
+	if l.Operator, err = operatorFolder(); err != nil {
+		return nil, err
+	}
 	if err := l.makeDir(); err != nil {
 		return nil, err
 	}
@@ -86,6 +90,27 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 	}
 	fmt.Fprintf(options.Log, "lab: %d masters and %d workers are up in %.0f s (%s)\n", options.Masters, options.Workers, time.Since(began).Seconds(), l.Tier())
 	return l, nil
+}
+
+// RealOperator reports whether labs run the operator's own programs.
+func RealOperator() bool { return os.Getenv(operatorVariable) != "" }
+
+const operatorVariable = "OC_MCO_OPERATOR"
+
+func operatorFolder() (string, error) {
+	folder := os.Getenv(operatorVariable)
+	if folder == "" {
+		return "", nil
+	}
+	if !filepath.IsAbs(folder) {
+		return "", fmt.Errorf("%s must be an absolute path, since each test runs in a folder of its own", operatorVariable)
+	}
+	for _, program := range []string{operator.DaemonProgram, operator.ControllerProgram, operator.ServerProgram} {
+		if _, err := exec.LookPath(filepath.Join(folder, program)); err != nil {
+			return "", fmt.Errorf("%s must name a folder of the operator's built programs (see docs/lab.md): %w", operatorVariable, err)
+		}
+	}
+	return folder, nil
 }
 
 func (l *Lab) makeDir() (err error) {
@@ -173,6 +198,9 @@ func (l *Lab) Kubeconfig() string { return l.Path(supervisor.KubeconfigFile) }
 // Tier says in words what the nodes are.
 func (l *Lab) Tier() string {
 	tier, _ := os.ReadFile(l.Path(supervisor.TierFile))
+	if l.Operator != "" {
+		return string(tier) + ", the real operator"
+	}
 	return string(tier)
 }
 

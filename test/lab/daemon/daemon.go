@@ -7,22 +7,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
+	"os"
+	"sync/atomic"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
-)
-
-// The real daemon waits 5 s after a node changes, and backs off up to 60 s.
-const (
-	syncDelay  = 250 * time.Millisecond
-	maxBackoff = 2 * time.Second
 )
 
 // Machine is the node that a daemon manages.
@@ -30,7 +26,8 @@ type Machine interface {
 	// InitialAnnotations is nil once the node is past bootstrap.
 	InitialAnnotations() (map[string]string, error)
 	FinishBootstrap() error
-	RemoveRollback()
+	// CleanUpAfterBoot removes Ignition's presets and the earlier deployment.
+	CleanUpAfterBoot() error
 	// CurrentConfig is nil if the disk has none.
 	CurrentConfig() (*mco.Config, error)
 	StoreCurrentConfig(*mco.Config) error
@@ -38,10 +35,15 @@ type Machine interface {
 	RemoveForceFile() error
 	ValidateOS(*mco.Config) error
 	ValidateFiles(*mco.Config) error
-	Write(old, next *mco.Config, forced bool) error
+	WriteFiles(old, next *mco.Config, forced bool) error
+	WriteLogins(old, next *mco.Config) error
+	StageOS(old, next *mco.Config, forced bool) error
 	Act(mco.Action) error
 	// WatchFiles signals when a file of the config is touched, until ctx ends.
 	WatchFiles(context.Context, *mco.Config) <-chan struct{}
+	// Infof and Errorf write the daemon's log.
+	Infof(format string, arguments ...any)
+	Errorf(format string, arguments ...any)
 }
 
 // Daemon is one run of the daemon, from the start of its pod to a reboot.
@@ -51,44 +53,66 @@ type Daemon struct {
 	// Reader is the daemon's service account, and Writer the kubelet's identity.
 	Reader, Writer *kube.Clients
 	Configs        kube.Cache[*mcfgv1.MachineConfig]
-	// Changed wakes the daemon when its node or a config changes.
-	Changed kube.Signal
+	Pools          kube.Cache[*mcfgv1.MachineConfigPool]
 
+	queue       workqueue.TypedRateLimitingInterface[string]
 	started     bool
-	touched     <-chan struct{}
+	updating    atomic.Bool
 	stopMonitor context.CancelFunc
+	report      report
 }
 
 var errRebooting = errors.New("rebooting")
 
 type unreconcilableError struct{ error }
 
-// Run syncs until stop is closed or the node reboots. Stop never cancels an
-// update that has started; only the end of ctx, a kill, does.
-func (d *Daemon) Run(ctx context.Context, stop <-chan struct{}) {
-	d.stopMonitor = func() {}
-	defer func() { d.stopMonitor() }()
-	backoff := syncDelay
-	for due := time.After(0); ; {
+// Prepare comes before NodeChanged and Run.
+func (d *Daemon) Prepare() {
+	d.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](kube.MinBackoff, kube.MaxBackoff))
+}
+
+// NodeChanged is all that wakes the daemon, which so misses a config's deletion. Each call lengthens the back-off.
+func (d *Daemon) NodeChanged() { d.queue.AddRateLimited(d.Node) }
+
+// Run syncs until terminated is signalled or the node reboots. A signal during
+// an update is dropped; only the end of ctx, a kill, cancels one.
+func (d *Daemon) Run(ctx context.Context, terminated <-chan os.Signal) (rebooting bool) {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	context.AfterFunc(ctx, d.queue.ShutDown)
+	go d.awaitSIGTERM(ctx, terminated, end)
+	time.Sleep(kube.StartUp)
+	d.queue.Add(d.Node)
+	for {
+		if _, ended := d.queue.Get(); ended || ctx.Err() != nil {
+			return false
+		}
+		switch err := d.sync(ctx); {
+		case ctx.Err() != nil:
+			return false
+		case errors.Is(err, errRebooting):
+			return true
+		case err != nil:
+			d.degrade(ctx, err)
+			d.queue.AddRateLimited(d.Node)
+		default:
+			d.queue.Forget(d.Node)
+		}
+		d.queue.Done(d.Node)
+	}
+}
+
+func (d *Daemon) awaitSIGTERM(ctx context.Context, terminated <-chan os.Signal, end func()) {
+	for {
 		select {
-		case <-stop:
+		case <-ctx.Done():
 			return
-		case <-d.touched:
-			d.reportDrift(ctx)
-		case <-d.Changed:
-			if due == nil {
-				due = time.After(syncDelay)
-			}
-		case <-due:
-			switch err := d.sync(ctx); {
-			case errors.Is(err, errRebooting):
+		case <-terminated:
+			if !d.updating.Load() {
+				end()
 				return
-			case err != nil:
-				d.degrade(ctx, err)
-				due, backoff = time.After(backoff), min(2*backoff, maxBackoff)
-			default:
-				due, backoff = nil, syncDelay
 			}
+			d.Machine.Infof("Got SIGTERM, but actively updating")
 		}
 	}
 }
@@ -98,15 +122,23 @@ func (d *Daemon) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if _, err := kube.PoolOf(node, d.Pools.List()); err != nil {
+		return err
+	}
 	if node.Annotations[kube.PostConfigAction] == "Rebooting" {
 		if err := d.annotate(ctx, kube.PostConfigAction, ""); err != nil {
 			return err
 		}
 	}
 	if !d.started {
-		err := d.start(ctx, node)
-		d.started = err == nil
-		return err
+		if err := d.start(ctx, node); err != nil {
+			return err
+		}
+		d.started = true
+		d.startMonitor(ctx)
+		// The real daemon's own writes to its Node wake it once more.
+		d.NodeChanged()
+		return nil
 	}
 	if node.Annotations[kube.DesiredDrain] != node.Annotations[kube.LastAppliedDrain] {
 		return nil
@@ -116,9 +148,14 @@ func (d *Daemon) sync(ctx context.Context) error {
 		return err
 	}
 	onDisk, err := d.diskConfigOr(current)
-	if err != nil || (onDisk.Name == current.Name && current.Name == desired.Name && node.Annotations[kube.State] == "Done") {
+	if err != nil {
 		return err
 	}
+	if onDisk.Name == current.Name && current.Name == desired.Name && node.Annotations[kube.State] == "Done" {
+		d.reportCondition(ctx, mcfgv1.MachineConfigNodeUpdated, true, "Node "+d.Node+" Updated")
+		return nil
+	}
+	d.reportCondition(ctx, mcfgv1.MachineConfigNodeUpdated, false, "Node "+d.Node+" needs an update")
 	if !d.Machine.Forced() {
 		if err := d.validate(onDisk); err != nil {
 			return err
@@ -144,7 +181,9 @@ func (d *Daemon) start(ctx context.Context, node *corev1.Node) error {
 		return err
 	}
 	// The annotations may change now, and this attempt will not see that.
-	d.Machine.RemoveRollback()
+	if err := d.Machine.CleanUpAfterBoot(); err != nil {
+		return err
+	}
 	if initial != nil {
 		if err := errors.Join(d.Machine.StoreCurrentConfig(current), d.Machine.FinishBootstrap()); err != nil {
 			return err
@@ -157,8 +196,10 @@ func (d *Daemon) start(ctx context.Context, node *corev1.Node) error {
 		return d.update(ctx, current, desired)
 	}
 	if err := d.validate(current); err != nil {
+		d.startMonitor(ctx)
 		return err
 	}
+	d.Machine.Infof("%q", "Validated on-disk state")
 	if current.Name != desired.Name {
 		return d.update(ctx, current, desired)
 	}
@@ -211,26 +252,40 @@ func (d *Daemon) validate(config *mco.Config) error {
 	return nil
 }
 
-// reportDrift is the drift monitor: it reports the bare cause and never repairs.
-func (d *Daemon) reportDrift(ctx context.Context) {
+// startMonitor starts the drift monitor, which reports the bare cause and never repairs.
+func (d *Daemon) startMonitor(ctx context.Context) {
 	config, err := d.Machine.CurrentConfig()
-	if config == nil || err != nil {
+	if d.stopMonitor != nil || config == nil || err != nil {
 		return
 	}
-	if err := d.Machine.ValidateFiles(config); err != nil {
-		d.degrade(ctx, err)
-	}
+	ctx, d.stopMonitor = context.WithCancel(ctx)
+	touched := d.Machine.WatchFiles(ctx, config)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-touched:
+				if err := d.Machine.ValidateFiles(config); err != nil && ctx.Err() == nil {
+					d.degrade(ctx, err)
+				}
+			}
+		}
+	}()
 }
 
 func (d *Daemon) degrade(ctx context.Context, cause error) {
-	log.Printf("%s: %v", d.Node, cause)
 	state := "Degraded"
 	if errors.As(cause, &unreconcilableError{}) {
 		state = "Unreconcilable"
+		d.Machine.Errorf("Marking Unreconcilable due to: %v", cause)
+	} else {
+		d.Machine.Errorf("Marking Degraded due to: %q", cause)
 	}
 	if err := d.Writer.Annotate(ctx, d.Node, map[string]string{kube.State: state, kube.Reason: fmt.Sprintf("%.2000s", cause)}); err != nil {
-		log.Printf("%s: %v", d.Node, err)
+		d.Machine.Errorf("Could not update annotation: %v", err)
 	}
+	d.reportOutcome(ctx, cause)
 }
 
 // node waits out an API outage, which the real daemon's cache hides from it.

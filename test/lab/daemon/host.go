@@ -8,28 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	"k8s.io/klog/v2"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
-)
-
-// Deployment stands in for ostree: the image and kernel arguments of a boot.
-type Deployment struct {
-	Image           string
-	KernelArguments []string
-}
-
-// Where a node keeps the Deployment of its next boot and of this one.
-const (
-	NextDeploymentFile   = "/var/lib/lab/deployment.json"
-	BootedDeploymentFile = "/run/ostree-booted"
 )
 
 // host is a real node, seen from inside its root.
@@ -71,8 +58,12 @@ func (host) FinishBootstrap() error {
 	return os.Rename(kube.InitialAnnotationsFile, "/etc/machine-config-daemon/node-annotation.json.bak")
 }
 
-// RemoveRollback only takes the time that rpm-ostree would.
-func (host) RemoveRollback() { time.Sleep(time.Second) }
+func (host) CleanUpAfterBoot() error {
+	return errors.Join(remove("/etc/systemd/system-preset/20-ignition.preset"), command("rpm-ostree", "cleanup", "-r"))
+}
+
+func (host) Infof(format string, arguments ...any)  { klog.InfofDepth(1, format, arguments...) }
+func (host) Errorf(format string, arguments ...any) { klog.ErrorfDepth(1, format, arguments...) }
 
 func (host) CurrentConfig() (*mco.Config, error) { return ReadJSON[mco.Config](kube.CurrentConfigFile) }
 
@@ -84,46 +75,6 @@ func (host) StoreCurrentConfig(config *mco.Config) error {
 func (host) Forced() bool { return exists(kube.ForceFile) }
 
 func (host) RemoveForceFile() error { return os.Remove(kube.ForceFile) }
-
-func (host) ValidateOS(config *mco.Config) error {
-	booted, err := ReadJSON[Deployment](BootedDeploymentFile)
-	if booted == nil {
-		return errors.Join(errors.New("no booted deployment"), err)
-	}
-	if booted.Image != config.Spec.OSImageURL {
-		return fmt.Errorf("expected target osImageURL %q, have %q", config.Spec.OSImageURL, booted.Image)
-	}
-	if missing := ondisk.MissingKernelArguments(config.Spec.KernelArguments, strings.Join(booted.KernelArguments, " ")); len(missing) > 0 {
-		return fmt.Errorf("missing expected kernel arguments: %v", missing)
-	}
-	return nil
-}
-
-func (host) ValidateFiles(config *mco.Config) error {
-	entries, err := config.Entries()
-	if err != nil {
-		return err
-	}
-	disk := ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}}
-	for _, entry := range entries {
-		if info, err := os.Lstat(entry.Path); err == nil {
-			contents, _ := os.ReadFile(entry.Path)
-			resolved, _ := filepath.EvalSymlinks(entry.Path)
-			disk.Files[entry.Path] = ondisk.FileState{Mode: info.Mode(), Checksum: ondisk.Checksum(contents), Resolved: resolved}
-		}
-		if entry.Enabled != nil {
-			// It exits non-zero for a disabled unit.
-			state, _ := exec.Command("systemctl", "is-enabled", entry.Unit).Output()
-			disk.Units[entry.Unit] = strings.TrimSpace(string(state))
-		}
-	}
-	for _, difference := range ondisk.Compare(entries, disk) {
-		if difference.Degrades {
-			return errors.New(difference.Reason)
-		}
-	}
-	return nil
-}
 
 // WatchFiles polls where the real daemon uses inotify, because the host's
 // inotify limits are shared by every node.
@@ -155,13 +106,22 @@ func (host) Act(action mco.Action) error {
 	case operatorv1.RebootStatusAction:
 		return command("systemd-run", "--unit", "machine-config-daemon-reboot", "systemctl", "reboot")
 	case operatorv1.ReloadStatusAction:
-		return command("systemctl", "reload", string(action.Reload.ServiceName))
+		return reload(string(action.Reload.ServiceName), "reload", string(action.Reload.ServiceName))
 	case operatorv1.RestartStatusAction:
-		return command("systemctl", "restart", string(action.Restart.ServiceName))
+		if err := command("systemctl", "restart", string(action.Restart.ServiceName)); err != nil {
+			return fmt.Errorf("could not apply update: restarting %s service failed. Error: %w", action.Restart.ServiceName, err)
+		}
 	case operatorv1.SpecialStatusAction:
-		return command("systemctl", "reload", "crio.service")
+		return reload("crio", "reload", "crio")
 	case operatorv1.DaemonReloadStatusAction:
-		return command("systemctl", "daemon-reload")
+		return reload("daemon-reload", "daemon-reload")
+	}
+	return nil
+}
+
+func reload(what string, arguments ...string) error {
+	if err := command("systemctl", arguments...); err != nil {
+		return fmt.Errorf("could not apply update: reloading %s configuration failed. Error: %w", what, err)
 	}
 	return nil
 }

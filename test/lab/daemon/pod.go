@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"syscall"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -16,8 +17,11 @@ import (
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
-// RunInPod is the program of the DaemonSet. It returns when terminated ends.
-func RunInPod(terminated context.Context) error {
+// RunInPod is the program of the DaemonSet. It returns at a SIGTERM that comes outside an update.
+func RunInPod(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
 	account, err := rest.InClusterConfig()
 	if err != nil {
 		return err
@@ -30,20 +34,20 @@ func RunInPod(terminated context.Context) error {
 	if err := errors.Join(syscall.Chroot("/rootfs"), os.Chdir("/")); err != nil {
 		return err
 	}
-	d := &Daemon{Node: os.Getenv("NODE_NAME"), Machine: host{}, Changed: kube.NewSignal()}
+	d := &Daemon{Node: os.Getenv("NODE_NAME"), Machine: host{}}
+	d.Prepare()
 	if d.Reader, err = kube.NewClients(account); err != nil {
 		return err
 	}
 	if d.Writer, err = kube.Connect("/var/lib/kubelet/kubeconfig"); err != nil {
 		return err
 	}
-	ctx := context.WithoutCancel(terminated)
 	d.Configs = kube.Watch(ctx, d.Reader.MCO.RESTClient(), "machineconfigs", &mcfgv1.MachineConfig{}, fields.Everything())
 	node := kube.Watch(ctx, d.Reader.Core.CoreV1().RESTClient(), "nodes", &corev1.Node{}, fields.OneTermEqualSelector("metadata.name", d.Node))
-	node.OnChange(func(string) { d.Changed.Wake() })
-	// The real daemon notices a deleted config at its node's next status update.
-	d.Configs.OnChange(func(string) { d.Changed.Wake() })
-	d.Run(ctx, terminated.Done())
-	<-terminated.Done()
+	node.OnChange(func(string) { d.NodeChanged() })
+	d.Pools = kube.Watch(ctx, d.Reader.MCO.RESTClient(), "machineconfigpools", &mcfgv1.MachineConfigPool{}, fields.Everything())
+	if rebooting := d.Run(ctx, terminated); rebooting {
+		<-terminated
+	}
 	return nil
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"time"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
@@ -17,18 +18,37 @@ import (
 
 // update applies the config it began with, whatever the annotations say later.
 func (d *Daemon) update(ctx context.Context, old, next *mco.Config) error {
-	d.stopMonitor()
-	d.touched = nil
+	if d.stopMonitor != nil {
+		d.stopMonitor()
+		d.stopMonitor = nil
+	}
 	node, err := d.node(ctx)
 	if err != nil {
 		return err
 	}
-	// A degraded node stays Degraded for the whole update.
+	// A degraded node stays Degraded, with its old reason, for the whole update.
 	if state := node.Annotations[kube.State]; state != "Degraded" && state != "Unreconcilable" {
 		if err := d.annotate(ctx, kube.State, "Working"); err != nil {
 			return err
 		}
 	}
+	d.Machine.Infof("Adding SIGTERM protection")
+	d.updating.Store(true)
+	defer d.allowSIGTERM()
+	err = d.attempt(ctx, node, old, next)
+	if !errors.Is(err, errRebooting) {
+		d.reportOutcome(ctx, err)
+	}
+	return err
+}
+
+func (d *Daemon) allowSIGTERM() {
+	if d.updating.Swap(false) {
+		d.Machine.Infof("Removing SIGTERM protection")
+	}
+}
+
+func (d *Daemon) attempt(ctx context.Context, node *corev1.Node, old, next *mco.Config) (err error) {
 	if err := kube.Reconcilable(old, next); err != nil {
 		return unreconcilableError{fmt.Errorf("can't reconcile config %s with %s: %w", old.Name, next.Name, err)}
 	}
@@ -44,32 +64,63 @@ func (d *Daemon) update(ctx context.Context, old, next *mco.Config) error {
 		}
 		disruption = mco.Disruption{Reboot: true, Drain: true, Actions: []mco.Action{{Type: operatorv1.RebootStatusAction}}}
 	}
-	log.Printf("%s: starting update from %s to %s, forced=%t reboot=%t", d.Node, old.Name, next.Name, forced, disruption.Reboot)
+	d.Machine.Infof("%q", fmt.Sprintf("Starting update from %s to %s", old.Name, next.Name))
 	request := "drain-" + next.Name
 	if disruption.Drain && node.Annotations[kube.Topology] != "SingleReplica" && node.Annotations[kube.LastAppliedDrain] != request {
+		d.Machine.Infof("%q", "Update prepared; requesting cordon and drain via annotation to controller")
 		if err := d.requestDrainer(ctx, request, time.Hour); err != nil {
 			return fmt.Errorf("failed to drain node: %s after 1 hour. Please see machine-config-controller logs for more information", d.Node)
 		}
+		d.Machine.Infof("%q", "drain complete")
 	}
-	// Files written before a failure stay, as they do with the real daemon.
-	if err := d.Machine.Write(old, next, forced); err != nil {
-		return err
+	// A step that fails is not rolled back itself, so files written before a failed write stay. The steps before it are.
+	steps := []struct {
+		what     string
+		do, undo func() error
+	}{
+		{"files writes", func() error { return d.Machine.WriteFiles(old, next, forced) }, func() error { return d.Machine.WriteFiles(next, old, false) }},
+		{"SSH keys updates", func() error { return d.Machine.WriteLogins(old, next) }, func() error { return d.Machine.WriteLogins(next, old) }},
+		{"changes to OS", func() error { return d.Machine.StageOS(old, next, forced) }, func() error { return d.Machine.StageOS(next, old, forced) }},
+		{"current config on disk", func() error { return d.Machine.StoreCurrentConfig(next) }, func() error { return d.Machine.StoreCurrentConfig(old) }},
 	}
-	if err := d.Machine.StoreCurrentConfig(next); err != nil {
-		return err
-	}
-	if disruption.Reboot {
-		if err := errors.Join(d.annotate(ctx, kube.PostConfigAction, "Rebooting"), d.Machine.Act(disruption.Actions[0])); err != nil {
+	for _, step := range steps {
+		if err := step.do(); err != nil {
 			return err
 		}
-		return errRebooting
+		defer func() {
+			if err == nil || errors.Is(err, errRebooting) {
+				return
+			}
+			if undoErr := step.undo(); undoErr != nil {
+				err = fmt.Errorf("error rolling back %s: [%w, %w]", step.what, undoErr, err)
+			}
+		}()
+	}
+	if disruption.Reboot {
+		return d.reboot(ctx, next)
 	}
 	for _, action := range disruption.Actions {
 		if err := d.Machine.Act(action); err != nil {
 			return err
 		}
 	}
-	return d.complete(ctx, next)
+	if err := d.complete(ctx, next); err != nil {
+		return err
+	}
+	d.startMonitor(ctx)
+	return nil
+}
+
+func (d *Daemon) reboot(ctx context.Context, next *mco.Config) error {
+	d.allowSIGTERM()
+	d.Machine.Infof("%q", "initiating reboot: Node will reboot into config "+next.Name)
+	if err := d.annotate(ctx, kube.PostConfigAction, "Rebooting"); err != nil {
+		d.Machine.Errorf("Error setting post config action annotation %v", err)
+	}
+	if err := d.Machine.Act(mco.Action{Type: operatorv1.RebootStatusAction}); err != nil {
+		return errors.New("reboot command failed, something is seriously wrong")
+	}
+	return errRebooting
 }
 
 func (d *Daemon) disruption(ctx context.Context, old, next *mco.Config) (mco.Disruption, error) {
@@ -89,10 +140,11 @@ func (d *Daemon) complete(ctx context.Context, config *mco.Config) error {
 	if err := d.requestDrainer(ctx, "uncordon-"+config.Name, 10*time.Minute); err != nil {
 		return fmt.Errorf("failed to uncordon node: %s after 10 minutes. Please see machine-config-controller logs for more information", d.Node)
 	}
-	d.stopMonitor()
-	monitor, stop := context.WithCancel(ctx)
-	d.touched, d.stopMonitor = d.Machine.WatchFiles(monitor, config), stop
-	return d.Writer.Annotate(ctx, d.Node, map[string]string{kube.State: "Done", kube.CurrentConfig: config.Name, kube.Reason: ""})
+	if err := d.Writer.Annotate(ctx, d.Node, map[string]string{kube.State: "Done", kube.CurrentConfig: config.Name, kube.Reason: ""}); err != nil {
+		return err
+	}
+	d.Machine.Infof("In desired state MachineConfig: %s", config.Name)
+	return nil
 }
 
 // requestDrainer takes equality of the two annotations as success, even if
@@ -103,16 +155,8 @@ func (d *Daemon) requestDrainer(ctx context.Context, request string, patience ti
 	if err := kube.Until(ctx, func() error { return d.annotate(ctx, kube.DesiredDrain, request) }); err != nil {
 		return err
 	}
-	defer d.Changed.Wake()
-	for {
+	return wait.PollUntilContextCancel(ctx, kube.DrainPoll, false, func(ctx context.Context) (bool, error) {
 		node, err := d.node(ctx)
-		if err != nil || node.Annotations[kube.DesiredDrain] == node.Annotations[kube.LastAppliedDrain] {
-			return err
-		}
-		select {
-		case <-d.Changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+		return err == nil && node.Annotations[kube.DesiredDrain] == node.Annotations[kube.LastAppliedDrain], err
+	})
 }

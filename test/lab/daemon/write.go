@@ -24,13 +24,9 @@ const (
 func origPath(path string) string   { return "/etc/machine-config-daemon/orig" + path + ".mcdorig" }
 func noOrigPath(path string) string { return "/etc/machine-config-daemon/noorig" + path + ".mcdnoorig" }
 
-// Write rewrites every file, but only changed units unless forced.
-func (host) Write(old, next *mco.Config, forced bool) error {
-	before, err := old.Ignition()
-	if err != nil {
-		return err
-	}
-	after, err := next.Ignition()
+// WriteFiles rewrites every file, but only changed units unless forced.
+func (host) WriteFiles(old, next *mco.Config, forced bool) error {
+	before, after, err := ignitions(old, next)
 	if err != nil {
 		return err
 	}
@@ -39,29 +35,32 @@ func (host) Write(old, next *mco.Config, forced bool) error {
 			return err
 		}
 	}
-	changes := ignition.Compare(before, after)
-	for _, unit := range after.Units() {
-		if forced || slices.Contains(changes.Units, unit.Name) {
-			if err := writeUnit(unit); err != nil {
-				return fmt.Errorf("daemon could not write systemd unit: %w", err)
-			}
-		}
-	}
-	if err := removeStale(before, after); err != nil {
+	changed := ignition.Compare(before, after).Units
+	units := slices.DeleteFunc(after.Units(), func(unit ignition.Unit) bool { return !forced && !slices.Contains(changed, unit.Name) })
+	if err := writeUnits(units); err != nil {
 		return err
 	}
-	if changes.Passwd {
-		if err := writeFile(keysFile, []byte(strings.Join(after.SSHKeys(), "\n")+"\n"), 0o600); err != nil {
-			return err
-		}
-		if err := command("chown", "-R", "core:core", "/home/core/.ssh"); err != nil {
-			return err
-		}
-		if err := command("usermod", "-p", cmp.Or(after.PasswordHash(), "*"), "core"); err != nil {
-			return err
-		}
+	return removeStale(before, after)
+}
+
+func (host) WriteLogins(old, next *mco.Config) error {
+	before, after, err := ignitions(old, next)
+	if err != nil || !ignition.Compare(before, after).Passwd {
+		return err
 	}
-	return stageDeployment(old, next, forced)
+	if err := writeFile(keysFile, []byte(strings.Join(after.SSHKeys(), "\n")+"\n"), 0o600); err != nil {
+		return err
+	}
+	if err := command("chown", "-R", "core:core", "/home/core/.ssh"); err != nil {
+		return err
+	}
+	return command("usermod", "-p", cmp.Or(after.PasswordHash(), "*"), "core")
+}
+
+func ignitions(old, next *mco.Config) (before, after *ignition.Config, err error) {
+	before, beforeErr := old.Ignition()
+	after, afterErr := next.Ignition()
+	return before, after, errors.Join(beforeErr, afterErr)
 }
 
 func writeConfigFile(file ignition.File) error {
@@ -87,37 +86,6 @@ func writeConfigFile(file ignition.File) error {
 	return command("chown", cmp.Or(file.User, "0")+":"+cmp.Or(file.Group, "0"), file.Path)
 }
 
-func writeUnit(unit ignition.Unit) error {
-	for _, dropin := range unit.Dropins {
-		path := unitDir + unit.Name + ".d/" + dropin.Name
-		err := remove(path)
-		if dropin.Contents != "" {
-			err = writeFile(path, []byte(dropin.Contents), 0o644)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	path := unitDir + unit.Name
-	var err error
-	switch {
-	case unit.Mask != nil && *unit.Mask:
-		return errors.Join(remove(path), os.Symlink("/dev/null", path))
-	case unit.Contents != "":
-		err = writeFile(path, []byte(unit.Contents), 0o644)
-	case unit.Mask != nil:
-		err = remove(path)
-	}
-	known := exists(path) || exists("/usr/lib/systemd/system/"+unit.Name)
-	switch {
-	case err != nil || unit.Enabled == nil || !known:
-		return err
-	case *unit.Enabled:
-		return command("systemctl", "enable", "--no-reload", unit.Name)
-	}
-	return command("systemctl", "disable", "--no-reload", unit.Name)
-}
-
 func removeStale(before, after *ignition.Config) error {
 	old, err := ondisk.Expected(before)
 	if err != nil {
@@ -127,13 +95,14 @@ func removeStale(before, after *ignition.Config) error {
 	if err != nil {
 		return err
 	}
+	for _, unit := range before.Units() {
+		if !slices.ContainsFunc(after.Units(), func(u ignition.Unit) bool { return u.Name == unit.Name }) {
+			preset(unit.Name)
+		}
+	}
 	for _, entry := range old {
 		if entry.Skipped || slices.ContainsFunc(kept, func(k ondisk.Entry) bool { return k.Path == entry.Path }) {
 			continue
-		}
-		if entry.Unit != "" {
-			// The real daemon only logs a unit that it cannot preset.
-			_ = command("systemctl", "preset", "--no-reload", entry.Unit)
 		}
 		if exists(origPath(entry.Path)) {
 			err = os.Rename(origPath(entry.Path), entry.Path)
@@ -147,22 +116,39 @@ func removeStale(before, after *ignition.Config) error {
 	return nil
 }
 
-// stageDeployment changes kernel arguments only where the two configs differ,
-// so forcing corrects a wrong image but not a lost argument.
-func stageDeployment(old, next *mco.Config, forced bool) error {
-	deployment, err := ReadJSON[Deployment](BootedDeploymentFile)
-	if deployment == nil {
+// StageOS changes kernel arguments only where the two configs differ, so forcing corrects
+// a wrong image but not a lost argument. It drops whatever was staged by hand.
+func (host) StageOS(old, next *mco.Config, forced bool) error {
+	newImage, newArguments := forced || old.Spec.OSImageURL != next.Spec.OSImageURL, !slices.Equal(old.Spec.KernelArguments, next.Spec.KernelArguments)
+	if !newImage && !newArguments {
+		return nil
+	}
+	booted, err := ReadJSON[Deployment](BootedDeploymentFile)
+	if booted == nil {
 		return errors.Join(errors.New("no booted deployment"), err)
 	}
-	if forced || old.Spec.OSImageURL != next.Spec.OSImageURL {
-		deployment.Image = next.Spec.OSImageURL
+	if err := command("rpm-ostree", "cleanup", "-p"); err != nil {
+		return fmt.Errorf("failed to remove pending deployment: %w", err)
 	}
-	if !slices.Equal(old.Spec.KernelArguments, next.Spec.KernelArguments) {
-		dropped := ondisk.KernelArguments(old.Spec.KernelArguments...)
-		others := slices.DeleteFunc(deployment.KernelArguments, func(argument string) bool { return slices.Contains(dropped, argument) })
-		deployment.KernelArguments = append(others, ondisk.KernelArguments(next.Spec.KernelArguments...)...)
+	if newImage && booted.Image != next.Spec.OSImageURL {
+		if err = command("rpm-ostree", "rebase", "--experimental", imagePrefix+next.Spec.OSImageURL); err != nil {
+			err = fmt.Errorf("failed to update OS to %s after retries: %w: timed out waiting for the condition", next.Spec.OSImageURL, err)
+		}
 	}
-	return WriteJSON(NextDeploymentFile, deployment)
+	if newArguments && err == nil {
+		line := []string{"kargs"}
+		for _, argument := range ondisk.KernelArguments(old.Spec.KernelArguments...) {
+			line = append(line, "--delete-if-present="+argument)
+		}
+		for _, argument := range ondisk.KernelArguments(next.Spec.KernelArguments...) {
+			line = append(line, "--append="+argument)
+		}
+		err = command("rpm-ostree", line...)
+	}
+	if err != nil {
+		return errors.Join(err, command("rpm-ostree", "cleanup", "-p"))
+	}
+	return nil
 }
 
 func writeFile(path string, contents []byte, mode fs.FileMode) error {

@@ -60,6 +60,22 @@ func (c Cache[T]) OnChange(callback func(key string)) {
 	})
 }
 
+// OnEvent calls back with an object before and after each change. One of them is nil for an object added or deleted.
+func (c Cache[T]) OnEvent(callback func(old, now T)) {
+	var none T
+	// This fails only once the informer has stopped.
+	_, _ = c.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(item any) { callback(none, item.(T)) },
+		UpdateFunc: func(old, item any) { callback(old.(T), item.(T)) },
+		DeleteFunc: func(item any) {
+			if missed, ok := item.(cache.DeletedFinalStateUnknown); ok {
+				item = missed.Obj
+			}
+			callback(item.(T), none)
+		},
+	})
+}
+
 // Signal wakes one loop. Wake-ups that arrive while it works merge into one.
 type Signal chan struct{}
 

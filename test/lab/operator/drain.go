@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubectl/pkg/drain"
@@ -14,23 +15,17 @@ import (
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
-// startDrains is the drain controller. It reads neither paused nor maxUnavailable.
-func (o *Operator) startDrains(ctx context.Context) error {
-	for _, node := range o.nodes.List() {
-		if ctx.Err() != nil || node.Annotations[kube.DesiredDrain] == node.Annotations[kube.LastAppliedDrain] {
-			continue
+// startDrainController reads neither paused nor maxUnavailable.
+func (o *Operator) startDrainController(ctx context.Context) {
+	queue := kube.Work(ctx, "drain", 5, o.serveDrainRequest)
+	o.nodes.OnEvent(func(old, now *corev1.Node) {
+		if now == nil {
+			return
 		}
-		if _, running := o.draining.LoadOrStore(node.Name, true); running {
-			continue
+		if old == nil || old.Annotations[kube.DesiredDrain] != now.Annotations[kube.DesiredDrain] || old.Spec.Unschedulable != now.Spec.Unschedulable {
+			queue.Later(now.Name)
 		}
-		go func() {
-			_ = kube.Until(ctx, func() error { return o.serveDrainRequest(ctx, node.Name) })
-			o.draining.Delete(node.Name)
-			// A request may have arrived after the last look.
-			_ = o.startDrains(ctx)
-		}()
-	}
-	return nil
+	})
 }
 
 func (o *Operator) serveDrainRequest(ctx context.Context, name string) error {
@@ -43,6 +38,9 @@ func (o *Operator) serveDrainRequest(ctx context.Context, name string) error {
 	request := node.Annotations[kube.DesiredDrain]
 	if request == node.Annotations[kube.LastAppliedDrain] {
 		return nil
+	}
+	if _, err := kube.PoolOf(node, o.pools.List()); err != nil {
+		return err
 	}
 	helper := &drain.Helper{
 		Ctx: ctx, Client: o.Core, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1,

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/template"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
@@ -41,7 +41,11 @@ var crds = []string{
 // the objects of a new cluster.
 func Install(ctx context.Context, clients *kube.Clients, openshiftAPI string, cluster Cluster) error {
 	var group errgroup.Group
-	for _, crd := range crds {
+	wanted, files := crds, []string{"cluster.yaml", "daemon.yaml", "pools.yaml"}
+	if cluster.Programs != nil {
+		wanted, files = slices.Concat(crds, programCRDs), append(files, "programs.yaml")
+	}
+	for _, crd := range wanted {
 		group.Go(func() error {
 			folder, name, _ := strings.Cut(crd, ":")
 			text, err := os.ReadFile(filepath.Join(openshiftAPI, folder, "zz_generated.crd-manifests", name+".crd.yaml"))
@@ -60,19 +64,19 @@ func Install(ctx context.Context, clients *kube.Clients, openshiftAPI string, cl
 			data, err := manifests.ReadFile("manifests/" + name)
 			return string(data), err
 		},
-		"base64": base64.StdEncoding.EncodeToString,
+		"featureGates": func() (string, error) { return featureGates(openshiftAPI, cluster.Release) },
+		"base64":       base64.StdEncoding.EncodeToString,
 	}).ParseFS(manifests, "manifests/*.yaml")
 	if err != nil {
 		return err
 	}
 	values := struct {
 		Cluster
-		mco.RenderDefaults
 		Roles      []string
 		Quorum     int
 		ToolsImage string
-	}{cluster, release, []string{"master", "worker"}, cluster.Masters - 1, kube.ToolsImage}
-	for _, name := range []string{"cluster.yaml", "daemon.yaml", "pools.yaml"} {
+	}{cluster, []string{"master", "worker"}, cluster.Masters - 1, kube.ToolsImage}
+	for _, name := range files {
 		var text bytes.Buffer
 		if err := templates.ExecuteTemplate(&text, name, values); err != nil {
 			return err

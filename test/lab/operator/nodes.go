@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/oc-mco/oc-mco/test/lab/kube"
@@ -18,7 +19,40 @@ import (
 
 var updateTaint = corev1.Taint{Key: "UpdateInProgress", Effect: corev1.TaintEffectPreferNoSchedule}
 
-// roll is the node controller. A paused pool only has its status kept.
+// startNodeController looks at a pool when it changes, or one of the nodes that it selects.
+// No pool is looked at when another is deleted, so that one's nodes wait for the next change.
+func (o *Operator) startNodeController(ctx context.Context) {
+	o.reports = kube.Watch(ctx, o.MCO.RESTClient(), "machineconfignodes", &mcfgv1.MachineConfigNode{}, fields.Everything())
+	queue := kube.Work(ctx, "node", 2, o.onePool(o.roll))
+	o.pools.OnChange(queue.Later)
+	o.reports.OnEvent(func(_, report *mcfgv1.MachineConfigNode) {
+		if report != nil {
+			queue.Later(report.Spec.Pool.Name)
+		}
+	})
+	o.nodes.OnEvent(func(old, now *corev1.Node) {
+		if old != nil && now != nil && !concernsPool(old, now) {
+			return
+		}
+		for _, p := range o.pools.List() {
+			selected := func(node *corev1.Node) bool { return node != nil && kube.Selects(p.Spec.NodeSelector, node.Labels) }
+			if selected(old) || selected(now) {
+				queue.Later(p.Name)
+			}
+		}
+	})
+}
+
+func concernsPool(old, now *corev1.Node) bool {
+	for _, key := range []string{kube.CurrentConfig, kube.DesiredConfig, kube.State, kube.Reason} {
+		if old.Annotations[key] != now.Annotations[key] {
+			return true
+		}
+	}
+	return schedulable(old) != schedulable(now) || !maps.Equal(old.Labels, now.Labels) || !equality.Semantic.DeepEqual(old.Spec.Taints, now.Spec.Taints)
+}
+
+// roll starts the next updates. A paused pool only has its status kept.
 func (o *Operator) roll(ctx context.Context, p *pool) error {
 	target := p.Spec.Configuration.Name
 	if target == "" {
@@ -33,7 +67,7 @@ func (o *Operator) roll(ctx context.Context, p *pool) error {
 			}
 		}
 	}
-	return o.saveStatus(ctx, p, statusOf(p, members))
+	return o.saveStatus(ctx, p, statusOf(p, members, o.degradedReports(members)))
 }
 
 func candidates(p *pool, members []*corev1.Node) []*corev1.Node {
@@ -94,49 +128,4 @@ func (o *Operator) steer(ctx context.Context, cached *corev1.Node, target string
 		}
 		return nil
 	})
-}
-
-func statusOf(p *pool, members []*corev1.Node) *mcfgv1.MachineConfigPoolStatus {
-	target := p.Spec.Configuration.Name
-	status := &mcfgv1.MachineConfigPoolStatus{
-		ObservedGeneration: p.Generation, MachineCount: int32(len(members)),
-		Configuration: p.Status.Configuration, Conditions: slices.Clone(p.Status.Conditions),
-	}
-	var reports []string
-	for _, node := range members {
-		if done(node) && node.Annotations[kube.CurrentConfig] == target {
-			status.UpdatedMachineCount++
-			if schedulable(node) {
-				status.ReadyMachineCount++
-			}
-		}
-		if unavailable(node) {
-			status.UnavailableMachineCount++
-		}
-		if degraded(node) {
-			status.DegradedMachineCount++
-			reports = append(reports, fmt.Sprintf("Node %s is reporting: %q", node.Name, node.Annotations[kube.Reason]))
-		}
-	}
-	updated := status.ReadyMachineCount == status.MachineCount
-	var updatedText, updatingText, degradedText string
-	switch {
-	case updated:
-		status.Configuration, updatedText = p.Spec.Configuration, "All nodes are updated with "+target
-	case p.Spec.Paused:
-		updatingText = "Pool is paused; will not update to " + target
-	default:
-		updatingText = "All nodes are updating to " + target
-	}
-	if len(reports) > 0 {
-		degradedText = fmt.Sprintf("%d nodes are reporting degraded status on sync", len(reports))
-	}
-	renderFails := slices.ContainsFunc(status.Conditions, func(c mcfgv1.MachineConfigPoolCondition) bool {
-		return c.Type == mcfgv1.MachineConfigPoolRenderDegraded && c.Status == corev1.ConditionTrue
-	})
-	setCondition(status, mcfgv1.MachineConfigPoolUpdated, updated, "", updatedText)
-	setCondition(status, mcfgv1.MachineConfigPoolUpdating, !updated && !p.Spec.Paused, "", updatingText)
-	setCondition(status, mcfgv1.MachineConfigPoolNodeDegraded, len(reports) > 0, degradedText, strings.Join(reports, ", "))
-	setCondition(status, mcfgv1.MachineConfigPoolDegraded, len(reports) > 0 || renderFails, "", "")
-	return status
 }

@@ -5,18 +5,21 @@ package operator
 
 import (
 	"context"
-	"sync"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
 // Cluster is what varies between labs.
 type Cluster struct {
-	Masters int
+	mco.RenderDefaults
+	// Programs is nil unless the operator's own programs run in place of the stand-in's.
+	Programs *Programs
+	Masters  int
 	// APIHost and APIPort are how pods reach the API server.
 	APIHost, APIPort string
 	// ServerURL is how new machines reach the config server.
@@ -33,8 +36,7 @@ type Operator struct {
 	nodes   kube.Cache[*corev1.Node]
 	pools   kube.Cache[*mcfgv1.MachineConfigPool]
 	configs kube.Cache[*mcfgv1.MachineConfig]
-	// draining holds the nodes that have a drain worker.
-	draining sync.Map
+	reports kube.Cache[*mcfgv1.MachineConfigNode]
 }
 
 // Nodes shares the operator's cache.
@@ -50,10 +52,12 @@ func Start(ctx context.Context, clients *kube.Clients, cluster Cluster) *Operato
 		configs: kube.Watch(ctx, clients.MCO.RESTClient(), "machineconfigs", &mcfgv1.MachineConfig{}, fields.Everything()),
 	}
 	guards := kube.Watch(ctx, core, "pods", &corev1.Pod{}, fields.OneTermEqualSelector("metadata.namespace", etcdNamespace))
-	go kube.Reconcile(ctx, "render", o.eachPool(o.render), o.pools, o.configs)
-	go kube.Reconcile(ctx, "node", o.eachPool(o.roll), o.pools, o.nodes)
+	if cluster.Programs == nil {
+		o.startRenderController(ctx)
+		o.startNodeController(ctx)
+		o.startDrainController(ctx)
+	}
 	go kube.Reconcile(ctx, "user-data", o.managedUserData(), o.pools)
-	go kube.Reconcile(ctx, "drain", o.startDrains, o.nodes)
 	go kube.Reconcile(ctx, "etcd", o.guardEtcd(guards), o.nodes, guards)
 	go kube.Reconcile(ctx, "operator", o.reportOperator(), o.pools)
 	return o

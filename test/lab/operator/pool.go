@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
@@ -28,31 +27,15 @@ func (o *Operator) eachPool(sync func(context.Context, *pool) error) func(contex
 	}
 }
 
-func selects(selector *metav1.LabelSelector, set map[string]string) bool {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && !parsed.Empty() && parsed.Matches(labels.Set(set))
-}
-
-// PoolOf names the pool that manages a node, or "" if none does.
-func PoolOf(node *corev1.Node, pools []*mcfgv1.MachineConfigPool) string {
-	var custom []string
-	builtIn := ""
-	for _, p := range pools {
-		switch {
-		case !selects(p.Spec.NodeSelector, node.Labels):
-		case p.Name == "master" || (p.Name == "worker" && builtIn == ""):
-			builtIn = p.Name
-		case p.Name != "worker":
-			custom = append(custom, p.Name)
+// onePool makes a controller's sync, which has nothing to do for a pool that is gone.
+func (o *Operator) onePool(sync func(context.Context, *pool) error) func(context.Context, string) error {
+	return func(ctx context.Context, name string) error {
+		p, found := o.pools.Get(name)
+		if !found {
+			return nil
 		}
+		return sync(ctx, p.DeepCopy())
 	}
-	switch {
-	case len(custom) > 1 || node.Labels[corev1.LabelOSStable] == "windows":
-		return ""
-	case len(custom) == 1 && builtIn != "master":
-		return custom[0]
-	}
-	return builtIn
 }
 
 func setCondition(status *mcfgv1.MachineConfigPoolStatus, kind mcfgv1.MachineConfigPoolConditionType, holds bool, reason, message string) {
@@ -85,7 +68,7 @@ func (o *Operator) members(p *pool) []*corev1.Node {
 	pools := o.pools.List()
 	var members []*corev1.Node
 	for _, node := range o.nodes.List() {
-		if PoolOf(node, pools) == p.Name {
+		if name, _ := kube.PoolOf(node, pools); name == p.Name {
 			members = append(members, node)
 		}
 	}

@@ -3,7 +3,6 @@ package operator
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,11 +13,15 @@ import (
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
-// release is the OpenShift release that the lab plays.
-var release = mco.RenderDefaults{
-	Release: "4.21.0", ControllerVersion: "lab",
-	OSImage:         "registry.example.com/os@sha256:" + strings.Repeat("1", 64),
-	ExtensionsImage: "registry.example.com/extensions@sha256:" + strings.Repeat("2", 64),
+// startRenderController looks at a pool when it or any config changes.
+func (o *Operator) startRenderController(ctx context.Context) {
+	queue := kube.Work(ctx, "render", 2, o.onePool(o.render))
+	o.pools.OnChange(queue.Later)
+	o.configs.OnChange(func(string) {
+		for _, p := range o.pools.List() {
+			queue.Later(p.Name)
+		}
+	})
 }
 
 // render runs while paused, recreates only the present target, and never
@@ -47,12 +50,12 @@ func (o *Operator) merge(p *pool) (*mco.Config, []corev1.ObjectReference, error)
 	var sources []*mco.Config
 	var references []corev1.ObjectReference
 	for _, config := range o.configs.List() {
-		if selects(p.Spec.MachineConfigSelector, config.Labels) {
+		if kube.Selects(p.Spec.MachineConfigSelector, config.Labels) {
 			sources = append(sources, kube.ForRules(config))
 			references = append(references, corev1.ObjectReference{APIVersion: mcfgv1.GroupVersion.String(), Kind: "MachineConfig", Name: config.Name})
 		}
 	}
-	rendered, err := mco.Render(p.Name, sources, release, mco.DialectOf(release.Release))
+	rendered, err := mco.Render(p.Name, sources, o.cluster.RenderDefaults, mco.DialectOf(o.cluster.Release))
 	if err != nil {
 		return nil, nil, err
 	}

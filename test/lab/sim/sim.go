@@ -23,46 +23,42 @@ import (
 type Fleet struct {
 	clients *kube.Clients
 	configs kube.Cache[*mcfgv1.MachineConfig]
+	pools   kube.Cache[*mcfgv1.MachineConfigPool]
 	mutex   sync.Mutex
-	signals map[string]kube.Signal
+	daemons map[string]*daemon.Daemon
 }
 
 // Start also plays the kubelets' part for pods, until ctx ends.
 func Start(ctx context.Context, clients *kube.Clients) *Fleet {
 	core := clients.Core.CoreV1().RESTClient()
-	f := &Fleet{clients: clients, signals: map[string]kube.Signal{}}
+	f := &Fleet{clients: clients, daemons: map[string]*daemon.Daemon{}}
 	f.configs = kube.Watch(ctx, clients.MCO.RESTClient(), "machineconfigs", &mcfgv1.MachineConfig{}, fields.Everything())
-	f.configs.OnChange(func(string) {
+	f.pools = kube.Watch(ctx, clients.MCO.RESTClient(), "machineconfigpools", &mcfgv1.MachineConfigPool{}, fields.Everything())
+	kube.Watch(ctx, core, "nodes", &corev1.Node{}, fields.Everything()).OnChange(func(name string) {
 		f.mutex.Lock()
 		defer f.mutex.Unlock()
-		for _, signal := range f.signals {
-			signal.Wake()
+		if d := f.daemons[name]; d != nil {
+			d.NodeChanged()
 		}
 	})
-	kube.Watch(ctx, core, "nodes", &corev1.Node{}, fields.Everything()).OnChange(func(name string) { f.signal(name).Wake() })
 	pods := kube.Watch(ctx, core, "pods", &corev1.Pod{}, fields.OneTermNotEqualSelector("spec.nodeName", ""))
 	go kube.Reconcile(ctx, "simulated pods", func(ctx context.Context) error { return f.runPods(ctx, pods.List()) }, pods)
 	return f
 }
 
-func (f *Fleet) signal(node string) kube.Signal {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	if f.signals[node] == nil {
-		f.signals[node] = kube.NewSignal()
-	}
-	return f.signals[node]
-}
-
 // Run boots a node on the config it was served, and again after every reboot.
 func (f *Fleet) Run(ctx context.Context, node string, served *mcfgv1.MachineConfig) {
-	disk := &machine{firstConfig: served.Name}
+	disk := &machine{name: node, firstConfig: served.Name}
 	for ctx.Err() == nil {
 		if err := kube.Until(ctx, func() error { return f.boot(ctx, node) }); err != nil {
 			log.Printf("%s: %v", node, err)
 		}
-		d := &daemon.Daemon{Node: node, Machine: disk, Reader: f.clients, Writer: f.clients, Configs: f.configs, Changed: f.signal(node)}
-		d.Run(ctx, ctx.Done())
+		d := &daemon.Daemon{Node: node, Machine: disk, Reader: f.clients, Writer: f.clients, Configs: f.configs, Pools: f.pools}
+		d.Prepare()
+		f.mutex.Lock()
+		f.daemons[node] = d
+		f.mutex.Unlock()
+		d.Run(ctx, nil)
 	}
 }
 

@@ -2,11 +2,11 @@ package supervisor
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,7 +33,7 @@ type tier func(context.Context, *controlPlane, *operator.Operator) bootFunc
 // machines, until ctx ends or a program dies.
 func runCluster(parent context.Context, spec Spec, where addresses, nodes tier) error {
 	ctx, fail := context.WithCancelCause(parent)
-	c := &controlPlane{spec: spec, addresses: where, fail: fail}
+	c := &controlPlane{spec: spec, addresses: where, fail: fail, env: []string{"PATH=" + os.Getenv("PATH"), "RELEASE_VERSION=" + operator.ProgramsRelease}}
 	if err := c.bringUp(ctx, nodes); err != nil {
 		fail(err)
 	}
@@ -57,11 +57,19 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 	}
 	serverAddress := net.JoinHostPort(c.host, c.serverPort)
 	cluster := operator.Cluster{Masters: c.spec.Masters, APIHost: c.host, APIPort: c.apiPort, ServerURL: "https://" + serverAddress, CA: c.ca.Cert, SSHKey: sshKey}
+	if err := cluster.ChooseRelease(ctx, c.spec.Operator); err != nil {
+		return err
+	}
 	if err := operator.Install(starting, c.Clients, c.spec.Tools.CRDs, cluster); err != nil {
 		return err
 	}
 	c.startControllers(ctx)
 	o := operator.Start(ctx, c.Clients, cluster)
+	if cluster.Programs != nil {
+		if err := c.startRealController(ctx); err != nil {
+			return err
+		}
+	}
 	if err := kube.Until(starting, func() error {
 		_, masterErr := o.Served("master")
 		_, workerErr := o.Served("worker")
@@ -69,12 +77,7 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 	}); err != nil {
 		return err
 	}
-	certificate, err := tls.X509KeyPair(c.server.Cert, c.server.Key)
-	if err != nil {
-		return err
-	}
-	configServer, err := tls.Listen("tcp", serverAddress, &tls.Config{Certificates: []tls.Certificate{certificate}})
-	if err != nil {
+	if err := c.startConfigServer(ctx, o); err != nil {
 		return err
 	}
 	boot := nodes(ctx, c, o)
@@ -85,7 +88,6 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 	if err != nil {
 		return err
 	}
-	go func() { c.fail(http.Serve(configServer, o.ConfigServer())) }()
 	go func() {
 		c.fail(http.Serve(control, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			var order Order

@@ -41,6 +41,8 @@ type controlPlane struct {
 	addresses
 	ca, server pki.Pair
 	*kube.Clients
+	// env is set for every program.
+	env []string
 	// fail ends the lab when a program dies.
 	fail     context.CancelCauseFunc
 	programs sync.WaitGroup
@@ -143,7 +145,7 @@ func (c *controlPlane) keepRunning(ctx context.Context, runs <-chan bool, progra
 		for {
 			run, kill := context.WithCancel(ctx)
 			cmd := exec.CommandContext(run, program, arguments...)
-			cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = c.spec.Dir, log, log, []string{LazyGC}
+			cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = c.spec.Dir, log, log, append([]string{LazyGC}, c.env...)
 			ended := make(chan error)
 			go func() { ended <- cmd.Run() }()
 			for wanted := true; wanted; {

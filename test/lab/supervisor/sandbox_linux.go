@@ -86,6 +86,9 @@ func Sandbox(ctx context.Context, dir string) error {
 		"/usr/bin/kubelet": filepath.Join(spec.Tools.Kubernetes, "kubelet"), "/usr/bin/ignition": spec.Tools.Ignition,
 		"/usr/libexec/machine-config-daemon": self, "/usr/bin/rpm-ostree": self,
 	}}
+	if spec.Operator != "" {
+		nodeOS.Programs["/usr/libexec/machine-config-daemon"] = filepath.Join(spec.Operator, operator.DaemonProgram)
+	}
 	if err := nodeOS.BuildLayer(spec.Images); err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ type Spec struct {
 	Simulated bool
 	Masters   int
 	Tools     tools.Tools
+	// Operator is the folder of the operator's own programs, or "" for the stand-in.
+	Operator string
 	// Images are archives that every real node imports.
 	Images []string
 }

@@ -53,7 +53,7 @@ func ownProcesses() []*cobra.Command {
 		}),
 		process("sandbox", 1, func(ctx context.Context, args []string) error { return supervisor.Sandbox(ctx, args[0]) }),
 		process("boot", 1, func(_ context.Context, args []string) error { return supervisor.Boot(args[0]) }),
-		process("rpm-ostree", 1, func(_ context.Context, args []string) error { return daemon.RPMOSTree(args, os.Stdout) }),
-		process("daemon", 0, func(ctx context.Context, _ []string) error { return daemon.RunInPod(ctx) }),
+		process("rpm-ostree", 1, func(ctx context.Context, args []string) error { return daemon.RPMOSTree(ctx, args, os.Stdout) }),
+		process("start", 0, func(ctx context.Context, _ []string) error { return daemon.RunInPod(ctx) }),
 	}
 }

@@ -65,6 +65,9 @@ metadata:
   name: machine-config-controller
   annotations:
     machineconfiguration.openshift.io/release-image-version: "{{.Release}}"
+    {{- with .Programs}}
+    machineconfiguration.openshift.io/generated-by-version: "{{.Version}}"
+    {{- end}}
 spec:
   baseOSContainerImage: {{.OSImage}}
   baseOSExtensionsContainerImage: {{.ExtensionsImage}}
@@ -78,9 +81,13 @@ spec:
   additionalTrustBundle: null
   cloudProviderCAData: null
   dns: null
-  infra: null
   network: null
   proxy: null
+  infra: {{if .Programs}}{{template "infrastructure" .}}{{else}}null{{end}}
+status:
+  observedGeneration: 1
+  conditions:
+  - {type: TemplateControllerCompleted, status: "True", lastTransitionTime: "2026-01-01T00:00:00Z"}
 ---
 apiVersion: operator.openshift.io/v1
 kind: MachineConfiguration
@@ -89,6 +96,7 @@ metadata:
 spec:
   managementState: Managed
 status:
+  observedGeneration: 1
   nodeDisruptionPolicyStatus:
     clusterPolicies:
       sshkey:

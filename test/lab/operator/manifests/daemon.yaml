@@ -15,9 +15,18 @@ kind: ClusterRole
 metadata:
   name: machine-config-daemon
 rules:
-- apiGroups: ["", machineconfiguration.openshift.io, operator.openshift.io]
-  resources: [nodes, machineconfigs, machineconfigurations]
+- apiGroups: [""]
+  resources: [nodes]
   verbs: [get, list, watch]
+- apiGroups: [machineconfiguration.openshift.io, operator.openshift.io, config.openshift.io]
+  resources: [machineconfigs, machineconfigpools, controllerconfigs, pinnedimagesets, internalreleaseimages, machineconfigurations, clusterversions, featuregates]
+  verbs: [get, list, watch]
+- apiGroups: [machineconfiguration.openshift.io]
+  resources: [machineconfignodes, machineconfignodes/status]
+  verbs: [get, list, watch, create, update, patch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -53,7 +62,22 @@ spec:
       - name: machine-config-daemon
         image: {{.ToolsImage}}
         # The program comes from the node, which keeps the image small.
-        command: [/rootfs/usr/libexec/machine-config-daemon, daemon]
+        {{- if .Programs}}
+        command:
+        - sh
+        - -ec
+        # What the operator's image would hold.
+        - |
+          busybox mkdir -p /usr/bin /run/secrets
+          busybox ln -s /rootfs/usr/libexec/machine-config-daemon /usr/bin/
+          busybox ln -s /bin/busybox /bin/mount
+          busybox cp /rootfs/usr/bin/nmstatectl /usr/bin/
+          busybox cp /rootfs/usr/lib/os-release /etc/
+          mount --rbind /var/run/secrets /run/secrets
+          exec /usr/bin/machine-config-daemon start --payload-version={{.Release}}
+        {{- else}}
+        command: [/rootfs/usr/libexec/machine-config-daemon, start]
+        {{- end}}
         securityContext: {privileged: true}
         volumeMounts:
         - {name: rootfs, mountPath: /rootfs, mountPropagation: HostToContainer}
@@ -61,6 +85,8 @@ spec:
         - name: NODE_NAME
           valueFrom:
             fieldRef: {fieldPath: spec.nodeName}
+        - {name: PATH, value: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+        - {name: RELEASE_VERSION, value: "{{.Release}}"}
         - {name: KUBERNETES_SERVICE_HOST, value: "{{.APIHost}}"}
         - {name: KUBERNETES_SERVICE_PORT, value: "{{.APIPort}}"}
 ---
