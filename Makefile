@@ -35,7 +35,7 @@ HOST_GO := GOOS= GOARCH= go
 HOST_ARCH := $(shell go env GOHOSTARCH)
 BUILD := go build -tags embedagent -ldflags '-s -w $(if $(filter-out localhost/%,$(PLUGIN_IMAGE)),-X github.com/oc-mco/oc-mco/internal/build.PluginImage=$(PLUGIN_IMAGE))'
 
-.PHONY: build agents dist image lab-image install generate test test-all unit e2e bench chaos fuzz demo lint cross lab lab-up lab-shell lab-down clean FORCE
+.PHONY: build agents dist image lab-image install generate test unit e2e bench chaos fuzz demo lint cross lab lab-up lab-shell lab-down clean FORCE
 
 build: agents
 	$(BUILD) -o $(PLUGIN) ./cmd/oc-mco
@@ -71,8 +71,7 @@ install: build
 generate:
 	go test ./pkg/plugin -run Generated -update
 
-test: SHORT := -short
-test test-all: unit e2e
+test: unit e2e
 
 # The rules start no goroutine, and their property tests take ten times as long under the race detector.
 RULES := internal/mco internal/rolling
@@ -82,7 +81,7 @@ unit:
 
 e2e: build lab-image lab
 	@bin/lab fetch
-	go test -count=1 -p 2 -timeout 40m -v $(SHORT) -run '$(RUN)' ./test/e2e/...
+	go test -count=1 -p 2 -timeout $(if $(OC_MCO_OPERATOR),4h,40m) -v -run '$(RUN)' ./test/e2e/...
 
 chaos: build lab-image lab
 	@bin/lab fetch

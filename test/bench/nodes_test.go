@@ -43,8 +43,7 @@ func BenchmarkRealNodes(b *testing.B) {
 			func() sample { return debug(names...) })
 		compare("`restore-rendered`, one holder"+label, 5, func() sample {
 			c.Settle()
-			c.DeleteConfig(held)
-			c.Await("worker-2", lab.DegradedBy("not found"))
+			c.LoseConfig(held)
 			defer c.Settle()
 			return measure(b, c.Env(harness.Bin()), 0, "oc-mco restore-rendered --wait=false"+flags)
 		}, func() sample { return debug("worker-2") })

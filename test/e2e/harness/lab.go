@@ -22,7 +22,15 @@ import (
 )
 
 // patience bounds each wait for a condition.
-const patience = 90 * time.Second
+var patience = Allow(90 * time.Second)
+
+// Allow stretches a limit that suits the stand-in for the real operator, whose delays are not scaled down.
+func Allow(limit time.Duration) time.Duration {
+	if lab.RealOperator() {
+		return 5 * limit
+	}
+	return limit
+}
 
 // Cluster is a lab in the hands of one test, which every error ends.
 type Cluster struct {
@@ -143,6 +151,27 @@ func (c Cluster) Create(manifest string) {
 func (c Cluster) DeleteConfig(name string) {
 	c.T.Helper()
 	Must(c.T, c.MCO.MachineConfigs().Delete(c.Ctx(), name, metav1.DeleteOptions{}))
+}
+
+// LoseConfig deletes a rendered config, and waits until each node that names it is Degraded.
+// A daemon looks only when its Node changes, so this plays the kubelet's status report, which comes every five minutes.
+func (c Cluster) LoseConfig(name string) {
+	c.T.Helper()
+	c.DeleteConfig(name)
+	nodes, err := c.Core.CoreV1().Nodes().List(c.Ctx(), metav1.ListOptions{})
+	Must(c.T, err)
+	for _, node := range nodes.Items {
+		if node.Annotations[kube.CurrentConfig] != name && node.Annotations[kube.DesiredConfig] != name {
+			continue
+		}
+		c.Eventually(func() error {
+			if lab.DegradedBy(strconv.Quote(name) + " not found")(c.Node(node.Name)) {
+				return nil
+			}
+			Must(c.T, c.Annotate(c.Ctx(), node.Name, map[string]string{"observer/report": time.Now().Format(time.TimeOnly)}))
+			return errors.New(node.Name + " has not noticed that its config is gone")
+		})
+	}
 }
 
 // NewPool creates a custom pool, with any further manifests first, and returns its config.

@@ -54,11 +54,11 @@ func leaveOut(what string) int {
 	return 0
 }
 
-// Slow marks a test that make test leaves out, to fit in a quarter of an hour.
-func Slow(t *testing.T) {
+// NeedsStandIn leaves a test out of a run with the operator's own programs, and says why.
+func NeedsStandIn(t *testing.T, why string) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("make test-all runs this")
+	if lab.RealOperator() {
+		t.Skip("not with the real operator:", why)
 	}
 }
 

@@ -23,7 +23,6 @@ import (
 )
 
 func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	hashed := fmt.Sprintf(`verification: {hash: sha256-%x}, source:`, sha256.Sum256([]byte("config\n")))
 	_, old := c.ChangePool("worker", false, strings.Replace(lab.FileConfig("70-change", "worker", quietFile, "config\n"), "source:", hashed, 1))
@@ -62,7 +61,6 @@ func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
 }
 
 func TestACAThatWasReplacedByHandOnEveryMasterIsKept(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	masters := []string{"master-0", "master-1", "master-2"}
 	// A bundle has to parse, so the two differ in the text before the certificate.

@@ -68,7 +68,6 @@ func holdAtOpen(c harness.Cluster, node, folder string, nth int) (held <-chan st
 }
 
 func TestAFullDiskOrAPowerCutLeavesEachFileWhole(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	const node, repair = "worker-0", "mco drift node/worker-0 --repair --yes --via daemon"
 	config := quietChange(c, threeFiles[0], "new\n", threeFiles[1], "new\n", threeFiles[2], "new\n")

@@ -110,7 +110,6 @@ func TestWithTheAPIDownAMasterIsRevivedAndNeverRebootsIntoTheBadConfig(t *testin
 }
 
 func TestANodeIsResetFromItsConsole(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	t.Cleanup(func() {
 		c.Settle()
@@ -170,7 +169,6 @@ func TestResetOfAMasterOnWhichNoImageCanBePulled(t *testing.T) {
 }
 
 func TestResetBringsBackADaemonWhoseImageIsGone(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	const node = "worker-1"
 	// The lab's runtime imports its images as it starts, as a real one would pull them once its config is right.

@@ -77,14 +77,12 @@ func TestADetachedRolloutOutlivesTheEvictionOfItsDriver(t *testing.T) {
 }
 
 func TestADetachedRestartOutlivesTheRebootUnderItsDriver(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	loadPlugin(c)
 	isFinishedByItsJob(c, "mco rollout restart pool/master --via daemon", "master-0 master-1 master-2", func() {})
 }
 
 func TestAJobKeepsAPauseAndIsSteeredFromAnywhere(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	loadPlugin(c)
 	start := "mco rollout start --manual -f " + harness.File(t, "change.yaml", lab.FileConfig("70-rollout-quiet", "worker", quietFile, "a: b"))
@@ -116,7 +114,6 @@ func TestAJobKeepsAPauseAndIsSteeredFromAnywhere(t *testing.T) {
 }
 
 func TestAJobUndoesAFailureThatItCanReach(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	loadPlugin(c)
 	change := harness.File(t, "change.yaml", lab.FileConfig("70-rollout-quiet", "worker", quietFile, "a: b"))
@@ -132,7 +129,6 @@ func TestAJobUndoesAFailureThatItCanReach(t *testing.T) {
 }
 
 func TestTheNextPodUncordonsWhatAnAbortLeftRebooting(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	loadPlugin(c)
 	c.OC("mco rollout restart pool/master --via daemon" + detached).Succeeds()
@@ -152,7 +148,6 @@ func TestTheNextPodUncordonsWhatAnAbortLeftRebooting(t *testing.T) {
 }
 
 func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	loadPlugin(c)
 	const install = "mco reset --requested --watch --via daemon --timeout 80s"
@@ -181,7 +176,6 @@ func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
 }
 
 func TestAWatchOutlivesItsDebugNamespace(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	watch := c.OC("mco reset --requested --watch --yes --via debug --timeout 80s")
 	for _, node := range []string{"worker-0", "worker-1"} {

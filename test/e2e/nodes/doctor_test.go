@@ -13,7 +13,6 @@ import (
 )
 
 func TestDoctorListsAllDriftAndMendsIt(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("worker-1", "echo mine >/etc/chrony.conf; chmod 600 /usr/local/bin/node-setup.sh")
 	c.Mend("--nodes", c.Diagnosed("--nodes", "file-drift", "/etc/chrony.conf differs (content)", "/usr/local/bin/node-setup.sh differs (mode)"))
@@ -21,7 +20,6 @@ func TestDoctorListsAllDriftAndMendsIt(t *testing.T) {
 }
 
 func TestDoctorFindsAForceFileOnAHealthyNode(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("master-2", "touch "+kube.ForceFile)
 	c.Diagnosed("", "")
@@ -34,7 +32,7 @@ func TestDoctorFindsAForceFileOnAHealthyNode(t *testing.T) {
 func TestDoctorRestoresADeletedConfig(t *testing.T) {
 	c := harness.Use(t, shared)
 	old, _ := c.Change(true, quietFile, "a\n")
-	c.DeleteConfig(old)
+	c.LoseConfig(old)
 	finding := c.Diagnosed("--nodes", "rendered-config-missing pool-paused", "like 1 other", "on the disk of 2 nodes, there is a copy of "+old)
 	c.Paste(finding)
 	c.Diagnosed("", "pool-paused old-config-served")
@@ -42,7 +40,6 @@ func TestDoctorRestoresADeletedConfig(t *testing.T) {
 }
 
 func TestDoctorSaysWhatTheNodesWouldLoseWithADeletedSource(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, next := c.Change(false, quietFile, "a\n")
 	c.Settle()
@@ -55,7 +52,6 @@ func TestDoctorSaysWhatTheNodesWouldLoseWithADeletedSource(t *testing.T) {
 }
 
 func TestDoctorBacksOutAConfigThatCannotBeWritten(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, _ := c.Change(false, "/usr/share/lab/a.conf", "a\n")
 	c.Mend("", c.Diagnosed("", "file-write-failed old-config-served", "comes from machineconfig/70-change", "oc mco reset node/worker-"))
@@ -63,7 +59,6 @@ func TestDoctorBacksOutAConfigThatCannotBeWritten(t *testing.T) {
 }
 
 func TestDoctorMendsANodeThatBootedAnotherImage(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("worker-1", "sed -i s/os@/other@/ "+daemon.NextDeploymentFile+"; systemd-run --on-active=0.1s --timer-property=AccuracySec=1ms systemctl reboot")
 	c.Await("worker-1", lab.DegradedBy("expected target osImageURL"))
@@ -79,7 +74,6 @@ func TestDoctorReplacesADaemonPodThatCannotStart(t *testing.T) {
 }
 
 func TestDoctorSeesANodeThatAnUpdateTookDown(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	const broken = "/etc/systemd/system/kubelet.service.d/99-broken.conf"
 	old, next := c.Change(true, broken, "[Service]\nExecStartPre=/bin/false\n")

@@ -123,7 +123,6 @@ func TestDriftIsReportedRepairedAndReverted(t *testing.T) {
 }
 
 func TestDriftBeyondFiles(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	const node, current = "worker-0", kube.CurrentConfigFile
 	boots := c.Boots(node)
@@ -157,7 +156,6 @@ func TestDriftBeyondFiles(t *testing.T) {
 }
 
 func TestARepairThatReleasesAnUpdateDrainsFirst(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	_, next := c.Change(true, "/etc/extra.conf", "extra\n")
 	c.On("worker-1", "echo mine >/etc/chrony.conf")

@@ -15,7 +15,6 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/version"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/fixtures"
-	"github.com/oc-mco/oc-mco/test/lab"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 	"github.com/oc-mco/oc-mco/test/lab/tools"
 )
@@ -56,8 +55,7 @@ func (n newcomer) worksUnderBothClients() {
 			harness.Equal(n.T, client+" completes "+typed, strings.Join(offered, " "), want)
 		}
 
-		n.DeleteConfig(old)
-		n.Await(victim, lab.DegradedBy("not found"))
+		n.LoseConfig(old)
 		n.types(client + " mco restore-rendered --yes").Succeeds("restored from node/")
 		n.NewPool("via-" + client)
 		n.types(client + " mco pool user-data via-" + client).Succeeds("written")
@@ -91,7 +89,6 @@ func TestKrewInstallsTheArchive(t *testing.T) {
 }
 
 func TestGoInstallsAClone(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	n, clone := arrive(c, "go/bin"), t.TempDir()
 	harness.Start(t, os.Environ(), "git", "clone", "file://"+fixtures.Checkout(), clone).Succeeds()

@@ -48,7 +48,6 @@ func TestLabNodesLetCoreInWithAKeyFromAMachineConfig(t *testing.T) {
 }
 
 func TestLabDaemonLeavesAForceFileDormantUntilTheNextUpdate(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	boots := c.Boots("worker-0")
 	c.On("worker-0", "touch "+kube.ForceFile)
@@ -64,7 +63,6 @@ func TestLabDaemonLeavesAForceFileDormantUntilTheNextUpdate(t *testing.T) {
 }
 
 func TestLabDaemonCannotCancelAnUpdate(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	runApp(c, "worker-0", true)
 	boots := c.Boots("worker-0")
@@ -79,7 +77,6 @@ func TestLabDaemonCannotCancelAnUpdate(t *testing.T) {
 }
 
 func TestLabLeavesNothingWhenItsOwnerIsKilled(t *testing.T) {
-	harness.Slow(t)
 	t.Parallel()
 	c := harness.Cluster{T: t}
 	onHost := func() string {

@@ -96,7 +96,6 @@ func TestResetByReplacingTheMachine(t *testing.T) {
 }
 
 func TestAPoolsResetStopsAtTheFirstFailureAndCarriesOn(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	const command = "mco reset -l node-role.kubernetes.io/worker --yes --via daemon --timeout 80s -o json"
 	boots := []int{c.Boots("worker-0"), c.Boots("worker-1")}
@@ -127,7 +126,6 @@ func TestAPoolsResetStopsAtTheFirstFailureAndCarriesOn(t *testing.T) {
 }
 
 func TestRequestedResetsAreServedOnce(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.OC("mco reset --requested").Succeeds("No node is annotated")
 	// Another test of this lab may have served a request.

@@ -86,7 +86,6 @@ func TestABlockedDrainLeavesTheNodeAsItWas(t *testing.T) {
 }
 
 func TestResetFailsWhenTheDriftComesBack(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("worker-0", `printf '[Service]\nExecStart=/bin/sh -c "echo again >/etc/chrony.conf"\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/meddle.service
 		systemctl enable --now meddle.service`)
@@ -99,7 +98,6 @@ func TestResetFailsWhenTheDriftComesBack(t *testing.T) {
 }
 
 func TestResetCuresACurrentConfigThatExistsNowhereDespiteAnOldRecord(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	config := c.Target("worker")
 	// This is the stored format: a reset that was killed after its reboot.
@@ -127,7 +125,6 @@ func TestResetNeverForcesTheOldDesiredConfig(t *testing.T) {
 }
 
 func TestAFailingUpdateIsReportedAndLaterEditsAreSaved(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("worker-0", "echo first >/etc/chrony.conf; mount -t tmpfs -o ro tmpfs /var/usrlocal/bin")
 	c.Await("worker-0", lab.DegradedBy("content mismatch"))
@@ -143,10 +140,9 @@ func TestAFailingUpdateIsReportedAndLaterEditsAreSaved(t *testing.T) {
 
 // An update without a reboot frees the pool's slot before the reset has had its reboot.
 func TestResetWaitsForANodeThatTookItsSlot(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	signalDaemon := func(node, signal string) {
-		c.On(node, "kill -"+signal+" $(pgrep -xf '/rootfs/usr/libexec/machine-config-daemon daemon')")
+		c.On(node, "kill -"+signal+" $(pgrep -f '^/[^ ]*/machine-config-daemon start')")
 	}
 	_, next := c.Change(true, quietFile, "slot\n")
 	boots := c.Boots("worker-1")

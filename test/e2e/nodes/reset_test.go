@@ -60,7 +60,6 @@ func TestResetCuresEditedFilesThroughADebugPod(t *testing.T) {
 }
 
 func TestResetOfAHealthyCordonedNodeThroughTheDaemonPod(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.Kubectl("cordon worker-0").Succeeds()
 	outcome, _ := cures(c, "worker-0", c.Target("worker"), func() *harness.Process {
@@ -71,7 +70,6 @@ func TestResetOfAHealthyCordonedNodeThroughTheDaemonPod(t *testing.T) {
 }
 
 func TestResetOfAMasterWithTheMinimalImage(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("master-1", "echo mine >/etc/chrony.conf")
 	c.Await("master-1", lab.DegradedBy("content mismatch"))
@@ -82,7 +80,6 @@ func TestResetOfAMasterWithTheMinimalImage(t *testing.T) {
 }
 
 func TestResetCuresAnnotationsThatDisagreeWithTheDisk(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, next := c.Change(true, "/etc/extra.conf", "extra\n")
 	// The disk claims an update that never wrote its files.
@@ -99,13 +96,10 @@ func TestResetCuresAnnotationsThatDisagreeWithTheDisk(t *testing.T) {
 }
 
 func TestResetRestoresAMissingCurrentConfig(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
 	otherBoots := c.Boots("worker-0")
-	c.DeleteConfig(old)
-	c.Await("worker-0", lab.DegradedBy("not found"))
-	c.Await("worker-1", lab.DegradedBy("not found"))
+	c.LoseConfig(old)
 
 	c.On("worker-0", "touch "+kube.ForceFile)
 	c.OC("mco reset node/worker-1 --yes").Fails("would set off worker-0")
@@ -119,7 +113,6 @@ func TestResetRestoresAMissingCurrentConfig(t *testing.T) {
 }
 
 func TestResetCuresDamagedAnnotations(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
 	harness.Must(t, c.Annotate(c.Ctx(), "worker-0", map[string]string{kube.CurrentConfig: "--server=x", kube.DesiredConfig: "x; echo"}))
@@ -129,7 +122,6 @@ func TestResetCuresDamagedAnnotations(t *testing.T) {
 }
 
 func TestResetCuresADamagedCurrentConfigFile(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	c.On("worker-0", "truncate -s 100 "+kube.CurrentConfigFile)
 	annotate(c, "worker-0", "lab/wake", "daemon")
@@ -139,7 +131,6 @@ func TestResetCuresADamagedCurrentConfigFile(t *testing.T) {
 }
 
 func TestResetCuresANodeStuckOnARevertedConfig(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	fromOS := c.On("worker-0", "cat /etc/issue")
 	old, bad := c.Change(true, "/etc/half.conf", "half\n", "/etc/issue", "replaced\n", "/usr/lib/bad/file", "bad\n")
@@ -157,7 +148,6 @@ func TestResetCuresANodeStuckOnARevertedConfig(t *testing.T) {
 }
 
 func TestResetToAnotherConfigPausesThePool(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	// The daemon needs no reboot for this change, and the reset still owes one.
 	old, next := c.Change(false, quietFile, "new\n")
@@ -173,7 +163,6 @@ func TestResetToAnotherConfigPausesThePool(t *testing.T) {
 }
 
 func TestResetToAConfigThatTheDaemonRebootsForByItself(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, next := c.Change(true, "/etc/extra.conf", "extra\n")
 	cures(c, "worker-1", next, resetWith(c, "worker-1", "--via daemon --to-config "+next))
@@ -182,7 +171,6 @@ func TestResetToAConfigThatTheDaemonRebootsForByItself(t *testing.T) {
 }
 
 func TestResetOfASingleNodeSkipsTheDrainAndOutlastsTheAPI(t *testing.T) {
-	harness.Slow(t)
 	t.Parallel()
 	c := harness.Own(t, lab.Options{Masters: 1})
 	runApp(c, "master-0", true)

@@ -17,7 +17,7 @@ func TestRestoreFromANodeDisarmsForceFiles(t *testing.T) {
 	c := harness.Use(t, shared)
 	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
 	original, boots := c.Config(old), c.Boots("worker-0")+c.Boots("worker-1")
-	c.DeleteConfig(old)
+	c.LoseConfig(old)
 	for _, node := range []string{"worker-0", "worker-1"} {
 		c.Await(node, lab.DegradedBy(`"`+old+`" not found`))
 		c.On(node, "touch "+kube.ForceFile)
@@ -43,10 +43,9 @@ func TestRestoreFromANodeDisarmsForceFiles(t *testing.T) {
 }
 
 func TestRestoreFallsBackOnTheFirstBootCopy(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
-	c.DeleteConfig(old)
+	c.LoseConfig(old)
 	for _, node := range []string{"worker-0", "worker-1"} {
 		c.Await(node, lab.DegradedBy("not found"))
 		c.On(node, "cp "+kube.CurrentConfigFile+" /tmp/true-copy")
@@ -64,7 +63,6 @@ func TestRestoreFallsBackOnTheFirstBootCopy(t *testing.T) {
 }
 
 func TestRestoreAfterItsPoolWasDeleted(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	infra := c.NewPool("infra", lab.FileConfig("50-infra", "infra", "/etc/infra.conf", "infra\n"))
 	c.Kubectl("label node worker-1 " + kube.NodeRole + "infra=").Succeeds()

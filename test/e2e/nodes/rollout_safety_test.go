@@ -30,7 +30,6 @@ func TestTheCommandThatAFailedUndoAdvisesFinishesIt(t *testing.T) {
 }
 
 func TestARestartDrainsTheWorkerOfAOneMasterCluster(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Own(t, lab.Options{Masters: 1, Workers: 1, Images: shared.Images})
 	runApp(c, "worker-0", true)
 	boots := c.Boots("worker-0")

@@ -66,7 +66,6 @@ func TestARolloutThatBreaksItsCanaryIsUndoneAtOnce(t *testing.T) {
 }
 
 func TestARestartRebootsEachNodeOnce(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	t.Cleanup(c.ForgetRollouts)
 	reboots, log := workerBoots(c), harness.File(t, "log", "")

@@ -25,8 +25,7 @@ func TestRunbookDegradedPool(t *testing.T) {
 func TestRunbookDeletedRenderedConfig(t *testing.T) {
 	c := harness.Use(t, shared)
 	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
-	c.DeleteConfig(old)
-	c.Await(victim, lab.DegradedBy("not found"))
+	c.LoseConfig(old)
 	book := c.Runbook("deleted-rendered-config")
 	book.Next(old, "Dry run")
 	book.Next("restored from node/")

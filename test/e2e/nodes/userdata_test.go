@@ -12,7 +12,6 @@ import (
 )
 
 func TestAMachineBootsFromTheUserDataStraightIntoItsPool(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Use(t, shared)
 	config := c.NewPool("worker-new", lab.FileConfig("50-new", "worker-new", "/etc/pool", "worker-new\n"))
 	c.OC("mco pool user-data worker-new").Succeeds("gets " + config)

@@ -49,7 +49,6 @@ func TestARolloutOutlivesItsTokenIfTheUserLogsInAgain(t *testing.T) {
 }
 
 func TestARolloutOutlastsAMinuteWithoutTheAPI(t *testing.T) {
-	harness.Slow(t)
 	c := use(t)
 	link, reboots := c.NewLink(), c.CountReboots()
 	driver, unblock := midway(c, "--timeout", "5m", "--server", link.URL)

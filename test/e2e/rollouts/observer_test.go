@@ -59,7 +59,6 @@ func observe(c harness.Cluster, role string) func() (order []string, most int) {
 }
 
 func TestAHundredNodesKeepToTheBudgetAndTheOrder(t *testing.T) {
-	harness.Slow(t)
 	c := harness.Own(t, lab.Options{Masters: 1, Workers: 100, Simulated: true})
 	harness.Must(t, c.PatchPool(c.Ctx(), "worker", `{"spec":{"maxUnavailable":"10%"}}`))
 	// Each node has a zone of its own, so that the order is neither by name nor by age.

@@ -83,7 +83,6 @@ func TestEachInterferenceStopsTheRolloutAndResumeGoesOn(t *testing.T) {
 }
 
 func TestADriverOutlastsAnAPIRestartAndYieldsItsLease(t *testing.T) {
-	harness.Slow(t)
 	c := use(t)
 	old := c.Target("worker")
 	driver, unblock := midway(c)

@@ -130,8 +130,7 @@ func TestDoctorsRemedyHoldsANodeThatWasToldToLoseADeletedSource(t *testing.T) {
 	c.DeleteConfig("70-small")
 	_, err = c.Rendered(c.Ctx(), "small", with)
 	harness.Must(t, err)
-	c.DeleteConfig(with)
-	c.Await("worker-0", lab.DegradedBy("not found"))
+	c.LoseConfig(with)
 	harness.Must(t, c.Annotate(c.Ctx(), "worker-0", map[string]string{kube.DesiredConfig: without}))
 
 	// A simulated node has no disk to restore from, so only the source can bring the config back.

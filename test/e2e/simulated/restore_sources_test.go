@@ -25,8 +25,7 @@ func TestRestoreAsksBeforeItRollsOutTheLossOfASource(t *testing.T) {
 	c.DeleteConfig("50-sources")
 	next, err := c.Rendered(c.Ctx(), "sources", config)
 	harness.Must(t, err)
-	c.DeleteConfig(config)
-	c.Await("worker-0", lab.DegradedBy("not found"))
+	c.LoseConfig(config)
 	harness.Must(t, c.Pause(c.Ctx(), "sources", false))
 
 	c.OC(restore).Fails("lost-sources", "machineconfig/50-sources", "/etc/kept.conf is removed", "nothing was changed")

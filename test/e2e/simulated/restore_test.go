@@ -11,7 +11,6 @@ import (
 
 	"github.com/oc-mco/oc-mco/pkg/ops/restore"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
-	"github.com/oc-mco/oc-mco/test/lab"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
@@ -23,8 +22,7 @@ func lose(c harness.Cluster) (*mcfgv1.MachineConfig, string) {
 	c.T.Helper()
 	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
 	config, text := c.Config(old), c.Kubectl("get mc "+old+" -o yaml").Succeeds().Out()
-	c.DeleteConfig(old)
-	c.Await("worker-0", lab.DegradedBy("not found"))
+	c.LoseConfig(old)
 	return config, text
 }
 
