@@ -40,12 +40,22 @@ func enablement(unit string) string {
 // pendingUnits keeps the units whose enablement is not yet as wanted.
 func pendingUnits(wanted map[string]bool) map[string]bool {
 	pending := maps.Clone(wanted)
-	maps.DeleteFunc(pending, func(unit string, enabled bool) bool { return (enablement(unit) == "enabled") == enabled })
+	maps.DeleteFunc(pending, func(unit string, enabled bool) bool {
+		state := enablement(unit)
+		return (state == "enabled") == enabled && state != "enabled-runtime"
+	})
 	return pending
 }
 
 func setEnabled(unit string, enabled bool) error {
-	return systemctl(map[bool]string{true: "enable", false: "disable"}[enabled], "--no-reload", "--", unit)
+	if enabled {
+		return systemctl("enable", "--no-reload", "--", unit)
+	}
+	err := systemctl("disable", "--no-reload", "--", unit)
+	if err == nil && enablement(unit) == "enabled-runtime" {
+		err = systemctl("disable", "--no-reload", "--runtime", "--", unit)
+	}
+	return err
 }
 
 // settleUnits goes on after a failure, since the other units may be the ones that matter.

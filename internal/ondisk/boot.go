@@ -59,7 +59,14 @@ func BootProblem(old []Entry, config *ignition.Config, disk Disk) error {
 			delete(states, entry.Unit)
 		}
 	}
-	if blockers := BootBlockers(config, states); len(blockers) > 0 {
+	blockers := BootBlockers(config, states)
+	for _, unit := range config.Units() {
+		enable, decided := disk.PresetEnables(unit.Name)
+		if unit.Name == KubeletUnit && unit.Enabled == nil && decided && !enable && !disk.Pacemaker {
+			blockers = append(blockers, "the config leaves "+KubeletUnit+" to the OS's preset, which disables it; pick another config")
+		}
+	}
+	if len(blockers) > 0 {
 		return errors.New("the node would not come back: " + strings.Join(blockers, "; "))
 	}
 	return nil

@@ -12,6 +12,8 @@ type Disk struct {
 	Files map[string]FileState
 	// Units holds what `systemctl is-enabled` printed.
 	Units map[string]string
+	// Presets holds the text of each file that PresetGlobs find.
+	Presets map[string]string
 	// Pacemaker is set where that runs the kubelet, as on two nodes with fencing.
 	Pacemaker bool
 }
@@ -35,6 +37,7 @@ const (
 	Content    DifferenceKind = "content"
 	Mask       DifferenceKind = "mask"
 	Enablement DifferenceKind = "enablement"
+	Preset     DifferenceKind = "preset"
 )
 
 // Difference is one way in which a disk departs from a config.
@@ -43,7 +46,7 @@ type Difference struct {
 	Kind DifferenceKind
 	// Degrades says whether the daemon's validation fails on it.
 	Degrades bool
-	// Reason is in the daemon's words.
+	// Reason is in the daemon's words, where it has any.
 	Reason string
 }
 
@@ -71,13 +74,30 @@ func Compare(entries []Entry, disk Disk) []Difference {
 				note(Content, "content mismatch for file %q", entry.Path)
 			}
 		}
-		if state := disk.Units[entry.Unit]; disk.governs(entry) && contradicts(*entry.Enabled, state) {
-			note(Enablement, "unit %q expected enabled=%t, but systemd reports %q", entry.Unit, *entry.Enabled, state)
-			// The daemon drops systemctl's answer when that exits non-zero, as it does for a disabled unit.
-			differences[len(differences)-1].Degrades = entry.Validated && !entry.EnablementIgnored && !*entry.Enabled
+		if difference, found := disk.compareUnit(entry); found {
+			differences = append(differences, difference)
 		}
 	}
 	return differences
+}
+
+// compareUnit looks at what systemd makes of a unit, as opposed to its file.
+func (d Disk) compareUnit(entry Entry) (Difference, bool) {
+	difference, state := Difference{Path: entry.Path}, d.Units[entry.Unit]
+	enable, departs := d.departsFromPreset(entry)
+	switch masks := d.StrayMasks(entry); {
+	case d.governs(entry) && contradicts(*entry.Enabled, state):
+		difference.Kind, difference.Reason = Enablement, fmt.Sprintf("unit %q expected enabled=%t, but systemd reports %q", entry.Unit, *entry.Enabled, state)
+		// The daemon drops systemctl's answer when that exits non-zero, as it does for a disabled or masked unit.
+		difference.Degrades = entry.Validated && !entry.EnablementIgnored && !*entry.Enabled
+	case len(masks) > 0:
+		difference.Kind, difference.Reason = Mask, fmt.Sprintf("%s is masked by %s, and the config does not mask it", entry.Unit, masks[0])
+	case departs && enable:
+		difference.Kind, difference.Reason = Preset, entry.Unit+" is disabled, and the config leaves that to the OS's preset, which enables it"
+	case departs:
+		difference.Kind, difference.Reason = Preset, entry.Unit+" is enabled, and the config leaves that to the OS's preset, which disables it"
+	}
+	return difference, difference.Kind != ""
 }
 
 // governs reports whether an entry decides if its unit is enabled on this disk.
@@ -96,7 +116,8 @@ func describeMode(mode fs.FileMode) string {
 
 func contradicts(enabled bool, state string) bool {
 	if enabled {
-		return slices.Contains([]string{"disabled", "masked", "masked-runtime", "not-found"}, state)
+		// What is enabled at runtime is not so after a reboot. A unit that the OS lacks is passed over, as by the daemon.
+		return slices.Contains([]string{"disabled", "masked", "masked-runtime", "enabled-runtime"}, state)
 	}
 	return strings.HasPrefix(state, "enabled")
 }

@@ -25,8 +25,14 @@ type Entry struct {
 	// Unit is set for a unit, and Enabled where the config says either way.
 	Unit    string
 	Enabled *bool
-	// EnablementOnly marks a unit whose file the config leaves to the OS.
+	// EnablementOnly marks a unit whose file the config leaves to the OS, as when it only adds a drop-in.
 	EnablementOnly bool
+	// Unmasked is set for mask: false.
+	Unmasked bool
+	// Indirect marks a unit that a script, a link or another unit of the config may enable or mask.
+	Indirect bool
+	// Placed marks a unit whose file, or whose template's, is a file, link or mask of the config.
+	Placed bool
 	// Validated is false where the daemon does not look.
 	Validated bool
 	// EnablementIgnored is set for a daemon that does not ask systemd.
@@ -54,14 +60,13 @@ func Expected(config *ignition.Config) ([]Entry, error) {
 			})
 		}
 		masked := unit.Mask != nil && *unit.Mask
-		if unit.Contents != "" || masked || unit.Enabled != nil {
-			entries = append(entries, Entry{
-				Path: path.Join(UnitDir, unit.Name), Contents: []byte(unit.Contents), Mode: unitMode,
-				Masked: masked, Unit: unit.Name, Enabled: unit.Enabled,
-				EnablementOnly: unit.Contents == "" && !masked, Validated: unit.Contents != "",
-			})
-		}
+		entries = append(entries, Entry{
+			Path: path.Join(UnitDir, unit.Name), Contents: []byte(unit.Contents), Mode: unitMode,
+			Masked: masked, Unmasked: unit.Mask != nil && !masked, Unit: unit.Name, Enabled: unit.Enabled,
+			EnablementOnly: unit.Contents == "" && !masked, Validated: unit.Contents != "",
+		})
 	}
+	markIndirect(entries, config)
 	return entries, nil
 }
 

@@ -6,8 +6,10 @@ import "errors"
 // two-node cluster with fencing to pacemaker. It then disables the unit.
 const CorosyncConfigPath = "/etc/corosync/corosync.conf"
 
-// PacemakerStarts reports a unit that systemd must not start at boot, whatever the config says.
-func (d Disk) PacemakerStarts(unit string) bool { return d.Pacemaker && unit == KubeletUnit }
+// PacemakerStarts reports a unit whose enablement is up to pacemaker and its tools, whatever the config says.
+func (d Disk) PacemakerStarts(unit string) bool {
+	return d.Pacemaker && (unit == KubeletUnit || unit == "corosync.service" || unit == "pacemaker.service")
+}
 
 // LeftToPacemaker reports a kubelet that is disabled for that reason.
 func (d Disk) LeftToPacemaker() bool { return d.Pacemaker && d.Units[KubeletUnit] == "disabled" }

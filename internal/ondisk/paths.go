@@ -1,6 +1,9 @@
 package ondisk
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The daemon's files on a node.
 const (
@@ -62,7 +65,8 @@ var ConfigCopies = []string{CurrentConfigPath, HealthyConfigPath, FirstBootConfi
 
 // Bookkeeping reports the daemon's records and ours, as opposed to files of a config.
 func Bookkeeping(path string) bool {
-	return path == CurrentConfigPath || path == RescuedPath || strings.HasPrefix(path, daemonDir+"/orig/") || strings.HasPrefix(path, daemonDir+"/noorig/")
+	return path == CurrentConfigPath || path == RescuedPath || slices.Contains(GuardPaths, path) ||
+		strings.HasPrefix(path, daemonDir+"/orig/") || strings.HasPrefix(path, daemonDir+"/noorig/")
 }
 
 // OriginalPath is where the daemon keeps the OS's own version of a file.

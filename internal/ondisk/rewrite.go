@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,10 +20,9 @@ func Repair(entries []Entry, disk Disk) Request {
 			continue
 		}
 		switch {
-		case entry.EnablementOnly && disk.Files[entry.Path].Resolved == "/dev/null":
-			// systemd cannot enable a masked unit.
-			request.Remove = append(request.Remove, entry.Path)
-		case differences[0].Kind == Enablement:
+		case entry.EnablementOnly:
+			request.Remove = append(request.Remove, disk.StrayMasks(entry)...)
+		case differences[0].Kind == Enablement || differences[0].Kind == Preset:
 		case entry.Masked:
 			request.Write = append(request.Write, Write{Path: entry.Path, Link: "/dev/null"})
 		case entry.Optional:
@@ -32,6 +32,11 @@ func Repair(entries []Entry, disk Disk) Request {
 		}
 		if disk.governs(entry) {
 			request.Units[entry.Unit] = *entry.Enabled
+		} else if enable, departs := disk.departsFromPreset(entry); departs {
+			request.Units[entry.Unit] = enable
+		} else if state := disk.Units[entry.Unit]; disk.followsPreset(entry) && state != "enabled" && state != "disabled" && disk.mayPreset(entry.Unit) {
+			// Its state will show only once its file is back, or its mask gone.
+			request.Preset = append(request.Preset, entry.Unit)
 		}
 		request.Reload = request.Reload || strings.HasPrefix(entry.Path, UnitDir+"/")
 	}
@@ -57,8 +62,8 @@ func Rewrite(old, target []Entry, disk Disk) Request {
 		}
 	}
 	for _, entry := range old {
-		dropped := !slices.ContainsFunc(target, func(e Entry) bool { return e.Unit == entry.Unit && e.Enabled != nil })
-		if entry.EnablementOnly && dropped && !slices.Contains(VitalUnits, entry.Unit) {
+		dropped := !slices.ContainsFunc(target, func(e Entry) bool { return e.Unit == entry.Unit })
+		if entry.EnablementOnly && dropped && !slices.Contains(VitalUnits, entry.Unit) && !disk.PacemakerStarts(entry.Unit) {
 			request.Preset = append(request.Preset, entry.Unit)
 		}
 		if entry.EnablementOnly || entry.Skipped || owns(target, entry.Path) || !disk.Has(entry.Path) {
@@ -119,11 +124,15 @@ func (r Request) Describe() (lines []string) {
 
 // After is the disk as a request will leave it.
 func (d Disk) After(request Request) Disk {
-	after := Disk{Files: map[string]FileState{}, Units: map[string]string{}, Pacemaker: d.Pacemaker}
+	after := Disk{Files: map[string]FileState{}, Units: map[string]string{}, Presets: d.Presets, Pacemaker: d.Pacemaker}
 	maps.Copy(after.Files, d.Files)
 	maps.Copy(after.Units, d.Units)
-	for _, path := range request.Paths() {
-		delete(after.Files, path)
+	for _, name := range request.Paths() {
+		delete(after.Files, name)
+		if d.Files[name].masks() {
+			// What was behind the mask is not known.
+			maps.DeleteFunc(after.Units, func(unit, _ string) bool { return path.Base(name) == unit || path.Base(name) == templateOf(unit) })
+		}
 	}
 	for _, write := range request.Write {
 		after.Files[write.Path] = FileState{Mode: write.Mode, Checksum: Checksum(write.Contents), Resolved: write.Path}

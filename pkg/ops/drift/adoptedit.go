@@ -115,7 +115,8 @@ func (a *adopter) agreedEdit(given string, exams []*exam) (found edit, err error
 			return found, errors.New(skippedPath(entry.Path))
 		case len(differences) == 0 && !x.ownerDiffers(entry):
 			continue
-		case x.ownerDiffers(entry) || !x.reading.Has(entry.Path) || entry.Masked || differences[0].Kind == Enablement || file.Mode != file.Mode.Perm():
+		case x.ownerDiffers(entry) || !x.reading.Has(entry.Path) || entry.Masked || entry.EnablementOnly ||
+			differences[0].Kind == Enablement || differences[0].Kind == Preset || file.Mode != file.Mode.Perm():
 			return found, fmt.Errorf("only a file's contents and permissions can be adopted, and %s on %s differs otherwise; change the source that %s names",
 				entry.Path, x.Name, a.Advice().MCO("blame node/{name} {path}", x.Name, entry.Path))
 		case strings.HasPrefix(entry.Path, ondisk.UnitDir+"/") && configdiff.Binary(contents):

@@ -75,7 +75,7 @@ func change(ctx context.Context, target *ops.Cluster, options RepairOptions, tit
 	if c.examiner, err = newExaminer(target, options.Options, func(line string) { c.Report(line) }); err != nil {
 		return nil, err
 	}
-	if c.Plan, err = plan.New(c.cluster, options.ChangeOptions, title+options.Target.String(), append([]string{"availability", "credentials"}, plan.ConfigChecks...)...); err != nil {
+	if c.Plan, err = plan.New(c.cluster, options.ChangeOptions, title+options.Target.String(), append([]string{"availability", "credentials", ondisk.UnitsCheck}, plan.ConfigChecks...)...); err != nil {
 		return nil, err
 	}
 	defer c.nodes.Close(ctx)
@@ -106,6 +106,7 @@ func change(ctx context.Context, target *ops.Cluster, options RepairOptions, tit
 	}
 	if c.tasks = slices.DeleteFunc(tasks, func(t *task) bool { return t == nil }); len(c.tasks) > 0 {
 		c.describe()
+		c.checkUnits(ctx)
 		c.planSteps(ctx, ondisk.SavedPath(id), !options.NoWait)
 	}
 	if err := c.Execute(ctx); err != nil {

@@ -35,8 +35,7 @@ func (x *exam) compareFiles(showSecrets bool) {
 			owner := x.reading.Owners[entry.Path]
 			x.note(entry.Path, Owner, false, "it belongs to %s:%s where the config has %s:%s", owner.UID, owner.GID, cmp.Or(entry.User, "root"), cmp.Or(entry.Group, "root"))
 		}
-		// systemd knows of every unit whose file is in place.
-		if entry.Enabled != nil && x.reading.Units[entry.Unit] == "" && x.reading.Files[entry.Path].Checksum == ondisk.Checksum(entry.Contents) {
+		if x.reading.UnitUnread(entry) {
 			x.unitsUnread = append(x.unitsUnread, entry)
 		}
 	}
@@ -52,10 +51,8 @@ func (x *exam) describe(entry ondisk.Entry, found ondisk.Difference, showSecrets
 	switch file := x.reading.Files[entry.Path]; {
 	case found.Kind == Missing:
 		d.Detail = "the config has " + mco.Count(len(entry.Contents), "byte")
-	case found.Kind == Mask:
-		d.Detail = "the config masks " + entry.Unit + ", and the node does not"
-	case found.Kind == Enablement:
-		d.Detail = fmt.Sprintf("%s is %s, and the config %s it", entry.Unit, x.reading.Units[entry.Unit], map[bool]string{true: "enables", false: "disables"}[*entry.Enabled])
+	case found.Kind == Mask || found.Kind == Enablement || found.Kind == Preset:
+		d.Detail = ondisk.DescribeUnit(entry, found, x.reading.Disk)
 	case found.Kind == Mode && file.Resolved == "/dev/null" && entry.Unit != "":
 		d.Kind, d.Detail = Mask, entry.Unit+" is masked, and the config does not mask it"
 	case found.Kind == Mode:

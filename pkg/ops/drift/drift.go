@@ -78,13 +78,14 @@ type Difference struct {
 // Kind says how something differs.
 type Kind = ondisk.DifferenceKind
 
-// The values of Kind. The first five are for files, units and drop-ins alike.
+// The values of Kind. The first three are for files, units and drop-ins alike, and the next three for units.
 const (
 	Content              = ondisk.Content
 	Mode                 = ondisk.Mode
 	Missing              = ondisk.Missing
 	Mask                 = ondisk.Mask
 	Enablement           = ondisk.Enablement
+	Preset               = ondisk.Preset
 	KernelArguments Kind = "kernel-arguments"
 	Image           Kind = "image"
 	CurrentConfig   Kind = "currentconfig"

@@ -119,6 +119,9 @@ func (e *examiner) read(ctx context.Context, x *exam) (err error) {
 	if x.reading.Has(ondisk.ForceFilePath) {
 		x.note(ondisk.ForceFilePath, ForceFile, false, "the daemon will drain and reboot the node at its next start or update")
 	}
+	if x.reading.Has(ondisk.GuardPath) {
+		x.Notes = append(x.Notes, "a reset has left "+ondisk.GuardUnit+", which at the next boot enables the units that a failed update has disabled, and removes itself")
+	}
 	if x.reading.Has(ondisk.JournalPath) {
 		x.note(ondisk.JournalPath, UnfinishedWrite, false, "a write of oc mco was cut off; the next one finishes it or rolls it back")
 	}
@@ -127,7 +130,7 @@ func (e *examiner) read(ctx context.Context, x *exam) (err error) {
 
 func (x *exam) query() host.Query {
 	query := host.Query{
-		Paths: []string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, ondisk.JournalPath, rpmOstreePath}, OS: true, Logins: true,
+		Paths: []string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, ondisk.JournalPath, ondisk.GuardPath, rpmOstreePath}, OS: true, Logins: true,
 		Contents: []string{ondisk.CmdlinePath, ondisk.BootIDPath, ondisk.RescuedPath}, ConfigNames: []string{ondisk.CurrentConfigPath},
 	}
 	if x.config == nil {

@@ -114,7 +114,7 @@ func (w *workflow) checkFragments(ctx context.Context, set *machineSet) error {
 			tooNew = append(tooNew, fmt.Errorf("the boot image is only known to read Ignition spec %s, and the fragment is in %s; lower its version", pointer.Version(), config.Version()))
 		}
 		for _, path := range pathsOf(config) {
-			if slices.ContainsFunc(managed, func(e ondisk.Entry) bool { return e.Path == path }) {
+			if slices.ContainsFunc(managed, func(e ondisk.Entry) bool { return e.Path == path && (!e.EnablementOnly || e.Enabled != nil) }) {
 				overlaps = append(overlaps, fmt.Errorf("%s belongs to pool/%s, so the node would be Degraded at once; use another path, or %s", path, w.Pool, w.newPoolCommand()))
 			}
 		}
