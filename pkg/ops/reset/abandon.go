@@ -29,6 +29,9 @@ func (w *workflow) abandon(ctx context.Context) string {
 			state += "Unless it has rebooted, " + ondisk.ForceFilePath + " may still be on it. "
 		}
 	}
+	if w.outcome.NewBootID == "" {
+		state += w.reenableUnits(ctx)
+	}
 	if w.record.PausedPool {
 		state += "The reset pauses pool/" + w.pool.Name + ", and has not undone that. "
 	}

@@ -211,6 +211,8 @@ func (h *hostRescue) verify(ctx context.Context) error {
 			last = nil
 			if changes := ondisk.Repair(h.rescue.Target.Entries, reading.Disk).Paths(); len(changes) > 0 {
 				last = errors.New("something on the node has changed these again: " + mco.ListNames(changes))
+			} else {
+				last = ondisk.UnitsProblem(h.rescue.Target.Entries, reading.Disk)
 			}
 			return true, nil
 		}

@@ -159,8 +159,14 @@ func (d *driver) force(ctx context.Context) error {
 	if err := d.tidy(ctx); err != nil {
 		return err
 	}
-	d.armed, d.lastLook = true, time.Now()
-	_, err := d.Nodes.Apply(ctx, d.node, ondisk.Request{BootID: d.record.BootID, ForceFile: ondisk.ForceCreate})
+	request, err := d.prepareUpdate(ctx, d.node)
+	if err != nil {
+		return err
+	} else if d.forced && len(request.Units) > 0 {
+		return d.errUnitsLost(request.Units)
+	}
+	d.armed, d.lastLook, request.ForceFile = true, time.Now(), ondisk.ForceCreate
+	_, err = d.Nodes.Apply(ctx, d.node, request)
 	d.forced = err == nil
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/lookup"
 	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/recovery"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -76,7 +77,7 @@ type Node struct {
 var skippable = []string{
 	"availability", "update-in-flight", "target-hash", "target-pool", "old-config", "suspect-config", "os-state", "will-apply", "keys-parse", recovery.LostSourcesCheck, "upgrade", "gitops",
 	"credentials", "console", "new-machine", "pacemaker", mco.VolumesCheck,
-	requestCheck, machineapi.ManagedBootImagesCheck,
+	requestCheck, ondisk.UnitsCheck, machineapi.ManagedBootImagesCheck,
 }
 
 // runner is what the resets of one call share.

@@ -21,7 +21,7 @@ const otherConfigAdvice = "revert its source MachineConfig and then reset the no
 func (w *workflow) checkTarget(ctx context.Context) error {
 	w.checkTargetPool()
 	if !w.Snapshot.Captured.Configs {
-		for _, check := range []string{"target", "target-hash", "same-release", "reconcilable", "will-apply", "keys-parse", "os-state", "will-boot"} {
+		for _, check := range []string{"target", "target-hash", "same-release", "reconcilable", "will-apply", "keys-parse", "os-state", "will-boot", ondisk.UnitsCheck} {
 			w.Check(check, fmt.Errorf("machineconfigs are %w", cluster.ErrNotCaptured))
 		}
 		return nil
@@ -62,6 +62,7 @@ func (w *workflow) checkTarget(ctx context.Context) error {
 		w.Check("suspect-config", w.suspicion())
 	}
 	w.Check("will-boot", w.bootProblem())
+	w.checkUnits(ctx)
 	if reason := w.node.Reason(); w.node.Degraded() && w.node.DrainedFor(w.target.Name) && reason != "" && !mco.FailedValidation(reason) && mco.ConfigMissingIn(reason) == "" {
 		w.Warnf("The daemon is already failing to apply this very config, and may fail again. If the config is at fault, %s. Its error is: %s", otherConfigAdvice, reason)
 	}

@@ -17,7 +17,7 @@ import (
 const diskLookInterval = 3 * time.Second
 
 func (w *workflow) addVerify() {
-	w.Add(plan.Step{Description: "Verify a new boot ID, Ready, Done and no drift", Do: w.verify}, cluster.Nodes.Permissions("", "watch", "patch"), plan.RecordPermissions)
+	w.Add(plan.Step{Description: "Verify a new boot ID, Ready, Done, enabled units and no drift", Do: w.verify}, cluster.Nodes.Permissions("", "watch", "patch"), plan.RecordPermissions)
 }
 
 func (w *workflow) verify(ctx context.Context) error {
@@ -39,6 +39,9 @@ func (w *workflow) verify(ctx context.Context) error {
 		if _, err := w.Nodes.Apply(ctx, node, ondisk.Request{SaveAs: w.record.ID, Units: map[string]bool{ondisk.KubeletUnit: false}}); err != nil {
 			return err
 		}
+	}
+	if err := w.verifyUnits(ctx, node); err != nil {
+		return err
 	}
 	if err := w.repairKeys(ctx, node); err != nil {
 		return err

@@ -1,0 +1,146 @@
+package reset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/plan"
+)
+
+// readUnits reads what the daemon's update to the target will find.
+func (w *workflow) readUnits(ctx context.Context, node mco.Node) (ondisk.Update, error) {
+	entries, err := w.target.Entries()
+	if err != nil {
+		return ondisk.Update{}, err
+	}
+	query := host.Query{Paths: slices.Clone(ondisk.GuardPaths), Units: slices.Clone(ondisk.VitalUnits)}
+	query.Add(ondisk.UnitsOf(entries))
+	reading, err := w.Nodes.Inspect(ctx, node, query)
+	if err != nil {
+		return ondisk.Update{}, err
+	}
+	return ondisk.Update{Old: entriesOf(w.disk.old), Target: entries, Release: w.target.Release(), Disk: reading.Disk}, nil
+}
+
+func (w *workflow) checkUnits(ctx context.Context) {
+	update, err := ondisk.Update{}, plan.ErrNeedsNode
+	if w.disk.read {
+		update, err = w.readUnits(ctx, w.node)
+	}
+	// A first boot does without the daemon's update.
+	if err == nil && w.mode != FirstBoot {
+		err = update.Problem()
+	}
+	w.Check(ondisk.UnitsCheck, err)
+	if changes := ondisk.RepairUnits(update.Target, update.Disk).Describe(); len(changes) > 0 {
+		w.Warnf("Units are not masked or enabled as the config has them, so the reset will %s.", mco.ListNames(changes))
+	}
+}
+
+// planGuard comes before the aim, since that can start an update too.
+func (w *workflow) planGuard() {
+	w.Add(plan.Step{Description: "Leave " + ondisk.GuardUnit + " for the next boot, in case a failed update leaves the kubelet disabled", Do: w.inOldBoot(w.guardUnits)})
+}
+
+func (w *workflow) guardUnits(ctx context.Context) error {
+	if err := w.trigger(ctx); err != nil {
+		return err
+	}
+	node, err := w.Cluster.Node(ctx, w.node.Name)
+	if err != nil || w.record.rebooted(node) || (node.Updating() && node.Alive()) {
+		return err
+	}
+	request, err := w.prepareUpdate(ctx, node)
+	if err == nil {
+		_, err = w.Nodes.Apply(ctx, node, request)
+	}
+	if errors.Is(err, host.ErrRebooted) {
+		return nil
+	}
+	return err
+}
+
+// prepareUpdate checks again, since a mask that has gone may have hidden another problem.
+func (w *workflow) prepareUpdate(ctx context.Context, node mco.Node) (ondisk.Request, error) {
+	update, err := w.readUnits(ctx, node)
+	if err == nil && !w.Skips(ondisk.UnitsCheck) {
+		err = update.Problem()
+	}
+	return w.savedApart(update.Prepare()), err
+}
+
+// savedApart keeps the units that a failed update has disabled out of the reset's folder, or a revert would disable them again.
+func (w *workflow) savedApart(request ondisk.Request) ondisk.Request {
+	request.BootID, request.SaveAs = w.record.BootID, w.record.ID
+	if len(request.Units) > 0 {
+		request.SaveAs += "-units"
+	}
+	return request
+}
+
+// errUnitsLost is for a forced update that failed unseen: its retry is not forced, finds nothing to do, and reports Done.
+func (w *workflow) errUnitsLost(units map[string]bool) error {
+	return fmt.Errorf("the daemon's forced update failed and left %s disabled, although the node is Done; the cause is in the log of the node's daemon, which %s lists",
+		mco.ListNames(slices.Sorted(maps.Keys(units))), w.Advice().Kube("get pods -n {name} -o wide", cluster.OperatorNamespace))
+}
+
+// reenableUnits is for a reset that ends before its reboot. It says what it did, for the last message.
+func (w *workflow) reenableUnits(ctx context.Context) string {
+	node, err := w.Cluster.Node(ctx, w.node.Name)
+	if err != nil || w.mode == FirstBoot || node.Updating() || w.record.rebooted(node) {
+		return ""
+	}
+	update, err := w.readUnits(ctx, node)
+	if err != nil {
+		return ""
+	}
+	request, said := w.savedApart(update.Prepare()), ""
+	lost := slices.Sorted(maps.Keys(request.Units))
+	if w.record.KubeletDisabled && update.Disk.Units[ondisk.KubeletUnit] == "enabled" {
+		request.Units[ondisk.KubeletUnit] = false
+	}
+	if len(request.Units) > 0 {
+		if _, err := w.Nodes.Apply(ctx, node, request); err != nil {
+			said = fmt.Sprintf("Its units could not all be put right (%v). ", err)
+		} else if len(lost) > 0 {
+			said = "The reset has enabled " + mco.ListNames(lost) + " again. "
+		}
+	}
+	if update.Disk.Has(ondisk.GuardPath) {
+		said += "At the next boot " + ondisk.GuardUnit + " enables any unit that the daemon has left disabled, and removes itself. "
+	}
+	return said
+}
+
+// verifyUnits does not go by Done, since the daemon sees neither a disabled nor a masked unit.
+func (w *workflow) verifyUnits(ctx context.Context, node mco.Node) error {
+	update, err := w.readUnits(ctx, node)
+	if err != nil {
+		return err
+	}
+	if request := ondisk.RepairUnits(update.Target, update.Disk); len(request.Describe()) > 0 {
+		request.SaveAs = w.record.ID + "-units"
+		if _, err := w.Nodes.Apply(ctx, node, request); err != nil {
+			return fmt.Errorf("the node's units are not as its config has them: %w", err)
+		}
+		w.Report("after the boot the reset had to " + strings.Join(request.Describe(), ", ") + "; that starts and stops no service")
+		if update, err = w.readUnits(ctx, node); err != nil {
+			return err
+		}
+	}
+	if err := ondisk.UnitsProblem(update.Target, update.Disk); err != nil {
+		return fmt.Errorf("%w; put that right before the node's next boot, and see %s", err, w.Advice().MCO("drift node/{name}", node.Name))
+	}
+	if slices.ContainsFunc(ondisk.GuardPaths, update.Disk.Has) {
+		_, err = w.Nodes.Apply(ctx, node, ondisk.Request{SaveAs: w.record.ID, Remove: ondisk.GuardPaths})
+	}
+	return err
+}
