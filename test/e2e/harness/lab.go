@@ -153,11 +153,17 @@ func (c Cluster) DeleteConfig(name string) {
 	Must(c.T, c.MCO.MachineConfigs().Delete(c.Ctx(), name, metav1.DeleteOptions{}))
 }
 
-// LoseConfig deletes a rendered config, and waits until each node that names it is Degraded.
-// A daemon looks only when its Node changes, so this plays the kubelet's status report, which comes every five minutes.
+// LoseConfig deletes a rendered config, and waits until its nodes are Degraded.
 func (c Cluster) LoseConfig(name string) {
 	c.T.Helper()
 	c.DeleteConfig(name)
+	c.AwaitLoss(name)
+}
+
+// AwaitLoss waits until each node that names a deleted config is Degraded for it.
+// A daemon looks only when its Node changes, so this plays the kubelet's status report, which comes every five minutes.
+func (c Cluster) AwaitLoss(name string) {
+	c.T.Helper()
 	nodes, err := c.Core.CoreV1().Nodes().List(c.Ctx(), metav1.ListOptions{})
 	Must(c.T, err)
 	for _, node := range nodes.Items {

@@ -70,7 +70,7 @@ func TestRestoreAfterItsPoolWasDeleted(t *testing.T) {
 	c.Settle()
 	harness.Must(t, c.Pause(c.Ctx(), "worker", true))
 	c.Kubectl("delete mcp infra").Succeeds()
-	c.Await("worker-1", lab.DegradedBy("not found"))
+	c.AwaitLoss(infra)
 	c.Kubectl("label node worker-1 " + kube.NodeRole + "infra-").Succeeds()
 	annotate(c, "worker-1", kube.DesiredConfig, c.Target("worker"))
 	harness.Must(t, c.Pause(c.Ctx(), "worker", false))
