@@ -62,6 +62,9 @@ type Daemon struct {
 	report      report
 }
 
+// MonitorStarted is in the log of a daemon that has validated the disk.
+const MonitorStarted = "Config Drift Monitor started"
+
 var errRebooting = errors.New("rebooting")
 
 type unreconcilableError struct{ error }
@@ -260,6 +263,7 @@ func (d *Daemon) startMonitor(ctx context.Context) {
 	}
 	ctx, d.stopMonitor = context.WithCancel(ctx)
 	touched := d.Machine.WatchFiles(ctx, config)
+	d.Machine.Infof(MonitorStarted)
 	go func() {
 		for {
 			select {
