@@ -169,10 +169,10 @@ func TestLinksStayInsideTheRoot(t *testing.T) {
 
 func TestRequestsItCannotFullyObeyAreRefused(t *testing.T) {
 	for request, want := range map[string]string{
-		`{"version":2,"forceFile":"create","more":1}`: "protocol 1",
-		`{"version":1,"forceFile":"create","more":1}`: "unknown field",
-		`{"version":1,"forceFile":"create"`:           "reading the request",
-		`{"forceFile":"create"}`:                      "protocol 1",
+		`{"version":3,"forceFile":"create","more":1}`: "protocol 2",
+		`{"version":2,"forceFile":"create","more":1}`: "unknown field",
+		`{"version":2,"forceFile":"create"`:           "reading the request",
+		`{"forceFile":"create"}`:                      "protocol 2",
 	} {
 		h := newHost(t, nil)
 		if response := Serve(h.root, strings.NewReader(request)); !strings.Contains(response.Error, want) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -35,6 +36,33 @@ func (h host) apply(request ondisk.Request, response *ondisk.Response) error {
 			return errors.New("the node has rebooted since the request was made")
 		}
 	}
+	hold, err := h.holdDaemon(request, requestPatience)
+	if err != nil {
+		return h.turnDown(request, response, err)
+	}
+	defer hold.release()
+	return h.applyHeld(request, response)
+}
+
+// turnDown still takes a force file away, if that is all that is asked. The update that is running
+// has had its look at it, and the next one would drain and reboot the node unasked.
+func (h host) turnDown(request ondisk.Request, response *ondisk.Response, cause error) error {
+	busy, isBusy := errors.AsType[busyError](cause)
+	if reflect.DeepEqual(request, ondisk.Request{Version: request.Version, BootID: request.BootID, ForceFile: ondisk.ForceRemove}) {
+		if err := h.remove(ondisk.ForceFilePath); err != nil || isBusy {
+			return err
+		}
+	}
+	response.Busy = busy.state
+	return cause
+}
+
+// applyHeld needs the lock and a hold.
+func (h host) applyHeld(request ondisk.Request, response *ondisk.Response) (err error) {
+	if err := h.checkConfig(request); err != nil {
+		response.Overtaken = errors.Is(err, errOvertaken)
+		return err
+	}
 	if response.Recovered, err = h.recoverJournal(); err != nil {
 		return fmt.Errorf("settling an interrupted run: %w", err)
 	}
@@ -44,7 +72,7 @@ func (h host) apply(request ondisk.Request, response *ondisk.Response) error {
 	return h.carryOut(request, response)
 }
 
-// carryOut needs the lock.
+// carryOut needs the lock and a hold.
 func (h host) carryOut(request ondisk.Request, response *ondisk.Response) error {
 	changes, err := h.changesFor(request)
 	if err != nil {

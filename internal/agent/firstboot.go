@@ -70,6 +70,14 @@ func (h host) armIgnition() (err error) {
 	if err != nil {
 		return err
 	}
+	hold, err := h.holdDaemon(request, updatePatience)
+	if err != nil {
+		return err
+	}
+	defer hold.release()
+	if err := h.checkConfig(request); err != nil {
+		return err
+	}
 	node, err := findNode(request.FirstBoot.Node)
 	if err != nil {
 		return fmt.Errorf("the node cannot reach the API to set its annotations: %w", err)
@@ -91,7 +99,7 @@ func (h host) armIgnition() (err error) {
 			err = errors.Join(err, undoing)
 		}
 	}()
-	if err := stopDaemon(); err != nil {
+	if err := hold.stopDaemon(); err != nil {
 		return err
 	}
 	if err := h.replace(ondisk.IgnitionConfigPath, ownFile(0o600, request.FirstBoot.Ignition)); err != nil {

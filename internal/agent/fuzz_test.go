@@ -14,7 +14,7 @@ import (
 )
 
 func FuzzRequests(f *testing.F) {
-	fixtures.Seed(f, `{"version":1,"saveAs":"job","save":["/up/outside"],"write":[{"path":"/up/outside","mode":384,"contents":"YQ=="},{"path":"/l","link":"../outside"}],"remove":["/up/root/up/outside"],"forceFile":"create"}`)
+	fixtures.Seed(f, `{"version":2,"saveAs":"job","save":["/up/outside"],"write":[{"path":"/up/outside","mode":384,"contents":"YQ=="},{"path":"/l","link":"../outside"}],"remove":["/up/root/up/outside"],"forceFile":"create"}`)
 	// No request may find a program of this machine, such as systemctl.
 	f.Setenv("PATH", "")
 	f.Fuzz(func(t *testing.T, request []byte) {

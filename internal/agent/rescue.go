@@ -114,20 +114,12 @@ func (c *console) showPlan(r ondisk.Rescue, node *ownNode, whyFilesOnly error, e
 }
 
 func (c *console) carryOutRescue(r ondisk.Rescue, node *ownNode, end ending) error {
-	// A dropped session must not leave the kubelet stopped.
-	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE, syscall.SIGTERM)
 	request := r.Request()
 	if end == filesOnly || end == held {
 		request = r.Marked()
 	}
 	request.SaveAs = ondisk.NewSavedID("reset", time.Now())
-	var err error
-	if node == nil {
-		err = c.apply(request, &ondisk.Response{})
-	} else if err = c.aimAndApply(r, node, end, request); err != nil {
-		err = errors.Join(err, startKubelet())
-	}
-	if signal.Reset(); err != nil {
+	if err := c.write(r, node, end, request); err != nil {
 		return err
 	}
 	c.say("What was replaced is in %s. Waiting for CRI-O and the kubelet.", ondisk.SavedPath(request.SaveAs))
@@ -149,11 +141,41 @@ func (c *console) carryOutRescue(r ondisk.Rescue, node *ownNode, end ending) err
 	return nil
 }
 
-// aimAndApply annotates first: a daemon that came back to the old desiredConfig would apply it again.
-func (c *console) aimAndApply(r ondisk.Rescue, node *ownNode, end ending, request ondisk.Request) error {
-	if err := stopDaemon(); err != nil {
+// write does all that must not meet an update of the daemon's.
+func (c *console) write(r ondisk.Rescue, node *ownNode, end ending, request ondisk.Request) error {
+	lock, err := c.lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	hold, err := c.holdDaemon(request, requestPatience)
+	if busy, isBusy := errors.AsType[busyError](err); isBusy && busy.state != ondisk.DaemonRebooting {
+		c.say("Waiting, since %v. Ctrl-C leaves all as it is.", busy)
+		hold, err = c.holdDaemon(request, updatePatience)
+	}
+	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
+	defer hold.release()
+	if err := c.checkConfig(request); err != nil {
+		return fmt.Errorf("nothing was changed: %w; run the command again", err)
+	}
+	// A dropped session must not leave the kubelet stopped.
+	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE, syscall.SIGTERM)
+	defer signal.Reset()
+	if node == nil {
+		return c.applyHeld(request, &ondisk.Response{})
+	}
+	if err = hold.stopDaemon(); err != nil {
+		err = fmt.Errorf("nothing was changed: %w", err)
+	} else if err = c.aimAndApply(r, node, end, request); err == nil {
+		return nil
+	}
+	return errors.Join(err, startKubelet())
+}
+
+// aimAndApply annotates first: a daemon that came back to the old desiredConfig would apply it again.
+func (c *console) aimAndApply(r ondisk.Rescue, node *ownNode, end ending, request ondisk.Request) error {
 	annotations := map[string]string{ondisk.DesiredConfigKey: r.Target.Name}
 	switch end {
 	case whole:
@@ -167,7 +189,7 @@ func (c *console) aimAndApply(r ondisk.Rescue, node *ownNode, end ending, reques
 		return fmt.Errorf("no file was changed: %w", err)
 	}
 	var response ondisk.Response
-	if err = c.apply(request, &response); err != nil && len(response.Changed) == 0 {
+	if err = c.applyHeld(request, &response); err != nil && len(response.Changed) == 0 {
 		// Or the daemon would set out on an update that the plan did not show.
 		_, undoing := node.annotate(before)
 		return errors.Join(err, undoing)

@@ -16,6 +16,9 @@ import (
 // ErrRebooted says that the agent refused a request meant for an earlier boot.
 var ErrRebooted = errors.New("the node has rebooted")
 
+// ErrOvertaken says that the agent refused a request that was made before the daemon's last update.
+var ErrOvertaken = errors.New("the daemon has updated the node meanwhile")
+
 // Both scripts take the agent's path on the node and its checksum.
 const (
 	agentAbsent = "absent"
@@ -27,8 +30,26 @@ cat >"$1.$$"
 chmod 700 "$1.$$"; mv -f "$1.$$" "$1"`
 )
 
-// Apply has mco-agent carry out a request on a node.
-func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Request) (response ondisk.Response, err error) {
+// Apply has mco-agent carry out a request on a node. If the daemon is updating, it waits for that to end.
+func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Request) (ondisk.Response, error) {
+	for awaited := ondisk.DaemonAbsent; ; {
+		// The agent has waited some seconds before it answers that the daemon is busy.
+		response, err := a.applyOnce(ctx, node, request)
+		switch {
+		case response.Busy == ondisk.DaemonRebooting:
+			return response, fmt.Errorf("%w, or is about to, for an update of its daemon's", ErrRebooted)
+		case awaited.InUpdate() && err != nil && ctx.Err() != nil:
+			return response, fmt.Errorf("the daemon on %s %s, and the write was still waiting for that: %w", node.Name, awaited, err)
+		case !response.Busy.InUpdate():
+			return response, err
+		case response.Busy != awaited:
+			awaited = response.Busy
+			a.report(fmt.Sprintf("%s: the daemon %s; the write waits for that to end", node.Name, awaited))
+		}
+	}
+}
+
+func (a *Access) applyOnce(ctx context.Context, node mco.Node, request ondisk.Request) (response ondisk.Response, err error) {
 	request.Version = ondisk.ProtocolVersion
 	input, err := json.Marshal(request)
 	if err != nil {
@@ -50,6 +71,8 @@ func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Reques
 		return response, err
 	case response.Rebooted:
 		return response, ErrRebooted
+	case response.Overtaken:
+		return response, fmt.Errorf("%w, so nothing was written to %s, which is no longer on %s; run the command again", ErrOvertaken, node.Name, request.OnConfig)
 	case response.Error != "":
 		return response, fmt.Errorf("the agent on %s: %s", node.Name, response.Error)
 	}

@@ -33,8 +33,8 @@ type Query struct {
 	Unless map[string]string
 	// UnlessSpec does the same for a config, by the checksum of what follows `"spec":`.
 	UnlessSpec map[string]string
-	// System, OS, Disks and Logins ask for those parts of a Reading.
-	System, OS, Disks, Logins bool
+	// System, OS, Disks, Logins and Daemon ask for those parts of a Reading.
+	System, OS, Disks, Logins, Daemon bool
 	// Pulls are images whose registry the node is to try.
 	Pulls []string
 }
@@ -74,6 +74,8 @@ type Reading struct {
 	// Owners has an entry for each of Files.
 	Owners map[string]Owner
 	facts  map[string]string
+	// looks are at the daemon, before and after the files were read.
+	looks []daemonLook
 }
 
 // Inspect reads a node in one command, with the host's own tools.
@@ -109,6 +111,9 @@ func (q Query) encode() ([]byte, error) {
 		if asked {
 			byLetter[letter] = []string{""}
 		}
+	}
+	if q.Daemon {
+		byLetter["L"], byLetter["D"] = []string{ondisk.DaemonLogGlob}, []string{ondisk.DaemonLogPattern}
 	}
 	for letter, subjects := range byLetter {
 		for _, subject := range subjects {
@@ -156,6 +161,15 @@ func (r *Reading) record(tag, subject, value string) (err error) {
 		return nil
 	case "fact":
 		r.facts[subject] = value
+		return nil
+	case "daemons":
+		r.looks = append(r.looks, daemonLook{processes: value, logs: map[string]string{}})
+		return nil
+	case "log":
+		if len(r.looks) == 0 {
+			return errors.New("a log comes before its daemon")
+		}
+		r.looks[len(r.looks)-1].logs[subject] = value
 		return nil
 	case "pull":
 		r.PullErrors[subject] = value

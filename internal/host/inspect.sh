@@ -3,6 +3,14 @@
 answer() { printf '%s\0%s\0%s\0' "$@"; }
 ask() { timeout 30 "$@" 2>/dev/null </dev/null; }
 send() { answer contents "$1" "$(head -c "$2" -- "$1" | base64 -w0)"; }
+daemons() { ask pgrep -af '^([^ ]*/)?machine-config-daemon( |$)'; }
+look() {
+  [ -n "$log_pattern" ] || return
+  answer daemons '' "$(daemons)"
+  for file in $log_glob; do
+    [[ ! -f $file || $file == *.gz ]] || answer log "$file" "$(grep -aoE -- "$log_pattern" "$file" | tail -n 50)"
+  done
+}
 paths=() regular=()
 declare -A expected
 while IFS= read -r -d '' question; do
@@ -29,7 +37,7 @@ while IFS= read -r -d '' question; do
     answer fact boot "$(cat /proc/sys/kernel/random/boot_id)"
     answer fact uptime "$(cut -d. -f1 /proc/uptime)"
     answer fact systemd "$(ask systemctl is-system-running)"
-    answer fact daemon "$(ask pgrep -f '^([^ ]*/)?machine-config-daemon( |$)')"
+    answer fact daemon "$(daemons)"
     answer fact vital "$(ask systemctl is-active crio.service kubelet.service; ask systemctl list-jobs --no-legend crio.service kubelet.service | grep -F .service)" ;;
   b*)
     answer fact root "$(ask findmnt -no FSTYPE -T /sysroot | tail -n1)"
@@ -46,14 +54,18 @@ while IFS= read -r -d '' question; do
     mapfile -t proxy < <(grep -sE '^(HTTP|HTTPS|NO)_PROXY=' /etc/mco/proxy.env)
     problem=$(env "${proxy[@]}" timeout 60 skopeo inspect --raw --authfile /var/lib/kubelet/config.json "docker://$subject" 2>&1 >/dev/null </dev/null) ||
       answer pull "$subject" "${problem:-no answer}" ;;
+  L*) log_glob=$subject ;;
+  D*) log_pattern=$subject ;;
   e*) complete=yes ;;
   esac
 done
 [ -n "$complete" ] || exit 1
+look
 stat --printf 'mode\0%n\0%f\0owner\0%n\0%u:%U:%g:%G\0' -- / "${paths[@]}" 2>/dev/null
 sha256sum -z -- /dev/null "${regular[@]}" 2>/dev/null | while IFS= read -r -d '' line; do
   path=${line:66} sum=${line:0:64}
   answer sum "$path" "$sum"
   [ "${expected[$path]:-$sum}" = "$sum" ] || send "$path" 2097152
 done
+look
 answer end '' ''

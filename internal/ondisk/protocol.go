@@ -3,7 +3,7 @@ package ondisk
 import "io/fs"
 
 // ProtocolVersion is the version of Request and Response.
-const ProtocolVersion = 1
+const ProtocolVersion = 2
 
 // Request is the JSON document that the agent reads on stdin. Its parts are
 // carried out in the order of the fields.
@@ -12,6 +12,11 @@ type Request struct {
 	// BootID makes the agent refuse if the node has rebooted since, so that a
 	// late request can never cause a second reboot.
 	BootID string `json:"bootID,omitempty"`
+	// OnConfig makes it refuse if currentconfig names another config by now, since
+	// the request was made from a reading of the disk before that update.
+	OnConfig string `json:"onConfig,omitempty"`
+	// DuringDrain lets it write although the daemon waits for the drain of an update.
+	DuringDrain bool `json:"duringDrain,omitempty"`
 	// SaveAs names the folder below SavedDir that receives the old files.
 	SaveAs string `json:"saveAs,omitempty"`
 	// Revertible makes that folder the one that a revert goes back to.
@@ -85,6 +90,10 @@ type Response struct {
 	Error   string `json:"error,omitempty"`
 	// Rebooted is set when the request was refused for its BootID.
 	Rebooted bool `json:"rebooted,omitempty"`
+	// Overtaken is set when it was refused for its OnConfig.
+	Overtaken bool `json:"overtaken,omitempty"`
+	// Busy is set when nothing was done because of the daemon's update. The request can be sent again.
+	Busy DaemonState `json:"busy,omitempty"`
 	// Recovered says what became of an interrupted earlier request.
 	Recovered string   `json:"recovered,omitempty"`
 	Saved     []string `json:"saved,omitempty"`

@@ -43,6 +43,9 @@ func (r Rescue) oldEntries() []Entry {
 func (r Rescue) Request() Request {
 	request := Rewrite(r.oldEntries(), r.Target.Entries, r.Disk)
 	request.Revertible, request.ForceFile, request.Restart = true, ForceRemove, true
+	if r.Old != nil {
+		request.OnConfig = r.Old.Name
+	}
 	return request
 }
 

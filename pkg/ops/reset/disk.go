@@ -3,6 +3,7 @@ package reset
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -61,13 +62,20 @@ func (w *workflow) readCurrentConfig(ctx context.Context) error {
 type survey struct {
 	ondisk.Disk
 	wanted, old []ondisk.Entry
+	// onConfig names the config of old, and duringDrain is set if an update that waits for its drain is to be ignored.
+	onConfig    string
+	duringDrain bool
 	// edited lists the files that match no config.
 	edited  []string
 	reading *host.Reading
 }
 
 // rewrite is the daemon's work, for when it cannot do it.
-func (s survey) rewrite() ondisk.Request { return ondisk.Rewrite(s.old, s.wanted, s.Disk) }
+func (s survey) rewrite() ondisk.Request {
+	request := ondisk.Rewrite(s.old, s.wanted, s.Disk)
+	request.OnConfig, request.DuringDrain = s.onConfig, s.duringDrain
+	return request
+}
 
 // survey also notes what an abandoned update left behind.
 func (w *workflow) survey(ctx context.Context) (s survey, err error) {
@@ -78,7 +86,10 @@ func (w *workflow) survey(ctx context.Context) (s survey, err error) {
 	if s.wanted, err = w.target.Entries(); err != nil {
 		return s, err
 	}
-	s.old = entriesOf(w.disk.old)
+	s.old, s.duringDrain = entriesOf(w.disk.old), w.Skips("update-in-flight")
+	if w.disk.old != nil {
+		s.onConfig = w.disk.old.Name
+	}
 	known, halfWritten := slices.Concat(s.wanted, s.old), entriesOf(abandoned)
 	query := host.Query{Logins: true}
 	query.Add(slices.Concat(known, halfWritten))
@@ -154,7 +165,7 @@ func (w *workflow) removeLeftovers(ctx context.Context, node mco.Node) ([]string
 	if len(w.record.Leftovers) == 0 {
 		return nil, nil
 	}
-	var query host.Query
+	query := host.Query{ConfigNames: []string{ondisk.CurrentConfigPath}}
 	for path := range w.record.Leftovers {
 		query.Paths = append(query.Paths, path)
 	}
@@ -166,6 +177,14 @@ func (w *workflow) removeLeftovers(ctx context.Context, node mco.Node) ([]string
 	if slices.Sort(paths); len(paths) == 0 {
 		return nil, nil
 	}
-	response, err := w.Nodes.Apply(ctx, node, ondisk.Request{SaveAs: w.record.ID, Retire: paths})
+	request := ondisk.Request{SaveAs: w.record.ID, Retire: paths, OnConfig: w.target.Name, DuringDrain: w.Skips("update-in-flight")}
+	if old := w.disk.old; old != nil && reading.ConfigNames[ondisk.CurrentConfigPath] != w.target.Name {
+		request.OnConfig = old.Name
+	}
+	response, err := w.Nodes.Apply(ctx, node, request)
+	if errors.Is(err, host.ErrOvertaken) {
+		// The abandoned update has succeeded after all, so the daemon knows these files and will remove them.
+		return nil, nil
+	}
 	return slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(response.Changed, path) }), err
 }

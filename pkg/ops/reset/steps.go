@@ -130,7 +130,11 @@ func (w *workflow) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	request.Save = append(s.edited, ondisk.CurrentConfigPath)
+	request.Save, request.DuringDrain = append(s.edited, ondisk.CurrentConfigPath), s.duringDrain
+	if !w.record.Triggered {
+		// The plan is void if a retry of the daemon's succeeds while this waits for it.
+		request.OnConfig = s.onConfig
+	}
 	if _, err := w.Nodes.Apply(ctx, w.node, request); err != nil {
 		return err
 	}
@@ -197,7 +201,7 @@ func (w *workflow) mendCurrentConfig(ctx context.Context) error {
 		return err
 	}
 	write := ondisk.Write{Path: ondisk.CurrentConfigPath, Mode: 0o644, Contents: contents}
-	_, err = w.Nodes.Apply(ctx, w.node, ondisk.Request{BootID: w.record.BootID, SaveAs: w.record.ID, Write: []ondisk.Write{write}})
+	_, err = w.Nodes.Apply(ctx, w.node, ondisk.Request{BootID: w.record.BootID, SaveAs: w.record.ID, OnConfig: config.Name, Write: []ondisk.Write{write}})
 	if errors.Is(err, host.ErrRebooted) {
 		return nil
 	}

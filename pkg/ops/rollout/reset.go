@@ -10,6 +10,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
@@ -56,8 +57,9 @@ func (w work) tryReset(ctx context.Context) error {
 		if err == nil && needed {
 			_, err = reset.Run(ctx, w.target, options)
 		}
-		// A node in mid-reboot fails these, and so does another one's update.
-		if err == nil || !mayPass(err, "node-access", "update-in-flight", "availability") || time.Since(began) > w.timeout {
+		// A node in mid-reboot fails these checks, and so does another one's update. A degraded daemon's retry may succeed at any time.
+		overtaken := errors.Is(err, host.ErrOvertaken) || errors.Is(err, host.ErrRebooted)
+		if err == nil || (!overtaken && !mayPass(err, "node-access", "update-in-flight", "availability")) || time.Since(began) > w.timeout {
 			return err
 		} else if err.Error() != said {
 			said = err.Error()
