@@ -37,7 +37,8 @@ type Task struct {
 // Tasks lists what the driver has to be doing, in order.
 func (r Record) Tasks() (tasks []Task) {
 	for _, node := range r.Nodes {
-		if node.State == Preparing || node.State == Gating || (node.State == Moving && (node.Reset || r.Verb == Restart)) {
+		moves := node.State == Moving && (node.Reset || r.Verb == Restart)
+		if moves || node.State == Preparing || node.State == Gating || (node.State == Soaking && node.Rebooted) {
 			tasks = append(tasks, Task{node.Name, node.State})
 		}
 	}

@@ -3,6 +3,7 @@ package rolling
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -109,7 +110,7 @@ func (d *decider) followTask(n *Node, live mco.Node) bool {
 	case err != nil:
 		d.fail(n, "could not be restarted: %v", err)
 	case !finished && d.overdue(n, 0) && d.Verb == Restart:
-		d.fail(n, "is not back within %s: %s", d.Strategy.NodeTimeout.Duration, cmp.Or(d.healthProblem(n, live), "it has not rebooted"))
+		d.fail(n, "is not back within %s: %s", d.Strategy.NodeTimeout.Duration, d.restartProblem(n, live))
 	case finished && n.Reset:
 		// It may have come back by itself, on the config that is being undone.
 		if n.Reset = false; live.Desired() != d.To(*n) {
@@ -122,11 +123,24 @@ func (d *decider) followTask(n *Node, live mco.Node) bool {
 	return false
 }
 
+func (d *decider) restartProblem(n *Node, live mco.Node) string {
+	switch {
+	case !live.Alive():
+		return "it is NotReady"
+	case live.BootID() == n.BootID:
+		return "it has not rebooted"
+	}
+	return "it has rebooted, and is not known to be Done"
+}
+
 // followChecks starts the soak afresh whenever the node has been unhealthy.
 func (d *decider) followChecks(n *Node, live mco.Node, problem string) {
 	mark := live.BootID() + " " + live.ReadyChanged().UTC().Format(time.RFC3339)
 	if !n.Healthy.IsZero() && n.Mark != mark {
 		problem = cmp.Or(problem, "it has been NotReady or rebooted during the soak")
+	}
+	if d.awaitsVerdict(n, live, mark) {
+		problem = cmp.Or(problem, "it has rebooted during the soak, and its daemon has yet to validate the disk")
 	}
 	if problem != "" {
 		if n.State, n.Healthy = Soaking, (time.Time{}); d.overdue(n, d.Strategy.Soak.Duration) {
@@ -148,6 +162,19 @@ func (d *decider) followChecks(n *Node, live mco.Node, problem string) {
 		n.Release()
 		n.State, n.Started, n.Ended = Passed, started, d.facts.Now
 	}
+}
+
+// awaitsVerdict keeps a Done from before a reboot from counting, until the node's task has had it confirmed.
+func (d *decider) awaitsVerdict(n *Node, live mco.Node, mark string) bool {
+	if err, finished := d.facts.Finished[Task{n.Name, Soaking}]; n.Rebooted && finished && err == nil {
+		// It waits for one more step, so that a further reboot gets a new task.
+		n.Rebooted = false
+		return true
+	}
+	if bootID, _, _ := strings.Cut(n.Mark, " "); n.Mark != "" && bootID != live.BootID() {
+		n.Rebooted, n.Mark = true, mark
+	}
+	return n.Rebooted
 }
 
 func (d *decider) healthProblem(n *Node, live mco.Node) string {

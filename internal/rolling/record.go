@@ -108,6 +108,8 @@ type Node struct {
 	KeepCordon bool `json:"keepCordon,omitempty"`
 	// BootID is the boot that a restart has to end.
 	BootID string `json:"bootID,omitempty"`
+	// Rebooted is set from a reboot during the soak until the new daemon has validated the disk.
+	Rebooted bool `json:"rebooted,omitempty"`
 	// Healthy is when the soak began, and Mark changes if the node has been away since.
 	Healthy time.Time `json:"healthy,omitzero"`
 	Mark    string    `json:"mark,omitempty"`

@@ -129,6 +129,8 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 		if marked(t.node) {
 			c.resume(t)
 			return nil
+		} else if t.node.Degraded() && !t.node.Updating() {
+			return errors.New("its daemon is updating it, in a retry during which it stays Degraded; run the command again once that has ended")
 		}
 		return errors.New("its daemon is updating it; wait until it is Done or Degraded")
 	}

@@ -69,6 +69,13 @@ func (e *examiner) examine(ctx context.Context, node mco.Node) *exam {
 		return x
 	}
 	err := e.read(ctx, x)
+	if x.metUpdate() {
+		// An attempt that fails early is over by now.
+		x = &exam{Node: blank, node: node}
+		if err = e.read(ctx, x); x.metUpdate() {
+			return &exam{Node: blank, node: node}
+		}
+	}
 	if x.State = Clean; err == nil && len(x.Differences) == 0 {
 		return x
 	}
@@ -82,6 +89,9 @@ func (e *examiner) examine(ctx context.Context, node mco.Node) *exam {
 	}
 	return x
 }
+
+// metUpdate finds the retry of a degraded daemon, which shows in no annotation.
+func (x *exam) metUpdate() bool { return x.reading != nil && x.reading.Daemon().InUpdate() }
 
 // read takes one command, unless currentconfig is not the annotated config.
 func (e *examiner) read(ctx context.Context, x *exam) (err error) {
@@ -130,7 +140,7 @@ func (e *examiner) read(ctx context.Context, x *exam) (err error) {
 
 func (x *exam) query() host.Query {
 	query := host.Query{
-		Paths: []string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, ondisk.JournalPath, ondisk.GuardPath, rpmOstreePath}, OS: true, Logins: true,
+		Paths: []string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, ondisk.JournalPath, ondisk.GuardPath, rpmOstreePath}, OS: true, Logins: true, Daemon: true,
 		Contents: []string{ondisk.CmdlinePath, ondisk.BootIDPath, ondisk.RescuedPath}, ConfigNames: []string{ondisk.CurrentConfigPath},
 	}
 	if x.config == nil {

@@ -182,6 +182,7 @@ func (c *changer) write(ctx context.Context, t *task) error {
 	if err != nil {
 		return err
 	}
+	t.request.OnConfig = cmp.Or(t.reading.ConfigNames[ondisk.CurrentConfigPath], t.config.Name)
 	// After an answer was lost, the second request finds nothing to change.
 	response, err := c.nodes.Apply(ctx, node, t.request)
 	if len(response.Changed) > 0 || (err == nil && len(t.request.Units)+len(t.request.Paths()) > 0) {
@@ -254,7 +255,7 @@ func (c *changer) await(ctx context.Context, tasks []*task) error {
 func (c *changer) settle(ctx context.Context, t *task, node mco.Node, look bool) error {
 	movedOn := node.Desired() != t.node.Desired()
 	switch reason := node.Reason(); {
-	case !node.Degraded() && (movedOn || (node.Done() && node.Alive() && !node.Updating())):
+	case !node.Degraded() && (movedOn || c.nodes.ConfirmDone(ctx, node) == nil):
 		// The daemon uncordons a node whenever it finishes.
 		if t.outcome.Cordoned && !movedOn {
 			if err := c.cluster.Writer().SetCordon(ctx, t.Name, true); err != nil {

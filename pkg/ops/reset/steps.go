@@ -48,6 +48,7 @@ func (w *workflow) planSteps() {
 		w.planFirstBoot()
 		return
 	}
+	w.planGuard()
 	// Aiming comes before restoring: a restored config frees the daemon at
 	// once, and it must not set out for the old desiredConfig.
 	w.addTrigger(w.describeAim(), w.aim, cluster.Nodes.Permissions("", "patch"))

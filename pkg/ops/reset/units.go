@@ -79,7 +79,7 @@ func (w *workflow) prepareUpdate(ctx context.Context, node mco.Node) (ondisk.Req
 
 // savedApart keeps the units that a failed update has disabled out of the reset's folder, or a revert would disable them again.
 func (w *workflow) savedApart(request ondisk.Request) ondisk.Request {
-	request.BootID, request.SaveAs = w.record.BootID, w.record.ID
+	request.BootID, request.SaveAs, request.DuringDrain = w.record.BootID, w.record.ID, w.Skips("update-in-flight")
 	if len(request.Units) > 0 {
 		request.SaveAs += "-units"
 	}

@@ -2,6 +2,7 @@ package reset
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,8 +62,21 @@ func (w *workflow) verify(ctx context.Context) error {
 	return w.records.Delete(ctx)
 }
 
-// awaitCleanBoot reads the disk even while the node is Degraded: that state
-// outlives the reboot, so only the disk can show early that the reset failed.
+// verdictProblem says why the annotations may be from before the reboot. The new daemon may also have an update to make first.
+func (w *workflow) verdictProblem(ctx context.Context, node mco.Node, finished bool) error {
+	if finished {
+		return w.Nodes.ConfirmDone(ctx, node)
+	}
+	state, err := w.Nodes.Daemon(ctx, node)
+	if err != nil {
+		return fmt.Errorf("its daemon's log could not be read: %w", err)
+	} else if !state.Judged() {
+		return errors.New("its daemon " + state.String())
+	}
+	return nil
+}
+
+// awaitCleanBoot reads the disk once the new daemon has judged it, to tell early that the reset failed.
 func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error) {
 	var lastLook time.Time
 	status := ""
@@ -91,6 +105,10 @@ func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error
 			return waitFor("the node has rebooted; waiting for the daemon"), nil
 		}
 		lastLook = time.Now()
+		if err := w.verdictProblem(ctx, node, finished); err != nil {
+			status = "the node has rebooted, but " + err.Error()
+			return false, nil
+		}
 		differences, err := w.drift(ctx, node)
 		if err != nil {
 			// Pods take a moment to come back.

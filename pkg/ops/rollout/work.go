@@ -41,6 +41,8 @@ func (w work) do(ctx context.Context) error {
 		return w.runGates(ctx)
 	case w.node.State == rolling.Preparing:
 		return w.Retry(ctx, w.prepare)
+	case w.node.State == rolling.Soaking:
+		return w.Retry(ctx, w.awaitVerdict)
 	case w.node.Reset:
 		return w.reset(ctx)
 	}
@@ -97,13 +99,17 @@ func (r *run) unattended() ops.NodeOptions {
 }
 
 // restart ties every request to the old boot, so there is exactly one reboot.
+// A node that comes back Degraded stays cordoned, as it would after an update.
 func (w work) restart(ctx context.Context) error {
 	var asked time.Time
 	var live mco.Node
 	err := w.cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
-		if live = nodes[0]; live.BootID() != w.node.BootID {
-			return live.Alive() && w.daemonRestarted(ctx, live), nil
-		} else if !live.Alive() || time.Since(asked) < rebootRetry {
+		switch live = nodes[0]; {
+		case live.BootID() != w.node.BootID && live.Degraded():
+			return false, fmt.Errorf("it is Degraded after its reboot: %s", live.Reason())
+		case live.BootID() != w.node.BootID:
+			return w.confirmedDone(ctx, live), nil
+		case !live.Alive() || time.Since(asked) < rebootRetry:
 			return false, nil
 		}
 		_, err := w.nodes.Apply(ctx, live, ondisk.Request{BootID: w.node.BootID, Reboot: true})
@@ -118,8 +124,20 @@ func (w work) restart(ctx context.Context) error {
 	return uncordon(ctx, w.cluster, live)
 }
 
-// daemonRestarted asks the node, since the pod's status and Done may both be from before the reboot.
-func (w work) daemonRestarted(ctx context.Context, live mco.Node) bool {
-	reading, err := w.nodes.Inspect(ctx, live, host.Query{System: true})
-	return err == nil && reading.System().DaemonRuns
+// awaitVerdict is for a node that has rebooted by itself. The driver sees for itself if it degrades.
+func (w work) awaitVerdict(ctx context.Context) error {
+	return w.cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
+		return w.confirmedDone(ctx, nodes[0]), nil
+	})
+}
+
+// confirmedDone notes what the node itself has against that, for the reason of a timeout.
+func (w work) confirmedDone(ctx context.Context, live mco.Node) bool {
+	err := w.nodes.ConfirmDone(ctx, live)
+	if err == nil || !live.Alive() || !live.Done() {
+		w.notes.Delete(w.node.Name)
+	} else if said, _ := w.notes.Swap(w.node.Name, err.Error()); said != err.Error() {
+		w.say("waiting, since " + err.Error())
+	}
+	return err == nil
 }
