@@ -70,6 +70,7 @@ const (
 	logDrainBegins    = "Update prepared; requesting cordon and drain"
 	logDrainEnds      = "drain complete"
 	logPivot          = "Bootstrap pivot required"
+	logNewImage       = "Starting transition"
 	logReboot         = "initiating reboot"
 	logDone           = "In desired state"
 	logDoneBefore414  = "In desired config"
@@ -80,8 +81,8 @@ const (
 // DaemonLogPattern picks the lines that matter, in Go and in grep -E. It demands the runtime's prefix and
 // klog's header, since the daemon also logs the contents of files. The groups are its process ID and the message.
 const DaemonLogPattern = `^[^ ]+ stderr [FP] [IWE][0-9]{4} [0-9:.]+ +([0-9]+) [a-z_]+\.go:[0-9]+] "?(` +
-	logUpdateBegins + "|" + logUpdateEnds + "|" + logDrainBegins + "|" + logDrainEnds + "|" + logPivot + "|" + logReboot + "|" +
-	logDone + "|" + logDoneBefore414 + "|" + logDegraded + "|" + logUnreconcilable + ")"
+	logUpdateBegins + "|" + logUpdateEnds + "|" + logDrainBegins + "|" + logDrainEnds + "|" + logPivot + "|" + logNewImage + "|" +
+	logReboot + "|" + logDone + "|" + logDoneBefore414 + "|" + logDegraded + "|" + logUnreconcilable + ")"
 
 var daemonLogLine = regexp.MustCompile(DaemonLogPattern)
 
@@ -113,7 +114,10 @@ func (l *DaemonLog) Add(line string) {
 		l.state, l.protected, l.done = DaemonUpdating, true, false
 	case logDrainBegins:
 		l.state = DaemonDraining
-	case logDrainEnds, logPivot:
+	case logDrainEnds:
+		l.state = DaemonUpdating
+	case logPivot, logNewImage:
+		// These updates have no protection: a new node's, and on 4.14 a layered node's.
 		l.state = DaemonUpdating
 	case logReboot:
 		l.state = DaemonRebooting

@@ -44,6 +44,7 @@ func TestTheDaemonsLogTellsWhatItIsDoing(t *testing.T) {
 		"an update has needed no reboot":   {[]string{begin, done, end}, DaemonDone},
 		"the next update is to reboot":     {[]string{begin, done, end, begin, end}, DaemonUpdating},
 		"it pivots a new node":             {[]string{`"Bootstrap pivot required to: image"`}, DaemonUpdating},
+		"4.14 updates a layered node":      {[]string{done, `"Starting transition to \"image\""`}, DaemonUpdating},
 		"a message only quotes another":    {[]string{begin, "content mismatch: " + end, "x " + logged(end), "x " + logged(degraded)}, DaemonUpdating},
 		"a reason quotes the end of a run": {[]string{"Marking Degraded due to: " + done}, DaemonFailed},
 	} {
