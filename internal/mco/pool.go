@@ -34,6 +34,18 @@ func PoolFor(nodeLabels map[string]string, pools []*Pool) (*Pool, error) {
 	return assignerOf(pools).poolFor(nodeLabels)
 }
 
+// ErrSeveralPools matches the error of a node that more than one custom pool selects.
+// The operator updates it from none, and from 4.19 its daemon is Degraded.
+var ErrSeveralPools = errors.New("the operator allows one")
+
+// InSeveralPools fails if more than one custom pool selects a node with these labels.
+func InSeveralPools(nodeLabels map[string]string, pools []*Pool) error {
+	if _, err := PoolFor(nodeLabels, pools); errors.Is(err, ErrSeveralPools) {
+		return err
+	}
+	return nil
+}
+
 // assigner has parsed the pools' selectors once, for many nodes.
 type assigner struct {
 	pools     []*Pool
@@ -65,7 +77,7 @@ func (a assigner) poolFor(nodeLabels map[string]string) (*Pool, error) {
 	}
 	switch {
 	case len(custom) > 1:
-		return nil, fmt.Errorf("it belongs to %d custom pools (%s), and the operator allows one", len(custom), strings.Join(custom, ", "))
+		return nil, fmt.Errorf("it belongs to %d custom pools (%s), and %w", len(custom), strings.Join(custom, ", "), ErrSeveralPools)
 	case matched[MasterPool] != nil:
 		return matched[MasterPool], nil
 	case len(custom) == 1:
@@ -157,7 +169,7 @@ func BlamesPause(condition configv1.ClusterOperatorStatusCondition, pool string)
 	return condition.Reason == "RequiredPoolsFailed" && slices.Contains(strings.Fields(strings.ReplaceAll(condition.Message, "'", " ")), pool)
 }
 
-// LeavingLabels lists the labels by which a pool selects a node, but for the worker role.
+// LeavingLabels lists the labels by which a pool selects a node, but for the cluster's own roles.
 func LeavingLabels(pool *Pool, have map[string]string) (keys []string) {
 	selector, err := metav1.LabelSelectorAsSelector(pool.Spec.NodeSelector)
 	if err != nil {
@@ -168,7 +180,8 @@ func LeavingLabels(pool *Pool, have map[string]string) (keys []string) {
 		// The kubelet would only set its own again.
 		domain, _, _ := strings.Cut(requirement.Key(), "/")
 		kubelets := strings.HasSuffix(domain, "kubernetes.io") && domain != "node-role.kubernetes.io"
-		if labels.Set(have).Has(requirement.Key()) && requirement.Key() != RoleLabel(WorkerPool) && !kubelets {
+		own := slices.Contains([]string{RoleLabel(WorkerPool), RoleLabel(MasterPool), RoleLabel("control-plane")}, requirement.Key())
+		if labels.Set(have).Has(requirement.Key()) && !own && !kubelets {
 			keys = append(keys, requirement.Key())
 		}
 	}

@@ -3,6 +3,7 @@ package mco
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -31,16 +32,39 @@ func PlainReason(reason string) string {
 	return failurePrefix.ReplaceAllString(strings.Join(strings.Fields(reason), " "), "")
 }
 
-// ReasonsIn splits a pool's NodeDegraded message into each node's reason.
+// ReasonsIn splits a pool's NodeDegraded message into each node's reason. From 4.21 it quotes a node twice:
+// first its MachineConfigNode, then its annotation. The annotation counts, unless it only has the mismatch
+// that follows a failed write and the other still has that failure.
 func ReasonsIn(message string) map[string]string {
 	reasons := map[string]string{}
-	end := len(message)
-	for _, match := range slices.Backward(nodeReport.FindAllStringSubmatchIndex(message, -1)) {
-		reasons[message[match[2]:match[3]]] = PlainReason(strings.TrimSuffix(message[match[1]:end], `"`))
-		end = match[0]
+	reports := nodeReport.FindAllStringSubmatchIndex(message, -1)
+	for i, report := range reports {
+		end := len(message)
+		if i+1 < len(reports) {
+			end = reports[i+1][0]
+		}
+		node, reason := message[report[2]:report[3]], PlainReason(unquoted(message[report[1]-1:end]))
+		if earlier := reasons[node]; earlier == "" || FailedValidation(earlier) || !FailedValidation(reason) {
+			reasons[node] = reason
+		}
 	}
 	return reasons
 }
+
+// unquoted reads the Go string that the text starts with, or what there is of one that was cut short.
+func unquoted(text string) string {
+	if quoted, err := strconv.QuotedPrefix(text); err == nil && !strings.HasSuffix(text[len(quoted):], `"`) {
+		if plain, err := strconv.Unquote(quoted); err == nil {
+			return plain
+		}
+	}
+	return strings.TrimSuffix(text[1:], `"`)
+}
+
+var severalPools = regexp.MustCompile(`belongs to \d+ custom roles`)
+
+// BlamesSeveralPools reports whether a reason says that the node is in more than one custom pool, as from 4.19.
+func BlamesSeveralPools(reason string) bool { return severalPools.MatchString(reason) }
 
 var nameLike = regexp.MustCompile(`[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?`)
 

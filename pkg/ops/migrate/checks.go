@@ -34,6 +34,7 @@ func (w *workflow) check(ctx context.Context, s *state) {
 	w.Check("destination", w.destinationProblem(ctx, s))
 	w.Check(machineapi.AuthorityCheck, s.authorityProblem())
 	w.Check(machineapi.ManagedBootImagesCheck, w.userDataProblem(ctx, s))
+	w.Check("one-pool", secondPool(s))
 	w.Check("delete-order", s.from.rivalForDeletion(w.cluster.Now()))
 	w.Check("moved-nodes", movedNodes(s))
 	if len(s.from.standing()) > 0 && s.next().joined() && !w.Skips("availability") {
@@ -160,6 +161,14 @@ func (w *workflow) destinationProblem(ctx context.Context, s *state) error {
 	return nil
 }
 
+// secondPool also sees a pool that selects by zone or instance type, which are not among a MachineSet's own labels.
+func secondPool(s *state) error {
+	if err := mco.InSeveralPools(machineapi.ExpectedLabels(s.to.Unstructured), s.Pools); err != nil {
+		return fmt.Errorf("a node of machineset/%s would get no update, since %w; narrow a pool's nodeSelector, or change the MachineSet", s.to.GetName(), err)
+	}
+	return nil
+}
+
 // movedNodes finds old nodes with a custom role that neither set would give their replacements.
 func movedNodes(s *state) error {
 	usual, _ := mco.PoolFor(machineapi.NodeLabels(s.from.Unstructured), s.Pools)
@@ -167,6 +176,9 @@ func movedNodes(s *state) error {
 	for _, m := range s.from.standing() {
 		if !m.joined() {
 			continue
+		} else if err := mco.InSeveralPools(m.node.Labels, s.Pools); err != nil {
+			problems = append(problems, fmt.Errorf("there is no telling which pool the replacement of %s should be in, since %w; see %s",
+				m.node.Name, err, s.Advice.MCO("doctor node/{name}", m.node.Name)))
 		} else if pool := s.PoolOf(m.node); pool != nil && pool != usual && pool != s.pool && mco.Custom(pool) {
 			problems = append(problems, fmt.Errorf("%s is in pool/%s, and its replacement would not be; run %s once that pool can spare it",
 				m.node.Name, pool.Name, s.Advice.MCO("pool remove-node {name} {name}", pool.Name, m.node.Name)))

@@ -90,14 +90,17 @@ func (s *state) lack(m machine) string {
 	if !m.joined() {
 		return "it has no node yet"
 	}
+	if err := mco.InSeveralPools(m.node.Labels, s.Pools); err != nil {
+		return "its node has no pool, since " + err.Error()
+	}
 	switch holder := mco.RenderedFor(m.node.Desired()); {
 	case holder != "" && holder != s.pool.Name:
 		return "pool/" + holder + " took its node before its label arrived, so it has to come back to pool/" + s.pool.Name
 	case s.PoolOf(m.node) != s.pool:
 		return "its node does not have the label of pool/" + s.pool.Name + " yet"
 	case m.node.Degraded():
-		return "its node is Degraded: " + m.node.Reason()
-	case !m.node.Serving() || !m.node.Done() || m.node.Updating() || m.node.Current() != s.pool.Spec.Configuration.Name:
+		return "its node is Degraded: " + mco.PlainReason(m.node.Reason())
+	case !m.node.Serving() || !m.node.Joined() || m.node.Current() != s.pool.Spec.Configuration.Name:
 		return "its node is not yet Ready and Done on " + s.pool.Spec.Configuration.Name
 	}
 	return ""

@@ -131,6 +131,7 @@ func (w *workflow) planSet(ctx context.Context, source *unstructured.Unstructure
 		return fmt.Errorf("machineset/%s cannot be copied: %w", source.GetName(), err)
 	}
 	w.Check(machineapi.ManagedBootImagesCheck, w.leaveEnrolment(ctx, set, secret))
+	w.copies = append(w.copies, set)
 	if machineapi.PlatformOf(set).Name == "bare metal" {
 		w.Warnf("machineset/%s picks its hosts as machineset/%s does, so it needs free ones that match.", name, source.GetName())
 	}

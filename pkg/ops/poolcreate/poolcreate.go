@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -60,7 +61,9 @@ type workflow struct {
 	snapshot *mco.Snapshot
 	// sources names the pool's own configs.
 	sources []string
-	result  Result
+	// copies are the MachineSets that it makes.
+	copies []*unstructured.Unstructured
+	result Result
 }
 
 // Run changes nothing that exists. Run again, it makes what is missing.
@@ -117,7 +120,12 @@ func (w *workflow) build(ctx context.Context) error {
 		return err
 	}
 	if len(sets) == 0 {
-		return w.planPointer(ctx, infrastructure)
+		err = w.planPointer(ctx, infrastructure)
+	} else {
+		err = w.planSets(ctx, sets)
 	}
-	return w.planSets(ctx, sets)
+	if err == nil {
+		w.Check("one-pool", w.secondPools(ctx))
+	}
+	return err
 }

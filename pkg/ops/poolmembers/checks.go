@@ -62,7 +62,7 @@ func (w *workflow) checkMoves(ctx context.Context, moves []move) error {
 	w.Check(machineapi.AuthorityCheck, authorityProblem(moves))
 	w.checkBudgets(ctx)
 	w.CheckUpdates(ctx, w.snapshot, byTarget)
-	if first := moves[0]; first.relabels() && slices.Contains(w.Disrupts, first.node.Name) {
+	if first := moves[0]; first.waiting() && slices.Contains(w.Disrupts, first.node.Name) {
 		w.Check("availability", w.cluster.Admit(ctx, w.snapshot, []mco.Node{first.node}))
 	}
 	return nil
@@ -108,15 +108,19 @@ func (w *workflow) problemsOf(ctx context.Context, m move, layered []string) (ma
 	}
 	stuck := slices.DeleteFunc(w.snapshot.Members(m.to), func(n mco.Node) bool { return n.Name == m.node.Name || n.InMotion() || (n.Serving() && n.Done()) })
 	switch {
-	case m.to.Spec.Paused:
+	case m.to.DeletionTimestamp != nil:
+		problems["destination"] = fmt.Errorf("pool/%s is being deleted, so it would not update the node", m.to.Name)
+	case m.to.Spec.Paused && !m.settled():
 		problems["destination"] = fmt.Errorf("pool/%s is paused, so it would not update the node; see %s", m.to.Name, w.Advice().MCO("pool unpause {name} --dry-run", m.to.Name))
 	case next == nil || old == nil:
 		problems["destination"] = fmt.Errorf("the node's config or that of pool/%s is missing; see %s", m.to.Name, w.Advice().MCO("doctor"))
-	case len(stuck) >= mco.MaxUnavailable(m.to, len(w.snapshot.Members(m.to))+1):
+	case !m.settled() && len(stuck) >= mco.MaxUnavailable(m.to, len(w.snapshot.Members(m.to))+1):
 		problems["destination"] = fmt.Errorf("pool/%s can update no node while %s is out; see %s",
 			m.to.Name, mco.ListNames(mco.NodeNames(stuck)), w.Advice().MCO("doctor pool/{name}", m.to.Name))
 	}
-	if m.relabels() && (!m.node.Serving() || !m.node.Done()) && mco.RenderedFor(m.node.Current()) != m.to.Name {
+	// The move itself cures a node that is Degraded only for being in two pools.
+	done := m.node.Done() || (m.node.Degraded() && mco.BlamesSeveralPools(m.node.Reason()))
+	if m.waiting() && (!m.node.Serving() || !done) && mco.RenderedFor(m.node.Current()) != m.to.Name {
 		problems["node-health"] = fmt.Errorf("it is not Ready, Done and uncordoned, so the operator would not move it; see %s", w.Advice().MCO("doctor"))
 	}
 	if m.node.Layered() || slices.Contains(layered, m.to.Name) {

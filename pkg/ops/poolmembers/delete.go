@@ -23,10 +23,11 @@ type doomed struct {
 }
 
 func (w *workflow) planDelete(ctx context.Context) error {
+	nodes := w.held(w.snapshot)
 	objects, err := w.madeForPool(ctx)
 	if err != nil {
 		return err
-	} else if w.pool == nil && len(objects) == 0 {
+	} else if w.pool == nil && len(objects)+len(nodes) == 0 {
 		if _, finished := w.receipt.Load(); finished {
 			w.Notef("An interrupted run has already deleted it.")
 			return nil
@@ -44,10 +45,11 @@ func (w *workflow) planDelete(ctx context.Context) error {
 			held = fmt.Errorf("revision %s is unfinished here; see %s", revision, w.Advice().MCO("rollout status pool/{name}", w.Pool))
 		}
 		w.Check("rollout", held)
-		nodes := w.snapshot.NodesWhere(func(n mco.Node) bool { return w.snapshot.PoolOf(n) == w.pool || w.names(n) })
-		if err := w.planMoves(ctx, nodes, w.leaving); err != nil {
-			return err
-		}
+	} else if len(nodes) > 0 {
+		w.Notef("pool/%s is gone already, and has left %s on its configs.", w.Pool, mco.ListNames(mco.NodeNames(nodes)))
+	}
+	if err := w.planMoves(ctx, nodes, w.leaving); err != nil {
+		return err
 	}
 	var owned []error
 	for _, d := range objects {
@@ -135,8 +137,7 @@ func (w *workflow) unused(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	pool := s.Pool(w.Pool)
-	if nodes := s.NodesWhere(func(n mco.Node) bool { return w.names(n) || (pool != nil && s.PoolOf(n) == pool) }); len(nodes) > 0 {
+	if nodes := w.held(s); len(nodes) > 0 {
 		return fmt.Errorf("%s is in the pool again, or still names one of its configs", mco.ListNames(mco.NodeNames(nodes)))
 	}
 	return nil

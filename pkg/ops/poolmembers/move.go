@@ -3,12 +3,12 @@ package poolmembers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -18,87 +18,42 @@ import (
 // degradedPatience outlasts a daemon's retry.
 const degradedPatience = 2 * time.Minute
 
-// move is one node's change of pool. It has no labels to change if an earlier run did that.
-type move struct {
-	node    mco.Node
-	to      *mco.Pool
-	add     map[string]string
-	remove  []string
-	machine *machinev1.Machine
-}
+const (
+	// syncKey is on a pool that we have had the operator sync.
+	syncKey = "oc-mco/sync"
+	// From 4.22 the operator gives a node the labels of the pool that it first booted into, until it has the second annotation.
+	firstConfigKey   = "machineconfiguration.openshift.io/firstPivotConfig"
+	labelsAppliedKey = "machineconfiguration.openshift.io/customPoolLabelsApplied"
+)
 
-func (m move) relabels() bool { return len(m.add)+len(m.remove) > 0 }
-
-// arrived is also true of a node that the operator has sent on to a newer target.
-func (m move) arrived(node mco.Node) bool {
-	return node.Done() && node.Alive() && !node.Updating() && mco.RenderedFor(node.Current()) == m.to.Name
-}
-
-func (w *workflow) joining(node mco.Node) (move, error) {
-	m := move{node: node, to: w.pool}
-	if node.ControlPlane() {
-		return m, fmt.Errorf("%s is of the control plane, which stays in its own pool", node.Name)
-	}
-	var err error
-	if m.add, err = mco.JoiningLabels(w.pool, node.Labels); err != nil {
-		return m, err
-	}
-	for _, other := range w.snapshot.Pools {
-		if other != w.pool && mco.Custom(other) && mco.Selects(other.Spec.NodeSelector, labels.Merge(node.Labels, m.add)) {
-			return m, fmt.Errorf("%s would have a second custom role, and so no pool; run %s first", node.Name, w.Advice().MCO("pool remove-node {name} {name}", other.Name, node.Name))
-		}
-	}
-	return m, nil
-}
-
-func (w *workflow) leaving(node mco.Node) (move, error) {
-	m, after := move{node: node}, labels.Merge(node.Labels, nil)
-	if mco.Selects(w.pool.Spec.NodeSelector, node.Labels) {
-		m.remove = mco.LeavingLabels(w.pool, node.Labels)
-	} else if now := w.snapshot.PoolOf(node); now != nil && now.Name != mco.WorkerPool && !w.names(node) {
-		return m, fmt.Errorf("%s is in pool/%s, not pool/%s", node.Name, now.Name, w.Pool)
-	}
-	for _, key := range m.remove {
-		delete(after, key)
-	}
-	// An infra node has often been stripped of it.
-	if _, err := mco.PoolFor(after, w.snapshot.Pools); err != nil {
-		m.add = map[string]string{mco.RoleLabel(mco.WorkerPool): ""}
-	}
-	var err error
-	if m.to, err = mco.PoolFor(labels.Merge(after, m.add), w.snapshot.Pools); err != nil || m.to == w.pool {
-		return m, fmt.Errorf("no change of labels takes %s from pool/%s to another; change the pool's nodeSelector", node.Name, w.Pool)
-	}
-	return m, nil
-}
-
-// names reports whether a node's daemon needs one of the pool's rendered configs.
-func (w *workflow) names(node mco.Node) bool {
-	return mco.RenderedFor(node.Current()) == w.Pool || mco.RenderedFor(node.Desired()) == w.Pool
-}
-
-func (w *workflow) planMoves(ctx context.Context, nodes []mco.Node, relabel func(mco.Node) (move, error)) error {
+func (w *workflow) planMoves(ctx context.Context, nodes []mco.Node, relabel func(move) (move, error)) error {
 	machines, err := cluster.List[machinev1.Machine](ctx, w.cluster, cluster.Machines, cluster.MachineNamespace)
 	if err != nil && !cluster.Absent(err) {
 		return err
 	}
 	var moves []move
+	var conflicts []error
 	for _, node := range nodes {
 		if node.Windows() {
 			return fmt.Errorf("nothing was changed: %w", mco.RefuseWindows("node/"+node.Name))
 		}
-		m, err := relabel(node)
-		if err != nil {
-			return fmt.Errorf("nothing was changed: %w", err)
-		}
+		m := move{node: node}
 		if i := slices.IndexFunc(machines, func(m *machinev1.Machine) bool { return m.Status.NodeRef != nil && m.Status.NodeRef.Name == node.Name }); i >= 0 {
 			m.machine = machines[i]
 		}
-		if !m.relabels() && m.arrived(node) {
+		switch m, err = relabel(m); {
+		case err != nil:
+			return fmt.Errorf("nothing was changed: %w", err)
+		case m.conflict != nil:
+			conflicts = append(conflicts, m.conflict)
+		case !m.waiting() && m.arrived(node):
 			w.Notef("%s is in pool/%s already.", node.Name, m.to.Name)
-		} else {
+		default:
 			moves = append(moves, m)
 		}
+	}
+	if len(moves)+len(conflicts) > 0 {
+		w.Check("one-pool", errors.Join(conflicts...))
 	}
 	// One that an earlier run has relabelled holds the slot.
 	slices.SortStableFunc(moves, func(a, b move) int {
@@ -110,6 +65,8 @@ func (w *workflow) planMoves(ctx context.Context, nodes []mco.Node, relabel func
 	for _, m := range moves {
 		if w.Locks = append(w.Locks, plan.PoolLock(m.to.Name), plan.LockFor(w.snapshot, m.node)); m.relabels() {
 			w.planRelabel(m)
+		} else if m.waiting() {
+			w.planSync(m)
 		}
 		w.Add(plan.Step{Description: "Wait for " + m.node.Name + " to be Done in pool/" + m.to.Name, Do: func(ctx context.Context) error { return w.await(ctx, m) }}, cluster.Nodes.Permissions("", "watch"))
 	}
@@ -136,22 +93,64 @@ func (w *workflow) planRelabel(m move) {
 				return err
 			}
 		}
-		// The Machine's labels are copied onto its Node, so it goes first.
-		if m.machine != nil {
-			machine, err := cluster.Get[machinev1.Machine](ctx, w.cluster, cluster.Machines, m.machine.Namespace, m.machine.Name)
-			if err == nil {
-				err = writer.Patch(ctx, cluster.Machines, machine, cluster.Fields{"spec": cluster.Fields{"metadata": cluster.Fields{"labels": fields}}})
-			}
-			if err != nil {
+		return w.relabel(ctx, writer, m, fields)
+	}, permissions)
+}
+
+// relabel looks once more, since a pool or a label may have appeared while the node waited its turn.
+func (w *workflow) relabel(ctx context.Context, writer cluster.Writer, m move, fields cluster.Fields) error {
+	s, err := w.cluster.PoolSnapshot(ctx)
+	if err != nil {
+		return err
+	}
+	reread := func() (err error) {
+		if m.node, err = w.cluster.Node(ctx, m.node.Name); err != nil {
+			return err
+		}
+		if pool, err := mco.PoolFor(m.labels(), s.Pools); err != nil {
+			return fmt.Errorf("pools or labels have changed since the plan was made, and %s would have no pool: %w", m.node.Name, err)
+		} else if pool.Name != m.to.Name {
+			return fmt.Errorf("pools or labels have changed since the plan was made, and %s would be in pool/%s", m.node.Name, pool.Name)
+		}
+		return nil
+	}
+	// The Machine's labels are copied onto its Node, so it goes first.
+	if m.machine != nil {
+		if m.machine, err = cluster.Get[machinev1.Machine](ctx, w.cluster, cluster.Machines, m.machine.Namespace, m.machine.Name); err != nil {
+			return err
+		}
+		if err := reread(); err != nil {
+			return err
+		}
+		if err := writer.Patch(ctx, cluster.Machines, m.machine, cluster.Fields{"spec": cluster.Fields{"metadata": cluster.Fields{"labels": fields}}}); err != nil {
+			return err
+		}
+	}
+	if err := reread(); err != nil {
+		return err
+	}
+	metadata := cluster.Fields{"labels": fields}
+	if first := s.Pool(mco.RenderedFor(m.node.Annotations[firstConfigKey])); first != nil && mco.Custom(first) {
+		metadata["annotations"] = cluster.Fields{labelsAppliedKey: ""}
+	}
+	return writer.Patch(ctx, cluster.Nodes, m.node, cluster.Fields{"metadata": metadata})
+}
+
+// planSync is for a node that has its labels already. The node controller ignores the deletion
+// of a pool, and takes its nodes over only when their new pool changes in some way.
+func (w *workflow) planSync(m move) {
+	w.AddWrite("Annotate pool/"+m.to.Name+", so that the operator notices "+m.node.Name, func(ctx context.Context, writer cluster.Writer) error {
+		if !writer.DryRun() {
+			if err := w.awaitTurn(ctx, m); err != nil {
 				return err
 			}
 		}
-		node, err := w.cluster.Node(ctx, m.node.Name)
+		pool, err := cluster.Get[mco.Pool](ctx, w.cluster, cluster.Pools, "", m.to.Name)
 		if err != nil {
 			return err
 		}
-		return writer.Patch(ctx, cluster.Nodes, node, cluster.Fields{"metadata": cluster.Fields{"labels": fields}})
-	}, permissions)
+		return writer.Patch(ctx, cluster.Pools, pool, cluster.Fields{"metadata": cluster.Fields{"annotations": cluster.Fields{syncKey: pool.ResourceVersion}}})
+	}, cluster.Pools.Permissions("", "patch"))
 }
 
 func (w *workflow) limited(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -167,7 +166,7 @@ func (w *workflow) awaitTurn(ctx context.Context, m move) error {
 		}
 	}
 	pool, err := cluster.Get[mco.Pool](ctx, w.cluster, cluster.Pools, "", m.to.Name)
-	if err == nil && (pool.Spec.Paused || pool.Spec.Configuration.Name != m.to.Spec.Configuration.Name) {
+	if err == nil && ((pool.Spec.Paused && !m.settled()) || pool.Spec.Configuration.Name != m.to.Spec.Configuration.Name) {
 		err = fmt.Errorf("pool/%s has been paused or changed since the plan was made", pool.Name)
 	}
 	return err
@@ -176,17 +175,18 @@ func (w *workflow) awaitTurn(ctx context.Context, m move) error {
 func (w *workflow) await(ctx context.Context, m move) error {
 	ctx, cancel := w.limited(ctx)
 	defer cancel()
-	phase, fine := mco.Phase(""), time.Now()
+	phase, fine := mco.Phase(""), w.cluster.Now()
 	err := w.cluster.UntilNodes(ctx, []string{m.node.Name}, func(nodes []mco.Node) (bool, error) {
 		node := nodes[0]
 		if now := node.Phase(m.to); now != phase && !m.arrived(node) {
 			phase = now
 			w.Report(node.Name + ": " + string(now))
 		}
-		if !node.Degraded() || node.Updating() {
-			fine = time.Now()
-		} else if time.Since(fine) > degradedPatience {
-			return false, fmt.Errorf("%s is Degraded: %s; see %s", node.Name, node.Reason(), w.Advice().MCO("doctor node/{name}", node.Name))
+		// The reason for a second pool stays until the daemon has finished whatever it does next.
+		if !node.Degraded() || node.Updating() || mco.BlamesSeveralPools(node.Reason()) {
+			fine = w.cluster.Now()
+		} else if w.cluster.Now().Sub(fine) > degradedPatience {
+			return false, fmt.Errorf("%s is Degraded: %s; see %s", node.Name, mco.PlainReason(node.Reason()), w.Advice().MCO("doctor node/{name}", node.Name))
 		}
 		return m.arrived(node), nil
 	})

@@ -92,7 +92,7 @@ func run(ctx context.Context, target *ops.Cluster, options Options, title string
 	return &w.result, nil
 }
 
-func (w *workflow) planNamed(ctx context.Context, relabel func(mco.Node) (move, error)) error {
+func (w *workflow) planNamed(ctx context.Context, relabel func(move) (move, error)) error {
 	if _, err := lookup.FindPool(w.snapshot, w.Pool); err != nil {
 		return err
 	}

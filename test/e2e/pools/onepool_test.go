@@ -1,0 +1,74 @@
+//go:build unix
+
+package pools
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/poolmembers"
+	"github.com/oc-mco/oc-mco/test/e2e/harness"
+	"github.com/oc-mco/oc-mco/test/lab"
+	"github.com/oc-mco/oc-mco/test/lab/kube"
+)
+
+func TestDeletingOneOfANodesTwoPoolsLeavesItDoneInTheOther(t *testing.T) {
+	c := harness.Use(t, shared)
+	create(c, "first", "")
+	create(c, "second", "")
+	c.Kubectl("label node worker-1 " + kube.NodeRole + "first= " + kube.NodeRole + "second=").Succeeds()
+	c.Await("worker-1", lab.DegradedBy("belongs to 2 custom roles"))
+	c.OC("mco pool add-node second worker-1 --yes").Fails("one-pool", "remove-node first worker-1")
+	c.OC("mco pool delete first --yes").Succeeds()
+	harness.Equal(t, "Done on return", lab.DoneOn(c.Target("second"))(c.Node("worker-1")), true)
+}
+
+func TestAddNodeLooksForASecondPoolOnceMoreBeforeItLabels(t *testing.T) {
+	c := harness.Use(t, shared)
+	create(c, "first", "")
+	cluster, err := ops.Connect(c.Clients.Config)
+	harness.Must(t, err)
+	options := poolmembers.Options{Pool: "first", Nodes: []string{"worker-1"}}
+	options.Confirm = func(ops.Plan) error {
+		c.Create(strings.Replace(lab.CustomPool("rival"), kube.NodeRole+"rival", kube.NodeRole+"first", 1))
+		return nil
+	}
+	if _, err = poolmembers.Add(c.Ctx(), cluster, options); err == nil || !strings.Contains(err.Error(), "2 custom pools (first, rival)") {
+		t.Errorf("got %v", err)
+	}
+	_, labelled := c.Node("worker-1").Labels[kube.NodeRole+"first"]
+	harness.Equal(t, "labelled", labelled, false)
+}
+
+func TestDeleteMovesTheNodesOfAPoolThatWasDeletedByHand(t *testing.T) {
+	c := harness.Use(t, shared)
+	create(c, "doomed", "")
+	config := c.Target("doomed")
+	c.OC("mco pool add-node doomed worker-1 --yes").Succeeds()
+	c.Settle()
+	c.Kubectl("wait mcp/worker --for=jsonpath={.status.machineCount}=2").Succeeds()
+	c.Kubectl("delete mcp doomed --cascade=orphan").Succeeds()
+	t.Cleanup(func() {
+		c.DeleteConfig(config)
+		c.Kubectl("label node worker-1 " + kube.NodeRole + "doomed-").Succeeds()
+	})
+	// A sync that was still queued may take the node over first, and the command has to wait for it either way.
+	c.OC("mco pool delete doomed --yes").Succeeds("is gone already, and has left worker-1")
+	harness.Equal(t, "Done on return", lab.DoneOn(c.Target("worker"))(c.Node("worker-1")), true)
+	c.Diagnosed("", "")
+}
+
+func TestANodeIsNotGivenBackToThePoolThatItFirstBootedInto(t *testing.T) {
+	const prefix = "machineconfiguration.openshift.io/"
+	c := harness.Use(t, shared)
+	create(c, "birth", "")
+	c.OC("mco pool add-node birth worker-1 --yes").Succeeds()
+	harness.Must(t, c.Annotate(c.Ctx(), "worker-1", map[string]string{prefix + "firstPivotConfig": c.Target("birth")}))
+	t.Cleanup(func() {
+		c.Kubectl("annotate node worker-1 " + prefix + "firstPivotConfig- " + prefix + "customPoolLabelsApplied-").Succeeds()
+	})
+	c.OC("mco pool remove-node birth worker-1 --yes --timeout 3m").Succeeds()
+	_, applied := c.Node("worker-1").Annotations[prefix+"customPoolLabelsApplied"]
+	harness.Equal(t, "the operator is told not to label it again", applied, true)
+}
