@@ -67,21 +67,22 @@ func (d *doctor) budgetExhausted(pool *mco.Pool, state allowance) {
 	f := d.report(BudgetExhausted, Error, "pool/%s cannot finish its update, with %s out of service for other reasons", pool.Name, who(state.idle))
 	d.aboutNodes(f, state.idle)
 	f.show("the pool allows %d unavailable; still to update: %s", state.limit, mco.Count(len(state.waiting), "node"))
-	var cordoned []string
+	var cordoned []mco.Node
 	for _, node := range state.idle {
 		if node.Alive() && node.Spec.Unschedulable {
 			manager, _ := mco.LastWrite(node, "unschedulable")
 			f.show("%s has been cordoned%s%s", node.Name, d.forHowLong(node.CordonedAt()), by(manager))
-			cordoned = append(cordoned, node.Name)
+			cordoned = append(cordoned, node)
 			continue
 		}
 		f.show("%s %s", node.Name, impairment(node))
 		f.run(d.Advice.Kube("describe node {name}", node.Name))
 	}
-	if len(cordoned) > 0 {
-		f.run(d.releasing(pool, d.Advice.Kube("adm uncordon {name...}", cordoned...))...)
-	}
 	f.advise("Repair those nodes, or uncordon them if whoever cordoned them agrees. The update then goes on, with its drains and reboots.")
+	if len(cordoned) > 0 {
+		uncordon := d.Advice.Kube("adm uncordon {name...}", mco.NodeNames(cordoned)...)
+		d.runReleasing(f, pool, uncordon, cordoned, func(node *corev1.Node) { node.Spec.Unschedulable = false })
+	}
 	if !slices.ContainsFunc(d.members[pool], mco.Node.ControlPlane) {
 		f.advise("With spare capacity, raising the pool's maxUnavailable lets the others go first.")
 	}

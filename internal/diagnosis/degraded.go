@@ -25,6 +25,13 @@ func (d *doctor) degradedByCause() map[cause][]mco.Node {
 		} else if c.id == ConfigMissing && !advice.IsName(c.subject) {
 			c.id = UnknownReason
 		}
+		if c.id == Membership && mco.InSeveralPools(node.Labels, d.Pools) != nil {
+			// The labels are the cause, and have a finding of their own.
+			continue
+		}
+		if c.id == FileDrift && d.halfWritten(node, c.subject) {
+			c = cause{UpdateHalfWritten, node.Desired()}
+		}
 		if c.id == UnknownReason || c.id == Unreconcilable {
 			c.subject = gist(node.Reason(), node.Name)
 		}
@@ -58,7 +65,8 @@ func (d *doctor) knownOnlyFromPools() (nodes []mco.Node) {
 func (d *doctor) checkDegraded(degraded map[cause][]mco.Node) {
 	explain := map[string]func(string, []mco.Node) *Finding{
 		Unreconcilable: d.unreconcilable, FileWriteFailed: d.fileWriteFailed, FileDrift: d.fileDrift, UnknownReason: d.unknownReason,
-		OSImageMismatch: d.osMismatch, OSUpdateFailed: d.osUpdateFailed, ImagePullFailed: d.imagePullFailed,
+		OSImageMismatch: d.osMismatch, OSUpdateFailed: d.osUpdateFailed, ImagePullFailed: d.imagePullFailed, Membership: d.leftSecondPool,
+		UnitEnableFailed: d.unitsFailed, ServiceFailed: d.serviceFailed, CurrentConfigDamaged: d.currentConfigDamaged, UpdateHalfWritten: d.updateHalfWritten,
 	}
 	for _, c := range slices.SortedFunc(maps.Keys(degraded), func(a, b cause) int { return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.id, b.id)) }) {
 		if explain[c.id] != nil {
@@ -116,6 +124,9 @@ func (d *doctor) fileDrift(path string, nodes []mco.Node) *Finding {
 	f.advise("A repair saves the edited files and puts the config's back, with no drain or reboot unless an update is waiting. To keep an edit, use --adopt PATH in place of --repair.")
 	if path == ondisk.PullSecretPath || containsAny(path, ".crt", ".pem") {
 		f.advise("Check first that the cluster's copy of %s still works: the node may hold the only one that does.", path)
+	}
+	if d.Disks == nil && slices.ContainsFunc(nodes, func(n mco.Node) bool { return d.updateChanges(n, path) }) {
+		f.advise("The waiting update changes that file too, so the daemon may have written it before it failed; %s tells which.", d.Advice.MCO("doctor --nodes"))
 	}
 	if d.Disks == nil {
 		f.advise("The daemon names only the first difference; without --repair the command lists them all.")

@@ -29,6 +29,8 @@ type Facts struct {
 	Daemons map[string]*corev1.Pod
 	Pods    map[string][]*corev1.Pod
 	Budgets []*mco.Budget
+	// Etcd is read if NeedsEtcd says so.
+	Etcd mco.Etcd
 
 	MachineSets []*unstructured.Unstructured
 	Machines    []*machinev1.Machine
@@ -53,7 +55,9 @@ type Disk struct {
 	Current, FirstBoot string
 	BootstrapDiff      string
 	// Differences is from the config that the disk says it holds.
-	Differences    []ondisk.Difference
+	Differences []ondisk.Difference
+	// Updated lists the paths of those that are as the node's desired config has them.
+	Updated        []string
 	Install        ondisk.InstallState
 	InstallReasons []string
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/redact"
@@ -11,34 +12,39 @@ import (
 
 // The ids of findings.
 const (
-	RenderFailed      = "render-failed"
-	Unreconcilable    = "unreconcilable-change"
-	BootstrapMismatch = "bootstrap-config-mismatch"
-	ConfigMissing     = "rendered-config-missing"
-	DamagedAnnotation = "damaged-annotation"
-	Membership        = "pool-membership-conflict"
-	FileWriteFailed   = "file-write-failed"
-	NotReady          = "node-not-ready-after-update"
-	DaemonUnavailable = "daemon-unavailable"
-	ImagePullFailed   = "image-pull-failed"
-	OSUpdateFailed    = "os-update-failed"
-	OSImageMismatch   = "os-image-mismatch"
-	FileDrift         = "file-drift"
-	UnknownReason     = "unknown-reason"
-	DrainBlocked      = "drain-blocked"
-	GeneratedEdited   = "generated-config-edited"
-	Paused            = "pool-paused"
-	BudgetExhausted   = "rollout-budget-exhausted"
-	CannotJoin        = "new-node-cannot-join"
-	OldConfigServed   = "old-config-served"
-	UserDataReplaced  = "user-data-replaced"
-	ForceFile         = "force-file"
-	AgentOutdated     = "agent-outdated"
+	RenderFailed         = "render-failed"
+	Unreconcilable       = "unreconcilable-change"
+	BootstrapMismatch    = "bootstrap-config-mismatch"
+	ConfigMissing        = "rendered-config-missing"
+	DamagedAnnotation    = "damaged-annotation"
+	Membership           = "pool-membership-conflict"
+	FileWriteFailed      = "file-write-failed"
+	UpdateHalfWritten    = "update-half-written"
+	UnitEnableFailed     = "unit-enable-failed"
+	ServiceFailed        = "service-restart-failed"
+	CurrentConfigDamaged = "current-config-damaged"
+	NotReady             = "node-not-ready-after-update"
+	DaemonUnavailable    = "daemon-unavailable"
+	ImagePullFailed      = "image-pull-failed"
+	OSUpdateFailed       = "os-update-failed"
+	OSImageMismatch      = "os-image-mismatch"
+	FileDrift            = "file-drift"
+	UnknownReason        = "unknown-reason"
+	DrainBlocked         = "drain-blocked"
+	GeneratedEdited      = "generated-config-edited"
+	Paused               = "pool-paused"
+	BudgetExhausted      = "rollout-budget-exhausted"
+	CannotJoin           = "new-node-cannot-join"
+	OldConfigServed      = "old-config-served"
+	UserDataReplaced     = "user-data-replaced"
+	ForceFile            = "force-file"
+	AgentOutdated        = "agent-outdated"
 )
 
 // causalOrder puts each id before those that it can cause.
 var causalOrder = []string{
-	RenderFailed, Unreconcilable, DamagedAnnotation, BootstrapMismatch, ConfigMissing, Membership, GeneratedEdited, FileWriteFailed, NotReady, DaemonUnavailable,
+	RenderFailed, Unreconcilable, DamagedAnnotation, BootstrapMismatch, ConfigMissing, Membership, GeneratedEdited,
+	CurrentConfigDamaged, FileWriteFailed, UnitEnableFailed, ServiceFailed, UpdateHalfWritten, NotReady, DaemonUnavailable,
 	ImagePullFailed, OSUpdateFailed, OSImageMismatch, FileDrift, UnknownReason, DrainBlocked, Paused, BudgetExhausted, CannotJoin, UserDataReplaced,
 	OldConfigServed, ForceFile, AgentOutdated,
 }
@@ -87,6 +93,13 @@ func (f *Finding) advise(format string, args ...any) {
 		f.Advice += " "
 	}
 	f.Advice += fmt.Sprintf(format, args...)
+}
+
+// adviseOnce is for a sentence that several nodes or sources may call for.
+func (f *Finding) adviseOnce(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !strings.Contains(f.Advice, text) {
+		f.advise("%s", text)
+	}
 }
 
 // run adds one line to the remedy, in which each command runs only if those before it succeeded.

@@ -2,10 +2,12 @@ package diagnosis
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
@@ -31,6 +33,7 @@ func (d *doctor) checkMembership() {
 	if len(orphans) > 0 {
 		d.inNoPool(orphans)
 	}
+	d.checkDeletedPools()
 	for _, pool := range d.Pools {
 		if mco.LeavesOutWorker(pool) {
 			d.leavesOutWorker(pool)
@@ -45,6 +48,41 @@ func (d *doctor) checkMembership() {
 	}
 }
 
+// checkDeletedPools finds nodes that no pool has taken over. The node controller ignores a deletion, and
+// syncs the pool that now selects them only when that or one of its nodes changes.
+func (d *doctor) checkDeletedPools() {
+	stranded := map[string][]mco.Node{}
+	for _, pool := range d.Pools {
+		members := d.members[pool]
+		if pool.Spec.Paused || int(pool.Status.MachineCount) >= len(members) || slices.ContainsFunc(members, mco.Node.InMotion) {
+			continue
+		}
+		for _, node := range members {
+			if owner := mco.RenderedFor(node.Desired()); owner != "" && d.Pool(owner) == nil && !node.ControlPlane() {
+				stranded[owner] = append(stranded[owner], node)
+			}
+		}
+	}
+	for _, owner := range keysOf(stranded) {
+		nodes := stranded[owner]
+		f := d.report(Membership, Error, "pool/%s was deleted, and the operator has not moved %s to another pool", owner, who(nodes))
+		d.aboutNodes(f, nodes)
+		for _, node := range nodes {
+			f.show("%s is still told to be on %s, and pool/%s does not count it", node.Name, node.Desired(), d.PoolOf(node).Name)
+		}
+		f.advise("The operator ignores the deletion of a pool until something else changes, and then updates the nodes unannounced. Finish the deletion, which moves them now, with its checks.")
+		f.run(d.Advice.MCO("pool delete {name}", owner))
+	}
+}
+
+// leftSecondPool is for nodes that still complain of a second custom pool, and have none.
+func (d *doctor) leftSecondPool(_ string, nodes []mco.Node) *Finding {
+	f := d.reportNodes(Membership, nodes, "%s is no longer in two custom pools, but the daemon has not noticed yet", who(nodes))
+	f.advise("The daemon retries within a minute. If it does not, its log says why.")
+	f.run(d.daemonLog(nodes[0]))
+	return f
+}
+
 func (d *doctor) inNoPool(nodes []mco.Node) {
 	f := d.report(Membership, Warning, "No pool selects %s, so no update reaches it", who(nodes))
 	d.aboutNodes(f, nodes)
@@ -53,7 +91,9 @@ func (d *doctor) inNoPool(nodes []mco.Node) {
 		f.show("%s is on %s, and has no label that a pool's nodeSelector matches", node.Name, node.Current())
 		switch owner := mco.RenderedFor(node.Current()); {
 		case node.ControlPlane():
-			f.run(d.releasing(d.Pool(mco.MasterPool), d.Advice.Kube("label node {name} {label}=", node.Name, mco.RoleLabel(mco.MasterPool)))...)
+			role := mco.RoleLabel(mco.MasterPool)
+			label := d.Advice.Kube("label node {name} {label}=", node.Name, role)
+			d.runReleasing(f, d.Pool(mco.MasterPool), label, []mco.Node{node}, func(node *corev1.Node) { node.Labels[role] = "" })
 		case owner == mco.MasterPool || owner == mco.ArbiterPool:
 			// A node writes its own annotations, so they cannot earn it a control-plane role. Nor may a real master become a worker.
 			f.advise("Only its own annotation says that %s is of the control plane, so see whether it runs etcd before you pick its role.", node.Name)
@@ -92,27 +132,54 @@ func (d *doctor) contest(nodes []mco.Node) {
 			f.about("pool", pool.Name)
 		}
 	}
+	showReasons(f, nodes)
 	f.advise("Leave each node one custom role, and a master none. These commands keep the pool whose config the node is on, or else the first. " +
-		"Relabelling starts an update; if the node has a Machine, remove the label there too, or it comes back.")
+		"Relabelling may start an update. Where a command removes a label itself, remove it from the node's Machine too, or it comes back.")
 	for _, node := range nodes {
-		if labels := surplusLabels(node, pools); len(labels) > 0 {
-			f.run(d.Advice.Kube("label node {name} {label...}-", append([]string{node.Name}, labels...)...))
-		} else {
+		surplus := surplusPools(node, pools)
+		labels := surplusLabels(node, surplus)
+		unlabel := d.Advice.Kube("label node {name} {label...}-", append([]string{node.Name}, labels...)...)
+		switch {
+		case len(labels) == 0:
 			f.run(d.Advice.Kube("get mcp -o custom-columns=NAME:.metadata.name,SELECTOR:.spec.nodeSelector"))
+		case node.ControlPlane():
+			d.runReleasing(f, d.controlPlanePool(pools), unlabel, []mco.Node{node}, func(node *corev1.Node) {
+				maps.DeleteFunc(node.Labels, func(key, _ string) bool { return slices.Contains(labels, key) })
+			})
+		case len(surplus) == 1:
+			f.run(d.Advice.MCO("pool remove-node {name} {name}", surplus[0].Name, node.Name))
+		default:
+			f.run(unlabel)
 		}
 	}
 }
 
-// surplusLabels lists the labels to remove so that only one pool is
-// left. It is empty where no label belongs to the other pools alone.
-func surplusLabels(node mco.Node, pools []*mco.Pool) (labels []string) {
+// surplusPools lists the custom pools that a node has to leave, so that only one pool is left.
+func surplusPools(node mco.Node, pools []*mco.Pool) []*mco.Pool {
 	custom := slices.DeleteFunc(slices.Clone(pools), func(p *mco.Pool) bool { return !mco.Custom(p) })
-	if !slices.ContainsFunc(pools, func(p *mco.Pool) bool { return p.Name == mco.MasterPool }) {
-		owner, _, _ := ondisk.SplitRenderedName(node.Current())
-		kept := max(slices.IndexFunc(custom, func(p *mco.Pool) bool { return p.Name == owner }), 0)
-		custom = slices.Delete(custom, kept, kept+1)
+	if slices.ContainsFunc(pools, func(p *mco.Pool) bool { return p.Name == mco.MasterPool }) {
+		return custom
 	}
-	for _, pool := range custom {
+	owner := mco.RenderedFor(node.Current())
+	if node.ControlPlane() {
+		owner = mco.ArbiterPool
+	}
+	kept := max(slices.IndexFunc(custom, func(p *mco.Pool) bool { return p.Name == owner }), 0)
+	return slices.Delete(custom, kept, kept+1)
+}
+
+// controlPlanePool is the one of these that a control-plane node stays in.
+func (d *doctor) controlPlanePool(pools []*mco.Pool) *mco.Pool {
+	if arbiter := d.Pool(mco.ArbiterPool); slices.Contains(pools, arbiter) {
+		return arbiter
+	}
+	return d.Pool(mco.MasterPool)
+}
+
+// surplusLabels lists the labels to remove so that the node leaves these
+// pools. It is empty where no label belongs to one of them alone.
+func surplusLabels(node mco.Node, surplus []*mco.Pool) (labels []string) {
+	for _, pool := range surplus {
 		// Other labels, such as the zone, are not ours to take away.
 		role := mco.RoleLabel(pool.Name)
 		rest := map[string]string{}

@@ -76,7 +76,7 @@ func (d *doctor) bootstrapMismatch(name string, nodes []mco.Node) {
 func (d *doctor) configMissing(name string, nodes []mco.Node) {
 	if d.HasConfig(name) {
 		f := d.reportNodes(ConfigMissing, nodes, "%s exists again, but %s has not noticed yet", name, who(nodes))
-		f.advise("The daemon retries within a minute. If it does not, its log says why.")
+		f.advise("The daemon retries within a minute, and keeps this reason until an update that was waiting has finished. If it stays longer, its log says why.")
 		f.run(d.daemonLog(nodes[0]))
 		return
 	}
@@ -85,7 +85,7 @@ func (d *doctor) configMissing(name string, nodes []mco.Node) {
 	f.about("machineconfig", name)
 	showReasons(f, nodes)
 	if quiet := slices.DeleteFunc(slices.Clone(nodes), mco.Node.Degraded); len(quiet) > 0 {
-		f.show("it is also needed by %s, where the daemon fails at its next start or update", who(quiet))
+		f.show("it is also needed by %s, where the daemon fails as soon as its Node changes or it restarts", who(quiet))
 	}
 	for _, pool := range d.Pools {
 		if pool.Spec.Configuration.Name == name || pool.Status.Configuration.Name == name {

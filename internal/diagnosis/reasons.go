@@ -28,10 +28,17 @@ func firstGroup(pattern *regexp.Regexp, text string) string {
 
 var (
 	driftedPath   = regexp.MustCompile(`(?:for file:?|stat file|path:?|unit) "([^"]+)"`)
-	unwrittenPath = regexp.MustCompile(`"(/[^"]+)"|(?:open|mkdir|rename|stat|symlink) (/[^\s:]+)`)
+	unwrittenPath = regexp.MustCompile(`"(/[^"]+)"|(?:open|write|mkdir|rename|stat|symlink) (/[^\s:]+)`)
 	missingKargs  = regexp.MustCompile(`missing expected kernel arguments: \[([^\]]*)\]`)
 	anyImage      = regexp.MustCompile(`[a-z0-9][a-z0-9.:-]*/[a-z0-9._/-]+@sha256:[0-9a-f]{64}`)
 	transportOf   = regexp.MustCompile(`^[a-z-]*registry:`)
+	// unitsFailure starts what systemctl printed, and failedUnit finds the unit in that.
+	unitsFailure = regexp.MustCompile(`error enabling units: |error disabling unit: |error trying to enable unit, |disabling \S+ failed: `)
+	failedUnit   = regexp.MustCompile(`(?:[Uu]nit(?: file)?|disabling) "?(?:/\S*/)?(\w[\w:.@-]*\.(?:service|socket|timer|path|mount|automount|swap|target|slice))\b`)
+	// serviceFailure has no name for a daemon-reload.
+	serviceFailure = regexp.MustCompile(`could not apply update: (?:restarting|reloading) (?:(\w[\w:.@-]*) (?:service|configuration) failed)?`)
+	// jsonError is what Go's decoder says. The daemon passes it on bare, and only for its currentconfig.
+	jsonError = regexp.MustCompile(`(?:^|error reading config from disk: |current config on disk during bootstrap: )(?:(?:unexpected )?EOF\b|invalid character '|json: cannot unmarshal |unexpected end of JSON input)`)
 	// volatile is what differs between nodes that fail alike: hashes, times, addresses and temporary names.
 	volatile = regexp.MustCompile(`[0-9a-f]{32,}|[0-9][0-9.:TZ-]*`)
 )
@@ -87,6 +94,14 @@ func classify(reason string) cause {
 		return cause{ConfigMissing, mco.ConfigMissingIn(reason)}
 	case strings.Contains(reason, "can't reconcile config"):
 		return cause{id: Unreconcilable}
+	case mco.BlamesSeveralPools(reason):
+		return cause{id: Membership}
+	case jsonError.MatchString(reason):
+		return cause{id: CurrentConfigDamaged}
+	case unitsFailure.MatchString(reason):
+		return cause{UnitEnableFailed, unitIn(reason)}
+	case serviceFailure.MatchString(reason):
+		return cause{ServiceFailed, firstGroup(serviceFailure, reason)}
 	case containsAny(reason, "failed to drain node", "failed to uncordon node", "failed to cordon"):
 		return cause{id: DrainBlocked}
 	case missingKargs.MatchString(reason):
@@ -100,15 +115,24 @@ func classify(reason string) cause {
 		return cause{ImagePullFailed, registryProblem(reason)}
 	case updatesOS:
 		return cause{OSUpdateFailed, osProblem(reason)}
-	case containsAny(strings.ToLower(reason), "failed to create directory", "not a directory", "is a directory", "read-only file system", "could not decode file"):
+	case containsAny(strings.ToLower(reason), "failed to create directory", "not a directory", "is a directory", "read-only file system", "could not decode file",
+		"no space left on device", "daemon could not write systemd unit", "failed to retrieve file ownership", "creating orig file"):
 		return cause{FileWriteFailed, temporaryName.ReplaceAllString(firstGroup(unwrittenPath, reason), "/$1")}
 	}
 	return cause{id: UnknownReason}
 }
 
+// unitIn passes over the links that systemctl reports before it fails.
+func unitIn(reason string) string {
+	if _, failure, found := strings.Cut(reason, "Failed to "); found && failedUnit.MatchString(failure) {
+		return firstGroup(failedUnit, failure)
+	}
+	return firstGroup(failedUnit, reason)
+}
+
 // gist is the same for all nodes or pools that fail alike.
 func gist(message, name string) string {
-	return volatile.ReplaceAllString(mco.Anonymous(message, name), "")
+	return volatile.ReplaceAllString(mco.Anonymous(mco.PlainReason(message), name), "")
 }
 
 // temporaryName is the file that the daemon writes before it renames it.

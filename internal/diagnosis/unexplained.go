@@ -26,6 +26,7 @@ func (d *doctor) checkUnexplained() {
 			}
 		}
 	}
+	d.noteStaleReports()
 	d.noteSlowUpdates()
 	d.checkStandstills()
 	condition := d.operatorCondition()
@@ -70,6 +71,18 @@ func (d *doctor) noteSlowUpdates() {
 	for _, node := range d.NodesWhere(mco.Node.MidUpdate) {
 		if since := node.PhaseSince(d.PoolOf(node)); node.Alive() && d.lasted(since, max(3*d.StuckAfter, time.Minute)) && !d.reported("node", node.Name) {
 			d.note("%s has been updating%s with no error; see %s", node.Name, d.forHowLong(since), d.daemonLog(node))
+		}
+	}
+}
+
+// noteStaleReports is for a pool that goes by MachineConfigNodes, which can say Degraded when the Node does not.
+func (d *doctor) noteStaleReports() {
+	for _, pool := range d.Pools {
+		reasons := mco.ReasonsIn(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Message)
+		for _, name := range keysOf(reasons) {
+			if node, read := d.Node(name); read && !node.Degraded() {
+				d.note("pool/%s still reports %s as degraded, though the node no longer is: %s", pool.Name, name, reasons[name])
+			}
 		}
 	}
 }

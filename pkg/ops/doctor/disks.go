@@ -83,18 +83,44 @@ func (r *reader) readDisk(ctx context.Context, access *host.Access, node mco.Nod
 	if disk.Install, disk.InstallReasons = access.InstallOn(node, reading); !node.Degraded() {
 		return disk, nil
 	}
-	config, err := r.Config(ctx, r.facts.Snapshot, cmp.Or(disk.Current, node.Current()))
-	if config == nil {
+	entries, err := r.entriesOf(ctx, cmp.Or(disk.Current, node.Current()))
+	if len(entries) == 0 {
 		return disk, err
 	}
-	entries, err := config.Entries()
-	if err != nil {
-		return disk, err
-	}
-	query = host.Query{}
+	// A desired config that does not parse was never written.
+	desired, _ := r.entriesOf(ctx, node.Desired())
+	query = host.Query{Daemon: true}
 	query.Add(entries)
-	if reading, err = access.Inspect(ctx, node, query); err == nil {
-		disk.Differences = slices.DeleteFunc(ondisk.Compare(entries, reading.Disk), func(d ondisk.Difference) bool { return !d.Degrades })
+	// In the middle of a retry, the disk has the new config's files and shows nothing wrong.
+	if reading, err = access.Inspect(ctx, node, query); err != nil || reading.Daemon().InUpdate() {
+		return disk, err
 	}
-	return disk, err
+	disk.Differences = slices.DeleteFunc(ondisk.Compare(entries, reading.Disk), func(d ondisk.Difference) bool { return !d.Degrades })
+	for _, difference := range disk.Differences {
+		if len(desired) > 0 && isAsDesired(difference.Path, desired, reading.Disk) {
+			disk.Updated = append(disk.Updated, difference.Path)
+		}
+	}
+	return disk, nil
+}
+
+func (r *reader) entriesOf(ctx context.Context, name string) ([]ondisk.Entry, error) {
+	config, err := r.Config(ctx, r.facts.Snapshot, name)
+	if config == nil {
+		return nil, err
+	}
+	return config.Entries()
+}
+
+// isAsDesired is also true of a file that is gone, if the desired config drops it.
+func isAsDesired(path string, desired []ondisk.Entry, disk ondisk.Disk) bool {
+	i := slices.IndexFunc(desired, func(entry ondisk.Entry) bool { return entry.Path == path })
+	if i < 0 {
+		_, exists := disk.Files[path]
+		return !exists
+	}
+	// The daemon enables units only after it has written them all.
+	entry := desired[i]
+	entry.Enabled = nil
+	return len(ondisk.Compare([]ondisk.Entry{entry}, disk)) == 0
 }

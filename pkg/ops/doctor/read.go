@@ -45,7 +45,7 @@ func (r *reader) read(ctx context.Context) (err error) {
 	if r.facts.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
 		return err
 	}
-	start(r.readConfigs, r.readDrains, r.readDrivers)
+	start(r.readConfigs, r.readDrains, r.readDrivers, r.readEtcd)
 	reads.Wait()
 	r.readEnrolments(ctx)
 	r.facts.Now, r.facts.Partial = r.Now(), r.Offline()
@@ -80,6 +80,12 @@ func (r *reader) readOperator(ctx context.Context) {
 	var err error
 	r.facts.Operator, err = cluster.Get[configv1.ClusterOperator](ctx, r.Cluster, cluster.ClusterOperators, "", "machine-config")
 	r.gaps.Note(cluster.ClusterOperators.Resource, err)
+}
+
+func (r *reader) readEtcd(ctx context.Context) {
+	if diagnosis.NeedsEtcd(r.facts.Snapshot) {
+		r.facts.Etcd = r.Etcd(ctx)
+	}
 }
 
 func (r *reader) readVersion(ctx context.Context) {

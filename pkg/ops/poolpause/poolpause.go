@@ -55,6 +55,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 		return nil, err
 	}
 	result := &Result{Pool: options.Pool, Paused: options.Paused, Changed: j.pool.Spec.Paused != options.Paused, Updates: []string{}}
+	written := false
 	if result.Changed {
 		j.Check("gitops", plan.GitOps("pool", j.pool, fmt.Sprintf("set spec.paused to %t", options.Paused)))
 		if options.Paused {
@@ -69,10 +70,14 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 			} else if !options.Paused && now.Spec.Configuration.Name != j.pool.Spec.Configuration.Name {
 				return errors.New("the pool's target has changed since the plan was made")
 			}
+			written = written || !writer.DryRun()
 			return writer.PauseFor(ctx, options.Pool, options.Paused, "")
 		}, cluster.Pools.Permissions("", "patch"))
 	}
 	if err := j.Execute(ctx); err != nil {
+		if j.pool.Spec.Paused && !written && options.DryRun == "" {
+			err = fmt.Errorf("%w\npool/%s stays paused, and takes no update until %s succeeds", err, options.Pool, j.Advice().MCO("pool unpause {name}", options.Pool))
+		}
 		return nil, err
 	}
 	result.Plan = j.Summary

@@ -35,6 +35,9 @@ func (w *workflow) planWait(restoring, asked []string) {
 	if len(awaited) == 0 {
 		return
 	}
+	if slices.ContainsFunc(awaited, mco.Node.Degraded) {
+		w.Notef("A Degraded daemon may take a minute to notice that its config is back.")
+	}
 	w.Add(plan.Step{Description: "Wait for " + listed(awaited) + " to leave Degraded", Do: func(ctx context.Context) error {
 		return w.wait(ctx, mco.NodeNames(awaited), back)
 	}}, cluster.Nodes.Permissions("", "watch"))
@@ -58,7 +61,7 @@ func (w *workflow) wait(ctx context.Context, names, back []string) error {
 				waiting = append(waiting, node.Name)
 			default:
 				stuck = append(stuck, fmt.Errorf("%s is now %s for another reason, which %s looks into: %s",
-					node.Name, node.State(), w.Advice().MCO("doctor node/{name}", node.Name), node.Reason()))
+					node.Name, node.State(), w.Advice().MCO("doctor node/{name}", node.Name), mco.PlainReason(node.Reason())))
 			}
 			seenDegraded[node.Name] = node.Degraded()
 		}

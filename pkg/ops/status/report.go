@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -71,6 +72,9 @@ func (r *reporter) poolOf(s *mco.Snapshot, pool *mco.Pool, members []mco.Node) P
 			p.Reason = mco.PlainReason(cmp.Or(condition.Message, string(kind)))
 		}
 	}
+	if !s.Captured.Nodes && p.Reason == "" {
+		p.Reason = nodeReasons(pool)
+	}
 	switch {
 	case p.Degraded > 0 || p.Reason != "":
 		p.Phase = "degraded"
@@ -84,6 +88,16 @@ func (r *reporter) poolOf(s *mco.Snapshot, pool *mco.Pool, members []mco.Node) P
 		p.Phase = "updated"
 	}
 	return p
+}
+
+// nodeReasons is what a pool says of its degraded nodes, each of them once.
+func nodeReasons(pool *mco.Pool) string {
+	reasons := mco.ReasonsIn(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Message)
+	var parts []string
+	for _, node := range slices.Sorted(maps.Keys(reasons)) {
+		parts = append(parts, node+": "+reasons[node])
+	}
+	return strings.Join(parts, "; ")
 }
 
 func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool) Node {

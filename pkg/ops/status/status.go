@@ -51,7 +51,7 @@ type Pool struct {
 	Layered        bool `json:"layered"`
 	// Phase is degraded, paused, updating, pending or updated.
 	Phase string `json:"phase"`
-	// Reason is a failure of the pool's own, such as to render.
+	// Reason is a failure of the pool's own, such as to render. If the nodes could not be read, it has what the pool says of them.
 	Reason string `json:"reason"`
 }
 

@@ -182,7 +182,7 @@ func TestDoctorOnEachKindOfTrouble(t *testing.T) {
 			poolCondition("infra", "RenderDegraded", "Failed to render configuration for pool infra: parsing Ignition config failed: unknown version"),
 		}, "render-failed", []string{"70-new is not valid", "pool/infra pool/worker"}},
 		"selector matches nothing": {[]edit{poolCondition("infra", "RenderDegraded", "Failed to render configuration for pool infra: no MachineConfigs found matching selector x")}, "render-failed", []string{"matches no MachineConfig"}},
-		"two custom pools":         {[]edit{gpu, role("infra-0", "gpu")}, "pool-membership-conflict", []string{"oc label node infra-0 node-role.kubernetes.io/gpu-"}},
+		"two custom pools":         {[]edit{gpu, role("infra-0", "gpu")}, "pool-membership-conflict", []string{"oc mco pool remove-node gpu infra-0"}},
 		"custom pool on a master":  {[]edit{role("master-0", "infra")}, "pool-membership-conflict", []string{"pool/master wins", "infra-"}},
 		"pool without worker": {[]edit{{name: "infra", patch: "{spec: {machineConfigSelector: {matchExpressions: null, matchLabels: {" + key + "role: infra}}}}"}},
 			"pool-membership-conflict", []string{"does not inherit", `["worker","infra"]`}},
