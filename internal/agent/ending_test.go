@@ -33,5 +33,10 @@ func TestTheConsoleRebootsOnlyAWorkerThatIsDown(t *testing.T) {
 		if got := endingOf(rescue, c.serving); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
+		// The daemon's forced update would fail on this unit.
+		rescue.Target.Entries = append(rescue.Target.Entries, ondisk.Entry{Path: ondisk.UnitDir + "/a.service", Unit: "a.service", Masked: true, Enabled: new(true)})
+		if endingOf(rescue, c.serving) == byDaemon {
+			t.Errorf("%+v: the daemon is forced into an update that fails", c)
+		}
 	}
 }

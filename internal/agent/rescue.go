@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -84,7 +82,7 @@ func endingOf(r ondisk.Rescue, serving bool) ending {
 	switch {
 	case r.Old != nil && ondisk.SameOS(r.Old, r.Target):
 		return whole
-	case r.Old != nil && !r.Target.ForControlPlane() && !serving:
+	case r.Old != nil && !r.Target.ForControlPlane() && !serving && r.Update().Problem() == nil:
 		return byDaemon
 	case r.HoldsDaemon():
 		return held
@@ -182,7 +180,7 @@ func (c *console) aimAndApply(r ondisk.Rescue, node *ownNode, end ending, reques
 		annotations[ondisk.CurrentConfigKey] = r.Target.Name
 		request.Write = append(request.Write, ondisk.Write{Path: ondisk.CurrentConfigPath, Mode: 0o644, Contents: r.Target.JSON})
 	case byDaemon:
-		request.ForceFile = ondisk.ForceCreate
+		request.Write, request.ForceFile = append(request.Write, r.Update().Prepare().Write...), ondisk.ForceCreate
 	}
 	before, err := node.annotate(annotations)
 	if err != nil {
@@ -207,31 +205,4 @@ func awaitVitalUnits() error {
 			return fmt.Errorf("CRI-O and the kubelet are not both running; see %s", ondisk.VitalLogs)
 		}
 	}
-}
-
-func readDisk(entries []ondisk.Entry) ondisk.Disk {
-	disk := ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}}
-	_, err := os.Lstat(ondisk.CorosyncConfigPath)
-	disk.Pacemaker = err == nil
-	for _, unit := range ondisk.VitalUnits {
-		disk.Units[unit] = enablement(unit)
-	}
-	for _, entry := range entries {
-		if entry.Enabled != nil {
-			disk.Units[entry.Unit] = enablement(entry.Unit)
-		}
-		info, err := os.Lstat(entry.Path)
-		if err != nil {
-			continue
-		}
-		state := ondisk.FileState{Mode: info.Mode()}
-		if state.Resolved, _ = filepath.EvalSymlinks(entry.Path); info.Mode().IsRegular() {
-			contents, _ := os.ReadFile(entry.Path)
-			state.Checksum = ondisk.Checksum(contents)
-		} else if info.Mode()&(fs.ModeDir|fs.ModeSymlink) == 0 {
-			state.Mode = fs.ModeIrregular
-		}
-		disk.Files[entry.Path] = state
-	}
-	return disk
 }

@@ -35,6 +35,8 @@ type Query struct {
 	UnlessSpec map[string]string
 	// System, OS, Disks, Logins and Daemon ask for those parts of a Reading.
 	System, OS, Disks, Logins, Daemon bool
+	// Systemd asks for the masks, aliases and presets of all units.
+	Systemd bool
 	// Pulls are images whose registry the node is to try.
 	Pulls []string
 }
@@ -46,8 +48,8 @@ const MaxDiffering = 2 << 20
 func (q *Query) Add(entries []ondisk.Entry) {
 	for _, entry := range entries {
 		q.Paths = append(q.Paths, entry.Path)
-		if entry.Enabled != nil {
-			q.Units = append(q.Units, entry.Unit)
+		if entry.Unit != "" && !slices.Contains(q.Units, entry.Unit) {
+			q.Units, q.Systemd = append(q.Units, entry.Unit), true
 		}
 	}
 }
@@ -102,6 +104,9 @@ func (a *Access) Inspect(ctx context.Context, node mco.Node, query Query) (readi
 func (q Query) encode() ([]byte, error) {
 	var questions bytes.Buffer
 	byLetter := map[string][]string{"p": q.Paths, "u": q.Units, "c": q.Contents, "n": q.ConfigNames, "r": q.Pulls}
+	if q.Systemd {
+		byLetter["g"], byLetter["w"], byLetter["t"] = ondisk.UnitGlobs, ondisk.DependencyGlobs, ondisk.PresetGlobs
+	}
 	for letter, checksums := range map[string]map[string]string{"d": q.Unless, "s": q.UnlessSpec} {
 		for path, checksum := range checksums {
 			byLetter[letter] = append(byLetter[letter], checksum+path)
@@ -135,7 +140,7 @@ func parseReading(output []byte) (*Reading, error) {
 		return nil, errCutShort
 	}
 	r := &Reading{
-		Disk:     ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}},
+		Disk:     ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}, Presets: map[string]string{}},
 		Contents: map[string][]byte{}, ConfigNames: map[string]string{}, PullErrors: map[string]string{},
 		Owners: map[string]Owner{}, facts: map[string]string{},
 	}
@@ -158,6 +163,9 @@ func (r *Reading) record(tag, subject, value string) (err error) {
 	switch tag {
 	case "unit":
 		r.Units[subject] = value
+		return nil
+	case "preset":
+		r.Presets[subject] = value
 		return nil
 	case "fact":
 		r.facts[subject] = value

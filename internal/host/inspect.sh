@@ -11,18 +11,24 @@ look() {
     [[ ! -f $file || $file == *.gz ]] || answer log "$file" "$(grep -aoE -- "$log_pattern" "$file" | tail -n 50)"
   done
 }
+examine() {
+  paths+=("$1")
+  if [ -L "$1" ]; then
+    answer link "$1" "$(readlink -f -- "$1")"
+  elif [ -f "$1" ]; then
+    regular+=("$1")
+  fi
+}
 paths=() regular=()
 declare -A expected
 while IFS= read -r -d '' question; do
   subject=${question:1}
   case $question in
-  p*)
-    paths+=("$subject")
-    if [ -L "$subject" ]; then
-      answer link "$subject" "$(readlink -f -- "$subject")"
-    elif [ -f "$subject" ]; then
-      regular+=("$subject")
-    fi ;;
+  p*) examine "$subject" ;;
+  # The subjects of these three are globs.
+  g*) for file in $subject; do [ -d "$file" ] || examine "$file"; done ;;
+  w*) for file in $subject; do [ -L "$file" ] || examine "$file"; done ;;
+  t*) for file in $subject; do [ ! -e "$file" ] || answer preset "$file" "$(head -c 1048576 -- "$file" 2>/dev/null)"; done ;;
   d*) expected[${subject:64}]=${subject:0:64} ;;
   u*) answer unit "$subject" "$(systemctl is-enabled -- "$subject" 2>/dev/null </dev/null)" ;;
   c*) [ ! -f "$subject" ] || send "$subject" 67108865 ;;

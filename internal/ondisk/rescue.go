@@ -58,6 +58,11 @@ func (r Rescue) Marked() Request {
 	return request
 }
 
+// Update is the forced one that the daemon would make after the rescue.
+func (r Rescue) Update() Update {
+	return Update{Old: r.Target.Entries, Target: r.Target.Entries, Release: r.Target.Origin.Release, Disk: r.Disk.After(r.Request())}
+}
+
 // Credentials lists the edited ones that the rescue replaces.
 func (r Rescue) Credentials() []string {
 	return EditedCredentials(r.Request().Paths(), r.Disk, r.Entries())

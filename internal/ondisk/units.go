@@ -168,19 +168,19 @@ func DescribeUnit(entry Entry, difference Difference, disk Disk) string {
 	case difference.Kind == Enablement:
 		text = fmt.Sprintf("%s is %s, and the config disables it", entry.Unit, disk.Units[entry.Unit])
 	}
-	if disk.StopsBoot(entry) {
+	if disk.StopsBoot(entry.Unit) {
 		text += ", so the node would not come back from a reboot"
 	}
 	return text
 }
 
 // StopsBoot reports one of the VitalUnits that will not start. The runtime need not be enabled, since the kubelet pulls it in.
-func (d Disk) StopsBoot(entry Entry) bool {
-	state := d.Units[entry.Unit]
-	if entry.Unit == KubeletUnit && !d.Pacemaker && (state == "disabled" || state == "enabled-runtime") {
+func (d Disk) StopsBoot(unit string) bool {
+	state := d.Units[unit]
+	if unit == KubeletUnit && !d.Pacemaker && (state == "disabled" || state == "enabled-runtime") {
 		return true
 	}
-	return state == "masked" && slices.Contains(VitalUnits, entry.Unit)
+	return state == "masked" && slices.Contains(VitalUnits, unit)
 }
 
 // systemctlAnswered tells a unit that does not exist, of which older versions print nothing, from a broken systemctl.
