@@ -55,7 +55,9 @@ func (w work) prepare(ctx context.Context) error {
 	case err != nil:
 	case w.verb == rolling.Restart:
 		// This proves that the agent runs before any pod is evicted. A force file would add a second reboot.
-		_, err = w.nodes.Apply(ctx, live, ondisk.Request{ForceFile: ondisk.ForceRemove})
+		if _, err = w.nodes.Apply(ctx, live, ondisk.Request{ForceFile: ondisk.ForceRemove}); err == nil {
+			err = w.willBoot(ctx, live)
+		}
 	case w.verb == rolling.Start && live.Annotations[mco.AgentKey] != "" && !w.Skips("rescue-copy"):
 		err = w.renewRescueCopy(ctx)
 	}
