@@ -44,6 +44,7 @@ func Of(facts Facts, options Options) (findings []Finding, notes []string) {
 	d.checkAllowances()
 	d.checkUnexplained()
 	d.checkUserData()
+	d.checkUnits()
 	d.checkForceFiles()
 	d.checkInstalls()
 	if !d.ShowSecrets {

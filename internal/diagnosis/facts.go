@@ -58,6 +58,7 @@ type Disk struct {
 	Differences []ondisk.Difference
 	// Updated lists the paths of those that are as the node's desired config has them.
 	Updated        []string
+	Units          Units
 	Install        ondisk.InstallState
 	InstallReasons []string
 }

@@ -29,6 +29,7 @@ const (
 	OSUpdateFailed       = "os-update-failed"
 	OSImageMismatch      = "os-image-mismatch"
 	FileDrift            = "file-drift"
+	UnitDrift            = "unit-drift"
 	UnknownReason        = "unknown-reason"
 	DrainBlocked         = "drain-blocked"
 	GeneratedEdited      = "generated-config-edited"
@@ -45,7 +46,7 @@ const (
 var causalOrder = []string{
 	RenderFailed, Unreconcilable, DamagedAnnotation, BootstrapMismatch, ConfigMissing, Membership, GeneratedEdited,
 	CurrentConfigDamaged, FileWriteFailed, UnitEnableFailed, ServiceFailed, UpdateHalfWritten, NotReady, DaemonUnavailable,
-	ImagePullFailed, OSUpdateFailed, OSImageMismatch, FileDrift, UnknownReason, DrainBlocked, Paused, BudgetExhausted, CannotJoin, UserDataReplaced,
+	ImagePullFailed, OSUpdateFailed, OSImageMismatch, FileDrift, UnitDrift, UnknownReason, DrainBlocked, Paused, BudgetExhausted, CannotJoin, UserDataReplaced,
 	OldConfigServed, ForceFile, AgentOutdated,
 }
 

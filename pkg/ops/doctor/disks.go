@@ -80,6 +80,9 @@ func (r *reader) readDisk(ctx context.Context, access *host.Access, node mco.Nod
 		Forced: reading.Has(ondisk.ForceFilePath), BootstrapDiff: string(reading.Contents[ondisk.BootstrapDiffPath]),
 		Current: reading.ConfigNames[ondisk.CurrentConfigPath], FirstBoot: reading.ConfigNames[ondisk.FirstBootConfigPath],
 	}
+	if disk.Units, err = r.readUnits(ctx, access, node, cmp.Or(disk.Current, node.Current())); err != nil {
+		return disk, err
+	}
 	if disk.Install, disk.InstallReasons = access.InstallOn(node, reading); !node.Degraded() {
 		return disk, nil
 	}
