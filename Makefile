@@ -35,7 +35,7 @@ HOST_GO := GOOS= GOARCH= go
 HOST_ARCH := $(shell go env GOHOSTARCH)
 BUILD := go build -tags embedagent -ldflags '-s -w $(if $(filter-out localhost/%,$(PLUGIN_IMAGE)),-X github.com/oc-mco/oc-mco/internal/build.PluginImage=$(PLUGIN_IMAGE))'
 
-.PHONY: build agents dist image lab-image install generate test unit e2e bench chaos fuzz demo lint cross lab lab-up lab-shell lab-down clean FORCE
+.PHONY: build agents dist image lab-image install generate test unit e2e bench chaos fuzz demo lint cross lab lab-up lab-shell lab-down old-release clean FORCE
 
 build: agents
 	$(BUILD) -o $(PLUGIN) ./cmd/oc-mco
@@ -79,7 +79,20 @@ unit:
 	go test $(addprefix ./,$(RULES))
 	CGO_ENABLED=1 go test -race $$(go list ./cmd/... ./hack/... ./internal/... ./pkg/... | grep -v $(foreach rules,$(RULES),-e '/$(rules)$$'))
 
-e2e: build lab-image lab
+# The tests hold the build to this release's promises. It is built once, by its own Makefile.
+OLD_COMMIT := ac7a54b
+OLD_RELEASE := $(abspath $(OC_MCO_CACHE))/release-$(OLD_COMMIT)
+old-release: $(OLD_RELEASE)/bin/oc-mco
+	@mkdir -p bin && ln -sfn $(OLD_RELEASE) bin/release
+
+$(OLD_RELEASE)/bin/oc-mco:
+	@git cat-file -e '$(OLD_COMMIT)^{commit}' 2>/dev/null || \
+		{ echo "The tests build the release $(OLD_COMMIT), which this checkout lacks. Use a git clone; in a shallow one, run git fetch --unshallow." >&2; exit 1; }
+	rm -rf $(OLD_RELEASE) && mkdir -p $(OLD_RELEASE)
+	git archive $(OLD_COMMIT) | tar -x -C $(OLD_RELEASE)
+	$(MAKE) --no-print-directory -C $(OLD_RELEASE) build AGENT_ARCHES=$(HOST_ARCH) IMAGE_ARCHES=$(HOST_ARCH)
+
+e2e: build lab-image lab old-release
 	@bin/lab fetch
 	go test -count=1 -p 2 -timeout $(if $(OC_MCO_OPERATOR),4h,40m) -v -run '$(RUN)' ./test/e2e/...
 
