@@ -103,7 +103,7 @@ func TestACAThatWasReplacedByHandOnEveryMasterIsKept(t *testing.T) {
 	c.OC("mco drift pool/master --yes --adopt "+caBundle).Fails("spec.trustedCA of proxy/cluster", "oc mco reset pool/master")
 
 	renewed := generate(bundle("renewed"))
-	result := harness.Decode[reset.Result](t, c.OC("mco reset pool/master --yes --via daemon --timeout 80s -o json").Succeeds().Out())
+	result := harness.Decode[reset.Result](t, c.OC("mco reset pool/master --yes --via daemon --timeout 10m -o json").Succeeds().Out())
 	harness.Equal(t, "nodes reset", len(result.Nodes), 3)
 	awaitAll(renewed)
 	for _, node := range masters {

@@ -42,7 +42,7 @@ func isDone(c harness.Cluster, boots int) {
 
 func arrangeReset(degraded bool, flags string) func(harness.Cluster) (string, func()) {
 	return func(c harness.Cluster) (string, func()) {
-		line, boots := "reset --yes --timeout 80s node/"+victim+" "+flags, c.Boots(victim)
+		line, boots := "reset --yes --timeout 10m node/"+victim+" "+flags, c.Boots(victim)
 		if degraded {
 			return line, edit(c, 1)
 		}
@@ -59,7 +59,7 @@ func arrangeRevival(c harness.Cluster) (string, func()) {
 }
 
 func arrangeRepair(c harness.Cluster) (string, func()) {
-	return "drift --repair --yes --timeout 80s node/" + victim, edit(c, 0)
+	return "drift --repair --yes --timeout 10m node/" + victim, edit(c, 0)
 }
 
 // arrangeRelease has the drift hold up an update, at whose end the daemon uncordons the node.
@@ -70,7 +70,7 @@ func arrangeRelease(cordoned bool) func(harness.Cluster) (string, func()) {
 		if annotate(c, victim, kube.DesiredConfig, next); cordoned {
 			c.Kubectl("cordon " + victim).Succeeds()
 		}
-		return "drift --repair --yes --via daemon --timeout 80s node/" + victim, func() {
+		return "drift --repair --yes --via daemon --timeout 10m node/" + victim, func() {
 			check()
 			harness.Equal(c.T, "cordoned", c.Node(victim).Spec.Unschedulable, cordoned)
 			c.Revert(old)

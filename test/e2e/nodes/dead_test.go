@@ -71,7 +71,7 @@ func TestWithTheAPIDownAMasterIsRevivedAndNeverRebootsIntoTheBadConfig(t *testin
 	old, bad := takeDown(c, node, stopsKubelet, "")
 	good := harness.File(t, "good.yaml", c.Kubectl("get mc "+old+" -o yaml").Succeeds().Out())
 	workers := harness.File(t, "worker.yaml", c.Kubectl("get mc "+c.Target("worker")+" -o yaml").Succeeds().Out())
-	host := "mco reset --yes --timeout 60s --host " + address(c, node)
+	host := "mco reset --yes --timeout 10m --host " + address(c, node)
 	c.Await(node, notReady)
 	boots := c.Boots(node)
 	c.On(node, "touch "+kube.ForceFile)

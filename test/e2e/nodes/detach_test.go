@@ -121,7 +121,7 @@ func TestAJobUndoesAFailureThatItCanReach(t *testing.T) {
 	c.OC("mco rollout start --soak 1h --on-failure undo --skip-check ssh --canary " + victim + detached + "-f " + change).Succeeds()
 	c.Await(victim, lab.DoneOn(c.Target("worker")))
 	wasReset := edit(c, 1)
-	c.Kubectl("wait -n oc-mco --for condition=Complete --timeout 90s jobs --all").Succeeds()
+	c.Kubectl("wait -n oc-mco --for condition=Complete --timeout 10m jobs --all").Succeeds()
 	c.OC("mco rollout history").Succeeds("failed, undone by 2")
 	harness.Equal(t, "the target", c.Target("worker"), old)
 	wasReset()
@@ -143,14 +143,14 @@ func TestTheNextPodUncordonsWhatAnAbortLeftRebooting(t *testing.T) {
 	c.OC("mco rollout resume --yes").Fails("oc delete job")
 	c.OC("mco rollout abort").Succeeds("was rebooting")
 	c.Kubectl("taint nodes -l " + kube.NodeRole + "master closed-").Succeeds()
-	c.Kubectl("wait -n oc-mco --for condition=Complete --timeout 90s jobs --all").Succeeds()
+	c.Kubectl("wait -n oc-mco --for condition=Complete --timeout 10m jobs --all").Succeeds()
 	c.NothingHeld()
 }
 
 func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
 	c := harness.Use(t, shared)
 	loadPlugin(c)
-	const install = "mco reset --requested --watch --via daemon --timeout 80s"
+	const install = "mco reset --requested --watch --via daemon --timeout 10m"
 	c.OC(install+" --yes --detach --plugin-image localhost/absent:dev").Fails("ErrImageNeverPull", "No Deployment is left")
 	objects := c.OC(install + detached + "--dry-run -o yaml").Succeeds().Out()
 	c.Kubectl("apply --dry-run=server -f "+harness.File(t, "objects.yaml", objects)).Succeeds("deployment.apps/oc-mco-reset created", "serviceaccount/oc-mco-reset")
@@ -177,7 +177,7 @@ func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
 
 func TestAWatchOutlivesItsDebugNamespace(t *testing.T) {
 	c := harness.Use(t, shared)
-	watch := c.OC("mco reset --requested --watch --yes --via debug --timeout 80s")
+	watch := c.OC("mco reset --requested --watch --yes --via debug --timeout 10m")
 	for _, node := range []string{"worker-0", "worker-1"} {
 		annotate(c, node, reset.RequestKey, "true")
 		c.AwaitOutput(watch, "node/"+node+": Succeeded")

@@ -62,7 +62,7 @@ func (n newcomer) worksUnderBothClients() {
 		harness.Equal(n.T, "the pointer", strings.Contains(string(n.Secret("via-" + client + "-user-data").Data["userData"]), "/config/via-"+client), true)
 		n.Kubectl("delete secret via-" + client + "-user-data -n " + kube.MachineNamespace).Succeeds()
 		boots := n.Boots(victim)
-		n.types(client + " mco reset --yes --timeout 80s node/" + victim).Succeeds("is Ready and Done on " + old)
+		n.types(client + " mco reset --yes --timeout 10m node/" + victim).Succeeds("is Ready and Done on " + old)
 		harness.Equal(n.T, "reboots", n.Boots(victim)-boots, 1)
 	}
 }

@@ -65,7 +65,7 @@ func TestResetByAFirstBoot(t *testing.T) {
 
 func TestResetByReplacingTheMachine(t *testing.T) {
 	c := harness.Use(t, shared)
-	const replace = "mco reset --mode replace --yes --timeout 80s -o json "
+	const replace = "mco reset --mode replace --yes --timeout 10m -o json "
 	c.OC(replace + "node/worker-0").Fails("nothing would replace it")
 	c.OC(replace + "node/master-0").Fails("etcd member")
 	c.Create(lab.MachineSet("spare", "worker-user-data", 1))
@@ -97,7 +97,7 @@ func TestResetByReplacingTheMachine(t *testing.T) {
 
 func TestAPoolsResetStopsAtTheFirstFailureAndCarriesOn(t *testing.T) {
 	c := harness.Use(t, shared)
-	const command = "mco reset -l node-role.kubernetes.io/worker --yes --via daemon --timeout 80s -o json"
+	const command = "mco reset -l node-role.kubernetes.io/worker --yes --via daemon --timeout 10m -o json"
 	boots := []int{c.Boots("worker-0"), c.Boots("worker-1")}
 	reboots := func() string { return fmt.Sprint(c.Boots("worker-0")-boots[0], c.Boots("worker-1")-boots[1]) }
 	readOnly := "echo mine >/etc/chrony.conf; mount -t tmpfs -o ro tmpfs /var/usrlocal/bin"

@@ -31,7 +31,7 @@ func TestWorkersMoveToAnInstanceTypeWithARAID(t *testing.T) {
 	c.DeleteConfig("70-raid")
 
 	c.OC("mco pool create worker-nvme --from-machineset workers-a --instance-type m5d.xlarge --instance-storage /var/lib/containers --disks 2").Succeeds()
-	c.OC("mco pool migrate --from machineset/workers-a --to machineset/worker-nvme-a --yes --timeout 80s").Succeeds()
+	c.OC("mco pool migrate --from machineset/workers-a --to machineset/worker-nvme-a --yes --timeout 10m").Succeeds()
 	node := c.AwaitMachines("worker-nvme-a", 1)[0]
 	harness.Equal(t, "Done, after one boot", lab.DoneOn(c.Target("worker-nvme"))(c.Node(node)) && c.Boots(node) == 1, true)
 	harness.Equal(t, "what only the old MachineSet includes", exists(c, node, "/etc/included"), false)

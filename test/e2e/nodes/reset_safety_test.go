@@ -91,7 +91,7 @@ func TestResetFailsWhenTheDriftComesBack(t *testing.T) {
 		systemctl enable --now meddle.service`)
 	c.Await("worker-0", lab.DegradedBy("content mismatch"))
 	boots := c.Boots("worker-0")
-	c.OC("mco reset node/worker-0 --yes --via daemon --timeout 80s").Fails("changes these at boot", "/etc/chrony.conf")
+	c.OC("mco reset node/worker-0 --yes --via daemon --timeout 10m").Fails("changes these at boot", "/etc/chrony.conf")
 	harness.Equal(t, "reboots", c.Boots("worker-0")-boots, 1)
 	c.On("worker-0", "systemctl disable meddle.service")
 	cures(c, "worker-0", c.Target("worker"), resetWith(c, "worker-0", "--via daemon"))

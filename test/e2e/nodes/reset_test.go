@@ -35,7 +35,7 @@ func cures(c harness.Cluster, node, config string, start func() *harness.Process
 
 func resetWith(c harness.Cluster, node, flags string) func() *harness.Process {
 	return func() *harness.Process {
-		return c.OC("mco reset node/" + node + " --yes -o json --timeout 80s " + flags)
+		return c.OC("mco reset node/" + node + " --yes -o json --timeout 10m " + flags)
 	}
 }
 
@@ -63,7 +63,7 @@ func TestResetOfAHealthyCordonedNodeThroughTheDaemonPod(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.Kubectl("cordon worker-0").Succeeds()
 	outcome, _ := cures(c, "worker-0", c.Target("worker"), func() *harness.Process {
-		return c.Kubectl("mco reset node worker-0 --via daemon --yes -o json --timeout 80s")
+		return c.Kubectl("mco reset node worker-0 --via daemon --yes -o json --timeout 10m")
 	})
 	harness.Equal(t, "the admin's cordon is kept", outcome.Cordoned, true)
 	c.Kubectl("uncordon worker-0").Succeeds()

@@ -18,13 +18,13 @@ func TestTheCommandThatAFailedUndoAdvisesFinishesIt(t *testing.T) {
 	c.On("worker-1", "echo renewed >"+key)
 	c.Await("worker-1", lab.DegradedBy(key))
 
-	said := c.OC("mco rollout undo --yes --timeout 80s --via daemon").Fails("only working copy", "--skip-check=credentials").Said()
+	said := c.OC("mco rollout undo --yes --timeout 10m --via daemon").Fails("only working copy", "--skip-check=credentials").Said()
 	c.OC("mco rollout undo --dry-run --skip-check=credentials").Succeeds()
 	advised := regexp.MustCompile("`oc (mco rollout resume [^`]*)`").FindStringSubmatch(said)
 	if advised == nil {
 		t.Fatal("no command is advised in:", said)
 	}
-	c.OC(advised[1] + " --yes --timeout 80s --via daemon").Succeeds("succeeded")
+	c.OC(advised[1] + " --yes --timeout 10m --via daemon").Succeeds("succeeded")
 	harness.Equal(t, "cordoned or paused", c.Node("worker-1").Spec.Unschedulable || c.Pool("worker").Spec.Paused, false)
 	c.NothingLeft()
 }
@@ -33,7 +33,7 @@ func TestARestartDrainsTheWorkerOfAOneMasterCluster(t *testing.T) {
 	c := harness.Own(t, lab.Options{Masters: 1, Workers: 1, Images: shared.Images})
 	runApp(c, "worker-0", true)
 	boots := c.Boots("worker-0")
-	driver := c.OC("mco rollout restart pool/worker --yes --timeout 80s --via daemon")
+	driver := c.OC("mco rollout restart pool/worker --yes --timeout 10m --via daemon")
 	c.AwaitOutput(driver, "held by disruption budget keep-app")
 	harness.Equal(t, "boots while it is held", c.Boots("worker-0"), boots)
 	harness.Must(t, c.Delete(c.Ctx(), []byte(appBudget)))

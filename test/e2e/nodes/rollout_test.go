@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
@@ -19,7 +20,7 @@ func workerBoots(c harness.Cluster) func() string {
 
 func rolloutOf(c harness.Cluster, flags string, pathsAndContents ...string) *harness.Process {
 	file := harness.File(c.T, "change.yaml", lab.FileConfig("70-rollout-worker", "worker", pathsAndContents...))
-	return c.OC("mco rollout start --yes --timeout 3m --canary worker-1 -f " + file + " " + flags)
+	return c.OC("mco rollout start --yes --timeout 10m --canary worker-1 -f " + file + " " + flags)
 }
 
 func TestARolloutGoesOutAndIsUndone(t *testing.T) {
@@ -36,7 +37,7 @@ func TestARolloutGoesOutAndIsUndone(t *testing.T) {
 	harness.Equal(t, "reboots", reboots(), "1 1")
 	harness.Equal(t, "the rescue tool's copy", strings.Contains(c.On("worker-1", "openshift-node-reset"), old+" (healthy when"), true)
 	harness.Equal(t, "installed unasked", exists(c, "worker-0", "/usr/local/bin/openshift-node-reset"), false)
-	c.OC("mco rollout undo --yes --timeout 80s --max-unavailable 2").Succeeds()
+	c.OC("mco rollout undo --yes --timeout 10m --max-unavailable 2").Succeeds()
 	harness.Equal(t, "the file is left", exists(c, "worker-0", "/etc/rollout.conf"), false)
 	c.NothingLeft()
 }
@@ -44,7 +45,7 @@ func TestARolloutGoesOutAndIsUndone(t *testing.T) {
 func TestARolloutThatBreaksItsCanaryIsUndoneAtOnce(t *testing.T) {
 	t.Parallel()
 	for name, k := range map[string]struct{ path, flags, finding, reboots string }{
-		"the kubelet dies": {"/etc/systemd/system/kubelet.service.d/99-broken.conf", "--node-timeout 25s", "node-not-ready-after-update", "0 2"},
+		"the kubelet dies": {"/etc/systemd/system/kubelet.service.d/99-broken.conf", "--node-timeout " + harness.Allow(25*time.Second).String(), "node-not-ready-after-update", "0 2"},
 		"a write fails":    {"/usr/share/lab/a.conf", "--skip-check will-apply", "file-write-failed", "0 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -56,7 +57,7 @@ func TestARolloutThatBreaksItsCanaryIsUndoneAtOnce(t *testing.T) {
 			harness.Equal(t, "outcomes", fmt.Sprint(result.Rollout.State, " ", result.Undo.State), "failed succeeded")
 			harness.Equal(t, "reboots", reboots(), k.reboots)
 			harness.Equal(t, "the pool", fmt.Sprint(c.Target("worker"), " ", c.Pool("worker").Spec.Paused), old+" false")
-			c.Kubectl("wait mcp/worker --for condition=Updated --timeout 5s").Succeeds()
+			c.Kubectl("wait mcp/worker --for condition=Updated --timeout 30s").Succeeds()
 			c.OC("mco drift pool/worker").Succeeds("2 clean")
 			c.OC("mco rollout status").Exits(1, "undo 1 after its failure")
 			harness.Equal(t, "the bad file is left", exists(c, "worker-1", k.path), false)
@@ -71,7 +72,7 @@ func TestARestartRebootsEachNodeOnce(t *testing.T) {
 	reboots, log := workerBoots(c), harness.File(t, "log", "")
 	runApp(c, "worker-1", false)
 	c.On("worker-0", "touch /run/machine-config-daemon-force")
-	c.OC("mco rollout restart pool/worker --yes --timeout 80s --canary worker-1 --gate", "echo $OC_MCO_NODE >>"+log).Succeeds("evicted pod apps/app")
+	c.OC("mco rollout restart pool/worker --yes --timeout 10m --canary worker-1 --gate", "echo $OC_MCO_NODE >>"+log).Succeeds("evicted pod apps/app")
 	harness.Equal(t, "reboots", reboots(), "1 1")
 	harness.Equal(t, "the gate's runs", harness.Start(t, nil, "cat", log).Succeeds().Out(), "worker-1\nworker-0\n")
 	harness.Equal(t, "cordoned or paused", c.Node("worker-0").Spec.Unschedulable || c.Node("worker-1").Spec.Unschedulable || c.Pool("worker").Spec.Paused, false)

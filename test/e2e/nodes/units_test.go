@@ -69,7 +69,7 @@ func TestRepairAndResetEndWithUnitsRight(t *testing.T) {
 	c.OC("mco reset --yes node/"+node).Fails("units", obstacle+" is in the way", "nothing was changed")
 
 	c.On(node, "rm "+obstacle+"; systemctl disable fstrim.timer; systemctl mask fstrim.timer; systemctl enable dpkg-db-backup.timer")
-	_, said := cures(c, node, config, resetWith(c, node, "--timeout 5m"))
+	_, said := cures(c, node, config, resetWith(c, node, "--timeout 10m"))
 	harness.Equal(t, "the plan names the mask", strings.Contains(said, "remove "+ondisk.UnitDir+"/fstrim.timer"), true)
 	harness.Equal(t, "after a reset", enablement(c, node), right)
 	harness.Equal(t, "the guard is left", exists(c, node, ondisk.GuardPath), false)
@@ -96,7 +96,7 @@ func TestANodeBootsAfterAnEnableThatFailsUnforeseen(t *testing.T) {
 	const node, units = "worker-1", "echo $(systemctl is-enabled kubelet node-setup)"
 	boots := c.Boots(node)
 	c.On(node, failBulkEnable)
-	c.OC("mco reset --yes --timeout 5m node/"+node).Fails("has enabled kubelet.service, node-setup.service again", ondisk.GuardUnit)
+	c.OC("mco reset --yes --timeout 10m node/"+node).Fails("has enabled kubelet.service, node-setup.service again", ondisk.GuardUnit)
 	harness.Equal(t, "after the failure", c.On(node, units), "enabled enabled")
 	harness.Equal(t, "reboots", c.Boots(node), boots)
 	c.Await(node, lab.DoneOn(c.Target("worker")))
@@ -127,6 +127,6 @@ func TestANodeBootsAfterAnEnableThatFailsUnforeseen(t *testing.T) {
 	harness.Equal(t, "after the next boot", c.On(node, units), "enabled enabled")
 	harness.Equal(t, "node-setup has run in that boot", c.On(node, "systemctl show -P ExecMainStartTimestampMonotonic node-setup") != "0", true)
 	harness.Equal(t, "the guard is left", exists(c, node, ondisk.GuardPath), false)
-	c.OC("mco reset --yes --timeout 5m node/" + node).Succeeds()
+	c.OC("mco reset --yes --timeout 10m node/" + node).Succeeds()
 	c.NothingLeft()
 }

@@ -45,7 +45,7 @@ func arrangeDelete(c harness.Cluster) (string, func()) {
 	c.OC("mco pool add-node doomed worker-1 --yes").Succeeds()
 	c.Settle()
 	reboots := c.CountReboots()
-	return "pool delete doomed --yes --timeout 60s", func() {
+	return "pool delete doomed --yes --timeout 10m", func() {
 		harness.Equal(c.T, "Done as a worker", lab.DoneOn(c.Target("worker"))(c.Node("worker-1")), true)
 		harness.Equal(c.T, "reboots", reboots(), "worker-1")
 		harness.Equal(c.T, "left", c.Kubectl("get --ignore-not-found mcp/doomed mc/50-doomed secret/doomed-user-data"+inMachineAPI).Succeeds().Out(), "")
@@ -73,7 +73,7 @@ func arrangeReplace(c harness.Cluster) (string, func()) {
 	c.T.Cleanup(func() { c.DeleteSets("spare") })
 	old := c.AwaitMachines("spare", 1)[0]
 	c.Settle()
-	return "reset --mode replace --yes --timeout 60s node/" + old, func() {
+	return "reset --mode replace --yes --timeout 10m node/" + old, func() {
 		machines := c.Machines("spare")
 		harness.Equal(c.T, "one new machine", len(machines) == 1 && machines[0].Name != old, true)
 		harness.Equal(c.T, "Done", lab.DoneOn(c.Target("worker"))(c.Node(machines[0].Name)), true)

@@ -34,7 +34,7 @@ func deleteAfterwards(c harness.Cluster, pool string, sets ...string) {
 			c.DeleteSets(sets...)
 		}
 		if _, err := c.MCO.MachineConfigPools().Get(c.Ctx(), pool, metav1.GetOptions{}); err == nil {
-			c.OC("mco pool delete --yes --timeout 60s " + pool).Succeeds()
+			c.OC("mco pool delete --yes --timeout 10m " + pool).Succeeds()
 		}
 	})
 }

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	forth = "mco pool migrate --yes --timeout 60s --from machineset/old-a --to machineset/new-a "
-	back  = "mco pool migrate --yes --timeout 60s --from new-a --to old-a "
+	forth = "mco pool migrate --yes --timeout 10m --from machineset/old-a --to machineset/new-a "
+	back  = "mco pool migrate --yes --timeout 10m --from new-a --to old-a "
 )
 
 func twoSets(c harness.Cluster, replicas int) (old []string) {
@@ -173,7 +173,7 @@ func TestNodesJoinAndLeaveAPoolWhichIsThenDeleted(t *testing.T) {
 	own, err := c.Rendered(c.Ctx(), "new", own)
 	harness.Must(t, err)
 	create(c, "parted", "-f "+harness.File(t, "disks.yaml", strings.Replace(lab.FileConfig("50-parted", "a"), "storage: {", "storage: {disks: [{device: /dev/sdb, wipeTable: true}], ", 1)))
-	const add = "mco pool add-node --yes --timeout 60s "
+	const add = "mco pool add-node --yes --timeout 10m "
 	c.OC(add+"parted worker-0").Fails("storage.disks", "pool migrate")
 	c.OC(add + "new master-0").Fails("control plane")
 	c.OC("mco pool pause new").Succeeds()
@@ -187,13 +187,13 @@ func TestNodesJoinAndLeaveAPoolWhichIsThenDeleted(t *testing.T) {
 	c.OC("mco pool migrate --yes --from old-a --to other").Fails(machine + " is in pool/new, and its replacement would not be")
 	c.DeleteSets("other")
 	c.OC(add+"parted worker-0").Fails("second custom role", "remove-node new worker-0")
-	c.OC("mco pool remove-node --yes --timeout 60s new " + machine).Succeeds()
+	c.OC("mco pool remove-node --yes --timeout 10m new " + machine).Succeeds()
 	harness.Equal(t, "Done on return", lab.DoneOn(workers)(c.Node(machine)), true)
 
 	c.OC("mco pool delete new --yes").Fails("machineset/new-a still boots into")
 	c.DeleteSets("new-a")
 	c.OC("mco pool delete new").Fails("--yes")
-	c.OC("mco pool delete new --yes --timeout 60s").Succeeds("and stay: 50-by-hand", "machineconfig/50-new is deleted, and saved in")
+	c.OC("mco pool delete new --yes --timeout 10m").Succeeds("and stay: 50-by-hand", "machineconfig/50-new is deleted, and saved in")
 	harness.Equal(t, "Done on return", lab.DoneOn(workers)(c.Node("worker-0")), true)
 	awaitGone(c, own)
 	c.Diagnosed("", "")

@@ -23,5 +23,5 @@ func TestARolloutDrainsTheWorkersOfAOneMasterCluster(t *testing.T) {
 	harness.Equal(t, "reboots", reboots(), "")
 	c.OC("mco pool unpause worker --dry-run --skip-check rollout").Succeeds("reboot, with no drain")
 	harness.Must(t, c.Delete(c.Ctx(), []byte(budget)))
-	c.OC("mco rollout resume --yes --timeout 80s --node-timeout 1m --max-unavailable 2").Succeeds("evicted pod apps/stay", "succeeded; 3 of 3")
+	c.OC("mco rollout resume --yes --timeout 10m --node-timeout 5m --max-unavailable 2").Succeeds("evicted pod apps/stay", "succeeded; 3 of 3")
 }

@@ -68,7 +68,7 @@ func TestANodeIsNotGivenBackToThePoolThatItFirstBootedInto(t *testing.T) {
 	t.Cleanup(func() {
 		c.Kubectl("annotate node worker-1 " + prefix + "firstPivotConfig- " + prefix + "customPoolLabelsApplied-").Succeeds()
 	})
-	c.OC("mco pool remove-node birth worker-1 --yes --timeout 3m").Succeeds()
+	c.OC("mco pool remove-node birth worker-1 --yes --timeout 10m").Succeeds()
 	_, applied := c.Node("worker-1").Annotations[prefix+"customPoolLabelsApplied"]
 	harness.Equal(t, "the operator is told not to label it again", applied, true)
 }

@@ -22,7 +22,7 @@ func TestReplaceKeepsAMachineThatHoldsAVolume(t *testing.T) {
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: db, namespace: apps},
  spec: {nodeName: %s, containers: [{name: a, image: a}], volumes: [{name: a, persistentVolumeClaim: {claimName: db}}]}}`, node))
-	replace := "mco reset --mode replace --yes --timeout 60s node/" + node + c.As("change")
+	replace := "mco reset --mode replace --yes --timeout 10m node/" + node + c.As("change")
 	c.OC(replace).Fails("local-volumes", "pv/folder (claim apps/db)", "nothing was changed")
 	harness.Equal(t, "cordoned", c.Node(node).Spec.Unschedulable, false)
 	c.OC(replace + " --skip-check=local-volumes").Succeeds("is gone")

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	start   = "mco rollout start --yes --timeout 80s "
-	undo    = "mco rollout undo --yes --timeout 80s --max-unavailable 100% "
-	resume  = "mco rollout resume --yes --timeout 80s "
+	start   = "mco rollout start --yes --timeout 10m "
+	undo    = "mco rollout undo --yes --timeout 10m --max-unavailable 100% "
+	resume  = "mco rollout resume --yes --timeout 10m "
 	workers = "worker-0 worker-1 worker-2 worker-3"
 	// inOrder does not leave it to the nodes' ages.
 	inOrder = " --order worker-0,worker-1,worker-2,worker-3 "

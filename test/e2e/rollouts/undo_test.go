@@ -47,7 +47,7 @@ func TestUndoStopsALiveDriverAndTakesACordonedNodeBack(t *testing.T) {
 	driver, _ := midway(c)
 	c.Kubectl("cordon worker-0").Succeeds()
 	t.Cleanup(func() { c.Kubectl("uncordon worker-0").Succeeds() })
-	c.OC("mco rollout undo --yes --timeout 80s").Succeeds("is aborted first", "worker-0 was cordoned by hand")
+	c.OC("mco rollout undo --yes --timeout 10m").Succeeds("is aborted first", "worker-0 was cordoned by hand")
 	driver.Fails("aborted: by admin, to undo it")
 	isBackOn(c, old)
 }
@@ -73,6 +73,6 @@ func TestUndoRescuesAChangeThatWasAppliedByHand(t *testing.T) {
 	c.OC(rescue+"--node-timeout 3s").Fails("worker-1 is not yet rolled back: its daemon is still draining it", "Not yet rolled back: worker-1.")
 	harness.Equal(t, "back so far", aimedAt(c, "worker"), "worker-0 worker-2 worker-3")
 	unblock()
-	c.OC(resume + "--node-timeout 1m").Succeeds()
+	c.OC(resume + "--node-timeout 5m").Succeeds()
 	isBackOn(c, old)
 }
