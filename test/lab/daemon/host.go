@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,7 +32,8 @@ func ReadJSON[T any](path string) (*T, error) {
 		return nil, err
 	}
 	value := new(T)
-	if err := json.Unmarshal(data, value); err != nil {
+	// A Decoder words its errors as the real daemon's do.
+	if err := json.NewDecoder(bytes.NewReader(data)).Decode(value); err != nil {
 		return nil, err
 	}
 	return value, nil
