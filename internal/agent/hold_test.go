@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -121,6 +122,15 @@ func TestAHoldBeginsWhenTheUpdateEndsAndCoversANewDaemon(t *testing.T) {
 	if d.frozen() || next.frozen() {
 		t.Error("a daemon is still frozen")
 	}
+}
+
+func TestADaemonThatSomeoneHasStoppedCanBeHeld(t *testing.T) {
+	h := newHost(t, nil)
+	d := startDaemon(h)
+	h.check(syscall.Kill(d.pid, syscall.SIGSTOP))
+	h.succeed(ondisk.Request{ForceFile: ondisk.ForceCreate})
+	h.check(syscall.Kill(d.pid, syscall.SIGCONT))
+	d.log("still running")
 }
 
 // holderVariable makes the test binary an agent that holds the daemon of that root until it is killed.

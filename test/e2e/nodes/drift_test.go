@@ -164,11 +164,11 @@ func TestARepairThatReleasesAnUpdateDrainsFirst(t *testing.T) {
 	boots := c.Boots("worker-1")
 	harness.Equal(t, "drift with an update pending", drifted(c, "worker-1"), "content /etc/chrony.conf!")
 
-	c.On("worker-0", "pkill -STOP -f machine-config-daemon.daemon$")
+	signalDaemon(c, "worker-0", "STOP")
 	annotate(c, "worker-0", kube.State, "Working")
 	c.OC("mco drift node/worker-0").Fails("1 working")
 	c.OC("mco drift node/worker-1 --repair --yes").Fails("availability", "worker-0 is updating")
-	c.On("worker-0", "pkill -CONT -f machine-config-daemon.daemon$")
+	signalDaemon(c, "worker-0", "CONT")
 	c.Await("worker-0", func(node *corev1.Node) bool { return node.Annotations[kube.State] == "Done" })
 
 	runApp(c, "worker-1", true)

@@ -25,7 +25,7 @@ func stuckInARetry(c harness.Cluster) (old string, untouched func()) {
 	old = c.Target("worker")
 	change := lab.FileConfig("70-rollout-worker", "worker", retriedFile, "new\n", "/etc/chrony.conf", "new\n") + "  kernelArguments: [lab.retried]\n"
 	c.On("worker-1", "touch "+daemon.OSStepFails)
-	c.OC("mco rollout start --yes --canary worker-1 -f " + harness.File(c.T, "change.yaml", change)).Fails("worker-1 is Degraded")
+	c.OC("mco rollout start --yes --timeout 10m --canary worker-1 -f " + harness.File(c.T, "change.yaml", change)).Fails("worker-1 is Degraded")
 	c.On("worker-1", "touch "+daemon.OSStepWaits)
 	c.Eventually(func() error {
 		if !exists(c, "worker-1", daemon.OSStepRuns) {
@@ -46,7 +46,7 @@ func TestNoCommandWritesIntoARetryOfTheDaemon(t *testing.T) {
 	old, untouched := stuckInARetry(c)
 
 	c.OC("mco drift node/worker-1").Exits(2, "Working")
-	c.OC("mco drift --repair --yes node/worker-1").Fails("its daemon is updating it")
+	c.OC("mco drift --repair --yes --timeout 10m node/worker-1").Fails("its daemon is updating it")
 	c.On("worker-1", "systemd-run --collect --unit console -p StandardOutput=file:/run/console.out /usr/local/bin/openshift-node-reset --yes "+old)
 	c.Eventually(func() error {
 		if said := c.On("worker-1", "cat /run/console.out"); !strings.Contains(said, "Waiting, since the daemon is in the middle of an update") {
@@ -55,11 +55,11 @@ func TestNoCommandWritesIntoARetryOfTheDaemon(t *testing.T) {
 		return nil
 	})
 	c.On("worker-1", "systemctl stop console; rm /run/console.out")
-	bySSH := c.OC("mco reset --yes --host " + address(c, "worker-1") + " --to-config " + old)
+	bySSH := c.OC("mco reset --yes --timeout 10m --host " + address(c, "worker-1") + " --to-config " + old)
 	c.AwaitOutput(bySSH, writeWaits)
 	harness.Must(t, bySSH.Process.Signal(os.Interrupt))
 	bySSH.Fails()
-	undo := c.OC("mco rollout undo --yes --via daemon")
+	undo := c.OC("mco rollout undo --yes --timeout 10m --via daemon")
 	c.AwaitOutput(undo, writeWaits)
 	untouched()
 
@@ -73,7 +73,7 @@ func TestNoCommandWritesIntoARetryOfTheDaemon(t *testing.T) {
 func TestAnUndoOutlastsARetryThatSucceeds(t *testing.T) {
 	c := harness.Use(t, shared)
 	old, untouched := stuckInARetry(c)
-	undo := c.OC("mco rollout undo --yes --via daemon")
+	undo := c.OC("mco rollout undo --yes --timeout 10m --via daemon")
 	c.AwaitOutput(undo, writeWaits)
 	untouched()
 
@@ -91,15 +91,15 @@ func TestARestartStopsAtANodeThatDegradesAtBoot(t *testing.T) {
 	const meddler = "/etc/tmpfiles.d/meddle.conf"
 	reboots := workerBoots(c)
 	c.On("worker-1", "echo 'w /etc/chrony.conf - - - - edited' >"+meddler+"; touch "+daemon.ValidationWaits)
-	restart := c.OC("mco rollout restart pool/worker --yes --canary worker-1 --via daemon")
+	restart := c.OC("mco rollout restart pool/worker --yes --timeout 10m --canary worker-1 --via daemon")
 	c.AwaitOutput(restart, "worker-1: waiting, since its daemon has yet to validate the disk")
 	c.On("worker-1", "rm "+meddler+" "+daemon.ValidationWaits)
 	restart.Fails("worker-1", "Degraded after its reboot", "/etc/chrony.conf")
 	harness.Equal(t, "reboots", reboots(), "0 1")
 	harness.Equal(t, "the next node is cordoned", c.Node("worker-0").Spec.Unschedulable, false)
 
-	c.OC("mco drift --repair --yes --via daemon node/worker-1").Succeeds()
-	c.OC("mco rollout resume --yes --via daemon").Succeeds("succeeded; 2 of 2")
+	c.OC("mco drift --repair --yes --timeout 10m --via daemon node/worker-1").Succeeds()
+	c.OC("mco rollout resume --yes --timeout 10m --via daemon").Succeeds("succeeded; 2 of 2")
 	harness.Equal(t, "reboots", reboots(), "1 1")
 	harness.Equal(t, "the first node is cordoned", c.Node("worker-1").Spec.Unschedulable, false)
 	c.NothingLeft()

@@ -141,21 +141,23 @@ func TestAFailingUpdateIsReportedAndLaterEditsAreSaved(t *testing.T) {
 // An update without a reboot frees the pool's slot before the reset has had its reboot.
 func TestResetWaitsForANodeThatTookItsSlot(t *testing.T) {
 	c := harness.Use(t, shared)
-	signalDaemon := func(node, signal string) {
-		c.On(node, "kill -"+signal+" $(pgrep -f '^/[^ ]*/machine-config-daemon start')")
-	}
 	_, next := c.Change(true, quietFile, "slot\n")
 	boots := c.Boots("worker-1")
 	cures(c, "worker-1", next, func() *harness.Process {
-		signalDaemon("worker-0", "STOP")
-		signalDaemon("worker-1", "STOP")
+		signalDaemon(c, "worker-0", "STOP")
+		signalDaemon(c, "worker-1", "STOP")
 		p := resetWith(c, "worker-1", "--via daemon --to-config "+next)()
 		c.AwaitOutput(p, "waiting for the daemon to start the update")
 		annotate(c, "worker-0", kube.DesiredConfig, next)
-		signalDaemon("worker-1", "CONT")
+		signalDaemon(c, "worker-1", "CONT")
 		c.AwaitOutput(p, "holding the reboot back")
 		harness.Equal(t, "boots while the other node updates", c.Boots("worker-1"), boots)
-		signalDaemon("worker-0", "CONT")
+		signalDaemon(c, "worker-0", "CONT")
 		return p
 	})
+}
+
+func signalDaemon(c harness.Cluster, node, signal string) {
+	c.T.Helper()
+	c.On(node, "kill -"+signal+" $(pgrep -f '^/[^ ]*/machine-config-daemon start')")
 }
