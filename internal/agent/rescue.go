@@ -97,6 +97,9 @@ func (c *console) showPlan(r ondisk.Rescue, node *ownNode, whyFilesOnly error, e
 	for _, line := range r.Request().Describe() {
 		c.say("  %s", line)
 	}
+	if end == whole {
+		c.showPending(r.Target)
+	}
 	c.say("  restart CRI-O and the kubelet")
 	if credentials := r.Credentials(); len(credentials) > 0 {
 		c.say("%s", ondisk.CredentialsWarning(credentials))
@@ -186,11 +189,18 @@ func (c *console) aimAndApply(r ondisk.Rescue, node *ownNode, end ending, reques
 	if err != nil {
 		return fmt.Errorf("no file was changed: %w", err)
 	}
+	undoPending := func() error { return nil }
+	if end == whole {
+		undoPending, err = movePending(r.Target)
+	}
 	var response ondisk.Response
-	if err = c.applyHeld(request, &response); err != nil && len(response.Changed) == 0 {
+	if err == nil {
+		err = c.applyHeld(request, &response)
+	}
+	if err != nil && len(response.Changed) == 0 {
 		// Or the daemon would set out on an update that the plan did not show.
 		_, undoing := node.annotate(before)
-		return errors.Join(err, undoing)
+		return errors.Join(err, undoing, undoPending())
 	}
 	return err
 }
