@@ -122,6 +122,9 @@ func (d *doctor) unknownReason(_ string, nodes []mco.Node) *Finding {
 func (d *doctor) fileDrift(path string, nodes []mco.Node) *Finding {
 	f := d.reportNodes(FileDrift, nodes, "%s was changed on %s, outside the operator", cmp.Or(path, "A managed file"), who(nodes))
 	f.advise("A repair saves the edited files and puts the config's back, with no drain or reboot unless an update is waiting. To keep an edit, use --adopt PATH in place of --repair.")
+	if slices.ContainsFunc(nodes, d.RebootsToRecover) {
+		f.advise("A layered node is the exception: it drains and reboots as it leaves Degraded.")
+	}
 	if path == ondisk.PullSecretPath || containsAny(path, ".crt", ".pem") {
 		f.advise("Check first that the cluster's copy of %s still works: the node may hold the only one that does.", path)
 	}

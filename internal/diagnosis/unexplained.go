@@ -47,7 +47,7 @@ func (d *doctor) checkStandstills() {
 		state := d.allowanceOf(pool)
 		target, _ := d.Config(pool.Spec.Configuration.Name)
 		began := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating).LastTransitionTime.Time
-		waitsForOthers := pool.Spec.Paused || pool.Name == mco.ArbiterPool || mco.ConditionOf(pool, "Building").Type != "" || slices.ContainsFunc(d.members[pool], mco.Node.Layered)
+		waitsForOthers := pool.Spec.Paused || (pool.Name == mco.ArbiterPool && d.ArbiterFollowsMasters()) || mco.ConditionOf(pool, "Building").Type != "" || slices.ContainsFunc(d.members[pool], mco.Node.Layered)
 		var evidence string
 		switch {
 		case d.reported("pool", pool.Name):

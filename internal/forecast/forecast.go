@@ -127,6 +127,7 @@ func Of(cluster Cluster, proposal Proposal, showSecrets bool) ([]Pool, []Warning
 		})
 	}
 	group.Wait()
+	f.warnOfArbiter(pools)
 	return pools, withNew(f.warnings, slices.Concat(warnings...))
 }
 

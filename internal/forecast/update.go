@@ -26,6 +26,7 @@ func (p *poolForecast) update(old, next *mco.Config) {
 		return
 	}
 	p.explain(disruption)
+	p.warnOfRHEL(disruption)
 	if p.Policy == nil && !mco.ReleaseBefore(release, "4.17") && len(disruption.Files)+len(disruption.Units) > 0 {
 		p.because("the cluster's node disruption policy could not be read, so the release's default is assumed")
 	}

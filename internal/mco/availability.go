@@ -115,14 +115,6 @@ func WorstFirst(nodes []Node) []Node {
 	return nodes
 }
 
-// ArbiterWaits fails if to pause the pool would start an update of the arbiter.
-func (s *Snapshot) ArbiterWaits(pool *Pool) error {
-	if arbiter := s.Pool(ArbiterPool); pool.Name == MasterPool && arbiter != nil && !arbiter.Spec.Paused && arbiter.Spec.Configuration.Name != arbiter.Status.Configuration.Name {
-		return errors.New("pool/arbiter has an update waiting, which would start as soon as pool/master is paused; pause it first")
-	}
-	return nil
-}
-
 func contains(nodes []Node, node Node) bool {
 	return slices.ContainsFunc(nodes, func(n Node) bool { return n.Name == node.Name })
 }

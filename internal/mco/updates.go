@@ -21,14 +21,18 @@ func (u Updates) later() []Node {
 }
 
 // Behind lists the nodes that the operator has yet to send to the pool's target. It does so
-// once the pool is not paused and has room. The arbiter waits for the masters, and so follows them.
+// once the pool is not paused and has room. An arbiter that waits for the masters follows them.
 func (s *Snapshot) Behind(pool *Pool) []Node {
-	target := pool.Spec.Configuration.Name
-	behind := slices.DeleteFunc(s.Members(pool), func(n Node) bool { return target == "" || n.Desired() == target })
-	if arbiter := s.Pool(ArbiterPool); pool.Name == MasterPool && arbiter != nil && !arbiter.Spec.Paused {
-		behind = append(behind, s.Behind(arbiter)...)
+	behind := s.behindIn(pool)
+	if arbiter := s.Pool(ArbiterPool); pool.Name == MasterPool && arbiter != nil && !arbiter.Spec.Paused && s.ArbiterFollowsMasters() {
+		behind = append(behind, s.behindIn(arbiter)...)
 	}
 	return behind
+}
+
+func (s *Snapshot) behindIn(pool *Pool) []Node {
+	target := pool.Spec.Configuration.Name
+	return slices.DeleteFunc(s.Members(pool), func(n Node) bool { return target == "" || n.Desired() == target })
 }
 
 // HeldUpBy lists the nodes that the operator goes on to update once these are Done.
@@ -75,6 +79,9 @@ func (s *Snapshot) admitInTurn(node Node, updates Updates, etcd Etcd) error {
 		if limit > 1 && together {
 			return fmt.Errorf("pool/%s has a maxUnavailable of %d, and only one control-plane node may go at a time; set it to 1", pool.Name, limit)
 		}
+	}
+	if err := s.admitBesideArbiter(node, updates); err != nil {
+		return err
 	}
 	// The operator waits for a master that is out, and Admit has judged the others on its behalf.
 	// That does not help if it is Ready and its member is unhealthy all the same.

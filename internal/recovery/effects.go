@@ -14,6 +14,8 @@ type Effects struct {
 	Dependents []mco.Node
 	// Resuming start an update at once, whatever their pool says.
 	Resuming []mco.Node
+	// Recovering are those of Resuming that have no update waiting, and reboot only because they are layered.
+	Recovering []mco.Node
 	// Following are updated in turn, by a pool that is no longer held up.
 	Following []mco.Node
 	// Forced hold a force file, which would fire.
@@ -44,8 +46,14 @@ func (f *Finder) EffectsOf(ctx context.Context, configs ...string) Effects {
 	resuming := map[string]bool{}
 	for _, node := range e.Dependents {
 		behind := node.Current() != node.Desired() || (onDisk[node.Name] != "" && onDisk[node.Name] != node.Desired())
-		if behind && !node.Updating() && willExist(node.Current()) && willExist(node.Desired()) {
+		if node.Updating() || !willExist(node.Current()) || !willExist(node.Desired()) {
+			continue
+		}
+		if behind = behind || node.ChangesImage(); behind || f.Snapshot.RebootsToRecover(node) {
 			e.Resuming, resuming[node.Name] = append(e.Resuming, node), true
+		}
+		if resuming[node.Name] && !behind {
+			e.Recovering = append(e.Recovering, node)
 		}
 	}
 	e.Following = slices.DeleteFunc(f.Snapshot.HeldUpBy(e.Dependents...), func(n mco.Node) bool { return resuming[n.Name] })

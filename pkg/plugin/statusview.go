@@ -138,7 +138,7 @@ func poolNote(pool status.Pool) string {
 	note(pool.Updating > 0, fmt.Sprintf("%d updating", pool.Updating))
 	note(pool.Paused && pool.Phase != "paused", "paused")
 	note(pool.Layered, "layered image")
-	note(pool.Name == mco.ArbiterPool, "etcd arbiter, updated after master")
+	note(pool.Name == mco.ArbiterPool, "etcd arbiter")
 	note(pool.Reason != "", pool.Reason)
 	return strings.Join(notes, ", ")
 }

@@ -168,8 +168,12 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 			return err
 		}
 		update, err := mco.DisruptionOf(t.config, next.config, c.policyFor(t.config))
-		t.update = &update
-		return err
+		if t.update = &update; err != nil {
+			return err
+		}
+	}
+	if (t.update != nil || t.clears) && c.snapshot.AlwaysReboots(t.node) {
+		t.update = &mco.Disruption{Drain: true, Reboot: true}
 	}
 	return nil
 }

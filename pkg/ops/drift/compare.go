@@ -90,6 +90,9 @@ func describeFile(file ondisk.FileState) string {
 }
 
 func (x *exam) compareOS(showSecrets bool) {
+	if x.node.RHEL() {
+		return
+	}
 	found, spec := x.reading.OS(), x.config.Spec
 	image := cmp.Or(x.node.Annotations[ondisk.CurrentImageKey], spec.OSImageURL)
 	if found.Image == "" {

@@ -43,7 +43,11 @@ func (c *changer) planSteps(ctx context.Context, folder string, wait bool) {
 			continue
 		}
 		c.Disrupts = append(c.Disrupts, t.Name)
-		c.Warnf("The drift holds up the update of %s to %s, which the daemon then starts, with a drain%s.", t.Name, t.node.Desired(), map[bool]string{true: " and a reboot"}[t.update.Reboot])
+		if t.node.Desired() == t.config.Name {
+			c.Warnf("%s is layered, so its daemon drains and reboots it as it leaves Degraded.", t.Name)
+		} else {
+			c.Warnf("The drift holds up the update of %s to %s, which the daemon then starts, with a drain%s.", t.Name, t.node.Desired(), map[bool]string{true: " and a reboot"}[t.update.Reboot])
+		}
 		c.Add(plan.Step{Description: "Drain " + t.Name + ", save its files in " + folder + ", write them, and wait for its update", Do: func(ctx context.Context) error { return c.release(ctx, t) }},
 			cluster.DrainPermissions, cluster.Nodes.Permissions("", "watch"))
 	}

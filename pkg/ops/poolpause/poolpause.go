@@ -173,6 +173,7 @@ func (j job) effectOn(ctx context.Context, node mco.Node, target string) (effect
 		return "may drain and reboot, since " + damage.Error(), true, nil
 	}
 	disruption, err := j.cluster.Disruption(ctx, node.Current(), target)
+	disruption.Reboot = disruption.Reboot || j.snapshot.AlwaysReboots(node)
 	switch {
 	case cluster.Transient(err):
 		return "", false, err

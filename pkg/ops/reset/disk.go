@@ -154,7 +154,7 @@ func (w *workflow) drift(ctx context.Context, node mco.Node) ([]ondisk.Differenc
 	if node.Done() || w.Skips("os-state") {
 		return differences, nil
 	}
-	if missing := ondisk.MissingKernelArguments(w.target.Spec.KernelArguments, string(reading.Contents[ondisk.CmdlinePath])); len(missing) > 0 {
+	if missing := ondisk.MissingKernelArguments(node.KernelArgumentsFrom(w.target), string(reading.Contents[ondisk.CmdlinePath])); len(missing) > 0 {
 		differences = append(differences, ondisk.Difference{Path: ondisk.CmdlinePath, Kind: ondisk.Content, Degrades: true, Reason: fmt.Sprintf("missing expected kernel arguments: %v", missing)})
 	}
 	return differences, nil

@@ -109,7 +109,7 @@ func (w *workflow) osProblem() error {
 		return fmt.Errorf("the wrong OS image is booted, and before 4.14 the daemon does not correct that; on the node run %s, and then reset it",
 			advice.Local("sudo rpm-ostree rebase --experimental ostree-unverified-registry:{text}", w.target.Spec.OSImageURL))
 	}
-	missing := ondisk.MissingKernelArguments(w.target.Spec.KernelArguments, w.disk.cmdline)
+	missing := ondisk.MissingKernelArguments(w.node.KernelArgumentsFrom(w.target), w.disk.cmdline)
 	if len(missing) == 0 || !slices.Equal(old.Spec.KernelArguments, w.target.Spec.KernelArguments) {
 		return nil
 	}

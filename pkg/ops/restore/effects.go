@@ -20,15 +20,13 @@ func (w *workflow) planEffects(ctx context.Context, names []string, effects reco
 	case len(effects.Resuming)+len(effects.Following) == 0:
 		w.Notef("No update is waiting, so no node drains or reboots.")
 	}
-	if len(effects.Resuming) > 0 {
-		w.Warnf("A stalled update resumes at once on %s, even in a paused pool. Expect a drain and a reboot.", listed(effects.Resuming))
-	}
+	w.warnOfResuming(effects)
 	if len(effects.Following) > 0 {
 		w.Warnf("The operator then goes on to update %s in turn, with drains and reboots. Pause their pool first to hold that.", listed(effects.Following))
 	}
 	w.Disrupts = mco.NodeNames(slices.Concat(effects.Resuming, effects.Following))
 	if w.Snapshot.Captured.Nodes {
-		w.Check("availability", w.Cluster.AdmitUpdates(ctx, w.Snapshot, effects.Updates()))
+		w.Check("availability", w.availabilityProblem(ctx, effects))
 	} else {
 		w.Check("availability", plan.ErrNeedsNode)
 	}
@@ -37,6 +35,31 @@ func (w *workflow) planEffects(ctx context.Context, names []string, effects reco
 		w.Locks = append(w.Locks, plan.LockFor(w.Snapshot, node))
 	}
 	w.Recheck = func(ctx context.Context) error { return w.recheck(ctx, names, effects) }
+}
+
+func (w *workflow) warnOfResuming(effects recovery.Effects) {
+	recovering := mco.NodeNames(effects.Recovering)
+	if stalled := beyond(effects.Resuming, recovering); len(stalled) > 0 {
+		w.Warnf("A stalled update resumes at once on %s, even in a paused pool. Expect a drain and a reboot.", listed(stalled))
+	}
+	if len(recovering) > 0 {
+		w.Warnf("Before 4.20 a layered node leaves Degraded with a drain and a reboot, even in a paused pool. Expect that at once on %s.", mco.ListNames(recovering))
+	}
+}
+
+// availabilityProblem has a way out for layered nodes, which cannot be reset one at a time.
+func (w *workflow) availabilityProblem(ctx context.Context, effects recovery.Effects) error {
+	err := w.Cluster.AdmitUpdates(ctx, w.Snapshot, effects.Updates())
+	if err == nil || len(effects.Recovering) == 0 || len(effects.Recovering) < len(effects.Updates().Nodes()) {
+		return err
+	}
+	return fmt.Errorf("%w\nThese nodes are layered, so they cannot be reset, and before 4.20 they reboot as they leave Degraded. A daemon that starts while its config is missing "+
+		"needs no reboot. So delete the daemon's pod on each of them, wait until the new ones run, and only then skip this check", err)
+}
+
+// beyond lists the nodes that are not among the names.
+func beyond(nodes []mco.Node, names []string) []mco.Node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n mco.Node) bool { return slices.Contains(names, n.Name) })
 }
 
 // checkUpdates looks at what the released updates would do to the nodes.
@@ -97,9 +120,6 @@ func (w *workflow) recheck(ctx context.Context, names []string, agreed recovery.
 	}
 	w.Forget()
 	now := w.EffectsOf(ctx, names...)
-	beyond := func(nodes []mco.Node, names []string) []mco.Node {
-		return slices.DeleteFunc(slices.Clone(nodes), func(n mco.Node) bool { return slices.Contains(names, n.Name) })
-	}
 	if nodes := beyond(now.Forced, mco.NodeNames(agreed.Forced)); len(nodes) > 0 {
 		return fmt.Errorf("a force file has appeared on %s since the plan was made; run the command again", listed(nodes))
 	}

@@ -1,0 +1,26 @@
+package mco
+
+import "github.com/oc-mco/oc-mco/internal/ondisk"
+
+// ChangesImage reports whether the node has been told to boot another layered image, or to do without one.
+func (n Node) ChangesImage() bool {
+	return n.Annotations[ondisk.CurrentImageKey] != n.Annotations[ondisk.DesiredImageKey]
+}
+
+// AlwaysReboots reports whether the node's next update drains and reboots it, whatever differs between the configs.
+// Before 4.20 that holds of every layered node. The node's config is never newer than its daemon, so it errs safely.
+func (s *Snapshot) AlwaysReboots(node Node) bool {
+	if !node.Layered() {
+		return false
+	}
+	release := s.ReleaseOf(node.Current())
+	if release == "" {
+		release = s.Release()
+	}
+	return MayBeBefore(release, "4.20") || node.ChangesImage()
+}
+
+// RebootsToRecover reports whether to remove the cause of a node's Degraded state drains and reboots it, at once and
+// past maxUnavailable. A daemon leaves Degraded by an update to the config that it has. Only one that has been Degraded
+// since it started does without that, and the Node does not tell the two apart.
+func (s *Snapshot) RebootsToRecover(node Node) bool { return node.Degraded() && s.AlwaysReboots(node) }
