@@ -48,6 +48,8 @@ while IFS= read -r -d '' question; do
   b*)
     answer fact root "$(ask findmnt -no FSTYPE -T /sysroot | tail -n1)"
     answer fact xfs "$(ask xfs_info /sysroot)"
+    answer fact mounts "$(ask findmnt -rno MAJ:MIN,TARGET | grep -vE ' /(run|var/lib/kubelet/pods|var/lib/containers/storage)/')"
+    answer fact sectors "$(cd -P "/sys/dev/block/$(ask findmnt -rno MAJ:MIN -T /sysroot | tail -n1)" 2>/dev/null && grep -sH . start size ../size ../*/start </dev/null)"
     answer fact labels "$(ask lsblk -rno FSTYPE,LABEL,UUID,TYPE && echo listed)" ;;
   l*)
     answer fact core "$(ask getent passwd core)"

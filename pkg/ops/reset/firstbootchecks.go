@@ -47,9 +47,14 @@ func (w *workflow) checkFirstBoot(ctx context.Context) {
 		w.Check("firstboot-disk", err)
 		return
 	}
-	refuse("firstboot-disk", slices.Concat(diskObstacles(reading, w.disk.cmdline), pathObstacles(config, reading.Disk))...)
+	obstacles := slices.Concat(diskObstacles(reading, w.disk.cmdline), pathObstacles(config, reading.Disk), layoutObstacles(reading.Layout(), placesOf(config), reading.Disk))
+	changesOS := reading.OS().Image != w.target.Spec.OSImageURL || len(ondisk.MissingKernelArguments(w.target.Spec.KernelArguments, w.disk.cmdline)) > 0
+	if changesOS && len(w.target.Spec.KernelArguments) > 0 && mco.ReleaseBefore(w.target.Release(), "4.16") {
+		obstacles = append(obstacles, "its OS image or kernel arguments differ, for which the first-boot service before 4.16 appends every kernel argument a second time")
+	}
+	refuse("firstboot-disk", obstacles...)
 	w.Check("registries", w.registryProblem(ctx, reading.OS().Image))
-	if reading.OS().Image != w.target.Spec.OSImageURL || len(ondisk.MissingKernelArguments(w.target.Spec.KernelArguments, w.disk.cmdline)) > 0 {
+	if changesOS {
 		w.Warnf("The OS image or kernel arguments will change, for which the first-boot service reboots the node a second time.")
 	}
 }
@@ -57,6 +62,9 @@ func (w *workflow) checkFirstBoot(ctx context.Context) {
 func (w *workflow) nodeObstacles() (obstacles []string) {
 	if w.node.ControlPlane() || w.node.SingleReplica() {
 		obstacles = append(obstacles, "a control-plane node, or a node of a single-node cluster, is never sent through a first boot")
+	}
+	if w.node.RHEL() {
+		obstacles = append(obstacles, "a RHEL worker has no Ignition to run at boot")
 	}
 	if w.node.Status.NodeInfo.Architecture == "s390x" {
 		obstacles = append(obstacles, "the boot loader of s390x does not look for "+ondisk.FirstBootFlagPath)
@@ -70,6 +78,9 @@ func (w *workflow) configObstacles() (obstacles []string) {
 	}
 	if slices.Contains(restoredNames(w.restore), w.target.Name) {
 		obstacles = append(obstacles, w.target.Name+" is missing, so first run "+w.Advice().MCO("restore-rendered {name}", w.target.Name).String())
+	}
+	if mco.ReleaseBefore(w.target.Release(), "4.15") {
+		obstacles = append(obstacles, "before 4.15 the first-boot service appends the kernel arguments a second time, and reboots again")
 	}
 	old := cmp.Or(w.disk.old, w.target)
 	for _, config := range slices.Compact([]*mco.Config{old, w.target}) {
