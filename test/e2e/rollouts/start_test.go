@@ -87,9 +87,10 @@ func TestAPausedPoolIsDrivenToItsTargetAndBack(t *testing.T) {
 	harness.Equal(t, "moved, with no drain", aimedAt(c, "worker"), workers)
 	unblock()
 
+	release := c.Config(old).Annotations[kube.Prefix+"release-image-version"]
 	c.Kubectl("annotate --overwrite mc " + old + " " + kube.Prefix + "release-image-version=4.20.0").Succeeds()
 	c.OC(undo).Fails("never crosses a release")
-	c.Kubectl("annotate --overwrite mc " + old + " " + kube.Prefix + "release-image-version=4.21.0").Succeeds()
+	c.Kubectl("annotate --overwrite mc " + old + " " + kube.Prefix + "release-image-version=" + release).Succeeds()
 	c.OC(undo).Succeeds("is left paused, since its target is still")
 	harness.Equal(t, "the pool, and what is on its target", fmt.Sprint(c.Pool("worker").Spec.Paused, " ", c.Target("worker"), aimedAt(c, "worker")), "true "+next)
 	c.OC("mco pool unpause worker").Fails("--yes")
