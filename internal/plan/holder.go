@@ -38,29 +38,49 @@ func adviceOn(client advice.Client, holder string) string {
 	return "wait for it to finish"
 }
 
-// Alive watches for a holder to renew a Lease, which takes a few seconds.
+// Alive watches for a holder to renew a Lease, which takes up to 15 seconds.
 // With byClock, a recent renewal will do, though the holder may just have died.
 func Alive(ctx context.Context, c *cluster.Cluster, name, holder string, byClock bool) (alive bool, err error) {
 	if diedHere(c, holder) {
 		return false, nil
 	}
-	first := ""
-	err = wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, 2*leaseRenewal+time.Second, true, func(context.Context) (bool, error) {
-		found, err := cluster.Get[coordinationv1.Lease](ctx, c, cluster.Leases, cluster.OwnNamespace, name)
-		if cluster.Absent(err) {
-			return true, nil
-		} else if err != nil || holderOf(found) != holder {
-			return true, err
-		}
-		if alive = (first != "" && first != found.ResourceVersion) || (byClock && recent(c, found, 2*leaseRenewal)); first == "" {
-			first = found.ResourceVersion
-		}
-		return alive, nil
-	})
-	if wait.Interrupted(err) {
-		return false, ctx.Err()
+	found, err := readLease(ctx, c, name)
+	if found == nil || holderOf(found) != holder {
+		return false, err
+	} else if byClock && recent(c, found, 2*leaseRenewal) {
+		return true, nil
 	}
-	return alive, err
+	changed, later, err := awaitChange(ctx, c, found)
+	return changed && later != nil && holderOf(later) == holder, err
+}
+
+// awaitChange is how a dead holder is told from a live one: it leaves its Lease as it is for the Lease's whole
+// duration. The time starts over when the API has been away, since a live one could not renew then.
+// The Lease that it returns is nil if that has gone.
+func awaitChange(ctx context.Context, c *cluster.Cluster, first *coordinationv1.Lease) (changed bool, now *coordinationv1.Lease, err error) {
+	since, answered := time.Now(), time.Now()
+	err = wait.PollUntilContextCancel(ctx, 250*time.Millisecond, false, func(ctx context.Context) (done bool, err error) {
+		if now, err = readLease(ctx, c, first.Name); err != nil {
+			return false, err
+		}
+		if time.Since(answered) > leaseDuration/2 {
+			since = time.Now()
+		}
+		answered, changed = time.Now(), now == nil || now.ResourceVersion != first.ResourceVersion
+		return changed || time.Since(since) > durationOf(first), nil
+	})
+	return changed, now, err
+}
+
+// readLease returns nil for one that does not exist.
+func readLease(ctx context.Context, c *cluster.Cluster, name string) (*coordinationv1.Lease, error) {
+	found, err := cluster.Get[coordinationv1.Lease](ctx, c, cluster.Leases, cluster.OwnNamespace, name)
+	if cluster.Absent(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return found, nil
 }
 
 // Driven reports whether a rollout's driver seems to be at work on a pool.

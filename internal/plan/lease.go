@@ -95,11 +95,9 @@ func (p *Plan) lock(ctx context.Context, lose context.CancelCauseFunc) (_ contex
 	return context.WithValue(ctx, holdingKey{}, own), release, nil
 }
 
-// acquire tells a dead holder from a live one by watching for a renewal, since
-// a live one could not renew while the API was away.
+// acquire takes a Lease that is free, or whose holder is dead.
 func (l lease) acquire(ctx context.Context, dead map[string]bool, report func(string)) error {
-	var first *coordinationv1.Lease
-	for began := time.Now(); ; {
+	for {
 		found, err := l.client.Get(ctx, l.name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err):
@@ -113,19 +111,15 @@ func (l lease) acquire(ctx context.Context, dead map[string]bool, report func(st
 		case dead[holderOf(found)] || diedHere(l.cluster, holderOf(found)):
 			_, err = l.client.Update(ctx, l.claim(found), metav1.UpdateOptions{FieldManager: cluster.FieldManager})
 			return err
-		case first == nil:
-			first = found
-			report(fmt.Sprintf("lease %s is held by %s; waiting up to %s to see if that is alive", l.name, holderOf(found), durationOf(found)))
-		case found.ResourceVersion != first.ResourceVersion:
-			return fmt.Errorf("%s is at work here and holds lease %s/%s; %s", holderOf(found), cluster.OwnNamespace, l.name, adviceOn(l.cluster.Advice, holderOf(found)))
-		case time.Since(began) > durationOf(found):
-			dead[holderOf(found)] = true
-			continue
 		}
-		select {
-		case <-time.After(500 * time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
+		report(fmt.Sprintf("lease %s is held by %s; waiting up to %s to see if that is alive", l.name, holderOf(found), durationOf(found)))
+		switch changed, later, err := awaitChange(ctx, l.cluster, found); {
+		case err != nil:
+			return err
+		case !changed:
+			dead[holderOf(found)] = true
+		case later != nil:
+			return fmt.Errorf("%s is at work here and holds lease %s/%s; %s", holderOf(later), cluster.OwnNamespace, l.name, adviceOn(l.cluster.Advice, holderOf(later)))
 		}
 	}
 }

@@ -30,7 +30,7 @@ func pick(ctx context.Context, c *cluster.Cluster, which Which) (rolling.History
 	return history, record, err
 }
 
-// look takes a few seconds if the driver has died.
+// look takes 15 seconds if the driver has died on another host.
 func look(ctx context.Context, c *cluster.Cluster, record rolling.Record, history rolling.History) (_ Rollout, err error) {
 	driven, betweenPods := true, false
 	if record.Phase == rolling.Running && !c.Offline() {

@@ -3,8 +3,11 @@
 package rollouts
 
 import (
+	"errors"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,6 +37,42 @@ func TestALeaseGoesByTheServersClock(t *testing.T) {
 	doctor := c.Through(proxy, "doctor")
 	_ = doctor.Wait()
 	harness.Equal(t, "doctor sees the driver, in "+doctor.Said(), strings.Contains(doctor.Out(), "No problems found"), true)
+	c.OC("mco rollout abort").Succeeds()
+	driver.Fails()
+}
+
+// After an outage a live driver may be silent for longer than its watcher, whose connection came back first.
+func TestADriverThatIsLateWithItsLeaseIsNotTakenForDead(t *testing.T) {
+	c := use(t)
+	const lateBy = 8 * time.Second
+	var cutOff atomic.Bool
+	driver := c.Through(c.NewProxy(func(call harness.Call, w http.ResponseWriter, forward func(http.ResponseWriter)) {
+		if call.Resource == "leases" && cutOff.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		forward(w)
+	}), "rollout start --yes --manual -f "+change(c, "worker", "a"))
+	c.AwaitOutput(driver, "rollout promote")
+	cutOff.Store(true)
+	c.Eventually(func() error {
+		lease, err := c.Core.CoordinationV1().Leases("oc-mco").Get(c.Ctx(), "pool-worker", metav1.GetOptions{})
+		if err == nil && time.Since(lease.Spec.RenewTime.Time) < lateBy {
+			err = errors.New("the lease is still fresh")
+		}
+		return err
+	})
+
+	firstLook := sync.OnceValue(time.Now)
+	status := c.Through(c.NewProxy(func(call harness.Call, w http.ResponseWriter, forward func(http.ResponseWriter)) {
+		if call.Resource == "leases" && time.Since(firstLook()) > lateBy {
+			cutOff.Store(false)
+		}
+		forward(w)
+	}), "rollout status")
+	_ = status.Wait()
+	cutOff.Store(false)
+	harness.Equal(t, "it has lost its driver, in "+status.Said(), strings.Contains(status.Said(), "no-driver"), false)
 	c.OC("mco rollout abort").Succeeds()
 	driver.Fails()
 }
