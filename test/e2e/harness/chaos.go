@@ -67,7 +67,9 @@ func Chaos(t *testing.T, labs *Labs, sample int, jobs ...Job) {
 }
 
 func (j Job) killAtEveryStep(c Cluster, t *testing.T) {
-	for step, more := 1, true; more && !t.Failed(); step++ {
+	// A step that -run leaves out does not say whether it was the last.
+	const most = 500
+	for step, more := 1, true; more && step < most && !t.Failed(); step++ {
 		t.Run(strconv.Itoa(step), func(t *testing.T) {
 			t.Cleanup(Cluster{c.Lab, t}.Settle)
 			if more = j.killAt(Cluster{c.Lab, t}, step); !more && step <= j.Steps {

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
@@ -149,7 +150,7 @@ func TestTheAgentIsSmallAndStaticAndStaysInItsRoot(t *testing.T) {
 		{`"write":[{"path":"/../file","mode":384}]`, "not a clean absolute path"},
 		{`"save":["/link"],"saveAs":"../../../.."`, "cannot name a folder"},
 	} {
-		harness.Start(t, os.Environ(), "sh", "-c", `echo "$0" | "$1" apply "$2"`, `{"version":1,"saveAs":"job",`+step.request+`}`,
+		harness.Start(t, os.Environ(), "sh", "-c", `echo "$0" | "$1" apply "$2"`, fmt.Sprintf(`{"version":%d,"saveAs":"job",%s}`, ondisk.ProtocolVersion, step.request),
 			harness.Bin("..", "internal", "host", "agents", "mco-agent-linux-"+runtime.GOARCH), root).Succeeds(step.want)
 		contents, err := os.ReadFile(outside)
 		harness.Must(t, err)

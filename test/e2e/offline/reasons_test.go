@@ -37,7 +37,7 @@ func TestDoctorKnowsTheDaemonsReasonsFromNodeAndPool(t *testing.T) {
 	const repair = "oc mco drift node/worker-1 --repair"
 	for reason, want := range map[string][]string{
 		maskedUnit: {"unit-enable-failed", "enable or disable a.service", "Do not reboot", repair},
-		"error enabling units: Failed to enable unit: Unit file c.service does not exist.\n":                        {"unit-enable-failed", "disable c.service", "Do not reboot"},
+		"error enabling units: Failed to enable unit: Unit file c.service does not exist.\n":                       {"unit-enable-failed", "disable c.service", "Do not reboot"},
 		"daemon could not write systemd unit: disabling d.timer failed: exit status 1 (output: Failed to disable)": {"unit-enable-failed", "disable d.timer"},
 		failedRestart: {"service-restart-failed", "--unit=chronyd.service"},
 		"could not apply update: reloading crio configuration failed. Error: dial tcp: is a directory": {"service-restart-failed", "--unit=crio"},

@@ -50,6 +50,8 @@ func TestPruneSparesWhatIsNeededEvenAtTheLastMoment(t *testing.T) {
 	}
 	undone := c.Target("churn")
 	c.OC("mco rollout start --yes -f " + harness.File(t, "a.yaml", lab.FileConfig("50-churn", "churn", "/etc/a", "last"))).Succeeds()
+	// Until the pool's status has caught up, it names one more config.
+	c.Settle()
 	deleted := func(flags string) []string {
 		names := harness.Decode[prune.Result](t, c.OC("mco prune -o json "+flags).Succeeds().Out()).Deleted
 		return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(append(made, undone), name) })

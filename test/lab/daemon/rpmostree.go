@@ -93,7 +93,7 @@ func stage(ctx context.Context, next *Deployment, takes time.Duration) error {
 	if err := os.WriteFile(OSStepRuns, nil, 0o644); err != nil {
 		return err
 	}
-	defer os.Remove(OSStepRuns)
+	defer func() { _ = os.Remove(OSStepRuns) }()
 	if err := spend(ctx, takes, OSStepWaits); err != nil {
 		return err
 	}
