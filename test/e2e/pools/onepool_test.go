@@ -53,7 +53,6 @@ func TestDeleteMovesTheNodesOfAPoolThatWasDeletedByHand(t *testing.T) {
 		c.DeleteConfig(config)
 		c.Kubectl("label node worker-1 " + kube.NodeRole + "doomed-").Succeeds()
 	})
-	// A sync that was still queued may take the node over first, and the command has to wait for it either way.
 	c.OC("mco pool delete doomed --yes").Succeeds("is gone already, and has left worker-1")
 	harness.Equal(t, "Done on return", lab.DoneOn(c.Target("worker"))(c.Node("worker-1")), true)
 	c.Diagnosed("", "")

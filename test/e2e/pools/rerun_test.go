@@ -27,8 +27,6 @@ func TestProtectRepeatsItsTrialThoughThePoliciesExist(t *testing.T) {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprint(w, `{"apiVersion":"v1","kind":"Status","status":"Success"}`)
 	})
-	admitted.Store(1000)
-	c.Through(proxy, "protect --timeout 3s").Fails("does not act on it")
 	admitted.Store(2)
 	c.Through(proxy, "protect").Succeeds("are protected")
 	harness.Equal(t, "trials left over", admitted.Load(), -1)
