@@ -38,11 +38,22 @@ func (d *doctor) withdraw(f *Finding, pool *mco.Pool, source *mco.Config) (comma
 		return d.Advice.Kube("get {text}", origin), false
 	case labelled && (isNew(pool, source) || d.neverRendered(pool, source)):
 		advise("Take " + source.Name + " out of the pool by removing its role label, which keeps the object for fixing.")
-		return d.Advice.Kube("label mc {name} {label}-", source.Name, ondisk.RoleKey), true
+		return d.unlabel(source), true
 	default:
 		advise("Undo the change to " + source.Name + "; the nodes use the rest of it, so do not delete it.")
 		return d.Advice.Kube("edit mc {name}", source.Name), false
 	}
+}
+
+// unlabel also changes each pool that selected the source, since the render controller ignores a change of labels alone.
+func (d *doctor) unlabel(source *mco.Config) advice.Command {
+	command := d.Advice.Kube("label mc {name} {label}-", source.Name, ondisk.RoleKey)
+	for _, pool := range d.Pools {
+		if mco.Selects(pool.Spec.MachineConfigSelector, source.Labels) {
+			command = command.Then(d.Advice.Kube("annotate mcp {name} --overwrite {label}={text}", pool.Name, mco.SyncKey, source.Name+"@"+source.ResourceVersion))
+		}
+	}
+	return command
 }
 
 func (d *doctor) neverRendered(pool *mco.Pool, source *mco.Config) bool {

@@ -26,6 +26,9 @@ const (
 // RolloutKey is on a pool that a rollout has paused, and holds the revision.
 const RolloutKey = "oc-mco/rollout"
 
+// SyncKey is on a pool that was changed only to have the operator sync it.
+const SyncKey = "oc-mco/sync"
+
 // Pool is a MachineConfigPool.
 type Pool = mcfgv1.MachineConfigPool
 

@@ -128,3 +128,8 @@ func TestDoctorPausesTheMastersOnlyIfItCanExpectToUnpauseThem(t *testing.T) {
 	roleless := labelled("master-0", roleKey+"master: null, "+roleKey+`control-plane: ""`)
 	diagnoses(t, capture(t, roleless), "pool-membership-conflict", "[oc label node master-0 "+roleKey+"master=]")
 }
+
+func TestEveryPoolIsMadeToRenderOnceASourceLosesItsLabel(t *testing.T) {
+	path := capture(t, workerSource("70-new", "{config: {ignition: {version: 3.6.0}}}"), poolCondition("worker", "RenderDegraded", "parsing Ignition config failed"))
+	diagnoses(t, path, "render-failed", "role- && oc annotate mcp infra --overwrite oc-mco/sync=70-new@", " && oc annotate mcp worker ")
+}
