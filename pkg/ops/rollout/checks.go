@@ -12,7 +12,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
 	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/internal/rolling"
 )
@@ -157,15 +156,11 @@ func (r *run) checkHealth(ctx context.Context, s *mco.Snapshot) {
 
 // checkRelease refuses a way back that crosses releases.
 func (r *run) checkRelease(s *mco.Snapshot) {
-	release := func(name string) string {
-		header, _ := s.Config(name)
-		return header.Annotations[ondisk.ReleaseVersionKey]
-	}
 	var problem error
 	for _, node := range r.record.Nodes {
 		live, _ := s.Node(node.Name)
 		for _, config := range []string{live.Current(), live.Desired()} {
-			if now, then := release(config), release(r.record.To(node)); now != then && now != "" && then != "" {
+			if now, then := s.ReleaseOf(config), s.ReleaseOf(r.record.To(node)); now != then && now != "" && then != "" {
 				problem = fmt.Errorf("%s would go between releases %s and %s, and an undo never crosses a release; roll a fix forward with %s, without --on-failure=undo",
 					node.Name, now, then, r.Advice().MCO("rollout start -f FILE"))
 			}
