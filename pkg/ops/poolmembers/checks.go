@@ -1,6 +1,7 @@
 package poolmembers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ const byMigration = "replace its machine with the pool migrate command"
 var moveChecks = []string{"destination", "node-health", "reconcilable", "instance-storage", "not-layered", "gitops"}
 
 // checkMoves also says what will happen to each node.
-func (w *workflow) checkMoves(ctx context.Context, moves []move) error {
+func (w *workflow) checkMoves(ctx context.Context, moves []move, machinesUnread error) error {
 	if len(moves) == 0 {
 		return nil
 	}
@@ -59,13 +60,28 @@ func (w *workflow) checkMoves(ctx context.Context, moves []move) error {
 		}
 		w.Check(check, problem)
 	}
-	w.Check(machineapi.AuthorityCheck, authorityProblem(moves))
+	w.Check(machineapi.AuthorityCheck, cmp.Or(authorityProblem(moves), machinesUnread))
 	w.checkBudgets(ctx)
 	w.CheckUpdates(ctx, w.snapshot, byTarget)
-	if first := moves[0]; first.waiting() && slices.Contains(w.Disrupts, first.node.Name) {
-		w.Check("availability", w.cluster.Admit(ctx, w.snapshot, []mco.Node{first.node}))
-	}
+	w.checkAvailability(ctx, moves)
 	return nil
+}
+
+// checkAvailability judges what starts without waiting its turn: every takeover or, if there is none, the first move.
+func (w *workflow) checkAvailability(ctx context.Context, moves []move) {
+	starts := takeovers(moves)
+	if len(starts) == 0 {
+		starts = []takeover{moves[:1]}
+	}
+	var problems []error
+	for _, t := range starts {
+		if nodes := w.disrupted(t); !t.begun() && len(nodes) > 0 {
+			problems = append(problems, w.admit(ctx, w.snapshot, nodes))
+		}
+	}
+	if len(problems) > 0 {
+		w.Check("availability", errors.Join(problems...))
+	}
 }
 
 // checkBudgets stands in for a drain where nobody would make one: the daemon skips it, and the operator would not move a node that we had cordoned.

@@ -19,8 +19,6 @@ import (
 const degradedPatience = 2 * time.Minute
 
 const (
-	// syncKey is on a pool that we have had the operator sync.
-	syncKey = "oc-mco/sync"
 	// From 4.22 the operator gives a node the labels of the pool that it first booted into, until it has the second annotation.
 	firstConfigKey   = "machineconfiguration.openshift.io/firstPivotConfig"
 	labelsAppliedKey = "machineconfiguration.openshift.io/customPoolLabelsApplied"
@@ -28,7 +26,10 @@ const (
 
 func (w *workflow) planMoves(ctx context.Context, nodes []mco.Node, relabel func(move) (move, error)) error {
 	machines, err := cluster.List[machinev1.Machine](ctx, w.cluster, cluster.Machines, cluster.MachineNamespace)
-	if err != nil && !cluster.Absent(err) {
+	var unread error
+	if errors.Is(err, cluster.ErrNotCaptured) {
+		unread = err
+	} else if err != nil && !cluster.Absent(err) {
 		return err
 	}
 	var moves []move
@@ -37,11 +38,7 @@ func (w *workflow) planMoves(ctx context.Context, nodes []mco.Node, relabel func
 		if node.Windows() {
 			return fmt.Errorf("nothing was changed: %w", mco.RefuseWindows("node/"+node.Name))
 		}
-		m := move{node: node}
-		if i := slices.IndexFunc(machines, func(m *machinev1.Machine) bool { return m.Status.NodeRef != nil && m.Status.NodeRef.Name == node.Name }); i >= 0 {
-			m.machine = machines[i]
-		}
-		switch m, err = relabel(m); {
+		switch m, err := relabel(move{node: node, machine: machineOf(node, machines)}); {
 		case err != nil:
 			return fmt.Errorf("nothing was changed: %w", err)
 		case m.conflict != nil:
@@ -53,24 +50,57 @@ func (w *workflow) planMoves(ctx context.Context, nodes []mco.Node, relabel func
 		}
 	}
 	if len(moves)+len(conflicts) > 0 {
-		w.Check("one-pool", errors.Join(conflicts...))
+		w.Check("one-pool", cmp.Or(errors.Join(conflicts...), unread))
+	}
+	for _, m := range w.releasedWith(moves) {
+		w.Warnf("%s was left by the deleted pool/%s, and the operator takes it over too.", m.node.Name, mco.RenderedFor(m.node.Desired()))
+		m.machine = machineOf(m.node, machines)
+		moves = append(moves, m)
 	}
 	// One that an earlier run has relabelled holds the slot.
 	slices.SortStableFunc(moves, func(a, b move) int {
 		return cmp.Compare(min(len(a.add)+len(a.remove), 1), min(len(b.add)+len(b.remove), 1))
 	})
-	if err := w.checkMoves(ctx, moves); err != nil {
+	if err := w.checkMoves(ctx, moves, unread); err != nil {
 		return err
+	}
+	for _, t := range takeovers(moves) {
+		if !t.begun() {
+			w.planSync(t)
+		}
+		w.planWait(t...)
 	}
 	for _, m := range moves {
 		if w.Locks = append(w.Locks, plan.PoolLock(m.to.Name), plan.LockFor(w.snapshot, m.node)); m.relabels() {
 			w.planRelabel(m)
-		} else if m.waiting() {
-			w.planSync(m)
+			w.planWait(m)
 		}
-		w.Add(plan.Step{Description: "Wait for " + m.node.Name + " to be Done in pool/" + m.to.Name, Do: func(ctx context.Context) error { return w.await(ctx, m) }}, cluster.Nodes.Permissions("", "watch"))
 	}
 	return nil
+}
+
+func machineOf(node mco.Node, machines []*machinev1.Machine) *machinev1.Machine {
+	for _, machine := range machines {
+		if machine.Status.NodeRef != nil && machine.Status.NodeRef.Name == node.Name {
+			return machine
+		}
+	}
+	return nil
+}
+
+func namesOf(moves []move) (names []string) {
+	for _, m := range moves {
+		names = append(names, m.node.Name)
+	}
+	return names
+}
+
+// planWait is for moves to one pool.
+func (w *workflow) planWait(moves ...move) {
+	w.Add(plan.Step{
+		Description: "Wait for " + mco.ListNames(namesOf(moves)) + " to be Done in pool/" + moves[0].to.Name,
+		Do:          func(ctx context.Context) error { return w.await(ctx, moves) },
+	}, cluster.Nodes.Permissions("", "watch"))
 }
 
 // planRelabel does not drain first, since the operator leaves a cordoned node alone.
@@ -136,35 +166,23 @@ func (w *workflow) relabel(ctx context.Context, writer cluster.Writer, m move, f
 	return writer.Patch(ctx, cluster.Nodes, m.node, cluster.Fields{"metadata": metadata})
 }
 
-// planSync is for a node that has its labels already. The node controller ignores the deletion
-// of a pool, and takes its nodes over only when their new pool changes in some way.
-func (w *workflow) planSync(m move) {
-	w.AddWrite("Annotate pool/"+m.to.Name+", so that the operator notices "+m.node.Name, func(ctx context.Context, writer cluster.Writer) error {
-		if !writer.DryRun() {
-			if err := w.awaitTurn(ctx, m); err != nil {
-				return err
-			}
-		}
-		pool, err := cluster.Get[mco.Pool](ctx, w.cluster, cluster.Pools, "", m.to.Name)
-		if err != nil {
-			return err
-		}
-		return writer.Patch(ctx, cluster.Pools, pool, cluster.Fields{"metadata": cluster.Fields{"annotations": cluster.Fields{syncKey: pool.ResourceVersion}}})
-	}, cluster.Pools.Permissions("", "patch"))
-}
-
-func (w *workflow) limited(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, cmp.Or(w.Timeout, plan.DefaultTimeout))
+func (w *workflow) limited(ctx context.Context, nodes int) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, time.Duration(nodes)*cmp.Or(w.Timeout, plan.DefaultTimeout))
 }
 
 func (w *workflow) awaitTurn(ctx context.Context, m move) error {
-	ctx, cancel := w.limited(ctx)
+	ctx, cancel := w.limited(ctx, 1)
 	defer cancel()
 	if slices.Contains(w.Disrupts, m.node.Name) {
 		if err := w.AwaitTurn(ctx, m.node.Name); err != nil {
 			return err
 		}
 	}
+	return w.sameDestination(ctx, m)
+}
+
+// sameDestination reads the node's new pool again, and fails if the plan no longer holds for it.
+func (w *workflow) sameDestination(ctx context.Context, m move) error {
 	pool, err := cluster.Get[mco.Pool](ctx, w.cluster, cluster.Pools, "", m.to.Name)
 	if err == nil && ((pool.Spec.Paused && !m.settled()) || pool.Spec.Configuration.Name != m.to.Spec.Configuration.Name) {
 		err = fmt.Errorf("pool/%s has been paused or changed since the plan was made", pool.Name)
@@ -172,26 +190,35 @@ func (w *workflow) awaitTurn(ctx context.Context, m move) error {
 	return err
 }
 
-func (w *workflow) await(ctx context.Context, m move) error {
-	ctx, cancel := w.limited(ctx)
+func (w *workflow) await(ctx context.Context, moves []move) error {
+	ctx, cancel := w.limited(ctx, len(moves))
 	defer cancel()
-	phase, fine := mco.Phase(""), w.cluster.Now()
-	err := w.cluster.UntilNodes(ctx, []string{m.node.Name}, func(nodes []mco.Node) (bool, error) {
-		node := nodes[0]
-		if now := node.Phase(m.to); now != phase && !m.arrived(node) {
-			phase = now
-			w.Report(node.Name + ": " + string(now))
+	phases, fine := make([]mco.Phase, len(moves)), slices.Repeat([]time.Time{w.cluster.Now()}, len(moves))
+	arrived := make([]bool, len(moves))
+	err := w.cluster.UntilNodes(ctx, namesOf(moves), func(nodes []mco.Node) (bool, error) {
+		for i, node := range nodes {
+			arrived[i] = moves[i].arrived(node)
+			if now := node.Phase(moves[i].to); now != phases[i] && !arrived[i] {
+				phases[i] = now
+				w.Report(node.Name + ": " + string(now))
+			}
+			// The reason for a second pool stays until the daemon has finished whatever it does next.
+			if !node.Degraded() || node.Updating() || mco.BlamesSeveralPools(node.Reason()) {
+				fine[i] = w.cluster.Now()
+			} else if w.cluster.Now().Sub(fine[i]) > degradedPatience {
+				return false, fmt.Errorf("%s is Degraded: %s; see %s", node.Name, mco.PlainReason(node.Reason()), w.Advice().MCO("doctor node/{name}", node.Name))
+			}
 		}
-		// The reason for a second pool stays until the daemon has finished whatever it does next.
-		if !node.Degraded() || node.Updating() || mco.BlamesSeveralPools(node.Reason()) {
-			fine = w.cluster.Now()
-		} else if w.cluster.Now().Sub(fine) > degradedPatience {
-			return false, fmt.Errorf("%s is Degraded: %s; see %s", node.Name, mco.PlainReason(node.Reason()), w.Advice().MCO("doctor node/{name}", node.Name))
-		}
-		return m.arrived(node), nil
+		return !slices.Contains(arrived, false), nil
 	})
-	if ctx.Err() == context.DeadlineExceeded {
-		return fmt.Errorf("%s is still %s; see %s", m.node.Name, phase, w.Advice().MCO("doctor node/{name}", m.node.Name))
+	if ctx.Err() != context.DeadlineExceeded {
+		return err
 	}
-	return err
+	var late []error
+	for i, m := range moves {
+		if !arrived[i] {
+			late = append(late, fmt.Errorf("%s is still %s; see %s", m.node.Name, phases[i], w.Advice().MCO("doctor node/{name}", m.node.Name)))
+		}
+	}
+	return errors.Join(late...)
 }

@@ -45,16 +45,18 @@ func TestDeleteMovesTheNodesOfAPoolThatWasDeletedByHand(t *testing.T) {
 	c := harness.Use(t, shared)
 	create(c, "doomed", "")
 	config := c.Target("doomed")
-	c.OC("mco pool add-node doomed worker-1 --yes").Succeeds()
+	c.OC("mco pool add-node doomed worker-1 worker-2 --yes").Succeeds()
 	c.Settle()
-	c.Kubectl("wait mcp/worker --for=jsonpath={.status.machineCount}=2").Succeeds()
+	c.Kubectl("wait mcp/worker --for=jsonpath={.status.machineCount}=1").Succeeds()
 	c.Kubectl("delete mcp doomed --cascade=orphan").Succeeds()
 	t.Cleanup(func() {
 		c.DeleteConfig(config)
-		c.Kubectl("label node worker-1 " + kube.NodeRole + "doomed-").Succeeds()
+		c.Kubectl("label node worker-1 worker-2 " + kube.NodeRole + "doomed-").Succeeds()
 	})
-	c.OC("mco pool delete doomed --yes").Succeeds("is gone already, and has left worker-1")
-	harness.Equal(t, "Done on return", lab.DoneOn(c.Target("worker"))(c.Node("worker-1")), true)
+	c.OC("mco pool delete doomed --yes").Succeeds("is gone already, and has left ", "worker-2")
+	for _, node := range []string{"worker-1", "worker-2"} {
+		harness.Equal(t, node+" is Done on return", lab.DoneOn(c.Target("worker"))(c.Node(node)), true)
+	}
 	c.Diagnosed("", "")
 }
 
