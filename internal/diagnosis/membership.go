@@ -75,12 +75,31 @@ func (d *doctor) checkDeletedPools() {
 	}
 }
 
-// leftSecondPool is for nodes that still complain of a second custom pool, and have none.
+// leftSecondPool is for nodes that complain of a second custom pool, and have none in what was read.
 func (d *doctor) leftSecondPool(_ string, nodes []mco.Node) *Finding {
+	if slices.ContainsFunc(nodes, d.poolsUnknown) {
+		f := d.reportNodes(Membership, nodes, "%s: the daemon reports more than one custom pool", who(nodes))
+		f.advise("The node's labels or its pools were not read, so there is no telling whether that still holds. Run doctor with both.")
+		f.run(d.Advice.Kube("get nodes,mcp -o yaml"))
+		return f
+	}
 	f := d.reportNodes(Membership, nodes, "%s is no longer in two custom pools, but the daemon has not noticed yet", who(nodes))
 	f.advise("The daemon retries within a minute. If it does not, its log says why.")
 	f.run(d.daemonLog(nodes[0]))
 	return f
+}
+
+// poolsUnknown is also true if a capture lacks the pool of one of the node's roles.
+func (d *doctor) poolsUnknown(node mco.Node) bool {
+	if _, read := d.Node(node.Name); !read || !d.Captured.Pools {
+		return true
+	}
+	for key := range node.Labels {
+		if role, isRole := strings.CutPrefix(key, mco.RoleLabel("")); isRole && d.Partial && role != "control-plane" && d.Pool(role) == nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *doctor) inNoPool(nodes []mco.Node) {

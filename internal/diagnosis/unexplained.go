@@ -11,12 +11,15 @@ import (
 
 // checkUnexplained keeps a failure that no other check accounts for from being dropped.
 func (d *doctor) checkUnexplained() {
+	d.checkStaleReports()
 	for _, pool := range d.Pools {
 		for _, kind := range []mcfgv1.MachineConfigPoolConditionType{"ImageBuildDegraded", mcfgv1.MachineConfigPoolPinnedImageSetsDegraded, mcfgv1.MachineConfigPoolNodeDegraded, mcfgv1.MachineConfigPoolDegraded} {
 			condition := mco.ConditionOf(pool, kind)
 			// These two only sum up other failures, and trail them by a few seconds.
 			derived := kind == mcfgv1.MachineConfigPoolNodeDegraded || kind == mcfgv1.MachineConfigPoolDegraded
-			accounted := d.reported("pool", pool.Name) || mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type != "" || (d.Captured.Nodes && !d.Partial)
+			busy := slices.ContainsFunc(d.members[pool], func(n mco.Node) bool { return n.Degraded() || n.InMotion() })
+			trailing := d.Captured.Nodes && !d.Partial && (busy || !d.lasted(condition.LastTransitionTime.Time, d.StuckAfter))
+			accounted := d.reported("pool", pool.Name) || mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type != "" || trailing
 			if condition.Type != "" && (!derived || !accounted) {
 				f := d.report(UnknownReason, Error, "pool/%s is %s, for a reason that is not a known one", pool.Name, kind)
 				f.about("pool", pool.Name)
@@ -26,7 +29,6 @@ func (d *doctor) checkUnexplained() {
 			}
 		}
 	}
-	d.noteStaleReports()
 	d.noteSlowUpdates()
 	d.checkStandstills()
 	condition := d.operatorCondition()
@@ -75,14 +77,34 @@ func (d *doctor) noteSlowUpdates() {
 	}
 }
 
-// noteStaleReports is for a pool that goes by MachineConfigNodes, which can say Degraded when the Node does not.
-func (d *doctor) noteStaleReports() {
+// checkStaleReports is for a pool that goes by MachineConfigNodes, which can say Degraded when the Node does not.
+func (d *doctor) checkStaleReports() {
 	for _, pool := range d.Pools {
-		reasons := mco.ReasonsIn(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Message)
+		condition := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded)
+		since, reasons := condition.LastTransitionTime.Time, mco.ReasonsIn(condition.Message)
+		// While another node is Degraded, the condition's age says nothing of this one.
+		overdue := d.lasted(since, d.StuckAfter) && !slices.ContainsFunc(d.members[pool], mco.Node.Degraded)
+		var stale []mco.Node
 		for _, name := range keysOf(reasons) {
-			if node, read := d.Node(name); read && !node.Degraded() {
+			switch node, read := d.Node(name); {
+			case !read || node.Degraded():
+			case overdue && node.Done() && !node.InMotion():
+				stale = append(stale, node)
+			default:
 				d.note("pool/%s still reports %s as degraded, though the node no longer is: %s", pool.Name, name, reasons[name])
 			}
 		}
+		if len(stale) == 0 {
+			continue
+		}
+		f := d.report(UnknownReason, Error, "pool/%s has been Degraded%s, and still reports %s, whose Node is Done", pool.Name, d.forHowLong(since), who(stale))
+		d.aboutNodes(f, stale)
+		f.about("pool", pool.Name)
+		for _, node := range stale {
+			f.show("the pool says of %s: %s", node.Name, reasons[node.Name])
+		}
+		f.advise("If the node has only just recovered, the pool follows within a minute. Otherwise see whether its MachineConfigNode, which the daemon writes, still says NodeDegraded.")
+		f.run(d.Advice.Kube("get machineconfignodes {name...} -o yaml", mco.NodeNames(stale)...))
+		f.run(d.daemonLog(stale[0]))
 	}
 }

@@ -33,24 +33,40 @@ func (r *reader) readDisks(ctx context.Context, options Options) error {
 	nodes := s.NodesWhere(func(n mco.Node) bool { return !n.Windows() && options.covers(s, n) })
 	progress("Reading " + mco.Count(len(nodes), "node"))
 	r.facts.Disks = map[string]diagnosis.Disk{}
-	unread := map[string][]string{}
+	failures := map[string]error{}
 	var mutex sync.Mutex
 	access.Each(nodes, func(_ int, node mco.Node) {
 		disk, err := r.readDisk(ctx, access, node)
 		mutex.Lock()
 		defer mutex.Unlock()
 		if err != nil {
-			why := strings.ReplaceAll(mco.Anonymous(err.Error(), node.Name), "NAME", "the node")
-			unread[why] = append(unread[why], node.Name)
-		} else {
+			failures[node.Name] = err
+		}
+		if err == nil || notCompared(err) {
 			r.facts.Disks[node.Name] = disk
 		}
 	})
-	for why, names := range unread {
-		slices.Sort(names)
-		r.requested("the disk of "+mco.ListNames(names), errors.New(why))
-	}
+	r.noteFailures(failures)
 	return r.readCopies(ctx, access)
+}
+
+func notCompared(err error) bool { return errors.Is(err, errInUpdate) || errors.Is(err, errRescued) }
+
+// noteFailures names, for each cause, the nodes that were not examined in full.
+func (r *reader) noteFailures(failures map[string]error) {
+	type cause struct{ what, why string }
+	unread := map[cause][]string{}
+	for name, err := range failures {
+		c := cause{"the disk of ", strings.ReplaceAll(mco.Anonymous(err.Error(), name), "NAME", "the node")}
+		if notCompared(err) {
+			c = cause{"the units and files of ", err.Error()}
+		}
+		unread[c] = append(unread[c], name)
+	}
+	for c, names := range unread {
+		slices.Sort(names)
+		r.requested(c.what+mco.ListNames(names), errors.New(c.why))
+	}
 }
 
 // readCopies finds what a pool's nodes have now, where its config and a source are both gone.
@@ -80,11 +96,10 @@ func (r *reader) readDisk(ctx context.Context, access *host.Access, node mco.Nod
 		Forced: reading.Has(ondisk.ForceFilePath), BootstrapDiff: string(reading.Contents[ondisk.BootstrapDiffPath]),
 		Current: reading.ConfigNames[ondisk.CurrentConfigPath], FirstBoot: reading.ConfigNames[ondisk.FirstBootConfigPath],
 	}
-	if disk.Units, err = r.readUnits(ctx, access, node, cmp.Or(disk.Current, node.Current())); err != nil {
+	disk.Install, disk.InstallReasons = access.InstallOn(node, reading)
+	disk.Units, err = r.readUnits(ctx, access, node, cmp.Or(disk.Current, node.Current()))
+	if err != nil || !node.Degraded() {
 		return disk, err
-	}
-	if disk.Install, disk.InstallReasons = access.InstallOn(node, reading); !node.Degraded() {
-		return disk, nil
 	}
 	entries, err := r.entriesOf(ctx, cmp.Or(disk.Current, node.Current()))
 	if len(entries) == 0 {
@@ -95,8 +110,10 @@ func (r *reader) readDisk(ctx context.Context, access *host.Access, node mco.Nod
 	query = host.Query{Daemon: true}
 	query.Add(entries)
 	// In the middle of a retry, the disk has the new config's files and shows nothing wrong.
-	if reading, err = access.Inspect(ctx, node, query); err != nil || reading.Daemon().InUpdate() {
+	if reading, err = access.Inspect(ctx, node, query); err != nil {
 		return disk, err
+	} else if reading.Daemon().InUpdate() {
+		return disk, errInUpdate
 	}
 	disk.Differences = slices.DeleteFunc(ondisk.Compare(entries, reading.Disk), func(d ondisk.Difference) bool { return !d.Degrades })
 	for _, difference := range disk.Differences {

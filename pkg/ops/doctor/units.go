@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/oc-mco/oc-mco/internal/diagnosis"
@@ -10,10 +11,17 @@ import (
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
+// These say why a disk that was read was not compared with its config.
+var (
+	errInUpdate = errors.New("not compared, since the daemon is in an update; run this again when that has ended")
+	errRescued  = errors.New("not compared, since a rescue has put another config on the disk; run this again after the reset")
+)
+
 // readUnits judges a node's units as drift does, by the config that its disk holds.
 func (r *reader) readUnits(ctx context.Context, access *host.Access, node mco.Node, name string) (units diagnosis.Units, err error) {
-	if node.Updating() || node.InMotion() {
-		return units, nil
+	// A missing config is a finding, and no update starts without it.
+	if s := r.facts.Snapshot; node.Updating() || (node.InMotion() && s.HasConfig(name) && s.HasConfig(node.Desired())) {
+		return units, errInUpdate
 	}
 	entries, err := r.entriesOf(ctx, name)
 	if entries = ondisk.UnitsOf(entries); len(entries) == 0 {
@@ -23,8 +31,13 @@ func (r *reader) readUnits(ctx context.Context, access *host.Access, node mco.No
 	query.Add(entries)
 	reading, err := access.Inspect(ctx, node, query)
 	// An update disables units for a moment, and a rescued node has those of another config on purpose.
-	if err != nil || reading.Daemon().InUpdate() || reading.Has(ondisk.RescuedPath) {
+	switch {
+	case err != nil:
 		return units, err
+	case reading.Daemon().InUpdate():
+		return units, errInUpdate
+	case reading.Has(ondisk.RescuedPath):
+		return units, errRescued
 	}
 	for _, entry := range entries {
 		if reading.UnitUnread(entry) {

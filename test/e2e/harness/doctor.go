@@ -41,7 +41,11 @@ func Lacks(finding doctor.Finding, texts ...string) string {
 func (c Cluster) Diagnosed(flags, ids string, texts ...string) (first doctor.Finding) {
 	c.T.Helper()
 	c.Eventually(func() error {
-		findings := c.OC("mco doctor -o json " + flags).Findings()
+		p := c.OC("mco doctor -o json " + flags)
+		if p.Wait() != nil && strings.Contains(p.Out(), "the daemon is in an update") {
+			return fmt.Errorf("a node was not compared: %s", p.Said())
+		}
+		findings := p.Findings()
 		if len(findings) > 0 {
 			first = findings[0]
 		}

@@ -47,11 +47,25 @@ func TestDoctorKnowsTheDaemonsReasonsFromNodeAndPool(t *testing.T) {
 		"error reading config from disk: json: cannot unmarshal array into Go value of type v1.MC": {"current-config-damaged"},
 		`Get "https://api-int:6443/api/v1/nodes": unexpected EOF`:                                  {"unknown-reason"},
 		"write /etc/.big.conf123456789: no space left on device":                                   {"file-write-failed", "cannot write /etc/big.conf"},
-		"node worker-1 belongs to 2 custom roles, cannot proceed with this Node":                   {"pool-membership-conflict", "has not noticed yet"},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			diagnoses(t, capture(t, degraded("worker-1", reason)), want[0], want[1:]...)
 			diagnoses(t, capture(t, withoutNodes(quotedTwice("worker-1", reason))...), want[0], want[1:]...)
+		})
+	}
+}
+
+func TestDoctorSaysThatANodeHasLeftItsSecondPoolOnlyIfItReadBoth(t *testing.T) {
+	const id, reason = "pool-membership-conflict", "node worker-1 belongs to 2 custom roles, cannot proceed with this Node"
+	complains := degraded("worker-1", reason)
+	diagnoses(t, capture(t, complains), id, "has not noticed yet")
+	for name, edits := range map[string][]edit{
+		"no nodes":   withoutNodes(quotedTwice("worker-1", reason)),
+		"no pools":   {complains, {name: "master", patch: "null"}, {name: "worker", patch: "null"}, {name: "infra", patch: "null"}},
+		"some pools": {complains, labelled("worker-1", roleKey+`gpu: "", `+roleKey+`edge: ""`)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			diagnoses(t, capture(t, edits...), id, "more than one custom pool", "were not read")
 		})
 	}
 }
@@ -71,6 +85,7 @@ func TestStatusGivesEachReasonOnceAndOnOneLine(t *testing.T) {
 func TestDoctorNotesAPoolThatStillBlamesAHealthyNode(t *testing.T) {
 	path := capture(t, poolCondition("worker", "NodeDegraded", `Node worker-1 is reporting: "Node worker-1 upgrade failure. gremlins"`))
 	run(t, "doctor --offline", path).Exits(1, "still reports worker-1", "gremlins")
+	run(t, "doctor --stuck-after 30s --offline", path).Exits(1, "whose Node is Done", "gremlins", "get machineconfignodes worker-1")
 }
 
 // updateTo has worker-0 told to go to a config with these files, which come from the new source 70-new.
