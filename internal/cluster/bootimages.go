@@ -56,13 +56,9 @@ func (c *Cluster) BootsOwnUserData(ctx context.Context, s *mco.Snapshot, set *un
 			return err
 		}
 	}
-	sets, err := List[unstructured.Unstructured](ctx, c, MachineSets, MachineNamespace)
-	if err != nil {
-		return err
-	}
-	if lost := machineapi.LostSecret(set, pool.Name, secrets, sets); lost != nil {
-		return fmt.Errorf("machineset/%s boots from %s, and nothing from secret/%s, which was made for it. Boot image management does that before 4.19, and new machines would boot as plain workers; %s gives the repair",
-			set.GetName(), machineapi.ManagedWorkerSecret, lost.Name, c.Advice.MCO("doctor"))
+	if lost := machineapi.LostSecret(set, pool.Name, secrets); lost != "" {
+		return fmt.Errorf("new machines of machineset/%s would boot as plain workers: %s. %s gives the repair; if it is meant, run %s",
+			set.GetName(), machineapi.LossEvidence(set, lost), c.Advice.MCO("doctor"), machineapi.KeepManagedSecret(c.Advice, set))
 	}
 	return nil
 }

@@ -97,6 +97,7 @@ func Clone(source *unstructured.Unstructured, c Copy) (*unstructured.Unstructure
 	set.SetNamespace(Namespace)
 	set.SetLabels(without(source.GetLabels()))
 	set.SetAnnotations(without(source.GetAnnotations()))
+	RecordSecret(set, c.Name, c.Secret)
 	return set, errors.Join(
 		setKeys(set, map[string]string{MachineSetKey: c.Name}, "spec", "selector", "matchLabels"),
 		setKeys(set, map[string]string{MachineSetKey: c.Name}, "spec", "template", "metadata", "labels"),

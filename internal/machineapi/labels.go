@@ -1,9 +1,13 @@
 package machineapi
 
 import (
+	"fmt"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // ExpectedLabels adds to NodeLabels those that the kubelet and the cloud will set, as far as the MachineSet tells them.
@@ -18,4 +22,12 @@ func ExpectedLabels(set *unstructured.Unstructured) map[string]string {
 		}
 	}
 	return labels.Merge(expected, NodeLabels(set))
+}
+
+// InSeveralPools fails if two custom pools would select a MachineSet's nodes, once they have the added labels too.
+func InSeveralPools(set *unstructured.Unstructured, added map[string]string, pools []*mco.Pool) error {
+	if err := mco.InSeveralPools(labels.Merge(ExpectedLabels(set), added), pools); err != nil {
+		return fmt.Errorf("a node of machineset/%s would get no update, since %w; narrow a pool's nodeSelector, or change the MachineSet", set.GetName(), err)
+	}
+	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -91,38 +90,4 @@ func (e Enrolment) WayOut(client advice.Client, set *unstructured.Unstructured) 
 			client.Kube("label machinesets.machine.openshift.io -n {name} {name} {label}-", Namespace, set.GetName(), key))
 	}
 	return fmt.Sprintf("give spec.managedBootImages a Partial selector that leaves it out, with %s", client.Kube("edit machineconfiguration cluster"))
-}
-
-// OwnSecretNames lists the names that we give to the user-data of a MachineSet whose nodes join a pool, most specific first.
-func OwnSecretNames(set *unstructured.Unstructured, pool string) []string {
-	return []string{set.GetName() + "-own-user-data", set.GetName() + "-user-data", pool + "-user-data"}
-}
-
-// LostSecret finds the user-data that boot image management has taken from a MachineSet, or is nil. The operator leaves
-// no mark, so the evidence is a MachineSet on ManagedWorkerSecret, and a secret of ours for it that nothing boots from.
-// That outlasts the enrolment, and the upgrade to 4.19.
-func LostSecret(set *unstructured.Unstructured, pool string, secrets map[string]*corev1.Secret, sets []*unstructured.Unstructured) *corev1.Secret {
-	if !MayHaveLostSecret(set) {
-		return nil
-	}
-	for _, name := range OwnSecretNames(set, pool) {
-		secret := secrets[name]
-		if secret == nil || secret.Annotations[PoolKey] != pool || (pool == mco.WorkerPool && secret.Annotations[IncludedKey] == "") {
-			continue
-		}
-		if !slices.ContainsFunc(sets, func(other *unstructured.Unstructured) bool { return bootsFrom(other, name) }) {
-			return secret
-		}
-	}
-	return nil
-}
-
-// MayHaveLostSecret is the part of LostSecret that needs nothing but the MachineSet.
-func MayHaveLostSecret(set *unstructured.Unstructured) bool {
-	return resetsSecretSince[PlatformOf(set).Name] != "" && bootsFrom(set, ManagedWorkerSecret)
-}
-
-func bootsFrom(set *unstructured.Unstructured, secret string) bool {
-	reference, _ := SecretOf(set)
-	return reference.Namespace == Namespace && reference.Name == secret
 }

@@ -34,7 +34,7 @@ func (w *workflow) check(ctx context.Context, s *state) {
 	w.Check("destination", w.destinationProblem(ctx, s))
 	w.Check(machineapi.AuthorityCheck, s.authorityProblem())
 	w.Check(machineapi.ManagedBootImagesCheck, w.userDataProblem(ctx, s))
-	w.Check("one-pool", secondPool(s))
+	w.Check("one-pool", machineapi.InSeveralPools(s.to.Unstructured, nil, s.Pools))
 	w.Check("delete-order", s.from.rivalForDeletion(w.cluster.Now()))
 	w.Check("moved-nodes", movedNodes(s))
 	if len(s.from.standing()) > 0 && s.next().joined() && !w.Skips("availability") {
@@ -157,14 +157,6 @@ func (w *workflow) destinationProblem(ctx context.Context, s *state) error {
 		return fmt.Errorf("pool/%s has no config to serve; see %s", s.pool.Name, s.Advice.MCO("doctor"))
 	case served != s.pool.Spec.Configuration.Name:
 		return fmt.Errorf("pool/%s still serves %s, and not its target; see %s", s.pool.Name, served, s.Advice.MCO("doctor pool/{name}", s.pool.Name))
-	}
-	return nil
-}
-
-// secondPool also sees a pool that selects by zone or instance type, which are not among a MachineSet's own labels.
-func secondPool(s *state) error {
-	if err := mco.InSeveralPools(machineapi.ExpectedLabels(s.to.Unstructured), s.Pools); err != nil {
-		return fmt.Errorf("a node of machineset/%s would get no update, since %w; narrow a pool's nodeSelector, or change the MachineSet", s.to.GetName(), err)
 	}
 	return nil
 }

@@ -1,9 +1,9 @@
 package poolcreate
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,9 +16,12 @@ import (
 // secondPools finds the MachineSets, present or planned, whose nodes the new pool would share with another custom pool.
 func (w *workflow) secondPools(ctx context.Context) error {
 	sets := w.copies
+	var unread error
 	if w.snapshot.Pool(w.Pool) == nil {
 		present, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace)
-		if err != nil && !cluster.Absent(err) {
+		if errors.Is(err, cluster.ErrNotCaptured) {
+			unread = err
+		} else if err != nil && !cluster.Absent(err) {
 			return err
 		}
 		sets = slices.Concat(sets, present)
@@ -27,10 +30,9 @@ func (w *workflow) secondPools(ctx context.Context) error {
 	pools := append(slices.DeleteFunc(slices.Clone(w.snapshot.Pools), func(p *mco.Pool) bool { return p.Name == w.Pool }), pool)
 	var problems []error
 	for _, set := range sets {
-		labels := machineapi.ExpectedLabels(set)
-		if err := mco.InSeveralPools(labels, pools); err != nil && mco.Selects(pool.Spec.NodeSelector, labels) {
-			problems = append(problems, fmt.Errorf("a node of machineset/%s would get no update, since %w; narrow the other pool's nodeSelector, or change the MachineSet", set.GetName(), err))
+		if mco.Selects(pool.Spec.NodeSelector, machineapi.ExpectedLabels(set)) {
+			problems = append(problems, machineapi.InSeveralPools(set, nil, pools))
 		}
 	}
-	return errors.Join(problems...)
+	return cmp.Or(errors.Join(problems...), unread)
 }

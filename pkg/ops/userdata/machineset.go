@@ -85,8 +85,7 @@ func (w *workflow) labelsToAdd(set *machineSet) (map[string]string, error) {
 	if w.Pool == mco.MasterPool || w.Pool == mco.ArbiterPool {
 		return nil, fmt.Errorf("a MachineSet cannot make %s nodes; drop --machineset", w.Pool)
 	}
-	// Every kubelet outside the control plane registers as a worker.
-	have := labels.Merge(map[string]string{mco.RoleLabel(mco.WorkerPool): ""}, set.nodeLabels)
+	have := machineapi.NodeLabels(set.Unstructured)
 	pool := w.snapshot.Pool(w.Pool)
 	if pool == nil {
 		return map[string]string{mco.RoleLabel(w.Pool): ""}, fmt.Errorf("the pool's node selector is %w, so its usual label is assumed", cluster.ErrNotCaptured)
@@ -95,7 +94,10 @@ func (w *workflow) labelsToAdd(set *machineSet) (map[string]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; fix the selector, or set the label in the MachineSet first", err)
 	}
-	joined, err := mco.PoolFor(labels.Merge(have, add), w.snapshot.Pools)
+	if err := machineapi.InSeveralPools(set.Unstructured, add, w.snapshot.Pools); err != nil {
+		return nil, err
+	}
+	joined, err := mco.PoolFor(labels.Merge(machineapi.ExpectedLabels(set.Unstructured), add), w.snapshot.Pools)
 	if err == nil && joined != pool {
 		err = fmt.Errorf("it would belong to pool/%s", joined.Name)
 	}
@@ -120,6 +122,9 @@ func (w *workflow) planMachineSet(set *machineSet) error {
 	}
 	if len(add) > 0 {
 		changes = append(changes, "label its nodes "+labels.Set(add).String())
+	}
+	if len(changes) == 0 && set.recordsOtherThan(w.result.Secret) {
+		changes = append(changes, "record that it boots from secret/"+w.result.Secret)
 	}
 	if len(changes) == 0 {
 		w.Notef("machineset/%s is already as it should be.", set.GetName())
@@ -146,7 +151,7 @@ func (w *workflow) planMachineSet(set *machineSet) error {
 			err = machineapi.SetAuthority(now.Unstructured)
 		}
 		switch {
-		case err != nil || (now.secretName == w.result.Secret && labels.Equals(now.nodeLabels, labels.Merge(set.nodeLabels, add))):
+		case err != nil || (now.secretName == w.result.Secret && !now.recordsOtherThan(w.result.Secret) && labels.Equals(now.nodeLabels, labels.Merge(set.nodeLabels, add))):
 			return err
 		case now.secretName != set.secretName || !labels.Equals(now.nodeLabels, set.nodeLabels):
 			return fmt.Errorf("machineset/%s: %w", set.GetName(), errChanged)
@@ -158,7 +163,14 @@ func (w *workflow) planMachineSet(set *machineSet) error {
 	return err
 }
 
+// recordsOtherThan is false without a record, which alone is not worth a write.
+func (set *machineSet) recordsOtherThan(secret string) bool {
+	given := machineapi.GivenSecret(set.Unstructured)
+	return given != "" && given != secret
+}
+
 func (set *machineSet) edit(object *unstructured.Unstructured, secret string, add map[string]string) error {
+	machineapi.RecordSecret(object, set.GetName(), secret)
 	if len(add) > 0 {
 		own, _, _ := unstructured.NestedNullCoercingStringMap(object.Object, machineapi.NodeLabelsPath...)
 		if err := unstructured.SetNestedStringMap(object.Object, labels.Merge(own, add), machineapi.NodeLabelsPath...); err != nil {

@@ -116,9 +116,49 @@ func TestUserDataThatWasReplacedIsFound(t *testing.T) {
 	}
 	run(t, "reset worker-0 --mode replace --dry-run --offline", machineAPI(t, "4.19.0", onAWS, included...)).Fails("managed-boot-images", "secret/set-a-user-data")
 
-	// An ordinary worker set is meant to be on the managed secret, and so is one beside a set that uses the pool's.
+	// An ordinary worker set is meant to be on the managed secret.
 	diagnoses(t, machineAPI(t, "4.18.0", onAWS, booting("set-a", managed, ""), enrolling(allEnrolled)), "")
-	diagnoses(t, machineAPI(t, "4.19.0", onAWS, undone, booting("set-a", "infra-user-data", infraRole)), "")
+}
+
+func recording(set, value string) edit {
+	return edit{name: set, patch: "{metadata: {annotations: {oc-mco/user-data: " + value + "}}}"}
+}
+
+func TestReplacedUserDataIsJudgedByWhatEachSetWasGiven(t *testing.T) {
+	const migrate = "pool migrate --from set-a --to set-b --dry-run --offline"
+	const known, inferred = "it was given secret/infra-user-data", "nothing records whether it always did"
+	undone, sibling := booting("set-b", managed, infraRole), booting("set-a", "infra-user-data", infraRole)
+	given := recording("set-b", "set-b/infra-user-data")
+	for name, c := range map[string]struct {
+		want  string
+		edits []edit
+	}{
+		"recorded, and a sibling kept it":    {known, []edit{undone, sibling, given}},
+		"recorded, and the secret is gone":   {known, []edit{undone, given, {name: "infra-user-data", patch: "null"}}},
+		"no record":                          {inferred, []edit{undone}},
+		"no record, and a sibling kept it":   {inferred, []edit{undone, sibling}},
+		"copied by hand, with another's too": {inferred, []edit{undone, recording("set-b", "set-a/infra-user-data")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := machineAPI(t, "4.19.0", onAWS, c.edits...)
+			diagnoses(t, path, "user-data-replaced", "machineset/set-b", c.want, "oc-mco/user-data=set-b/"+managed)
+			run(t, migrate, path).Fails("managed-boot-images", c.want)
+		})
+	}
+	meant := machineAPI(t, "4.19.0", onAWS, undone, recording("set-b", "set-b/"+managed))
+	diagnoses(t, meant, "")
+	run(t, migrate, meant).Succeeds()
+	diagnoses(t, machineAPI(t, "4.19.0", onAWS, booting("set-b", managed, ""), given), "")
+}
+
+func TestAMachineSetRecordsTheSecretThatItIsGiven(t *testing.T) {
+	const point = "pool user-data infra --machineset set-a --dry-run -o yaml --offline"
+	stale, right := recording("set-a", "set-a/old-user-data"), booting("set-a", "infra-user-data", infraRole)
+	path := machineAPI(t, "4.20.0", onAWS, stale)
+	run(t, "pool create new --from-machineset set-a --dry-run -o yaml --offline", path).Succeeds("oc-mco/user-data: new-a/new-user-data")
+	run(t, point, path).Succeeds("oc-mco/user-data: set-a/infra-user-data")
+	run(t, point, machineAPI(t, "4.20.0", onAWS, stale, right)).Succeeds("oc-mco/user-data: set-a/infra-user-data")
+	run(t, point, machineAPI(t, "4.20.0", onAWS, right)).Succeeds("already as it should be")
 }
 
 func TestWhatClusterAPIIsInChargeOfIsRefused(t *testing.T) {

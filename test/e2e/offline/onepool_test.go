@@ -3,6 +3,7 @@
 package offline
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,6 +76,7 @@ func TestNoCommandPutsANodeInTwoPools(t *testing.T) {
 		"in three":           {"remove-node gpu infra-0", "(edge, infra)", inTwoPools("infra-0", append(byZone, labelled("infra-0", "topology.kubernetes.io/zone: edge"))...)},
 		"a copy, by zone":    {"create new --from-machineset set-b", "(edge, new)", append(sets, byZone...)},
 		"a set has the role": {"create new", "machineset/set-b", append(append(sets, byZone...), withRole("new"))},
+		"user-data, by zone": {"user-data infra --machineset set-b", "(edge, infra)", append(sets, byZone...)},
 		"migrate, by zone":   {"migrate --from set-a --to set-b", "(edge, infra)", append(append(sets, byZone...), withRole("infra"))},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -98,4 +100,30 @@ func TestTheNodesOfADeletedPoolAreNotForgotten(t *testing.T) {
 
 	noticed := capture(t, append(gone, edit{name: "worker", patch: "{status: {machineCount: 4}}"})...)
 	harness.Equal(t, "findings once the pool counts it", harness.IDs(run(t, "doctor -o json --offline", noticed).Findings()), "")
+}
+
+func TestOnePoolIsNotRunWithoutTheMachineAPIsObjects(t *testing.T) {
+	run(t, "pool create new --dry-run --offline", capture(t, userData("worker-user-data", "worker", "3.2.0", nil))).Succeeds("not run  one-pool: machinesets")
+	run(t, "pool add-node infra worker-0 --dry-run --offline", healthy).Succeeds("not run  one-pool: machines", "not run  authoritative-api")
+}
+
+func TestTheNodesOfADeletedPoolAreReleasedInOneStep(t *testing.T) {
+	const command = "pool delete infra --dry-run --offline"
+	strand := func(node, config string) edit {
+		return annotated(node, "currentConfig", config, "desiredConfig", config)
+	}
+	gone := []edit{{name: "infra", patch: "null"}, labelled("infra-0", roleKey+`worker: ""`), strand("worker-1", infraConfig), strand("worker-2", infraConfig)}
+	with := func(more ...edit) string { return capture(t, slices.Concat(gone, more)...) }
+	const all = "infra-0, worker-1, worker-2"
+
+	said := run(t, command, with(edit{name: "worker", patch: "{spec: {maxUnavailable: 2}}"})).
+		Succeeds("takes over "+all+", in its own order and up to 2 at a time", "Wait for "+all+" to be Done").Said()
+	harness.Equal(t, "steps", strings.Count(said, "Annotate pool/")+strings.Count(said, "Wait for"), 2)
+	run(t, command, with(cordoned("worker-0", 0))).Fails("availability: ")
+
+	other := with(edit{name: gpuConfig, like: infraConfig, patch: "{}"}, strand("worker-0", gpuConfig))
+	run(t, command, other).Succeeds("worker-0 was left by the deleted pool/gpu", "Wait for "+all+", worker-0 to be Done")
+
+	said = run(t, command, with(annotated("worker-2", "desiredConfig", workerConfig, "state", "Working"))).Succeeds("Wait for " + all).Said()
+	harness.Equal(t, "annotates once the operator has begun", strings.Contains(said, "Annotate"), false)
 }

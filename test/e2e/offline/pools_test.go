@@ -64,7 +64,7 @@ func cloned(t *testing.T, path, flags string) string {
 }
 
 func TestEachRealMachineSetIsClonedWithOnlyTheIntendedChanges(t *testing.T) {
-	const common, secret = "sync-wave=3 name=NAME replicas=7 cluster-api-machineset=NAME cluster-api-machineset=NAME new= ", "name=new-user-data"
+	const common, secret = "sync-wave=3 user-data=NAME/new-user-data name=NAME replicas=7 cluster-api-machineset=NAME cluster-api-machineset=NAME new= ", "name=new-user-data"
 	cases := map[string]struct{ flags, want string }{
 		"aws":       {"--instance-type big --taint a:NoExecute", "instanceType=big " + secret + " effect=NoExecute key=a"},
 		"azure":     {"--instance-type big", secret + " vmSize=big"},
@@ -89,7 +89,7 @@ func setOf(t *testing.T, metadata, spec, nodeLabels, provider string) string {
 func TestACopyLeavesItsManagersAndItsOldPoolBehind(t *testing.T) {
 	set := setOf(t, `labels: {argocd.argoproj.io/instance: a, team: a}, annotations: {machine.openshift.io/vCPU: "4", machine.openshift.io/cluster-api-autoscaler-node-group-max-size: "9"}`,
 		"", `node-role.kubernetes.io/infra: ""`, "kind: NutanixMachineProviderConfig, vcpusPerSocket: 2")
-	harness.Equal(t, "changes", cloned(t, set, "--cpus 8 --memory 16Gi"), "sync-wave=3 cluster-api-autoscaler-node-group-max-size= vCPU= instance= name=NAME replicas=7 "+
+	harness.Equal(t, "changes", cloned(t, set, "--cpus 8 --memory 16Gi"), "sync-wave=3 cluster-api-autoscaler-node-group-max-size= vCPU= user-data=NAME/new-user-data instance= name=NAME replicas=7 "+
 		"cluster-api-machineset=NAME cluster-api-machineset=NAME infra= new= memorySize=16384Mi name=new-user-data vcpuSockets=4")
 }
 

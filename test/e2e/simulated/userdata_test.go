@@ -32,12 +32,13 @@ func getSet(c harness.Cluster, name string) *unstructured.Unstructured {
 	return set
 }
 
-// wires demands that only the secret's name and the node label change, and only once.
+// wires demands that only the secret's name, its record and the node label change, and only once.
 func wires(c harness.Cluster, pool, name, secretField string) {
 	c.T.Helper()
 	want := getSet(c, name)
 	harness.Must(c.T, unstructured.SetNestedField(want.Object, pool+"-user-data", "spec", "template", "spec", "providerSpec", "value", secretField, "name"))
 	harness.Must(c.T, unstructured.SetNestedField(want.Object, "", "spec", "template", "spec", "metadata", "labels", kube.NodeRole+pool))
+	harness.Must(c.T, unstructured.SetNestedField(want.Object, name+"/"+pool+"-user-data", "metadata", "annotations", "oc-mco/user-data"))
 	command := "mco pool user-data " + pool + " --machineset " + name
 	c.OC(command + " --dry-run=server").Succeeds()
 	harness.Equal(c.T, "version after a dry run", getSet(c, name).GetResourceVersion(), want.GetResourceVersion())
