@@ -129,22 +129,34 @@ func (r *run) pause(ctx context.Context, writer cluster.Writer) error {
 
 // writeWhilePaused looks once more, since a source that reaches an unpaused pool goes to all its nodes.
 func (r *run) writeWhilePaused(ctx context.Context, writer cluster.Writer, source rolling.Source) error {
-	if !writer.DryRun() {
-		pools, err := cluster.List[mco.Pool](ctx, r.cluster, cluster.Pools, "")
-		if err = errors.Join(err, r.stillRunning(ctx)); err != nil {
-			return err
+	if writer.DryRun() {
+		return r.write(ctx, writer, source)
+	}
+	pools, err := cluster.List[mco.Pool](ctx, r.cluster, cluster.Pools, "")
+	if err = errors.Join(err, r.stillRunning(ctx)); err != nil {
+		return err
+	}
+	labelSets, err := r.labelsOf(ctx, source)
+	if err != nil {
+		return err
+	}
+	for _, pool := range pools {
+		if !pool.Spec.Paused && selectsAny(pool, labelSets) {
+			return fmt.Errorf("pool/%s selects machineconfig/%s, and is new or was unpaused; pause it first", pool.Name, source.Name)
 		}
-		labelSets, err := r.labelsOf(ctx, source)
-		if err != nil {
-			return err
-		}
-		for _, pool := range pools {
-			if !pool.Spec.Paused && selectsAny(pool, labelSets) {
-				return fmt.Errorf("pool/%s selects machineconfig/%s, and is new or was unpaused; pause it first", pool.Name, source.Name)
+	}
+	if err := r.write(ctx, writer, source); err != nil {
+		return err
+	}
+	for _, pool := range pools {
+		// The source enters or leaves this pool by its labels.
+		if selectsAny(pool, labelSets) && slices.ContainsFunc(labelSets, func(set map[string]string) bool { return !mco.Selects(pool.Spec.MachineConfigSelector, set) }) {
+			if err := writer.Sync(ctx, pool.Name); err != nil {
+				return err
 			}
 		}
 	}
-	return r.write(ctx, writer, source)
+	return nil
 }
 
 func (r *run) stillRunning(ctx context.Context) error {

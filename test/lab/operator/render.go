@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -13,13 +14,20 @@ import (
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
-// startRenderController looks at a pool when it or any config changes.
+// startRenderController looks at a pool when it changes, or the spec of a config that it owns or now selects.
+// So it misses a config that is relabelled into the pool, or out of it.
 func (o *Operator) startRenderController(ctx context.Context) {
 	queue := kube.Work(ctx, "render", 2, o.onePool(o.render))
 	o.pools.OnChange(queue.Later)
-	o.configs.OnChange(func(string) {
+	o.configs.OnEvent(func(old, now *mcfgv1.MachineConfig) {
+		if old != nil && now != nil && equality.Semantic.DeepEqual(old.Spec, now.Spec) {
+			return
+		}
+		config := cmp.Or(now, old)
 		for _, p := range o.pools.List() {
-			queue.Later(p.Name)
+			if metav1.IsControlledBy(config, p) || kube.Selects(p.Spec.MachineConfigSelector, config.Labels) {
+				queue.Later(p.Name)
+			}
 		}
 	})
 }
