@@ -32,7 +32,7 @@ func guard(units []string) []Write {
 		}
 	}
 	contents := `[Unit]
-Description=Enable the units that an update of oc mco reset may have left disabled
+Description=Enable the units that the update of a reset may have left disabled
 DefaultDependencies=no
 After=local-fs.target
 Before=sysinit.target shutdown.target

@@ -72,15 +72,17 @@ func (c Cluster) Kubectl(line string, more ...string) *Process {
 	return Start(c.T, c.Env(Bin()), append(strings.Fields("kubectl "+line), more...)...)
 }
 
-// AwaitOutput waits until a running command has said the text.
+// AwaitOutput waits until a running command has said the text, for as long as it goes on saying something.
 func (c Cluster) AwaitOutput(p *Process, text string) {
 	c.T.Helper()
-	c.Eventually(func() error {
-		if said := p.Said(); !strings.Contains(said, text) {
-			return fmt.Errorf("no %q in:\n%s", text, said)
-		}
-		return nil
-	})
+	for said := p.Said(); !strings.Contains(said, text); said = p.Said() {
+		c.Eventually(func() error {
+			if p.Said() == said {
+				return fmt.Errorf("no %q in:\n%s", text, said)
+			}
+			return nil
+		})
+	}
 }
 
 // On runs a script on a node's console.

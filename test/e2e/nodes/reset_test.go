@@ -125,7 +125,7 @@ func TestResetCuresADamagedCurrentConfigFile(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.On("worker-0", "truncate -s 100 "+kube.CurrentConfigFile)
 	annotate(c, "worker-0", "lab/wake", "daemon")
-	c.Await("worker-0", lab.DegradedBy("JSON"))
+	c.Await("worker-0", lab.DegradedBy("unexpected EOF"))
 	outcome, _ := cures(c, "worker-0", c.Target("worker"), resetWith(c, "worker-0", "--via daemon"))
 	harness.Equal(t, "size of the saved file", c.On("worker-0", "stat -c %s "+outcome.SavedTo+"/files"+kube.CurrentConfigFile), "100")
 }

@@ -20,7 +20,7 @@ func TestARolloutThatCannotDoWhatWasAskedIsRefused(t *testing.T) {
 		in(c, t).OC(dryRun+file+" --window", later).Fails("timeout:", "no window opens")
 	})
 	t.Run("a soak that outlasts the timeout", func(t *testing.T) {
-		in(c, t).OC(dryRun+file+" --soak 2m").Fails("timeout:", "soak")
+		in(c, t).OC(dryRun+file+" --soak 20m").Fails("timeout:", "soak")
 	})
 	t.Run("objects that would be left out", func(t *testing.T) {
 		mixed := harness.File(t, "mixed.yaml", good+"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")

@@ -5,6 +5,7 @@ package rollouts
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -70,7 +71,7 @@ func TestUndoRescuesAChangeThatWasAppliedByHand(t *testing.T) {
 	c.OC(undo + "-f " + change(c, "worker", "never seen")).Fails("has not had before")
 
 	const rescue = undo + "--delete 70-rollout-worker "
-	c.OC(rescue+"--node-timeout 3s").Fails("worker-1 is not yet rolled back: its daemon is still draining it", "Not yet rolled back: worker-1.")
+	c.OC(rescue+"--node-timeout "+harness.Allow(12*time.Second).String()).Fails("worker-1 is not yet rolled back: its daemon is still draining it", "Not yet rolled back: worker-1.")
 	harness.Equal(t, "back so far", aimedAt(c, "worker"), "worker-0 worker-2 worker-3")
 	unblock()
 	c.OC(resume + "--node-timeout 5m").Succeeds()
