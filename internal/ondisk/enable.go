@@ -21,13 +21,15 @@ type Update struct {
 	// Release is the daemon's.
 	Release string
 	Disk    Disk
+	// OnConfig is what currentconfig named when Disk was read.
+	OnConfig string
 }
 
 // Prepare is the request that comes before the update. It removes the masks on which the update would
 // fail, enables what both configs enable, and leaves the guard. It changes no file that the daemon
 // validates, except for a mask of the old config that the daemon would never take away.
 func (u Update) Prepare() Request {
-	request := Request{Units: map[string]bool{}}
+	request := Request{OnConfig: u.OnConfig, Units: map[string]bool{}}
 	var guarded []string
 	for _, entry := range UnitsOf(u.Target) {
 		masks := u.Disk.StrayMasks(entry)
@@ -61,7 +63,8 @@ func (u Update) Problem() error {
 // UnforcedProblem does the same for an ordinary update, and for the disk as it is.
 func (u Update) UnforcedProblem() error {
 	units := UnitsOf(u.Target)
-	if !ReleaseBefore(u.Release, "4.18") {
+	// Only late releases of 4.18 to 4.21 leave unchanged units alone. Of an unknown release the worst is assumed.
+	if u.Release != "" && !ReleaseBefore(u.Release, "4.22") {
 		units = slices.DeleteFunc(units, u.unchanged)
 	}
 	return u.problemWith(units)

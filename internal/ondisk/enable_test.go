@@ -64,12 +64,15 @@ func TestABrokenSystemctlIsNotTakenForAnAbsentUnit(t *testing.T) {
 	}
 }
 
-func TestAnOrdinaryUpdateEnablesOnlyChangedUnitsFrom418(t *testing.T) {
+func TestAnOrdinaryUpdateEnablesOnlyChangedUnitsFrom422(t *testing.T) {
 	const unit = "{name: a.service, enabled: true}"
 	for _, c := range []struct {
 		release, next string
 		fails         bool
-	}{{"4.17", unit, true}, {"4.18", unit, false}, {"4.18", "{name: a.service, enabled: true, " + withDropin + "}", true}} {
+	}{
+		{"", unit, true}, {"4.17", unit, true}, {"4.18.0", unit, true}, {"4.21.0", unit, true}, {"4.22", unit, false},
+		{"4.22", "{name: a.service, enabled: true, " + withDropin + "}", true},
+	} {
 		old := unitEntries(t, c.release, unit)
 		update := Update{Old: old, Target: unitEntries(t, c.release, c.next), Release: c.release, Disk: nodeWith(old, "masked", files{old[0].Path: linkTo("/dev/null")})}
 		if problem := update.UnforcedProblem(); (problem != nil) != c.fails {
@@ -95,5 +98,12 @@ func TestTheGuardKeepsWhatBothConfigsEnable(t *testing.T) {
 		if slices.ContainsFunc(request.Paths(), func(name string) bool { return !Bookkeeping(name) }) {
 			t.Errorf("a revert would put one of %v back", request.Paths())
 		}
+	}
+}
+
+func TestAPreparationHoldsOnlyOnTheConfigThatWasRead(t *testing.T) {
+	entries := unitEntries(t, "", "{name: a.service, enabled: true}")
+	if got := (Update{Target: entries, Disk: nodeWith(entries, "disabled", nil), OnConfig: "old"}).Prepare().OnConfig; got != "old" {
+		t.Errorf("the request is for %q", got)
 	}
 }

@@ -12,6 +12,8 @@ import (
 type Effects struct {
 	// Dependents are the nodes that need one of them.
 	Dependents []mco.Node
+	// Freed are those whose daemon then runs an update, if only to its own config to leave Degraded.
+	Freed []mco.Node
 	// Resuming start an update at once, whatever their pool says.
 	Resuming []mco.Node
 	// Recovering are those of Resuming that have no update waiting, and reboot only because they are layered.
@@ -51,6 +53,9 @@ func (f *Finder) EffectsOf(ctx context.Context, configs ...string) Effects {
 		}
 		if behind = behind || node.ChangesImage(); behind || f.Snapshot.RebootsToRecover(node) {
 			e.Resuming, resuming[node.Name] = append(e.Resuming, node), true
+		}
+		if resuming[node.Name] || node.Degraded() {
+			e.Freed = append(e.Freed, node)
 		}
 		if resuming[node.Name] && !behind {
 			e.Recovering = append(e.Recovering, node)

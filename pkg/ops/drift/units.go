@@ -10,12 +10,16 @@ import (
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
+// startsUpdate includes the update to its own config by which a daemon leaves Degraded.
+// The daemon of a resumed task is free already.
+func (t *task) startsUpdate() bool { return t.update != nil || (t.clears && !t.resumed) }
+
 // checkUnits refuses to release an update that would fail to enable its units.
 func (c *changer) checkUnits(ctx context.Context) {
 	var problems []error
 	released := false
 	for _, t := range c.tasks {
-		if t.update == nil {
+		if !t.startsUpdate() {
 			continue
 		}
 		released = true

@@ -109,8 +109,8 @@ func (w *workflow) recheck(ctx context.Context) error {
 		return busyError{err}
 	}
 	w.Forget()
-	for _, name := range restoredNames(w.restore) {
-		if err := w.setsOffOthers(ctx, name); err != nil {
+	for _, finding := range w.restore {
+		if err := w.setsOffOthers(ctx, finding.Config); err != nil {
 			return err
 		}
 	}

@@ -79,14 +79,15 @@ func (w *workflow) planRestore(ctx context.Context, name string) (*mco.Config, e
 	if err := finding.NotFound(); err != nil {
 		return nil, fmt.Errorf("%s does not exist, and %w\nGive a backup of it to the restore-rendered command, or name another with --to-config", name, err)
 	}
-	if err := w.setsOffOthers(ctx, name); err != nil {
+	if err := w.setsOffOthers(ctx, finding.Config); err != nil {
 		return nil, err
 	}
 	w.restore = append(w.restore, finding)
 	return finding.Config, nil
 }
 
-func (w *workflow) setsOffOthers(ctx context.Context, name string) error {
+func (w *workflow) setsOffOthers(ctx context.Context, config *mco.Config) error {
+	name := config.Name
 	effects, restore := w.EffectsOf(ctx, name), w.Advice().MCO("restore-rendered {name}", name)
 	others := slices.DeleteFunc(slices.Concat(effects.Resuming, effects.Forced), func(n mco.Node) bool { return n.Name == w.node.Name })
 	switch {
@@ -94,6 +95,12 @@ func (w *workflow) setsOffOthers(ctx context.Context, name string) error {
 		return fmt.Errorf("%s is missing, and restoring it would set off %s too; run %s first", name, mco.ListNames(mco.NodeNames(others)), restore)
 	case len(effects.Unread) > 0:
 		return fmt.Errorf("%s is missing, and not every node that names it could be searched for a force file; run %s first: %w", name, restore, errors.Join(effects.Unread...))
+	case w.Cluster.Offline():
+		return nil
+	}
+	freed := slices.DeleteFunc(effects.Freed, func(n mco.Node) bool { return n.Name == w.node.Name })
+	if _, err := w.UnitsProblem(ctx, freed, config); err != nil {
+		return fmt.Errorf("%s is missing, and restoring it would free other daemons too; run %s first: %w", name, restore, err)
 	}
 	return nil
 }

@@ -67,6 +67,7 @@ func (w *workflow) checkUpdates(ctx context.Context, restored []*mco.Config, eff
 	if byTarget := w.ByTarget(effects.Updates(), restored); len(byTarget) > 0 {
 		w.CheckUpdates(ctx, w.Snapshot, byTarget, restored...)
 	}
+	w.checkUnits(ctx, restored, effects.Freed)
 	// A pool that is not paused may be about to render without its source.
 	moving := slices.DeleteFunc(slices.Clone(effects.Dependents), func(n mco.Node) bool {
 		pool := w.Snapshot.PoolOf(n)
@@ -77,6 +78,24 @@ func (w *workflow) checkUpdates(ctx context.Context, restored []*mco.Config, eff
 		w.Risk(recovery.LostSourcesCheck, risk)
 	}
 	return err
+}
+
+// checkUnits lets a node pass that cannot be read, since force-files has refused for that already.
+func (w *workflow) checkUnits(ctx context.Context, restored []*mco.Config, freed []mco.Node) {
+	if len(freed) == 0 {
+		return
+	} else if w.Cluster.Offline() {
+		w.Check(ondisk.UnitsCheck, plan.ErrNeedsNode)
+		return
+	}
+	unread, problem := w.UnitsProblem(ctx, freed, restored...)
+	if len(unread) > 0 {
+		w.Warnf("The units of %s could not be read. If the daemon fails to enable one, it can leave the kubelet disabled, so run %s before their next reboot.",
+			mco.ListNames(unread), w.Advice().MCO("doctor --nodes"))
+	}
+	if len(unread) < len(freed) {
+		w.Check(ondisk.UnitsCheck, problem)
+	}
 }
 
 func (w *workflow) planForceFiles(effects recovery.Effects) {

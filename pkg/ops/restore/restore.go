@@ -50,7 +50,7 @@ type Config struct {
 	Object json.RawMessage `json:"-"`
 }
 
-var skippable = append([]string{"availability", "force-files", recovery.LostSourcesCheck}, plan.ConfigChecks...)
+var skippable = append([]string{"availability", "force-files", ondisk.UnitsCheck, recovery.LostSourcesCheck}, plan.ConfigChecks...)
 
 type workflow struct {
 	*plan.Plan

@@ -130,3 +130,23 @@ func TestANodeBootsAfterAnEnableThatFailsUnforeseen(t *testing.T) {
 	c.OC("mco reset --yes --timeout 10m node/" + node).Succeeds()
 	c.NothingLeft()
 }
+
+// A daemon leaves Degraded by an update to the config that it has, which may enable every unit again.
+func TestNoDaemonIsFreedThatWouldFailToEnableItsUnits(t *testing.T) {
+	c := harness.Use(t, shared)
+	const node, obstacle = "worker-0", ondisk.UnitDir + "/multi-user.target.wants/node-setup.service"
+	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
+	c.On(node, "mv "+obstacle+" /run/link; echo copied >"+obstacle)
+	c.LoseConfig(old)
+	c.OC("mco restore-rendered --yes --via daemon").Fails("units", "on "+node, obstacle+" is in the way")
+	harness.Equal(t, "restored", c.Config(old) != nil, false)
+	c.On(node, "mv /run/link "+obstacle)
+	c.OC("mco restore-rendered --yes --via daemon").Succeeds()
+
+	c.On(node, "mv "+obstacle+" /run/link; echo copied >"+obstacle+"; echo edited >>/etc/chrony.conf")
+	c.Await(node, lab.DegradedBy("/etc/chrony.conf"))
+	const repair = "mco drift --repair --path /etc/chrony.conf --via daemon node/" + node
+	c.OC(repair+" --yes").Fails("units", obstacle+" is in the way")
+	c.On(node, "mv /run/link "+obstacle)
+	c.OC(repair + " --yes").Succeeds()
+}
