@@ -36,8 +36,8 @@ func Failures(old, next *mco.Config) []Warning {
 			failures = append(failures, Warning{"append", field + ": " + noAppend})
 		}
 	}
-	for _, blocker := range ondisk.BootBlockers(after, nil) {
-		if !slices.Contains(ondisk.BootBlockers(before, nil), blocker) {
+	for _, blocker := range ondisk.BootBlockers(after, ondisk.Disk{}) {
+		if !slices.Contains(ondisk.BootBlockers(before, ondisk.Disk{}), blocker) {
 			cause, _, _ := strings.Cut(blocker, ";")
 			failures = append(failures, Warning{"vital-unit", cause + ", so no node would come back from its reboot"})
 		}

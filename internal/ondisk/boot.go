@@ -23,9 +23,50 @@ var VitalUnits = []string{"crio.service", KubeletUnit}
 // VitalLogs shows why they do not.
 var VitalLogs = advice.Local("sudo journalctl -b -u crio -u kubelet")
 
+// StopsBoot reports one of the VitalUnits that will not start. The runtime need not be enabled, since the kubelet pulls it in.
+func (d Disk) StopsBoot(unit string) bool {
+	return (d.Units[unit] == "masked" && slices.Contains(VitalUnits, unit)) || (unit == KubeletUnit && d.leftOutOfBoot(unit))
+}
+
+// leftOutOfBoot reports a unit that neither its links nor pacemaker will start in the next boot.
+func (d Disk) leftOutOfBoot(unit string) bool {
+	return (d.Units[unit] == "disabled" || d.Units[unit] == "enabled-runtime") && !d.PacemakerStarts(unit)
+}
+
+// RebootProblem says why a node with these entries may not come back if it is rebooted as it is.
+// A failed update disables every unit, and the kubelet is of no use without those that set up the network.
+func (d Disk) RebootProblem(entries []Entry) error {
+	var unread, down []string
+	note := func(unit string, isUnread, isDown bool) {
+		if isUnread {
+			unread = append(unread, unit)
+		} else if isDown {
+			down = append(down, unit+" is "+d.Units[unit])
+		}
+	}
+	for _, unit := range VitalUnits {
+		note(unit, d.Units[unit] == "", d.StopsBoot(unit))
+	}
+	for _, entry := range UnitsOf(entries) {
+		if entry.Enables() && !entry.Masked && !slices.Contains(VitalUnits, entry.Unit) {
+			note(entry.Unit, d.UnitUnread(entry), d.leftOutOfBoot(entry.Unit))
+		}
+	}
+	switch {
+	case len(unread) > 0:
+		return fmt.Errorf("%w %s is enabled", ErrUnitsUnread, unread[0])
+	case len(down) > 0:
+		return errors.New(strings.Join(down, ", "))
+	}
+	return nil
+}
+
+// ErrUnitsUnread is the RebootProblem that no repair puts right.
+var ErrUnitsUnread = errors.New("systemctl does not say whether")
+
 // BootBlockers says which VitalUnits will not start even after the daemon has
 // rewritten the config, given what `systemctl is-enabled` says of them now.
-func BootBlockers(config *ignition.Config, states map[string]string) []string {
+func BootBlockers(config *ignition.Config, disk Disk) []string {
 	var blockers []string
 	units := config.Units()
 	for _, name := range VitalUnits {
@@ -33,16 +74,16 @@ func BootBlockers(config *ignition.Config, states map[string]string) []string {
 		if i := slices.IndexFunc(units, func(u ignition.Unit) bool { return u.Name == name }); i >= 0 {
 			unit = units[i]
 		}
-		// The runtime need not be enabled, since the kubelet pulls it in.
+		state, stops := disk.Units[name], disk.StopsBoot(name)
 		switch enabledByConfig := unit.Enabled != nil && *unit.Enabled; {
 		case unit.Mask != nil && *unit.Mask:
 			blockers = append(blockers, fmt.Sprintf("the config masks %s; pick another config", name))
-		case states[name] == "masked" && unit.Contents == "" && unit.Mask == nil:
+		case stops && state == "masked" && unit.Contents == "" && unit.Mask == nil:
 			blockers = append(blockers, fmt.Sprintf("%s is masked, which the config does not undo; run %s on the node", name, advice.Local("sudo systemctl unmask {name}", name)))
 		case name == KubeletUnit && unit.Enabled != nil && !enabledByConfig:
 			blockers = append(blockers, fmt.Sprintf("the config disables %s; pick another config", name))
-		case name == KubeletUnit && states[name] == "disabled" && !enabledByConfig:
-			blockers = append(blockers, fmt.Sprintf("%s is disabled, which the config does not undo; run %s on the node", name, advice.Local("sudo systemctl enable {name}", name)))
+		case stops && state != "masked" && !enabledByConfig:
+			blockers = append(blockers, fmt.Sprintf("%s is %s, which the config does not undo; run %s on the node", name, state, advice.Local("sudo systemctl enable {name}", name)))
 		}
 	}
 	return blockers
@@ -50,19 +91,16 @@ func BootBlockers(config *ignition.Config, states map[string]string) []string {
 
 // BootProblem joins the BootBlockers, less a mask that goes with the old config.
 func BootProblem(old []Entry, config *ignition.Config, disk Disk) error {
-	states := maps.Clone(disk.Units)
-	if disk.LeftToPacemaker() {
-		delete(states, KubeletUnit)
-	}
+	disk.Units = maps.Clone(disk.Units)
 	for _, entry := range old {
 		if entry.Masked {
-			delete(states, entry.Unit)
+			delete(disk.Units, entry.Unit)
 		}
 	}
-	blockers := BootBlockers(config, states)
+	blockers := BootBlockers(config, disk)
 	for _, unit := range config.Units() {
 		enable, decided := disk.PresetEnables(unit.Name)
-		if unit.Name == KubeletUnit && unit.Enabled == nil && decided && !enable && !disk.Pacemaker {
+		if unit.Name == KubeletUnit && unit.Enabled == nil && decided && !enable && !disk.PacemakerStarts(unit.Name) {
 			blockers = append(blockers, "the config leaves "+KubeletUnit+" to the OS's preset, which disables it; pick another config")
 		}
 	}

@@ -174,15 +174,6 @@ func DescribeUnit(entry Entry, difference Difference, disk Disk) string {
 	return text
 }
 
-// StopsBoot reports one of the VitalUnits that will not start. The runtime need not be enabled, since the kubelet pulls it in.
-func (d Disk) StopsBoot(unit string) bool {
-	state := d.Units[unit]
-	if unit == KubeletUnit && !d.Pacemaker && (state == "disabled" || state == "enabled-runtime") {
-		return true
-	}
-	return state == "masked" && slices.Contains(VitalUnits, unit)
-}
-
 // systemctlAnswered tells a unit that does not exist, of which older versions print nothing, from a broken systemctl.
 func (d Disk) systemctlAnswered() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(d.Units)), func(state string) bool { return state != "" })
