@@ -82,6 +82,10 @@ func (d *decider) followMove(n *Node, live mco.Node) {
 	if n.CordonLost(live) {
 		d.Cordon = append(d.Cordon, n.Name)
 	}
+	// From the first Done, even one that does not count yet, a reboot makes the annotation stale.
+	if n.Mark == "" && d.reportsDone(n, live) {
+		n.Mark = markOf(live)
+	}
 	problem := d.healthProblem(n, live)
 	switch {
 	case d.Verb != Restart && live.Desired() != d.To(*n):
@@ -133,9 +137,17 @@ func (d *decider) restartProblem(n *Node, live mco.Node) string {
 	return "it has rebooted, and is not known to be Done"
 }
 
+func markOf(live mco.Node) string {
+	return live.BootID() + " " + live.ReadyChanged().UTC().Format(time.RFC3339)
+}
+
+func (d *decider) reportsDone(n *Node, live mco.Node) bool {
+	return live.Done() && !live.Updating() && (d.Verb == Restart || live.Current() == d.To(*n))
+}
+
 // followChecks starts the soak afresh whenever the node has been unhealthy.
 func (d *decider) followChecks(n *Node, live mco.Node, problem string) {
-	mark := live.BootID() + " " + live.ReadyChanged().UTC().Format(time.RFC3339)
+	mark := markOf(live)
 	if !n.Healthy.IsZero() && n.Mark != mark {
 		problem = cmp.Or(problem, "it has been NotReady or rebooted during the soak")
 	}
@@ -183,7 +195,7 @@ func (d *decider) healthProblem(n *Node, live mco.Node) string {
 		return "it is NotReady"
 	case live.Draining() && live.DrainedByOperator():
 		return "its daemon is still draining it"
-	case !live.Done() || live.Updating() || (d.Verb != Restart && live.Current() != d.To(*n)):
+	case !d.reportsDone(n, live):
 		return "its daemon has not reported Done"
 	case n.CordonLost(live):
 		return "its cordon has yet to be put back"

@@ -110,7 +110,7 @@ type Node struct {
 	BootID string `json:"bootID,omitempty"`
 	// Rebooted is set from a reboot during the soak until the new daemon has validated the disk.
 	Rebooted bool `json:"rebooted,omitempty"`
-	// Healthy is when the soak began, and Mark changes if the node has been away since.
+	// Healthy is when the soak began, and Mark changes if the node has been away since. Before that, Mark has the boot of its first Done.
 	Healthy time.Time `json:"healthy,omitzero"`
 	Mark    string    `json:"mark,omitempty"`
 }

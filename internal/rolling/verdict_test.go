@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
 )
 
 func TestAfterARebootInTheSoakDoneCountsOnlyOnceItIsConfirmed(t *testing.T) {
@@ -29,4 +31,26 @@ func TestAfterARebootInTheSoakDoneCountsOnlyOnceItIsConfirmed(t *testing.T) {
 	}
 	w.finished[task] = nil
 	after(3, Passed)
+}
+
+func TestARebootBeforeTheSoakBeginsMakesDoneStaleToo(t *testing.T) {
+	degraded := &configv1.ClusterOperator{}
+	degraded.Name, degraded.Status.Conditions = "dns", []configv1.ClusterOperatorStatusCondition{{Type: configv1.OperatorDegraded, Status: configv1.ConditionTrue}}
+	for _, obstacle := range []string{"operator", "cordon"} {
+		m := healthy("a", "worker")
+		w := smallWorld(Start, "worker", m)
+		m.current, m.desired, m.cordoned = "new", "new", obstacle == "cordon"
+		facts := w.facts()
+		if obstacle == "operator" {
+			facts.Operators = []*configv1.ClusterOperator{degraded}
+		}
+		w.record = Advance(w.record, facts).Record
+		m.boots, m.cordoned = m.boots+1, false
+		for range 3 {
+			w.record = Advance(w.record, w.facts()).Record
+		}
+		if !slices.Contains(w.record.Tasks(), Task{"a", Soaking}) {
+			t.Errorf("held up by the %s: nobody asks %+v", obstacle, w.record.Nodes[0])
+		}
+	}
 }
