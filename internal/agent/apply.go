@@ -47,12 +47,10 @@ func (h host) apply(request ondisk.Request, response *ondisk.Response) error {
 // turnDown still takes a force file away, if that is all that is asked. The update that is running
 // has had its look at it, and the next one would drain and reboot the node unasked.
 func (h host) turnDown(request ondisk.Request, response *ondisk.Response, cause error) error {
-	busy, isBusy := errors.AsType[busyError](cause)
 	if reflect.DeepEqual(request, ondisk.Request{Version: request.Version, BootID: request.BootID, ForceFile: ondisk.ForceRemove}) {
-		if err := h.remove(ondisk.ForceFilePath); err != nil || isBusy {
-			return err
-		}
+		return h.remove(ondisk.ForceFilePath)
 	}
+	busy, _ := errors.AsType[busyError](cause)
 	response.Busy = busy.state
 	return cause
 }

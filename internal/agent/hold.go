@@ -26,7 +26,12 @@ const (
 // busyError says that the daemon's update has outlasted the wait.
 type busyError struct{ state ondisk.DaemonState }
 
-func (e busyError) Error() string { return "the daemon " + e.state.String() }
+func (e busyError) Error() string {
+	if e.state == ondisk.DaemonRebooting {
+		return "the daemon " + e.state.String() + "; " + ondisk.LostReboot
+	}
+	return "the daemon " + e.state.String()
+}
 
 // hold keeps the daemon frozen between two updates. Every write to a node is made under one.
 type hold struct {

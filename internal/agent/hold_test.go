@@ -78,7 +78,7 @@ func TestNothingIsWrittenDuringAnUpdate(t *testing.T) {
 		t.Errorf("got %+v", response)
 	}
 	d.log(updateEnds, "initiating reboot: x")
-	if response := h.send(request); response.Busy != ondisk.DaemonRebooting {
+	if response := h.send(request); response.Busy != ondisk.DaemonRebooting || !strings.Contains(response.Error, "sudo systemctl reboot") {
 		t.Errorf("got %+v", response)
 	}
 	h.expect(map[string]string{"/etc/a": "the daemon's", ondisk.ForceFilePath: ""})
@@ -185,4 +185,16 @@ func TestARequestFromBeforeAnUpdateIsRefused(t *testing.T) {
 	request.Write = append(request.Write, write(ondisk.CurrentConfigPath, config(next)))
 	h.succeed(request)
 	h.succeed(request)
+}
+
+func TestAForceFileGoesWhateverKeepsTheDaemonFromBeingHeld(t *testing.T) {
+	h := newHost(t, map[string]string{ondisk.ForceFilePath: ""})
+	blind := errors.New("nothing was changed")
+	request := ondisk.Request{ForceFile: ondisk.ForceRemove, Remove: []string{"/etc/a"}}
+	if err := (host{h.root}).turnDown(request, &ondisk.Response{}, blind); !errors.Is(err, blind) {
+		t.Error("a request for more got", err)
+	}
+	h.expect(map[string]string{ondisk.ForceFilePath: ""})
+	h.check(host{h.root}.turnDown(ondisk.Request{ForceFile: ondisk.ForceRemove}, &ondisk.Response{}, blind))
+	h.expect(map[string]string{ondisk.ForceFilePath: absent})
 }

@@ -16,6 +16,9 @@ import (
 // ErrRebooted says that the agent refused a request meant for an earlier boot.
 var ErrRebooted = errors.New("the node has rebooted")
 
+// ErrRebooting is the ErrRebooted of a node whose daemon has asked for a reboot that is yet to come.
+var ErrRebooting = fmt.Errorf("%w, or is about to, for an update of its daemon's; %s", ErrRebooted, ondisk.LostReboot)
+
 // ErrOvertaken says that the agent refused a request that was made before the daemon's last update.
 var ErrOvertaken = errors.New("the daemon has updated the node meanwhile")
 
@@ -37,7 +40,7 @@ func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Reques
 		response, err := a.applyOnce(ctx, node, request)
 		switch {
 		case response.Busy == ondisk.DaemonRebooting:
-			return response, fmt.Errorf("%w, or is about to, for an update of its daemon's", ErrRebooted)
+			return response, ErrRebooting
 		case awaited.InUpdate() && err != nil && ctx.Err() != nil:
 			return response, fmt.Errorf("the daemon on %s %s, and the write was still waiting for that: %w", node.Name, awaited, err)
 		case !response.Busy.InUpdate():

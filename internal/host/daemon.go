@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
@@ -75,8 +76,19 @@ func (a *Access) ConfirmDone(ctx context.Context, node mco.Node) error {
 	state, err := a.Daemon(ctx, node)
 	if err != nil {
 		return fmt.Errorf("its daemon's log could not be read: %w", err)
-	} else if state != ondisk.DaemonDone {
+	}
+	return doubtOfDone(state, node.Name, a.cluster.Advice)
+}
+
+// doubtOfDone has a way out, since a healthy daemon may never log its verdict again: an error that
+// it failed to put on the Node stays the last word, and a verdict may have been rotated away.
+func doubtOfDone(state ondisk.DaemonState, node string, client advice.Client) error {
+	switch {
+	case state == ondisk.DaemonDone:
+		return nil
+	case state.InUpdate():
 		return errors.New("its daemon " + state.String())
 	}
-	return nil
+	return fmt.Errorf("its daemon %s, going by the node itself, although the Node says Done; if that lasts for minutes, have a new daemon validate the disk: %s",
+		state, client.Kube("delete pod -n {name} -l k8s-app={name} --field-selector spec.nodeName={name}", mco.Namespace, mco.DaemonName, node))
 }

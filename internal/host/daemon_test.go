@@ -1,8 +1,12 @@
 package host
 
 import (
+	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/ondisk"
 )
 
@@ -30,5 +34,25 @@ func TestOnlyTheRunningDaemonsLogCounts(t *testing.T) {
 		if got := (&Reading{looks: k.looks}).Daemon(); got != k.want {
 			t.Errorf("%s: got that it %s, want that it %s", name, got, k.want)
 		}
+	}
+}
+
+func TestADoneThatTheLogDoesNotBearOutHasAWayOut(t *testing.T) {
+	const remedy = "oc delete pod -n openshift-machine-config-operator -l k8s-app=machine-config-daemon --field-selector spec.nodeName=a"
+	for state, advised := range map[ondisk.DaemonState]bool{
+		ondisk.DaemonFailed: true, ondisk.DaemonStarting: true, ondisk.DaemonUnknown: true, ondisk.DaemonAbsent: true,
+		ondisk.DaemonDone: false, ondisk.DaemonDraining: false, ondisk.DaemonUpdating: false, ondisk.DaemonRebooting: false,
+	} {
+		err := doubtOfDone(state, "a", advice.Client{})
+		said := fmt.Sprint(err)
+		if (err == nil) != (state == ondisk.DaemonDone) || (strings.Contains(said, remedy) && strings.Contains(said, "the Node says Done")) != advised {
+			t.Errorf("it %s: got %s", state, said)
+		}
+	}
+}
+
+func TestARebootThatNeverComesHasAWayOut(t *testing.T) {
+	if !errors.Is(ErrRebooting, ErrRebooted) || !strings.Contains(ErrRebooting.Error(), "sudo systemctl reboot") {
+		t.Error("got", ErrRebooting)
 	}
 }

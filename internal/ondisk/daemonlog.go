@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
 )
 
 // DaemonState is what the running daemon is doing. Its annotations cannot tell: a degraded daemon
@@ -54,6 +56,10 @@ func (s DaemonState) String() string {
 	}
 	return "has no log under " + podLogDir
 }
+
+// LostReboot follows a refusal for DaemonRebooting, which otherwise lasts as long as that boot.
+// The daemon has drained the node and finished its writes by then.
+var LostReboot = "if the node is still up in ten minutes, that reboot was lost, so run " + advice.Local("sudo systemctl reboot").String() + " on it"
 
 const (
 	podLogDir = "/var/log/pods"

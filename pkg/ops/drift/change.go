@@ -56,6 +56,8 @@ type task struct {
 	settled bool
 	// strikes counts the looks that found the node drifted again.
 	strikes int
+	// doubt is why the node's Done does not count yet.
+	doubt string
 }
 
 type changer struct {

@@ -259,7 +259,7 @@ func (c *changer) await(ctx context.Context, tasks []*task) error {
 func (c *changer) settle(ctx context.Context, t *task, node mco.Node, look bool) error {
 	movedOn := node.Desired() != t.node.Desired()
 	switch reason := node.Reason(); {
-	case !node.Degraded() && (movedOn || c.nodes.ConfirmDone(ctx, node) == nil):
+	case !node.Degraded() && (movedOn || c.confirmedDone(ctx, t, node)):
 		// The daemon uncordons a node whenever it finishes.
 		if t.outcome.Cordoned && !movedOn {
 			if err := c.cluster.Writer().SetCordon(ctx, t.Name, true); err != nil {
@@ -285,6 +285,16 @@ func (c *changer) settle(ctx context.Context, t *task, node mco.Node, look bool)
 		}
 	}
 	return nil
+}
+
+// confirmedDone says what the node itself has against a Done, once for each cause.
+func (c *changer) confirmedDone(ctx context.Context, t *task, node mco.Node) bool {
+	err := c.nodes.ConfirmDone(ctx, node)
+	if err != nil && node.Done() && !node.Updating() && ctx.Err() == nil && err.Error() != t.doubt {
+		t.doubt = err.Error()
+		c.Report(t.Name + ": waiting, since " + t.doubt)
+	}
+	return err == nil
 }
 
 func (c *changer) abandon(ctx context.Context) string {

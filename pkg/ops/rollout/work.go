@@ -54,10 +54,7 @@ func (w work) prepare(ctx context.Context) error {
 	switch {
 	case err != nil:
 	case w.verb == rolling.Restart:
-		// This proves that the agent runs before any pod is evicted. A force file would add a second reboot.
-		if _, err = w.nodes.Apply(ctx, live, ondisk.Request{ForceFile: ondisk.ForceRemove}); err == nil {
-			err = w.willBoot(ctx, live)
-		}
+		err = w.prepareRestart(ctx, live)
 	case w.verb == rolling.Start && live.Annotations[mco.AgentKey] != "" && !w.Skips("rescue-copy"):
 		err = w.renewRescueCopy(ctx)
 	}
@@ -73,6 +70,17 @@ func (w work) prepare(ctx context.Context) error {
 		w.notes.Delete(w.node.Name)
 	}
 	return err
+}
+
+// prepareRestart removes a force file, which would add a second reboot. That needs no hold on
+// the daemon, so an empty request proves that the agent gets one, before any pod is evicted.
+func (w work) prepareRestart(ctx context.Context, live mco.Node) error {
+	for _, request := range []ondisk.Request{{ForceFile: ondisk.ForceRemove}, {}} {
+		if _, err := w.nodes.Apply(ctx, live, request); err != nil {
+			return err
+		}
+	}
+	return w.willBoot(ctx, live)
 }
 
 func (w work) renewRescueCopy(ctx context.Context) error {
@@ -115,6 +123,9 @@ func (w work) restart(ctx context.Context) error {
 			return false, nil
 		}
 		_, err := w.nodes.Apply(ctx, live, ondisk.Request{BootID: w.node.BootID, Reboot: true})
+		if errors.Is(err, host.ErrRebooting) {
+			w.waitFor(err)
+		}
 		if asked = time.Now(); errors.Is(err, host.ErrUnreachable) || errors.Is(err, host.ErrRebooted) {
 			return false, nil
 		}
@@ -138,8 +149,14 @@ func (w work) confirmedDone(ctx context.Context, live mco.Node) bool {
 	err := w.nodes.ConfirmDone(ctx, live)
 	if err == nil || !live.Alive() || !live.Done() {
 		w.notes.Delete(w.node.Name)
-	} else if said, _ := w.notes.Swap(w.node.Name, err.Error()); said != err.Error() {
-		w.say("waiting, since " + err.Error())
+	} else {
+		w.waitFor(err)
 	}
 	return err == nil
+}
+
+func (w work) waitFor(cause error) {
+	if said, _ := w.notes.Swap(w.node.Name, cause.Error()); said != cause.Error() {
+		w.say("waiting, since " + cause.Error())
+	}
 }
