@@ -95,7 +95,9 @@ func installRequest(ctx context.Context, f *fleet, i int) (ondisk.Request, error
 		return ondisk.Request{}, err
 	}
 	document, err := json.Marshal(config.Restorable(config.Name, nil))
-	return ondisk.Install(document), err
+	request := ondisk.Install(document)
+	request.OnConfig = config.Name
+	return request, err
 }
 
 func run(ctx context.Context, target *ops.Cluster, options ChangeOptions, j job) (*Change, error) {

@@ -46,6 +46,5 @@ func (w *workflow) repairKeys(ctx context.Context, node mco.Node) error {
 	for _, file := range edited {
 		keyring.Repair(&request, file)
 	}
-	_, err = w.Nodes.Apply(ctx, node, request)
-	return err
+	return w.applyOnTarget(ctx, node, request)
 }

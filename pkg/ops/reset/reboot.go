@@ -42,7 +42,8 @@ func (w *workflow) reboot(ctx context.Context) error {
 		if w.record.rebooted(node) {
 			return true, nil
 		}
-		if err := d.nudge(ctx, node); err != nil && !d.lostToReboot(ctx, err) {
+		// After an update of the daemon's own, the next look decides afresh.
+		if err := d.nudge(ctx, node); err != nil && !isOvertaken(err) && !d.lostToReboot(ctx, err) {
 			return false, err
 		}
 		return false, nil
@@ -56,6 +57,9 @@ func (w *workflow) reboot(ctx context.Context) error {
 // lostToReboot tells a node that may be going down from one that is broken. Old
 // daemons do not announce a reboot, so a drain for the target is all the notice there is.
 func (d *driver) lostToReboot(ctx context.Context, cause error) bool {
+	if errors.Is(cause, host.ErrRebooting) {
+		d.phase(cause.Error())
+	}
 	if errors.Is(cause, host.ErrRebooted) {
 		return true
 	} else if !errors.Is(cause, host.ErrUnreachable) || ctx.Err() != nil {

@@ -192,8 +192,17 @@ func (q *requests) serve(ctx context.Context, name string) error {
 	}
 	if outcome.Result == Running && outcome.BootID != "" && outcome.BootID != node.BootID() && node.Done() && !pending {
 		// The node can write that annotation, so nothing else is taken from it.
-		message := "Done on " + node.Current() + ", after a run that was cut off"
-		return q.conclude(ctx, Outcome{FormatVersion: 1, Node: name, Result: Succeeded, Message: message, BootID: outcome.BootID})
+		outcome = Outcome{FormatVersion: 1, Node: name, Result: Succeeded, BootID: outcome.BootID}
+		if node, err = q.awaitVerdict(ctx, node); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if outcome.Message = "Done on " + node.Current() + ", after a run that was cut off"; err != nil {
+			outcome.Result, outcome.Message = Failed, failureMessage(fmt.Errorf("a run was cut off, and the node has rebooted since, but %w", err))
+		}
+		// A node that has degraded meanwhile still needs its reset.
+		if !node.Degraded() {
+			return q.conclude(ctx, outcome)
+		}
 	}
 	outcome = Outcome{FormatVersion: 1, Node: name, Result: Running, Time: metav1.NewTime(q.cluster.Now())}
 	if err := q.annotate(ctx, outcome); err != nil {
@@ -217,9 +226,33 @@ func (q *requests) serve(ctx context.Context, name string) error {
 		return cmp.Or(err, ctx.Err())
 	}
 	if outcome.Result, outcome.Message = Succeeded, "Done on "+reset.Config+"; the old files are in "+reset.SavedTo; err != nil {
-		outcome.Result, outcome.Message = Failed, fmt.Sprintf("%.1000s", redact.Text(err.Error()))
+		outcome.Result, outcome.Message = Failed, failureMessage(err)
 	}
 	return q.conclude(ctx, outcome)
+}
+
+func failureMessage(err error) string { return fmt.Sprintf("%.1000s", redact.Text(err.Error())) }
+
+// awaitVerdict keeps a Done from before a reboot from counting. It returns the node as it was last seen.
+func (q *requests) awaitVerdict(ctx context.Context, node mco.Node) (mco.Node, error) {
+	ctx, cancel := context.WithTimeout(ctx, min(daemonStartupTime, cmp.Or(q.options.Timeout, daemonStartupTime)))
+	defer cancel()
+	var doubt error
+	err := q.cluster.UntilNodes(ctx, []string{node.Name}, func(nodes []mco.Node) (bool, error) {
+		node = nodes[0]
+		err := q.nodes.ConfirmDone(ctx, node)
+		if err != nil && ctx.Err() == nil {
+			if doubt == nil || doubt.Error() != err.Error() {
+				q.Report(node.Name + ": waiting, since " + err.Error())
+			}
+			doubt = err
+		}
+		return err == nil || node.Degraded(), nil
+	})
+	if err != nil && ctx.Err() != nil {
+		err = cmp.Or(doubt, err)
+	}
+	return node, err
 }
 
 // forgetBoot keeps some other reboot from passing for that of an interrupted reset.

@@ -1,12 +1,15 @@
 package reset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/client-go/util/retry"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/host"
@@ -21,13 +24,14 @@ func (w *workflow) readUnits(ctx context.Context, node mco.Node) (ondisk.Update,
 	if err != nil {
 		return ondisk.Update{}, err
 	}
-	query := host.Query{Paths: slices.Clone(ondisk.GuardPaths), Units: slices.Clone(ondisk.VitalUnits)}
+	query := host.Query{Paths: slices.Clone(ondisk.GuardPaths), Units: slices.Clone(ondisk.VitalUnits), ConfigNames: []string{ondisk.CurrentConfigPath}}
 	query.Add(ondisk.UnitsOf(entries))
 	reading, err := w.Nodes.Inspect(ctx, node, query)
 	if err != nil {
 		return ondisk.Update{}, err
 	}
-	return ondisk.Update{Old: entriesOf(w.disk.old), Target: entries, Release: w.target.Release(), Disk: reading.Disk}, nil
+	onConfig := cmp.Or(reading.ConfigNames[ondisk.CurrentConfigPath], cmp.Or(w.disk.old, w.target).Name)
+	return ondisk.Update{Old: entriesOf(w.disk.old), Target: entries, Release: w.target.Release(), Disk: reading.Disk, OnConfig: onConfig}, nil
 }
 
 func (w *workflow) checkUnits(ctx context.Context) {
@@ -54,6 +58,10 @@ func (w *workflow) guardUnits(ctx context.Context) error {
 	if err := w.trigger(ctx); err != nil {
 		return err
 	}
+	return retry.OnError(retry.DefaultRetry, isOvertaken, func() error { return w.leaveGuard(ctx) })
+}
+
+func (w *workflow) leaveGuard(ctx context.Context) error {
 	node, err := w.Cluster.Node(ctx, w.node.Name)
 	if err != nil || w.record.rebooted(node) || (node.Updating() && node.Alive()) {
 		return err
@@ -93,32 +101,56 @@ func (w *workflow) errUnitsLost(units map[string]bool) error {
 }
 
 // reenableUnits is for a reset that ends before its reboot. It says what it did, for the last message.
+// The daemon retries a failed update at once, so the write may have to wait for that.
 func (w *workflow) reenableUnits(ctx context.Context) string {
-	node, err := w.Cluster.Node(ctx, w.node.Name)
-	if err != nil || w.mode == FirstBoot || node.Updating() || w.record.rebooted(node) {
+	if w.mode == FirstBoot {
 		return ""
 	}
+	node, err := w.Cluster.Node(ctx, w.node.Name)
+	if err == nil && w.record.rebooted(node) {
+		return ""
+	}
+	var enabled []string
+	if err == nil && !node.Rebooting() {
+		err = retry.OnError(retry.DefaultRetry, isOvertaken, func() (err error) {
+			enabled, err = w.enableLostUnits(ctx, node)
+			return err
+		})
+	}
+	return unitsLeft(enabled, err == nil && node.Updating(), err)
+}
+
+func (w *workflow) enableLostUnits(ctx context.Context, node mco.Node) ([]string, error) {
 	update, err := w.readUnits(ctx, node)
 	if err != nil {
-		return ""
+		return nil, err
 	}
-	request, said := w.savedApart(update.Prepare()), ""
+	request := w.savedApart(update.Prepare())
 	lost := slices.Sorted(maps.Keys(request.Units))
 	if w.record.KubeletDisabled && update.Disk.Units[ondisk.KubeletUnit] == "enabled" {
 		request.Units[ondisk.KubeletUnit] = false
 	}
 	if len(request.Units) > 0 {
-		if _, err := w.Nodes.Apply(ctx, node, request); err != nil {
-			said = fmt.Sprintf("Its units could not all be put right (%v). ", err)
-		} else if len(lost) > 0 {
-			said = "The reset has enabled " + mco.ListNames(lost) + " again. "
-		}
+		_, err = w.Nodes.Apply(ctx, node, request)
 	}
-	if update.Disk.Has(ondisk.GuardPath) {
-		said += "At the next boot " + ondisk.GuardUnit + " enables any unit that the daemon has left disabled, and removes itself. "
-	}
-	return said
+	return lost, err
 }
+
+// unitsLeft is never silent, since nothing in the cluster shows a disabled kubelet.
+func unitsLeft(enabled []string, updating bool, err error) string {
+	said := ""
+	switch {
+	case err != nil:
+		said = fmt.Sprintf("The kubelet and other units may be disabled, and could not be checked or put right (%v). ", err)
+	case len(enabled) > 0:
+		said = "The reset has enabled " + mco.ListNames(enabled) + " again. "
+	case updating:
+		said = "The daemon is still updating, and if that fails, the kubelet and other units may be disabled. "
+	}
+	return said + "Before any update the reset leaves " + ondisk.GuardUnit + ", which at the next boot enables any unit that the daemon has left disabled, and removes itself. "
+}
+
+func isOvertaken(err error) bool { return errors.Is(err, host.ErrOvertaken) }
 
 // verifyUnits does not go by Done, since the daemon sees neither a disabled nor a masked unit.
 func (w *workflow) verifyUnits(ctx context.Context, node mco.Node) error {
@@ -128,7 +160,7 @@ func (w *workflow) verifyUnits(ctx context.Context, node mco.Node) error {
 	}
 	if request := ondisk.RepairUnits(update.Target, update.Disk); len(request.Describe()) > 0 {
 		request.SaveAs = w.record.ID + "-units"
-		if _, err := w.Nodes.Apply(ctx, node, request); err != nil {
+		if err := w.applyOnTarget(ctx, node, request); err != nil {
 			return fmt.Errorf("the node's units are not as its config has them: %w", err)
 		}
 		w.Report("after the boot the reset had to " + strings.Join(request.Describe(), ", ") + "; that starts and stops no service")
@@ -140,7 +172,7 @@ func (w *workflow) verifyUnits(ctx context.Context, node mco.Node) error {
 		return fmt.Errorf("%w; put that right before the node's next boot, and see %s", err, w.Advice().MCO("drift node/{name}", node.Name))
 	}
 	if slices.ContainsFunc(ondisk.GuardPaths, update.Disk.Has) {
-		_, err = w.Nodes.Apply(ctx, node, ondisk.Request{SaveAs: w.record.ID, Remove: ondisk.GuardPaths})
+		err = w.applyOnTarget(ctx, node, ondisk.Request{SaveAs: w.record.ID, Remove: ondisk.GuardPaths})
 	}
 	return err
 }

@@ -62,6 +62,13 @@ func (w *workflow) verify(ctx context.Context) error {
 	return w.records.Delete(ctx)
 }
 
+// applyOnTarget is for a write that compares the node with the target. The operator may move it on at any time.
+func (w *workflow) applyOnTarget(ctx context.Context, node mco.Node, request ondisk.Request) error {
+	request.OnConfig = w.target.Name
+	_, err := w.Nodes.Apply(ctx, node, request)
+	return err
+}
+
 // verdictProblem says why the annotations may be from before the reboot. The new daemon may also have an update to make first.
 func (w *workflow) verdictProblem(ctx context.Context, node mco.Node, finished bool) error {
 	if finished {
@@ -105,7 +112,9 @@ func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error
 			return waitFor("the node has rebooted; waiting for the daemon"), nil
 		}
 		lastLook = time.Now()
-		if err := w.verdictProblem(ctx, node, finished); err != nil {
+		if err := w.verdictProblem(ctx, node, finished); err != nil && finished {
+			return waitFor("the node has rebooted, but " + err.Error()), nil
+		} else if err != nil {
 			status = "the node has rebooted, but " + err.Error()
 			return false, nil
 		}

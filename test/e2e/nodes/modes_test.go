@@ -157,6 +157,11 @@ func TestRequestedResetsAreServedOnce(t *testing.T) {
 	})
 	harness.Must(t, watcher.Process.Signal(os.Interrupt))
 	harness.Equal(t, "requests served", len(harness.Decode[reset.RequestedResult](t, watcher.Succeeds().Out()).Outcomes), 2)
+
+	annotate(c, "worker-1", reset.OutcomeKey, `{"formatVersion":1,"result":"Running","bootID":"earlier"}`)
+	annotate(c, "worker-1", reset.RequestKey, "true")
+	c.OC("mco reset --requested --yes --via daemon").Succeeds()
+	harness.Equal(t, "a run that was cut off is finished", strings.Contains(outcomeOf("worker-1", "Succeeded").Message, "cut off"), true)
 	harness.Equal(t, "reboots", fmt.Sprint(c.Boots("worker-0")-boots[0], c.Boots("worker-1")-boots[1]), "0 1")
 	c.NothingLeft()
 }
