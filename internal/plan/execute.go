@@ -53,6 +53,12 @@ func (p *Plan) execute(ctx context.Context) error {
 	return p.run(ctx)
 }
 
+// StaleError is the failure of a plan's Recheck: what the checks found no longer held, and no step has run.
+type StaleError struct{ Cause error }
+
+func (e StaleError) Error() string { return e.Cause.Error() }
+func (e StaleError) Unwrap() error { return e.Cause }
+
 func (p *Plan) run(ctx context.Context) error {
 	if !p.StepsKeepTime {
 		var cancel context.CancelFunc
@@ -69,7 +75,9 @@ func (p *Plan) run(ctx context.Context) error {
 	held, release, err := p.lock(ctx, lose)
 	defer release()
 	if err == nil && p.Recheck != nil {
-		err = p.attempt(held, Step{Do: p.Recheck})
+		if err = p.attempt(held, Step{Do: p.Recheck}); err != nil {
+			err = StaleError{err}
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)

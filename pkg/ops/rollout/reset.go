@@ -57,9 +57,7 @@ func (w work) tryReset(ctx context.Context) error {
 		if err == nil && needed {
 			_, err = reset.Run(ctx, w.target, options)
 		}
-		// A node in mid-reboot fails these checks, and so does another one's update. A degraded daemon's retry may succeed at any time.
-		overtaken := errors.Is(err, host.ErrOvertaken) || errors.Is(err, host.ErrRebooted)
-		if err == nil || (!overtaken && !mayPass(err, "node-access", "update-in-flight", "availability")) || time.Since(began) > w.timeout {
+		if err == nil || !worthAnotherReset(err) || time.Since(began) > w.timeout {
 			return err
 		} else if err.Error() != said {
 			said = err.Error()
@@ -71,6 +69,13 @@ func (w work) tryReset(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// worthAnotherReset is true where the node or another was on the move, whether the checks, the last look or a write met that.
+// A degraded daemon's retry may succeed at any time.
+func worthAnotherReset(err error) bool {
+	_, stale := errors.AsType[plan.StaleError](err)
+	return stale || errors.Is(err, host.ErrOvertaken) || errors.Is(err, host.ErrRebooted) || mayPass(err, "node-access", "update-in-flight", "availability")
 }
 
 func (w work) needsReset(ctx context.Context) (bool, error) {

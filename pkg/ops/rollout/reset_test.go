@@ -1,11 +1,15 @@
 package rollout
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -25,5 +29,23 @@ func TestARefusedResetAdvisesOnlyFlagsThatARolloutTakes(t *testing.T) {
 	const byHand = "`oc mco reset node/a --to-config rendered-worker-1 --skip-check=credentials --skip-check=availability --skip-check=old-config`"
 	if rest, found := strings.CutSuffix(err.Error(), byHand); !found || strings.Contains(rest, "--skip-check") || waivable(err) != nil {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnUndoResetsAgainWhereverItMetTheDaemonsUpdate(t *testing.T) {
+	refusal := func(check string) error { return &ops.RefusedError{Failed: []ops.Check{{Name: check}}} }
+	for _, test := range []struct {
+		err  error
+		want bool
+	}{
+		{refusal("update-in-flight"), true},
+		{fmt.Errorf("nothing was changed: %w", plan.StaleError{Cause: errors.New("the operator is uncordoning the node")}), true},
+		{fmt.Errorf("step 1 of 6: %w", host.ErrOvertaken), true},
+		{refusal("credentials"), false},
+		{errors.New("step 5 of 6: the daemon could not apply it"), false},
+	} {
+		if got := worthAnotherReset(test.err); got != test.want {
+			t.Errorf("%v: got %t", test.err, got)
+		}
 	}
 }
