@@ -31,9 +31,10 @@ func TestResetRefusesWhatWouldHarmTheNode(t *testing.T) {
 	c.OC("mco reset node/worker-1 --dry-run --skip-check availability").Succeeds("skipped  availability")
 	c.Kubectl("uncordon worker-0").Succeeds()
 
-	annotate(c, "worker-1", kube.Prefix+"desiredImage", "registry.example.com/layered")
+	// The daemon would act on a desiredImage.
+	annotate(c, "worker-1", kube.Prefix+"currentImage", "registry.example.com/layered")
 	refuses("", "image layering")
-	annotate(c, "worker-1", kube.Prefix+"desiredImage", "")
+	annotate(c, "worker-1", kube.Prefix+"currentImage", "")
 
 	c.On("worker-1", "systemctl mask crio.service")
 	refuses("", "would not come back", "systemctl unmask crio.service")

@@ -133,6 +133,7 @@ func TestANodeBootsAfterAnEnableThatFailsUnforeseen(t *testing.T) {
 
 // A daemon leaves Degraded by an update to the config that it has, which may enable every unit again.
 func TestNoDaemonIsFreedThatWouldFailToEnableItsUnits(t *testing.T) {
+	harness.NeedsStandIn(t, "only before 4.22 may an unforced update rewrite every unit")
 	c := harness.Use(t, shared)
 	const node, obstacle = "worker-0", ondisk.UnitDir + "/multi-user.target.wants/node-setup.service"
 	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")

@@ -48,6 +48,7 @@ func TestPruneSparesWhatIsNeededEvenAtTheLastMoment(t *testing.T) {
 		harness.Must(t, err)
 		made = append(made, before)
 	}
+	c.Settle()
 	undone := c.Target("churn")
 	c.OC("mco rollout start --yes -f " + harness.File(t, "a.yaml", lab.FileConfig("50-churn", "churn", "/etc/a", "last"))).Succeeds()
 	// Until the pool's status has caught up, it names one more config.

@@ -153,6 +153,11 @@ func (c *controlPlane) keepRunning(ctx context.Context, runs <-chan bool, progra
 				case wanted = <-runs:
 				case err := <-ended:
 					kill()
+					if ctx.Err() == nil {
+						// A lab that fails to start is removed, logs and all, and only the end of its own is shown.
+						said, _ := os.ReadFile(log.Name())
+						fmt.Printf("%s ended, saying:\n%s\n", program, said[max(0, len(said)-2000):])
+					}
 					c.fail(errors.Join(fmt.Errorf("%s ended; see %s", program, log.Name()), err))
 					return
 				}
