@@ -53,7 +53,7 @@ func (p *Plan) execute(ctx context.Context) error {
 	return p.run(ctx)
 }
 
-// StaleError is the failure of a plan's Recheck: what the checks found no longer held, and no step has run.
+// StaleError says that what a plan's checks found no longer held at its last look, before any step without a way back.
 type StaleError struct{ Cause error }
 
 func (e StaleError) Error() string { return e.Cause.Error() }

@@ -88,7 +88,7 @@ func (w *workflow) trigger(ctx context.Context) error {
 		return nil
 	}
 	if err := w.recheck(ctx); err != nil {
-		return err
+		return plan.StaleError{Cause: err}
 	}
 	return w.note(ctx, func(r *record) { r.Triggered, r.PausedPool = true, w.mustPause() })
 }

@@ -39,13 +39,14 @@ func (n newcomer) types(line string) *harness.Process {
 func (n newcomer) worksUnderBothClients() {
 	n.T.Helper()
 	old, _ := n.Change(true, "/etc/extra.conf", "extra\n")
+	release := n.Config(old).Annotations[kube.Prefix+"release-image-version"]
 	for _, client := range []string{"oc", "kubectl"} {
 		if client == "oc" && n.Tools.OC == "" {
 			continue
 		}
 		versions := harness.Decode[version.Result](n.T, n.types(client+" mco version -o json").Succeeds().Out())
 		harness.Equal(n.T, "the agent's version", versions.Agents[runtime.GOARCH], versions.Plugin)
-		harness.Equal(n.T, "the other versions", versions.Plugin[:1]+" "+versions.OpenShift[:2]+" "+versions.Kubernetes[:3], "v 4. v1.")
+		harness.Equal(n.T, "the other versions", versions.Plugin[:1]+" "+versions.OpenShift+" "+versions.Kubernetes[:3], "v "+release+" v1.")
 		for typed, want := range map[string]string{
 			"res": "reset restore-rendered", "rollout hi": "history", "reset --to-c": "--to-config", "reset --mode f": "firstboot",
 			"reset node/w": "node/worker-0 node/worker-1", "status mcp/m": "mcp/master", "pool pause w": "worker",
