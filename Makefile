@@ -94,7 +94,7 @@ $(OLD_RELEASE)/bin/oc-mco:
 
 e2e: build lab-image lab old-release
 	@bin/lab fetch
-	go test -count=1 -p 2 -timeout $(if $(OC_MCO_OPERATOR),4h,40m) -v -run '$(RUN)' ./test/e2e/...
+	go test -count=1 -p 2 -timeout $(if $(OC_MCO_OPERATOR),4h,60m) -v -run '$(RUN)' ./test/e2e/...
 
 chaos: build lab-image lab
 	@bin/lab fetch

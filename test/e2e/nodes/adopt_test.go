@@ -19,7 +19,6 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
-	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
 func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
@@ -89,14 +88,10 @@ func TestACAThatWasReplacedByHandOnEveryMasterIsKept(t *testing.T) {
 
 	boots := map[string]int{}
 	for _, node := range masters {
-		// The third daemon has not noticed yet: its file keeps its size and time.
-		keepTime := map[bool]string{true: "touch -r " + caBundle + " /run/new; "}[node == "master-2"]
-		c.On(node, "printf %s '"+bundle("renewed")+"' >/run/new; chmod 600 /run/new; "+keepTime+"cp -p /run/new "+caBundle+".new; mv "+caBundle+".new "+caBundle)
+		c.On(node, "printf %s '"+bundle("renewed")+"' >/run/new; chmod 600 /run/new; cp -p /run/new "+caBundle+".new; mv "+caBundle+".new "+caBundle)
 		boots[node] = c.Boots(node)
+		c.Await(node, lab.DegradedBy(caBundle))
 	}
-	c.Await("master-0", lab.DegradedBy(caBundle))
-	c.Await("master-1", lab.DegradedBy(caBundle))
-	harness.Equal(t, "the third master", c.Node("master-2").Annotations[kube.State], "Done")
 	c.OC("mco drift pool/master").Exits(1, "Drifted: master-0, master-1, master-2 (", "-expired\n+renewed\n")
 	c.OC("mco drift pool/master --repair --yes").Fails("credentials", "only working copy", "--adopt")
 	c.OC("mco reset pool/master --yes").Fails("credentials", "master-0, master-1, master-2: ")

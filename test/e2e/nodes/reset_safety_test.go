@@ -34,7 +34,7 @@ func TestResetRefusesWhatWouldHarmTheNode(t *testing.T) {
 	// The daemon would act on a desiredImage.
 	annotate(c, "worker-1", kube.Prefix+"currentImage", "registry.example.com/layered")
 	refuses("", "image layering")
-	annotate(c, "worker-1", kube.Prefix+"currentImage", "")
+	c.Kubectl("annotate node worker-1 " + kube.Prefix + "currentImage-").Succeeds()
 
 	c.On("worker-1", "systemctl mask crio.service")
 	refuses("", "would not come back", "systemctl unmask crio.service")

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -86,7 +87,9 @@ func (host) WatchFiles(ctx context.Context, config *mco.Config) <-chan struct{} 
 		var text strings.Builder
 		for _, entry := range entries {
 			if info, err := os.Lstat(entry.Path); err == nil {
-				fmt.Fprintln(&text, entry.Path, info.Mode(), info.Size(), info.ModTime())
+				// A replacement may keep the size and the time.
+				contents, _ := os.ReadFile(entry.Path)
+				fmt.Fprintln(&text, entry.Path, info.Mode(), info.ModTime(), crc32.ChecksumIEEE(contents))
 			}
 		}
 		return text.String()

@@ -46,9 +46,10 @@ type controlPlane struct {
 	// fail ends the lab when a program dies.
 	fail     context.CancelCauseFunc
 	programs sync.WaitGroup
-	// The switches of the API server and the controller manager, which switching keeps in step.
-	apiRuns, managerRuns chan bool
-	switching            sync.Mutex
+	// The switches of the API server and of the programs that would lose their leader Lease without it, which switching keeps in step.
+	apiRuns    chan bool
+	leadersRun []chan bool
+	switching  sync.Mutex
 }
 
 func (c *controlPlane) apiURL() string { return "https://" + net.JoinHostPort(c.host, c.apiPort) }
@@ -110,7 +111,9 @@ func (c *controlPlane) switchAPI(ctx context.Context, on bool) error {
 			return err
 		}
 	}
-	c.managerRuns <- on
+	for _, runs := range c.leadersRun {
+		runs <- on
+	}
 	return nil
 }
 
@@ -123,14 +126,20 @@ func (c *controlPlane) startControllers(ctx context.Context) {
 	}
 	common := []string{"--kubeconfig=inside.kubeconfig", "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500"}
 	c.start(ctx, filepath.Join(c.spec.Tools.Kubernetes, "kube-scheduler"), common...)
-	c.managerRuns = make(chan bool)
-	c.keepRunning(ctx, c.managerRuns, filepath.Join(c.spec.Tools.Kubernetes, "kube-controller-manager"),
+	c.startLeader(ctx, filepath.Join(c.spec.Tools.Kubernetes, "kube-controller-manager"),
 		append(common, grace, "--node-monitor-period=1s", "--root-ca-file=ca.crt", "--service-account-private-key-file=server.key")...)
 }
 
 // start runs a program until ctx ends.
 func (c *controlPlane) start(ctx context.Context, program string, arguments ...string) {
 	c.keepRunning(ctx, nil, program, arguments...)
+}
+
+// startLeader runs a program while the API server runs.
+func (c *controlPlane) startLeader(ctx context.Context, program string, arguments ...string) {
+	runs := make(chan bool)
+	c.leadersRun = append(c.leadersRun, runs)
+	c.keepRunning(ctx, runs, program, arguments...)
 }
 
 // keepRunning also kills the program when told that it is not to run, until told that it is.
