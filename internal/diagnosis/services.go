@@ -22,7 +22,8 @@ func (d *doctor) unitsFailed(unit string, nodes []mco.Node) *Finding {
 	for _, node := range nodes {
 		// A repair goes by the present config. The unit's name is the node's own text, so the next config has to confirm it.
 		if setsEnablement(d.Bodies[node.Desired()], unit) && !setsEnablement(d.Bodies[node.Current()], unit) {
-			f.adviseOnce("Only the new config enables %s, so it is unmasked by hand once the dry run has shown that the node can be spared.", unit)
+			f.adviseOnce("Only the new config enables %s, so it is unmasked by hand once the dry run has shown that the node can be spared. "+
+				"The daemon may then finish the update by itself. If so, the repair is refused, and is not needed.", unit)
 			f.run(d.Advice.MCO("reset node/{name} --dry-run", node.Name), d.onNode(node, advice.Local("systemctl unmask {text}", unit)))
 		}
 	}
