@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -93,6 +95,25 @@ func (l *Lab) AwaitNode(ctx context.Context, name string, matches func(*corev1.N
 		node, err := l.Core.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		if err == nil && !matches(node) {
 			err = fmt.Errorf("%s is not as awaited: ready=%t cordoned=%t %v", name, kube.Ready(node), node.Spec.Unschedulable, node.Annotations)
+		}
+		return err
+	})
+}
+
+// ReportUntilMissed waits until each node that names a deleted config is Degraded for it. A daemon looks
+// only when its Node changes, so this plays the kubelet's status report, which comes every five minutes.
+func (l *Lab) ReportUntilMissed(ctx context.Context, config string) error {
+	missed := DegradedBy(strconv.Quote(config) + " not found")
+	return kube.Until(ctx, func() error {
+		nodes, err := l.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		for _, node := range nodes.Items {
+			if named := node.Annotations[kube.CurrentConfig] == config || node.Annotations[kube.DesiredConfig] == config; named && !missed(&node) {
+				report := l.Annotate(ctx, node.Name, map[string]string{"observer/report": time.Now().Format(time.TimeOnly)})
+				err = errors.Join(err, report, errors.New(node.Name+" has not noticed that its config is gone"))
+			}
 		}
 		return err
 	})

@@ -163,23 +163,9 @@ func (c Cluster) LoseConfig(name string) {
 }
 
 // AwaitLoss waits until each node that names a deleted config is Degraded for it.
-// A daemon looks only when its Node changes, so this plays the kubelet's status report, which comes every five minutes.
 func (c Cluster) AwaitLoss(name string) {
 	c.T.Helper()
-	nodes, err := c.Core.CoreV1().Nodes().List(c.Ctx(), metav1.ListOptions{})
-	Must(c.T, err)
-	for _, node := range nodes.Items {
-		if node.Annotations[kube.CurrentConfig] != name && node.Annotations[kube.DesiredConfig] != name {
-			continue
-		}
-		c.Eventually(func() error {
-			if lab.DegradedBy(strconv.Quote(name) + " not found")(c.Node(node.Name)) {
-				return nil
-			}
-			Must(c.T, c.Annotate(c.Ctx(), node.Name, map[string]string{"observer/report": time.Now().Format(time.TimeOnly)}))
-			return errors.New(node.Name + " has not noticed that its config is gone")
-		})
-	}
+	Must(c.T, c.ReportUntilMissed(c.Ctx(), name))
 }
 
 // NewPool creates a custom pool, with any further manifests first, and returns its config.

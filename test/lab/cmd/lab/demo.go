@@ -68,8 +68,7 @@ func (s *show) deletedConfig() {
 	})
 	s.do(func() error { return second(s.Rendered(s.ctx, "worker", old)) })
 	s.run("delete mc " + old)
-	s.awaitDegraded("worker-0", "not found")
-	s.awaitDegraded("worker-1", "not found")
+	s.do(func() error { return s.ReportUntilMissed(s.ctx, old) })
 	if s.Simulated {
 		s.run("mco restore-rendered --via daemon --skip-check force-files")
 	} else {
