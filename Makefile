@@ -24,7 +24,7 @@ FUZZ_TIME ?= 30s
 export OC_MCO_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/oc-mco
 LINT_VERSION := v2.15.0
 LINT := $(OC_MCO_CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
-AGENTS := internal/host/agents
+AGENTS := internal/node/agents
 PLUGIN := bin/oc-mco$(shell go env GOEXE)
 # Static everywhere, and one build cache for all but the race detector.
 export CGO_ENABLED := 0
@@ -74,7 +74,7 @@ generate:
 test: unit e2e
 
 # The rules start no goroutine, and their property tests take ten times as long under the race detector.
-RULES := internal/mco internal/rolling
+RULES := internal/mco internal/mco/state
 unit:
 	go test $(addprefix ./,$(RULES))
 	CGO_ENABLED=1 go test -race $$(go list ./cmd/... ./hack/... ./internal/... ./pkg/... | grep -v $(foreach rules,$(RULES),-e '/$(rules)$$'))

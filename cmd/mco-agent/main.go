@@ -6,7 +6,7 @@ package main
 import (
 	"os"
 
-	"github.com/oc-mco/oc-mco/internal/agent"
+	"github.com/oc-mco/oc-mco/internal/node/agent"
 )
 
 func main() {

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/build"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // release is the archives of one version.

@@ -42,7 +42,7 @@ var DrainPermissions = slices.Concat(Nodes.Permissions("", "patch"), Pods.Permis
 
 // Drain only cordons a NotReady node, since its pods could not finish.
 func (c *Cluster) Drain(ctx context.Context, node mco.Node, report func(string)) error {
-	if err := c.Writer().SetCordon(ctx, node.Name, true); err != nil || !node.Alive() {
+	if err := c.Writer().SetCordon(ctx, node.Name, true); err != nil || !node.Ready() {
 		return err
 	}
 	return c.evict(ctx, node.Name, report)

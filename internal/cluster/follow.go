@@ -129,8 +129,8 @@ func (f *Follower) View() View {
 	return view
 }
 
-// Hopeless is Lost, if waiting will not help.
-func (v View) Hopeless() error {
+// PermanentError is Lost, if waiting will not help.
+func (v View) PermanentError() error {
 	if apierrors.IsUnauthorized(v.Lost) || apierrors.IsForbidden(v.Lost) || apierrors.IsNotFound(v.Lost) {
 		return v.Lost
 	}

@@ -83,3 +83,15 @@ func (c *Cluster) VetOwnNamespace(ctx context.Context) error {
 	c.guard.trusted.Store(&began)
 	return nil
 }
+
+// EnsureOwnNamespace makes our namespace if there is none. It may lose a race for the name, which the next request finds out.
+func (c *Cluster) EnsureOwnNamespace(ctx context.Context) error {
+	if err := c.VetOwnNamespace(ctx); !apierrors.IsNotFound(err) {
+		return err
+	}
+	_, err := c.Core.CoreV1().Namespaces().Create(ctx, NewNamespace(OwnNamespace), metav1.CreateOptions{FieldManager: FieldManager})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}

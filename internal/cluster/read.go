@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/oc-mco/oc-mco/internal/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 )
 
 // Get reads one object. The namespace is "" for a cluster-scoped kind.

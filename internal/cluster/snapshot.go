@@ -15,18 +15,20 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
-// Snapshot reads nodes, pools and the names of configs, in three requests.
+var errRecordsNotAsked = errors.New("this view of the cluster does not hold the records")
+
+// Snapshot reads nodes, pools, the names of configs and our own records.
 func (c *Cluster) Snapshot(ctx context.Context) (*mco.Snapshot, error) {
-	return c.snapshot(ctx, nil, Pools, Configs, Nodes)
+	return c.snapshot(ctx, nil, Pools, Configs, Nodes, ConfigMaps)
 }
 
-// PartialSnapshot reads some of Pools, Configs and Nodes, and notes in gaps
+// PartialSnapshot reads some of Pools, Configs, Nodes and ConfigMaps (our records), and notes in gaps
 // those that the user may not read or the capture lacks.
 func (c *Cluster) PartialSnapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco.Snapshot, error) {
 	return c.snapshot(ctx, gaps, kinds...)
 }
 
-// PoolSnapshot is a Snapshot without nodes.
+// PoolSnapshot is a Snapshot without nodes and records.
 func (c *Cluster) PoolSnapshot(ctx context.Context) (*mco.Snapshot, error) {
 	return c.snapshot(ctx, nil, Pools, Configs)
 }
@@ -65,6 +67,17 @@ func (c *Cluster) snapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco
 		s.Nodes, err = c.nodes(ctx)
 		return err
 	})
+	s.RecordsUnread = errRecordsNotAsked
+	if slices.Contains(kinds, ConfigMaps) {
+		// Whoever needs the records fails on RecordsUnread. The other commands work without the right to read them.
+		group.Go(func() error {
+			s.Records, s.RecordsUnread = c.Records(ctx)
+			if Transient(s.RecordsUnread) {
+				return s.RecordsUnread
+			}
+			return nil
+		})
+	}
 	err := group.Wait()
 	// A config rendered between the requests would look deleted.
 	if err == nil && !c.Offline() && s.Captured.Configs && len(s.MissingConfigs()) > 0 {

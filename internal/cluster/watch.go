@@ -20,7 +20,7 @@ func (c *Cluster) Until(ctx context.Context, watched []Watched, done func(View) 
 	// No heartbeat: many of these may run at once, and none has to say that it is out of date.
 	f := &Follower{changed: make(chan struct{}, 1)}
 	for f.start(ctx, c, watched); ctx.Err() == nil; {
-		if view := f.View(); view.Hopeless() != nil {
+		if view := f.View(); view.PermanentError() != nil {
 			return view.Lost
 		} else if view.Snapshot != nil {
 			if finished, err := done(view); finished || err != nil {

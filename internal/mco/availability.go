@@ -9,11 +9,11 @@ import (
 	"time"
 )
 
-// PeerInMotion reports whether another node that shares this one's allowance is being updated.
-func (s *Snapshot) PeerInMotion(node Node, now time.Time) bool {
+// PeerUpdateInProgress reports whether another node that shares this one's allowance is being updated.
+func (s *Snapshot) PeerUpdateInProgress(node Node, now time.Time) bool {
 	return slices.ContainsFunc(s.Nodes, func(other Node) bool {
 		// A node is NotReady for a while in every reboot.
-		moving := other.InMotion() || (other.Updating() && now.Sub(other.ReadyChanged()) < rebootTime)
+		moving := other.UpdateInProgress() || (other.Updating() && now.Sub(other.ReadyChanged()) < rebootTime)
 		return moving && other.Name != node.Name && other.ControlPlane() == node.ControlPlane() && (node.ControlPlane() || s.PoolOf(other) == s.PoolOf(node))
 	})
 }
@@ -33,7 +33,7 @@ func (s *Snapshot) Admit(nodes []Node, etcd Etcd) error {
 			problems = append(problems, RefuseWindows("node/"+node.Name))
 		case node.ControlPlane():
 			controlPlane = append(controlPlane, node)
-		case node.Alive():
+		case node.Ready():
 			pool := s.PoolOf(node)
 			byPool[pool] = append(byPool[pool], node)
 		}
@@ -71,7 +71,7 @@ func (s *Snapshot) admitPoolless(nodes []Node) error {
 	}
 	others := slices.DeleteFunc(s.Members(nil), func(n Node) bool {
 		// A node that the operator never configured is never Done.
-		return n.Windows() || n.ControlPlane() || (n.Current() == "" && n.Serving())
+		return n.Windows() || n.ControlPlane() || (n.Current() == "" && n.Schedulable())
 	})
 	if blocking := blockers(others, nodes); len(blocking) > 0 {
 		return fmt.Errorf("nodes of no pool go one at a time, and %s; repair or wait for that first", ListNames(blocking))
@@ -94,22 +94,22 @@ func blockers(members, nodes []Node) (blocking []string) {
 func blocks(other, node Node, alone bool) bool {
 	switch {
 	case alone && node.Spec.Unschedulable:
-		return other.InMotion()
+		return other.UpdateInProgress()
 	case alone && node.Degraded():
-		return other.InMotion() || !other.Serving()
+		return other.UpdateInProgress() || !other.Schedulable()
 	}
-	return !other.Serving() || !other.Done() || other.InMotion()
+	return !other.Schedulable() || !other.Done() || other.UpdateInProgress()
 }
 
-// InMotion includes a node that was just told to update and has not said so yet.
-func (n Node) InMotion() bool {
-	return n.Alive() && (n.Updating() || (!n.Degraded() && n.Current() != n.Desired()))
+// UpdateInProgress includes a node that was just told to update and has not said so yet.
+func (n Node) UpdateInProgress() bool {
+	return n.Ready() && (n.Updating() || (!n.Degraded() && n.Current() != n.Desired()))
 }
 
 // WorstFirst sorts nodes, since a broken one uses up the allowance that a sound one needs.
 func WorstFirst(nodes []Node) []Node {
 	rank := func(n Node) int {
-		return slices.Index([]bool{!n.Alive(), !n.Serving() && !n.InMotion(), n.Degraded(), true}, true)
+		return slices.Index([]bool{!n.Ready(), !n.Schedulable() && !n.UpdateInProgress(), n.Degraded(), true}, true)
 	}
 	slices.SortFunc(nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name)) })
 	return nodes
@@ -122,9 +122,9 @@ func contains(nodes []Node, node Node) bool {
 func describe(n Node) string {
 	condition := "impaired"
 	switch {
-	case !n.Alive():
+	case !n.Ready():
 		condition = "NotReady"
-	case n.InMotion():
+	case n.UpdateInProgress():
 		condition = "updating"
 	case n.Spec.Unschedulable:
 		condition = "cordoned"

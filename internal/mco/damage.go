@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // DamagedAnnotations lists the keys of the node's config annotations whose value no MachineConfig could have as its name.

@@ -5,12 +5,12 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
-// Dialect is how a range of releases renders.
-type Dialect struct {
+// RenderRules is how a range of releases renders.
+type RenderRules struct {
 	// Since is the first release that renders this way.
 	Since string
 	ignition.MergeOptions
@@ -23,7 +23,7 @@ type Dialect struct {
 }
 
 // Dialects lists every way of rendering, newest first.
-var Dialects = []Dialect{
+var Dialects = []RenderRules{
 	{Since: "4.21", MergeOptions: ignition.MergeOptions{Spec: "3.5.0", ResetCompression: true}, WorkerFirst: true, UserImagesOnly: true},
 	{Since: "4.20", MergeOptions: ignition.MergeOptions{Spec: "3.5.0", ResetCompression: true}, WorkerFirst: true},
 	{Since: "4.19", MergeOptions: ignition.MergeOptions{Spec: "3.5.0"}, WorkerFirst: true},
@@ -33,9 +33,9 @@ var Dialects = []Dialect{
 	{Since: "4.12", MergeOptions: ignition.MergeOptions{Spec: "3.2.0"}, UniqueKernelArguments: true},
 }
 
-// DialectOf picks the dialect of a release, or the newest for an unknown one.
-func DialectOf(release string) Dialect {
-	found := slices.IndexFunc(Dialects, func(d Dialect) bool { return !ReleaseBefore(release, d.Since) })
+// RenderRulesOf picks the dialect of a release, or the newest for an unknown one.
+func RenderRulesOf(release string) RenderRules {
+	found := slices.IndexFunc(Dialects, func(d RenderRules) bool { return !ReleaseBefore(release, d.Since) })
 	if found < 0 {
 		return Dialects[len(Dialects)-1]
 	}

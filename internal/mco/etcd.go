@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // Etcd is what the cluster says of its etcd members.
@@ -67,7 +67,7 @@ func (s *Snapshot) admitControlPlane(nodes []Node, etcd Etcd) error {
 	}
 	ownMemberDown := etcd.memberDown(node)
 	for _, other := range s.NodesWhere(Node.ControlPlane) {
-		if other.Name != node.Name && (other.InMotion() || (!other.Alive() && (!ownMemberDown || node.DualReplica()))) {
+		if other.Name != node.Name && (other.UpdateInProgress() || (!other.Ready() && (!ownMemberDown || node.DualReplica()))) {
 			return fmt.Errorf("control-plane nodes go one at a time, and %s; repair or wait for that first", describe(other))
 		}
 	}
@@ -90,9 +90,9 @@ func (s *Snapshot) admitControlPlane(nodes []Node, etcd Etcd) error {
 // memberDown reports whether etcd already does without the node.
 func (e Etcd) memberDown(node Node) bool {
 	if e.FromNodes {
-		return !node.Alive()
+		return !node.Ready()
 	}
-	if !e.Degraded || (e.Stale != "" && node.Alive()) {
+	if !e.Degraded || (e.Stale != "" && node.Ready()) {
 		return false
 	}
 	for part := range strings.SplitSeq(e.Message, ", ") {
@@ -162,6 +162,6 @@ func (s *Snapshot) haveVoters(etcd Etcd, least int) error {
 // holdsTheSlot reports whether the node is the only one out of service. Its own
 // evicted or stranded guard pod is then what uses up the budget.
 func (s *Snapshot) holdsTheSlot(node Node) bool {
-	out := s.NodesWhere(func(n Node) bool { return n.ControlPlane() && !n.Serving() })
-	return (node.Spec.Unschedulable || !node.Alive()) && len(out) == 1 && out[0].Name == node.Name
+	out := s.NodesWhere(func(n Node) bool { return n.ControlPlane() && !n.Schedulable() })
+	return (node.Spec.Unschedulable || !node.Ready()) && len(out) == 1 && out[0].Name == node.Name
 }

@@ -12,15 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Budget is a PodDisruptionBudget.
-type Budget = policyv1.PodDisruptionBudget
+// PDB is a PodDisruptionBudget.
+type PDB = policyv1.PodDisruptionBudget
 
 // Obstacle is a pod that holds up a drain.
 type Obstacle struct {
 	Pod *corev1.Pod
 	// Budgets is empty for a pod that was evicted and does not go. With more
 	// than one, the API refuses to evict the pod whatever they allow.
-	Budgets []*Budget
+	Budgets []*PDB
 }
 
 // Drained reports whether a drain has to remove the pod.
@@ -31,7 +31,7 @@ func Drained(pod *corev1.Pod) bool {
 }
 
 // ObstacleTo applies the eviction API's rules to a pod.
-func ObstacleTo(pod *corev1.Pod, budgets []*Budget, now time.Time) (Obstacle, bool) {
+func ObstacleTo(pod *corev1.Pod, budgets []*PDB, now time.Time) (Obstacle, bool) {
 	obstacle := Obstacle{Pod: pod}
 	if pod.DeletionTimestamp != nil {
 		return obstacle, now.After(pod.DeletionTimestamp.Time)

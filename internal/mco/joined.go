@@ -1,6 +1,6 @@
 package mco
 
-import "github.com/oc-mco/oc-mco/internal/ondisk"
+import "github.com/oc-mco/oc-mco/internal/mco/ondisk"
 
 // Joined is Done for a new node. Its daemon copies Done from the config server's annotations before
 // it has looked at the disk, and makes its first request, for an uncordon, only once that has passed.

@@ -1,6 +1,6 @@
 package mco
 
-import "github.com/oc-mco/oc-mco/internal/ondisk"
+import "github.com/oc-mco/oc-mco/internal/mco/ondisk"
 
 // ChangesImage reports whether the node has been told to boot another layered image, or to do without one.
 func (n Node) ChangesImage() bool {

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // Namespace is the operator's, and DaemonName that of its DaemonSet and container on every node.
@@ -45,16 +45,16 @@ func (n Node) BootID() string { return n.Status.NodeInfo.BootID }
 // Names reports whether either annotation names the config.
 func (n Node) Names(config string) bool { return n.Current() == config || n.Desired() == config }
 
-// Alive reports whether the kubelet says that the node is Ready.
-func (n Node) Alive() bool { return n.Condition(corev1.NodeReady).Status == corev1.ConditionTrue }
+// Ready reports whether the kubelet says that the node is Ready.
+func (n Node) Ready() bool { return n.Condition(corev1.NodeReady).Status == corev1.ConditionTrue }
 
-// Serving is what the operator calls ready: alive, unimpaired and not cordoned.
-func (n Node) Serving() bool {
+// Schedulable is what the operator calls ready: alive, unimpaired and not cordoned.
+func (n Node) Schedulable() bool {
 	impaired := func(kind corev1.NodeConditionType) bool {
 		status := n.Condition(kind).Status
 		return status != "" && status != corev1.ConditionFalse
 	}
-	return n.Alive() && !n.Spec.Unschedulable && !impaired(corev1.NodeDiskPressure) && !impaired(corev1.NodeNetworkUnavailable)
+	return n.Ready() && !n.Spec.Unschedulable && !impaired(corev1.NodeDiskPressure) && !impaired(corev1.NodeNetworkUnavailable)
 }
 
 // Done reports whether the daemon has nothing left to do.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 

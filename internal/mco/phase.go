@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // Phase is where a node stands on its way to its pool's target.
@@ -49,9 +49,9 @@ func (n Node) Phase(pool *Pool) Phase {
 		return PhaseUnmanaged
 	case n.Current() == "":
 		return PhaseJoining
-	case n.MidUpdate() && (n.Rebooting() || (!n.Alive() && n.State() == ondisk.StateWorking && !n.Draining())):
+	case n.MidUpdate() && (n.Rebooting() || (!n.Ready() && n.State() == ondisk.StateWorking && !n.Draining())):
 		return PhaseRebooting
-	case !n.Alive():
+	case !n.Ready():
 		return PhaseNotReady
 	case n.Draining() && n.DrainedByOperator():
 		return PhaseDraining
@@ -98,7 +98,7 @@ func (n Node) PhaseSince(pool *Pool) time.Time {
 	case PhaseNotReady:
 		evidence = []time.Time{n.ReadyChanged()}
 	case PhaseRebooting:
-		if evidence = []time.Time{stateSet}; !n.Alive() {
+		if evidence = []time.Time{stateSet}; !n.Ready() {
 			evidence = []time.Time{n.ReadyChanged()}
 		}
 	case PhaseDraining, PhaseCordoned:

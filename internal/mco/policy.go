@@ -3,7 +3,7 @@ package mco
 import (
 	operatorv1 "github.com/openshift/api/operator/v1"
 
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // Policy says what a node does after each kind of change.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"pgregory.net/rapid"
 
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // TestMain fixes the seed, unless the command line gives -rapid.seed or -rapid.checks.
@@ -34,8 +34,8 @@ func TestNoAdmissionTakesServingWorkersPastTheLimit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, limit := snapshotOf(drawNodes(t, "w", 1, 8)), rapid.IntRange(1, 4).Draw(t, "limit")
 		s.Pool(WorkerPool).Spec.MaxUnavailable = new(intstr.FromInt(limit))
-		going := s.NodesWhere(func(n Node) bool { return n.Serving() && rapid.Bool().Draw(t, "goes") })
-		out := s.NodesWhere(func(n Node) bool { return !n.Serving() || n.InMotion() || contains(going, n) })
+		going := s.NodesWhere(func(n Node) bool { return n.Schedulable() && rapid.Bool().Draw(t, "goes") })
+		out := s.NodesWhere(func(n Node) bool { return !n.Schedulable() || n.UpdateInProgress() || contains(going, n) })
 		if len(going) > 0 && s.Admit(going, Etcd{}) == nil && len(out) > limit {
 			t.Fatalf("admitted %v, so that %v are out", NodeNames(going), NodeNames(out))
 		}
@@ -46,12 +46,12 @@ func TestNoAdmissionCostsEtcdASecondMember(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := snapshotOf(drawNodes(t, "a", 0, 1) + drawNodes(t, "m", 2, 4))
 		etcd := Etcd{Voters: voters(3), DisruptionsAllowed: rapid.Int32Range(0, 1).Draw(t, "allowed")}
-		unhealthy := s.NodesWhere(func(n Node) bool { return !n.Alive() || rapid.IntRange(0, 5).Draw(t, "member") == 5 })
+		unhealthy := s.NodesWhere(func(n Node) bool { return !n.Ready() || rapid.IntRange(0, 5).Draw(t, "member") == 5 })
 		for _, node := range unhealthy {
 			etcd.Degraded, etcd.Message = true, etcd.Message+", "+node.Name+" is unhealthy"
 		}
 		node := rapid.SampledFrom(s.Nodes).Draw(t, "node")
-		moving := s.NodesWhere(func(n Node) bool { return n.Name != node.Name && n.InMotion() })
+		moving := s.NodesWhere(func(n Node) bool { return n.Name != node.Name && n.UpdateInProgress() })
 		if s.Admit([]Node{node}, etcd) == nil && (len(moving) > 0 || (len(unhealthy) > 0 && !contains(unhealthy, node))) {
 			t.Fatalf("admitted %s while %v move and %v are unhealthy", node.Name, NodeNames(moving), NodeNames(unhealthy))
 		}

@@ -1,6 +1,6 @@
 package mco
 
-import "github.com/oc-mco/oc-mco/internal/ondisk"
+import "github.com/oc-mco/oc-mco/internal/mco/ondisk"
 
 // MayBeBefore is ReleaseBefore, and also true if the release is not known.
 func MayBeBefore(release, minor string) bool { return release == "" || ReleaseBefore(release, minor) }

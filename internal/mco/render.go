@@ -10,7 +10,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
@@ -27,7 +27,7 @@ type RenderDefaults struct {
 }
 
 // Render merges sources into the rendered config of a pool, name included.
-func Render(pool string, sources []*Config, defaults RenderDefaults, dialect Dialect) (*Config, error) {
+func Render(pool string, sources []*Config, defaults RenderDefaults, dialect RenderRules) (*Config, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("no MachineConfigs found matching selector")
 	}
@@ -60,7 +60,7 @@ func Render(pool string, sources []*Config, defaults RenderDefaults, dialect Dia
 }
 
 // InMergeOrder sorts sources so that later ones win.
-func InMergeOrder(sources []*Config, dialect Dialect) []*Config {
+func InMergeOrder(sources []*Config, dialect RenderRules) []*Config {
 	rank := func(c *Config) int {
 		if dialect.WorkerFirst && c.Labels[ondisk.RoleKey] == WorkerPool {
 			return 0
@@ -72,7 +72,7 @@ func InMergeOrder(sources []*Config, dialect Dialect) []*Config {
 	})
 }
 
-func mergeIgnition(sources []*Config, dialect Dialect) ([]byte, error) {
+func mergeIgnition(sources []*Config, dialect RenderRules) ([]byte, error) {
 	var configs []*ignition.Config
 	for _, source := range sources {
 		parsed, err := source.Ignition()
@@ -87,7 +87,7 @@ func mergeIgnition(sources []*Config, dialect Dialect) ([]byte, error) {
 	return ignition.Merge(configs, dialect.MergeOptions)
 }
 
-func mergeOSFields(sources []*Config, defaults RenderDefaults, dialect Dialect) (mcfgv1.MachineConfigSpec, error) {
+func mergeOSFields(sources []*Config, defaults RenderDefaults, dialect RenderRules) (mcfgv1.MachineConfigSpec, error) {
 	// The lists must be empty and not nil: [] and null hash differently.
 	spec := mcfgv1.MachineConfigSpec{
 		OSImageURL: defaults.OSImage, BaseOSExtensionsContainerImage: defaults.ExtensionsImage,

@@ -17,6 +17,9 @@ type Snapshot struct {
 	Pools []*Pool
 	// Configs holds only metadata; the bodies are large and fetched on demand.
 	Configs []metav1.ObjectMeta
+	// Records are the plugin's own, which say what is under way. RecordsUnread says why they are unknown, if they are.
+	Records       []Record
+	RecordsUnread error
 	// Captured is false for a kind that an offline capture does not hold, whose
 	// objects are then unknown and not missing.
 	Captured struct{ Nodes, Pools, Configs bool }

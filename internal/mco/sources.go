@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
@@ -84,7 +84,7 @@ func RenderProblems(source *Config, release string) []ignition.Problem {
 	var problems []ignition.Problem
 	parsed, err := ignition.Parse(source.Spec.Config.Raw)
 	if err == nil {
-		err = parsed.FitsSpec(DialectOf(release).Spec)
+		err = parsed.FitsSpec(RenderRulesOf(release).Spec)
 	}
 	if invalid, ok := errors.AsType[*ignition.InvalidError](err); ok {
 		for _, problem := range invalid.Problems {

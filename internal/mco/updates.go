@@ -85,7 +85,7 @@ func (s *Snapshot) admitInTurn(node Node, updates Updates, etcd Etcd) error {
 	}
 	// The operator waits for a master that is out, and Admit has judged the others on its behalf.
 	// That does not help if it is Ready and its member is unhealthy all the same.
-	if slices.ContainsFunc(updates.AtOnce, func(first Node) bool { return first.ControlPlane() && (!first.Alive() || !etcd.Degraded) }) {
+	if slices.ContainsFunc(updates.AtOnce, func(first Node) bool { return first.ControlPlane() && (!first.Ready() || !etcd.Degraded) }) {
 		return nil
 	}
 	return s.Admit([]Node{node}, etcd)

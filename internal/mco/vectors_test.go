@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/oc-mco/oc-mco/internal/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/test/fixtures"
 )
 
@@ -125,7 +125,7 @@ func TestRealSourcesRenderToTheRealContent(t *testing.T) {
 	pools := objects[Pool](t, gather, "MachineConfigPool")
 	for _, name := range []string{MasterPool, WorkerPool} {
 		stored := configs[pools[name].Spec.Configuration.Name]
-		rendered := must(Render(name, selectedBy(pools[name], configs), defaults, DialectOf(stored.Release())))
+		rendered := must(Render(name, selectedBy(pools[name], configs), defaults, RenderRulesOf(stored.Release())))
 		if !stored.HoldsContentOf(rendered.Name) {
 			t.Errorf("pool %s renders to other content than %s holds", name, stored.Name)
 		}
@@ -151,7 +151,7 @@ func TestDialectsDiffer(t *testing.T) {
 		"4.18.0-okd-scos.1":       "worker both infra both 3.4.0",
 		"4.19.0-0.nightly-2025-1": "worker both infra both 3.5.0",
 	} {
-		rendered := must(Render("infra", sources, RenderDefaults{}, DialectOf(release)))
+		rendered := must(Render("infra", sources, RenderDefaults{}, RenderRulesOf(release)))
 		if got := strings.Join(rendered.Spec.KernelArguments, " ") + " " + must(rendered.Ignition()).Version(); got != want {
 			t.Errorf("%s: got %q, want %q", release, got, want)
 		}

@@ -58,7 +58,7 @@ func (s *Snapshot) AdmitDeletion(deletion Deletion, volumes []Volume) error {
 			return fmt.Errorf("there is no telling which nodes %s needs: %w", volume, err)
 		}
 	}
-	staying := s.NodesWhere(func(n Node) bool { return n.Alive() && !n.Windows() && !contains(deletion.Nodes, n) })
+	staying := s.NodesWhere(func(n Node) bool { return n.Ready() && !n.Windows() && !contains(deletion.Nodes, n) })
 	var problems []string
 	// Every node of a zone reaches its volumes, and each is named once.
 	named := map[string]bool{}

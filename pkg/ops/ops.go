@@ -7,11 +7,11 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/configdiff"
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/lookup"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // Cluster is a live cluster, or a capture of one.
@@ -66,33 +66,33 @@ var ErrNotConfirmed = plan.ErrNotConfirmed
 
 // NodeOptions says how to reach nodes: Via, Image, AgentBinary, Parallelism and SSH.
 // The zero value works.
-type NodeOptions = host.Options
+type NodeOptions = node.Options
 
 // Route is a way to reach a node.
-type Route = host.Route
+type Route = node.Route
 
 // The values of Route.
 const (
-	RouteAuto   = host.Auto
-	RouteDebug  = host.Debug
-	RouteDaemon = host.Daemon
-	RouteSSH    = host.SSH
+	RouteAuto   = node.Auto
+	RouteDebug  = node.Debug
+	RouteDaemon = node.Daemon
+	RouteSSH    = node.SSH
 )
 
 // SSHOptions adds to the user's OpenSSH configuration: User, Key, Jump and
 // Options. ssh asks no questions unless BeforePrompt is set.
-type SSHOptions = host.SSHOptions
+type SSHOptions = node.SSHOptions
 
 // Target picks nodes by exactly one of Nodes, Pool, Selector and All.
-type Target = lookup.Target
+type Target = resolve.Target
 
 // Gap says What a report could not read, and Why.
 type Gap = cluster.Gap
 
 // Change is one file, unit or setting that differs between two configs: its
 // Kind, Name and Status, the lines Added and Removed, Notes, and a unified Diff.
-type Change = configdiff.Change
+type Change = diff.Change
 
 // Item is one file, unit or setting of a config: its Kind and Name, Details such
 // as its mode, and its Size.
-type Item = configdiff.Item
+type Item = diff.Item

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 )
 
 // nameOf accepts NAME and TYPE/NAME, as `oc get -o name` prints it.
 func nameOf(argument, kind string) (string, error) {
-	found, name := lookup.Split(argument)
+	found, name := resolve.Split(argument)
 	if (found != kind && found != "") || name == "" || strings.Contains(name, "/") {
 		return "", fmt.Errorf("%q is not %s/NAME", argument, kind)
 	}
@@ -24,7 +24,7 @@ func joinTypes(args []string) []string {
 	if len(args) < 2 || strings.Contains(args[0], ".") {
 		return args
 	}
-	if kind, _ := lookup.Split(args[0] + "/" + args[1]); kind == "" {
+	if kind, _ := resolve.Split(args[0] + "/" + args[1]); kind == "" {
 		return args
 	}
 	return append([]string{args[0] + "/" + args[1]}, args[2:]...)
@@ -37,7 +37,7 @@ func onePool(args []string) (string, error) {
 	case len(args) > 1:
 		return "", fmt.Errorf("name one pool, not %s", strings.Join(args, ", "))
 	}
-	return nameOf(args[0], lookup.Pool)
+	return nameOf(args[0], resolve.Pool)
 }
 
 // poolOrNode reads an optional target. A bare name could be either, and is taken for a pool's.
@@ -47,10 +47,10 @@ func poolOrNode(args []string) (pool, node string, err error) {
 	} else if len(args) > 1 {
 		return "", "", fmt.Errorf("name one pool or node, not %s", strings.Join(args, ", "))
 	}
-	if kind, name := lookup.Split(args[0]); kind == lookup.Node {
+	if kind, name := resolve.Split(args[0]); kind == resolve.Node {
 		return "", name, nil
 	}
-	if pool, err = nameOf(args[0], lookup.Pool); err != nil {
+	if pool, err = nameOf(args[0], resolve.Pool); err != nil {
 		err = fmt.Errorf("%w or node/NAME", err)
 	}
 	return pool, "", err

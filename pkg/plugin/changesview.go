@@ -6,8 +6,8 @@ import (
 
 	"github.com/fatih/color"
 
-	"github.com/oc-mco/oc-mco/internal/configdiff"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -50,10 +50,10 @@ func (p *page) changeStat(changes []ops.Change) {
 		if change.Diff != "" {
 			lines = fmt.Sprintf("+%d -%d", change.Added, change.Removed)
 		}
-		if change.Status == configdiff.Changed && len(change.Notes) > 0 {
+		if change.Status == diff.Changed && len(change.Notes) > 0 {
 			name += " (" + strings.Join(change.Notes, "; ") + ")"
 		}
-		stat.add(map[string]color.Attribute{configdiff.Added: color.FgGreen, configdiff.Removed: color.FgRed}[change.Status], change.Status, change.Kind, lines, name)
+		stat.add(map[string]color.Attribute{diff.Added: color.FgGreen, diff.Removed: color.FgRed}[change.Status], change.Status, change.Kind, lines, name)
 		added, removed = added+change.Added, removed+change.Removed
 	}
 	p.table(stat)

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/lookup"
-	"github.com/oc-mco/oc-mco/internal/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 )
 
 // offer is one sort of name that can be completed.
@@ -144,6 +144,6 @@ func (a *app) offered(ctx context.Context, typed string, offers ...offer) (names
 }
 
 func typeOf(spelt string) string {
-	kind, _ := lookup.Split(spelt + "/name")
+	kind, _ := resolve.Split(spelt + "/name")
 	return kind
 }

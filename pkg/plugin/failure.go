@@ -15,7 +15,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/redact"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
 )
 
 // explain adds the next step to an error that comes from the connection, whichever command met it.

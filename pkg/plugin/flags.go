@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oc-mco/oc-mco/internal/build"
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -71,7 +71,7 @@ func (a *app) addReadFlags(cmd *cobra.Command, options *ops.NodeOptions) {
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&options.Via), "via", string(ops.RouteAuto), "How to reach nodes: auto, debug (a privileged pod), daemon (exec in the daemon's pod) or ssh")
 	flags.StringVar(&options.Image, "image", "", "The minimal mco-agent image for debug pods (default: the daemon's image, with the agent streamed in)")
-	flags.IntVar(&options.Parallelism, "parallelism", host.DefaultParallelism, "How many nodes to read at once")
+	flags.IntVar(&options.Parallelism, "parallelism", node.DefaultParallelism, "How many nodes to read at once")
 	flags.StringVar(&options.SSH.User, "ssh-user", "core", "The user for SSH, who needs sudo without a password")
 	flags.StringVar(&options.SSH.Key, "ssh-key", "", "A private key's file (default: as your ssh is set up)")
 	flags.StringVar(&options.SSH.Jump, "ssh-jump", "", "A jump host, as for ssh -J")

@@ -16,7 +16,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/yaml"
 
-	"github.com/oc-mco/oc-mco/internal/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/test/fixtures"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/migrate"
@@ -35,7 +35,7 @@ func (a *app) membersCommand(use, short, example string, run func(context.Contex
 			args, options.Nodes = args[:1], args[1:]
 		}
 		options.Pool, err = onePool(args)
-		if err = cmp.Or(err, bareNames(options.Nodes, lookup.Node)); err != nil {
+		if err = cmp.Or(err, bareNames(options.Nodes, resolve.Node)); err != nil {
 			return misuse(cmd, err)
 		}
 		cluster, err := a.cluster()
@@ -85,7 +85,7 @@ and --to swapped it goes back.`,
 			return misuse(cmd, errors.New("name two MachineSets, with --from and --to"))
 		} else if options.Surge < 1 {
 			return misuse(cmd, errors.New("--surge must be at least 1, or capacity would dip"))
-		} else if err := bareNames(names, lookup.MachineSet); err != nil {
+		} else if err := bareNames(names, resolve.MachineSet); err != nil {
 			return misuse(cmd, err)
 		}
 		cluster, err := a.cluster()

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
-	"github.com/oc-mco/oc-mco/internal/redact"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
 	"github.com/oc-mco/oc-mco/pkg/ops/poolcreate"
 )
 
@@ -50,7 +50,7 @@ oc mco pool create infra -f infra.yaml --from-machineset workers-a --replicas 3 
 		options.Pool, problems[0] = onePool(args)
 		options.Taints, problems[1] = parseTaints(*taints)
 		options.MemoryMiB, problems[2] = parseMemory(*memory)
-		if err := cmp.Or(cmp.Or(problems[:]...), bareNames(options.FromMachineSets, lookup.MachineSet)); err != nil {
+		if err := cmp.Or(cmp.Or(problems[:]...), bareNames(options.FromMachineSets, resolve.MachineSet)); err != nil {
 			return misuse(cmd, err)
 		}
 		cluster, err := a.cluster()

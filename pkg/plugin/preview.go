@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
-	"github.com/oc-mco/oc-mco/internal/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
 )
 
@@ -48,7 +48,7 @@ oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`),
 		case slices.Contains(options.Files, manifest.Stdin) && slices.Contains(a.offline, manifest.Stdin):
 			return errors.New("-f and --offline cannot both read stdin; give one of them a file")
 		}
-		if err := bareNames(options.Delete, lookup.Config); err != nil {
+		if err := bareNames(options.Delete, resolve.Config); err != nil {
 			return misuse(cmd, err)
 		}
 		cluster, err := a.cluster()

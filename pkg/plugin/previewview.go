@@ -9,9 +9,9 @@ import (
 
 	"github.com/fatih/color"
 
-	"github.com/oc-mco/oc-mco/internal/forecast"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 )
 
 // layOutPreview puts the verdicts last, where a long diff cannot push them off the screen.
@@ -87,13 +87,13 @@ func outcomeOf(pool preview.Pool) (color.Attribute, string) {
 	case preview.Unknown:
 		return color.FgYellow, "unknown"
 	}
-	style, effect := color.FgGreen, forecast.Describe(pool.Actions, pool.Drain)
+	style, effect := color.FgGreen, effects.Describe(pool.Actions, pool.Drain)
 	if pool.Reboot && pool.Drain {
 		effect = "drain and reboot"
 	}
 	if pool.Reboot || pool.Drain {
 		style = color.FgYellow
-	} else if effect != forecast.Describe(nil, false) {
+	} else if effect != effects.Describe(nil, false) {
 		effect += ", with no drain or reboot"
 	}
 	outcome := fmt.Sprintf("%s; %s", effect, mco.Count(pool.Nodes, "node"))

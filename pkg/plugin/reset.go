@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 )
@@ -95,7 +95,7 @@ oc mco reset --requested --watch --detach --plugin-image registry.example.com/oc
 
 func (f *resetFlags) read(cmd *cobra.Command, args []string) (err error) {
 	if cmd.Flags().Changed("to-config") {
-		if f.ToConfig, err = nameOf(f.ToConfig, lookup.Config); err != nil {
+		if f.ToConfig, err = nameOf(f.ToConfig, resolve.Config); err != nil {
 			return misuse(cmd, err)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops/restore"
 )
@@ -39,7 +39,7 @@ oc mco restore-rendered --from-file machineconfigs.yaml`),
 	wait := cmd.Flags().Bool("wait", true, "Wait for the nodes to leave Degraded")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		for _, argument := range args {
-			name, err := nameOf(argument, lookup.Config)
+			name, err := nameOf(argument, resolve.Config)
 			if err != nil {
 				return misuse(cmd, err)
 			}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/unattended"
+	"github.com/oc-mco/oc-mco/internal/deploy"
 )
 
 func (a *app) rolesCommand() *cobra.Command {
@@ -21,7 +21,7 @@ oc mco roles | oc apply -f -
 oc create clusterrolebinding on-call-looks --clusterrole oc-mco-look --group on-call
 oc create rolebinding on-call-looks -n oc-mco --role oc-mco-look --group on-call`),
 		RunE: func(*cobra.Command, []string) error {
-			documents, err := unattended.Roles()
+			documents, err := deploy.Roles()
 			if err != nil {
 				return err
 			}

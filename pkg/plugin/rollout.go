@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 )
@@ -26,7 +26,7 @@ func (a *app) rolloutCommand() *cobra.Command {
 func optionalPool(cmd *cobra.Command, args []string) (string, error) {
 	if len(args) == 0 {
 		return "", nil
-	} else if lookup.IsFile(args[0]) && cmd.Flags().Lookup("filename") != nil {
+	} else if resolve.IsFile(args[0]) && cmd.Flags().Lookup("filename") != nil {
 		return "", misuse(cmd, fmt.Errorf("each file needs its own -f, as in -f %s", args[0]))
 	}
 	pool, err := onePool(args)

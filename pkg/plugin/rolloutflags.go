@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
-	"github.com/oc-mco/oc-mco/internal/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
@@ -72,7 +72,7 @@ func (a *app) readDriverFlags(cmd *cobra.Command, f *driverFlags) error {
 		return misuse(cmd, errors.New("--canary takes a count, or nodes' names"))
 	}
 	f.strategy.Canaries = f.canary
-	switch err := errors.Join(bareNames(f.strategy.Canaries, lookup.Node), bareNames(f.strategy.Order, lookup.Node), bareNames(f.sources.Delete, lookup.Config)); {
+	switch err := errors.Join(bareNames(f.strategy.Canaries, resolve.Node), bareNames(f.strategy.Order, resolve.Node), bareNames(f.sources.Delete, resolve.Config)); {
 	case err != nil:
 		return misuse(cmd, err)
 	case cmd.Flags().Changed("node-timeout") && cmd.Flags().Lookup("node-timeout").Value.String() == "0s":

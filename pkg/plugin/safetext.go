@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/oc-mco/oc-mco/internal/redact"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
 )
 
 func (a *app) masked(text string) string {

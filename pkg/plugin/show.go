@@ -9,8 +9,8 @@ import (
 	"github.com/fatih/color"
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/configdiff"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/pkg/ops/show"
 )
 
@@ -70,7 +70,7 @@ func listItems(p *page, result *show.Result) *page {
 	p.line(color.Bold, "%s", result.Name)
 	items := table{header: []string{"KIND", "BYTES", "NAME"}}
 	for _, item := range result.Items {
-		if item.Kind == configdiff.Setting {
+		if item.Kind == diff.Setting {
 			p.paragraph(plain, item.Name+": ", strings.ReplaceAll(strings.TrimSpace(item.Text), "\n", ", "))
 			continue
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
@@ -22,17 +22,17 @@ func addTargetFlags(cmd *cobra.Command, target *ops.Target) {
 // readTarget adds the arguments to the flags. A bare name is a node's.
 func readTarget(cmd *cobra.Command, args []string, target *ops.Target) (err error) {
 	for _, argument := range joinTypes(args) {
-		if kind, name := lookup.Split(argument); kind == lookup.Pool && target.Pool == "" {
+		if kind, name := resolve.Split(argument); kind == resolve.Pool && target.Pool == "" {
 			target.Pool = name
-		} else if kind == lookup.Pool {
+		} else if kind == resolve.Pool {
 			return misuse(cmd, errors.New("name one pool at a time"))
-		} else if name, err = nameOf(argument, lookup.Node); err != nil {
+		} else if name, err = nameOf(argument, resolve.Node); err != nil {
 			return misuse(cmd, fmt.Errorf("%w or pool/NAME", err))
 		} else if !slices.Contains(target.Nodes, name) {
 			target.Nodes = append(target.Nodes, name)
 		}
 	}
-	if err := lookup.CheckTarget(*target); err != nil {
+	if err := resolve.CheckTarget(*target); err != nil {
 		return misuse(cmd, err)
 	}
 	return nil

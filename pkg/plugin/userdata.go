@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
-	"github.com/oc-mco/oc-mco/internal/redact"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
 	"github.com/oc-mco/oc-mco/pkg/ops/userdata"
 )
 
@@ -38,7 +38,7 @@ oc mco pool user-data worker-new --offline dump.yaml --dry-run -o yaml`),
 	cmd.Flags().StringArrayVar(&options.Include, "include", nil, "Add this `file`'s Ignition config or MachineConfig for the MachineSet alone, at first boot only (repeatable)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if options.Pool, err = onePool(args); err == nil && cmd.Flags().Changed("machineset") {
-			options.MachineSet, err = nameOf(options.MachineSet, lookup.MachineSet)
+			options.MachineSet, err = nameOf(options.MachineSet, resolve.MachineSet)
 		}
 		if err != nil {
 			return misuse(cmd, err)

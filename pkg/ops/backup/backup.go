@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/oc-mco/oc-mco/internal/archive"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/cluster/archive"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/configdiff"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -53,7 +53,7 @@ type Entry struct {
 
 // Run fails if no source has the path.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	finder := &lookup.Finder{Open: func() (*ops.Cluster, error) { return target, nil }}
+	finder := &resolve.Finder{Open: func() (*ops.Cluster, error) { return target, nil }}
 	client := cluster.Of(target).Advice
 	pool, node, err := finder.PoolOf(ctx, options.Target)
 	if err != nil {
@@ -75,7 +75,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		release = rendered.Release()
 	}
 	result := &Result{Pool: pool.Name, Entries: []Entry{}, Warnings: doubts(pool, sources)}
-	owners := narrowAll(configdiff.Owners(sources, mco.DialectOf(release)), options.Path)
+	owners := narrowAll(diff.Owners(sources, mco.RenderRulesOf(release)), options.Path)
 	for _, owner := range owners {
 		result.Entries = append(result.Entries, entryOf(owner))
 	}
@@ -98,7 +98,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	return result, nil
 }
 
-func narrowAll(owners []configdiff.Ownership, path string) (narrowed []configdiff.Ownership) {
+func narrowAll(owners []diff.Ownership, path string) (narrowed []diff.Ownership) {
 	for _, owner := range owners {
 		if owner = narrow(owner, path); len(owner.Setters) > 0 {
 			narrowed = append(narrowed, owner)
@@ -108,13 +108,13 @@ func narrowAll(owners []configdiff.Ownership, path string) (narrowed []configdif
 }
 
 // narrow leaves no setters unless the path means the item.
-func narrow(owner configdiff.Ownership, path string) configdiff.Ownership {
+func narrow(owner diff.Ownership, path string) diff.Ownership {
 	unit := strings.TrimPrefix(path, ondisk.UnitDir+"/")
 	under := func(folder string) bool { return strings.HasPrefix(owner.Name, strings.TrimSuffix(folder, "/")+"/") }
-	if path == "" || configdiff.Matches(owner.Items[0], path) || under(path) || (owner.Kind == configdiff.Dropin && (under(unit) || under(unit+".d") || under(unit+".service.d"))) {
+	if path == "" || diff.Matches(owner.Items[0], path) || under(path) || (owner.Kind == diff.Dropin && (under(unit) || under(unit+".d") || under(unit+".service.d"))) {
 		return owner
 	}
-	narrowed := configdiff.Ownership{Kind: owner.Kind, Name: owner.Name}
+	narrowed := diff.Ownership{Kind: owner.Kind, Name: owner.Name}
 	for i, setter := range owner.Setters {
 		if owner.Name == kernelArguments && len(argumentsOf(setter, path)) > 0 {
 			narrowed.Setters, narrowed.Items = append(narrowed.Setters, setter), append(narrowed.Items, owner.Items[i])
@@ -132,7 +132,7 @@ func argumentsOf(config *mco.Config, path string) []string {
 	})
 }
 
-func entryOf(owner configdiff.Ownership) Entry {
+func entryOf(owner diff.Ownership) Entry {
 	winner := owner.ContentsFrom()
 	entry := Entry{Kind: owner.Kind, Name: owner.Name, Owner: winner.Name, Generated: winner.Generated(), Overrides: []string{}, Also: []string{}}
 	for _, setter := range owner.Setters {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/configdiff"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
 )
 
 // Pending says what a node has in place of what the sources give.
@@ -26,7 +26,7 @@ type nodeView struct {
 	config *mco.Config
 	path   string
 	// owned is what the path means in the node's config, and changes what the pool's target does to it.
-	owned   []configdiff.Ownership
+	owned   []diff.Ownership
 	changes map[itemKey]bool
 }
 
@@ -38,23 +38,23 @@ func newNodeView(pool *mco.Pool, current, target *mco.Config, path string) (*nod
 		return nil, errors.New(warning + "; ask about the pool, or use a whole dump")
 	}
 	view := &nodeView{pool: pool, config: current, path: path, changes: map[itemKey]bool{}}
-	view.owned = narrowAll(configdiff.Owners([]*mco.Config{current}, mco.DialectOf(current.Release())), path)
+	view.owned = narrowAll(diff.Owners([]*mco.Config{current}, mco.RenderRulesOf(current.Release())), path)
 	if target == nil || target.Stripped() {
 		return view, nil
 	}
-	changes, err := configdiff.Compare(current, target, true)
+	changes, err := diff.Compare(current, target, true)
 	for _, change := range changes {
-		view.changes[itemKey{change.Kind, change.Name}] = change.Status != configdiff.Rewritten
+		view.changes[itemKey{change.Kind, change.Name}] = change.Status != diff.Rewritten
 	}
 	if slices.Equal(argumentsOf(current, path), argumentsOf(target, path)) {
-		delete(view.changes, itemKey{configdiff.Setting, kernelArguments})
+		delete(view.changes, itemKey{diff.Setting, kernelArguments})
 	}
 	return view, err
 }
 
 // entries marks what the node does not have yet, and adds what only the node still has.
-func (v *nodeView) entries(owners []configdiff.Ownership) []Entry {
-	onNode := map[itemKey]configdiff.Item{}
+func (v *nodeView) entries(owners []diff.Ownership) []Entry {
+	onNode := map[itemKey]diff.Item{}
 	for _, own := range v.owned {
 		onNode[itemKey{own.Kind, own.Name}] = own.Items[0]
 	}
@@ -72,7 +72,7 @@ func (v *nodeView) entries(owners []configdiff.Ownership) []Entry {
 	for _, own := range v.owned {
 		// The OS images come from the release where no source sets them.
 		key := itemKey{own.Kind, own.Name}
-		if _, left := onNode[key]; left && (v.changes[key] || own.Kind != configdiff.Setting || own.Accumulates()) {
+		if _, left := onNode[key]; left && (v.changes[key] || own.Kind != diff.Setting || own.Accumulates()) {
 			entries = append(entries, Entry{Kind: own.Kind, Name: own.Name, Overrides: []string{}, Also: []string{}, Pending: &Pending{OnNode: true, From: []string{}}})
 		}
 	}
@@ -80,7 +80,7 @@ func (v *nodeView) entries(owners []configdiff.Ownership) []Entry {
 }
 
 // givers names the sources that give what the node has, and reports whether those are all that should.
-func (v *nodeView) givers(owner configdiff.Ownership, onNode configdiff.Item) (names []string, all bool) {
+func (v *nodeView) givers(owner diff.Ownership, onNode diff.Item) (names []string, all bool) {
 	names = []string{}
 	for i, setter := range owner.Setters {
 		if v.madeFrom(setter) && v.has(owner, i, onNode) {
@@ -105,11 +105,11 @@ func (v *nodeView) madeFrom(source *mco.Config) bool {
 }
 
 // has reports whether the node has what one setter gives.
-func (v *nodeView) has(owner configdiff.Ownership, setter int, onNode configdiff.Item) bool {
-	given, _ := configdiff.ContentsOf(owner.Items[setter])
-	held, _ := configdiff.ContentsOf(onNode)
+func (v *nodeView) has(owner diff.Ownership, setter int, onNode diff.Item) bool {
+	given, _ := diff.ContentsOf(owner.Items[setter])
+	held, _ := diff.ContentsOf(onNode)
 	switch {
-	case owner.Kind == configdiff.Section:
+	case owner.Kind == diff.Section:
 		// Only a first boot applies these, so a running node's do not change.
 		return true
 	case owner.Name == kernelArguments:

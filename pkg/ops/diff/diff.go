@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/oc-mco/oc-mco/internal/configdiff"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -31,7 +31,7 @@ type Result struct {
 
 // Run calls open only if a side is not a file.
 func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options) (*Result, error) {
-	sides, err := find(ctx, &lookup.Finder{Open: open, Stdin: options.Stdin}, options)
+	sides, err := find(ctx, &resolve.Finder{Open: open, Stdin: options.Stdin}, options)
 	if err != nil {
 		return nil, err
 	}
@@ -41,17 +41,17 @@ func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options
 			result.Warnings = append(result.Warnings, warning)
 		}
 	}
-	result.Changes, err = configdiff.Compare(sides[0].Config, sides[1].Config, options.ShowSecrets)
+	result.Changes, err = diff.Compare(sides[0].Config, sides[1].Config, options.ShowSecrets)
 	if err == nil && len(result.Changes) == 0 && len(result.Warnings) > 0 {
 		return nil, fmt.Errorf("there is no telling what differs: %s; use a whole dump or the cluster", result.Warnings[0])
 	}
 	return result, err
 }
 
-func find(ctx context.Context, finder *lookup.Finder, options Options) (sides [2]lookup.Found, err error) {
+func find(ctx context.Context, finder *resolve.Finder, options Options) (sides [2]resolve.Found, err error) {
 	names, read := [2]string{options.From, options.To}, finder.Config
 	if options.To == "" {
-		if kind, _ := lookup.Split(options.From); kind != lookup.Pool && kind != lookup.Node {
+		if kind, _ := resolve.Split(options.From); kind != resolve.Pool && kind != resolve.Node {
 			return sides, fmt.Errorf("name what to compare %s with; only pool/NAME and node/NAME stand alone, and the preview command compares a file with the cluster", options.From)
 		}
 		if names[0], names[1], err = finder.Journey(ctx, options.From); err != nil {

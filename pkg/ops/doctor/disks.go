@@ -8,11 +8,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/oc-mco/oc-mco/internal/diagnosis"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/recovery"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
+	"github.com/oc-mco/oc-mco/pkg/ops/doctor/internal/rules"
+	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
 )
 
 func (r *reader) readDisks(ctx context.Context, options Options) error {
@@ -20,7 +20,7 @@ func (r *reader) readDisks(ctx context.Context, options Options) error {
 	if progress == nil {
 		progress = func(string) {}
 	}
-	access, err := host.NewAccess(r.Cluster, options.Nodes, "doctor", progress)
+	access, err := node.NewAccess(r.Cluster, options.Nodes, "doctor", progress)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (r *reader) readDisks(ctx context.Context, options Options) error {
 	s := r.facts.Snapshot
 	nodes := s.NodesWhere(func(n mco.Node) bool { return !n.Windows() && options.covers(s, n) })
 	progress("Reading " + mco.Count(len(nodes), "node"))
-	r.facts.Disks = map[string]diagnosis.Disk{}
+	r.facts.Disks = map[string]rules.Disk{}
 	failures := map[string]error{}
 	var mutex sync.Mutex
 	access.Each(nodes, func(_ int, node mco.Node) {
@@ -70,10 +70,10 @@ func (r *reader) noteFailures(failures map[string]error) {
 }
 
 // readCopies finds what a pool's nodes have now, where its config and a source are both gone.
-func (r *reader) readCopies(ctx context.Context, access *host.Access) error {
-	finder := recovery.Finder{Cluster: r.Cluster, Snapshot: r.facts.Snapshot, Nodes: access}
+func (r *reader) readCopies(ctx context.Context, access *node.Access) error {
+	finder := missingconfig.Finder{Cluster: r.Cluster, Snapshot: r.facts.Snapshot, Nodes: access}
 	r.facts.Copies = map[string]*mco.Config{}
-	for _, name := range diagnosis.DeletedWithASource(r.facts.Snapshot) {
+	for _, name := range rules.DeletedWithASource(r.facts.Snapshot) {
 		found, err := finder.Find(ctx, name)
 		if err != nil {
 			return err
@@ -83,34 +83,34 @@ func (r *reader) readCopies(ctx context.Context, access *host.Access) error {
 	return nil
 }
 
-func (r *reader) readDisk(ctx context.Context, access *host.Access, node mco.Node) (diagnosis.Disk, error) {
-	query := host.Query{Paths: []string{ondisk.ForceFilePath}, ConfigNames: []string{ondisk.CurrentConfigPath, ondisk.FirstBootConfigPath}}
-	if query.AddInstall(); node.Degraded() {
+func (r *reader) readDisk(ctx context.Context, access *node.Access, n mco.Node) (rules.Disk, error) {
+	query := node.Query{Paths: []string{ondisk.ForceFilePath}, ConfigNames: []string{ondisk.CurrentConfigPath, ondisk.FirstBootConfigPath}}
+	if query.AddInstall(); n.Degraded() {
 		query.Contents = []string{ondisk.BootstrapDiffPath}
 	}
-	reading, err := access.Inspect(ctx, node, query)
+	reading, err := access.Inspect(ctx, n, query)
 	if err != nil {
-		return diagnosis.Disk{}, err
+		return rules.Disk{}, err
 	}
-	disk := diagnosis.Disk{
+	disk := rules.Disk{
 		Forced: reading.Has(ondisk.ForceFilePath), BootstrapDiff: string(reading.Contents[ondisk.BootstrapDiffPath]),
 		Current: reading.ConfigNames[ondisk.CurrentConfigPath], FirstBoot: reading.ConfigNames[ondisk.FirstBootConfigPath],
 	}
-	disk.Install, disk.InstallReasons = access.InstallOn(node, reading)
-	disk.Units, err = r.readUnits(ctx, access, node, cmp.Or(disk.Current, node.Current()))
-	if err != nil || !node.Degraded() {
+	disk.Install, disk.InstallReasons = access.InstallOn(n, reading)
+	disk.Units, err = r.readUnits(ctx, access, n, cmp.Or(disk.Current, n.Current()))
+	if err != nil || !n.Degraded() {
 		return disk, err
 	}
-	entries, err := r.entriesOf(ctx, cmp.Or(disk.Current, node.Current()))
+	entries, err := r.entriesOf(ctx, cmp.Or(disk.Current, n.Current()))
 	if len(entries) == 0 {
 		return disk, err
 	}
 	// A desired config that does not parse was never written.
-	desired, _ := r.entriesOf(ctx, node.Desired())
-	query = host.Query{Daemon: true}
+	desired, _ := r.entriesOf(ctx, n.Desired())
+	query = node.Query{Daemon: true}
 	query.Add(entries)
 	// In the middle of a retry, the disk has the new config's files and shows nothing wrong.
-	if reading, err = access.Inspect(ctx, node, query); err != nil {
+	if reading, err = access.Inspect(ctx, n, query); err != nil {
 		return disk, err
 	} else if reading.Daemon().InUpdate() {
 		return disk, errInUpdate

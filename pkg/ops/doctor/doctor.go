@@ -12,10 +12,10 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/diagnosis"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/doctor/internal/rules"
 )
 
 // DefaultStuckAfter stands in for a StuckAfter of zero.
@@ -48,15 +48,15 @@ type Result struct {
 
 // Finding is one cause: its ID, Severity, Subjects, Summary and Evidence, the
 // commands of its Remedy, and Advice on them.
-type Finding = diagnosis.Finding
+type Finding = rules.Finding
 
 // Severity says how bad a Finding is.
-type Severity = diagnosis.Severity
+type Severity = rules.Severity
 
 // The values of Severity.
 const (
-	Error   = diagnosis.Error
-	Warning = diagnosis.Warning
+	Error   = rules.Error
+	Warning = rules.Warning
 )
 
 // ErrIncomplete comes with a Result that lacks something that was asked for.
@@ -70,7 +70,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		return nil, err
 	}
 	s := r.facts.Snapshot
-	if err := lookup.Exists(s, options.Pool, options.Node); err != nil {
+	if err := resolve.Exists(s, options.Pool, options.Node); err != nil {
 		return nil, err
 	}
 	if !s.Captured.Pools && !s.Captured.Nodes && len(r.facts.Secrets) == 0 {
@@ -87,7 +87,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if options.Kubectl || len(options.ConnectionFlags) > 0 {
 		s.Advice = advice.Client{Kubectl: options.Kubectl, Flags: options.ConnectionFlags}
 	}
-	findings, notes := diagnosis.Of(r.facts, diagnosis.Options{StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), ShowSecrets: options.ShowSecrets})
+	findings, notes := rules.Of(r.facts, rules.Options{StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), ShowSecrets: options.ShowSecrets})
 	notes = slices.DeleteFunc(notes, func(note string) bool { return !options.mentions(s, note) })
 	all := len(findings)
 	if findings = slices.DeleteFunc(findings, func(f Finding) bool { return !options.bearsOn(s, f) }); len(findings) < all {
@@ -142,3 +142,9 @@ func (o Options) bearsOn(s *mco.Snapshot, f Finding) bool {
 	return slices.Contains(f.Subjects, "node/"+node.Name) ||
 		(pool != nil && slices.Contains(f.Subjects, "pool/"+pool.Name) && (!namesNodes || node.Phase(pool) == mco.PhasePending))
 }
+
+// The ids of the findings that a rollout's own pause causes.
+const (
+	Paused     = rules.Paused
+	CannotJoin = rules.CannotJoin
+)

@@ -13,18 +13,18 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/diagnosis"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
+	"github.com/oc-mco/oc-mco/pkg/ops/doctor/internal/rules"
 )
 
 const daemonPods = "daemon pods"
 
 type reader struct {
 	*cluster.Cluster
-	facts diagnosis.Facts
+	facts rules.Facts
 	gaps  cluster.Gaps
 	// missed holds what the user asked for by a flag, and did not get.
 	missed []string
@@ -68,7 +68,7 @@ func list[T any](ctx context.Context, r *reader, kind cluster.Kind, namespace st
 }
 
 func (r *reader) readConfigs(ctx context.Context) {
-	configs, err := r.ConfigsNamed(ctx, r.facts.Snapshot, diagnosis.WantedConfigs(r.facts.Snapshot))
+	configs, err := r.ConfigsNamed(ctx, r.facts.Snapshot, rules.WantedConfigs(r.facts.Snapshot))
 	r.gaps.Note(cluster.Configs.Resource, err)
 	r.facts.Bodies = map[string]*mco.Config{}
 	for _, config := range configs {
@@ -83,7 +83,7 @@ func (r *reader) readOperator(ctx context.Context) {
 }
 
 func (r *reader) readEtcd(ctx context.Context) {
-	if diagnosis.NeedsEtcd(r.facts.Snapshot) {
+	if rules.NeedsEtcd(r.facts.Snapshot) {
 		r.facts.Etcd = r.Etcd(ctx)
 	}
 }
@@ -102,7 +102,9 @@ func (r *reader) readDrivers(ctx context.Context) {
 		r.gaps.Note("namespace "+cluster.OwnNamespace, err)
 	}
 	for _, pool := range r.facts.Pools {
-		r.facts.Driven[pool.Name] = pool.Annotations[mco.RolloutKey] != "" && plan.Driven(ctx, r.Cluster, pool.Name)
+		if pool.Annotations[mco.RolloutKey] != "" {
+			r.facts.Driven[pool.Name], _ = lock.Alive(ctx, r.Cluster, lock.ForPool(pool.Name), lock.DriverRole, true)
+		}
 	}
 }
 
@@ -120,12 +122,12 @@ func (r *reader) readDaemons(ctx context.Context) {
 }
 
 func (r *reader) readDrains(ctx context.Context) {
-	nodes := diagnosis.Draining(r.facts.Snapshot)
+	nodes := rules.Draining(r.facts.Snapshot)
 	if len(nodes) == 0 {
 		return
 	}
 	pods, err := r.PodsOn(ctx, mco.NodeNames(nodes))
-	r.facts.Budgets = list[mco.Budget](ctx, r, cluster.Budgets, "")
+	r.facts.Budgets = list[mco.PDB](ctx, r, cluster.Budgets, "")
 	if r.gaps.Note(cluster.Pods.Resource, err) && r.facts.Budgets != nil {
 		r.facts.Pods = pods
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/oc-mco/oc-mco/internal/diagnosis"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
+	"github.com/oc-mco/oc-mco/pkg/ops/doctor/internal/rules"
 )
 
 // These say why a disk that was read was not compared with its config.
@@ -18,18 +18,18 @@ var (
 )
 
 // readUnits judges a node's units as drift does, by the config that its disk holds.
-func (r *reader) readUnits(ctx context.Context, access *host.Access, node mco.Node, name string) (units diagnosis.Units, err error) {
+func (r *reader) readUnits(ctx context.Context, access *node.Access, n mco.Node, name string) (units rules.Units, err error) {
 	// A missing config is a finding, and no update starts without it.
-	if s := r.facts.Snapshot; node.Updating() || (node.InMotion() && s.HasConfig(name) && s.HasConfig(node.Desired())) {
+	if s := r.facts.Snapshot; n.Updating() || (n.UpdateInProgress() && s.HasConfig(name) && s.HasConfig(n.Desired())) {
 		return units, errInUpdate
 	}
 	entries, err := r.entriesOf(ctx, name)
 	if entries = ondisk.UnitsOf(entries); len(entries) == 0 {
 		return units, err
 	}
-	query := host.Query{Paths: []string{ondisk.RescuedPath}, Daemon: true}
+	query := node.Query{Paths: []string{ondisk.RescuedPath}, Daemon: true}
 	query.Add(entries)
-	reading, err := access.Inspect(ctx, node, query)
+	reading, err := access.Inspect(ctx, n, query)
 	// An update disables units for a moment, and a rescued node has those of another config on purpose.
 	switch {
 	case err != nil:

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/forecast"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 )
@@ -55,7 +57,7 @@ type adopter struct {
 	// labels are those of the configs, and pools are all that select them, with pool first.
 	labels  map[string]string
 	pools   []*mco.Pool
-	records plan.Record[adoptRecord]
+	records record.Store[adoptRecord]
 	record  adoptRecord
 	edits   []edit
 	result  Adoption
@@ -106,7 +108,7 @@ func (a *adopter) build(ctx context.Context, exams []*exam) error {
 	if err := a.findPools(); err != nil {
 		return err
 	}
-	a.records = plan.Record[adoptRecord]{Cluster: a.cluster, Kind: "adopt", Subject: a.pool.Name}
+	a.records = record.Of(a.cluster, state.Kind[adoptRecord]{Name: "adopt", Version: 1}, a.pool.Name)
 	a.StepsKeepTime, a.Recheck, a.Abandon = true, a.recheck, a.abandon
 	earlier, err := a.records.Load(ctx)
 	if err != nil {
@@ -121,7 +123,7 @@ func (a *adopter) build(ctx context.Context, exams []*exam) error {
 	}
 	a.claimPools(earlier)
 	a.check(ctx, exams, earlier)
-	a.Add(plan.Step{Description: "Record the adoption", Do: func(ctx context.Context) error { return a.records.Save(ctx, a.record) }}, plan.RecordPermissions)
+	a.Add(plan.Step{Description: "Record the adoption", Do: func(ctx context.Context) error { return a.records.Save(ctx, a.record) }}, record.Permissions)
 	a.planPauses()
 	if err := a.planEdits(ctx); err != nil {
 		return err
@@ -171,7 +173,7 @@ func (a *adopter) check(ctx context.Context, exams []*exam, earlier *adoptRecord
 	if len(a.edits) == 0 {
 		return
 	}
-	var failures, unparsed []forecast.Warning
+	var failures, unparsed []lint.Warning
 	for _, e := range a.edits {
 		failures, unparsed = append(failures, e.failures...), append(unparsed, e.unparsed...)
 	}

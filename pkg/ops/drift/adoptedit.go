@@ -13,13 +13,13 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/oc-mco/oc-mco/internal/configdiff"
-	"github.com/oc-mco/oc-mco/internal/forecast"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/redact"
-	"github.com/oc-mco/oc-mco/internal/snippet"
-	"github.com/oc-mco/oc-mco/internal/sshkeys"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
+	"github.com/oc-mco/oc-mco/internal/mco/snippet"
+	"github.com/oc-mco/oc-mco/internal/node/sshkeys"
 )
 
 // adoptedKey marks a MachineConfig that an adoption made, and holds its path.
@@ -33,7 +33,7 @@ type edit struct {
 	nodes  []string
 	config *mco.Config
 	// failures and unparsed are what it would break on the other nodes.
-	failures, unparsed []forecast.Warning
+	failures, unparsed []lint.Warning
 }
 
 // strictMode keeps a file masked if either side is private.
@@ -45,7 +45,7 @@ func (e edit) holdsSecret() bool {
 
 // describe shows the bytes that are agreed to.
 func (e edit) describe(showSecrets bool) string {
-	change := configdiff.OnDisk(e.Path, e.strictMode(), e.was.Contents, e.Contents, showSecrets)
+	change := diff.OnDisk(e.Path, e.strictMode(), e.was.Contents, e.Contents, showSecrets)
 	lines := change.Notes
 	if e.Mode != e.was.Mode {
 		lines = append(lines, "mode "+ondisk.Octal(e.was.Mode)+" -> "+ondisk.Octal(e.Mode))
@@ -79,14 +79,14 @@ func (a *adopter) editOf(given string, exams []*exam, sources []*mco.Config) (ed
 		return found, err
 	}
 	others := slices.DeleteFunc(slices.Clone(sources), func(c *mco.Config) bool { return c.Name == found.config.Name })
-	rendered, err := mco.Render(a.pool.Name, append(others, found.config), mco.RenderDefaults{}, mco.DialectOf(release))
+	rendered, err := mco.Render(a.pool.Name, append(others, found.config), mco.RenderDefaults{}, mco.RenderRulesOf(release))
 	if err != nil {
 		return found, fmt.Errorf("with the edit, pool/%s would not render: %w", a.pool.Name, err)
 	} else if !found.heldBy(rendered) {
 		return found, fmt.Errorf("machineconfig/%s would not have the last word on %s; make the edit in the source that %s names",
 			found.config.Name, found.Path, a.Advice().MCO("blame pool/{name} {path}", a.pool.Name, found.Path))
 	}
-	found.failures, found.unparsed = forecast.Failures(exams[0].config, rendered), forecast.BadCredentials(exams[0].config, rendered)
+	found.failures, found.unparsed = lint.Failures(exams[0].config, rendered), lint.BadCredentials(exams[0].config, rendered)
 	return found, nil
 }
 
@@ -119,7 +119,7 @@ func (a *adopter) agreedEdit(given string, exams []*exam) (found edit, err error
 			differences[0].Kind == Enablement || differences[0].Kind == Preset || file.Mode != file.Mode.Perm():
 			return found, fmt.Errorf("only a file's contents and permissions can be adopted, and %s on %s differs otherwise; change the source that %s names",
 				entry.Path, x.Name, a.Advice().MCO("blame node/{name} {path}", x.Name, entry.Path))
-		case strings.HasPrefix(entry.Path, ondisk.UnitDir+"/") && configdiff.Binary(contents):
+		case strings.HasPrefix(entry.Path, ondisk.UnitDir+"/") && diff.Binary(contents):
 			return found, fmt.Errorf("%s on %s is not text, as a unit must be", entry.Path, x.Name)
 		case !whole:
 			return found, fmt.Errorf("%s on %s is too large for a MachineConfig, or changed while it was read", entry.Path, x.Name)
@@ -148,15 +148,15 @@ func (a *adopter) agreedEdit(given string, exams []*exam) (found edit, err error
 }
 
 // ownerOf refuses a file that the operator makes from a resource: an override would cut it off from that for good.
-func (a *adopter) ownerOf(e edit, sources []*mco.Config, release string) (configdiff.Item, error) {
-	for _, owner := range configdiff.Owners(sources, mco.DialectOf(release)) {
-		if !configdiff.Matches(owner.Items[0], e.Path) {
+func (a *adopter) ownerOf(e edit, sources []*mco.Config, release string) (diff.Item, error) {
+	for _, owner := range diff.Owners(sources, mco.RenderRulesOf(release)) {
+		if !diff.Matches(owner.Items[0], e.Path) {
 			continue
 		}
 		source := owner.ContentsFrom()
 		switch resource := mco.ResourceBehind(e.Path, source); {
 		case source.Generated() && resource != "":
-			return configdiff.Item{}, fmt.Errorf("the operator generates %s, so keep the edit in its source:\n"+
+			return diff.Item{}, fmt.Errorf("the operator generates %s, so keep the edit in its source:\n"+
 				"  1. Put it in %s.\n"+
 				"  2. Wait until %s has it.\n"+
 				"  3. Run %s, which takes the nodes past validation, one at a time and straight to the new config",
@@ -168,15 +168,15 @@ func (a *adopter) ownerOf(e edit, sources []*mco.Config, release string) (config
 		}
 		return owner.Items[0], nil
 	}
-	return configdiff.Item{}, fmt.Errorf("no source of pool/%s sets %s any more; see %s", a.pool.Name, e.Path, a.Advice().MCO("diff pool/{name}", a.pool.Name))
+	return diff.Item{}, fmt.Errorf("no source of pool/%s sets %s any more; see %s", a.pool.Name, e.Path, a.Advice().MCO("diff pool/{name}", a.pool.Name))
 }
 
 var unfitForName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // configFor names the config to come last in the merge.
-func (a *adopter) configFor(e edit, item configdiff.Item, hashed bool) (*mco.Config, error) {
+func (a *adopter) configFor(e edit, item diff.Item, hashed bool) (*mco.Config, error) {
 	raw, err := snippet.File(e.Path, e.Mode, e.Contents, hashed)
-	if item.Kind != configdiff.File {
+	if item.Kind != diff.File {
 		unit, dropin, _ := strings.Cut(item.Name, ".d/")
 		raw, err = snippet.Unit(unit, dropin, string(e.Contents))
 	}

@@ -7,13 +7,14 @@ import (
 	"path"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/configdiff"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // findPools chooses the labels of the configs, and with them the pools that get the edits.
@@ -32,7 +33,7 @@ func (a *adopter) findPools() error {
 		}
 	}
 	for _, pool := range a.pools {
-		a.Locks = append(a.Locks, plan.PoolLock(pool.Name))
+		a.Locks = append(a.Locks, lock.ForPool(pool.Name))
 	}
 	return nil
 }
@@ -68,12 +69,12 @@ func (a *adopter) held() (pools []*mco.Pool) {
 
 // otherRollout fails while a rollout answers for one of the pools, whether or not its driver lives.
 func (a *adopter) otherRollout(ctx context.Context, pools []*mco.Pool) error {
-	history, err := plan.Records[rolling.Record](ctx, a.cluster, "rollout")
+	history, err := record.All(ctx, a.cluster, state.Rollouts)
 	if err != nil && !cluster.Absent(err) {
 		return fmt.Errorf("reading the rollouts' records: %w", err)
 	}
 	for _, pool := range pools {
-		if pool.Annotations[mco.RolloutKey] != "" || len(rolling.History(history).Open(pool.Name)) > 0 {
+		if pool.Annotations[mco.RolloutKey] != "" || len(state.History(history).Open(pool.Name)) > 0 {
 			return fmt.Errorf("a rollout holds pool/%s and has not finished; let it finish or undo it, and see %s",
 				pool.Name, a.Advice().MCO("rollout status pool/{name}", pool.Name))
 		}
@@ -93,17 +94,17 @@ func (a *adopter) onlyEdits(ctx context.Context, from, to string) error {
 			return fmt.Errorf("whatever differs from %s to %s, which cannot be told: %w", from, to, err)
 		}
 	}
-	changes, err := configdiff.Compare(configs[0], configs[1], false)
+	changes, err := diff.Compare(configs[0], configs[1], false)
 	if others := changesBeyond(changes, a.covers); len(others) > 0 {
 		return fmt.Errorf("another change, to %s; %s shows it", mco.ListNames(others), a.Advice().MCO("diff {name} {name}", from, to))
 	}
 	return err
 }
 
-func changesBeyond(changes []configdiff.Change, adopted func(path string) bool) (names []string) {
+func changesBeyond(changes []diff.Change, adopted func(path string) bool) (names []string) {
 	for _, change := range changes {
 		file := change.Name
-		if change.Kind == configdiff.Unit || change.Kind == configdiff.Dropin {
+		if change.Kind == diff.Unit || change.Kind == diff.Dropin {
 			file = path.Join(ondisk.UnitDir, change.Name)
 		}
 		if !adopted(file) {
@@ -206,7 +207,7 @@ func (a *adopter) admitUnpause(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	pool, err := lookup.FindPool(s, name)
+	pool, err := resolve.FindPool(s, name)
 	if err != nil || !pool.Spec.Paused {
 		return err
 	}
@@ -218,7 +219,7 @@ func (a *adopter) admitUnpause(ctx context.Context, name string) error {
 		if s, err = a.cluster.Snapshot(ctx); err != nil {
 			return err
 		}
-		if pool, err = lookup.FindPool(s, name); err != nil {
+		if pool, err = resolve.FindPool(s, name); err != nil {
 			return err
 		}
 	}

@@ -12,10 +12,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 )
@@ -75,7 +77,7 @@ func (a *adopter) disrupt(names []string) {
 
 func (a *adopter) awaitRender(ctx context.Context) error {
 	err := a.cluster.UntilPools(ctx, renderTimeout, func(s *mco.Snapshot) (bool, error) {
-		pool, err := lookup.FindPool(s, a.pool.Name)
+		pool, err := resolve.FindPool(s, a.pool.Name)
 		if err != nil {
 			return false, err
 		}
@@ -130,7 +132,7 @@ func (a *adopter) reset(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	unfinished, err := plan.Record[json.RawMessage]{Cluster: a.cluster, Kind: "reset", Subject: name}.Load(ctx)
+	unfinished, err := record.Of(a.cluster, state.Kind[json.RawMessage]{Name: "reset", Version: 1}, name).Load(ctx)
 	if err != nil || (unfinished == nil && node.Done() && node.Current() == a.record.Rendered) {
 		return err
 	}

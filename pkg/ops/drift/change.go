@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -152,7 +152,7 @@ func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor re
 	}
 	t.foresee(disk.After(*request))
 	if len(changes) == 0 {
-		if !t.degrades && t.node.Alive() && (marked(t.node) || (t.node.Degraded() && mco.FailedValidation(t.node.Reason()))) {
+		if !t.degrades && t.node.Ready() && (marked(t.node) || (t.node.Degraded() && mco.FailedValidation(t.node.Reason()))) {
 			c.resume(t)
 		}
 		return nil
@@ -221,7 +221,7 @@ func (c *changer) describe() {
 		if t.degrades {
 			warnings.Add(t.Name, "The node will be Degraded, since these will differ from its config: "+mco.ListNames(t.outcome.Remaining)+".")
 		}
-		if !t.node.Alive() {
+		if !t.node.Ready() {
 			warnings.Add(t.Name, fmt.Sprintf("The node is NotReady, and this does not start its kubelet; %s does.", c.Advice().MCO("reset node/{name}", t.Name)))
 		}
 		if edited := ondisk.EditedCredentials(t.request.Paths(), t.reading.Disk, t.entries); len(edited) > 0 {

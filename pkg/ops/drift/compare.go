@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/configdiff"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/redact"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // rpmOstreePath is absent from a RHEL worker, which boots no image.
@@ -64,7 +64,7 @@ func (x *exam) describe(entry ondisk.Entry, found ondisk.Difference, showSecrets
 			d.Checksum = file.Checksum
 		}
 		if d.Detail = "it is too large to show, or changed while it was read"; whole {
-			change := configdiff.OnDisk(entry.Path, entry.Mode&file.Mode, entry.Contents, contents, showSecrets)
+			change := diff.OnDisk(entry.Path, entry.Mode&file.Mode, entry.Contents, contents, showSecrets)
 			d.Diff, d.Detail = change.Diff, cmp.Or(strings.Join(change.Notes, "; "), fmt.Sprintf("+%d -%d", change.Added, change.Removed))
 		}
 	}
@@ -74,7 +74,7 @@ func (x *exam) describe(entry ondisk.Entry, found ondisk.Difference, showSecrets
 // contentsOf is for a file that differs, of which no more than host.MaxDiffering bytes are sent.
 func (x *exam) contentsOf(path string) (contents []byte, whole bool) {
 	contents = x.reading.Contents[path]
-	return contents, len(contents) <= host.MaxDiffering && ondisk.Checksum(contents) == x.reading.Files[path].Checksum
+	return contents, len(contents) <= node.MaxDiffering && ondisk.Checksum(contents) == x.reading.Files[path].Checksum
 }
 
 func describeFile(file ondisk.FileState) string {

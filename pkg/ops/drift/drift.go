@@ -12,12 +12,12 @@ import (
 	"sync"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/configdiff"
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/sshkeys"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
+	"github.com/oc-mco/oc-mco/internal/node/sshkeys"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -118,7 +118,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 type examiner struct {
 	options  Options
 	cluster  *cluster.Cluster
-	nodes    *host.Access
+	nodes    *node.Access
 	snapshot *mco.Snapshot
 	// configs holds a function that reads and decodes the config, by name.
 	configs sync.Map
@@ -126,12 +126,12 @@ type examiner struct {
 
 func newExaminer(target *ops.Cluster, options Options, report func(string)) (e *examiner, err error) {
 	e = &examiner{options: options, cluster: cluster.Of(target)}
-	if err := lookup.CheckTarget(options.Target); err != nil {
+	if err := resolve.CheckTarget(options.Target); err != nil {
 		return nil, err
 	} else if e.cluster.Offline() {
 		return nil, errors.New("a capture holds no files of nodes, so drift needs the cluster; the doctor command shows what the daemons reported in it")
 	}
-	e.nodes, err = host.NewAccess(e.cluster, options.Nodes, "drift/"+options.Target.String(), report)
+	e.nodes, err = node.NewAccess(e.cluster, options.Nodes, "drift/"+options.Target.String(), report)
 	return e, err
 }
 
@@ -139,7 +139,7 @@ func (e *examiner) examineTarget(ctx context.Context) (exams []*exam, err error)
 	if e.snapshot, err = e.cluster.Snapshot(ctx); err != nil {
 		return nil, err
 	}
-	nodes, err := lookup.NodesOf(e.snapshot, e.options.Target)
+	nodes, err := resolve.NodesOf(e.snapshot, e.options.Target)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (e *examiner) examineTarget(ctx context.Context) (exams []*exam, err error)
 
 // means accepts a unit's name for its file.
 func means(given, name string) bool {
-	return configdiff.SamePath(given, name) || name == path.Join(ondisk.UnitDir, given) || name == path.Join(ondisk.UnitDir, given+".service")
+	return diff.SamePath(given, name) || name == path.Join(ondisk.UnitDir, given) || name == path.Join(ondisk.UnitDir, given+".service")
 }
 
 func (e *examiner) covers(name string) bool {

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/oc-mco/oc-mco/internal/configdiff"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/sshkeys"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
+	"github.com/oc-mco/oc-mco/internal/node/sshkeys"
 )
 
 // exam is a node's report, with all that went into it.
@@ -21,7 +21,7 @@ type exam struct {
 	Node
 	node mco.Node
 	decoded
-	reading *host.Reading
+	reading *node.Reading
 	// mendable is set if currentconfig may be replaced by config, and misled if only a reset can settle it.
 	mendable, misled bool
 	// rescued is set if the differences are meant, and says what to do about them.
@@ -65,7 +65,7 @@ func decode(config *mco.Config) (decoded, error) {
 func (e *examiner) examine(ctx context.Context, node mco.Node) *exam {
 	blank := Node{Name: node.Name, State: Working, Config: node.Current(), Differences: []Difference{}, Skipped: []Difference{}, Notes: []string{}}
 	x := &exam{Node: blank, node: node}
-	if node.Updating() || node.InMotion() {
+	if node.Updating() || node.UpdateInProgress() {
 		return x
 	}
 	err := e.read(ctx, x)
@@ -80,7 +80,7 @@ func (e *examiner) examine(ctx context.Context, node mco.Node) *exam {
 		return x
 	}
 	// An update may have begun since the nodes were listed.
-	if now, err := e.cluster.Node(ctx, node.Name); err == nil && (now.Updating() || now.InMotion() || now.Current() != node.Current()) {
+	if now, err := e.cluster.Node(ctx, node.Name); err == nil && (now.Updating() || now.UpdateInProgress() || now.Current() != node.Current()) {
 		return &exam{Node: blank, node: now}
 	}
 	if x.State = Drifted; err != nil {
@@ -138,8 +138,8 @@ func (e *examiner) read(ctx context.Context, x *exam) (err error) {
 	return nil
 }
 
-func (x *exam) query() host.Query {
-	query := host.Query{
+func (x *exam) query() node.Query {
+	query := node.Query{
 		Paths: []string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, ondisk.JournalPath, ondisk.GuardPath, rpmOstreePath}, OS: true, Logins: true, Daemon: true,
 		Contents: []string{ondisk.CmdlinePath, ondisk.BootIDPath, ondisk.RescuedPath}, ConfigNames: []string{ondisk.CurrentConfigPath},
 	}
@@ -201,12 +201,12 @@ func (e *examiner) settleConfig(ctx context.Context, x *exam) (*mco.Config, erro
 
 // compareCopy finds a currentconfig that was edited. The daemon validates by it, and not by the cluster's.
 func (e *examiner) compareCopy(ctx context.Context, x *exam, onDisk *mco.Config) error {
-	changes, err := configdiff.Compare(x.config, onDisk, e.options.ShowSecrets)
+	changes, err := diff.Compare(x.config, onDisk, e.options.ShowSecrets)
 	if err != nil || len(changes) == 0 {
 		return err
 	}
 	entries, _ := onDisk.Entries()
-	var query host.Query
+	var query node.Query
 	query.Add(entries)
 	reading, err := e.nodes.Inspect(ctx, x.node, query)
 	if err != nil {
@@ -217,11 +217,11 @@ func (e *examiner) compareCopy(ctx context.Context, x *exam, onDisk *mco.Config)
 		x.Differences[i].Degrades = slices.ContainsFunc(failing, func(d ondisk.Difference) bool { return d.Path == difference.Path })
 	}
 	var names []string
-	diff, filesOnly := "", true
+	diffName, filesOnly := "", true
 	for _, change := range changes {
-		names, diff, filesOnly = append(names, change.Name), diff+change.Diff, filesOnly && change.Kind != configdiff.Setting
+		names, diffName, filesOnly = append(names, change.Name), diffName+change.Diff, filesOnly && change.Kind != diff.Setting
 	}
 	x.mendable, x.misled = filesOnly && !x.misled, x.misled || !filesOnly
-	x.note(ondisk.CurrentConfigPath, CurrentConfig, len(failing) > 0, "it was edited, and departs from %s in %s", x.config.Name, mco.ListNames(names)).Diff = diff
+	x.note(ondisk.CurrentConfigPath, CurrentConfig, len(failing) > 0, "it was edited, and departs from %s in %s", x.config.Name, mco.ListNames(names)).Diff = diffName
 	return nil
 }

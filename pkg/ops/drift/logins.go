@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/sshkeys"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node/sshkeys"
 )
 
 const shadowPath = "/etc/shadow"
@@ -42,7 +42,7 @@ func (x *exam) lockOut(request ondisk.Request) string {
 		}
 		if len(x.keyring.Keys) == 0 {
 			return "This removes SSH keys, and the config has none, so nobody may be able to log in afterwards."
-		} else if !x.node.Alive() {
+		} else if !x.node.Ready() {
 			return "This removes SSH keys from a node that is NotReady, and one of them may be your only way in."
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -56,7 +56,7 @@ func Revert(ctx context.Context, target *ops.Cluster, options RevertOptions) (*C
 // savedOn has no id for a node on which nothing was ever saved.
 func (e *examiner) savedOn(ctx context.Context, x *exam, id string) (_ string, saved ondisk.SavedFiles, err error) {
 	read := func(path string) ([]byte, error) {
-		reading, err := e.nodes.Inspect(ctx, x.node, host.Query{Contents: []string{path}})
+		reading, err := e.nodes.Inspect(ctx, x.node, node.Query{Contents: []string{path}})
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +84,7 @@ func (e *examiner) revertOf(ctx context.Context, x *exam, id string, saved ondis
 	entries := slices.DeleteFunc(saved.Latest(), func(entry ondisk.SavedEntry) bool {
 		return slices.ContainsFunc(x.entries, func(e ondisk.Entry) bool { return e.Skipped && e.Path == entry.Path })
 	})
-	query := host.Query{Units: slices.Collect(maps.Keys(saved.Units))}
+	query := node.Query{Units: slices.Collect(maps.Keys(saved.Units))}
 	for _, entry := range entries {
 		if query.Paths = append(query.Paths, entry.Path); entry.Type == ondisk.SavedFile {
 			query.Contents = append(query.Contents, ondisk.SavedPath(id, entry.Copy))

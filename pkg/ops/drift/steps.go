@@ -8,10 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 const (
@@ -36,8 +37,8 @@ func (c *changer) planSteps(ctx context.Context, folder string, wait bool) {
 		if t.resumed {
 			continue
 		}
-		c.Deletes = true
-		c.Locks = append(c.Locks, plan.LockFor(c.snapshot, t.node))
+		c.NeedsConfirmation = true
+		c.Locks = append(c.Locks, lock.ForNode(c.snapshot, t.node))
 		if t.update == nil || !t.update.Drain {
 			quiet = append(quiet, t)
 			continue
@@ -60,7 +61,7 @@ func (c *changer) planSteps(ctx context.Context, folder string, wait bool) {
 	for _, t := range c.tasks {
 		// An admin's cordon can only be put back once the daemon has taken it away.
 		mends := t.outcome.Cordoned || marked(t.node)
-		if (t.resumed || (slices.Contains(quiet, t) && t.clears && t.node.Alive())) && (wait || mends) {
+		if (t.resumed || (slices.Contains(quiet, t) && t.clears && t.node.Ready())) && (wait || mends) {
 			if awaited = append(awaited, t); mends {
 				permissions = cluster.Nodes.Permissions("", "patch")
 				rehearse = func(ctx context.Context) error { return c.cluster.ProbeNode(ctx, t.Name) }
@@ -68,7 +69,7 @@ func (c *changer) planSteps(ctx context.Context, folder string, wait bool) {
 		}
 	}
 	if len(awaited) > 0 {
-		c.Add(plan.Step{Description: "Wait for " + mco.ListNames(namesOf(awaited)) + " to leave Degraded, which can take a minute", Do: func(ctx context.Context) error { return c.await(ctx, awaited) }, Rehearse: rehearse},
+		c.Add(plan.Step{Description: "Wait for " + mco.ListNames(namesOf(awaited)) + " to leave Degraded, which can take a minute", Do: func(ctx context.Context) error { return c.await(ctx, awaited) }, ServerDryRun: rehearse},
 			cluster.Nodes.Permissions("", "watch"), permissions)
 	}
 }
@@ -105,7 +106,7 @@ func (c *changer) checkAvailability(ctx context.Context) {
 	}
 	if len(c.Disrupts) > 0 {
 		c.Check("availability", c.admit(ctx, c.snapshot, first))
-	} else if c.Deletes {
+	} else if c.NeedsConfirmation {
 		c.Notef("No node drains or reboots.")
 	}
 	c.checkReleased(ctx)
@@ -219,7 +220,7 @@ func (c *changer) release(ctx context.Context, t *task) error {
 	if err := c.write(ctx, t); err != nil {
 		return err
 	}
-	if c.cordoned = ""; !t.node.Alive() {
+	if c.cordoned = ""; !t.node.Ready() {
 		return c.unmark(ctx, t.Name)
 	}
 	if err := c.await(ctx, []*task{t}); err != nil || t.outcome.Error == "" {

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // startsUpdate includes the update to its own config by which a daemon leaves Degraded.
@@ -37,7 +37,7 @@ func (c *changer) unitsProblem(ctx context.Context, t *task) error {
 	if err != nil {
 		return err
 	}
-	var query host.Query
+	var query node.Query
 	query.Add(ondisk.UnitsOf(next.entries))
 	reading, err := c.nodes.Inspect(ctx, t.node, query)
 	if err != nil {

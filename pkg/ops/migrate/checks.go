@@ -13,10 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
 type autoscaler struct {
@@ -28,7 +28,7 @@ type autoscaler struct {
 	} `json:"spec"`
 }
 
-func (w *workflow) check(ctx context.Context, s *state) {
+func (w *workflow) check(ctx context.Context, s *facts) {
 	w.Check("autoscaler", w.autoscalerProblem(ctx, s))
 	w.Check("gitops", errors.Join(plan.GitOps("machineset", s.from, "have it ignore spec.replicas"), plan.GitOps("machineset", s.to, "have it ignore spec.replicas")))
 	w.Check("destination", w.destinationProblem(ctx, s))
@@ -65,7 +65,7 @@ func (w *workflow) check(ctx context.Context, s *state) {
 }
 
 // authorityProblem covers the Machines too, since each can be handed to Cluster API by itself.
-func (s *state) authorityProblem() error {
+func (s *facts) authorityProblem() error {
 	var problems []error
 	for _, set := range []set{s.from, s.to} {
 		if err := machineapi.SetAuthority(set.Unstructured); err != nil {
@@ -80,19 +80,19 @@ func (s *state) authorityProblem() error {
 }
 
 // userDataProblem matters only while a machine is left to make.
-func (w *workflow) userDataProblem(ctx context.Context, s *state) error {
+func (w *workflow) userDataProblem(ctx context.Context, s *facts) error {
 	if s.to.replicas >= w.record.ToGoal {
 		return nil
 	}
 	return w.cluster.BootsOwnUserData(ctx, s.Snapshot, s.to.Unstructured)
 }
 
-func (s *state) zones() (from, to string) {
+func (s *facts) zones() (from, to string) {
 	return machineapi.Zone(s.from.Unstructured), machineapi.Zone(s.to.Unstructured)
 }
 
 // volumesProblem judges all the old machines that may yet go, so that it does not stop halfway for what it could have known.
-func (w *workflow) volumesProblem(ctx context.Context, s *state) error {
+func (w *workflow) volumesProblem(ctx context.Context, s *facts) error {
 	from, to := s.zones()
 	deletion := mco.Deletion{OtherZone: from != to}
 	for _, m := range s.from.leaving(w.record.FromGoal) {
@@ -103,7 +103,7 @@ func (w *workflow) volumesProblem(ctx context.Context, s *state) error {
 	return w.cluster.AdmitDeletion(ctx, s.Snapshot, deletion)
 }
 
-func (w *workflow) autoscalerProblem(ctx context.Context, s *state) error {
+func (w *workflow) autoscalerProblem(ctx context.Context, s *facts) error {
 	autoscalers, err := cluster.List[autoscaler](ctx, w.cluster, cluster.MachineAutoscalers, cluster.MachineNamespace)
 	if err != nil && !cluster.Absent(err) {
 		return err
@@ -116,7 +116,7 @@ func (w *workflow) autoscalerProblem(ctx context.Context, s *state) error {
 	return autoscaled(s)
 }
 
-func autoscaled(s *state) error {
+func autoscaled(s *facts) error {
 	for _, set := range []set{s.from, s.to} {
 		for key := range set.GetAnnotations() {
 			if strings.HasPrefix(key, machineapi.AutoscalerKeyPrefix) {
@@ -128,7 +128,7 @@ func autoscaled(s *state) error {
 }
 
 // destinationProblem finds what would keep a new machine from ever counting.
-func (w *workflow) destinationProblem(ctx context.Context, s *state) error {
+func (w *workflow) destinationProblem(ctx context.Context, s *facts) error {
 	secret, err := w.cluster.UserDataOf(ctx, s.to.Unstructured)
 	switch asked := machineapi.PoolAskedFor(secret); {
 	case err != nil:
@@ -162,7 +162,7 @@ func (w *workflow) destinationProblem(ctx context.Context, s *state) error {
 }
 
 // movedNodes finds old nodes with a custom role that neither set would give their replacements.
-func movedNodes(s *state) error {
+func movedNodes(s *facts) error {
 	usual, _ := mco.PoolFor(machineapi.NodeLabels(s.from.Unstructured), s.Pools)
 	var problems []error
 	for _, m := range s.from.standing() {

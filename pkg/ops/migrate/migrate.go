@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -45,7 +47,7 @@ type workflow struct {
 	*plan.Plan
 	Options
 	cluster *cluster.Cluster
-	record  record
+	record  progress
 	result  Result
 	// said is the last line about each subject, and waiting since when each new machine has not been ready.
 	said    map[string]string
@@ -99,17 +101,17 @@ func (w *workflow) build(ctx context.Context) error {
 	w.Notef("machineset/%s goes from %s to %d, and machineset/%s from %d to %d, with at most %d extra at a time.",
 		w.From, mco.Count(s.from.replicas, "replica"), w.record.FromGoal, w.To, s.to.replicas, w.record.ToGoal, w.Surge)
 	w.Warnf("All that is on the old machines' disks is lost. Drains delete unmanaged pods and emptyDir data.")
-	w.Deletes, w.StepsKeepTime, w.Abandon = true, true, w.abandon
+	w.NeedsConfirmation, w.StepsKeepTime, w.Abandon = true, true, w.abandon
 	w.Locks = []string{"machineset-" + w.From, "machineset-" + w.To}
 	for _, m := range s.from.standing() {
 		if m.joined() {
-			w.Disrupts, w.Locks = append(w.Disrupts, m.node.Name), append(w.Locks, plan.LockFor(s.Snapshot, m.node))
+			w.Disrupts, w.Locks = append(w.Disrupts, m.node.Name), append(w.Locks, lock.ForNode(s.Snapshot, m.node))
 		}
 	}
-	w.Add(plan.Step{Description: "Record the migration", Do: w.begin}, plan.RecordPermissions)
+	w.Add(plan.Step{Description: "Record the migration", Do: w.begin}, record.Permissions)
 	w.Add(plan.Step{
 		Description: fmt.Sprintf("Add machines, and for each whose node is Done in pool/%s, drain and remove an old one", w.result.Pool), Do: w.replace, Repeats: true,
-		Rehearse: w.rehearse,
+		ServerDryRun: w.rehearse,
 	}, cluster.DrainPermissions, cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "watch"),
 		cluster.MachineSets.Permissions(cluster.MachineNamespace, "patch", "list", "watch"), cluster.Machines.Permissions(cluster.MachineNamespace, "patch", "watch"))
 	w.Add(plan.Step{Description: "Delete the record", Do: w.store(w.From, w.To).Delete})

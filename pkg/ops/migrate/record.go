@@ -6,14 +6,15 @@ import (
 	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 const recordKind = "migrate"
 
-// record has the replicas that each set began with, and is to end with.
-type record struct {
+// progress has the replicas that each set began with, and is to end with.
+type progress struct {
 	From      string `json:"from"`
 	To        string `json:"to"`
 	FromStart int    `json:"fromStart"`
@@ -26,27 +27,27 @@ type record struct {
 	Originals []string `json:"originals"`
 }
 
-func (r record) capacity() int { return r.FromGoal + r.ToGoal }
+func (r progress) capacity() int { return r.FromGoal + r.ToGoal }
 
-func (r record) reversed() record {
+func (r progress) reversed() progress {
 	r.From, r.To, r.FromStart, r.ToStart, r.FromGoal, r.ToGoal = r.To, r.From, r.ToGoal, r.FromGoal, r.ToStart, r.FromStart
 	return r
 }
 
 // fits is false of replicas that this migration cannot have led to.
-func (r record) fits(from, to int) bool {
+func (r progress) fits(from, to int) bool {
 	return from >= r.FromGoal && from <= r.FromStart && to >= r.ToStart && to <= r.ToGoal && from+to >= r.capacity() && from+to <= r.capacity()+r.Surge
 }
 
-func (w *workflow) store(from, to string) plan.Record[record] {
-	return plan.Record[record]{Cluster: w.cluster, Kind: recordKind, Subject: from + ".to." + to}
+func (w *workflow) store(from, to string) record.Store[progress] {
+	return record.Of(w.cluster, state.Kind[progress]{Name: recordKind, Version: 1}, from+".to."+to)
 }
 
-func (w *workflow) forget(r record) advice.Command {
+func (w *workflow) forget(r progress) advice.Command {
 	return w.cluster.Advice.Kube("delete configmap -n {name} {name}", cluster.OwnNamespace, w.store(r.From, r.To).Watched().Name)
 }
 
-func (w *workflow) checkReplicas(r record, s *state, from, to int) error {
+func (w *workflow) checkReplicas(r progress, s *facts, from, to int) error {
 	if r.fits(from, to) {
 		return nil
 	}
@@ -54,13 +55,13 @@ func (w *workflow) checkReplicas(r record, s *state, from, to int) error {
 		s.from.GetName(), s.to.GetName(), s.from.replicas, s.to.replicas, w.forget(r))
 }
 
-func (w *workflow) loadRecord(ctx context.Context, s *state) (resumed bool, err error) {
-	all, err := plan.Records[record](ctx, w.cluster, recordKind)
+func (w *workflow) loadRecord(ctx context.Context, s *facts) (resumed bool, err error) {
+	all, err := record.All(ctx, w.cluster, state.Kind[progress]{Name: recordKind, Version: 1})
 	if err != nil && !cluster.Absent(err) {
 		return false, err
 	}
 	from, to := s.from.replicas, s.to.replicas
-	w.record = record{From: w.From, To: w.To, FromStart: from, ToStart: to, ToGoal: from + to}
+	w.record = progress{From: w.From, To: w.To, FromStart: from, ToStart: to, ToGoal: from + to}
 	for _, m := range slices.Concat(s.from.standing(), s.to.standing()) {
 		w.record.Originals = append(w.record.Originals, m.Name)
 	}

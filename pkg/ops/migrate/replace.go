@@ -10,10 +10,10 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
 // A migration reads everything afresh when a watch shows a change, but no more often than leastGap.
@@ -78,7 +78,7 @@ func (w *workflow) replace(ctx context.Context) error {
 const finished = "finished"
 
 // step makes one change, or says what it waits for.
-func (w *workflow) step(ctx context.Context, s *state) (obstacle string, err error) {
+func (w *workflow) step(ctx context.Context, s *facts) (obstacle string, err error) {
 	if err := cmp.Or(autoscaled(s), s.authorityProblem(), w.checkReplicas(w.record, s, s.from.replicas, s.to.replicas), s.from.rivalForDeletion(w.cluster.Now()), w.watchNewMachines(s)); err != nil {
 		return "", err
 	}
@@ -106,11 +106,11 @@ func (w *workflow) step(ctx context.Context, s *state) (obstacle string, err err
 }
 
 // hasRoom is the promise: without one more old machine, as many are left as there were.
-func (w *workflow) hasRoom(s *state) bool {
+func (w *workflow) hasRoom(s *facts) bool {
 	return s.pool != nil && s.ready()+s.from.replicas-1 >= w.record.capacity()
 }
 
-func (w *workflow) watchNewMachines(s *state) error {
+func (w *workflow) watchNewMachines(s *facts) error {
 	for _, m := range s.to.standing() {
 		if m.original {
 			continue
@@ -135,7 +135,7 @@ func (w *workflow) watchNewMachines(s *state) error {
 	return nil
 }
 
-func (w *workflow) retire(ctx context.Context, s *state, m machine) (obstacle string, err error) {
+func (w *workflow) retire(ctx context.Context, s *facts, m machine) (obstacle string, err error) {
 	mark := m.Annotations[deleteKeys[0]]
 	if err := w.recheckVolumes(ctx, s); err != nil {
 		return "", err
@@ -175,7 +175,7 @@ func (w *workflow) retire(ctx context.Context, s *state, m machine) (obstacle st
 }
 
 // recheckVolumes is for a claim that was bound since the plan was made, as by a pod that an earlier drain moved here.
-func (w *workflow) recheckVolumes(ctx context.Context, s *state) error {
+func (w *workflow) recheckVolumes(ctx context.Context, s *facts) error {
 	if w.Skips(mco.VolumesCheck) {
 		return nil
 	}
@@ -234,7 +234,7 @@ func (w *workflow) spare(ctx context.Context, s set) error {
 
 func (w *workflow) abandon(ctx context.Context) string {
 	const next = "The same command carries on, and with --from and --to swapped it goes back"
-	var s *state
+	var s *facts
 	err := w.Retry(ctx, func(ctx context.Context) (err error) {
 		if s, err = w.read(ctx); err != nil {
 			return err

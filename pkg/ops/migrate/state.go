@@ -14,12 +14,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
-// state is one reading of all that a migration goes by.
-type state struct {
+// facts is one reading of all that a migration goes by.
+type facts struct {
 	*mco.Snapshot
 	from, to set
 	// pool is the one that the new nodes join, or nil.
@@ -49,7 +49,7 @@ func (s set) standing() []machine {
 	return slices.DeleteFunc(slices.Clone(s.machines), func(m machine) bool { return m.DeletionTimestamp != nil })
 }
 
-func (w *workflow) read(ctx context.Context) (*state, error) {
+func (w *workflow) read(ctx context.Context) (*facts, error) {
 	snapshot, err := w.cluster.Snapshot(ctx)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func (w *workflow) read(ctx context.Context) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &state{Snapshot: snapshot, from: w.setOf(snapshot, from, machines), to: w.setOf(snapshot, to, machines)}
+	s := &facts{Snapshot: snapshot, from: w.setOf(snapshot, from, machines), to: w.setOf(snapshot, to, machines)}
 	s.pool, _ = mco.PoolFor(machineapi.NodeLabels(to), snapshot.Pools)
 	return s, nil
 }
@@ -86,7 +86,7 @@ func (w *workflow) setOf(s *mco.Snapshot, object *unstructured.Unstructured, all
 }
 
 // lack says why a new machine does not count yet, or is "".
-func (s *state) lack(m machine) string {
+func (s *facts) lack(m machine) string {
 	if !m.joined() {
 		return "it has no node yet"
 	}
@@ -100,23 +100,23 @@ func (s *state) lack(m machine) string {
 		return "its node does not have the label of pool/" + s.pool.Name + " yet"
 	case m.node.Degraded():
 		return "its node is Degraded: " + mco.PlainReason(m.node.Reason())
-	case !m.node.Serving() || !m.node.Joined() || m.node.Current() != s.pool.Spec.Configuration.Name:
+	case !m.node.Schedulable() || !m.node.Joined() || m.node.Current() != s.pool.Spec.Configuration.Name:
 		return "its node is not yet Ready and Done on " + s.pool.Spec.Configuration.Name
 	}
 	return ""
 }
 
-func (s *state) ready() int {
+func (s *facts) ready() int {
 	return len(slices.DeleteFunc(s.to.standing(), func(m machine) bool { return !m.original && s.lack(m) != "" }))
 }
 
 // next picks what the MachineSet would delete first, so that it deletes the one that was drained.
-func (s *state) next() machine { return s.from.leaving(0)[0] }
+func (s *facts) next() machine { return s.from.leaving(0)[0] }
 
 // leaving lists the machines that go for the set to shrink to some replicas, in the order of next.
 func (s set) leaving(replicas int) []machine {
 	rank := func(m machine) int {
-		return slices.Index([]bool{m.failed(), m.Annotations[deleteKeys[0]] != "" || m.Annotations[deleteKeys[1]] != "", !m.joined(), m.joined() && !m.node.Serving(), m.joined() && m.node.Degraded(), true}, true)
+		return slices.Index([]bool{m.failed(), m.Annotations[deleteKeys[0]] != "" || m.Annotations[deleteKeys[1]] != "", !m.joined(), m.joined() && !m.node.Schedulable(), m.joined() && m.node.Degraded(), true}, true)
 	}
 	machines := s.standing()
 	slices.SortFunc(machines, func(a, b machine) int {

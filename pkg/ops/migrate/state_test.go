@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 func aged(name, daemonState string, days int) machine {
@@ -20,7 +20,7 @@ func aged(name, daemonState string, days int) machine {
 }
 
 func TestADegradedNodeGoesBeforeOlderOnesWhoseDrainItWouldBlock(t *testing.T) {
-	s := &state{from: set{machines: []machine{aged("old", "Done", 9), aged("stuck", "Unreconcilable", 1)}}}
+	s := &facts{from: set{machines: []machine{aged("old", "Done", 9), aged("stuck", "Unreconcilable", 1)}}}
 	if got := s.next().Name; got != "stuck" {
 		t.Errorf("picked %s", got)
 	}

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/configdiff"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -65,14 +65,14 @@ func (f *fleet) unmanaged(ctx context.Context, i int) (*mco.Config, []ondisk.Dif
 	if err != nil {
 		return nil, nil, err
 	}
-	var query host.Query
+	var query node.Query
 	query.Add(entries)
 	reading, err := f.read(ctx, i, query)
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, entry := range entries {
-		if slices.ContainsFunc(ondisk.InstallPaths, func(path string) bool { return configdiff.SamePath(path, entry.Path) }) {
+		if slices.ContainsFunc(ondisk.InstallPaths, func(path string) bool { return diff.SamePath(path, entry.Path) }) {
 			return nil, nil, fmt.Errorf("%s belongs to its config, so a change to it would be drift", entry.Path)
 		}
 	}
@@ -83,7 +83,7 @@ func installRequest(ctx context.Context, f *fleet, i int) (ondisk.Request, error
 	config, differences, err := f.unmanaged(ctx, i)
 	switch node := f.nodes[i]; {
 	case err != nil:
-	case !node.Alive() || !node.Done() || node.Updating() || ondisk.Degrading(differences):
+	case !node.Ready() || !node.Done() || node.Updating() || ondisk.Degrading(differences):
 		err = fmt.Errorf("it is not Ready, Done and free of drift, so its config is not known to be a healthy one; see %s",
 			f.cluster.Advice.MCO("doctor --nodes node/{name}", node.Name))
 	case config == nil || !config.HoldsContentOf(config.Name):
@@ -127,18 +127,18 @@ func run(ctx context.Context, target *ops.Cluster, options ChangeOptions, j job)
 			leftOut.Add(state.Name, "left out, since "+state.Error)
 		}
 	}
-	p.Warnings, p.Deletes = append(p.Warnings, leftOut.Lines()...), j.deletes
+	p.Warnings, p.NeedsConfirmation = append(p.Warnings, leftOut.Lines()...), j.deletes
 	id := ondisk.NewSavedID("agent", time.Now())
 	if len(names) > 0 {
 		p.Add(plan.Step{Description: j.step + " " + strings.Join(ondisk.InstallPaths, ", ") + " on " + mco.ListNames(names), Do: func(ctx context.Context) error {
-			f.access.Each(f.nodes, func(i int, node mco.Node) {
+			f.access.Each(f.nodes, func(i int, n mco.Node) {
 				if !pending(f.states[i]) {
 					return
 				}
 				requests[i].SaveAs = id
-				if _, err := f.access.Apply(ctx, node, requests[i]); err != nil {
+				if _, err := f.access.Apply(ctx, n, requests[i]); err != nil {
 					f.states[i].Error = err.Error()
-				} else if _, err := f.read(ctx, i, host.Query{}); err == nil && f.states[i].State != j.goal {
+				} else if _, err := f.read(ctx, i, node.Query{}); err == nil && f.states[i].State != j.goal {
 					f.states[i].Error = "it is " + string(f.states[i].State) + " even so; with --image, that has to be of this build"
 				}
 			})

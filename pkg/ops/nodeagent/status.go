@@ -6,10 +6,10 @@ import (
 	"errors"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -53,11 +53,11 @@ func Status(ctx context.Context, target *ops.Cluster, options Options) (*Report,
 		return nil, err
 	}
 	defer f.access.Close(ctx)
-	f.access.Each(f.nodes, func(i int, node mco.Node) {
-		if _, err := f.read(ctx, i, host.Query{}); err != nil || f.states[i].State != Installed {
+	f.access.Each(f.nodes, func(i int, n mco.Node) {
+		if _, err := f.read(ctx, i, node.Query{}); err != nil || f.states[i].State != Installed {
 			return
 		}
-		if err := f.access.HaveAgent(node); err != nil {
+		if err := f.access.HaveAgent(n); err != nil {
 			f.states[i].State, f.states[i].Error = "", "there is no agent to compare the installed one with: "+err.Error()
 		}
 	})
@@ -66,7 +66,7 @@ func Status(ctx context.Context, target *ops.Cluster, options Options) (*Report,
 
 type fleet struct {
 	cluster  *cluster.Cluster
-	access   *host.Access
+	access   *node.Access
 	snapshot *mco.Snapshot
 	nodes    []mco.Node
 	states   []Node
@@ -77,19 +77,19 @@ func openFleet(ctx context.Context, target *ops.Cluster, options Options, report
 	if f.cluster.Offline() {
 		return nil, errors.New("a capture holds no files of nodes, so this needs the cluster; drop --offline")
 	}
-	if f.access, err = host.NewAccess(f.cluster, options.Nodes, "agent/"+options.Target.String(), report); err != nil {
+	if f.access, err = node.NewAccess(f.cluster, options.Nodes, "agent/"+options.Target.String(), report); err != nil {
 		return nil, err
 	}
 	if f.snapshot, err = f.cluster.Snapshot(ctx); err != nil {
 		return nil, err
 	}
-	f.nodes, err = lookup.NodesOf(f.snapshot, options.Target)
+	f.nodes, err = resolve.NodesOf(f.snapshot, options.Target)
 	f.states = make([]Node, len(f.nodes))
 	return f, err
 }
 
 // read fills in the state of node i, and answers any further questions.
-func (f *fleet) read(ctx context.Context, i int, query host.Query) (*host.Reading, error) {
+func (f *fleet) read(ctx context.Context, i int, query node.Query) (*node.Reading, error) {
 	node, state := f.nodes[i], &f.states[i]
 	*state = Node{Name: node.Name, Reasons: []string{}}
 	query.AddInstall()

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
 // secondPools finds the MachineSets, present or planned, whose nodes the new pool would share with another custom pool.

@@ -17,16 +17,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/forecast"
-	"github.com/oc-mco/oc-mco/internal/instancestorage"
-	"github.com/oc-mco/oc-mco/internal/lookup"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/proposal"
+	"github.com/oc-mco/oc-mco/internal/mco/instancestorage"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/change"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 )
 
 const renderTimeout = 3 * time.Minute
@@ -44,11 +45,11 @@ func (w *workflow) newPool() *mco.Pool {
 	return pool
 }
 
-func (w *workflow) readConfigs(sets []*unstructured.Unstructured) (change *proposal.Change, err error) {
-	if change = (&proposal.Change{Proposal: forecast.Proposal{Configs: map[string]forecast.Proposed{}}}); len(w.Files) > 0 {
-		if change, err = proposal.Read(w.cluster.Advice, w.Files, w.Stdin, nil); err != nil {
+func (w *workflow) readConfigs(sets []*unstructured.Unstructured) (c *change.Change, err error) {
+	if c = (&change.Change{Proposal: effects.Proposal{Configs: map[string]effects.Proposed{}}}); len(w.Files) > 0 {
+		if c, err = change.Read(w.cluster.Advice, w.Files, w.Stdin, nil); err != nil {
 			return nil, err
-		} else if len(change.Pools)+len(change.Skipped)+len(change.Others) > 0 {
+		} else if len(c.Pools)+len(c.Skipped)+len(c.Others) > 0 {
 			return nil, errors.New("-f takes MachineConfigs alone; apply the rest once the pool exists")
 		}
 	}
@@ -58,16 +59,16 @@ func (w *workflow) readConfigs(sets []*unstructured.Unstructured) (change *propo
 			return nil, err
 		}
 		document, err := json.Marshal(config)
-		if change.Configs[config.Name] = (forecast.Proposed{Config: config, Document: document, Where: func(string) string { return "--instance-storage" }}); err != nil {
+		if c.Configs[config.Name] = (effects.Proposed{Config: config, Document: document, Where: func(string) string { return "--instance-storage" }}); err != nil {
 			return nil, err
 		}
 	}
-	for _, proposed := range change.Configs {
+	for _, proposed := range c.Configs {
 		proposed.ObjectMeta = metav1.ObjectMeta{
 			Name: proposed.Name, Annotations: proposed.Annotations, Labels: labels.Merge(proposed.Labels, labels.Set{ondisk.RoleKey: w.Pool, machineapi.PoolKey: w.Pool}),
 		}
 	}
-	return change, nil
+	return c, nil
 }
 
 func (w *workflow) storageConfig(sets []*unstructured.Unstructured) (*mco.Config, error) {
@@ -96,7 +97,7 @@ func (w *workflow) planPool(ctx context.Context, sets []*unstructured.Unstructur
 	}
 	pool := w.newPool()
 	change.Pools = []*mco.Pool{pool.DeepCopy()}
-	outlook, err := change.Foresee(ctx, w.cluster, false)
+	outlook, err := change.Run(ctx, w.cluster, false)
 	if err != nil {
 		return err
 	}
@@ -127,12 +128,12 @@ func (w *workflow) planPool(ctx context.Context, sets []*unstructured.Unstructur
 	return nil
 }
 
-func (w *workflow) checkOutlook(outlook *proposal.Outlook, change *proposal.Change, exists bool) {
+func (w *workflow) checkOutlook(outlook *change.Result, change *change.Change, exists bool) {
 	var invalid, others error
-	var failures, credentials []forecast.Warning
+	var failures, credentials []lint.Warning
 	for _, pool := range outlook.Pools {
 		switch reasons := strings.Join(pool.Reasons, "; "); {
-		case pool.Name == w.Pool && pool.Verdict == forecast.Invalid:
+		case pool.Name == w.Pool && pool.Verdict == effects.Invalid:
 			invalid = errors.New(reasons)
 		case pool.Name == w.Pool:
 			w.result.Config, failures, credentials = pool.Rendered, pool.Failures, pool.BadCredentials
@@ -182,7 +183,7 @@ func (w *workflow) checkStorage(pool *mco.Pool, configs []*mco.Config) {
 	w.Check("instance-storage", problem)
 }
 
-func configsOf(change *proposal.Change) (configs []*mco.Config) {
+func configsOf(change *change.Change) (configs []*mco.Config) {
 	for _, proposed := range change.Configs {
 		configs = append(configs, proposed.Config)
 	}
@@ -193,7 +194,7 @@ func configsOf(change *proposal.Change) (configs []*mco.Config) {
 func (w *workflow) awaitRender(ctx context.Context) error {
 	failure := "it has not rendered them"
 	err := w.cluster.UntilPools(ctx, renderTimeout, func(s *mco.Snapshot) (bool, error) {
-		pool, err := lookup.FindPool(s, w.Pool)
+		pool, err := resolve.FindPool(s, w.Pool)
 		if err != nil {
 			return false, err
 		} else if condition := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded); condition.Type != "" {

@@ -3,7 +3,7 @@ package poolmembers
 import (
 	"errors"
 
-	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
 // authorityProblem finds the Machines that only mirror one of Cluster API, whose labels would win over ours.

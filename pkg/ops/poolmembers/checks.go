@@ -10,11 +10,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/instancestorage"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/instancestorage"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
 const byMigration = "replace its machine with the pool migrate command"
@@ -50,7 +50,7 @@ func (w *workflow) checkMoves(ctx context.Context, moves []move, machinesUnread 
 		}
 		effects.Add(m.node.Name, w.foresee(ctx, m))
 	}
-	w.Notes, w.Deletes = append(w.Notes, effects.Lines()...), true
+	w.Notes, w.NeedsConfirmation = append(w.Notes, effects.Lines()...), true
 	for _, check := range moveChecks {
 		var problem error
 		if lines := problems[check].Lines(); len(lines) > 0 {
@@ -99,7 +99,7 @@ func (w *workflow) checkBudgets(ctx context.Context) {
 
 func (w *workflow) budgetProblem(ctx context.Context, nodes []string) error {
 	pods, podsErr := w.cluster.PodsOn(ctx, nodes)
-	budgets, err := cluster.List[mco.Budget](ctx, w.cluster, cluster.Budgets, "")
+	budgets, err := cluster.List[mco.PDB](ctx, w.cluster, cluster.Budgets, "")
 	if err = errors.Join(podsErr, err); err != nil {
 		return err
 	}
@@ -122,7 +122,9 @@ func (w *workflow) problemsOf(ctx context.Context, m move, layered []string) (ma
 	if err = errors.Join(oldErr, nextErr, err); err != nil {
 		return nil, err
 	}
-	stuck := slices.DeleteFunc(w.snapshot.Members(m.to), func(n mco.Node) bool { return n.Name == m.node.Name || n.InMotion() || (n.Serving() && n.Done()) })
+	stuck := slices.DeleteFunc(w.snapshot.Members(m.to), func(n mco.Node) bool {
+		return n.Name == m.node.Name || n.UpdateInProgress() || (n.Schedulable() && n.Done())
+	})
 	switch {
 	case m.to.DeletionTimestamp != nil:
 		problems["destination"] = fmt.Errorf("pool/%s is being deleted, so it would not update the node", m.to.Name)
@@ -136,7 +138,7 @@ func (w *workflow) problemsOf(ctx context.Context, m move, layered []string) (ma
 	}
 	// The move itself cures a node that is Degraded only for being in two pools.
 	done := m.node.Done() || (m.node.Degraded() && mco.BlamesSeveralPools(m.node.Reason()))
-	if m.waiting() && (!m.node.Serving() || !done) && mco.RenderedFor(m.node.Current()) != m.to.Name {
+	if m.waiting() && (!m.node.Schedulable() || !done) && mco.RenderedFor(m.node.Current()) != m.to.Name {
 		problems["node-health"] = fmt.Errorf("it is not Ready, Done and uncordoned, so the operator would not move it; see %s", w.Advice().MCO("doctor"))
 	}
 	if m.node.Layered() || slices.Contains(layered, m.to.Name) {

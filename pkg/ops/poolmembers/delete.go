@@ -10,11 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/lookup"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
 type doomed struct {
@@ -28,14 +29,14 @@ func (w *workflow) planDelete(ctx context.Context) error {
 	if err != nil {
 		return err
 	} else if w.pool == nil && len(objects)+len(nodes) == 0 {
-		if _, finished := w.receipt.Load(); finished {
+		if _, finished := w.finished.Load(ctx); finished {
 			w.Notef("An interrupted run has already deleted it.")
 			return nil
 		}
-		_, err := lookup.FindPool(w.snapshot, w.Pool)
+		_, err := resolve.FindPool(w.snapshot, w.Pool)
 		return err
 	}
-	w.Deletes, w.Recheck = true, w.bootingSets
+	w.NeedsConfirmation, w.Recheck = true, w.bootingSets
 	w.Check("machine-sets", w.bootingSets(ctx))
 	if w.pool != nil {
 		// The pool goes first, or it would render anew without its configs.
@@ -71,10 +72,12 @@ func (w *workflow) planDelete(ctx context.Context) error {
 				}
 			}
 			if !writer.DryRun() {
-				w.receipt.Save(true)
+				if err := w.finished.Save(ctx, true); err != nil {
+					return err
+				}
 			}
 			return writer.Delete(ctx, d.kind, object)
-		}, d.kind.Permissions(d.namespace, "delete"))
+		}, d.kind.Permissions(d.namespace, "delete"), record.Permissions)
 	}
 	if err := errors.Join(owned...); err != nil {
 		w.Check("gitops", err)

@@ -35,7 +35,7 @@ func (m move) settled() bool {
 
 // arrived is also true of a node that the operator has sent on to a newer target.
 func (m move) arrived(node mco.Node) bool {
-	return node.Done() && node.Alive() && !node.Updating() && mco.RenderedFor(node.Current()) == m.to.Name
+	return node.Done() && node.Ready() && !node.Updating() && mco.RenderedFor(node.Current()) == m.to.Name
 }
 
 // labels are those that the node will have. They include its Machine's, which are copied onto it.

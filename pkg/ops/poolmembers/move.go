@@ -10,9 +10,10 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
 // degradedPatience outlasts a daemon's retry.
@@ -71,7 +72,7 @@ func (w *workflow) planMoves(ctx context.Context, nodes []mco.Node, relabel func
 		w.planWait(t...)
 	}
 	for _, m := range moves {
-		if w.Locks = append(w.Locks, plan.PoolLock(m.to.Name), plan.LockFor(w.snapshot, m.node)); m.relabels() {
+		if w.Locks = append(w.Locks, lock.ForPool(m.to.Name), lock.ForNode(w.snapshot, m.node)); m.relabels() {
 			w.planRelabel(m)
 			w.planWait(m)
 		}

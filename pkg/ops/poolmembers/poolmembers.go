@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -45,7 +47,7 @@ type workflow struct {
 	cluster  *cluster.Cluster
 	snapshot *mco.Snapshot
 	pool     *mco.Pool
-	receipt  plan.Receipt[bool]
+	finished *record.Finished[bool]
 	result   Result
 }
 
@@ -78,8 +80,8 @@ func run(ctx context.Context, target *ops.Cluster, options Options, title string
 	} else if !w.snapshot.Captured.Nodes || !w.snapshot.Captured.Configs {
 		return nil, fmt.Errorf("this needs nodes, pools and configs; add the output of %s", w.Advice().Kube("get nodes,mcp,mc -o yaml"))
 	}
-	w.pool, w.StepsKeepTime, w.Locks = w.snapshot.Pool(options.Pool), true, []string{plan.PoolLock(options.Pool)}
-	w.receipt = plan.Receipt[bool]{Cluster: w.cluster, Command: w.Title}
+	w.pool, w.StepsKeepTime, w.Locks = w.snapshot.Pool(options.Pool), true, []string{lock.ForPool(options.Pool)}
+	w.finished = record.FinishedOf[bool](w.cluster, w.Title)
 	if err = build(w); err == nil {
 		err = w.Execute(ctx)
 	}
@@ -87,16 +89,16 @@ func run(ctx context.Context, target *ops.Cluster, options Options, title string
 		return nil, err
 	}
 	if w.result.Plan = w.Summary; options.DryRun == "" {
-		w.receipt.Discard()
+		w.finished.Discard(ctx)
 	}
 	return &w.result, nil
 }
 
 func (w *workflow) planNamed(ctx context.Context, relabel func(move) (move, error)) error {
-	if _, err := lookup.FindPool(w.snapshot, w.Pool); err != nil {
+	if _, err := resolve.FindPool(w.snapshot, w.Pool); err != nil {
 		return err
 	}
-	nodes, err := lookup.NodesOf(w.snapshot, lookup.Target{Nodes: w.Nodes})
+	nodes, err := resolve.NodesOf(w.snapshot, resolve.Target{Nodes: w.Nodes})
 	if err != nil {
 		return err
 	}

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -51,7 +51,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	if j.snapshot, err = j.cluster.Snapshot(ctx); err != nil {
 		return nil, err
 	}
-	if j.pool, err = lookup.FindPool(j.snapshot, options.Pool); err != nil {
+	if j.pool, err = resolve.FindPool(j.snapshot, options.Pool); err != nil {
 		return nil, err
 	}
 	result := &Result{Pool: options.Pool, Paused: options.Paused, Changed: j.pool.Spec.Paused != options.Paused, Updates: []string{}}
@@ -118,7 +118,7 @@ func (j job) checkUnpause(ctx context.Context) ([]string, error) {
 		j.Notef("No node is waiting, so this sets nothing off.")
 		return []string{}, nil
 	}
-	j.Deletes = true
+	j.NeedsConfirmation = true
 	j.Notef("The operator then updates %s to %s, %d at a time; %s shows what they get.", mco.Count(len(behind), "node"), j.pool.Spec.Configuration.Name,
 		mco.MaxUnavailable(j.pool, len(j.snapshot.Members(j.pool))), j.Advice().MCO("diff pool/{name}", j.pool.Name))
 	var effects plan.Alike
@@ -154,7 +154,7 @@ func (j job) recheck(ctx context.Context, planned []string) error {
 	if err != nil {
 		return err
 	}
-	now, err := lookup.FindPool(s, j.pool.Name)
+	now, err := resolve.FindPool(s, j.pool.Name)
 	switch {
 	case err != nil:
 		return err

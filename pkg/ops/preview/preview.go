@@ -6,9 +6,10 @@ import (
 	"io"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/forecast"
-	"github.com/oc-mco/oc-mco/internal/proposal"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
 	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/change"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 )
 
 // Options says what the change is.
@@ -33,35 +34,35 @@ type Result struct {
 
 // Pool is what becomes of one pool: its Verdict and Rendered name, whether that
 // is Exact, whether its Nodes Reboot or Drain, the Reasons and the Changes.
-type Pool = forecast.Pool
+type Pool = effects.Pool
 
 // Skipped is an object that changes nodes and cannot be previewed: its Kind, Name and File, and a Message.
-type Skipped = proposal.Skipped
+type Skipped = change.Skipped
 
 // Warning has an ID and a Message.
-type Warning = forecast.Warning
+type Warning = lint.Warning
 
 // Verdict is what becomes of a pool.
-type Verdict = forecast.Verdict
+type Verdict = effects.Verdict
 
 // The values of Verdict.
 const (
-	Unchanged = forecast.Unchanged
-	OK        = forecast.OK
+	Unchanged = effects.Unchanged
+	OK        = effects.OK
 	// Irreconcilable is valid, but not for running nodes.
-	Irreconcilable = forecast.Irreconcilable
-	Invalid        = forecast.Invalid
+	Irreconcilable = effects.Irreconcilable
+	Invalid        = effects.Invalid
 	// Unknown is for a pool whose rendered config or sources cannot be read.
-	Unknown = forecast.Unknown
+	Unknown = effects.Unknown
 )
 
 // Run renders every pool as the operator would after the change.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	change, err := proposal.Read(cluster.Of(target).Advice, options.Files, options.Stdin, options.Delete)
+	change, err := change.Read(cluster.Of(target).Advice, options.Files, options.Stdin, options.Delete)
 	if err != nil {
 		return nil, err
 	}
-	outlook, err := change.Foresee(ctx, cluster.Of(target), options.ShowSecrets)
+	outlook, err := change.Run(ctx, cluster.Of(target), options.ShowSecrets)
 	if err != nil {
 		return nil, err
 	}

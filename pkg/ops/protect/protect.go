@@ -16,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -138,7 +138,7 @@ func (w *workflow) planObject(ctx context.Context, kind cluster.Kind, typed runt
 			w.Check("gitops", err)
 		}
 	}
-	w.Deletes, w.result.Changed = w.remove, append(w.result.Changed, name)
+	w.NeedsConfirmation, w.result.Changed = w.remove, append(w.result.Changed, name)
 	w.AddWrite(verb+" "+name, func(ctx context.Context, writer cluster.Writer) error {
 		now, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, kind, "", wanted.GetName())
 		switch {

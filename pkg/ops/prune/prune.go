@@ -13,10 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/oc-mco/oc-mco/internal/archive"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/archive"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -101,7 +101,7 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 	if len(doomed) == 0 {
 		return nil
 	}
-	w.Deletes, w.result.Backup = true, options.Backup
+	w.NeedsConfirmation, w.result.Backup = true, options.Backup
 	if options.Backup == "" {
 		if w.stateDir, err = stateDir(); err != nil {
 			return fmt.Errorf("there is no folder for the backup (%w); name a file with --backup", err)
@@ -169,7 +169,14 @@ func (w *workflow) delete(ctx context.Context, writer cluster.Writer, config met
 
 // users says of each config that is needed what needs it.
 func (w *workflow) users(ctx context.Context) (*mco.Snapshot, map[string]string, error) {
-	users, err := plan.ConfigsInRecords(ctx, w.cluster)
+	records, err := w.cluster.Records(ctx)
+	// The records are read as text, which works for every kind and format.
+	users := map[string]string{}
+	for _, record := range records {
+		for _, name := range mco.RenderedNamesIn(record.JSON) {
+			users[name] = "the record " + record.Name + " needs it, to undo or carry on"
+		}
+	}
 	if errors.Is(err, cluster.ErrNotCaptured) {
 		w.Check("records", fmt.Errorf("there are no records of rollouts and resets, which may need some of these configs: they are %w", cluster.ErrNotCaptured))
 	} else if err != nil && !cluster.Absent(err) {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // abandon undoes what can be undone, and says what is left.
@@ -21,11 +21,11 @@ func (w *workflow) abandon(ctx context.Context) string {
 		next = "Run the same command again to check it once more or, if it is wedged again, to reset it afresh"
 	} else if w.armed {
 		// Left dormant, it would reboot the node at some later update.
-		node, err := w.Cluster.Node(ctx, w.node.Name)
-		if err == nil && !node.Rebooting() {
-			_, err = w.Nodes.Apply(ctx, node, ondisk.Request{BootID: w.record.BootID, ForceFile: ondisk.ForceRemove})
+		n, err := w.Cluster.Node(ctx, w.node.Name)
+		if err == nil && !n.Rebooting() {
+			_, err = w.Nodes.Apply(ctx, n, ondisk.Request{BootID: w.record.BootID, ForceFile: ondisk.ForceRemove})
 		}
-		if err != nil && !errors.Is(err, host.ErrRebooted) {
+		if err != nil && !errors.Is(err, node.ErrRebooted) {
 			state += "Unless it has rebooted, " + ondisk.ForceFilePath + " may still be on it. "
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
 // checkCluster asks whether now is a safe time.
@@ -47,9 +47,9 @@ func (w *workflow) inFlightProblem() error {
 	switch {
 	case ours:
 		return nil
-	case !w.node.Alive() && w.disk.system.InTransit:
+	case !w.node.Ready() && w.disk.system.InTransit:
 		return errors.New("the node is shutting down or still starting, and may come back by itself; give it a few minutes")
-	case !w.node.Alive() && !w.disk.system.DaemonRuns:
+	case !w.node.Ready() && !w.disk.system.DaemonRuns:
 		// Its annotations are the last words of a daemon that is gone.
 		return nil
 	case w.node.Draining():
@@ -63,12 +63,12 @@ func (w *workflow) inFlightProblem() error {
 
 func (w *workflow) availabilityProblem(ctx context.Context) error {
 	// Once the daemon is acting on our reset, refusing would only leave it unwatched.
-	if w.resuming && w.record.Triggered && w.node.Updating() && w.node.Alive() {
+	if w.resuming && w.record.Triggered && w.node.Updating() && w.node.Ready() {
 		return nil
 	}
 	// Its etcd member is down only until it is revived, and the reboot comes after that.
-	down := w.Snapshot.NodesWhere(func(n mco.Node) bool { return n.ControlPlane() && !n.Alive() && n.Name != w.node.Name })
-	if w.node.ControlPlane() && !w.node.Alive() && len(down) > 0 {
+	down := w.Snapshot.NodesWhere(func(n mco.Node) bool { return n.ControlPlane() && !n.Ready() && n.Name != w.node.Name })
+	if w.node.ControlPlane() && !w.node.Ready() && len(down) > 0 {
 		return fmt.Errorf("control-plane nodes go one at a time, and %s is NotReady too; %s revives this one without a reboot",
 			down[0].Name, w.Advice().MCO("reset --host {address}", w.node.Address()))
 	}
@@ -90,7 +90,7 @@ func (w *workflow) released() []mco.Node {
 // recheck repeats, on fresh data, the checks whose answer can change while we
 // wait for an answer, a Lease or a drain.
 func (w *workflow) recheck(ctx context.Context) error {
-	pool, wasAlive := w.pool, w.node.Alive()
+	pool, wasAlive := w.pool, w.node.Ready()
 	if err := w.refresh(ctx); err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (w *workflow) recheck(ctx context.Context) error {
 			return nil
 		}
 		return errors.New("the node has rebooted since the plan was made")
-	case w.node.Alive() != wasAlive && !w.record.Triggered:
+	case w.node.Ready() != wasAlive && !w.record.Triggered:
 		return errors.New("the node has come back or gone down since the plan was made")
 	case w.pool.Name != pool.Name || w.pool.Spec.Configuration.Name != pool.Spec.Configuration.Name || (pool.Spec.Paused && !w.pool.Spec.Paused):
 		return fmt.Errorf("pool/%s has changed since the plan was made", pool.Name)

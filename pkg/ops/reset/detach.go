@@ -11,23 +11,25 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/deploy"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/unattended"
 )
 
-const deploymentName = unattended.DeploymentName
+const deploymentName = deploy.DeploymentName
 
 // servingPermissions are for all resets that a request can ask for. None pauses a pool.
-var servingPermissions = slices.Concat(requestPermissions, cluster.DrainPermissions, plan.LeasePermissions, plan.RecordPermissions,
+var servingPermissions = slices.Concat(requestPermissions, cluster.DrainPermissions, lock.Permissions, record.Permissions,
 	cluster.Configs.Permissions("", "create"), cluster.Pools.Permissions("", "update/finalizers"))
 
 // installation puts the watch for requests in a Deployment.
 type installation struct {
 	*plan.Plan
 	cluster  *cluster.Cluster
-	workload unattended.Workload
+	workload deploy.Workload
 	// before is nil if there was none.
 	before *appsv1.Deployment
 }
@@ -35,8 +37,8 @@ type installation struct {
 func install(ctx context.Context, c *cluster.Cluster, options RequestedOptions) (_ *RequestedResult, err error) {
 	i := &installation{cluster: c}
 	arguments := []string{"reset", "--requested", "--watch", "--yes", "--mode=" + string(cmp.Or(options.Mode, Reapply)), "--timeout=" + cmp.Or(options.Timeout, plan.DefaultTimeout).String()}
-	i.workload = unattended.Workload{Kind: cluster.Deployments, Name: deploymentName, Image: options.PluginImage, Arguments: arguments, Needs: servingPermissions}
-	if i.workload, err = unattended.New(i.workload, options.ChangeOptions, options.Nodes); err != nil {
+	i.workload = deploy.Workload{Kind: cluster.Deployments, Name: deploymentName, Image: options.PluginImage, Arguments: arguments, Needs: servingPermissions}
+	if i.workload, err = deploy.New(i.workload, options.ChangeOptions, options.Nodes); err != nil {
 		return nil, err
 	}
 	// This is no check that can go unrun, since a dry run prints the objects.
@@ -56,7 +58,7 @@ func install(ctx context.Context, c *cluster.Cluster, options RequestedOptions) 
 		return nil, err
 	}
 	if options.DryRun == "" {
-		unattended.Sweep(ctx, c, i.Report)
+		deploy.Sweep(ctx, c, i.Report)
 	}
 	return &RequestedResult{Plan: i.Summary, Outcomes: []Outcome{}, Deployment: deploymentName, Objects: objects}, nil
 }
@@ -66,7 +68,7 @@ func (i *installation) build(ctx context.Context) ([]json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	i.Deletes, i.Disrupts, i.Abandon = true, mco.NodeNames(snapshot.NodesWhere(asks)), i.takeBack
+	i.NeedsConfirmation, i.Disrupts, i.Abandon = true, mco.NodeNames(snapshot.NodesWhere(asks)), i.takeBack
 	i.Warnf("Until the Deployment is deleted, any node that gets the annotation is drained and rebooted. It has no SSH, so it cannot reset a node that is down.")
 	objects, err := i.workload.PlanAccount(ctx, i.Plan, i.cluster)
 	if err != nil {
@@ -94,8 +96,8 @@ func (i *installation) build(ctx context.Context) ([]json.RawMessage, error) {
 			}
 		}
 		return i.put(ctx, writer, wanted)
-	}, unattended.GrantPermissions, cluster.Deployments.Permissions(cluster.OwnNamespace, "create", "update", "delete"))
-	i.Add(plan.Step{Description: "Wait until its pod watches for requests", Do: i.await}, unattended.StartPermissions, cluster.Leases.Permissions(cluster.OwnNamespace, "watch"))
+	}, deploy.GrantPermissions, cluster.Deployments.Permissions(cluster.OwnNamespace, "create", "update", "delete"))
+	i.Add(plan.Step{Description: "Wait until its pod watches for requests", Do: i.await}, deploy.StartPermissions, cluster.Leases.Permissions(cluster.OwnNamespace, "watch"))
 	document, err := cluster.Document(wanted)
 	return slices.Concat(objects, policy, []json.RawMessage{document}), err
 }
@@ -129,9 +131,9 @@ func (i *installation) put(ctx context.Context, writer cluster.Writer, wanted *a
 		if live != nil {
 			err = writer.Delete(ctx, cluster.Deployments, live)
 		}
-		return errors.Join(err, unattended.Revoke(ctx, i.cluster, cluster.Deployments, deploymentName))
+		return errors.Join(err, deploy.Revoke(ctx, i.cluster, cluster.Deployments, deploymentName))
 	case live == nil:
-		return unattended.Create(ctx, writer, cluster.Deployments, wanted)
+		return deploy.Create(ctx, writer, cluster.Deployments, wanted)
 	}
 	live.Spec = wanted.Spec
 	document, err := json.Marshal(live)
@@ -144,7 +146,7 @@ func (i *installation) put(ctx context.Context, writer cluster.Writer, wanted *a
 func (i *installation) await(ctx context.Context) error {
 	return i.workload.AwaitStart(ctx, i.cluster, cluster.Watched{Kind: cluster.Leases, Namespace: cluster.OwnNamespace, Name: requestsLock}, func(view cluster.View, pods []string) (bool, error) {
 		leases, err := cluster.Seen[coordinationv1.Lease](view, cluster.Leases)
-		return len(leases) > 0 && plan.HeldOn(leases[0], pods...), err
+		return len(leases) > 0 && lock.HeldOn(leases[0], pods...), err
 	})
 }
 

@@ -8,16 +8,16 @@ import (
 	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // diskState is what the plan knows of the node's disk.
 type diskState struct {
 	read    bool
-	system  host.System
+	system  node.System
 	cmdline string
 	// vital has the state of CRI-O and the kubelet.
 	vital ondisk.Disk
@@ -33,13 +33,13 @@ func (w *workflow) readCurrentConfig(ctx context.Context) error {
 	if w.Cluster.Offline() {
 		return plan.ErrNeedsNode
 	}
-	reading, err := w.Nodes.Inspect(ctx, w.node, host.Query{
+	reading, err := w.Nodes.Inspect(ctx, w.node, node.Query{
 		Contents: []string{ondisk.CurrentConfigPath, ondisk.CmdlinePath, ondisk.RescuedPath}, Units: ondisk.VitalUnits, System: true,
 	})
 	if err != nil {
 		return err
 	}
-	if w.node.Alive() && reading.System().BootID != w.node.BootID() {
+	if w.node.Ready() && reading.System().BootID != w.node.BootID() {
 		return errJustRebooted
 	}
 	w.disk = diskState{read: true, system: reading.System(), vital: reading.Disk, cmdline: string(reading.Contents[ondisk.CmdlinePath])}
@@ -67,7 +67,7 @@ type survey struct {
 	duringDrain bool
 	// edited lists the files that match no config.
 	edited  []string
-	reading *host.Reading
+	reading *node.Reading
 }
 
 // rewrite is the daemon's work, for when it cannot do it.
@@ -91,7 +91,7 @@ func (w *workflow) survey(ctx context.Context) (s survey, err error) {
 		s.onConfig = w.disk.old.Name
 	}
 	known, halfWritten := slices.Concat(s.wanted, s.old), entriesOf(abandoned)
-	query := host.Query{Logins: true}
+	query := node.Query{Logins: true}
 	query.Add(slices.Concat(known, halfWritten))
 	reading, err := w.Nodes.Inspect(ctx, w.node, query)
 	if err != nil {
@@ -126,50 +126,50 @@ func entriesOf(config *mco.Config) []ondisk.Entry {
 }
 
 // drift compares the node with the target, kernel arguments included.
-func (w *workflow) drift(ctx context.Context, node mco.Node) ([]ondisk.Difference, error) {
+func (w *workflow) drift(ctx context.Context, n mco.Node) ([]ondisk.Difference, error) {
 	entries, err := w.target.Entries()
 	if err != nil {
 		return nil, err
 	}
-	query := host.Query{Contents: []string{ondisk.CmdlinePath}, ConfigNames: []string{ondisk.CurrentConfigPath}, Paths: []string{ondisk.FirstBootFlagPath, ondisk.RescuedPath}}
+	query := node.Query{Contents: []string{ondisk.CmdlinePath}, ConfigNames: []string{ondisk.CurrentConfigPath}, Paths: []string{ondisk.FirstBootFlagPath, ondisk.RescuedPath}}
 	query.Add(entries)
-	reading, err := w.Nodes.Inspect(ctx, node, query)
+	reading, err := w.Nodes.Inspect(ctx, n, query)
 	if err != nil {
 		return nil, err
 	}
 	if name := reading.ConfigNames[ondisk.CurrentConfigPath]; name != w.target.Name {
 		problem := fmt.Errorf("%s names %q, not %s", ondisk.CurrentConfigPath, name, w.target.Name)
 		// After a first boot the daemon writes it late. Otherwise that comes before the reboot.
-		if node.Degraded() && (w.mode != FirstBoot || w.staysDegraded(ctx, node)) {
+		if n.Degraded() && (w.mode != FirstBoot || w.staysDegraded(ctx, n)) {
 			return []ondisk.Difference{{Degrades: true, Reason: problem.Error()}}, nil
 		}
 		return nil, problem
 	}
 	w.marked = reading.Has(ondisk.RescuedPath)
 	differences := ondisk.Compare(entries, reading.Disk)
-	if w.mode == FirstBoot && node.Done() && reading.Has(ondisk.FirstBootFlagPath) {
+	if w.mode == FirstBoot && n.Done() && reading.Has(ondisk.FirstBootFlagPath) {
 		differences = append(differences, ondisk.Difference{Degrades: true, Reason: ondisk.FirstBootFlagPath + " is still there, so Ignition has not run; remove it before the next boot"})
 	}
 	// A daemon that is Done has asked rpm-ostree, which knows better than the command line.
-	if node.Done() || w.Skips("os-state") {
+	if n.Done() || w.Skips("os-state") {
 		return differences, nil
 	}
-	if missing := ondisk.MissingKernelArguments(node.KernelArgumentsFrom(w.target), string(reading.Contents[ondisk.CmdlinePath])); len(missing) > 0 {
+	if missing := ondisk.MissingKernelArguments(n.KernelArgumentsFrom(w.target), string(reading.Contents[ondisk.CmdlinePath])); len(missing) > 0 {
 		differences = append(differences, ondisk.Difference{Path: ondisk.CmdlinePath, Kind: ondisk.Content, Degrades: true, Reason: fmt.Sprintf("missing expected kernel arguments: %v", missing)})
 	}
 	return differences, nil
 }
 
 // removeLeftovers takes away only files that still hold the abandoned config's bytes.
-func (w *workflow) removeLeftovers(ctx context.Context, node mco.Node) ([]string, error) {
+func (w *workflow) removeLeftovers(ctx context.Context, n mco.Node) ([]string, error) {
 	if len(w.record.Leftovers) == 0 {
 		return nil, nil
 	}
-	query := host.Query{ConfigNames: []string{ondisk.CurrentConfigPath}}
+	query := node.Query{ConfigNames: []string{ondisk.CurrentConfigPath}}
 	for path := range w.record.Leftovers {
 		query.Paths = append(query.Paths, path)
 	}
-	reading, err := w.Nodes.Inspect(ctx, node, query)
+	reading, err := w.Nodes.Inspect(ctx, n, query)
 	if err != nil {
 		return nil, err
 	}
@@ -181,8 +181,8 @@ func (w *workflow) removeLeftovers(ctx context.Context, node mco.Node) ([]string
 	if old := w.disk.old; old != nil && reading.ConfigNames[ondisk.CurrentConfigPath] != w.target.Name {
 		request.OnConfig = old.Name
 	}
-	response, err := w.Nodes.Apply(ctx, node, request)
-	if errors.Is(err, host.ErrOvertaken) {
+	response, err := w.Nodes.Apply(ctx, n, request)
+	if errors.Is(err, node.ErrOvertaken) {
 		// The abandoned update has succeeded after all, so the daemon knows these files and will remove them.
 		return nil, nil
 	}

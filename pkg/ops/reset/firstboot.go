@@ -12,10 +12,10 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
-	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // armLookInterval spaces out the looks for the error of a unit that could not arm Ignition.
@@ -69,10 +69,10 @@ func (w *workflow) firstBoot(ctx context.Context) error {
 	}
 	// The unit may cut the connection before the answer is out. A request that has arrived does no harm a second time.
 	send := func() (arrived bool, _ error) {
-		if _, err := w.Nodes.Apply(ctx, w.node, request); errors.Is(err, host.ErrUnreachable) {
+		if _, err := w.Nodes.Apply(ctx, w.node, request); errors.Is(err, node.ErrUnreachable) {
 			w.Report("the node may be rebooting: " + err.Error())
 			return false, nil
-		} else if err != nil && !errors.Is(err, host.ErrRebooted) {
+		} else if err != nil && !errors.Is(err, node.ErrRebooted) {
 			return false, w.notArmed(ctx, err)
 		}
 		return true, nil
@@ -86,7 +86,7 @@ func (w *workflow) firstBoot(ctx context.Context) error {
 		if node := nodes[0]; w.record.rebooted(node) || time.Since(lastLook) < armLookInterval {
 			return w.record.rebooted(node), nil
 		}
-		reading, err := w.Nodes.Inspect(ctx, nodes[0], host.Query{Contents: []string{ondisk.FirstBootErrorPath}})
+		reading, err := w.Nodes.Inspect(ctx, nodes[0], node.Query{Contents: []string{ondisk.FirstBootErrorPath}})
 		switch lastLook = time.Now(); {
 		case err != nil:
 			return false, nil
@@ -121,5 +121,5 @@ func (w *workflow) firstBootRequest(ctx context.Context) (ondisk.Request, error)
 // notArmed lets the drain be undone, if the node has put back what it changed.
 func (w *workflow) notArmed(ctx context.Context, cause error) error {
 	written := strings.Contains(cause.Error(), ondisk.PartlyWritten)
-	return errors.Join(fmt.Errorf("the node could not be armed, and Ignition will not run: %w", cause), w.note(ctx, func(r *record) { r.Triggered = r.PausedPool || written }))
+	return errors.Join(fmt.Errorf("the node could not be armed, and Ignition will not run: %w", cause), w.note(ctx, func(r *progress) { r.Triggered = r.PausedPool || written }))
 }

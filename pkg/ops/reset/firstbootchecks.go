@@ -13,10 +13,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
@@ -41,7 +41,7 @@ func (w *workflow) checkFirstBoot(ctx context.Context) {
 		w.Check("firstboot-disk", cmp.Or(err, plan.ErrNeedsNode))
 		return
 	}
-	query := host.Query{Disks: true, OS: true, Contents: []string{ondisk.IgnitionResultPath}, Paths: withParents(placesOf(config))}
+	query := node.Query{Disks: true, OS: true, Contents: []string{ondisk.IgnitionResultPath}, Paths: withParents(placesOf(config))}
 	reading, err := w.Nodes.Inspect(ctx, w.node, query)
 	if err != nil {
 		w.Check("firstboot-disk", err)
@@ -94,7 +94,7 @@ func (w *workflow) configObstacles() (obstacles []string) {
 	return obstacles
 }
 
-func diskObstacles(reading *host.Reading, cmdline string) (obstacles []string) {
+func diskObstacles(reading *node.Reading, cmdline string) (obstacles []string) {
 	switch disks := reading.Disks(); {
 	case disks.RootGroups < 0 || disks.BootLabels < 0:
 		obstacles = append(obstacles, "the node's file systems could not be examined with findmnt, xfs_info and lsblk")
@@ -153,7 +153,7 @@ func (w *workflow) registryProblem(ctx context.Context, booted string) error {
 	if err != nil {
 		return err
 	}
-	query := host.Query{Pulls: []string{image}}
+	query := node.Query{Pulls: []string{image}}
 	if booted != w.target.Spec.OSImageURL {
 		query.Pulls = append(query.Pulls, w.target.Spec.OSImageURL)
 	}

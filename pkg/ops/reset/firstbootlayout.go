@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // growthSlack is above what alignment and the backup GPT leave after a partition that has been grown.
@@ -19,7 +19,7 @@ const growthSlack = 16 << 20
 const coreKeysFolder = "/var/home/core/.ssh"
 
 // layoutObstacles finds what the initramfs would do wrong, since it takes the disk for a fresh image.
-func layoutObstacles(layout host.Layout, places []string, disk ondisk.Disk) (obstacles []string) {
+func layoutObstacles(layout node.Layout, places []string, disk ondisk.Disk) (obstacles []string) {
 	if !layout.Known() {
 		return []string{"the node's mounts could not be listed with findmnt"}
 	}

@@ -16,11 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -56,18 +56,18 @@ func Host(ctx context.Context, options HostOptions) (*HostResult, error) {
 	if user, address, found := strings.Cut(options.Address, "@"); found {
 		options.Nodes.SSH.User, options.Address = user, address
 	}
-	if err := host.CheckAddress(options.Address); err != nil {
+	if err := node.CheckAddress(options.Address); err != nil {
 		return nil, fmt.Errorf("--host: %w; for a port, add --ssh-option Port=NUMBER", err)
 	}
-	if via := options.Nodes.Via; via != "" && via != host.Auto && via != host.SSH {
+	if via := options.Nodes.Via; via != "" && via != node.Auto && via != node.SSH {
 		return nil, fmt.Errorf("--host works over SSH alone; drop --via=%s", via)
 	}
-	options.Nodes.Via = host.SSH
+	options.Nodes.Via = node.SSH
 	p, err := plan.New(nil, options.ChangeOptions, "Revive "+options.Address, ondisk.RescueSkippable...)
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := host.NewAccess(nil, options.Nodes, "", p.Report)
+	nodes, err := node.NewAccess(nil, options.Nodes, "", p.Report)
 	if err != nil {
 		return nil, err
 	}
@@ -105,15 +105,15 @@ func copiesInFiles(options HostOptions) (copies []ondisk.Copy, err error) {
 type hostRescue struct {
 	*plan.Plan
 	client  advice.Client
-	nodes   *host.Access
+	nodes   *node.Access
 	node    mco.Node
-	system  host.System
+	system  node.System
 	rescue  ondisk.Rescue
 	savedTo string
 }
 
 func (h *hostRescue) build(ctx context.Context, name string, brought []ondisk.Copy) error {
-	reading, err := h.nodes.Inspect(ctx, h.node, host.Query{Contents: append([]string{ondisk.CurrentImagePath}, ondisk.ConfigCopies...), System: true})
+	reading, err := h.nodes.Inspect(ctx, h.node, node.Query{Contents: append([]string{ondisk.CurrentImagePath}, ondisk.ConfigCopies...), System: true})
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (h *hostRescue) build(ctx context.Context, name string, brought []ondisk.Co
 		return err
 	}
 	h.rescue.Target = chosen.Rendered
-	query := host.Query{Units: slices.Clone(ondisk.VitalUnits)}
+	query := node.Query{Units: slices.Clone(ondisk.VitalUnits)}
 	query.Add(h.rescue.Entries())
 	if reading, err = h.nodes.Inspect(ctx, h.node, query); err != nil {
 		return err
@@ -184,7 +184,7 @@ func (h *hostRescue) planSteps() {
 		h.Warnf("The daemon is running on this node. If the API is up, %s does the whole job, and checks that no update is under way.",
 			h.client.MCO("reset node/{name}", strings.ToLower(h.system.Hostname)))
 	}
-	h.Deletes = true
+	h.NeedsConfirmation = true
 	h.Add(plan.Step{Description: "Save the files in " + ondisk.SavedPath(request.SaveAs) + ", write the config's, remove any force file, and restart CRI-O and the kubelet", Do: func(ctx context.Context) error {
 		response, err := h.nodes.Apply(ctx, h.node, request)
 		if len(response.Changed) > 0 {
@@ -196,7 +196,7 @@ func (h *hostRescue) planSteps() {
 }
 
 func (h *hostRescue) verify(ctx context.Context) error {
-	query := host.Query{System: true}
+	query := node.Query{System: true}
 	query.Add(h.rescue.Target.Entries)
 	var last error
 	_ = wait.PollUntilContextTimeout(ctx, time.Second, revivalTime, true, func(ctx context.Context) (bool, error) {

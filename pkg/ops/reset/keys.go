@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/sshkeys"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
+	"github.com/oc-mco/oc-mco/internal/node/sshkeys"
 )
 
 // planKeys finds SSH keys that were edited on the node, which the daemon's rewrite would leave.
-func (w *workflow) planKeys(reading *host.Reading) error {
+func (w *workflow) planKeys(reading *node.Reading) error {
 	target, _, err := sshkeys.Compare(w.node, w.target, reading)
 	if err != nil {
 		return err
@@ -30,15 +30,15 @@ func (w *workflow) planKeys(reading *host.Reading) error {
 }
 
 // repairKeys comes last, since one of those keys may be the way in to a node that is down.
-func (w *workflow) repairKeys(ctx context.Context, node mco.Node) error {
+func (w *workflow) repairKeys(ctx context.Context, n mco.Node) error {
 	if !w.record.RepairsKeys {
 		return nil
 	}
-	reading, err := w.Nodes.Inspect(ctx, node, host.Query{Logins: true})
+	reading, err := w.Nodes.Inspect(ctx, n, node.Query{Logins: true})
 	if err != nil {
 		return err
 	}
-	keyring, edited, err := sshkeys.Compare(node, w.target, reading)
+	keyring, edited, err := sshkeys.Compare(n, w.target, reading)
 	if err != nil || len(edited) == 0 {
 		return err
 	}
@@ -46,5 +46,5 @@ func (w *workflow) repairKeys(ctx context.Context, node mco.Node) error {
 	for _, file := range edited {
 		keyring.Repair(&request, file)
 	}
-	return w.applyOnTarget(ctx, node, request)
+	return w.applyOnTarget(ctx, n, request)
 }

@@ -8,17 +8,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // series resets several nodes, one at a time.
 type series struct {
 	*runner
 	*plan.Plan
-	records plan.Record[seriesRecord]
+	records record.Store[seriesRecord]
 	record  seriesRecord
 	result  Result
 }
@@ -45,10 +47,10 @@ func (r *runner) many(ctx context.Context, snapshot *mco.Snapshot) (_ *Result, e
 		return nil, err
 	}
 	command := ondisk.Checksum(fmt.Appendf(nil, "%s %s %s", options.Target, options.Mode, options.ToConfig))[:16]
-	s.records = plan.Record[seriesRecord]{Cluster: r.cluster, Kind: "series", Subject: command}
+	s.records = record.Of(r.cluster, state.Kind[seriesRecord]{Name: "series", Version: 1}, command)
 	s.Locks, s.StepsKeepTime, s.Abandon = []string{"series-" + command}, true, s.abandon
 	r.onFinish = s.noteFinished
-	if nodes := r.finishedEarlier(snapshot); nodes != nil {
+	if nodes := r.finishedEarlier(ctx, snapshot); nodes != nil {
 		if record, err := s.records.Load(ctx); record == nil && err == nil {
 			return r.sayFinished(ctx, nodes)
 		}
@@ -81,7 +83,7 @@ func (s *series) queue(ctx context.Context, snapshot *mco.Snapshot) ([]string, e
 			return slices.DeleteFunc([]string{unfinished}, func(name string) bool { return name == "" }), nil
 		}
 	}
-	nodes, err := lookup.NodesOf(snapshot, target)
+	nodes, err := resolve.NodesOf(snapshot, target)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +94,7 @@ func (s *series) queue(ctx context.Context, snapshot *mco.Snapshot) ([]string, e
 	}
 	finished := func(n mco.Node) bool {
 		bootID, listed := s.record.Finished[n.Name]
-		return listed && bootID == n.BootID() && n.Alive() && n.Done()
+		return listed && bootID == n.BootID() && n.Ready() && n.Done()
 	}
 	if done := slices.DeleteFunc(slices.Clone(nodes), func(n mco.Node) bool { return !finished(n) }); len(done) > 0 {
 		s.Notef("An interrupted run has already reset %s.", mco.ListNames(mco.NodeNames(done)))
@@ -155,7 +157,7 @@ func (s *series) build(ctx context.Context, snapshot *mco.Snapshot, names []stri
 	options.DryRun, options.SkipChecks = plan.DryRunClient, slices.Concat(options.SkipChecks, riskChecks)
 	s.nodes.Each(make([]mco.Node, len(names)), func(i int, _ mco.Node) {
 		node, found := snapshot.Node(names[i])
-		next := i == 0 && found && !snapshot.PeerInMotion(node, s.cluster.Now())
+		next := i == 0 && found && !snapshot.PeerUpdateInProgress(node, s.cluster.Now())
 		previews[i], problems[i] = s.prepare(ctx, snapshot, names[i], options, place{queued: true, next: next, peers: names})
 	})
 	if err := errors.Join(problems...); err != nil {
@@ -166,12 +168,14 @@ func (s *series) build(ctx context.Context, snapshot *mco.Snapshot, names []stri
 		if s.options.DryRun != "" {
 			s.result.Nodes = append(s.result.Nodes, *preview.outcome)
 		}
-		s.Add(plan.Step{Description: preview.Title, Rehearse: preview.Rehearse, Repeats: true, Do: func(ctx context.Context) error { return s.reset(ctx, snapshot, preview, names) }},
-			preview.Permissions(), plan.RecordPermissions)
+		s.Add(plan.Step{Description: preview.Title, ServerDryRun: preview.ServerDryRun, Repeats: true, Do: func(ctx context.Context) error { return s.reset(ctx, snapshot, preview, names) }},
+			preview.Permissions(), record.Permissions)
 	}
 	s.Notef("The availability check runs again before each node, and the first failure stops the rest.")
 	s.Add(plan.Step{Description: "Delete the record of this run", Do: func(ctx context.Context) error {
-		s.receipt.Save(s.result.Nodes)
+		if err := s.finished.Save(ctx, s.result.Nodes); err != nil {
+			return err
+		}
 		return s.records.Delete(ctx)
 	}})
 	return nil
@@ -222,7 +226,7 @@ func (s *series) overtaken(ctx context.Context, planned *mco.Snapshot, outcome *
 		return false
 	}
 	now, err := s.cluster.Node(ctx, outcome.Name)
-	if pending, _ := s.hasRecord(ctx, outcome.Name); pending || err != nil || now.BootID() == before.BootID() || !now.Done() || !now.Alive() || now.Current() != outcome.Config {
+	if pending, _ := s.hasRecord(ctx, outcome.Name); pending || err != nil || now.BootID() == before.BootID() || !now.Done() || !now.Ready() || now.Current() != outcome.Config {
 		return false
 	}
 	outcome.OldBootID, outcome.NewBootID = before.BootID(), now.BootID()

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/recovery"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
 )
 
 // riskChecks are those that a confirmation can stand in for.
-var riskChecks = []string{"credentials", "console", recovery.LostSourcesCheck}
+var riskChecks = []string{"credentials", "console", missingconfig.LostSourcesCheck}
 
 // merge makes one plan's worth of checks, notes and warnings out of each node's.
 func (s *series) merge(previews []job) {

@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // past is what the rollouts' records say of one node's configs.
@@ -28,7 +28,7 @@ type past struct {
 type evidence struct{ config, why string }
 
 func (w *workflow) previous(ctx context.Context) (name, why string, err error) {
-	history, err := plan.Records[rolling.Record](ctx, w.Cluster, rolling.RecordKind)
+	history, err := record.All(ctx, w.Cluster, state.Rollouts)
 	if err != nil && !cluster.Absent(err) {
 		return "", "", fmt.Errorf("the rollouts' records say which config came before, and could not be read: %w; name one with --to-config", err)
 	}
@@ -37,7 +37,7 @@ func (w *workflow) previous(ctx context.Context) (name, why string, err error) {
 
 // previousConfig is the rendered config before the one that a node is told to be on, with the evidence.
 // A config's age is none: one that failed and was undone stays, and is newer than the good one before it.
-func previousConfig(s *mco.Snapshot, node mco.Node, pool *mco.Pool, history []rolling.Record) (name, why string, err error) {
+func previousConfig(s *mco.Snapshot, node mco.Node, pool *mco.Pool, history []state.Rollout) (name, why string, err error) {
 	known := pastOf(node.Name, pool.Name, history)
 	found := known.before[node.Desired()]
 	switch last := pool.Status.Configuration.Name; {
@@ -59,16 +59,16 @@ func previousConfig(s *mco.Snapshot, node mco.Node, pool *mco.Pool, history []ro
 	return "", "", fmt.Errorf("%s; name one with --to-config. These are the others of pool/%s, newest first:\n%s", problem, pool.Name, strings.Join(lines, "\n"))
 }
 
-func pastOf(node, pool string, history []rolling.Record) past {
+func pastOf(node, pool string, history []state.Rollout) past {
 	known := past{before: map[string]evidence{}, rejected: map[string]string{}}
 	ledTo := map[int]string{}
-	for _, r := range slices.SortedFunc(slices.Values(history), func(a, b rolling.Record) int { return cmp.Compare(a.Revision, b.Revision) }) {
-		if r.Verb == rolling.Restart || !r.Overlaps(pool) {
+	for _, r := range slices.SortedFunc(slices.Values(history), func(a, b state.Rollout) int { return cmp.Compare(a.Revision, b.Revision) }) {
+		if r.Verb == state.Restart || !r.Overlaps(pool) {
 			continue
 		}
 		// A node that joined later goes by its pool.
-		way := rolling.Node{Pool: pool}
-		if i := slices.IndexFunc(r.Nodes, func(n rolling.Node) bool { return n.Name == node && n.Pool == pool }); i >= 0 {
+		way := state.RolloutNode{Pool: pool}
+		if i := slices.IndexFunc(r.Nodes, func(n state.RolloutNode) bool { return n.Name == node && n.Pool == pool }); i >= 0 {
 			way = r.Nodes[i]
 		}
 		from, to := r.From(way), r.To(way)
@@ -81,15 +81,15 @@ func pastOf(node, pool string, history []rolling.Record) past {
 			continue
 		}
 		ledTo[r.Revision] = to
-		if r.Verb == rolling.Start && !r.Pool(pool).Held {
+		if r.Verb == state.Start && !r.Pool(pool).Held {
 			known.before[to] = evidence{from, fmt.Sprintf("the config from before revision %d", r.Revision)}
 		}
 		switch {
-		case r.Phase == rolling.Succeeded:
+		case r.Phase == state.Succeeded:
 			delete(known.rejected, to)
-		case r.Verb == rolling.Start && r.Phase == rolling.Failed:
+		case r.Verb == state.Start && r.Phase == state.Failed:
 			known.rejected[to] = fmt.Sprintf("its rollout, revision %d, failed", r.Revision)
-		case r.Verb == rolling.Start && r.Phase == rolling.Aborted:
+		case r.Verb == state.Start && r.Phase == state.Aborted:
 			known.rejected[to] = fmt.Sprintf("its rollout, revision %d, was aborted", r.Revision)
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 const (
@@ -57,12 +57,12 @@ func (w *workflow) reboot(ctx context.Context) error {
 // lostToReboot tells a node that may be going down from one that is broken. Old
 // daemons do not announce a reboot, so a drain for the target is all the notice there is.
 func (d *driver) lostToReboot(ctx context.Context, cause error) bool {
-	if errors.Is(cause, host.ErrRebooting) {
+	if errors.Is(cause, node.ErrRebooting) {
 		d.phase(cause.Error())
 	}
-	if errors.Is(cause, host.ErrRebooted) {
+	if errors.Is(cause, node.ErrRebooted) {
 		return true
-	} else if !errors.Is(cause, host.ErrUnreachable) || ctx.Err() != nil {
+	} else if !errors.Is(cause, node.ErrUnreachable) || ctx.Err() != nil {
 		return false
 	}
 	node, err := d.Cluster.Node(ctx, d.node.Name)
@@ -86,7 +86,7 @@ func (d *driver) phase(text string) {
 // nudge does what the node's state calls for, which is mostly nothing.
 func (d *driver) nudge(ctx context.Context, node mco.Node) error {
 	switch {
-	case !node.Alive():
+	case !node.Ready():
 		d.phase("the node is NotReady; if that lasts longer than a reboot, look at its console")
 	case node.Rebooting():
 		d.phase("the node is rebooting")
@@ -185,6 +185,6 @@ func (d *driver) tidy(ctx context.Context) error {
 
 func (d *driver) forceFileWaits(ctx context.Context) (bool, error) {
 	d.lastLook = time.Now()
-	reading, err := d.Nodes.Inspect(ctx, d.node, host.Query{Paths: []string{ondisk.ForceFilePath}})
+	reading, err := d.Nodes.Inspect(ctx, d.node, node.Query{Paths: []string{ondisk.ForceFilePath}})
 	return err == nil && reading.Has(ondisk.ForceFilePath), err
 }

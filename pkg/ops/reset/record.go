@@ -5,16 +5,16 @@ import (
 	"context"
 	"time"
 
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // daemonStartupTime is ample for a daemon to validate the disk and report.
 const daemonStartupTime = 3 * time.Minute
 
-// record is what a later run needs and cannot read off the cluster.
-type record struct {
+// progress is what a later run needs and cannot read off the cluster.
+type progress struct {
 	// ID names the folder of saved files on the node.
 	ID string `json:"id"`
 	// ToConfig is as the user gave it, and Target is what it came to.
@@ -48,9 +48,9 @@ const (
 	cordonedByAdmin    cordon = "admin"
 )
 
-func (r record) savedTo() string { return ondisk.SavedPath(r.ID) }
+func (r progress) savedTo() string { return ondisk.SavedPath(r.ID) }
 
-func (r record) rebooted(node mco.Node) bool {
+func (r progress) rebooted(node mco.Node) bool {
 	return node.BootID() != r.BootID && (r.StaleBootID == "" || node.BootID() != r.StaleBootID)
 }
 
@@ -70,7 +70,7 @@ func (w *workflow) startRecord() {
 		w.Notef("This carries on from an interrupted reset (%s).", w.record.ID)
 		return
 	}
-	w.record = record{
+	w.record = progress{
 		ID: ondisk.NewSavedID("reset", time.Now()), ToConfig: w.toConfig, Target: w.target.Name, Mode: w.mode,
 		BootID: w.bootID(), Cordon: cordonedByAdmin,
 	}
@@ -98,7 +98,7 @@ func (w *workflow) planWatchOnly(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	rebooted := earlier.rebooted(node)
-	if (!rebooted && !node.Rebooting() && node.Alive()) || (!node.Alive() && w.stranded(ctx)) {
+	if (!rebooted && !node.Rebooting() && node.Ready()) || (!node.Ready() && w.stranded(ctx)) {
 		return false, nil
 	}
 	target, err := w.Cluster.Config(ctx, w.Snapshot, earlier.Target)
@@ -118,7 +118,7 @@ func (w *workflow) planWatchOnly(ctx context.Context) (bool, error) {
 
 // stranded tells a NotReady node that will stay so from one that is rebooting.
 func (w *workflow) stranded(ctx context.Context) bool {
-	reading, err := w.Nodes.Inspect(ctx, w.node, host.Query{System: true})
+	reading, err := w.Nodes.Inspect(ctx, w.node, node.Query{System: true})
 	if err != nil {
 		return false
 	}
@@ -129,7 +129,7 @@ func (w *workflow) stranded(ctx context.Context) bool {
 // outlived reports whether a reset that has had its reboot can no longer
 // succeed, so that the node needs a new one.
 func (w *workflow) outlived(ctx context.Context) bool {
-	if !w.node.Alive() || w.node.Updating() {
+	if !w.node.Ready() || w.node.Updating() {
 		return false
 	}
 	movedOn := w.toConfig == "" && !w.pool.Spec.Paused && w.pool.Spec.Configuration.Name != w.target.Name

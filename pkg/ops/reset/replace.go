@@ -14,10 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // replacement resets a node by deleting its Machine.
@@ -25,7 +28,7 @@ type replacement struct {
 	job
 	place
 	cluster *cluster.Cluster
-	records plan.Record[replaceRecord]
+	records record.Store[replaceRecord]
 	record  replaceRecord
 }
 
@@ -41,8 +44,8 @@ type replaceRecord struct {
 	Backups     []string    `json:"backups"`
 }
 
-func replaceRecordOf(c *cluster.Cluster, node string) plan.Record[replaceRecord] {
-	return plan.Record[replaceRecord]{Cluster: c, Kind: "replace", Subject: node}
+func replaceRecordOf(c *cluster.Cluster, node string) record.Store[replaceRecord] {
+	return record.Of(c, state.Kind[replaceRecord]{Name: "replace", Version: 1}, node)
 }
 
 func (r *replacement) build(ctx context.Context, snapshot *mco.Snapshot) (err error) {
@@ -59,7 +62,7 @@ func (r *replacement) build(ctx context.Context, snapshot *mco.Snapshot) (err er
 		return err
 	}
 	if earlier != nil && !standing(machines, earlier.MachineUID) {
-		r.record, r.outcome.Pool, r.Locks = *earlier, earlier.Pool, []string{plan.PoolLock(earlier.Pool)}
+		r.record, r.outcome.Pool, r.Locks = *earlier, earlier.Pool, []string{lock.ForPool(earlier.Pool)}
 		r.Notef("An interrupted run has already deleted machine/%s, so this only sees it through.", earlier.Machine)
 		r.addWait()
 		return nil
@@ -68,7 +71,7 @@ func (r *replacement) build(ctx context.Context, snapshot *mco.Snapshot) (err er
 	if err != nil {
 		return err
 	}
-	r.outcome.Pool, r.outcome.Config, r.Locks = pool.Name, mco.ServedConfig(pool), []string{plan.LockFor(snapshot, node)}
+	r.outcome.Pool, r.outcome.Config, r.Locks = pool.Name, mco.ServedConfig(pool), []string{lock.ForNode(snapshot, node)}
 	machine, set, err := r.ownerOf(ctx, node, machines)
 	if !r.queued || r.next {
 		r.Check("availability", r.cluster.Admit(ctx, snapshot, []mco.Node{node}))
@@ -116,7 +119,7 @@ func ownedBy(machines []*machinev1.Machine, set string) []*machinev1.Machine {
 }
 
 func (r *replacement) planSteps(ctx context.Context, snapshot *mco.Snapshot, node mco.Node, machine *machinev1.Machine) error {
-	r.Disrupts, r.Deletes, r.Recheck = []string{node.Name}, true, r.recheck
+	r.Disrupts, r.NeedsConfirmation, r.Recheck = []string{node.Name}, true, r.recheck
 	r.Notef("machine/%s belongs to machineset/%s, whose new machine will get %s.", machine.Name, r.record.MachineSet, r.outcome.Config)
 	r.Warnf("All that is on the node's disks is lost. Labels and taints that only its Node has are not carried over.")
 	r.warnOfReleased(snapshot.HeldUpBy(node), r.peers)
@@ -133,7 +136,7 @@ func (r *replacement) planSteps(ctx context.Context, snapshot *mco.Snapshot, nod
 		}
 		r.record.Backups = append(r.record.Backups, r.AddBackup(object.Kind, object.name, *whole))
 	}
-	r.Add(plan.Step{Description: "Cordon " + node.Name + " and, if it is Ready, drain it" + drainLosses, Do: r.drain}, cluster.DrainPermissions, plan.RecordPermissions)
+	r.Add(plan.Step{Description: "Cordon " + node.Name + " and, if it is Ready, drain it" + drainLosses, Do: r.drain}, cluster.DrainPermissions, record.Permissions)
 	r.AddWrite("Delete machine/"+machine.Name, r.deleteMachine, cluster.Machines.Permissions(cluster.MachineNamespace, "delete"))
 	r.addWait()
 	return nil
@@ -167,7 +170,7 @@ func (r *replacement) deleteMachine(ctx context.Context, writer cluster.Writer) 
 
 func (r *replacement) addWait() {
 	r.Add(plan.Step{Description: "Wait for the new machine's node to be Ready and Done, and the old machine to be gone", Do: r.wait},
-		cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "get"), plan.RecordPermissions)
+		cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "get"), record.Permissions)
 }
 
 func (r *replacement) wait(ctx context.Context) error {
@@ -207,7 +210,7 @@ func (r *replacement) progress(ctx context.Context, s *mco.Snapshot) (string, er
 		return "", fmt.Errorf("machine/%s has failed: %s; repair the MachineSet, and delete that machine to get another", machine.Name, ptr.Deref(machine.Status.ErrorMessage, "it gives no reason"))
 	}
 	node, joined := s.Node(ptr.Deref(machine.Status.NodeRef, corev1.ObjectReference{}).Name)
-	if !joined || !node.Alive() {
+	if !joined || !node.Ready() {
 		return "waiting for machine/" + machine.Name + " to join", nil
 	}
 	pool, err := cluster.Get[mco.Pool](ctx, r.cluster, cluster.Pools, "", r.record.Pool)

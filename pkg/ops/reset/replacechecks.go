@@ -16,8 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
 // ownerOf fails unless a MachineSet will replace the node's Machine.
@@ -72,7 +72,7 @@ func (r *replacement) newMachineProblem(ctx context.Context, s *mco.Snapshot, no
 		return fmt.Errorf("pool/%s serves %s, which is missing, so no new machine can boot; run %s first", pool.Name, served, r.Advice().MCO("restore-rendered {name}", served))
 	case joins != pool:
 		return fmt.Errorf("the new node would not be in pool/%s, since machineset/%s does not set its label; add that to spec.template.spec.metadata.labels", pool.Name, set.GetName())
-	case !node.Alive() && node.Desired() == served && node.Current() != served:
+	case !node.Ready() && node.Desired() == served && node.Current() != served:
 		return fmt.Errorf("the node went down when it took %s, which its replacement would get too; revert that change first", served)
 	}
 	reference, found := machineapi.SecretOf(set)

@@ -13,11 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/deploy"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/redact"
-	"github.com/oc-mco/oc-mco/internal/unattended"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -111,7 +111,7 @@ func Requested(ctx context.Context, target *ops.Cluster, options RequestedOption
 		if _, err := planRequestPolicy(ctx, q.Plan, r.cluster); err != nil {
 			return nil, err
 		}
-		defer unattended.Leave(ctx, r.cluster, cluster.Deployments, deploymentName)
+		defer deploy.Leave(ctx, r.cluster, cluster.Deployments, deploymentName)
 	}
 	q.build(ctx, snapshot, options.Watch)
 	// To end the watch is how it is meant to end.
@@ -131,7 +131,7 @@ func (q *requests) build(ctx context.Context, snapshot *mco.Snapshot, watch bool
 	if len(nodes) == 0 && !watch {
 		return
 	}
-	q.Locks, q.StepsKeepTime, q.Disrupts, q.Deletes = []string{requestsLock}, true, mco.NodeNames(nodes), true
+	q.Locks, q.StepsKeepTime, q.Disrupts, q.NeedsConfirmation = []string{requestsLock}, true, mco.NodeNames(nodes), true
 	for _, node := range mco.WorstFirst(nodes) {
 		q.Add(plan.Step{Description: "Reset node/" + node.Name + " if its checks pass, and record the outcome", Repeats: true, Do: func(ctx context.Context) error { return q.serve(ctx, node.Name) }}, requestPermissions)
 		if q.options.DryRun != "" {

@@ -8,15 +8,16 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/lookup"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/recovery"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
 )
 
 // Previous is the ToConfig that picks the config before the node's present one.
@@ -75,17 +76,17 @@ type Node struct {
 }
 
 var skippable = []string{
-	"availability", "update-in-flight", "target-hash", "target-pool", "old-config", "suspect-config", "os-state", "will-apply", "keys-parse", recovery.LostSourcesCheck, "upgrade", "gitops",
+	"availability", "update-in-flight", "target-hash", "target-pool", "old-config", "suspect-config", "os-state", "will-apply", "keys-parse", missingconfig.LostSourcesCheck, "upgrade", "gitops",
 	"credentials", "console", "new-machine", "pacemaker", mco.VolumesCheck,
 	requestCheck, ondisk.UnitsCheck, machineapi.ManagedBootImagesCheck,
 }
 
 // runner is what the resets of one call share.
 type runner struct {
-	cluster *cluster.Cluster
-	nodes   *host.Access
-	options Options
-	receipt plan.Receipt[[]Node]
+	cluster  *cluster.Cluster
+	nodes    *node.Access
+	options  Options
+	finished *record.Finished[[]Node]
 	// onFinish is set by a series, which keeps a record of its own.
 	onFinish func(context.Context, Node) error
 }
@@ -95,16 +96,15 @@ type job struct {
 	*plan.Plan
 	// outcome is complete once the plan has run.
 	outcome *Node
-	// receipt is saved with the outcome, if the node is the only one.
-	receipt  plan.Receipt[[]Node]
+	// finished is saved with the outcome, if the node is the only one.
+	finished *record.Finished[[]Node]
 	onFinish func(context.Context, Node) error
 }
 
 // finish comes before the node's record is deleted, so that a run that is cut off always leaves one of the two.
 func (j job) finish(ctx context.Context) error {
-	j.receipt.Save([]Node{*j.outcome})
-	if j.onFinish == nil {
-		return nil
+	if err := j.finished.Save(ctx, []Node{*j.outcome}); err != nil || j.onFinish == nil {
+		return err
 	}
 	return j.onFinish(ctx, *j.outcome)
 }
@@ -126,18 +126,18 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (result *Res
 	if options.Node != "" {
 		options.Target.Nodes = append([]string{options.Node}, options.Target.Nodes...)
 	}
-	if err := lookup.CheckTarget(options.Target); err != nil {
+	if err := resolve.CheckTarget(options.Target); err != nil {
 		return nil, err
 	}
 	r, err := newRunner(target, options, options.Target.String())
 	if err != nil {
 		return nil, err
 	}
-	r.receipt = plan.Receipt[[]Node]{Cluster: r.cluster, Command: fmt.Sprint("reset", options.Target, r.options.Mode, options.ToConfig)}
+	r.finished = record.FinishedOf[[]Node](r.cluster, fmt.Sprint("reset", options.Target, r.options.Mode, options.ToConfig))
 	defer func() {
 		if r.nodes.Close(ctx); err == nil && options.DryRun == "" {
 			r.nodes.Sweep(ctx)
-			r.receipt.Discard()
+			r.finished.Discard(ctx)
 		}
 	}()
 	snapshot, err := r.cluster.Snapshot(ctx)
@@ -164,13 +164,13 @@ func newRunner(target *ops.Cluster, options Options, subject string) (r *runner,
 		options.Progress = func(string) {}
 	}
 	r = &runner{cluster: cluster.Of(target), options: options}
-	r.nodes, err = host.NewAccess(r.cluster, options.Nodes, "reset/"+subject, options.Progress)
+	r.nodes, err = node.NewAccess(r.cluster, options.Nodes, "reset/"+subject, options.Progress)
 	return r, err
 }
 
 func (r *runner) one(ctx context.Context, snapshot *mco.Snapshot) (*Result, error) {
 	name := r.options.Target.Nodes[0]
-	if nodes := r.finishedEarlier(snapshot); nodes != nil {
+	if nodes := r.finishedEarlier(ctx, snapshot); nodes != nil {
 		if pending, err := r.hasRecord(ctx, name); !pending && err == nil {
 			return r.sayFinished(ctx, nodes)
 		}
@@ -194,7 +194,7 @@ func (r *runner) prepare(ctx context.Context, snapshot *mco.Snapshot, name strin
 		}
 		j := job{Plan: p, outcome: &Node{Name: name}, onFinish: r.onFinish}
 		if where.alone {
-			j.receipt = r.receipt
+			j.finished = r.finished
 		}
 		if r.options.Mode == Replace {
 			return j, (&replacement{job: j, place: where, cluster: r.cluster}).build(ctx, snapshot)
@@ -219,7 +219,7 @@ func (r *runner) prepare(ctx context.Context, snapshot *mco.Snapshot, name strin
 
 // locate finds a node and its pool.
 func locate(snapshot *mco.Snapshot, name string) (mco.Node, *mco.Pool, error) {
-	nodes, err := lookup.NodesOf(snapshot, lookup.Target{Nodes: []string{name}})
+	nodes, err := resolve.NodesOf(snapshot, resolve.Target{Nodes: []string{name}})
 	if err != nil {
 		return mco.Node{}, nil, err
 	}

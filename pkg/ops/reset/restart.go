@@ -42,7 +42,7 @@ func (d *driver) forceDone(ctx context.Context) error {
 	if err := d.force(ctx); err != nil {
 		return err
 	}
-	if err := d.note(ctx, func(r *record) { r.RestartedPod = string(pod.UID) }); err != nil {
+	if err := d.note(ctx, func(r *progress) { r.RestartedPod = string(pod.UID) }); err != nil {
 		return err
 	}
 	if idle, err := d.idle(ctx); !idle || err != nil {

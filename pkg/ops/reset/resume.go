@@ -8,9 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // sightTime is ample for the API to notice that a node has gone down.
@@ -20,8 +21,8 @@ var errJustRebooted = errors.New("the node has just rebooted and the API does no
 
 // outOfSight reports a check that failed for want of a node which the interrupted run may have set off.
 func (w *workflow) outOfSight() bool {
-	return w.sameCommand() && w.earlier.Triggered && (w.node.Alive() || w.node.Updating()) && slices.ContainsFunc(w.Checks, func(check plan.Check) bool {
-		return check.Status == plan.Failed && (strings.HasPrefix(check.Message, host.ErrUnreachable.Error()) || check.Message == errJustRebooted.Error())
+	return w.sameCommand() && w.earlier.Triggered && (w.node.Ready() || w.node.Updating()) && slices.ContainsFunc(w.Checks, func(check plan.Check) bool {
+		return check.Status == plan.Failed && (strings.HasPrefix(check.Message, node.ErrUnreachable.Error()) || check.Message == errJustRebooted.Error())
 	})
 }
 
@@ -35,10 +36,10 @@ func (w *workflow) inOldBoot(do func(context.Context) error) func(context.Contex
 			return nil
 		}
 		err := do(ctx)
-		if errors.Is(err, host.ErrUnreachable) {
+		if errors.Is(err, node.ErrUnreachable) {
 			err = w.retryInSight(ctx, do, err)
 		}
-		if w.bootEnded = errors.Is(err, host.ErrRebooted); w.bootEnded {
+		if w.bootEnded = errors.Is(err, node.ErrRebooted); w.bootEnded {
 			w.Report("the node has rebooted for the interrupted reset")
 			return nil
 		}
@@ -52,12 +53,12 @@ func (w *workflow) retryInSight(ctx context.Context, do func(context.Context) er
 	lastTry := time.Now()
 	err := w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
 		if w.record.rebooted(nodes[0]) {
-			return false, host.ErrRebooted
+			return false, node.ErrRebooted
 		} else if time.Since(lastTry) < diskLookInterval {
 			return false, nil
 		}
 		err := do(ctx)
-		if lastTry = time.Now(); errors.Is(err, host.ErrUnreachable) {
+		if lastTry = time.Now(); errors.Is(err, node.ErrUnreachable) {
 			unreachable = err
 			return false, nil
 		}
@@ -70,10 +71,10 @@ func (w *workflow) retryInSight(ctx context.Context, do func(context.Context) er
 }
 
 // finishedEarlier gives the outcome of a run that was cut off after its last write, if the nodes are still as it left them.
-func (r *runner) finishedEarlier(snapshot *mco.Snapshot) []Node {
-	outcomes, _ := r.receipt.Load()
+func (r *runner) finishedEarlier(ctx context.Context, snapshot *mco.Snapshot) []Node {
+	outcomes, _ := r.finished.Load(ctx)
 	for _, outcome := range outcomes {
-		if node, found := snapshot.Node(cmp.Or(outcome.ReplacedBy, outcome.Name)); !found || node.BootID() != outcome.NewBootID || !node.Alive() || !node.Done() {
+		if node, found := snapshot.Node(cmp.Or(outcome.ReplacedBy, outcome.Name)); !found || node.BootID() != outcome.NewBootID || !node.Ready() || !node.Done() {
 			return nil
 		}
 	}
@@ -85,7 +86,7 @@ func (r *runner) sayFinished(ctx context.Context, nodes []Node) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	p.Notef(plan.FinishedNote)
+	p.Notef(record.FinishedNote)
 	if err := p.Execute(ctx); err != nil {
 		return nil, err
 	}

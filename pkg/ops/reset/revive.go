@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // revivalTime allows for pulling the daemon's image.
@@ -18,7 +18,7 @@ const revivalTime = 10 * time.Minute
 
 func (w *workflow) whyDaemonIsDown(ctx context.Context) (why, err error) {
 	switch {
-	case !w.node.Alive():
+	case !w.node.Ready():
 		return errors.New("the node is NotReady"), nil
 	// An interrupted run may just have restarted it.
 	case w.Cluster.Offline() || (w.resuming && w.record.RestartedPod != ""):
@@ -38,7 +38,7 @@ func (w *workflow) suspicion() error {
 	if rescued := w.disk.rescued; rescued != nil && rescued.From == name {
 		return fmt.Errorf("the node was rescued from %s, and would get the same again; %s=%s", name, otherConfigAdvice, rescued.To)
 	}
-	if w.node.Alive() || w.node.Desired() != name || w.node.Current() == name || w.resuming || w.disk.config == nil || w.disk.config.Name != name {
+	if w.node.Ready() || w.node.Desired() != name || w.node.Current() == name || w.resuming || w.disk.config == nil || w.disk.config.Name != name {
 		return nil
 	}
 	return fmt.Errorf("the node went down when it took %s, and would get the same again; %s=previous", name, otherConfigAdvice)
@@ -52,7 +52,7 @@ func (w *workflow) planRevival() {
 	w.Notef("The daemon cannot do the work yet (%v), so the agent brings it back first.", w.daemonDown)
 	w.Add(plan.Step{Description: "Have the agent write the config's files and units, and restart CRI-O and the kubelet", Do: w.inOldBoot(w.revive)})
 	w.Add(plan.Step{Description: "Wait for Ready and the daemon", Do: w.awaitRevival})
-	if !w.node.Alive() && !w.aloneInControlPlane() {
+	if !w.node.Ready() && !w.aloneInControlPlane() {
 		w.Add(plan.Step{Description: "Drain " + w.node.Name + drainLosses, Do: w.inOldBoot(w.drainRevived)})
 	}
 }
@@ -60,15 +60,15 @@ func (w *workflow) planRevival() {
 // revive leaves currentconfig, and creates no force file yet. The daemon's
 // validation then fails, which holds it until the node has been drained.
 func (w *workflow) revive(ctx context.Context) error {
-	node, err := w.Cluster.Node(ctx, w.node.Name)
-	if err != nil || w.record.rebooted(node) || w.daemonIsUp(ctx, node) {
+	n, err := w.Cluster.Node(ctx, w.node.Name)
+	if err != nil || w.record.rebooted(n) || w.daemonIsUp(ctx, n) {
 		return err
 	}
 	s, err := w.survey(ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := w.removeLeftovers(ctx, node); err != nil {
+	if _, err := w.removeLeftovers(ctx, n); err != nil {
 		return err
 	}
 	request := s.rewrite()
@@ -76,14 +76,14 @@ func (w *workflow) revive(ctx context.Context) error {
 	if w.disk.config != nil {
 		request.MarkRescue(w.disk.config.Name, w.target.Name)
 	}
-	if _, err = w.Nodes.Apply(ctx, node, request); errors.Is(err, host.ErrRebooted) {
+	if _, err = w.Nodes.Apply(ctx, n, request); errors.Is(err, node.ErrRebooted) {
 		return fmt.Errorf("%w by itself since the plan was made", err)
 	}
 	return err
 }
 
 func (w *workflow) daemonIsUp(ctx context.Context, node mco.Node) bool {
-	if !node.Alive() {
+	if !node.Ready() {
 		return false
 	}
 	_, err := w.Cluster.DaemonPod(ctx, node.Name)
@@ -96,7 +96,7 @@ func (w *workflow) awaitRevival(ctx context.Context) error {
 	alive := false
 	err := w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
 		node := nodes[0]
-		alive = node.Alive()
+		alive = node.Ready()
 		// Working is what the daemon said before the node went down, unless it is for the target.
 		spoke := !node.Updating() || node.DrainedFor(w.target.Name)
 		return w.record.rebooted(node) || (node.BootID() == w.record.BootID && spoke && w.daemonIsUp(ctx, node)), nil

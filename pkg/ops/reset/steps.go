@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 const drainLosses = ", deleting unmanaged pods and emptyDir data"
@@ -21,11 +22,11 @@ const drainLosses = ", deleting unmanaged pods and emptyDir data"
 func (w *workflow) planSteps() {
 	name := w.node.Name
 	w.Disrupts, w.Recheck = []string{name}, w.recheck
-	w.Add(plan.Step{Description: "Save the node's currentconfig and edited files in " + w.record.savedTo(), Do: w.inOldBoot(w.save)}, plan.RecordPermissions)
+	w.Add(plan.Step{Description: "Save the node's currentconfig and edited files in " + w.record.savedTo(), Do: w.inOldBoot(w.save)}, record.Permissions)
 	switch {
 	case w.aloneInControlPlane():
 		w.Warnf("This is the only control-plane node, so it is not drained, and the API will go away until it is back.")
-	case w.node.Alive():
+	case w.node.Ready():
 		w.Add(plan.Step{Description: "Cordon and drain " + name + drainLosses, Do: w.inOldBoot(w.drain)}, cluster.DrainPermissions)
 	default:
 		w.Add(plan.Step{Description: "Cordon " + name + ", whose pods cannot be evicted while it is NotReady", Do: w.inOldBoot(w.drain)}, cluster.DrainPermissions)
@@ -90,13 +91,13 @@ func (w *workflow) trigger(ctx context.Context) error {
 	if err := w.recheck(ctx); err != nil {
 		return plan.StaleError{Cause: err}
 	}
-	return w.note(ctx, func(r *record) { r.Triggered, r.PausedPool = true, w.mustPause() })
+	return w.note(ctx, func(r *progress) { r.Triggered, r.PausedPool = true, w.mustPause() })
 }
 
 func (w *workflow) addTrigger(description string, write func(context.Context, cluster.Writer) error, permissions []cluster.Permission) {
 	w.Add(plan.Step{
-		Description: description,
-		Rehearse:    func(ctx context.Context) error { return write(ctx, w.Cluster.DryRunWriter()) },
+		Description:  description,
+		ServerDryRun: func(ctx context.Context) error { return write(ctx, w.Cluster.DryRunWriter()) },
 		Do: func(ctx context.Context) error {
 			if err := w.trigger(ctx); err != nil {
 				return err
@@ -107,7 +108,7 @@ func (w *workflow) addTrigger(description string, write func(context.Context, cl
 }
 
 // note changes the record, in the cluster first.
-func (w *workflow) note(ctx context.Context, change func(*record)) error {
+func (w *workflow) note(ctx context.Context, change func(*progress)) error {
 	next := w.record
 	change(&next)
 	if err := w.records.Save(ctx, next); err != nil {
@@ -144,7 +145,7 @@ func (w *workflow) save(ctx context.Context) error {
 
 func (w *workflow) drain(ctx context.Context) error {
 	node, err := w.Cluster.Node(ctx, w.node.Name)
-	if err != nil || w.aloneInControlPlane() || (w.record.Triggered && ((node.Updating() && node.Alive()) || w.record.rebooted(node))) {
+	if err != nil || w.aloneInControlPlane() || (w.record.Triggered && ((node.Updating() && node.Ready()) || w.record.rebooted(node))) {
 		return err
 	}
 	return w.Cluster.Drain(ctx, node, w.Report)
@@ -173,7 +174,7 @@ func (w *workflow) aim(ctx context.Context, writer cluster.Writer) error {
 	}
 	annotations := cluster.Fields{}
 	if node.Desired() != w.target.Name {
-		if node.Updating() && (node.Alive() || w.disk.system.DaemonRuns) && !w.Skips("update-in-flight") {
+		if node.Updating() && (node.Ready() || w.disk.system.DaemonRuns) && !w.Skips("update-in-flight") {
 			return fmt.Errorf("the daemon has just started an update to %s", mco.NameOrDamaged(node.Desired()))
 		}
 		annotations[ondisk.DesiredConfigKey] = w.target.Name
@@ -203,7 +204,7 @@ func (w *workflow) mendCurrentConfig(ctx context.Context) error {
 	}
 	write := ondisk.Write{Path: ondisk.CurrentConfigPath, Mode: 0o644, Contents: contents}
 	_, err = w.Nodes.Apply(ctx, w.node, ondisk.Request{BootID: w.record.BootID, SaveAs: w.record.ID, OnConfig: config.Name, Write: []ondisk.Write{write}})
-	if errors.Is(err, host.ErrRebooted) {
+	if errors.Is(err, node.ErrRebooted) {
 		return nil
 	}
 	return err

@@ -11,8 +11,8 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/recovery"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
 )
 
 // chooseTarget sets the target, or fails a check, and works out what to do
@@ -135,7 +135,7 @@ func (w *workflow) settleCurrent(ctx context.Context) (err error) {
 	return nil
 }
 
-func restoredNames(findings []*recovery.Finding) []string {
+func restoredNames(findings []*missingconfig.Finding) []string {
 	var names []string
 	for _, finding := range findings {
 		names = append(names, finding.Name)

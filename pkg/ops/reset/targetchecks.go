@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 const otherConfigAdvice = "revert its source MachineConfig and then reset the node, or use --to-config"
@@ -58,7 +58,7 @@ func (w *workflow) checkTarget(ctx context.Context) error {
 	} else {
 		w.Check("os-state", w.osProblem())
 	}
-	if !w.node.Alive() || w.disk.rescued != nil {
+	if !w.node.Ready() || w.disk.rescued != nil {
 		w.Check("suspect-config", w.suspicion())
 	}
 	w.Check("will-boot", w.bootProblem())

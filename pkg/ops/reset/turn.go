@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
 // maxLostRaces is how often the operator may take the slot from under a node whose turn had come.
@@ -70,7 +70,7 @@ func (r *runner) awaitTurn(ctx context.Context, name string, options plan.Option
 	}
 	said := false
 	if err := r.cluster.UntilNodes(ctx, []string{name}, func(nodes []mco.Node) (bool, error) {
-		idle := !nodes[0].InMotion() || waiter.Skips("update-in-flight") || r.options.Mode == Replace
+		idle := !nodes[0].UpdateInProgress() || waiter.Skips("update-in-flight") || r.options.Mode == Replace
 		if !idle && !said {
 			said = true
 			waiter.Report("waiting for its update to end")

@@ -11,22 +11,22 @@ import (
 
 	"k8s.io/client-go/util/retry"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // readUnits reads what the daemon's update to the target will find.
-func (w *workflow) readUnits(ctx context.Context, node mco.Node) (ondisk.Update, error) {
+func (w *workflow) readUnits(ctx context.Context, n mco.Node) (ondisk.Update, error) {
 	entries, err := w.target.Entries()
 	if err != nil {
 		return ondisk.Update{}, err
 	}
-	query := host.Query{Paths: slices.Clone(ondisk.GuardPaths), Units: slices.Clone(ondisk.VitalUnits), ConfigNames: []string{ondisk.CurrentConfigPath}}
+	query := node.Query{Paths: slices.Clone(ondisk.GuardPaths), Units: slices.Clone(ondisk.VitalUnits), ConfigNames: []string{ondisk.CurrentConfigPath}}
 	query.Add(ondisk.UnitsOf(entries))
-	reading, err := w.Nodes.Inspect(ctx, node, query)
+	reading, err := w.Nodes.Inspect(ctx, n, query)
 	if err != nil {
 		return ondisk.Update{}, err
 	}
@@ -62,15 +62,15 @@ func (w *workflow) guardUnits(ctx context.Context) error {
 }
 
 func (w *workflow) leaveGuard(ctx context.Context) error {
-	node, err := w.Cluster.Node(ctx, w.node.Name)
-	if err != nil || w.record.rebooted(node) || (node.Updating() && node.Alive()) {
+	n, err := w.Cluster.Node(ctx, w.node.Name)
+	if err != nil || w.record.rebooted(n) || (n.Updating() && n.Ready()) {
 		return err
 	}
-	request, err := w.prepareUpdate(ctx, node)
+	request, err := w.prepareUpdate(ctx, n)
 	if err == nil {
-		_, err = w.Nodes.Apply(ctx, node, request)
+		_, err = w.Nodes.Apply(ctx, n, request)
 	}
-	if errors.Is(err, host.ErrRebooted) {
+	if errors.Is(err, node.ErrRebooted) {
 		return nil
 	}
 	return err
@@ -150,7 +150,7 @@ func unitsLeft(enabled []string, updating bool, err error) string {
 	return said + "Before any update the reset leaves " + ondisk.GuardUnit + ", which at the next boot enables any unit that the daemon has left disabled, and removes itself. "
 }
 
-func isOvertaken(err error) bool { return errors.Is(err, host.ErrOvertaken) }
+func isOvertaken(err error) bool { return errors.Is(err, node.ErrOvertaken) }
 
 // verifyUnits does not go by Done, since the daemon sees neither a disabled nor a masked unit.
 func (w *workflow) verifyUnits(ctx context.Context, node mco.Node) error {

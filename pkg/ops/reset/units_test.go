@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 func TestAResetThatGivesUpSaysWhatBecomesOfTheUnits(t *testing.T) {

@@ -4,15 +4,15 @@ import (
 	"context"
 	"slices"
 
-	"github.com/oc-mco/oc-mco/internal/forecast"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/recovery"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
+	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
 )
 
 // checkUpdates looks at what the target would do to this node, and the released updates to the others.
 func (w *workflow) checkUpdates(ctx context.Context) error {
-	restored, released := recovery.ConfigsOf(w.restore), w.released()
+	restored, released := missingconfig.ConfigsOf(w.restore), w.released()
 	failures, badCredentials, err := w.InspectUpdates(ctx, w.Snapshot, w.ByTarget(mco.Updates{InTurn: released}, restored), restored)
 	if err != nil {
 		return err
@@ -27,8 +27,8 @@ func (w *workflow) checkUpdates(ctx context.Context) error {
 		// The node has run with it, so the way back stays open.
 		w.CheckConfigs(failures, badCredentials)
 	default:
-		w.CheckConfigs(slices.Concat(failures, forecast.Failures(old, w.target), forecast.KernelFailures(old, w.target, []mco.Node{w.node})),
-			append(badCredentials, forecast.BadCredentials(old, w.target)...))
+		w.CheckConfigs(slices.Concat(failures, lint.Failures(old, w.target), lint.KernelFailures(old, w.target, []mco.Node{w.node})),
+			append(badCredentials, lint.BadCredentials(old, w.target)...))
 	}
 
 	var moving []mco.Node
@@ -43,7 +43,7 @@ func (w *workflow) checkUpdates(ctx context.Context) error {
 	}
 	risks, err := w.LostSources(ctx, moving, restored)
 	for _, risk := range risks {
-		w.Risk(recovery.LostSourcesCheck, risk)
+		w.Risk(missingconfig.LostSourcesCheck, risk)
 	}
 	return err
 }

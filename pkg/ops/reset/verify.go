@@ -8,17 +8,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // diskLookInterval spaces out the reads of a node that is back and not yet Done.
 const diskLookInterval = 3 * time.Second
 
 func (w *workflow) addVerify() {
-	w.Add(plan.Step{Description: "Verify a new boot ID, Ready, Done, enabled units and no drift", Do: w.verify}, cluster.Nodes.Permissions("", "watch", "patch"), plan.RecordPermissions)
+	w.Add(plan.Step{Description: "Verify a new boot ID, Ready, Done, enabled units and no drift", Do: w.verify}, cluster.Nodes.Permissions("", "watch", "patch"), record.Permissions)
 }
 
 func (w *workflow) verify(ctx context.Context) error {
@@ -104,7 +105,7 @@ func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error
 		w.outcome.NewBootID = node.BootID()
 		finished := node.Done() && !node.Updating() && node.Current() == w.target.Name
 		switch {
-		case !node.Alive():
+		case !node.Ready():
 			return waitFor("the node has rebooted; waiting for Ready"), nil
 		case node.Desired() != w.target.Name:
 			return false, fmt.Errorf("the node has rebooted, but something else has since set desiredConfig to %s", mco.NameOrDamaged(node.Desired()))

@@ -3,27 +3,29 @@ package reset
 import (
 	"context"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/recovery"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
 )
 
 // workflow resets one node in place.
 type workflow struct {
 	job
 	place
-	recovery.Finder
+	missingconfig.Finder
 	toConfig string
 	mode     Mode
 	node     mco.Node
 	pool     *mco.Pool
-	records  plan.Record[record]
+	records  record.Store[progress]
 	// record is the earlier run's if resuming is set, and otherwise a new one.
-	record   record
+	record   progress
 	resuming bool
 	// earlier is the record that was found, even one that is being replaced.
-	earlier *record
+	earlier *progress
 
 	target *mco.Config
 	disk   diskState
@@ -31,7 +33,7 @@ type workflow struct {
 	daemonDown error
 	// restore lists the missing configs to bring back, and repoint is the
 	// config to name in place of a missing current one.
-	restore []*recovery.Finding
+	restore []*missingconfig.Finding
 	repoint string
 	// armed is set once a force file of ours may be on the node, and forced once it surely was.
 	armed, forced bool
@@ -41,8 +43,8 @@ type workflow struct {
 	marked bool
 }
 
-func recordOf(c *cluster.Cluster, node string) plan.Record[record] {
-	return plan.Record[record]{Cluster: c, Kind: "reset", Subject: node}
+func recordOf(c *cluster.Cluster, node string) record.Store[progress] {
+	return record.Of(c, state.Kind[progress]{Name: "reset", Version: 1}, node)
 }
 
 func (w *workflow) build(ctx context.Context, snapshot *mco.Snapshot) (err error) {
@@ -56,7 +58,7 @@ func (w *workflow) build(ctx context.Context, snapshot *mco.Snapshot) (err error
 		}
 	}
 	defer func() { w.outcome.Pool, w.outcome.Config = w.pool.Name, w.record.Target }()
-	w.Locks, w.Abandon = []string{plan.LockFor(w.Snapshot, w.node)}, w.abandon
+	w.Locks, w.Abandon = []string{lock.ForNode(w.Snapshot, w.node)}, w.abandon
 	if onlyWatch, err := w.planWatchOnly(ctx); onlyWatch || err != nil {
 		return err
 	}

@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/recovery"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
 )
 
 // planEffects says what will follow, and checks that the cluster can take it.
-func (w *workflow) planEffects(ctx context.Context, names []string, effects recovery.Effects) {
+func (w *workflow) planEffects(ctx context.Context, names []string, effects missingconfig.Effects) {
 	switch {
 	case !w.Snapshot.Captured.Nodes:
 		w.Warnf("The offline files hold no nodes, so what would follow is not known.")
@@ -32,12 +33,12 @@ func (w *workflow) planEffects(ctx context.Context, names []string, effects reco
 	}
 	w.planForceFiles(effects)
 	for _, node := range slices.Concat(effects.Resuming, effects.Forced) {
-		w.Locks = append(w.Locks, plan.LockFor(w.Snapshot, node))
+		w.Locks = append(w.Locks, lock.ForNode(w.Snapshot, node))
 	}
 	w.Recheck = func(ctx context.Context) error { return w.recheck(ctx, names, effects) }
 }
 
-func (w *workflow) warnOfResuming(effects recovery.Effects) {
+func (w *workflow) warnOfResuming(effects missingconfig.Effects) {
 	recovering := mco.NodeNames(effects.Recovering)
 	if stalled := beyond(effects.Resuming, recovering); len(stalled) > 0 {
 		w.Warnf("A stalled update resumes at once on %s, even in a paused pool. Expect a drain and a reboot.", listed(stalled))
@@ -48,7 +49,7 @@ func (w *workflow) warnOfResuming(effects recovery.Effects) {
 }
 
 // availabilityProblem has a way out for layered nodes, which cannot be reset one at a time.
-func (w *workflow) availabilityProblem(ctx context.Context, effects recovery.Effects) error {
+func (w *workflow) availabilityProblem(ctx context.Context, effects missingconfig.Effects) error {
 	err := w.Cluster.AdmitUpdates(ctx, w.Snapshot, effects.Updates())
 	if err == nil || len(effects.Recovering) == 0 || len(effects.Recovering) < len(effects.Updates().Nodes()) {
 		return err
@@ -63,7 +64,7 @@ func beyond(nodes []mco.Node, names []string) []mco.Node {
 }
 
 // checkUpdates looks at what the released updates would do to the nodes.
-func (w *workflow) checkUpdates(ctx context.Context, restored []*mco.Config, effects recovery.Effects) error {
+func (w *workflow) checkUpdates(ctx context.Context, restored []*mco.Config, effects missingconfig.Effects) error {
 	if byTarget := w.ByTarget(effects.Updates(), restored); len(byTarget) > 0 {
 		w.CheckUpdates(ctx, w.Snapshot, byTarget, restored...)
 	}
@@ -75,7 +76,7 @@ func (w *workflow) checkUpdates(ctx context.Context, restored []*mco.Config, eff
 	})
 	risks, err := w.LostSources(ctx, moving, restored)
 	for _, risk := range risks {
-		w.Risk(recovery.LostSourcesCheck, risk)
+		w.Risk(missingconfig.LostSourcesCheck, risk)
 	}
 	return err
 }
@@ -98,7 +99,7 @@ func (w *workflow) checkUnits(ctx context.Context, restored []*mco.Config, freed
 	}
 }
 
-func (w *workflow) planForceFiles(effects recovery.Effects) {
+func (w *workflow) planForceFiles(effects missingconfig.Effects) {
 	problem := w.forceFileProblem(effects)
 	for _, node := range effects.Forced {
 		if problem == nil {
@@ -109,7 +110,7 @@ func (w *workflow) planForceFiles(effects recovery.Effects) {
 	if len(effects.Forced) == 0 {
 		return
 	}
-	w.Deletes, w.result.ForceFiles = true, mco.NodeNames(effects.Forced)
+	w.NeedsConfirmation, w.result.ForceFiles = true, mco.NodeNames(effects.Forced)
 	w.Warnf("A force file waits on %s. Left there, each would drain and reboot its node the moment the config is back.", listed(effects.Forced))
 	w.Add(plan.Step{Description: fmt.Sprintf("Remove %s from %s", ondisk.ForceFilePath, listed(effects.Forced)), Do: func(ctx context.Context) error {
 		problems := make([]error, len(effects.Forced))
@@ -120,7 +121,7 @@ func (w *workflow) planForceFiles(effects recovery.Effects) {
 	}})
 }
 
-func (w *workflow) forceFileProblem(effects recovery.Effects) error {
+func (w *workflow) forceFileProblem(effects missingconfig.Effects) error {
 	switch {
 	case w.Cluster.Offline():
 		return plan.ErrNeedsNode
@@ -133,7 +134,7 @@ func (w *workflow) forceFileProblem(effects recovery.Effects) error {
 
 // recheck holds the run to what was agreed to. In an outage, someone may well
 // touch a force file while the question is on the screen.
-func (w *workflow) recheck(ctx context.Context, names []string, agreed recovery.Effects) (err error) {
+func (w *workflow) recheck(ctx context.Context, names []string, agreed missingconfig.Effects) (err error) {
 	if w.Snapshot, err = w.Cluster.Snapshot(ctx); err != nil {
 		return err
 	}

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/recovery"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
 )
 
 // Options says what to restore.
@@ -50,11 +50,11 @@ type Config struct {
 	Object json.RawMessage `json:"-"`
 }
 
-var skippable = append([]string{"availability", "force-files", ondisk.UnitsCheck, recovery.LostSourcesCheck}, plan.ConfigChecks...)
+var skippable = append([]string{"availability", "force-files", ondisk.UnitsCheck, missingconfig.LostSourcesCheck}, plan.ConfigChecks...)
 
 type workflow struct {
 	*plan.Plan
-	recovery.Finder
+	missingconfig.Finder
 	result Result
 }
 
@@ -66,7 +66,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if w.Plan, err = plan.New(w.Cluster, options.ChangeOptions, "Restore deleted rendered configs", skippable...); err != nil {
 		return nil, err
 	}
-	if w.Nodes, err = host.NewAccess(w.Cluster, options.Nodes, "restore-rendered", w.Report); err != nil {
+	if w.Nodes, err = node.NewAccess(w.Cluster, options.Nodes, "restore-rendered", w.Report); err != nil {
 		return nil, err
 	}
 	defer w.Nodes.Close(ctx)
@@ -103,7 +103,7 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 	if len(findings) > 0 {
 		effects := w.EffectsOf(ctx, names...)
 		w.planEffects(ctx, names, effects)
-		if err := w.checkUpdates(ctx, recovery.ConfigsOf(findings), effects); err != nil {
+		if err := w.checkUpdates(ctx, missingconfig.ConfigsOf(findings), effects); err != nil {
 			return err
 		}
 	}
@@ -172,8 +172,8 @@ func (w *workflow) damage() error {
 }
 
 // search fails the plan unless every config is found.
-func (w *workflow) search(ctx context.Context, names []string) ([]*recovery.Finding, error) {
-	var findings []*recovery.Finding
+func (w *workflow) search(ctx context.Context, names []string) ([]*missingconfig.Finding, error) {
+	var findings []*missingconfig.Finding
 	var lost, found []string
 	findable := false
 	for _, name := range names {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
 )
 
 // planWait also covers nodes that still complain of a config which is back
@@ -23,7 +23,7 @@ func (w *workflow) planWait(restoring, asked []string) {
 	var awaited, down []mco.Node
 	for _, node := range w.Snapshot.Dependents(back...) {
 		switch concerned := node.Degraded() || slices.ContainsFunc(restoring, node.Names); {
-		case concerned && node.Alive():
+		case concerned && node.Ready():
 			awaited = append(awaited, node)
 		case concerned:
 			down = append(down, node)

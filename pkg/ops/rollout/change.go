@@ -7,17 +7,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/forecast"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/proposal"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/change"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 )
 
 var errNoPool = errors.New("no pool selects these MachineConfigs, so no node would get them; check their role labels")
 
-func (r *run) planChange(ctx context.Context, given Change, order rolling.Order) error {
-	change, err := proposal.Read(r.cluster.Advice, given.Files, given.Stdin, given.Delete)
+func (r *run) planChange(ctx context.Context, given Change, order state.Order) error {
+	change, err := change.Read(r.cluster.Advice, given.Files, given.Stdin, given.Delete)
 	switch {
 	case err != nil:
 		return err
@@ -45,7 +46,7 @@ func (r *run) planChange(ctx context.Context, given Change, order rolling.Order)
 			return err
 		}
 	}
-	if same := r.history.Where(func(open rolling.Record) bool { return open.Verb == r.record.Verb && repeats(open, changes) }); len(same) > 0 {
+	if same := r.history.Where(func(open state.Rollout) bool { return open.Verb == r.record.Verb && repeats(open, changes) }); len(same) > 0 {
 		return r.planTakeover(ctx, same[0])
 	}
 	labelSets, err := r.planSources(changes)
@@ -63,7 +64,7 @@ func (r *run) planChange(ctx context.Context, given Change, order rolling.Order)
 		return errNoPool
 	}
 	r.holdArbiter(s)
-	if r.record.Verb == rolling.Undo {
+	if r.record.Verb == state.Undo {
 		return r.planOutsideUndo(ctx, outlook)
 	}
 	r.Title = "Roll out: " + mco.ListNames(changeOf(r.record))
@@ -75,21 +76,21 @@ func (r *run) planChange(ctx context.Context, given Change, order rolling.Order)
 }
 
 // repeats reports whether an open rollout is of this very change, and so the command is run again.
-func repeats(open rolling.Record, changes map[string]sourceChange) bool {
+func repeats(open state.Rollout, changes map[string]sourceChange) bool {
 	listed := 0
 	for name, change := range changes {
 		wanted := mco.Digest(change.wanted)
-		if slices.ContainsFunc(open.Sources, func(s rolling.Source) bool { return s.Name == name && s.After.Digest == wanted }) {
+		if slices.ContainsFunc(open.Sources, func(s state.Source) bool { return s.Name == name && s.After.Digest == wanted }) {
 			listed++
 		} else if mco.Digest(change.live) != wanted {
 			return false
 		}
 	}
-	return open.Phase == rolling.Running && listed > 0 && listed == len(open.Sources)
+	return open.Phase == state.Running && listed > 0 && listed == len(open.Sources)
 }
 
-func (r *run) foresee(ctx context.Context, change *proposal.Change, given Change) (*proposal.Outlook, error) {
-	outlook, err := change.Foresee(ctx, r.cluster, given.ShowSecrets)
+func (r *run) foresee(ctx context.Context, change *change.Change, given Change) (*change.Result, error) {
+	outlook, err := change.Run(ctx, r.cluster, given.ShowSecrets)
 	if err != nil {
 		return nil, err
 	} else if captured := outlook.Present.Captured; !captured.Nodes || !captured.Configs {
@@ -101,8 +102,8 @@ func (r *run) foresee(ctx context.Context, change *proposal.Change, given Change
 	return outlook, nil
 }
 
-func (r *run) nothingToApply(s *mco.Snapshot, change *proposal.Change) error {
-	if r.record.Verb == rolling.Undo {
+func (r *run) nothingToApply(s *mco.Snapshot, change *change.Change) error {
+	if r.record.Verb == state.Undo {
 		return fmt.Errorf("the cluster has these MachineConfigs already. -f takes the good version, and --delete a config that was added; "+
 			"if the sources are right and a node is stuck, use %s", r.Advice().MCO("reset node/NAME"))
 	}
@@ -114,7 +115,7 @@ func (r *run) nothingToApply(s *mco.Snapshot, change *proposal.Change) error {
 			}
 		}
 	}
-	if unfinished := r.history.Unfinished().Where(func(o rolling.Record) bool { return o.Verb == rolling.Start && o.Overlaps(pools...) }); len(unfinished) > 0 {
+	if unfinished := r.history.Unfinished().Where(func(o state.Rollout) bool { return o.Verb == state.Start && o.Overlaps(pools...) }); len(unfinished) > 0 {
 		return fmt.Errorf("the cluster has these MachineConfigs already, and %w", r.isUnfinished(unfinished[0]))
 	}
 	if len(pools) == 0 && len(change.Configs) > 0 {
@@ -148,34 +149,34 @@ func notOnTarget(s *mco.Snapshot, pool *mco.Pool) error {
 }
 
 // addPools takes every pool that selects a source. With several, it may render something else half-way.
-func (r *run) addPools(outlook *proposal.Outlook, labelSets []map[string]string) {
+func (r *run) addPools(outlook *change.Result, labelSets []map[string]string) {
 	for _, foreseen := range outlook.Pools {
 		live := outlook.Present.Pool(foreseen.Name)
 		if !selectsAny(live, labelSets) {
 			continue
 		}
 		pool := r.asFound(live)
-		if pool.After, pool.Held = foreseen.Rendered, foreseen.Exact && foreseen.Verdict == forecast.Unchanged && r.record.Verb == rolling.Start; !foreseen.Exact {
+		if pool.After, pool.Held = foreseen.Rendered, foreseen.Exact && foreseen.Verdict == effects.Unchanged && r.record.Verb == state.Start; !foreseen.Exact {
 			pool.After = ""
 		}
 		r.record.Pools = append(r.record.Pools, pool)
 		// The preview speaks of the operator, which drains no node of a cluster with one master.
 		members := outlook.Present.Members(live)
 		drainHidden := len(members) == 1 && members[0].SingleReplica() && !members[0].ControlPlane()
-		if foreseen.Verdict == forecast.OK && !outlook.Present.HasConfig(pool.After) && !drainHidden {
-			r.quiet[rolling.Move{From: pool.Before, To: pool.After}] = !foreseen.Drain && !foreseen.Reboot
+		if foreseen.Verdict == effects.OK && !outlook.Present.HasConfig(pool.After) && !drainHidden {
+			r.quiet[state.Move{From: pool.Before, To: pool.After}] = !foreseen.Drain && !foreseen.Reboot
 		}
 	}
 }
 
-func (r *run) checkForecast(outlook *proposal.Outlook) {
+func (r *run) checkForecast(outlook *change.Result) {
 	var refused, inexact, pending []error
-	var failures, badCredentials []forecast.Warning
+	var failures, badCredentials []lint.Warning
 	for _, pool := range outlook.Pools {
 		switch reasons := strings.Join(pool.Reasons, "; "); {
 		case !r.record.Overlaps(pool.Name) || r.record.Pool(pool.Name).Held:
 			continue
-		case pool.Verdict == forecast.Invalid || pool.Verdict == forecast.Irreconcilable:
+		case pool.Verdict == effects.Invalid || pool.Verdict == effects.Irreconcilable:
 			refused = append(refused, fmt.Errorf("for pool/%s the change is %s: %s", pool.Name, pool.Verdict, reasons))
 		case !pool.Exact:
 			inexact = append(inexact, fmt.Errorf("there is no telling exactly what pool/%s will render: %s", pool.Name, reasons))
@@ -185,7 +186,7 @@ func (r *run) checkForecast(outlook *proposal.Outlook) {
 		behind := slices.DeleteFunc(outlook.Present.Members(live), func(n mco.Node) bool {
 			return n.Current() == pool.Current || n.Current() == pool.Rendered || n.Current() == ""
 		})
-		if len(behind) > 0 && (r.record.Verb == rolling.Start || r.record.Pool(pool.Name).WasPaused) {
+		if len(behind) > 0 && (r.record.Verb == state.Start || r.record.Pool(pool.Name).WasPaused) {
 			pending = append(pending, fmt.Errorf("%s would also get what is waiting in pool/%s; %s shows that",
 				mco.ListNames(mco.NodeNames(behind)), pool.Name, r.Advice().MCO("diff pool/{name}", pool.Name)))
 		}

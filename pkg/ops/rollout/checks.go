@@ -9,20 +9,20 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // check is for a new revision, whose nodes are arranged.
 func (r *run) check(ctx context.Context, s *mco.Snapshot) error {
-	if r.record.Strategy.MaxUnavailable != "" && !slices.ContainsFunc(r.record.Pools, func(p rolling.Pool) bool { return rolling.PoolRank(p.Name) <= 0 }) {
+	if r.record.Strategy.MaxUnavailable != "" && !slices.ContainsFunc(r.record.Pools, func(p state.RolloutPool) bool { return state.PoolRank(p.Name) <= 0 }) {
 		return errors.New("the control plane goes one node at a time; drop --max-unavailable")
 	}
 	r.checkMoves(ctx, s)
-	if r.record.Verb == rolling.Undo {
+	if r.record.Verb == state.Undo {
 		r.checkRelease(s)
 		return nil
 	}
@@ -45,12 +45,12 @@ func (r *run) checkMoves(ctx context.Context, s *mco.Snapshot) {
 	r.checkUpgrade(ctx)
 	r.checkTimeout()
 	r.checkAnnotations(s)
-	if r.record.Verb != rolling.Restart {
+	if r.record.Verb != state.Restart {
 		r.checkPools(ctx, s)
 	}
-	if r.record.Verb == rolling.Undo {
+	if r.record.Verb == state.Undo {
 		r.checkCordons(s)
-	} else if r.record.Verb == rolling.Start && r.record.Rendered {
+	} else if r.record.Verb == state.Start && r.record.Rendered {
 		r.checkRendered(ctx, s)
 	}
 }
@@ -70,14 +70,14 @@ func (r *run) checkAnnotations(s *mco.Snapshot) {
 func (r *run) checkRendered(ctx context.Context, s *mco.Snapshot) {
 	byTarget := map[string][]mco.Node{}
 	for _, node := range r.record.Nodes {
-		if live, _ := s.Node(node.Name); node.State == rolling.Pending {
+		if live, _ := s.Node(node.Name); node.State == state.Pending {
 			byTarget[r.record.To(node)] = append(byTarget[r.record.To(node)], live)
 		}
 	}
 	r.CheckUpdates(ctx, s, byTarget)
 }
 
-func (r *run) otherRollout(open rolling.History) error {
+func (r *run) otherRollout(open state.History) error {
 	if len(open) == 0 {
 		return nil
 	}
@@ -95,7 +95,7 @@ func (r *run) checkUpgrade(ctx context.Context) {
 
 // checkTimeout refuses a run that would pause the pools, and be cut off before any node could pass.
 func (r *run) checkTimeout() {
-	if r.options.Timeout != 0 && slices.ContainsFunc(r.record.Nodes, rolling.In(rolling.Pending)) {
+	if r.options.Timeout != 0 && slices.ContainsFunc(r.record.Nodes, state.In(state.Pending)) {
 		r.Check("timeout", r.record.Strategy.FitsIn(r.options.Timeout, r.cluster.Now()))
 	}
 }
@@ -126,7 +126,7 @@ func (r *run) checkPools(ctx context.Context, s *mco.Snapshot) {
 			needed = append(needed, to)
 		}
 		for _, name := range needed {
-			if node.State == rolling.Pending && name != "" && !s.HasConfig(name) && !missing[name] && name != r.record.Pool(node.Pool).After {
+			if node.State == state.Pending && name != "" && !s.HasConfig(name) && !missing[name] && name != r.record.Pool(node.Pool).After {
 				missing[name] = true
 				problems = append(problems, fmt.Errorf("%s needs %s, which is missing; run %s", node.Name, mco.NameOrDamaged(name), r.Advice().MCO("restore-rendered {name}", name)))
 			}
@@ -140,7 +140,7 @@ func (r *run) checkHealth(ctx context.Context, s *mco.Snapshot) {
 	var ailing plan.Alike
 	for _, node := range r.record.Nodes {
 		if live, _ := s.Node(node.Name); node.Excused {
-			ailing.Add(node.Name, rolling.Ailment(live))
+			ailing.Add(node.Name, state.Ailment(live))
 		}
 	}
 	var problem error
@@ -148,7 +148,7 @@ func (r *run) checkHealth(ctx context.Context, s *mco.Snapshot) {
 		problem = fmt.Errorf("%s; see %s. If this is skipped, they go last and count as unavailable until they are healthy", mco.ListNames(lines), r.Advice().MCO("doctor"))
 	}
 	r.Check("pool-health", problem)
-	if first := r.record.Names(rolling.In(rolling.Pending)); len(first) > 0 {
+	if first := r.record.Names(state.In(state.Pending)); len(first) > 0 {
 		live, _ := s.Node(first[0])
 		r.Check("availability", r.cluster.Admit(ctx, r.record.Strategy.Budgeted(s), []mco.Node{live}))
 	}
@@ -177,24 +177,24 @@ func (r *run) sshProblem(ctx context.Context, s *mco.Snapshot) error {
 	} else if r.cluster.Offline() {
 		return plan.ErrNeedsNode
 	}
-	names := r.record.Names(func(n rolling.Node) bool { return n.Canary })
-	if pending := r.record.Names(rolling.In(rolling.Pending)); len(names) == 0 {
+	names := r.record.Names(func(n state.RolloutNode) bool { return n.Canary })
+	if pending := r.record.Names(state.In(state.Pending)); len(names) == 0 {
 		names = pending[:min(len(pending), 1)]
 	}
 	options := r.options.Nodes
 	// The undo may come when nobody is there to answer.
-	options.Via, options.Image, options.SSH.BeforePrompt = host.SSH, "", nil
-	access, err := host.NewAccess(r.cluster, options, "rollout", r.Report)
+	options.Via, options.Image, options.SSH.BeforePrompt = node.SSH, "", nil
+	access, err := node.NewAccess(r.cluster, options, "rollout", r.Report)
 	if err != nil {
 		return err
 	}
 	nodes := s.NodesWhere(func(n mco.Node) bool { return slices.Contains(names, n.Name) })
 	problems := make([]error, len(nodes))
-	access.Each(nodes, func(i int, node mco.Node) {
-		_, err := access.Inspect(ctx, node, host.Query{})
-		problems[i] = errors.Join(err, access.HaveAgent(node))
+	access.Each(nodes, func(i int, n mco.Node) {
+		_, err := access.Inspect(ctx, n, node.Query{})
+		problems[i] = errors.Join(err, access.HaveAgent(n))
 	})
-	if via := r.options.Nodes.Via; via == host.Debug || via == host.Daemon {
+	if via := r.options.Nodes.Via; via == node.Debug || via == node.Daemon {
 		problems = append(problems, fmt.Errorf("--via=%s rules SSH out", via))
 	}
 	if err := errors.Join(problems...); err != nil {

@@ -7,9 +7,10 @@ import (
 	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 )
@@ -22,7 +23,7 @@ type ControlOptions struct {
 
 // Pause has the driver start no further node. Those in flight go on.
 func Pause(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
-	return steer(ctx, target, options, "Pause", func(record *rolling.Record) error {
+	return steer(ctx, target, options, "Pause", func(record *state.Rollout) error {
 		record.Paused = true
 		return nil
 	})
@@ -30,7 +31,7 @@ func Pause(ctx context.Context, target *ops.Cluster, options ControlOptions) (*R
 
 // Promote lets a manual rollout go on past its canaries.
 func Promote(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
-	return steer(ctx, target, options, "Promote", func(record *rolling.Record) error {
+	return steer(ctx, target, options, "Promote", func(record *state.Rollout) error {
 		switch {
 		case !record.Strategy.Manual:
 			return fmt.Errorf("revision %d was started without --manual, so it needs no promotion", record.Revision)
@@ -44,8 +45,8 @@ func Promote(ctx context.Context, target *ops.Cluster, options ControlOptions) (
 
 // Abort ends a rollout, and uncordons the nodes that it was draining. Its pools stay paused.
 func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
-	return control(ctx, target, options, "Abort", func(c *cluster.Cluster, p *plan.Plan, record *rolling.Record) error {
-		if record.Phase == rolling.Succeeded || record.Phase == rolling.Aborted {
+	return control(ctx, target, options, "Abort", func(c *cluster.Cluster, p *plan.Plan, record *state.Rollout) error {
+		if record.Phase == state.Succeeded || record.Phase == state.Aborted {
 			return mustRun(c.Advice, *record)
 		}
 		p.Add(plan.Step{Description: "End it, wait for its driver to stop, and uncordon the nodes that it was draining", Do: func(ctx context.Context) (err error) {
@@ -54,32 +55,32 @@ func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*R
 				*record = ended
 			}
 			return err
-		}}, plan.RecordPermissions, cluster.Nodes.Permissions("", "patch"))
+		}}, recordPermissions, cluster.Nodes.Permissions("", "patch"))
 		return nil
 	})
 }
 
-func steer(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, change func(*rolling.Record) error) (*Result, error) {
-	return control(ctx, target, options, verb, func(c *cluster.Cluster, p *plan.Plan, record *rolling.Record) error {
+func steer(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, change func(*state.Rollout) error) (*Result, error) {
+	return control(ctx, target, options, verb, func(c *cluster.Cluster, p *plan.Plan, record *state.Rollout) error {
 		p.Add(plan.Step{Description: "Tell its driver", Do: func(ctx context.Context) error {
-			changed, _, err := amend(ctx, c, record.Revision, func(now *rolling.Record) error { return cmp.Or(mustRun(c.Advice, *now), change(now)) })
+			changed, _, err := amend(ctx, c, record.Revision, func(now *state.Rollout) error { return cmp.Or(mustRun(c.Advice, *now), change(now)) })
 			if err == nil {
 				*record = changed
 			}
 			return err
-		}}, plan.RecordPermissions)
+		}}, recordPermissions)
 		return cmp.Or(mustRun(c.Advice, *record), change(new(record.Clone())))
 	})
 }
 
-func mustRun(client advice.Client, record rolling.Record) error {
-	if record.Phase == rolling.Running {
+func mustRun(client advice.Client, record state.Rollout) error {
+	if record.Phase == state.Running {
 		return nil
 	}
 	return fmt.Errorf("revision %d has ended (%s); see %s", record.Revision, record.Phase, statusOf(client, record))
 }
 
-func control(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, build func(*cluster.Cluster, *plan.Plan, *rolling.Record) error) (*Result, error) {
+func control(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, build func(*cluster.Cluster, *plan.Plan, *state.Rollout) error) (*Result, error) {
 	c := cluster.Of(target)
 	history, record, err := pick(ctx, c, options.Which)
 	if err != nil {
@@ -100,24 +101,24 @@ func control(ctx context.Context, target *ops.Cluster, options ControlOptions, v
 }
 
 // halt aborts a rollout unless it has succeeded, and tidies up once its driver has gone.
-func halt(ctx context.Context, c *cluster.Cluster, revision int, why string, report func(string)) (rolling.Record, error) {
+func halt(ctx context.Context, c *cluster.Cluster, revision int, why string, report func(string)) (state.Rollout, error) {
 	user := c.User(ctx)
-	record, _, err := amend(ctx, c, revision, func(record *rolling.Record) error {
+	record, _, err := amend(ctx, c, revision, func(record *state.Rollout) error {
 		switch record.Phase {
-		case rolling.Running:
-			record.End(rolling.Aborted, "by "+user+", "+why, c.Now())
-		case rolling.Failed, rolling.Stopped:
-			record.End(rolling.Aborted, fmt.Sprintf("by %s, after it had %s: %s", user, record.Phase, record.Reason), c.Now())
+		case state.Running:
+			record.End(state.Aborted, "by "+user+", "+why, c.Now())
+		case state.Failed, state.Stopped:
+			record.End(state.Aborted, fmt.Sprintf("by %s, after it had %s: %s", user, record.Phase, record.Reason), c.Now())
 		}
 		return nil
 	})
 	for alive := true; alive && err == nil; {
-		if alive, err = plan.Alive(ctx, c, record.Lease, record.Driver, false); alive {
+		if alive, err = lock.Alive(ctx, c, record.Lease, record.Driver, false); alive {
 			report("waiting for the " + record.Driver + " to stop")
 		}
 	}
 	if err == nil && slices.ContainsFunc(record.Nodes, needsRelease) {
-		record, _, err = amend(ctx, c, revision, func(record *rolling.Record) error { return release(ctx, c, record) })
+		record, _, err = amend(ctx, c, revision, func(record *state.Rollout) error { return release(ctx, c, record) })
 	}
 	return record, err
 }

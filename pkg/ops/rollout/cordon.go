@@ -7,7 +7,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // checkCordons refuses an undo that would stand still. An automatic one gets as far as it can, since nobody is there to answer.
@@ -26,18 +26,18 @@ func (r *run) checkCordons(s *mco.Snapshot) {
 }
 
 func (r *run) release(ctx context.Context) error {
-	return r.amend(ctx, func(record *rolling.Record) error { return release(ctx, r.cluster, record) })
+	return r.amend(ctx, func(record *state.Rollout) error { return release(ctx, r.cluster, record) })
 }
 
 // mayBeDrained is true of a node that was started, and perhaps not moved.
-func mayBeDrained(node rolling.Node) bool {
-	return node.State == rolling.Preparing || (node.State == rolling.NodeFailed && node.BootID == "" && !node.Reset)
+func mayBeDrained(node state.RolloutNode) bool {
+	return node.State == state.Preparing || (node.State == state.NodeFailed && node.BootID == "" && !node.Reset)
 }
 
-func needsRelease(node rolling.Node) bool { return mayBeDrained(node) || node.KeepCordon }
+func needsRelease(node state.RolloutNode) bool { return mayBeDrained(node) || node.KeepCordon }
 
 // release uncordons the nodes that were drained and have not moved, and puts admins' cordons back. No driver may be at work.
-func release(ctx context.Context, c *cluster.Cluster, record *rolling.Record) error {
+func release(ctx context.Context, c *cluster.Cluster, record *state.Rollout) error {
 	for i := range record.Nodes {
 		node := &record.Nodes[i]
 		if !needsRelease(*node) {
@@ -54,7 +54,7 @@ func release(ctx context.Context, c *cluster.Cluster, record *rolling.Record) er
 				return err
 			}
 		}
-		moved := record.Verb != rolling.Restart && live.Desired() == record.To(*node)
+		moved := record.Verb != state.Restart && live.Desired() == record.To(*node)
 		if !mayBeDrained(*node) || moved || live.DrainedByOperator() {
 			continue
 		}
@@ -63,7 +63,7 @@ func release(ctx context.Context, c *cluster.Cluster, record *rolling.Record) er
 				return err
 			}
 		}
-		if node.Cordon = false; node.State == rolling.Preparing {
+		if node.Cordon = false; node.State == state.Preparing {
 			node.Release()
 		}
 	}

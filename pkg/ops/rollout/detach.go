@@ -15,11 +15,13 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/build"
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
-	"github.com/oc-mco/oc-mco/internal/unattended"
+	"github.com/oc-mco/oc-mco/internal/deploy"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 const (
@@ -31,22 +33,22 @@ const (
 
 var errDetachedUndo = errors.New("an undo may need SSH, which a Job does not have; drop --detach")
 
-func inHandsOfJob(client advice.Client, record rolling.Record) error {
+func inHandsOfJob(client advice.Client, record state.Rollout) error {
 	return fmt.Errorf("job/%s drives revision %d; follow it with %s or, to take over, run %s first", record.Job, record.Revision,
 		client.MCO("rollout status -w"), client.Kube("delete job -n {name} {name}", cluster.OwnNamespace, record.Job))
 }
 
-func jobFor(options DriverOptions) (unattended.Workload, error) {
+func jobFor(options DriverOptions) (deploy.Workload, error) {
 	switch {
 	case !options.Detach:
-		return unattended.Workload{}, nil
+		return deploy.Workload{}, nil
 	case len(options.Gates) > 0:
-		return unattended.Workload{}, errors.New("a --gate runs on your workstation; drop it or --detach. --soak and --manual work in a Job")
+		return deploy.Workload{}, errors.New("a --gate runs on your workstation; drop it or --detach. --soak and --manual work in a Job")
 	case options.Timeout != 0:
-		return unattended.Workload{}, errors.New("a Job goes on until the rollout has ended; drop --timeout, and see --window and --node-timeout")
+		return deploy.Workload{}, errors.New("a Job goes on until the rollout has ended; drop --timeout, and see --window and --node-timeout")
 	}
 	name := "rollout-" + rand.String(5)
-	return unattended.New(unattended.Workload{Kind: cluster.Jobs, Name: name, Image: options.PluginImage, Arguments: []string{"rollout", "drive", name}}, options.ChangeOptions, options.Nodes)
+	return deploy.New(deploy.Workload{Kind: cluster.Jobs, Name: name, Image: options.PluginImage, Arguments: []string{"rollout", "drive", name}}, options.ChangeOptions, options.Nodes)
 }
 
 // planJob comes before any other step, so that an image which does not work costs nothing.
@@ -61,20 +63,20 @@ func (r *run) planJob(ctx context.Context) error {
 	_, err := r.job.PlanAccount(ctx, r.Plan, r.cluster)
 	r.Add(plan.Step{
 		Description: "Give its rights to " + r.job.String() + ", start it from " + r.job.Image + ", and wait until it can drive", Do: r.startJob,
-		Rehearse: func(ctx context.Context) error { return r.createJob(ctx, r.cluster.DryRunWriter()) },
-	}, unattended.GrantPermissions, unattended.StartPermissions,
+		ServerDryRun: func(ctx context.Context) error { return r.createJob(ctx, r.cluster.DryRunWriter()) },
+	}, deploy.GrantPermissions, deploy.StartPermissions,
 		cluster.Jobs.Permissions(cluster.OwnNamespace, "create", "delete", "watch"), cluster.ConfigMaps.Permissions(cluster.OwnNamespace, "watch"))
 	return err
 }
 
 // jobPermissions lets a Job write MachineConfigs only if it is to undo a failure.
-func jobPermissions(record rolling.Record) []cluster.Permission {
-	permissions := slices.Concat(drivePermissions, etcdPermissions(), plan.LeasePermissions,
-		cluster.Jobs.Permissions(cluster.OwnNamespace, "patch"), plan.BlobPermissions)
-	if record.Verb != rolling.Restart {
+func jobPermissions(record state.Rollout) []cluster.Permission {
+	permissions := slices.Concat(drivePermissions, etcdPermissions(), lock.Permissions,
+		cluster.Jobs.Permissions(cluster.OwnNamespace, "patch"), blobPermissions)
+	if record.Verb != state.Restart {
 		permissions = append(permissions, cluster.Pools.Permissions("", "patch")...)
 	}
-	if record.Verb != rolling.Restart && record.Strategy.UndoOnFailure {
+	if record.Verb != state.Restart && record.Strategy.UndoOnFailure {
 		permissions = slices.Concat(permissions, cluster.Configs.Permissions("", "create", "update", "delete"), cluster.Pools.Permissions("", "update/finalizers"))
 	}
 	return permissions
@@ -92,7 +94,7 @@ func (r *run) createJob(ctx context.Context, writer cluster.Writer) error {
 			return err
 		}
 	}
-	return unattended.Create(ctx, writer, cluster.Jobs, r.job.Job(map[string]string{leaseKey: r.jobLabel()}))
+	return deploy.Create(ctx, writer, cluster.Jobs, r.job.Job(map[string]string{leaseKey: r.jobLabel()}))
 }
 
 func (r *run) startJob(ctx context.Context) error {
@@ -102,7 +104,7 @@ func (r *run) startJob(ctx context.Context) error {
 		return err
 	}
 	for _, job := range earlier.Items {
-		if job.Name != r.job.Name && isActive(&job) && !slices.ContainsFunc(r.history, func(record rolling.Record) bool { return record.Job == job.Name }) {
+		if job.Name != r.job.Name && isActive(&job) && !slices.ContainsFunc(r.history, func(record state.Rollout) bool { return record.Job == job.Name }) {
 			err = errors.Join(err, r.deleteJob(ctx, job.Name))
 		}
 	}
@@ -129,7 +131,7 @@ func (r *run) handOver(ctx context.Context) error {
 	if active, err := jobActive(ctx, r.cluster, r.job.Name); !active {
 		return cmp.Or(err, errors.New("job/"+r.job.Name+" was deleted, or has given up waiting; run the same command again"))
 	}
-	return r.amend(ctx, func(record *rolling.Record) error {
+	return r.amend(ctx, func(record *state.Rollout) error {
 		record.Job = r.job.Name
 		return mustRun(r.Advice(), *record)
 	})
@@ -138,8 +140,8 @@ func (r *run) handOver(ctx context.Context) error {
 // awaitTakeover follows the release of the Leases.
 func (r *run) awaitTakeover(ctx context.Context) error {
 	err := r.job.AwaitStart(ctx, r.cluster, storeOf(r.cluster, r.record.Revision).Watched(), func(view cluster.View, _ []string) (bool, error) {
-		now, err := plan.SeenRecord[rolling.Record](view)
-		if now == nil || (now.Driver == r.record.Driver && now.Phase == rolling.Running) {
+		now, err := record.Seen(view, state.Rollouts)
+		if now == nil || (now.Driver == r.record.Driver && now.Phase == state.Running) {
 			return false, err
 		}
 		r.record = *now
@@ -166,7 +168,7 @@ func (r *run) deleteJob(ctx context.Context, name string) error {
 	if apierrors.IsNotFound(err) {
 		err = nil
 	}
-	return errors.Join(err, unattended.Revoke(ctx, r.cluster, cluster.Jobs, name))
+	return errors.Join(err, deploy.Revoke(ctx, r.cluster, cluster.Jobs, name))
 }
 
 // jobActive reports whether a Job has a pod, or will start another. It is false of "".
@@ -179,5 +181,5 @@ func jobActive(ctx context.Context, c *cluster.Cluster, name string) (bool, erro
 }
 
 func isActive(job *batchv1.Job) bool {
-	return !unattended.HasEnded(job) && !ptr.Deref(job.Spec.Suspend, false)
+	return !deploy.HasEnded(job) && !ptr.Deref(job.Spec.Suspend, false)
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // tick is how often time alone is cause to decide again. That sends no request.
@@ -26,7 +26,7 @@ type driver struct {
 	*run
 	tasks *tasks
 	// facts has no Snapshot while the API is away.
-	facts rolling.Facts
+	facts state.Facts
 	away  bool
 	etcd  mco.Etcd
 	// seen is the version of the record that the watch last showed, and stale is set if that is not ours.
@@ -86,7 +86,7 @@ func (d *driver) see(view cluster.View) error {
 	}
 	d.away = view.Lost != nil || (d.away && view.Snapshot == nil)
 	if d.facts.Snapshot = view.Snapshot; view.Snapshot == nil {
-		return view.Hopeless()
+		return view.PermanentError()
 	}
 	d.etcd = view.Etcd()
 	records, recordErr := cluster.Seen[metav1.PartialObjectMetadata](view, cluster.ConfigMaps)
@@ -107,7 +107,7 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 			return false, err
 		}
 	}
-	if d.stale = false; d.record.Phase != rolling.Running {
+	if d.stale = false; d.record.Phase != state.Running {
 		return true, nil
 	}
 	step, err := d.decide(ctx)
@@ -118,7 +118,7 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 		}
 	}
 	if err == nil {
-		err = d.store(ctx, step.Record)
+		err = d.store(ctx, step.Rollout)
 	}
 	if err != nil || step.Ends() {
 		return err == nil, err
@@ -143,44 +143,44 @@ func (d *driver) refresh(ctx context.Context) error {
 	return err
 }
 
-func (d *driver) decide(ctx context.Context) (rolling.Step, error) {
-	pending := map[string]rolling.Node{}
+func (d *driver) decide(ctx context.Context) (state.Step, error) {
+	pending := map[string]state.RolloutNode{}
 	for _, node := range d.record.Nodes {
-		if node.State == rolling.Pending && d.record.Verb != rolling.Restart {
+		if node.State == state.Pending && d.record.Verb != state.Restart {
 			pending[node.Name] = node
 		}
 	}
 	for _, live := range d.facts.Nodes {
 		if node, found := pending[live.Name]; found {
-			if _, err := d.isQuiet(ctx, rolling.Move{From: live.Current(), To: d.record.To(node)}); err != nil {
-				return rolling.Step{}, err
+			if _, err := d.isQuiet(ctx, state.Move{From: live.Current(), To: d.record.To(node)}); err != nil {
+				return state.Step{}, err
 			}
 		}
 	}
 	facts := d.facts
 	facts.Now, facts.Quiet, facts.Finished = d.cluster.Now(), d.quiet, d.tasks.finished()
-	step := rolling.Advance(d.record, facts)
+	step := state.Advance(d.record, facts)
 	if !step.WantsEtcd {
 		return step, nil
 	}
 	// The watch is good enough to wait by, but not to act on.
 	facts.Etcd = &d.etcd
-	if step = rolling.Advance(d.record, facts); len(step.Aim) > 0 || !slices.Equal(step.Nodes, d.record.Nodes) {
+	if step = state.Advance(d.record, facts); len(step.Aim) > 0 || !slices.Equal(step.Nodes, d.record.Nodes) {
 		facts.Etcd = new(d.cluster.Etcd(ctx))
-		step = rolling.Advance(d.record, facts)
+		step = state.Advance(d.record, facts)
 	}
 	return step, nil
 }
 
 // store comes before any effect, so a pause or abort that has returned holds every further node.
-func (d *driver) store(ctx context.Context, next rolling.Record) error {
+func (d *driver) store(ctx context.Context, next state.Rollout) error {
 	if reflect.DeepEqual(next, d.record) {
 		return nil
 	}
-	if note := d.tasks.note(next.Culprit); note != "" && next.Phase == rolling.Failed {
+	if note := d.tasks.note(next.Culprit); note != "" && next.Phase == state.Failed {
 		next.Reason += ": " + note
 	}
-	failure := d.tasks.finished()[rolling.Task{Node: next.Culprit, State: rolling.Moving}]
+	failure := d.tasks.finished()[state.Task{Node: next.Culprit, State: state.Moving}]
 	d.refusedBy, next.Reason = waivable(failure), storable(next.Reason)
 	version, err := storeOf(d.cluster, next.Revision).Swap(ctx, d.version, next)
 	if err != nil {
@@ -230,7 +230,7 @@ func (d *driver) aim(ctx context.Context, names []string) error {
 }
 
 // isQuiet is false where it cannot tell.
-func (r *run) isQuiet(ctx context.Context, move rolling.Move) (bool, error) {
+func (r *run) isQuiet(ctx context.Context, move state.Move) (bool, error) {
 	if quiet, known := r.quiet[move]; known || move.From == "" || move.To == "" {
 		return quiet, nil
 	}

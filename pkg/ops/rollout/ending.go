@@ -8,31 +8,30 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/oc-mco/oc-mco/internal/diagnosis"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/redact"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 )
 
 func storable(text string) string { return fmt.Sprintf("%.2000s", redact.Text(text)) }
 
 // outcomeOf is the error of a record that has ended without success.
-func outcomeOf(record rolling.Record) error {
+func outcomeOf(record state.Rollout) error {
 	return fmt.Errorf("revision %d %s: %s", record.Revision, record.Phase, record.Reason)
 }
 
 // moveNodes fails unless every node has passed.
 func (r *run) moveNodes(ctx context.Context) error {
-	if err := r.drive(ctx); err != nil || r.record.Phase == rolling.Running {
+	if err := r.drive(ctx); err != nil || r.record.Phase == state.Running {
 		return err
 	}
 	outcome := outcomeOf(r.record)
-	if r.record.Phase == rolling.Aborted || (r.record.Phase == rolling.Stopped && r.record.Culprit == "") {
+	if r.record.Phase == state.Aborted || (r.record.Phase == state.Stopped && r.record.Culprit == "") {
 		return outcome
 	}
 	r.Report(outcome.Error())
-	if r.diagnose(ctx); r.record.Phase != rolling.Failed || !r.record.Strategy.UndoOnFailure {
+	if r.diagnose(ctx); r.record.Phase != state.Failed || !r.record.Strategy.UndoOnFailure {
 		return outcome
 	}
 	if err := r.Retry(ctx, r.release); err != nil {
@@ -60,7 +59,7 @@ func (r *run) diagnose(ctx context.Context) {
 	if result == nil {
 		return
 	}
-	r.result.Findings = slices.DeleteFunc(result.Findings, func(f doctor.Finding) bool { return f.ID == diagnosis.Paused || f.ID == diagnosis.CannotJoin })
+	r.result.Findings = slices.DeleteFunc(result.Findings, func(f doctor.Finding) bool { return f.ID == doctor.Paused || f.ID == doctor.CannotJoin })
 	if r.options.Diagnosed != nil && len(r.result.Findings) > 0 {
 		r.options.Diagnosed(r.result.Findings)
 	}
@@ -82,7 +81,7 @@ func (r *run) abandon(ctx context.Context) string {
 	if err := r.release(ctx); errors.Is(err, errReplaced) {
 		return watchOf(r.Advice(), r.record).String() + " follows it"
 	} else if err != nil {
-		return fmt.Sprintf("%s may be left cordoned (%v). %s", mco.ListNames(r.record.Names(rolling.In(rolling.Preparing))), err, r.aftermath())
+		return fmt.Sprintf("%s may be left cordoned (%v). %s", mco.ListNames(r.record.Names(state.In(state.Preparing))), err, r.aftermath())
 	}
 	return r.aftermath()
 }

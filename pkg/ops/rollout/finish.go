@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 func (r *run) finish(ctx context.Context) error {
@@ -17,17 +17,19 @@ func (r *run) finish(ctx context.Context) error {
 	}
 	if err := r.reload(ctx); err != nil {
 		return err
-	} else if r.record.Phase == rolling.Aborted {
+	} else if r.record.Phase == state.Aborted {
 		return outcomeOf(r.record)
 	}
-	if r.record.Verb != rolling.Restart {
+	if r.record.Verb != state.Restart {
 		if err := r.putPoolsBack(ctx); err != nil {
 			return err
 		}
 	}
-	r.receipt.Save(r.record.Revision)
-	err := r.amend(ctx, func(record *rolling.Record) error {
-		record.End(rolling.Succeeded, "", r.cluster.Now())
+	if err := r.finished.Save(ctx, r.record.Revision); err != nil {
+		return err
+	}
+	err := r.amend(ctx, func(record *state.Rollout) error {
+		record.End(state.Succeeded, "", r.cluster.Now())
 		return nil
 	})
 	if err == nil {
@@ -67,11 +69,11 @@ func (r *run) awaitUpdated(ctx context.Context) {
 }
 
 // finishedEarlier reports that this command's revision has succeeded, in a run that was cut off before it could say so.
-func (r *run) finishedEarlier(command ...any) bool {
-	r.receipt = plan.Receipt[int]{Cluster: r.cluster, Command: fmt.Sprintln(command...)}
-	revision, found := r.receipt.Load()
+func (r *run) finishedEarlier(ctx context.Context, command ...any) bool {
+	r.finished = record.FinishedOf[int](r.cluster, fmt.Sprintln(command...))
+	revision, found := r.finished.Load(ctx)
 	record, err := r.history.Pick(r.Advice(), "", revision)
-	if !found || err != nil || record.Phase != rolling.Succeeded || r.history.Successor(record) != 0 {
+	if !found || err != nil || record.Phase != state.Succeeded || r.history.Successor(record) != 0 {
 		return false
 	}
 	r.record, r.Title = record, fmt.Sprint("Revision ", revision)

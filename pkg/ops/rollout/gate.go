@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/redact"
-	"github.com/oc-mco/oc-mco/internal/shell"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/shell"
 )
 
 // gateLines is how much of a failed gate's output is shown.

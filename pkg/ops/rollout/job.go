@@ -12,11 +12,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/oc-mco/oc-mco/internal/build"
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/deploy"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
-	"github.com/oc-mco/oc-mco/internal/unattended"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -34,11 +36,11 @@ func Drive(ctx context.Context, target *ops.Cluster, job string, options DriverO
 		return nil
 	}
 	if err := drive(ctx, target, job, options); err != nil {
-		unattended.Leave(ctx, c, cluster.Jobs, job)
+		deploy.Leave(ctx, c, cluster.Jobs, job)
 		return err
 	}
 	// A refusal means that the rights are gone already.
-	if err := unattended.Revoke(ctx, c, cluster.Jobs, job); !apierrors.IsForbidden(err) {
+	if err := deploy.Revoke(ctx, c, cluster.Jobs, job); !apierrors.IsForbidden(err) {
 		return err
 	}
 	return nil
@@ -66,16 +68,16 @@ func drive(ctx context.Context, target *ops.Cluster, job string, options DriverO
 // planPod takes up wherever the last pod was cut off, and reports whether anything is left.
 func (r *run) planPod(job string) bool {
 	r.Title = fmt.Sprintf("Drive revision %d", r.record.Revision)
-	if r.record.Phase != rolling.Running {
+	if r.record.Phase != state.Running {
 		r.Add(plan.Step{Description: "Tidy up after it", Do: r.tidyUp})
-		return r.history.Successor(r.record) == 0 && (r.owesUndo() || slices.ContainsFunc(r.record.Nodes, rolling.Node.InFlight))
+		return r.history.Successor(r.record) == 0 && (r.owesUndo() || slices.ContainsFunc(r.record.Nodes, state.RolloutNode.InFlight))
 	}
-	r.Add(plan.Step{Description: "Become its driver", Do: func(ctx context.Context) error { return r.stepIn(ctx, job) }}, plan.RecordPermissions)
+	r.Add(plan.Step{Description: "Become its driver", Do: func(ctx context.Context) error { return r.stepIn(ctx, job) }}, record.Permissions)
 	switch {
 	case !r.record.Rendered:
 		// That is an automatic undo.
 		r.planRest()
-	case len(r.record.Names(rolling.In(rolling.Passed, rolling.Unchanged))) == len(r.record.Nodes):
+	case len(r.record.Names(state.In(state.Passed, state.Unchanged))) == len(r.record.Nodes):
 		// A pool that is unpaused now is no interference.
 		r.planFinish()
 	default:
@@ -85,7 +87,7 @@ func (r *run) planPod(job string) bool {
 }
 
 func (r *run) owesUndo() bool {
-	return r.record.Phase == rolling.Failed && r.record.Strategy.UndoOnFailure
+	return r.record.Phase == state.Failed && r.record.Strategy.UndoOnFailure
 }
 
 // tidyUp does what a driver does once its rollout has ended: it leaves no node cordoned, and begins any undo.
@@ -117,14 +119,14 @@ func (r *run) awaitHandOver(ctx context.Context, job string) (found bool, err er
 	defer cancel()
 	err = r.cluster.Until(limited, []cluster.Watched{{Kind: cluster.ConfigMaps, Namespace: cluster.OwnNamespace}}, func(cluster.View) (_ bool, err error) {
 		r.history, err = loadHistory(ctx, r.cluster)
-		if ours := r.history.Where(func(record rolling.Record) bool { return record.Job == job }); len(ours) > 0 {
+		if ours := r.history.Where(func(record state.Rollout) bool { return record.Job == job }); len(ours) > 0 {
 			r.record, found = ours[len(ours)-1], true
 		}
 		return found, err
 	})
 	if !found && limited.Err() != nil && ctx.Err() == nil {
 		// The wait may also have gone by in an outage.
-		if r.history, err = loadHistory(ctx, r.cluster); slices.ContainsFunc(r.history, func(record rolling.Record) bool { return record.Job == job }) {
+		if r.history, err = loadHistory(ctx, r.cluster); slices.ContainsFunc(r.history, func(record state.Rollout) bool { return record.Job == job }) {
 			return r.awaitHandOver(ctx, job)
 		}
 		r.Report("no rollout was handed to job/" + job)
@@ -134,14 +136,14 @@ func (r *run) awaitHandOver(ctx context.Context, job string) (found bool, err er
 
 // stepIn keeps a pause, a soak or an interference as it is. Only the time without a driver is held against no node.
 func (r *run) stepIn(ctx context.Context, job string) error {
-	return r.amend(ctx, func(record *rolling.Record) error {
+	return r.amend(ctx, func(record *state.Rollout) error {
 		if record.Job != job {
 			return fmt.Errorf("%w: %s", errReplaced, record.Driver)
 		}
-		record.Driver, record.Lease = plan.Holder(ctx), r.Locks[0]
+		record.Driver, record.Lease = lock.Holder(ctx), r.Locks[0]
 		record.Stalled = time.Time{}
 		for i, node := range record.Nodes {
-			if node.State == rolling.Preparing || node.State == rolling.Moving {
+			if node.State == state.Preparing || node.State == state.Moving {
 				record.Nodes[i].Started = r.cluster.Now()
 			}
 		}
@@ -159,10 +161,10 @@ func (r *run) conclude(ctx context.Context, cause error) error {
 	if r.result.Undo != nil {
 		revision, driver = r.result.Undo.Revision, r.result.Undo.Driver
 	}
-	_, _, err := amend(ctx, r.cluster, revision, func(record *rolling.Record) error {
-		if record.Phase == rolling.Running && record.Driver == driver {
+	_, _, err := amend(ctx, r.cluster, revision, func(record *state.Rollout) error {
+		if record.Phase == state.Running && record.Driver == driver {
 			why, _, _ := strings.Cut(cause.Error(), "\n")
-			record.End(rolling.Stopped, storable(why), r.cluster.Now())
+			record.End(state.Stopped, storable(why), r.cluster.Now())
 		}
 		return nil
 	})

@@ -7,18 +7,18 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // rehearseMoves dry-runs a driver's writes as the user of c: to one node of each pool, and then to the pool.
 func (r *run) rehearseMoves(ctx context.Context, c *cluster.Cluster) error {
 	for _, pool := range r.record.Pools {
-		if i := slices.IndexFunc(r.record.Nodes, func(node rolling.Node) bool { return node.Pool == pool.Name }); i >= 0 {
+		if i := slices.IndexFunc(r.record.Nodes, func(node state.RolloutNode) bool { return node.Pool == pool.Name }); i >= 0 {
 			if err := c.ProbeNode(ctx, r.record.Nodes[i].Name); err != nil {
 				return err
 			}
 		}
-		if r.record.Verb == rolling.Restart {
+		if r.record.Verb == state.Restart {
 			continue
 		}
 		live, err := cluster.Get[mco.Pool](ctx, c, cluster.Pools, "", pool.Name)

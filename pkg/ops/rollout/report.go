@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // Rollout is how one revision stands.
@@ -95,19 +95,19 @@ func (r Rollout) Driven() bool {
 // InPlace reports whether it succeeded, was asked for, and was not undone.
 func (r Rollout) InPlace() bool { return r.State == Succeeded && !r.Automatic && r.UndoneBy == 0 }
 
-func describe(client advice.Client, record rolling.Record, history rolling.History, driven bool, now time.Time) Rollout {
+func describe(client advice.Client, record state.Rollout, history state.History, driven bool, now time.Time) Rollout {
 	r := Rollout{
 		Revision: record.Revision, Verb: string(record.Verb), State: State(record.Phase), Reason: record.Reason + waitOf(client, record), User: record.User, Driver: record.Driver, Job: record.Job,
 		Started: record.Started, Ended: record.Ended, Observed: now, Change: changeOf(record), Undoes: append([]int{}, record.Undoes...), Automatic: record.Automatic,
 		UndoneBy: history.UndoneBy(record.Revision), Steps: stepsOf(record), Pools: []Pool{}, Nodes: []Node{},
 	}
 	switch {
-	case record.Phase != rolling.Running:
+	case record.Phase != state.Running:
 	case !driven:
 		r.State, r.Reason = NoDriver, "its driver has gone; "+howToResume(client, record, nil)+" takes over"
 	case record.Paused:
 		r.State = Paused
-	case record.WaitsFor(rolling.AwaitingPromotion) && !record.Promoted:
+	case record.WaitsFor(state.AwaitingPromotion) && !record.Promoted:
 		r.State = AwaitingPromotion
 	}
 	if left, known := record.TimeLeft(now); known {
@@ -118,42 +118,42 @@ func describe(client advice.Client, record rolling.Record, history rolling.Histo
 	}
 	for _, node := range record.Nodes {
 		described := Node{node.Name, node.Pool, stateOf(record, node), node.Canary, record.From(node), record.To(node), node.Started, node.Ended, node.KeepCordon}
-		if record.Verb == rolling.Restart {
+		if record.Verb == state.Restart {
 			described.To = described.From
 		}
 		r.Nodes = append(r.Nodes, described)
 	}
-	r.Passed, r.Total = len(record.Names(rolling.In(rolling.Passed))), len(record.Nodes)-len(record.Names(rolling.In(rolling.Unchanged)))
+	r.Passed, r.Total = len(record.Names(state.In(state.Passed))), len(record.Nodes)-len(record.Names(state.In(state.Unchanged)))
 	return r
 }
 
-func stateOf(record rolling.Record, node rolling.Node) string {
+func stateOf(record state.Rollout, node state.RolloutNode) string {
 	switch {
-	case node.State == rolling.Preparing && node.Drain:
+	case node.State == state.Preparing && node.Drain:
 		return "draining"
-	case node.State != rolling.Moving:
+	case node.State != state.Moving:
 		return string(node.State)
 	case node.Reset:
 		return "resetting"
-	case record.Verb == rolling.Restart:
+	case record.Verb == state.Restart:
 		return "rebooting"
 	}
 	return "updating"
 }
 
-func stepsOf(record rolling.Record) (steps []Step) {
-	if record.Verb != rolling.Restart {
+func stepsOf(record state.Rollout) (steps []Step) {
+	if record.Verb != state.Restart {
 		steps = append(steps, Step{"render", record.Rendered})
 	}
-	if record.Verb != rolling.Undo && slices.ContainsFunc(record.Nodes, func(n rolling.Node) bool { return n.Canary }) {
+	if record.Verb != state.Undo && slices.ContainsFunc(record.Nodes, func(n state.RolloutNode) bool { return n.Canary }) {
 		steps = append(steps, Step{"canary", record.CanariesPassed()})
 	}
 	if record.Strategy.Manual {
 		steps = append(steps, Step{"promote", record.Promoted})
 	}
-	steps = append(steps, Step{"nodes", record.Rendered && len(record.Names(rolling.In(rolling.Passed, rolling.Unchanged))) == len(record.Nodes)})
+	steps = append(steps, Step{"nodes", record.Rendered && len(record.Names(state.In(state.Passed, state.Unchanged))) == len(record.Nodes)})
 	if len(toUnpause(record)) > 0 {
-		steps = append(steps, Step{"unpause", record.Phase == rolling.Succeeded})
+		steps = append(steps, Step{"unpause", record.Phase == state.Succeeded})
 	}
 	return steps
 }
@@ -167,8 +167,8 @@ func (r Rollout) Since(earlier Rollout) (lines []string) {
 	var started []string
 	for _, node := range r.Nodes {
 		switch {
-		case node.State == states[node.Name] || node.State == string(rolling.NodeFailed):
-		case node.State == string(rolling.Passed):
+		case node.State == states[node.Name] || node.State == string(state.NodeFailed):
+		case node.State == string(state.Passed):
 			lines = append(lines, fmt.Sprintf("%s: passed after %s; %s", node.Name, node.Ended.Sub(node.Started).Round(time.Second), r.Progress()))
 		default:
 			started = append(started, node.Name+": "+node.State)

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 )
@@ -75,15 +77,15 @@ func (w work) tryReset(ctx context.Context) error {
 // A degraded daemon's retry may succeed at any time.
 func worthAnotherReset(err error) bool {
 	_, stale := errors.AsType[plan.StaleError](err)
-	return stale || errors.Is(err, host.ErrOvertaken) || errors.Is(err, host.ErrRebooted) || mayPass(err, "node-access", "update-in-flight", "availability")
+	return stale || errors.Is(err, node.ErrOvertaken) || errors.Is(err, node.ErrRebooted) || mayPass(err, "node-access", "update-in-flight", "availability")
 }
 
 func (w work) needsReset(ctx context.Context) (bool, error) {
 	live, err := w.cluster.Node(ctx, w.node.Name)
-	if err != nil || !live.Alive() || live.Degraded() {
+	if err != nil || !live.Ready() || live.Degraded() {
 		return err == nil, err
 	}
-	unfinished, err := plan.Record[json.RawMessage]{Cluster: w.cluster, Kind: "reset", Subject: w.node.Name}.Load(ctx)
+	unfinished, err := record.Of(w.cluster, state.Kind[json.RawMessage]{Name: "reset", Version: 1}, w.node.Name).Load(ctx)
 	return unfinished != nil && live.Desired() == w.to, err
 }
 

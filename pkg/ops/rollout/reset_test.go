@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/plan"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -40,7 +40,7 @@ func TestAnUndoResetsAgainWhereverItMetTheDaemonsUpdate(t *testing.T) {
 	}{
 		{refusal("update-in-flight"), true},
 		{fmt.Errorf("nothing was changed: %w", plan.StaleError{Cause: errors.New("the operator is uncordoning the node")}), true},
-		{fmt.Errorf("step 1 of 6: %w", host.ErrOvertaken), true},
+		{fmt.Errorf("step 1 of 6: %w", node.ErrOvertaken), true},
 		{refusal("credentials"), false},
 		{errors.New("step 5 of 6: the daemon could not apply it"), false},
 	} {

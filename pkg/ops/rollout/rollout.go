@@ -14,12 +14,14 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
-	"github.com/oc-mco/oc-mco/internal/unattended"
+	"github.com/oc-mco/oc-mco/internal/deploy"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
@@ -102,11 +104,11 @@ type run struct {
 	target  *ops.Cluster
 	cluster *cluster.Cluster
 	options DriverOptions
-	nodes   *host.Access
-	history rolling.History
+	nodes   *node.Access
+	history state.History
 	// noHistory says that offline files lack the records, without which a new rollout can still be planned.
 	noHistory error
-	record    rolling.Record
+	record    state.Rollout
 	// version is that of the stored record, and "" until there is one.
 	version string
 	// blobs holds the objects that the record refers to, by Secret, as far as they have been read.
@@ -114,18 +116,18 @@ type run struct {
 	// owned says which sources a GitOps tool would put back.
 	owned error
 	// quiet says of each move that has been looked at whether it needs no drain.
-	quiet   map[rolling.Move]bool
-	receipt plan.Receipt[int]
+	quiet    map[state.Move]bool
+	finished *record.Finished[int]
 	// refusedBy lists the checks that a resume has to skip, to get past the reset that failed.
 	refusedBy []string
 	result    Result
 	// job is what a detached run hands over to, and jobStarted is set once that may exist.
-	job        unattended.Workload
+	job        deploy.Workload
 	jobStarted bool
 }
 
 func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r *run, err error) {
-	r = &run{target: target, cluster: cluster.Of(target), options: options, blobs: map[string][]byte{}, quiet: map[rolling.Move]bool{}}
+	r = &run{target: target, cluster: cluster.Of(target), options: options, blobs: map[string][]byte{}, quiet: map[state.Move]bool{}}
 	r.result.Findings = []doctor.Finding{}
 	if slices.Contains(options.Gates, "") {
 		return nil, errors.New("--gate is empty, and would pass every node")
@@ -133,8 +135,8 @@ func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r 
 	if r.Plan, err = plan.New(r.cluster, options.ChangeOptions, "", skippable...); err != nil {
 		return nil, err
 	}
-	r.Role, r.Untimed, r.Abandon = plan.DriverRole, options.Timeout == 0, r.abandon
-	if _, err = host.NewAccess(r.cluster, options.Nodes, "", r.Report); err != nil {
+	r.Role, r.Untimed, r.Abandon = lock.DriverRole, options.Timeout == 0, r.abandon
+	if _, err = node.NewAccess(r.cluster, options.Nodes, "", r.Report); err != nil {
 		return nil, err
 	}
 	if r.job, err = jobFor(options); err != nil {
@@ -152,15 +154,15 @@ func (r *run) execute(ctx context.Context, building error) (*Result, error) {
 		return nil, building
 	}
 	for _, pool := range r.record.Pools {
-		r.Locks = append(r.Locks, plan.PoolLock(pool.Name))
+		r.Locks = append(r.Locks, lock.ForPool(pool.Name))
 	}
 	// Its options were checked at the start.
-	r.nodes, _ = host.NewAccess(r.cluster, r.options.Nodes, fmt.Sprint("rollout", r.Locks), r.Report)
+	r.nodes, _ = node.NewAccess(r.cluster, r.options.Nodes, fmt.Sprint("rollout", r.Locks), r.Report)
 	err := r.Execute(ctx)
 	if r.nodes.Close(ctx); err == nil && r.options.DryRun == "" {
 		r.nodes.Sweep(ctx)
-		unattended.Sweep(ctx, r.cluster, r.Report)
-		r.receipt.Discard()
+		deploy.Sweep(ctx, r.cluster, r.Report)
+		r.finished.Discard(ctx)
 	}
 	if err == nil && r.jobStarted {
 		err = r.awaitTakeover(ctx)
@@ -175,8 +177,8 @@ func (r *run) execute(ctx context.Context, building error) (*Result, error) {
 	return &r.result, err
 }
 
-func (s Strategy) stored(gates []string) (rolling.Strategy, error) {
-	stored := rolling.Strategy{
+func (s Strategy) stored(gates []string) (state.Strategy, error) {
+	stored := state.Strategy{
 		Batch: s.Batch, MaxUnavailable: s.MaxUnavailable, Manual: s.Manual, Windows: s.Windows, Gates: checksums(gates),
 		Soak: metav1.Duration{Duration: s.Soak}, NodeTimeout: metav1.Duration{Duration: cmp.Or(s.NodeTimeout, DefaultNodeTimeout)},
 	}
@@ -188,8 +190,8 @@ func (s Strategy) stored(gates []string) (rolling.Strategy, error) {
 	return stored, stored.Validate()
 }
 
-func (s Strategy) order() rolling.Order {
-	return rolling.Order{Canaries: s.Canaries, CanaryCount: s.CanaryCount, First: s.Order, Label: s.OrderBy}
+func (s Strategy) order() state.Order {
+	return state.Order{Canaries: s.Canaries, CanaryCount: s.CanaryCount, First: s.Order, Label: s.OrderBy}
 }
 
 func checksums(commands []string) (sums []string) {

@@ -14,11 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // maxLastApplied is half of what an object's annotations may hold.
@@ -46,13 +47,13 @@ func asApplied(wanted, live *mco.Config, document []byte) *mco.Config {
 }
 
 // keep gives the Version of a config, which may be nil, without what the server adds.
-func (r *run) keep(config *mco.Config) (rolling.Version, error) {
+func (r *run) keep(config *mco.Config) (state.Version, error) {
 	if config == nil {
-		return rolling.Version{}, nil
+		return state.Version{}, nil
 	}
 	object, err := json.Marshal(&mco.Config{ObjectMeta: metav1.ObjectMeta{Name: config.Name, Labels: config.Labels, Annotations: config.Annotations}, RawSpec: config.RawSpec})
-	r.blobs[plan.BlobName(object)] = object
-	return rolling.Version{Digest: mco.Digest(config), Secret: plan.BlobName(object)}, err
+	r.blobs[record.BlobName(object)] = object
+	return state.Version{Digest: mco.Digest(config), Secret: record.BlobName(object)}, err
 }
 
 // sourceChange is a source before and after. Either may be nil.
@@ -73,7 +74,7 @@ func (r *run) planSources(changes map[string]sourceChange) (labelSets []map[stri
 		if err := errors.Join(beforeErr, afterErr); err != nil {
 			return nil, err
 		}
-		r.record.Sources = append(r.record.Sources, rolling.Source{Name: name, Before: before, After: after})
+		r.record.Sources = append(r.record.Sources, state.Source{Name: name, Before: before, After: after})
 		if change.wanted != nil {
 			labelSets = append(labelSets, change.wanted.Labels)
 		}
@@ -92,8 +93,8 @@ func (r *run) planSources(changes map[string]sourceChange) (labelSets []map[stri
 }
 
 // labelsOf gives the labels of a source before and after.
-func (r *run) labelsOf(ctx context.Context, source rolling.Source) (labelSets []map[string]string, err error) {
-	for _, secret := range secretsOf(rolling.Record{Sources: []rolling.Source{source}}) {
+func (r *run) labelsOf(ctx context.Context, source state.Source) (labelSets []map[string]string, err error) {
+	for _, secret := range secretsOf(state.Rollout{Sources: []state.Source{source}}) {
 		object, err := r.blob(ctx, secret)
 		var header metav1.PartialObjectMetadata
 		if err = cmp.Or(err, json.Unmarshal(object, &header)); err != nil {
@@ -109,14 +110,14 @@ func selectsAny(pool *mco.Pool, labelSets []map[string]string) bool {
 }
 
 // write brings a source to its After, unless someone else has changed it.
-func (r *run) write(ctx context.Context, writer cluster.Writer, source rolling.Source) error {
+func (r *run) write(ctx context.Context, writer cluster.Writer, source state.Source) error {
 	live, err := r.liveSource(ctx, source.Name)
 	switch digest := mco.Digest(live); {
 	case err != nil || digest == source.After.Digest:
 		return err
 	case digest != source.Before.Digest:
 		return fmt.Errorf("someone has changed machineconfig/%s since the plan was made, so it is left alone", source.Name)
-	case source.After == rolling.Version{}:
+	case source.After == state.Version{}:
 		return writer.Delete(ctx, cluster.Configs, live)
 	}
 	object, err := r.blob(ctx, source.After.Secret)

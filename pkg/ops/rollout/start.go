@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -35,7 +35,7 @@ func Start(ctx context.Context, target *ops.Cluster, options StartOptions) (*Res
 	if options.given() == (options.Pool != "") {
 		return nil, errors.New("give either a change, with -f or --delete, or a paused pool/NAME")
 	}
-	r, err := begin(ctx, target, options.DriverOptions, rolling.Start, options.Strategy)
+	r, err := begin(ctx, target, options.DriverOptions, state.Start, options.Strategy)
 	if err != nil {
 		return nil, err
 	}
@@ -48,23 +48,23 @@ func Start(ctx context.Context, target *ops.Cluster, options StartOptions) (*Res
 
 // Restart drains and reboots each node of a pool, which it does not pause.
 func Restart(ctx context.Context, target *ops.Cluster, options RestartOptions) (*Result, error) {
-	r, err := begin(ctx, target, options.DriverOptions, rolling.Restart, options.Strategy)
+	r, err := begin(ctx, target, options.DriverOptions, state.Restart, options.Strategy)
 	if err != nil {
 		return nil, err
-	} else if r.finishedEarlier("restart", options.Pool) {
+	} else if r.finishedEarlier(ctx, "restart", options.Pool) {
 		return r.execute(ctx, nil)
 	}
 	return r.execute(ctx, r.planPool(ctx, options.Pool, options.order()))
 }
 
-func begin(ctx context.Context, target *ops.Cluster, options DriverOptions, verb rolling.Verb, strategy Strategy) (*run, error) {
+func begin(ctx context.Context, target *ops.Cluster, options DriverOptions, verb state.Verb, strategy Strategy) (*run, error) {
 	stored, err := strategy.stored(options.Gates)
 	if err != nil {
 		return nil, err
 	}
 	r, err := newRun(ctx, target, options)
 	if err == nil {
-		r.record = rolling.Record{Revision: r.history.Next(), Verb: verb, Phase: rolling.Running, Started: r.cluster.Now(), Strategy: stored}
+		r.record = state.Rollout{Revision: r.history.Next(), Verb: verb, Phase: state.Running, Started: r.cluster.Now(), Strategy: stored}
 	}
 	return r, err
 }
@@ -77,12 +77,12 @@ func (r *run) snapshot(ctx context.Context) (*mco.Snapshot, error) {
 	return s, err
 }
 
-func (r *run) planPool(ctx context.Context, name string, order rolling.Order) error {
+func (r *run) planPool(ctx context.Context, name string, order state.Order) error {
 	s, err := r.snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	pool, err := lookup.FindPool(s, name)
+	pool, err := resolve.FindPool(s, name)
 	if err != nil {
 		return err
 	}
@@ -91,12 +91,12 @@ func (r *run) planPool(ctx context.Context, name string, order rolling.Order) er
 	}
 	// A new revision would count the node that failed as done, and try the next.
 	for _, last := range r.history.Unfinished().Of(name) {
-		if (last.Phase == rolling.Failed || last.Phase == rolling.Stopped) && last.Verb == r.record.Verb && last.Pool(name).After == pool.Spec.Configuration.Name {
+		if (last.Phase == state.Failed || last.Phase == state.Stopped) && last.Verb == r.record.Verb && last.Pool(name).After == pool.Spec.Configuration.Name {
 			return fmt.Errorf("%w. To start afresh, run %s first", r.isUnfinished(last), abortOf(r.Advice(), last))
 		}
 	}
-	r.record.Pools, r.record.Rendered = []rolling.Pool{r.asFound(pool)}, true
-	if r.Title = "Restart pool/" + name; r.record.Verb == rolling.Start {
+	r.record.Pools, r.record.Rendered = []state.RolloutPool{r.asFound(pool)}, true
+	if r.Title = "Restart pool/" + name; r.record.Verb == state.Start {
 		if r.Title = "Roll pool/" + name + " out to " + pool.Spec.Configuration.Name; !pool.Spec.Paused {
 			return fmt.Errorf("pool/%s is not paused, so the operator moves its nodes; run %s before the change is applied, or give it with -f", name, r.Advice().MCO("pool pause {name}", name))
 		}
@@ -107,28 +107,28 @@ func (r *run) planPool(ctx context.Context, name string, order rolling.Order) er
 	}
 	if len(r.record.Nodes) == 0 {
 		return fmt.Errorf("pool/%s has no nodes", name)
-	} else if !slices.ContainsFunc(r.record.Nodes, rolling.In(rolling.Pending)) {
+	} else if !slices.ContainsFunc(r.record.Nodes, state.In(state.Pending)) {
 		r.Notef("Every node is on the target already.")
 		return nil
 	}
 	return r.planNew(ctx, s)
 }
 
-func (r *run) isUnfinished(record rolling.Record) error {
+func (r *run) isUnfinished(record state.Rollout) error {
 	return fmt.Errorf("revision %d is unfinished (%s); see %s. %s carries on, and %s goes back",
 		record.Revision, record.Phase, statusOf(r.Advice(), record), howToResume(r.Advice(), record, nil), undoOf(r.Advice(), record))
 }
 
 // asFound looks past a pause that an unfinished rollout has left.
-func (r *run) asFound(pool *mco.Pool) rolling.Pool {
+func (r *run) asFound(pool *mco.Pool) state.RolloutPool {
 	paused := pool.Spec.Paused
 	for _, earlier := range r.history {
-		if strconv.Itoa(earlier.Revision) == pool.Annotations[mco.RolloutKey] && earlier.Phase != rolling.Succeeded && earlier.Overlaps(pool.Name) {
+		if strconv.Itoa(earlier.Revision) == pool.Annotations[mco.RolloutKey] && earlier.Phase != state.Succeeded && earlier.Overlaps(pool.Name) {
 			paused = paused && earlier.Pool(pool.Name).WasPaused
 		}
 	}
 	target := pool.Spec.Configuration.Name
-	return rolling.Pool{Name: pool.Name, WasPaused: paused, Before: target, After: target, Base: pool.Status.Configuration.Name}
+	return state.RolloutPool{Name: pool.Name, WasPaused: paused, Before: target, After: target, Base: pool.Status.Configuration.Name}
 }
 
 // holdArbiter also puts that pool first, since the operator updates it by itself while master is paused.
@@ -138,7 +138,7 @@ func (r *run) holdArbiter(s *mco.Snapshot) {
 		held.Held = true
 		r.record.Pools = append(r.record.Pools, held)
 	}
-	slices.SortStableFunc(r.record.Pools, func(a, b rolling.Pool) int { return rolling.PoolRank(a.Name) - rolling.PoolRank(b.Name) })
+	slices.SortStableFunc(r.record.Pools, func(a, b state.RolloutPool) int { return state.PoolRank(a.Name) - state.PoolRank(b.Name) })
 }
 
 // planNew checks and plans a record whose pools and nodes are set.

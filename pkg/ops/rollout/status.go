@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
-	"github.com/oc-mco/oc-mco/internal/unattended"
+	"github.com/oc-mco/oc-mco/internal/deploy"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -21,20 +22,20 @@ type Revisions struct {
 	Rollouts []Rollout `json:"rollouts"`
 }
 
-func pick(ctx context.Context, c *cluster.Cluster, which Which) (rolling.History, rolling.Record, error) {
+func pick(ctx context.Context, c *cluster.Cluster, which Which) (state.History, state.Rollout, error) {
 	history, err := loadHistory(ctx, c)
 	if err != nil {
-		return nil, rolling.Record{}, err
+		return nil, state.Rollout{}, err
 	}
 	record, err := history.Pick(c.Advice, which.Pool, which.Revision)
 	return history, record, err
 }
 
 // look takes 15 seconds if the driver has died on another host.
-func look(ctx context.Context, c *cluster.Cluster, record rolling.Record, history rolling.History) (_ Rollout, err error) {
+func look(ctx context.Context, c *cluster.Cluster, record state.Rollout, history state.History) (_ Rollout, err error) {
 	driven, betweenPods := true, false
-	if record.Phase == rolling.Running && !c.Offline() {
-		if driven, err = plan.Alive(ctx, c, record.Lease, record.Driver, true); err == nil && !driven {
+	if record.Phase == state.Running && !c.Offline() {
+		if driven, err = lock.Alive(ctx, c, record.Lease, record.Driver, true); err == nil && !driven {
 			betweenPods, err = jobActive(ctx, c, record.Job)
 		}
 		if err == nil && !driven {
@@ -47,7 +48,7 @@ func look(ctx context.Context, c *cluster.Cluster, record rolling.Record, histor
 	rollout := describe(c.Advice, record, history, driven || betweenPods, c.Now())
 	if !driven && rollout.Driven() {
 		rollout.Reason = "job/" + record.Job + " has to start another pod"
-		if trouble := unattended.Trouble(ctx, c, record.Job); trouble != nil {
+		if trouble := deploy.Trouble(ctx, c, record.Job); trouble != nil {
 			takeOver := c.Advice.Kube("delete job -n {name} {name}", cluster.OwnNamespace, record.Job).Then(resumeOf(c.Advice, record))
 			rollout.Reason += fmt.Sprintf(" (%v); to take over, run %s", trouble, takeOver)
 		}
@@ -85,10 +86,10 @@ func Watch(ctx context.Context, target *ops.Cluster, which Which, seen func(Roll
 		if changes.Await(ctx, driverLook); ctx.Err() != nil {
 			return last, nil
 		}
-		record, err := plan.SeenRecord[rolling.Record](changes.View())
+		record, err := record.Seen(changes.View(), state.Rollouts)
 		if record == nil && err == nil {
 			// The watch has none to show, so ask why.
-			record = new(rolling.Record)
+			record = new(state.Rollout)
 			*record, _, err = load(ctx, c, last.Revision)
 		}
 		var now Rollout

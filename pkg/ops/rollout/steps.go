@@ -12,10 +12,11 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 	renderQuiet = 15 * time.Second
 )
 
-var drivePermissions = slices.Concat(cluster.DrainPermissions, plan.RecordPermissions,
+var drivePermissions = slices.Concat(cluster.DrainPermissions, record.Permissions,
 	cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "watch"), cluster.ClusterOperators.Permissions("", "list", "watch"),
 	cluster.ClusterVersions.Permissions("", "list", "watch"), cluster.ConfigMaps.Permissions(cluster.OwnNamespace, "watch"))
 
@@ -34,10 +35,10 @@ func (r *run) planSteps(ctx context.Context) error {
 	if err := r.planJob(ctx); err != nil {
 		return err
 	}
-	permissions := plan.RecordPermissions
+	permissions := record.Permissions
 	description := "Record revision " + strconv.Itoa(r.record.Revision)
 	if len(r.record.Sources) > 0 {
-		permissions, description = slices.Concat(permissions, plan.BlobPermissions), description+", with the sources as they are and each node's config"
+		permissions, description = slices.Concat(permissions, record.BlobPermissions), description+", with the sources as they are and each node's config"
 	}
 	r.Add(plan.Step{Description: description, Do: r.create}, permissions)
 	r.planRest()
@@ -46,7 +47,7 @@ func (r *run) planSteps(ctx context.Context) error {
 
 // planRest is also what a new driver goes through.
 func (r *run) planRest() {
-	if r.record.Verb != rolling.Restart {
+	if r.record.Verb != state.Restart {
 		r.AddWrite("Pause pool/"+strings.Join(r.record.PoolNames(), ", pool/"), r.pause, cluster.Pools.Permissions("", "patch"))
 	}
 	if !r.record.Rendered {
@@ -66,13 +67,13 @@ func (r *run) planRest() {
 }
 
 func (r *run) planMoves() {
-	description := map[rolling.Verb]string{rolling.Start: "Move the nodes", rolling.Undo: "Move the nodes back", rolling.Restart: "Drain and reboot the nodes"}[r.record.Verb]
+	description := map[state.Verb]string{state.Start: "Move the nodes", state.Undo: "Move the nodes back", state.Restart: "Drain and reboot the nodes"}[r.record.Verb]
 	permissions := drivePermissions
 	if r.movesControlPlane() {
 		permissions = slices.Concat(permissions, etcdPermissions())
 	}
 	rehearse := func(ctx context.Context) error { return r.rehearseMoves(ctx, r.cluster) }
-	r.Add(plan.Step{Description: description, Do: r.moveNodes, Rehearse: rehearse}, permissions)
+	r.Add(plan.Step{Description: description, Do: r.moveNodes, ServerDryRun: rehearse}, permissions)
 	r.planFinish()
 }
 
@@ -91,9 +92,9 @@ func (r *run) planFinish() {
 	}
 }
 
-func toUnpause(record rolling.Record) (names []string) {
+func toUnpause(record state.Rollout) (names []string) {
 	for _, pool := range record.Pools {
-		if !pool.WasPaused && record.Verb != rolling.Restart {
+		if !pool.WasPaused && record.Verb != state.Restart {
 			names = append(names, pool.Name)
 		}
 	}
@@ -115,7 +116,7 @@ func (r *run) recheck(ctx context.Context) error {
 			return fmt.Errorf("pool/%s has changed since the plan was made; run the command again", pool.Name)
 		}
 	}
-	return errors.Join(r.otherRollout(history.Open(r.record.PoolNames()...)), r.Rehearse(ctx))
+	return errors.Join(r.otherRollout(history.Open(r.record.PoolNames()...)), r.ServerDryRun(ctx))
 }
 
 func (r *run) pause(ctx context.Context, writer cluster.Writer) error {
@@ -128,7 +129,7 @@ func (r *run) pause(ctx context.Context, writer cluster.Writer) error {
 }
 
 // writeWhilePaused looks once more, since a source that reaches an unpaused pool goes to all its nodes.
-func (r *run) writeWhilePaused(ctx context.Context, writer cluster.Writer, source rolling.Source) error {
+func (r *run) writeWhilePaused(ctx context.Context, writer cluster.Writer, source state.Source) error {
 	if writer.DryRun() {
 		return r.write(ctx, writer, source)
 	}
@@ -160,7 +161,7 @@ func (r *run) writeWhilePaused(ctx context.Context, writer cluster.Writer, sourc
 }
 
 func (r *run) stillRunning(ctx context.Context) error {
-	if err := r.reload(ctx); err != nil || r.record.Phase == rolling.Running {
+	if err := r.reload(ctx); err != nil || r.record.Phase == state.Running {
 		return err
 	}
 	return outcomeOf(r.record)
@@ -195,7 +196,7 @@ func (r *run) awaitRender(ctx context.Context) error {
 		return err
 	}
 	clear(r.quiet)
-	return r.amend(ctx, func(record *rolling.Record) error {
+	return r.amend(ctx, func(record *state.Rollout) error {
 		for i, pool := range record.Pools {
 			record.Pools[i].After = seen[pool.Name]
 		}

@@ -10,19 +10,18 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/plan"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
-const recordKind = rolling.RecordKind
-
-func storeOf(c *cluster.Cluster, revision int) plan.Record[rolling.Record] {
-	return plan.Record[rolling.Record]{Cluster: c, Kind: recordKind, Subject: strconv.Itoa(revision)}
+func storeOf(c *cluster.Cluster, revision int) record.Store[state.Rollout] {
+	return record.Of(c, state.Rollouts, strconv.Itoa(revision))
 }
 
-func loadHistory(ctx context.Context, c *cluster.Cluster) (rolling.History, error) {
-	records, err := plan.Records[rolling.Record](ctx, c, recordKind)
+func loadHistory(ctx context.Context, c *cluster.Cluster) (state.History, error) {
+	records, err := record.All(ctx, c, state.Rollouts)
 	if errors.Is(err, cluster.ErrNotCaptured) {
 		return nil, fmt.Errorf("the rollouts' records are %w; add the output of %s", cluster.ErrNotCaptured, c.Advice.Kube("get configmaps -n {name} -o yaml", cluster.OwnNamespace))
 	} else if err != nil && !cluster.Absent(err) {
@@ -33,19 +32,19 @@ func loadHistory(ctx context.Context, c *cluster.Cluster) (rolling.History, erro
 			return nil, err
 		}
 	}
-	slices.SortFunc(records, func(a, b rolling.Record) int { return cmp.Compare(a.Revision, b.Revision) })
+	slices.SortFunc(records, func(a, b state.Rollout) int { return cmp.Compare(a.Revision, b.Revision) })
 	return records, nil
 }
 
-func load(ctx context.Context, c *cluster.Cluster, revision int) (rolling.Record, string, error) {
+func load(ctx context.Context, c *cluster.Cluster, revision int) (state.Rollout, string, error) {
 	record, version, err := storeOf(c, revision).LoadVersion(ctx)
 	if record == nil {
-		return rolling.Record{}, "", cmp.Or(err, fmt.Errorf("the record of revision %d was deleted", revision))
+		return state.Rollout{}, "", cmp.Or(err, fmt.Errorf("the record of revision %d was deleted", revision))
 	}
 	return *record, version, usable(c, *record)
 }
 
-func usable(c *cluster.Cluster, record rolling.Record) error {
+func usable(c *cluster.Cluster, record state.Rollout) error {
 	if err := record.Validate(); err != nil {
 		return fmt.Errorf("the record of revision %d is damaged: %w; repair or delete it, in %s",
 			record.Revision, err, c.Advice.Kube("get configmaps -n {name} -l oc-mco/record=rollout", cluster.OwnNamespace))
@@ -54,7 +53,7 @@ func usable(c *cluster.Cluster, record rolling.Record) error {
 }
 
 // amend changes a stored record, whoever else is writing it.
-func amend(ctx context.Context, c *cluster.Cluster, revision int, change func(*rolling.Record) error) (rolling.Record, string, error) {
+func amend(ctx context.Context, c *cluster.Cluster, revision int, change func(*state.Rollout) error) (state.Rollout, string, error) {
 	for {
 		record, version, err := load(ctx, c, revision)
 		if err == nil {
@@ -69,8 +68,8 @@ func amend(ctx context.Context, c *cluster.Cluster, revision int, change func(*r
 	}
 }
 
-func (r *run) amend(ctx context.Context, change func(*rolling.Record) error) error {
-	record, version, err := amend(ctx, r.cluster, r.record.Revision, func(stored *rolling.Record) error {
+func (r *run) amend(ctx context.Context, change func(*state.Rollout) error) error {
+	record, version, err := amend(ctx, r.cluster, r.record.Revision, func(stored *state.Rollout) error {
 		if err := r.mustOwn(*stored); err != nil {
 			return err
 		}
@@ -96,7 +95,7 @@ func (r *run) reload(ctx context.Context) error {
 var errReplaced = errors.New("another run took over")
 
 // mustOwn stops a driver that was away for so long that it was replaced, before its Lease would.
-func (r *run) mustOwn(stored rolling.Record) error {
+func (r *run) mustOwn(stored state.Rollout) error {
 	if r.version != "" && stored.Driver != r.record.Driver {
 		return fmt.Errorf("%w: %s", errReplaced, stored.Driver)
 	}
@@ -106,11 +105,11 @@ func (r *run) mustOwn(stored rolling.Record) error {
 // create stores the objects first, so that no record refers to one that is missing.
 func (r *run) create(ctx context.Context) (err error) {
 	for _, object := range r.blobs {
-		if err := plan.SaveBlob(ctx, r.cluster, object); err != nil {
+		if err := record.SaveBlob(ctx, r.cluster, object); err != nil {
 			return err
 		}
 	}
-	r.record.User, r.record.Driver, r.record.Lease = r.cluster.User(ctx), plan.Holder(ctx), r.Locks[0]
+	r.record.User, r.record.Driver, r.record.Lease = r.cluster.User(ctx), lock.Holder(ctx), r.Locks[0]
 	for r.version == "" {
 		r.version, err = storeOf(r.cluster, r.record.Revision).Swap(ctx, "", r.record)
 		if !apierrors.IsAlreadyExists(err) {
@@ -132,10 +131,10 @@ func (r *run) create(ctx context.Context) (err error) {
 func (r *run) prune(ctx context.Context) {
 	history, err := loadHistory(ctx, r.cluster)
 	for _, expired := range history.Expired() {
-		history = history.Where(func(other rolling.Record) bool { return other.Revision != expired.Revision })
+		history = history.Where(func(other state.Rollout) bool { return other.Revision != expired.Revision })
 		for _, secret := range secretsOf(expired) {
-			if !slices.ContainsFunc(history, func(other rolling.Record) bool { return slices.Contains(secretsOf(other), secret) }) {
-				err = errors.Join(err, plan.DeleteBlob(ctx, r.cluster, secret))
+			if !slices.ContainsFunc(history, func(other state.Rollout) bool { return slices.Contains(secretsOf(other), secret) }) {
+				err = errors.Join(err, record.DeleteBlob(ctx, r.cluster, secret))
 			}
 		}
 		if err == nil {
@@ -147,7 +146,7 @@ func (r *run) prune(ctx context.Context) {
 	}
 }
 
-func secretsOf(record rolling.Record) (names []string) {
+func secretsOf(record state.Rollout) (names []string) {
 	for _, source := range record.Sources {
 		names = append(names, source.Before.Secret, source.After.Secret)
 	}
@@ -156,10 +155,15 @@ func secretsOf(record rolling.Record) (names []string) {
 
 func (r *run) blob(ctx context.Context, name string) (object []byte, err error) {
 	if object = r.blobs[name]; object == nil {
-		if object, err = plan.LoadBlob(ctx, r.cluster, name); err != nil {
+		if object, err = record.LoadBlob(ctx, r.cluster, name); err != nil {
 			return nil, fmt.Errorf("reading a saved MachineConfig: %w", err)
 		}
 		r.blobs[name] = object
 	}
 	return object, nil
 }
+
+var (
+	recordPermissions = record.Permissions
+	blobPermissions   = record.BlobPermissions
+)

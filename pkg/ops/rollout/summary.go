@@ -7,27 +7,27 @@ import (
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // describeMoves fills in the plan's notes and warnings.
 func (r *run) describeMoves(ctx context.Context, s *mco.Snapshot) {
 	record, strategy := r.record, r.record.Strategy
-	r.Deletes = true
+	r.NeedsConfirmation = true
 	for _, node := range record.Nodes {
 		live, _ := s.Node(node.Name)
-		if node.State != rolling.Unchanged && node.State != rolling.Passed && (!rolling.Sound(live) || !r.staysUp(ctx, live, node)) {
+		if node.State != state.Unchanged && node.State != state.Passed && (!state.Available(live) || !r.staysUp(ctx, live, node)) {
 			r.Disrupts = append(r.Disrupts, node.Name)
 		}
 	}
-	if canaries := record.Names(func(n rolling.Node) bool { return n.Canary && n.State != rolling.Passed }); len(canaries) > 0 && record.Verb != rolling.Undo {
+	if canaries := record.Names(func(n state.RolloutNode) bool { return n.Canary && n.State != state.Passed }); len(canaries) > 0 && record.Verb != state.Undo {
 		r.Notef("Canaries: %s.", mco.ListNames(canaries))
 	}
 	for _, pool := range record.Pools {
 		r.describePool(s, pool)
 	}
 	r.describeWaiting(s)
-	if record.Verb == rolling.Undo {
+	if record.Verb == state.Undo {
 		r.describeStragglers(s)
 		return
 	}
@@ -59,19 +59,19 @@ func (r *run) howToWait() string {
 }
 
 // staysUp is false unless the move is known to need no drain.
-func (r *run) staysUp(ctx context.Context, live mco.Node, node rolling.Node) bool {
+func (r *run) staysUp(ctx context.Context, live mco.Node, node state.RolloutNode) bool {
 	to := r.record.To(node)
-	quiet, _ := r.isQuiet(ctx, rolling.Move{From: live.Current(), To: to})
-	return quiet && r.record.Verb != rolling.Restart
+	quiet, _ := r.isQuiet(ctx, state.Move{From: live.Current(), To: to})
+	return quiet && r.record.Verb != state.Restart
 }
 
-func (r *run) describePool(s *mco.Snapshot, pool rolling.Pool) {
+func (r *run) describePool(s *mco.Snapshot, pool state.RolloutPool) {
 	if pool.Held {
 		r.Notef("pool/%s is only paused, and none of its nodes moves.", pool.Name)
 		return
 	}
-	moving := r.record.Names(func(n rolling.Node) bool {
-		return n.Pool == pool.Name && n.State != rolling.Unchanged && n.State != rolling.Passed
+	moving := r.record.Names(func(n state.RolloutNode) bool {
+		return n.Pool == pool.Name && n.State != state.Unchanged && n.State != state.Passed
 	})
 	if len(moving) == 0 {
 		return
@@ -81,7 +81,7 @@ func (r *run) describePool(s *mco.Snapshot, pool rolling.Pool) {
 	if r.record.BatchOf(pool.Name) > slots && len(moving) > slots {
 		r.Warnf("pool/%s allows only %d unavailable, whatever --batch says. --max-unavailable raises that, but not for the control plane.", pool.Name, slots)
 	}
-	if r.record.Verb != rolling.Start {
+	if r.record.Verb != state.Start {
 		return
 	}
 	if pool.WasPaused && len(r.record.Sources) > 0 {
@@ -98,22 +98,22 @@ func (r *run) describePool(s *mco.Snapshot, pool rolling.Pool) {
 }
 
 func (r *run) describeStragglers(s *mco.Snapshot) {
-	waiting := r.record.Names(func(n rolling.Node) bool { return n.State != rolling.Unchanged && n.State != rolling.Passed })
+	waiting := r.record.Names(func(n state.RolloutNode) bool { return n.State != state.Unchanged && n.State != state.Passed })
 	for _, live := range s.NodesWhere(func(n mco.Node) bool { return slices.Contains(waiting, n.Name) }) {
 		switch {
-		case !live.Alive():
+		case !live.Ready():
 			r.Notef("%s is NotReady, so it goes through a reset, over SSH.", live.Name)
 		case live.Updating():
-			r.Warnf("%s. It goes back once that has ended.", rolling.NotYetRolledBack(live))
+			r.Warnf("%s. It goes back once that has ended.", state.NotYetRolledBack(live))
 		case live.Degraded():
 			r.Notef("%s is Degraded, so it goes through a reset, which saves and overwrites any edited files.", live.Name)
-		case rolling.CordonedByHand(live):
+		case state.CordonedByHand(live):
 			r.Notef("%s was cordoned by hand. Its daemon uncordons it after the update, and the undo then cordons it again.", live.Name)
 		}
 	}
 }
 
-func changeOf(record rolling.Record) []string {
+func changeOf(record state.Rollout) []string {
 	change := []string{}
 	for _, source := range record.Sources {
 		change = append(change, source.String())

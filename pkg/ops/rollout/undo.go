@@ -12,11 +12,12 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/forecast"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/proposal"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/change"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 )
 
 // UndoOptions takes back the last rollout, of Pool if that is set, or all after
@@ -42,20 +43,20 @@ func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Resul
 		return nil, fmt.Errorf("--to-revision takes a number from %s", cluster.Of(target).Advice.MCO("rollout history"))
 	}
 	options.Gates = nil
-	r, err := begin(ctx, target, options.DriverOptions, rolling.Undo, Strategy{Batch: options.Batch, MaxUnavailable: options.MaxUnavailable, NodeTimeout: options.NodeTimeout})
+	r, err := begin(ctx, target, options.DriverOptions, state.Undo, Strategy{Batch: options.Batch, MaxUnavailable: options.MaxUnavailable, NodeTimeout: options.NodeTimeout})
 	if err != nil {
 		return nil, err
 	}
-	if r.finishedEarlier("undo", options.Pool, options.ToRevision, options.Files, options.Delete) {
+	if r.finishedEarlier(ctx, "undo", options.Pool, options.ToRevision, options.Files, options.Delete) {
 		return r.execute(ctx, nil)
 	} else if options.given() {
-		return r.execute(ctx, r.planChange(ctx, options.Change, rolling.Order{}))
+		return r.execute(ctx, r.planChange(ctx, options.Change, state.Order{}))
 	}
 	return r.execute(ctx, r.planUndo(ctx, options))
 }
 
 func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
-	if last, err := r.history.LastChange(options.Pool); err == nil && last.Verb == rolling.Undo && last.Phase != rolling.Succeeded && last.ToRevision == options.ToRevision {
+	if last, err := r.history.LastChange(options.Pool); err == nil && last.Verb == state.Undo && last.Phase != state.Succeeded && last.ToRevision == options.ToRevision {
 		return r.planTakeover(ctx, last)
 	}
 	reversal, err := r.history.Reversal(r.Advice(), options.Pool, options.ToRevision)
@@ -89,7 +90,7 @@ func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
 	r.holdArbiter(s)
 	r.record.WorstFirst(s, last.Culprit)
 	for i, pool := range r.record.Pools {
-		if slices.ContainsFunc(r.record.Nodes, func(n rolling.Node) bool { return n.Pool == pool.Name && r.record.To(n) != pool.After }) {
+		if slices.ContainsFunc(r.record.Nodes, func(n state.RolloutNode) bool { return n.Pool == pool.Name && r.record.To(n) != pool.After }) {
 			r.record.Pools[i].WasPaused = true
 			r.Warnf("pool/%s is left paused, since its target is still %s. Take that change back before you unpause it.", pool.Name, pool.After)
 		}
@@ -98,17 +99,17 @@ func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
 }
 
 // originals reads what each source was before.
-func (r *run) originals(ctx context.Context, reversal rolling.Reversal) (*proposal.Change, map[string]sourceChange, error) {
-	change, changes := &proposal.Change{Proposal: forecast.Proposal{Configs: map[string]forecast.Proposed{}}}, map[string]sourceChange{}
+func (r *run) originals(ctx context.Context, reversal state.Reversal) (*change.Change, map[string]sourceChange, error) {
+	change, changes := &change.Change{Proposal: effects.Proposal{Configs: map[string]effects.Proposed{}}}, map[string]sourceChange{}
 	var meddled []string
 	for name, original := range reversal.Originals() {
 		live, err := r.liveSource(ctx, name)
 		if err != nil {
 			return nil, nil, err
-		} else if reversal.Meddled(name, mco.Digest(live)) {
+		} else if reversal.ModifiedExternally(name, mco.Digest(live)) {
 			meddled = append(meddled, "machineconfig/"+name)
 		}
-		if original == (rolling.Version{}) {
+		if original == (state.Version{}) {
 			if changes[name] = (sourceChange{live: live}); live != nil {
 				change.Deletes = append(change.Deletes, name)
 			}
@@ -120,7 +121,7 @@ func (r *run) originals(ctx context.Context, reversal rolling.Reversal) (*propos
 			return nil, nil, err
 		}
 		changes[name] = sourceChange{live, wanted}
-		change.Configs[name] = forecast.Proposed{Config: wanted, Document: document, Where: func(string) string { return "the saved copy" }}
+		change.Configs[name] = effects.Proposed{Config: wanted, Document: document, Where: func(string) string { return "the saved copy" }}
 	}
 	var problem error
 	if slices.Sort(meddled); len(meddled) > 0 {
@@ -132,13 +133,13 @@ func (r *run) originals(ctx context.Context, reversal rolling.Reversal) (*propos
 }
 
 // checkOldNames wants the sources to render what they did. If that is waived, nodes go to whatever they do render.
-func (r *run) checkOldNames(outlook *proposal.Outlook) {
+func (r *run) checkOldNames(outlook *change.Result) {
 	var problems []error
-	var failures, badCredentials []forecast.Warning
+	var failures, badCredentials []lint.Warning
 	for _, foreseen := range outlook.Pools {
-		i := slices.IndexFunc(r.record.Pools, func(p rolling.Pool) bool { return p.Name == foreseen.Name })
+		i := slices.IndexFunc(r.record.Pools, func(p state.RolloutPool) bool { return p.Name == foreseen.Name })
 		switch {
-		case i < 0 && foreseen.Verdict != forecast.Unchanged:
+		case i < 0 && foreseen.Verdict != effects.Unchanged:
 			// It was made since, and selects one of the sources.
 			problems = append(problems, fmt.Errorf("pool/%s has been made since, and would change too", foreseen.Name))
 			i, r.record.Pools = len(r.record.Pools), append(r.record.Pools, r.asFound(outlook.Present.Pool(foreseen.Name)))
@@ -152,8 +153,8 @@ func (r *run) checkOldNames(outlook *proposal.Outlook) {
 		}
 		failures, badCredentials = append(failures, foreseen.Failures...), append(badCredentials, foreseen.BadCredentials...)
 		r.record.Pools[i].Goal = ""
-		r.record.Nodes = slices.DeleteFunc(r.record.Nodes, func(n rolling.Node) bool { return n.Pool == foreseen.Name })
-		if foreseen.Verdict == forecast.Invalid || foreseen.Verdict == forecast.Irreconcilable {
+		r.record.Nodes = slices.DeleteFunc(r.record.Nodes, func(n state.RolloutNode) bool { return n.Pool == foreseen.Name })
+		if foreseen.Verdict == effects.Invalid || foreseen.Verdict == effects.Irreconcilable {
 			r.Check("renders", fmt.Errorf("for pool/%s the old sources are %s: %s", foreseen.Name, foreseen.Verdict, strings.Join(foreseen.Reasons, "; ")))
 		}
 	}
@@ -165,7 +166,7 @@ func (r *run) checkOldNames(outlook *proposal.Outlook) {
 }
 
 // planOutsideUndo is for a change that has no record. Only its result shows that it is a way back.
-func (r *run) planOutsideUndo(ctx context.Context, outlook *proposal.Outlook) error {
+func (r *run) planOutsideUndo(ctx context.Context, outlook *change.Result) error {
 	s := outlook.Present.Snapshot
 	r.Title = "Undo: " + mco.ListNames(changeOf(r.record))
 	r.checkForecast(outlook)
@@ -220,7 +221,7 @@ func (r *run) tryUndo(ctx context.Context) error {
 	options.Progress = func(line string) { r.Report("undo: " + line) }
 	// A reset takes longer than the update whose timeout has just run out.
 	pace := Strategy{Batch: r.record.Strategy.Batch, NodeTimeout: max(r.record.Strategy.NodeTimeout.Duration, DefaultNodeTimeout)}
-	undo, err := begin(ctx, r.target, options.DriverOptions, rolling.Undo, pace)
+	undo, err := begin(ctx, r.target, options.DriverOptions, state.Undo, pace)
 	if err != nil {
 		return err
 	}

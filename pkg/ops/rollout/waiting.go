@@ -7,11 +7,11 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // releasedAtTheEnd lists the nodes whose waiting update the operator starts once the pools are unpaused.
-func releasedAtTheEnd(s *mco.Snapshot, record rolling.Record) []mco.Node {
+func releasedAtTheEnd(s *mco.Snapshot, record state.Rollout) []mco.Node {
 	behind := map[string]bool{}
 	for _, name := range toUnpause(record) {
 		if pool := s.Pool(name); pool != nil {

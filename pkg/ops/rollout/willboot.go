@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 )
 
 // willBoot asks the node, since a daemon reports Done with the kubelet disabled.
@@ -22,7 +22,7 @@ func (w work) willBoot(ctx context.Context, live mco.Node) error {
 	if err != nil {
 		return err
 	}
-	query := host.Query{Units: slices.Clone(ondisk.VitalUnits)}
+	query := node.Query{Units: slices.Clone(ondisk.VitalUnits)}
 	query.Add(ondisk.UnitsOf(entries))
 	reading, err := w.nodes.Inspect(ctx, live, query)
 	if err != nil {

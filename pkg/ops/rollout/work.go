@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/oc-mco/oc-mco/internal/host"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
-	"github.com/oc-mco/oc-mco/internal/rolling"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/nodeagent"
 )
@@ -23,9 +23,9 @@ const rebootRetry = 15 * time.Second
 // work is one task. It runs beside the driver, so it must not read the run's record.
 type work struct {
 	*run
-	node     rolling.Node
+	node     state.RolloutNode
 	to       string
-	verb     rolling.Verb
+	verb     state.Verb
 	revision int
 	timeout  time.Duration
 	notes    *sync.Map
@@ -37,11 +37,11 @@ func (w work) say(line string) {
 
 func (w work) do(ctx context.Context) error {
 	switch {
-	case w.node.State == rolling.Gating:
+	case w.node.State == state.Gating:
 		return w.runGates(ctx)
-	case w.node.State == rolling.Preparing:
+	case w.node.State == state.Preparing:
 		return w.Retry(ctx, w.prepare)
-	case w.node.State == rolling.Soaking:
+	case w.node.State == state.Soaking:
 		return w.Retry(ctx, w.awaitVerdict)
 	case w.node.Reset:
 		return w.reset(ctx)
@@ -53,9 +53,9 @@ func (w work) prepare(ctx context.Context) error {
 	live, err := w.cluster.Node(ctx, w.node.Name)
 	switch {
 	case err != nil:
-	case w.verb == rolling.Restart:
+	case w.verb == state.Restart:
 		err = w.prepareRestart(ctx, live)
-	case w.verb == rolling.Start && live.Annotations[mco.AgentKey] != "" && !w.Skips("rescue-copy"):
+	case w.verb == state.Start && live.Annotations[mco.AgentKey] != "" && !w.Skips("rescue-copy"):
 		err = w.renewRescueCopy(ctx)
 	}
 	if err != nil || !w.node.Drain {
@@ -119,14 +119,14 @@ func (w work) restart(ctx context.Context) error {
 			return false, fmt.Errorf("it is Degraded after its reboot: %s", live.Reason())
 		case live.BootID() != w.node.BootID:
 			return w.confirmedDone(ctx, live), nil
-		case !live.Alive() || time.Since(asked) < rebootRetry:
+		case !live.Ready() || time.Since(asked) < rebootRetry:
 			return false, nil
 		}
 		_, err := w.nodes.Apply(ctx, live, ondisk.Request{BootID: w.node.BootID, Reboot: true})
-		if errors.Is(err, host.ErrRebooting) {
+		if errors.Is(err, node.ErrRebooting) {
 			w.waitFor(err)
 		}
-		if asked = time.Now(); errors.Is(err, host.ErrUnreachable) || errors.Is(err, host.ErrRebooted) {
+		if asked = time.Now(); errors.Is(err, node.ErrUnreachable) || errors.Is(err, node.ErrRebooted) {
 			return false, nil
 		}
 		return false, err
@@ -147,7 +147,7 @@ func (w work) awaitVerdict(ctx context.Context) error {
 // confirmedDone notes what the node itself has against that, for the reason of a timeout.
 func (w work) confirmedDone(ctx context.Context, live mco.Node) bool {
 	err := w.nodes.ConfirmDone(ctx, live)
-	if err == nil || !live.Alive() || !live.Done() {
+	if err == nil || !live.Ready() || !live.Done() {
 		w.notes.Delete(w.node.Name)
 	} else {
 		w.waitFor(err)

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/configdiff"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/redact"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -46,11 +46,11 @@ type Item struct {
 
 // Run calls open only if Config is not a file.
 func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options) (*Result, error) {
-	found, err := (&lookup.Finder{Open: open, Stdin: options.Stdin}).Config(ctx, options.Config)
+	found, err := (&resolve.Finder{Open: open, Stdin: options.Stdin}).Config(ctx, options.Config)
 	if err != nil {
 		return nil, err
 	}
-	items, err := configdiff.Items(found.Config)
+	items, err := diff.Items(found.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -76,15 +76,15 @@ func itemOf(item ops.Item, options Options) Item {
 			shown.Details[i] = redact.Text(detail)
 		}
 	}
-	if options.Path == "" && item.Kind != configdiff.Setting {
+	if options.Path == "" && item.Kind != diff.Setting {
 		return shown
 	}
-	contents, _ := configdiff.ContentsOf(item)
+	contents, _ := diff.ContentsOf(item)
 	if !options.ShowSecrets {
-		masked := configdiff.Masked(item)
+		masked := diff.Masked(item)
 		contents, shown.Masked = []byte(masked), masked != string(contents)
 	}
-	if configdiff.Binary(contents) {
+	if diff.Binary(contents) {
 		shown.Data = contents
 	} else {
 		shown.Text = string(contents)
@@ -93,9 +93,9 @@ func itemOf(item ops.Item, options Options) Item {
 }
 
 func pick(items []ops.Item, options Options) ([]ops.Item, error) {
-	i := slices.IndexFunc(items, func(item ops.Item) bool { return configdiff.Matches(item, options.Path) })
+	i := slices.IndexFunc(items, func(item ops.Item) bool { return diff.Matches(item, options.Path) })
 	if i >= 0 {
-		if _, known := configdiff.ContentsOf(items[i]); !known {
+		if _, known := diff.ContentsOf(items[i]); !known {
 			return nil, fmt.Errorf("does not hold the contents of %s: %s", items[i].Name, strings.Join(items[i].Details, ", "))
 		}
 		return items[i : i+1], nil

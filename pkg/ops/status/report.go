@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -104,7 +104,7 @@ func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool) Node {
 	phase := node.Phase(pool)
 	n := Node{
 		Name: node.Name, State: node.State(), Current: node.Current(), Desired: node.Desired(), Since: node.PhaseSince(pool).UTC(),
-		Ready: node.Alive(), Cordoned: node.Spec.Unschedulable, Windows: node.Windows(), Image: node.Annotations[ondisk.CurrentImageKey],
+		Ready: node.Ready(), Cordoned: node.Spec.Unschedulable, Windows: node.Windows(), Image: node.Annotations[ondisk.CurrentImageKey],
 	}
 	var remarks []string
 	remark := func(holds bool, text string) {
@@ -122,7 +122,7 @@ func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool) Node {
 			phase = mco.PhaseUnmanaged
 		}
 	}
-	remark(!node.Alive() && phase != mco.PhaseRebooting, strings.TrimSuffix("NotReady: "+node.Condition(corev1.NodeReady).Message, ": "))
+	remark(!node.Ready() && phase != mco.PhaseRebooting, strings.TrimSuffix("NotReady: "+node.Condition(corev1.NodeReady).Message, ": "))
 	remark(phase == mco.PhaseUpdating && node.Annotations[ondisk.DesiredImageKey] != n.Image, "moving to another layered image")
 	remark(node.Degraded() && node.Reason() != "", node.Reason())
 	for i := range remarks {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/lookup"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
@@ -105,8 +105,8 @@ func Watch(ctx context.Context, target *ops.Cluster, options Options, changed fu
 		case <-follower.Changed():
 		}
 		switch view := follower.View(); {
-		case ctx.Err() != nil || view.Hopeless() != nil:
-			return view.Hopeless()
+		case ctx.Err() != nil || view.PermanentError() != nil:
+			return view.PermanentError()
 		case view.Snapshot != nil:
 			away = false
 			changed(r.report(view.Snapshot))
@@ -135,7 +135,7 @@ func start(ctx context.Context, c *cluster.Cluster, options Options) (*reporter,
 	} else if !s.Captured.Nodes && (options.Node != "" || options.Selector != "") {
 		return nil, nil, fmt.Errorf("no node can be shown (%s); %s", gaps.Why(cluster.Nodes.Resource), gaps.Advice(c.Advice))
 	}
-	if err := lookup.Exists(s, options.Pool, options.Node); err != nil {
+	if err := resolve.Exists(s, options.Pool, options.Node); err != nil {
 		return nil, nil, err
 	}
 	return &reporter{Options: options, selector: selector, now: c.Now, layered: layered, gaps: gaps.List()}, s, nil

@@ -12,11 +12,11 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/forecast"
-	"github.com/oc-mco/oc-mco/internal/machineapi"
-	"github.com/oc-mco/oc-mco/internal/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
@@ -129,16 +129,16 @@ func (w *workflow) checkFragments(ctx context.Context, set *machineSet) error {
 }
 
 // flawsOf keeps to what Ignition fails on. The daemon, which can do less, never sees a fragment.
-func flawsOf(fragments [][]byte) (failures, badCredentials []forecast.Warning) {
+func flawsOf(fragments [][]byte) (failures, badCredentials []lint.Warning) {
 	for _, fragment := range fragments {
 		config := &mco.Config{}
 		config.Spec.Config.Raw = fragment
-		for _, failure := range forecast.Failures(nil, config) {
+		for _, failure := range lint.Failures(nil, config) {
 			if slices.Contains([]string{"read-only-path", "unwritable-path", "undecodable-file"}, failure.ID) {
 				failures = append(failures, failure)
 			}
 		}
-		badCredentials = append(badCredentials, forecast.BadCredentials(nil, config)...)
+		badCredentials = append(badCredentials, lint.BadCredentials(nil, config)...)
 	}
 	return failures, badCredentials
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/build"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/host"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -29,7 +29,7 @@ type Result struct {
 
 // Run takes nil for no cluster.
 func Run(ctx context.Context, target *ops.Cluster) *Result {
-	result := &Result{Plugin: build.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, Agents: host.AgentVersions(), Unread: []ops.Gap{}}
+	result := &Result{Plugin: build.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, Agents: node.AgentVersions(), Unread: []ops.Gap{}}
 	if target == nil {
 		return result
 	}

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/oc-mco/oc-mco/internal/redact"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/fixtures"
 	"github.com/oc-mco/oc-mco/test/lab/tools"

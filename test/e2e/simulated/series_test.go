@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/oc-mco/oc-mco/internal/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 )
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/oc-mco/oc-mco/internal/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 )
 
 // Apply writes the objects of a manifest, status included, in order.

@@ -63,7 +63,7 @@ func (o *Operator) merge(p *pool) (*mco.Config, []corev1.ObjectReference, error)
 			references = append(references, corev1.ObjectReference{APIVersion: mcfgv1.GroupVersion.String(), Kind: "MachineConfig", Name: config.Name})
 		}
 	}
-	rendered, err := mco.Render(p.Name, sources, o.cluster.RenderDefaults, mco.DialectOf(o.cluster.Release))
+	rendered, err := mco.Render(p.Name, sources, o.cluster.RenderDefaults, mco.RenderRulesOf(o.cluster.Release))
 	if err != nil {
 		return nil, nil, err
 	}

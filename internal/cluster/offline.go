@@ -1,0 +1,200 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
+)
+
+// ErrNotCaptured says that the offline files hold no object of a kind, so that
+// nothing is known about it.
+var ErrNotCaptured = errors.New("not in the offline files")
+
+type objectKey struct{ namespace, name string }
+
+type capture struct {
+	objects    map[schema.GroupKind]map[objectKey]manifest.Object
+	nodeCopies []manifest.Object
+	newest     time.Time
+	// unopened holds the paths whose pods were passed over, as they are many and seldom needed.
+	unopened []string
+}
+
+func loadCapture(paths []string, stdin io.Reader) (*capture, error) {
+	var all manifest.Manifest
+	var unopened []string
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		rereadable := err == nil && (info.IsDir() || info.Mode().IsRegular())
+		passedOver := false
+		files, err := manifest.Loader{Stdin: stdin, Keeps: isCaptured, Opens: func(place manifest.Place) bool {
+			if place.Resource == Pods.Resource && place.Namespace != OperatorNamespace {
+				passedOver = rereadable
+				return !rereadable
+			}
+			return holdsCaptured(place)
+		}}.Load([]string{path})
+		if passedOver {
+			unopened = append(unopened, path)
+		}
+		if errors.Is(err, manifest.ErrNoObjects) && passedOver {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		all.Merge(files)
+	}
+	c, err := newCapture(&all)
+	if err == nil {
+		c.unopened = unopened
+	}
+	return c, err
+}
+
+func holdsCaptured(place manifest.Place) bool {
+	for kind, namespace := range capturedKinds {
+		if kind.Group == place.Group && kind.Resource == place.Resource {
+			return namespace == "" || namespace == place.Namespace
+		}
+	}
+	return false
+}
+
+func isCaptured(object manifest.Object) bool {
+	for kind := range capturedKinds {
+		if kind.GroupKind() == object.GroupKind {
+			return true
+		}
+	}
+	return object.Kind == ""
+}
+
+// podsNaming goes back for those of the pods that were passed over which may be on the nodes.
+func (c *capture) podsNaming(nodes []string) ([]manifest.Object, error) {
+	files := &manifest.Manifest{}
+	for _, path := range c.unopened {
+		found, err := manifest.Loader{
+			Opens: func(place manifest.Place) bool { return place.Resource == Pods.Resource },
+			Keeps: func(object manifest.Object) bool { return object.GroupKind == Pods.GroupKind() },
+			Parses: func(text []byte) bool {
+				return slices.ContainsFunc(nodes, func(node string) bool { return bytes.Contains(text, []byte(node)) })
+			},
+		}.Load([]string{path})
+		if files.Lists = append(files.Lists, Pods.GroupKind()); err == nil {
+			files.Merge(found)
+		} else if !errors.Is(err, manifest.ErrNoObjects) {
+			return nil, err
+		}
+	}
+	kept, _ := c.list(Pods, "")
+	pods, err := newCapture(&manifest.Manifest{Objects: append(kept, files.Objects...), Lists: files.Lists})
+	if err != nil {
+		return nil, err
+	}
+	return pods.list(Pods, "")
+}
+
+func newCapture(files *manifest.Manifest) (*capture, error) {
+	c := &capture{newest: files.Newest, objects: map[schema.GroupKind]map[objectKey]manifest.Object{}}
+	for _, kind := range files.Lists {
+		c.objects[kind] = map[objectKey]manifest.Object{}
+	}
+	for _, object := range files.Objects {
+		// A node's copy of a config does not mean that the cluster has it.
+		if object.Kind == "" || strings.Contains(object.File, "machine_config_ondisk") {
+			c.nodeCopies = append(c.nodeCopies, object)
+			continue
+		}
+		if c.objects[object.GroupKind] == nil {
+			c.objects[object.GroupKind] = map[objectKey]manifest.Object{}
+		}
+		key := objectKey{object.Namespace, object.Name}
+		if earlier, found := c.objects[object.GroupKind][key]; found {
+			order, known := compareVersions(earlier, object)
+			if !known && decides(object.GroupKind) && !sameContent(earlier, object) {
+				return nil, fmt.Errorf("%s/%s is in both %s and %s with different content; leave one out", object.Kind, object.Name, earlier.File, object.File)
+			} else if order > 0 {
+				continue
+			}
+		}
+		c.objects[object.GroupKind][key] = object
+	}
+	return c, nil
+}
+
+// compareVersions orders two readings of one object, as a long must-gather takes.
+func compareVersions(a, b manifest.Object) (order int, known bool) {
+	var first, second struct {
+		Metadata struct {
+			UID             string
+			ResourceVersion uint64 `json:",string"`
+		}
+	}
+	if json.Unmarshal(a.JSON, &first) != nil || json.Unmarshal(b.JSON, &second) != nil || first.Metadata.UID == "" || first.Metadata.UID != second.Metadata.UID {
+		return 0, false
+	}
+	order = cmp.Compare(first.Metadata.ResourceVersion, second.Metadata.ResourceVersion)
+	return order, order != 0
+}
+
+// decides reports whether two versions of an object would give two plans.
+// Other kinds change all the time, and a must-gather holds some twice.
+func decides(kind schema.GroupKind) bool {
+	return slices.ContainsFunc([]Kind{Configs, Pools, MachineSets, Secrets}, func(k Kind) bool { return k.GroupKind() == kind })
+}
+
+func sameContent(a, b manifest.Object) bool {
+	var first, second struct{ Spec, Data, StringData any }
+	return json.Unmarshal(a.JSON, &first) == nil && json.Unmarshal(b.JSON, &second) == nil && reflect.DeepEqual(first, second)
+}
+
+func (c *capture) list(kind Kind, namespace string) ([]manifest.Object, error) {
+	objects, captured := c.objects[kind.GroupKind()]
+	if !captured {
+		return nil, fmt.Errorf("%s are %w", kind.Resource, ErrNotCaptured)
+	}
+	var matching []manifest.Object
+	for key, object := range objects {
+		// A manifest written by hand often leaves its namespace out.
+		if namespace == "" || key.namespace == "" || key.namespace == namespace {
+			matching = append(matching, object)
+		}
+	}
+	if len(matching) == 0 && len(objects) > 0 {
+		return nil, fmt.Errorf("%s of %s are %w", kind.Resource, namespace, ErrNotCaptured)
+	}
+	slices.SortFunc(matching, func(a, b manifest.Object) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
+	})
+	return matching, nil
+}
+
+func (c *capture) get(kind Kind, namespace, name string) (manifest.Object, error) {
+	objects, err := c.list(kind, namespace)
+	if err != nil {
+		return manifest.Object{}, err
+	}
+	found := slices.IndexFunc(objects, func(o manifest.Object) bool { return o.Name == name })
+	if found < 0 {
+		return manifest.Object{}, apierrors.NewNotFound(kind.GroupResource(), name)
+	}
+	return objects[found], nil
+}
+
+// ConfigLoader reads files, and of a must-gather only the MachineConfigs.
+func ConfigLoader(stdin io.Reader) manifest.Loader {
+	return manifest.Loader{Stdin: stdin, Opens: func(place manifest.Place) bool { return place.Resource == Configs.Resource }}
+}

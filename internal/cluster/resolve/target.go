@@ -1,0 +1,85 @@
+package resolve
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// Target picks nodes, by exactly one of its fields.
+type Target struct {
+	Nodes []string
+	Pool  string
+	// Selector is a label selector.
+	Selector string
+	All      bool
+}
+
+// String spells the target as on the command line.
+func (t Target) String() string {
+	switch {
+	case t.All:
+		return "--all"
+	case t.Selector != "":
+		return "-l " + t.Selector
+	case t.Pool != "":
+		return "pool/" + t.Pool
+	}
+	return "node/" + strings.Join(t.Nodes, " node/")
+}
+
+// CheckTarget fails unless the target is well formed.
+func CheckTarget(t Target) error {
+	switch len(slices.DeleteFunc([]bool{len(t.Nodes) > 0, t.Pool != "", t.Selector != "", t.All}, func(set bool) bool { return !set })) {
+	case 0:
+		return errors.New("name node/NAME or pool/NAME, or use -l or --all")
+	case 1:
+		if selector, err := labels.Parse(t.Selector); err != nil {
+			return fmt.Errorf("-l: %w", err)
+		} else if t.Selector != "" && selector.Empty() {
+			return errors.New("-l is blank; use --all for every node")
+		}
+		return nil
+	}
+	return errors.New("use only one of nodes' names, a pool, -l and --all")
+}
+
+// NodesOf fails if the target has no nodes. Unless they are named, it leaves out Windows nodes.
+func NodesOf(s *mco.Snapshot, t Target) ([]mco.Node, error) {
+	if err := CheckTarget(t); err != nil {
+		return nil, err
+	} else if !s.Captured.Nodes {
+		return nil, fmt.Errorf("the nodes could not be read; offline, add %s", s.Advice.Kube("get nodes -o yaml"))
+	}
+	for _, name := range t.Nodes {
+		if node, found := s.Node(name); !found && s.Pool(name) != nil {
+			return nil, fmt.Errorf("node/%[1]s does not exist; did you mean pool/%[1]s?", name)
+		} else if !found {
+			return nil, fmt.Errorf("node/%s does not exist; the nodes are %s", name, mco.ListNames(mco.NodeNames(s.Nodes)))
+		} else if node.Windows() {
+			return nil, fmt.Errorf("node/%s runs Windows, which the operator does not manage", name)
+		}
+	}
+	if err := Exists(s, t.Pool, ""); err != nil {
+		return nil, err
+	}
+	selector, _ := labels.Parse(t.Selector)
+	nodes := s.NodesWhere(func(n mco.Node) bool {
+		switch {
+		case len(t.Nodes) > 0:
+			return slices.Contains(t.Nodes, n.Name)
+		case t.Pool != "":
+			return s.PoolOf(n) == s.Pool(t.Pool)
+		}
+		return !n.Windows() && selector.Matches(labels.Set(n.Labels))
+	})
+	if len(nodes) == 0 {
+		return nil, fmt.Errorf("%s has no nodes; see %s", t, s.Advice.Kube("get nodes --show-labels"))
+	}
+	return nodes, nil
+}

@@ -1,7 +1,0 @@
-//go:build !embedagent
-
-package host
-
-import "embed"
-
-var embeddedAgents embed.FS

@@ -1,0 +1,152 @@
+package diff
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+)
+
+// The values of Change.Status.
+const (
+	Added   = "added"
+	Removed = "removed"
+	Changed = "changed"
+	// Rewritten marks an entry that is spelt differently and gives the same
+	// disk. The daemon counts it as a change all the same.
+	Rewritten = "rewritten"
+)
+
+// Change is one item that differs.
+type Change struct {
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	// Added and Removed count lines.
+	Added   int `json:"added"`
+	Removed int `json:"removed"`
+	// Notes say what a diff cannot: a mode, an owner, binary contents.
+	Notes []string `json:"notes"`
+	Diff  string   `json:"diff"`
+}
+
+type itemKey struct{ kind, name string }
+
+// Compare lists what differs between two configs, with secrets masked unless shown.
+func Compare(old, next *mco.Config, showSecrets bool) ([]Change, error) {
+	sides := map[itemKey]*[2]*Item{}
+	var parsed [2]*ignition.Config
+	for side, config := range []*mco.Config{old, next} {
+		items, err := Items(config)
+		if err != nil {
+			return nil, err
+		}
+		parsed[side], _ = config.Ignition()
+		for _, item := range items {
+			key := itemKey{item.Kind, item.Name}
+			if sides[key] == nil {
+				sides[key] = &[2]*Item{}
+			}
+			sides[key][side] = &item
+		}
+	}
+	changes := []Change{}
+	for key, pair := range sides {
+		if change, differs := compareItem(key, pair[0], pair[1], showSecrets); differs {
+			changes = append(changes, change)
+		}
+	}
+	changes = append(changes, rewritten(ignition.Compare(parsed[0], parsed[1]), changes)...)
+	slices.SortFunc(changes, func(a, b Change) int { return order(a.Kind, a.Name, b.Kind, b.Name) })
+	return changes, nil
+}
+
+func rewritten(entries ignition.Changes, changes []Change) []Change {
+	var found []Change
+	for kind, names := range map[string][]string{File: entries.Files, Unit: entries.Units} {
+		for _, name := range names {
+			if !slices.ContainsFunc(changes, func(c Change) bool {
+				return c.Name == name || strings.HasPrefix(c.Name, name+".d/") && c.Kind == Dropin
+			}) {
+				found = append(found, Change{Kind: kind, Name: name, Status: Rewritten, Notes: []string{"the same bytes on disk, written differently in the config"}})
+			}
+		}
+	}
+	return found
+}
+
+func compareItem(key itemKey, old, next *Item, showSecrets bool) (Change, bool) {
+	change := Change{Kind: key.kind, Name: key.name, Status: Changed, Notes: []string{}}
+	label := "/" + strings.TrimPrefix(key.name, "/")
+	oldLabel, nextLabel := "a"+label, "b"+label
+	switch {
+	case old == nil:
+		change.Status, change.Notes, old, oldLabel = Added, slices.Clone(next.Details), &Item{}, "/dev/null"
+	case next == nil:
+		change.Status, next, nextLabel = Removed, &Item{}, "/dev/null"
+	case !slices.Equal(old.Details, next.Details):
+		change.Notes = append(change.Notes, describe(old.Details)+" -> "+describe(next.Details))
+	case bytes.Equal(old.contents, next.contents):
+		return change, false
+	}
+	before, after, place := string(old.contents), string(next.contents), sharedPlace(old, next)
+	if !showSecrets {
+		for i := range change.Notes {
+			change.Notes[i] = redact.Text(change.Notes[i])
+		}
+	}
+	switch {
+	case before == after || old.undecoded || next.undecoded:
+		return change, true
+	case Binary(old.contents) || Binary(next.contents):
+		// A checksum would let a guess at the secret be tested.
+		secret := !showSecrets && (place.Holds(before) || place.Holds(after))
+		change.Notes = append(change.Notes, "binary: "+fingerprint(old.contents, secret)+" -> "+fingerprint(next.contents, secret))
+		return change, true
+	}
+	// The edits come from these very texts, so they apply.
+	diff, _ := udiff.ToUnifiedDiff(oldLabel, nextLabel, before, udiff.Lines(before, after), udiff.DefaultContextLines)
+	if !showSecrets {
+		maskHunks(diff, place, before, after)
+	}
+	change.Diff = diff.String()
+	_, hunks, _ := strings.Cut(change.Diff, "\n@@")
+	change.Added, change.Removed = strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
+	return change, true
+}
+
+func describe(details []string) string {
+	if len(details) == 0 {
+		return "unset"
+	}
+	return strings.Join(details, ", ")
+}
+
+func fingerprint(contents []byte, secret bool) string {
+	if len(contents) == 0 {
+		return "nothing"
+	} else if secret {
+		return mco.Count(len(contents), "byte") + " (secret)"
+	}
+	return fmt.Sprintf("%s (sha256 %.12s)", mco.Count(len(contents), "byte"), ondisk.Checksum(contents))
+}
+
+// OnDisk compares what a config wants in a file with what the file holds.
+// Of the mode that is wanted and the one that was found, give the bits that both have.
+func OnDisk(path string, mode fs.FileMode, wanted, found []byte, showSecrets bool) Change {
+	old, next := newItem(File, path, wanted), newItem(File, path, found)
+	old.mode, next.mode = mode, mode
+	change, _ := compareItem(itemKey{File, path}, &old, &next, showSecrets)
+	return change
+}
+
+// SamePath reports whether two paths name one file of RHCOS.
+func SamePath(a, b string) bool { return onDisk(a) == onDisk(b) }

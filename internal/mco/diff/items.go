@@ -1,0 +1,175 @@
+// Package diff takes MachineConfigs apart into decoded files, units and
+// settings, and compares them. It is pure.
+package diff
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+)
+
+// The kinds of Item.
+const (
+	Setting = "setting"
+	File    = "file"
+	Unit    = "unit"
+	Dropin  = "dropin"
+	Section = "section"
+)
+
+// The names of the settings of user core.
+const (
+	SSHKeys      = "sshAuthorizedKeys"
+	PasswordHash = "passwordHash"
+)
+
+var kindOrder = []string{Setting, File, Unit, Dropin, Section}
+
+// Item is one thing that a config sets.
+type Item struct {
+	Kind string `json:"kind"`
+	// Name is a path, a unit, UNIT.d/DROPIN, or the field of a setting or section.
+	Name string `json:"name"`
+	// Details holds the mode, owner and enablement, and why contents are absent.
+	Details []string `json:"details"`
+	Size    int      `json:"size"`
+
+	contents []byte
+	mode     fs.FileMode
+	// undecoded marks contents that are remote or broken.
+	undecoded bool
+	// inherits marks an entry without contents, which keeps those of an earlier source.
+	inherits bool
+}
+
+// ContentsOf gives an item's bytes, unmasked, and whether they are known.
+func ContentsOf(item Item) (contents []byte, known bool) { return item.contents, !item.undecoded }
+
+// Items takes a config apart, in the order in which it is shown.
+func Items(config *mco.Config) ([]Item, error) {
+	parsed, err := config.Ignition()
+	if err != nil {
+		return nil, err
+	}
+	items := settings(config, parsed)
+	for _, file := range parsed.Files() {
+		items = append(items, fileItem(file))
+	}
+	for _, unit := range parsed.Units() {
+		if item := unitItem(unit); len(item.Details) > 0 || item.Size > 0 || len(unit.Dropins) == 0 {
+			items = append(items, item)
+		}
+		for _, dropin := range unit.Dropins {
+			items = append(items, newItem(Dropin, unit.Name+".d/"+dropin.Name, []byte(dropin.Contents)))
+		}
+	}
+	for _, section := range parsed.Sections() {
+		items = append(items, newItem(Section, section.Field, section.JSON))
+	}
+	slices.SortStableFunc(items, func(a, b Item) int { return order(a.Kind, a.Name, b.Kind, b.Name) })
+	return items, nil
+}
+
+func order(kindA, nameA, kindB, nameB string) int {
+	return cmp.Or(cmp.Compare(slices.Index(kindOrder, kindA), slices.Index(kindOrder, kindB)), cmp.Compare(nameA, nameB))
+}
+
+func newItem(kind, name string, contents []byte) Item {
+	return Item{Kind: kind, Name: name, Details: []string{}, Size: len(contents), contents: contents}
+}
+
+func settings(config *mco.Config, parsed *ignition.Config) []Item {
+	var items []Item
+	add := func(name string, values ...string) {
+		if text := strings.Join(values, "\n"); text != "" {
+			items = append(items, newItem(Setting, name, []byte(text+"\n")))
+		}
+	}
+	spec := config.Spec
+	add("osImageURL", spec.OSImageURL)
+	add("baseOSExtensionsContainerImage", spec.BaseOSExtensionsContainerImage)
+	add("kernelArguments", spec.KernelArguments...)
+	add("extensions", spec.Extensions...)
+	if spec.KernelType != "default" {
+		add("kernelType", spec.KernelType)
+	}
+	if spec.FIPS {
+		add("fips", "true")
+	}
+	keys := parsed.SSHKeys()
+	for i := range keys {
+		keys[i] = strings.TrimSpace(keys[i])
+	}
+	add(SSHKeys, keys...)
+	add(PasswordHash, parsed.PasswordHash())
+	return items
+}
+
+func fileItem(file ignition.File) Item {
+	contents, err := file.Contents()
+	item := newItem(File, file.Path, contents)
+	item.Details, item.undecoded = []string{fmt.Sprintf("mode %04o", uint32(file.Mode))}, err != nil
+	item.inherits, item.mode = !file.HasSource(), file.Mode
+	root := func(owner string) string {
+		if owner == "" || owner == "0" {
+			return "root"
+		}
+		return owner
+	}
+	if owner := root(file.User) + ":" + root(file.Group); owner != "root:root" {
+		item.Details = append(item.Details, "owner "+owner)
+	}
+	if url := file.RemoteSource(); url != "" {
+		item.Details = append(item.Details, "remote "+url)
+	} else if err != nil {
+		item.Details = append(item.Details, "undecodable: "+strings.TrimPrefix(err.Error(), "decoding file "+file.Path+": "))
+	}
+	return item
+}
+
+func unitItem(unit ignition.Unit) Item {
+	item := newItem(Unit, unit.Name, []byte(unit.Contents))
+	item.inherits = unit.Contents == ""
+	for _, flag := range []struct {
+		value   *bool
+		yes, no string
+	}{{unit.Enabled, "enabled", "disabled"}, {unit.Mask, "masked", "unmasked"}} {
+		if flag.value != nil && *flag.value {
+			item.Details = append(item.Details, flag.yes)
+		} else if flag.value != nil {
+			item.Details = append(item.Details, flag.no)
+		}
+	}
+	return item
+}
+
+// Matches reports whether a path or name, as a user would give it, means the item.
+func Matches(item Item, name string) bool {
+	if item.Kind == Unit || item.Kind == Dropin {
+		return name == item.Name || path.Clean(name) == path.Join(ondisk.UnitDir, item.Name) || (item.Kind == Unit && name+".service" == item.Name)
+	}
+	return name == item.Name || (item.Kind == File && SamePath(name, item.Name))
+}
+
+// onDisk follows the links that RHCOS has in its root.
+func onDisk(name string) string {
+	name = path.Clean(name)
+	for link, target := range map[string]string{"/usr/local/": "/var/usrlocal/", "/home/": "/var/home/", "/opt/": "/var/opt/", "/root/": "/var/roothome/"} {
+		if rest, found := strings.CutPrefix(name, link); found {
+			return target + rest
+		}
+	}
+	return name
+}
+
+// Binary reports whether contents are unfit to show as text.
+func Binary(contents []byte) bool { return bytes.IndexByte(contents, 0) >= 0 || !utf8.Valid(contents) }

@@ -1,0 +1,137 @@
+package lint
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+)
+
+// Failures says why every node would fail to go from one rendered config to the next, although the operator accepts it.
+// What the old config has already does not count, since nodes run with it. Old may be nil.
+func Failures(old, next *mco.Config) []Warning {
+	before, after := ParsedOrEmpty(old), ParsedOrEmpty(next)
+	changed, paths := setOf(ignition.Compare(before, after).Files), map[string]bool{}
+	for _, file := range after.Files() {
+		paths[file.Path] = true
+	}
+	failures := []Warning{}
+	for _, file := range after.Files() {
+		if changed[file.Path] {
+			failures = append(failures, FileProblems(file)...)
+		}
+		for folder := path.Dir(file.Path); len(folder) > 1; folder = path.Dir(folder) {
+			if paths[folder] && (changed[folder] || changed[file.Path]) {
+				failures = append(failures, FileAsFolder(folder, file.Path))
+			}
+		}
+	}
+	for _, field := range ignition.FirstBootChanges(before, after) {
+		if file, isFile := strings.CutPrefix(field, "storage.files["); isFile && changed[strings.TrimSuffix(file, "].append")] {
+			failures = append(failures, Warning{"append", field + ": " + NoAppend})
+		}
+	}
+	for _, blocker := range ondisk.BootBlockers(after, ondisk.Disk{}) {
+		if !slices.Contains(ondisk.BootBlockers(before, ondisk.Disk{}), blocker) {
+			cause, _, _ := strings.Cut(blocker, ";")
+			failures = append(failures, Warning{"vital-unit", cause + ", so no node would come back from its reboot"})
+		}
+	}
+	added := &mco.Config{}
+	for _, name := range next.Spec.Extensions {
+		if old == nil || !slices.Contains(old.Spec.Extensions, name) {
+			added.Spec.Extensions = append(added.Spec.Extensions, name)
+		}
+	}
+	for _, problem := range mco.UnknownExtensions(added, next.Release()) {
+		failures = append(failures, UnknownExtension(problem))
+	}
+	return failures
+}
+
+// NoAppend says why a file may not use append.
+const NoAppend = "the daemon fails on a file with append, even after a first boot; write the whole file, or a drop-in"
+
+// KernelFailures finds a kernel that the nodes' architecture lacks. Old may be nil.
+func KernelFailures(old, next *mco.Config, nodes []mco.Node) []Warning {
+	const kernel, architecture = "64k-pages", "arm64"
+	var others []string
+	for _, node := range nodes {
+		if own := node.Status.NodeInfo.Architecture; own != "" && own != architecture {
+			others = append(others, node.Name)
+		}
+	}
+	if next.Spec.KernelType != kernel || old != nil && old.Spec.KernelType == kernel || len(others) == 0 {
+		return nil
+	}
+	return []Warning{{"kernel-architecture", fmt.Sprintf("kernelType %s exists only for %s, so it would fail on %s", kernel, architecture, mco.ListNames(others))}}
+}
+
+// ParsedOrEmpty leaves a config that does not parse to the rules of rendering.
+func ParsedOrEmpty(config *mco.Config) *ignition.Config {
+	if config != nil {
+		if parsed, err := config.Ignition(); err == nil {
+			return parsed
+		}
+	}
+	return &ignition.Config{}
+}
+
+func setOf(members []string) map[string]bool {
+	set := map[string]bool{}
+	for _, member := range members {
+		set[member] = true
+	}
+	return set
+}
+
+// FileAsFolder is the failure of a file that has another file below it.
+func FileAsFolder(file, below string) Warning {
+	return Warning{"unwritable-path", fmt.Sprintf("%s is a file, and also the folder of %s, so every node would fail to write it", file, below)}
+}
+
+// UnknownExtension is the failure of an extension that the release lacks.
+func UnknownExtension(problem ignition.Problem) Warning {
+	return Warning{"unknown-extension", problem.Message + ", so every node would fail to install it"}
+}
+
+// FileProblems says why no node could write a file, or keep it.
+func FileProblems(file ignition.File) (problems []Warning) {
+	if id, problem := pathProblem(file.Path); problem != "" {
+		problems = append(problems, Warning{id, problem})
+	}
+	if _, err := file.Contents(); errors.Is(err, ignition.ErrRemoteSource) {
+		problems = append(problems, Warning{"remote-source", fmt.Sprintf(
+			"the daemon does not fetch %s, so every running node would fail on %s; put the contents in a data URL", file.RemoteSource(), file.Path)})
+	} else if err != nil {
+		problems = append(problems, Warning{"undecodable-file", fmt.Sprintf("every node would fail on %s: %v", file.Path, errors.Unwrap(err))})
+	}
+	return problems
+}
+
+// Within reports whether a path is the folder or lies below it.
+func Within(file, folder string) bool { return file == folder || strings.HasPrefix(file, folder+"/") }
+
+// folders are those that get mistaken for files.
+var folders = []string{"/etc", "/var", "/opt", "/root", "/home", "/home/core", "/var/home/core", "/usr/local/bin", "/etc/kubernetes", "/etc/containers", "/etc/sysctl.d", "/etc/modprobe.d", "/etc/systemd/system"}
+
+func pathProblem(file string) (id, problem string) {
+	file = path.Clean(file)
+	in := func(folders ...string) bool {
+		return slices.ContainsFunc(folders, func(folder string) bool { return Within(file, folder) })
+	}
+	switch {
+	case slices.Contains(folders, file):
+		return "unwritable-path", file + " is a folder on RHCOS, so every node would fail to write it as a file"
+	case in("/run", "/tmp", "/var/run", "/dev", "/proc", "/sys"):
+		return "volatile-path", file + " does not outlast a reboot, after which the node is Degraded for lack of it; use /etc or /var"
+	case in("/etc", "/var", "/usr/local", "/home", "/opt", "/root", "/srv", "/mnt"):
+		return "", ""
+	}
+	return "read-only-path", file + " is read-only on RHCOS, so every node would fail to write it; use /etc, /var or /usr/local"
+}

@@ -1,0 +1,41 @@
+package state
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestAStoredWaitThatNamesItsCommandIsUnderstood(t *testing.T) {
+	var record Rollout
+	stored := `{"revision":1,"verb":"start","phase":"running","waiting":"the canaries have passed; ` + "`oc mco rollout promote`" + ` goes on",
+		"pools":[{"name":"worker"}],"nodes":[{"name":"a","pool":"worker","state":"passed"}]}`
+	if err := json.Unmarshal([]byte(stored), &record); err != nil {
+		t.Fatal(err)
+	}
+	if err := record.Validate(); err != nil || !record.WaitsFor(AwaitingPromotion) || record.WaitsFor(AwaitingResume) {
+		t.Errorf("got %v for %+v", err, record)
+	}
+}
+
+func TestATimeoutHasToOutlastTheWaitForAWindowAndOneSoak(t *testing.T) {
+	now := time.Date(2026, 3, 28, 20, 0, 0, 0, time.UTC)
+	for _, k := range []struct {
+		window        string
+		soak, timeout time.Duration
+		fits          bool
+	}{
+		{"19:00-21:00 UTC", 0, time.Second, true},
+		{"19:00-21:00 UTC", time.Hour, time.Hour, false},
+		{"22:00-23:00 UTC", 0, 2 * time.Hour, false},
+		{"22:00-23:00 UTC", 30 * time.Minute, 3 * time.Hour, true},
+		{"22:00-23:00 UTC", 90 * time.Minute, 3 * time.Hour, false},
+	} {
+		strategy := Strategy{Windows: []string{k.window}, Soak: metav1.Duration{Duration: k.soak}}
+		if err := strategy.FitsIn(k.timeout, now); (err == nil) != k.fits {
+			t.Errorf("%+v: got %v", k, err)
+		}
+	}
+}

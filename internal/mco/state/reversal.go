@@ -1,0 +1,125 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// Reversal is the revisions that an undo takes back, oldest first.
+type Reversal History
+
+// Reversal picks all after a revision or, if that is 0, the last. It never redoes by default.
+func (h History) Reversal(client advice.Client, pool string, toRevision int) (Reversal, error) {
+	changes := h.Of(pool).Where(func(r Rollout) bool { return r.Verb != Restart && r.Revision > toRevision })
+	if toRevision != 0 {
+		wanted, err := h.Pick(client, "", toRevision)
+		switch {
+		case err != nil:
+			return nil, err
+		case wanted.Phase != Succeeded:
+			return nil, fmt.Errorf("revision %d did not succeed, so it is nothing to go back to; see %s", toRevision, client.MCO("rollout history"))
+		case len(changes) == 0:
+			return nil, fmt.Errorf("nothing has been rolled out since revision %d", toRevision)
+		}
+		return Reversal(changes), nil
+	}
+	last, err := h.LastChange(pool)
+	if err != nil {
+		return nil, err
+	} else if last.Verb == Undo {
+		return nil, fmt.Errorf("the last change, revision %d, is an undo already; to go further, name one of %s with --to-revision", last.Revision, client.MCO("rollout history"))
+	}
+	return Reversal{last}, nil
+}
+
+// Revisions lists their numbers.
+func (v Reversal) Revisions() (numbers []int) {
+	for _, r := range v {
+		numbers = append(numbers, r.Revision)
+	}
+	return numbers
+}
+
+// Originals gives each source as it was before them all.
+func (v Reversal) Originals() map[string]Version {
+	originals := map[string]Version{}
+	for _, r := range slices.Backward(v) {
+		for _, source := range r.Sources {
+			originals[source.Name] = source.Before
+		}
+	}
+	return originals
+}
+
+// ModifiedExternally reports whether anyone else has changed a source, between the revisions or since.
+func (v Reversal) ModifiedExternally(name, digest string) bool {
+	if digest == v.Originals()[name].Digest {
+		return false
+	}
+	for _, r := range slices.Backward(v) {
+		for _, source := range r.Sources {
+			if source.Name != name {
+				continue
+			}
+			// One that was cut off may not have written it.
+			if digest != source.After.Digest && (r.Rendered || digest != source.Before.Digest) {
+				return true
+			}
+			digest = source.Before.Digest
+		}
+	}
+	return false
+}
+
+// Record has the pools and nodes of the undo. Each node goes to where it was before the first revision of its pool.
+func (v Reversal) Record(s *mco.Snapshot) Rollout {
+	undo := Rollout{Verb: Undo, Undoes: v.Revisions()}
+	for _, r := range v {
+		for _, pool := range r.Pools {
+			live := s.Pool(pool.Name)
+			if live == nil {
+				continue
+			}
+			i := slices.IndexFunc(undo.Pools, func(p RolloutPool) bool { return p.Name == pool.Name })
+			if i < 0 {
+				i, undo.Pools = len(undo.Pools), append(undo.Pools, RolloutPool{Name: pool.Name, WasPaused: live.Spec.Paused, Before: live.Spec.Configuration.Name, After: pool.Before, Held: true})
+			}
+			back := &undo.Pools[i]
+			// Only a rollout that has not put its pools back can answer for their pause.
+			if back.WasPaused = back.WasPaused && (r.Phase == Succeeded || pool.WasPaused); pool.Held || !back.Held {
+				continue
+			}
+			back.Held, back.Base, back.Goal = false, cmp.Or(live.Status.Configuration.Name, pool.Base), pool.Base
+			for _, node := range r.Nodes {
+				if node.Pool == pool.Name {
+					undo.Nodes = append(undo.Nodes, RolloutNode{Name: node.Name, Pool: node.Pool, To: node.From, State: Pending})
+				}
+			}
+		}
+	}
+	live := byName(s)
+	for i := range undo.Nodes {
+		if node, found := live[undo.Nodes[i].Name]; found && node.Current() != undo.From(undo.Nodes[i]) {
+			undo.Nodes[i].From = node.Current()
+		}
+	}
+	undo.inheritCordons(v[len(v)-1], live)
+	return undo
+}
+
+// WorstFirst fills in and orders the nodes of an undo. The culprit goes first and alone.
+func (r *Rollout) WorstFirst(s *mco.Snapshot, culprit string) {
+	r.Sync(s)
+	live := byName(s)
+	rank := func(n RolloutNode) int {
+		return slices.Index([]bool{n.Name == culprit, needsReset(live[n.Name]), !Available(live[n.Name]), true}, true)
+	}
+	slices.SortStableFunc(r.Nodes, func(a, b RolloutNode) int { return cmp.Compare(rank(a), rank(b)) })
+	for i := range r.Nodes {
+		r.Nodes[i].Canary = r.Nodes[i].Name == culprit && r.Nodes[i].State == Pending
+	}
+}

@@ -1,0 +1,75 @@
+package node
+
+import (
+	"bytes"
+	"debug/buildinfo"
+	"debug/elf"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/build"
+)
+
+var elfMachines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "ppc64le": elf.EM_PPC64, "s390x": elf.EM_S390}
+
+// findAgent prefers the named file, then the embedded agent, then one beside the plugin.
+func findAgent(named, arch string) ([]byte, error) {
+	command := advice.Local("env CGO_ENABLED=0 GOOS=linux GOARCH={name} go build -o mco-agent ./cmd/mco-agent", arch)
+	remedy := fmt.Sprintf("build one with %s in the source tree", command)
+	if named != "" {
+		agent, err := readAgent(named, arch)
+		if err != nil {
+			return nil, fmt.Errorf("--agent-binary: %w; %s", err, remedy)
+		}
+		return agent, nil
+	}
+	name := "mco-agent-linux-" + arch
+	if agent, err := embeddedAgents.ReadFile("agents/" + name); err == nil {
+		return agent, nil
+	}
+	if self, err := os.Executable(); err == nil {
+		for _, candidate := range []string{name, "mco-agent"} {
+			if agent, err := readAgent(filepath.Join(filepath.Dir(self), candidate), arch); err == nil {
+				return agent, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("this build has no mco-agent for linux/%s; %s and pass --agent-binary or, if pods run on the node, pass --image", arch, remedy)
+}
+
+func readAgent(path, arch string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if program, err := elf.NewFile(bytes.NewReader(data)); err != nil || program.Machine != elfMachines[arch] {
+		return nil, fmt.Errorf("%s is not a program for linux/%s", path, arch)
+	}
+	// Whatever this is will run as root on a node.
+	if info, err := buildinfo.Read(bytes.NewReader(data)); err != nil || !strings.HasSuffix(info.Path, "/cmd/mco-agent") {
+		return nil, fmt.Errorf("%s is not mco-agent", path)
+	}
+	return data, nil
+}
+
+// needsLibc is true of what go install builds where there is a C compiler. That runs on a node whose C library is new enough.
+func needsLibc(agent []byte) bool {
+	program, err := elf.NewFile(bytes.NewReader(agent))
+	return err == nil && slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+}
+
+// AgentVersions gives the version of the agent that each architecture would get, where there is one.
+func AgentVersions() map[string]string {
+	versions := map[string]string{}
+	for arch := range elfMachines {
+		if agent, err := findAgent("", arch); err == nil {
+			info, _ := buildinfo.Read(bytes.NewReader(agent))
+			versions[arch] = build.VersionOf(info)
+		}
+	}
+	return versions
+}

@@ -1,0 +1,10 @@
+//go:build embedagent
+
+package node
+
+import "embed"
+
+// embeddedAgents is filled by make build.
+//
+//go:embed agents
+var embeddedAgents embed.FS

@@ -1,0 +1,7 @@
+//go:build !embedagent
+
+package node
+
+import "embed"
+
+var embeddedAgents embed.FS

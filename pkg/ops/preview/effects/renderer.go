@@ -1,0 +1,127 @@
+package effects
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+)
+
+// unknownImage stands in for a default image that nothing at hand names.
+const unknownImage = "(the release's own image)"
+
+// renderer is one way to render a pool.
+type renderer struct {
+	defaults mco.RenderDefaults
+	dialect  mco.RenderRules
+}
+
+func (r renderer) render(pool string, sources []*mco.Config) (*mco.Config, error) {
+	return mco.Render(pool, sources, r.defaults, r.dialect)
+}
+
+// calibrate finds a renderer that turns a pool's present sources into its
+// present target. If there is none, it gives the release's own and says why.
+func (f *forecaster) calibrate(pool string, sources []*mco.Config, target *mco.Config) (found renderer, doubt string) {
+	candidates := f.renderers(sources, target)
+	for _, candidate := range candidates {
+		if rendered, err := candidate.render(pool, sources); err == nil && target.HoldsContentOf(rendered.Name) {
+			return candidate, ""
+		}
+	}
+	found = candidates[0]
+	rendered, err := found.render(pool, sources)
+	if err != nil {
+		return found, fmt.Sprintf("the pool's present sources do not render (%v), so the rendering could not be checked", err)
+	}
+	var names []string
+	changes, _ := diff.Compare(target, rendered, false)
+	for _, change := range changes {
+		names = append(names, change.Name)
+	}
+	return found, fmt.Sprintf("the pool's present sources do not render to the content of %s (they differ in %s), so the name, the diff and the disruption may be wrong",
+		target.Name, cmp.Or(mco.ListNames(names), "spec version or order"))
+}
+
+// renderers lists the release's own first. An early z-stream may lack a
+// backport, so the other dialects of the target's spec follow.
+func (f *forecaster) renderers(sources []*mco.Config, target *mco.Config) []renderer {
+	release := cmp.Or(target.Release(), f.Defaults.Release)
+	var dialects []mco.RenderRules
+	if release != "" {
+		dialects = append(dialects, mco.RenderRulesOf(release))
+	}
+	parsed, _ := target.Ignition()
+	for _, dialect := range mco.Dialects {
+		if dialect.Spec == parsed.Version() && !slices.Contains(dialects, dialect) {
+			dialects = append(dialects, dialect)
+		}
+	}
+	if len(dialects) == 0 {
+		dialects = mco.Dialects[:1]
+	}
+	images := []mco.RenderDefaults{inferDefaults(sources, target)}
+	if f.Defaults.OSImage != "" {
+		images = slices.Insert(images, 0, f.Defaults)
+	}
+	var candidates []renderer
+	for _, dialect := range dialects {
+		for _, defaults := range images {
+			// A dialect's first release stands in for an unknown one.
+			defaults.Release = cmp.Or(release, dialect.Since)
+			candidates = append(candidates, renderer{defaults, dialect})
+		}
+	}
+	return candidates
+}
+
+// inferDefaults stands in for the ControllerConfig. The target has the default
+// images unless a user's config overrides them; then a generated one may tell.
+func inferDefaults(sources []*mco.Config, target *mco.Config) mco.RenderDefaults {
+	infer := func(image func(*mco.Config) string) string {
+		if !slices.ContainsFunc(sources, func(c *mco.Config) bool { return !c.Generated() && image(c) != "" }) {
+			return image(target)
+		}
+		if i := slices.IndexFunc(sources, func(c *mco.Config) bool { return c.Generated() && image(c) != "" }); i >= 0 {
+			return image(sources[i])
+		}
+		return unknownImage
+	}
+	return mco.RenderDefaults{
+		OSImage:         infer(func(c *mco.Config) string { return c.Spec.OSImageURL }),
+		ExtensionsImage: infer(func(c *mco.Config) string { return c.Spec.BaseOSExtensionsContainerImage }),
+	}
+}
+
+// blindSpot says why nothing can be told of a pool, or is "".
+func (f *forecaster) blindSpot(pool *mco.Pool) string {
+	name := pool.Spec.Configuration.Name
+	target := f.Bodies[name]
+	switch {
+	case name == "":
+		return fmt.Sprintf("pool/%s has not rendered a config yet; %s says why", pool.Name, f.Advice.MCO("doctor"))
+	case !f.Captured.Configs:
+		return "the MachineConfigs could not be read, so there is nothing to compare with"
+	case target == nil && f.Partial:
+		return fmt.Sprintf("%s is not in the offline files, so there is nothing to compare with; add %s", name, f.Advice.Kube("get mc -o yaml"))
+	case target == nil:
+		return fmt.Sprintf("%s is missing, so there is nothing to compare with; run %s", name, f.Advice.MCO("restore-rendered"))
+	case target.Stripped():
+		return name + " has been stripped of its files, so there is nothing to compare with; use a whole dump or the cluster"
+	}
+	var absent []string
+	for _, source := range pool.Spec.Configuration.Source {
+		if f.Partial && !f.HasConfig(source.Name) {
+			absent = append(absent, source.Name)
+		}
+	}
+	if len(absent) > 0 && mco.ConditionOf(pool, "RenderDegraded").Type == "" {
+		return fmt.Sprintf("the offline files lack the pool's sources %s; add %s", mco.ListNames(absent), f.Advice.Kube("get mc -o yaml"))
+	}
+	if !slices.ContainsFunc(mco.SourcesOf(pool, f.before), func(c *mco.Config) bool { return !c.Stripped() }) {
+		return "the pool's sources are absent or stripped of their files, so nothing can be rendered"
+	}
+	return ""
+}
