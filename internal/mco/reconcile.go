@@ -17,17 +17,26 @@ func Irreconcilable(old, next *Config, tolerated []operatorv1.IrreconcilableVali
 	if err != nil {
 		return nil, err
 	}
-	fields := ignition.FirstBootChanges(before, after)
+	fields := ondisk.FirstBootFields(before, after, old.Spec.FIPS != next.Spec.FIPS)
 	for _, section := range tolerated {
 		fields = slices.DeleteFunc(fields, func(field string) bool { return field == "storage."+strings.ToLower(string(section)) })
 	}
-	if slices.ContainsFunc(after.Files(), func(f ignition.File) bool { return f.Path == ondisk.ForceFilePath }) {
-		fields = append(fields, "storage.files["+ondisk.ForceFilePath+"]")
-	}
-	if old.Spec.FIPS != next.Spec.FIPS {
-		fields = append(fields, "fips")
-	}
 	return fields, nil
+}
+
+// Reconcilable is the check reconcilable. The remedy ends its message.
+func Reconcilable(old, next *Config, tolerated []operatorv1.IrreconcilableValidationOverridesStorage, remedy string) error {
+	fields, err := Irreconcilable(old, next, tolerated)
+	if err != nil {
+		return err
+	}
+	return ondisk.FirstBootProblem(old.Name, next.Name, fields, remedy)
+}
+
+// SameRelease is the check same-release. The remedy ends its message. Both configs may be only their metadata.
+func SameRelease(old, next *Config, remedy string) error {
+	from, to := ondisk.OriginOf(old.Annotations, old.Spec.OSImageURL), ondisk.OriginOf(next.Annotations, next.Spec.OSImageURL)
+	return ondisk.ReleaseProblem(old.Name, from, next.Name, to, remedy)
 }
 
 // ChangesPassword reports a new password for user core, which running nodes take only from 4.13.

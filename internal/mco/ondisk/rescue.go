@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
 // Rescue puts a config on a node with no help from the cluster, so that all it
@@ -99,15 +98,11 @@ func (r Rescue) Verdicts() []Verdict {
 	if slices.ContainsFunc([]*Rendered{r.Old, target}, (*Rendered).ForControlPlane) {
 		poolCheck = "target-role"
 	}
-	from, to, same := Releases(r.Old.Origin, target.Origin)
-	fields := ignition.FirstBootChanges(r.Old.Ignition, target.Ignition)
-	if r.Old.OS.FIPS != target.OS.FIPS {
-		fields = append(fields, "fips")
-	}
+	fields := FirstBootFields(r.Old.Ignition, target.Ignition, r.Old.OS.FIPS != target.OS.FIPS)
 	return append(verdicts,
 		unless(poolCheck, r.Old.Pool() == target.Pool(), "%s is for pool/%s, and the node is on a config of pool/%s; pick one of its own", target.Name, target.Pool(), r.Old.Pool()),
-		unless("same-release", same || r.Old.Name == target.Name, "the node is on release %s and %s is of %s, whose files may not suit this OS; pick one of its own release", from, target.Name, to),
-		unless("reconcilable", len(fields) == 0, "going from %s to %s changes %s, which only a first boot can do; pick another, or replace the machine", r.Old.Name, target.Name, strings.Join(fields, ", ")))
+		Verdict{"same-release", ReleaseProblem(r.Old.Name, r.Old.Origin, target.Name, target.Origin, "pick a config of the node's own release")},
+		Verdict{"reconcilable", FirstBootProblem(r.Old.Name, target.Name, fields, "pick another config, or replace the machine")})
 }
 
 // ForControlPlane reports a config for nodes that hold an etcd member.
