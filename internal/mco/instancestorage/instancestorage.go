@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
@@ -47,17 +48,19 @@ var lasting = []string{"/var/lib/kubelet/kubeconfig", "/var/usrlocal/bin", "/var
 // CheckPath fails if a blank disk at the folder would hide what has to last, or a file of the config.
 func CheckPath(folder string, config []ondisk.Entry) error {
 	if path.Clean(folder) == "/var" {
-		return errors.New("/var holds the kubelet's identity and the pull secret, which a stop would blank; name a folder in it, such as /var/lib/containers")
+		return errors.New("/var holds the kubelet's identity and the pull secret, which are lost when the machine stops; " +
+			"name a folder in it, such as /var/lib/containers")
 	} else if !plainPath.MatchString(folder) {
 		return fmt.Errorf("%q is not a plain path below /var, the only place for data on a node; name one such as /var/lib/containers", folder)
 	}
-	hidden := lasting
+	hidden := slices.Clone(lasting)
 	for _, entry := range config {
-		hidden = append(hidden[:len(hidden):len(hidden)], entry.Path)
+		hidden = append(hidden, entry.Path)
 	}
 	for _, name := range hidden {
 		if strings.HasPrefix(name+"/", folder+"/") {
-			return fmt.Errorf("a disk at %s would hide %s, which has to outlast a stop; name another folder, such as /var/lib/containers", folder, name)
+			return fmt.Errorf("a disk at %s would hide %s, which must survive a stop of the machine; name another, such as /var/lib/containers",
+				folder, name)
 		}
 	}
 	return nil
@@ -81,10 +84,5 @@ func Config(folder string, disks int, patterns []string) ([]byte, error) {
 
 // In reports whether a config needs ephemeral disks.
 func In(config []ondisk.Entry) bool {
-	for _, entry := range config {
-		if entry.Unit == Unit {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(config, func(entry ondisk.Entry) bool { return entry.Unit == Unit })
 }

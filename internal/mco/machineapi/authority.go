@@ -20,7 +20,8 @@ func SetAuthority(set *unstructured.Unstructured) error {
 		return err
 	}
 	if api := field("spec", "template", "spec"); foreign(api) {
-		return fmt.Errorf("machineset/%s hands its new Machines to Cluster API, which is not supported: its spec.template.spec.authoritativeAPI is %s; set that to MachineAPI first", set.GetName(), api)
+		return fmt.Errorf("machineset/%s hands its new Machines to Cluster API, which is not supported: "+
+			"its spec.template.spec.authoritativeAPI is %s; set that to MachineAPI first", set.GetName(), api)
 	}
 	return nil
 }
@@ -34,11 +35,14 @@ func MachineAuthority(machine *machinev1.Machine) error {
 func authority(object string, spec, status machinev1.MachineAuthority) error {
 	switch {
 	case status == machinev1.MachineAuthorityMigrating:
-		return fmt.Errorf("%s is moving between the Machine API and Cluster API, and no controller acts on it meanwhile; wait until its status.authoritativeAPI is MachineAPI", object)
+		return fmt.Errorf("%s is moving between the Machine API and Cluster API, and no controller acts on it meanwhile; "+
+			"wait until its status.authoritativeAPI is MachineAPI", object)
 	case foreign(spec):
-		return fmt.Errorf("for %s, Cluster API is in charge, which is not supported and would undo a change made here; set its spec.authoritativeAPI to MachineAPI first", object)
+		return fmt.Errorf("Cluster API is in charge of %s, which is not supported. It would undo a change made here; "+
+			"set its spec.authoritativeAPI to MachineAPI first", object)
 	case foreign(status):
-		return fmt.Errorf("for %s, Cluster API is in charge still, and would undo a change made here; wait until its status.authoritativeAPI is MachineAPI", object)
+		return fmt.Errorf("Cluster API is still in charge of %s, and would undo a change made here; "+
+			"wait until its status.authoritativeAPI is MachineAPI", object)
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package machineapi
 import (
 	"encoding/json"
 	"regexp"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -29,7 +28,7 @@ func BootRelease(set *unstructured.Unstructured) string {
 
 // BootsPresentRelease reports a bare-metal MachineSet, whose hosts get the image of the cluster's own release.
 func BootsPresentRelease(set *unstructured.Unstructured) bool {
-	method, _, _ := unstructured.NestedString(set.Object, slices.Concat(providerPath, []string{"customDeploy", "method"})...)
+	method, _, _ := unstructured.NestedString(set.Object, providerField("customDeploy", "method")...)
 	return method == "install_coreos"
 }
 

@@ -25,8 +25,8 @@ var NodeLabelsPath = []string{"spec", "template", "spec", "metadata", "labels"}
 // Prefixes of labels and annotations that tie a MachineSet to whoever manages it, and of those that describe its size.
 var (
 	managerKeys = []string{
-		"kubectl.kubernetes.io/last-applied", "argocd.argoproj.io/", "app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/",
-		"meta.helm.sh/", "hive.openshift.io/", "autoscaling.openshift.io/", AutoscalerKeyPrefix,
+		"kubectl.kubernetes.io/last-applied", "argocd.argoproj.io/", "app.kubernetes.io/instance", "app.kubernetes.io/managed-by",
+		"kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "meta.helm.sh/", "hive.openshift.io/", "autoscaling.openshift.io/", AutoscalerKeyPrefix,
 	}
 	sizeKeys = []string{"machine.openshift.io/vCPU", "machine.openshift.io/memoryMb", "machine.openshift.io/GPU", "capacity.cluster-autoscaler.kubernetes.io/"}
 )
@@ -44,19 +44,14 @@ type Copy struct {
 	Size   Size
 }
 
-// NodeLabels includes the role that every kubelet outside the control plane registers with.
-func NodeLabels(set *unstructured.Unstructured) map[string]string {
-	own, _, _ := unstructured.NestedNullCoercingStringMap(set.Object, NodeLabelsPath...)
-	return labels.Merge(map[string]string{"node-role.kubernetes.io/worker": ""}, own)
-}
-
 // CopyNames ends each name as its source's does, with as few words as tell them apart. It keeps the
 // cluster's ID in front, since a cloud account's instances may be of several clusters.
 func CopyNames(pool string, sets []*unstructured.Unstructured) (names []string, err error) {
 	for words := 1; len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(sets); words++ {
-		if names = nil; words > maxSetName {
-			return nil, errors.New("a MachineSet is named twice")
+		if words > maxSetName {
+			return nil, errors.New("--from-machineset names the same MachineSet twice")
 		}
+		names = nil
 		for _, set := range sets {
 			parts := strings.Split(set.GetName(), "-")
 			name := pool + "-" + strings.Join(parts[max(len(parts)-words, 0):], "-")
@@ -67,7 +62,7 @@ func CopyNames(pool string, sets []*unstructured.Unstructured) (names []string, 
 		}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return len(name) > maxSetName }); i >= 0 {
-		return nil, fmt.Errorf("machineset/%s would have a name of over %d characters; shorten the pool's", names[i], maxSetName)
+		return nil, fmt.Errorf("machineset/%s would have a name of over %d characters; pick a shorter name for the pool", names[i], maxSetName)
 	}
 	return names, nil
 }
@@ -89,7 +84,10 @@ func Clone(source *unstructured.Unstructured, c Copy) (*unstructured.Unstructure
 		if keys[MachineSetKey] != "" {
 			keys[MachineSetKey] = c.Name
 		}
-		return map[bool]map[string]string{true: keys}[len(keys) > 0]
+		if len(keys) == 0 {
+			return nil
+		}
+		return keys
 	}
 	set := &unstructured.Unstructured{Object: map[string]any{"spec": runtime.DeepCopyJSONValue(source.Object["spec"])}}
 	set.SetGroupVersionKind(source.GroupVersionKind())
@@ -99,15 +97,16 @@ func Clone(source *unstructured.Unstructured, c Copy) (*unstructured.Unstructure
 	set.SetAnnotations(without(source.GetAnnotations()))
 	RecordSecret(set, c.Name, c.Secret)
 	return set, errors.Join(
-		setKeys(set, map[string]string{MachineSetKey: c.Name}, "spec", "selector", "matchLabels"),
-		setKeys(set, map[string]string{MachineSetKey: c.Name}, "spec", "template", "metadata", "labels"),
+		MergeKeys(set, map[string]string{MachineSetKey: c.Name}, "spec", "selector", "matchLabels"),
+		MergeKeys(set, map[string]string{MachineSetKey: c.Name}, "spec", "template", "metadata", "labels"),
 		unstructured.SetNestedStringMap(set.Object, c.NodeLabels, NodeLabelsPath...),
 		unstructured.SetNestedField(set.Object, c.Secret, secret.NamePath...),
 		unstructured.SetNestedField(set.Object, c.Replicas, "spec", "replicas"),
 		addTaints(set, c.Taints), resize(set, c.Size))
 }
 
-func setKeys(set *unstructured.Unstructured, keys map[string]string, path ...string) error {
+// MergeKeys adds to the labels or annotations at a path.
+func MergeKeys(set *unstructured.Unstructured, keys map[string]string, path ...string) error {
 	own, _, _ := unstructured.NestedNullCoercingStringMap(set.Object, path...)
 	return unstructured.SetNestedStringMap(set.Object, labels.Merge(own, keys), path...)
 }

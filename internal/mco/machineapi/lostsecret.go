@@ -66,13 +66,15 @@ func MayHaveLostSecret(set *unstructured.Unstructured) bool {
 // LossEvidence says what is known of a LostSecret, and no more.
 func LossEvidence(set *unstructured.Unstructured, secret string) string {
 	if GivenSecret(set) == secret {
-		return fmt.Sprintf("it was given secret/%s and now boots from secret/%s, which boot image management sets before 4.19", secret, ManagedWorkerSecret)
+		return fmt.Sprintf("it was given secret/%s and now boots from secret/%s, which boot image management sets before 4.19",
+			secret, ManagedWorkerSecret)
 	}
-	return fmt.Sprintf("it boots from secret/%s, though secret/%s was made for it or its pool; nothing records whether it always did, or boot image management changed it before 4.19",
-		ManagedWorkerSecret, secret)
+	return fmt.Sprintf("it boots from secret/%s, though secret/%s was made for it or its pool; "+
+		"nothing records whether it always did, or boot image management changed it before 4.19", ManagedWorkerSecret, secret)
 }
 
 // KeepManagedSecret is the command that records that a MachineSet is meant to boot from ManagedWorkerSecret.
 func KeepManagedSecret(client advice.Client, set *unstructured.Unstructured) advice.Command {
-	return client.Kube("annotate machinesets.machine.openshift.io -n {name} {name} --overwrite {label}={name}/{name}", Namespace, set.GetName(), GivenSecretKey, set.GetName(), ManagedWorkerSecret)
+	return client.Kube("annotate machinesets.machine.openshift.io -n {name} {name} --overwrite {label}={name}/{name}",
+		Namespace, set.GetName(), GivenSecretKey, set.GetName(), ManagedWorkerSecret)
 }

@@ -79,8 +79,8 @@ func (e Enrolment) Problem(client advice.Client, set *unstructured.Unstructured,
 	if secret == ManagedWorkerSecret || !e.Selects(set) {
 		return nil
 	}
-	return fmt.Errorf("machineset/%s is enrolled in boot image management, which before 4.19 replaces its secret/%s with %s, so its machines would boot as plain workers; %s",
-		set.GetName(), secret, ManagedWorkerSecret, e.WayOut(client, set))
+	return fmt.Errorf("machineset/%s is enrolled in boot image management, which before 4.19 replaces its secret/%s with %s, "+
+		"so its machines would boot as plain workers; %s", set.GetName(), secret, ManagedWorkerSecret, e.WayOut(client, set))
 }
 
 // WayOut says how to take a MachineSet out.

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Platform is what differs between providers.
@@ -20,11 +22,13 @@ type Platform struct {
 	typeField string
 }
 
+const byID = "/dev/disk/by-id/"
+
 var platforms = map[string]Platform{
-	"AWSMachineProviderConfig": {"AWS", 16 << 10, []string{"/dev/disk/by-id/nvme-Amazon_EC2_NVMe_Instance_Storage_*"}, "instanceType"},
+	"AWSMachineProviderConfig": {"AWS", 16 << 10, []string{byID + "nvme-Amazon_EC2_NVMe_Instance_Storage_*"}, "instanceType"},
 	// Azure's temporary disk comes formatted, so it is never taken.
-	"AzureMachineProviderSpec":     {"Azure", 64<<10 - 1, []string{"/dev/disk/by-id/nvme-Microsoft_NVMe_Direct_Disk_*"}, "vmSize"},
-	"GCPMachineProviderSpec":       {"GCP", 256 << 10, []string{"/dev/disk/by-id/google-local-nvme-ssd-*", "/dev/disk/by-id/google-local-ssd-*"}, "machineType"},
+	"AzureMachineProviderSpec":     {"Azure", 64<<10 - 1, []string{byID + "nvme-Microsoft_NVMe_Direct_Disk_*"}, "vmSize"},
+	"GCPMachineProviderSpec":       {"GCP", 256 << 10, []string{byID + "google-local-nvme-ssd-*", byID + "google-local-ssd-*"}, "machineType"},
 	"OpenstackProviderSpec":        {"OpenStack", (64<<10 - 1) / 4 * 3, nil, "flavor"},
 	"IBMCloudMachineProviderSpec":  {"IBM Cloud", 64_000, nil, "profile"},
 	"PowerVSMachineProviderConfig": {"PowerVS", 63 << 10 / 4 * 3, nil, "systemType"},
@@ -53,7 +57,7 @@ func (p Platform) CheckUserData(userData []byte) error {
 	return nil
 }
 
-const shrinkAdvice = "put large files in a pool of their own, with -f of the pool create command"
+const shrinkAdvice = "put large files in a MachineConfig for a new pool, with pool create -f"
 
 // rotationRoom holds two more certificates, each of which is about 1.6 KiB as PEM in a data URL.
 const rotationRoom = 4 << 10
@@ -82,55 +86,58 @@ type Size struct {
 	CPUs, MemoryMiB int64
 }
 
+// resize sets the provider's own fields for the size.
 func resize(set *unstructured.Unstructured, size Size) error {
-	platform, fields := PlatformOf(set), map[string]any{}
-	if size.InstanceType != "" && platform.typeField == "" {
-		return fmt.Errorf("%s has no instance types; on vSphere and Nutanix use --cpus and --memory, and otherwise drop --instance-type", platform.Name)
-	} else if size.InstanceType != "" {
-		fields[platform.typeField] = size.InstanceType
+	platform := PlatformOf(set)
+	var problems []error
+	write := func(field string, value any, given bool) {
+		if given {
+			problems = append(problems, unstructured.SetNestedField(set.Object, value, providerField(field)...))
+		}
 	}
 	perSocket := func(field string) int64 {
 		cores, _, _ := unstructured.NestedInt64(set.Object, providerField(field)...)
 		return max(cores, 1)
 	}
-	var cpus, memory map[string]any
-	switch platform.Name {
-	case "vSphere":
-		if cpus, memory = (map[string]any{"numCPUs": size.CPUs}), (map[string]any{"memoryMiB": size.MemoryMiB}); size.CPUs%perSocket("numCoresPerSocket") != 0 {
-			cpus["numCoresPerSocket"] = size.CPUs
-		}
-	case "Nutanix":
-		cpus, memory = map[string]any{"vcpuSockets": size.CPUs / perSocket("vcpusPerSocket")}, map[string]any{"memorySize": fmt.Sprint(size.MemoryMiB, "Mi")}
-		if size.CPUs%perSocket("vcpusPerSocket") != 0 {
-			cpus = map[string]any{"vcpuSockets": size.CPUs, "vcpusPerSocket": int64(1)}
-		}
-	case "PowerVS":
-		if cpus, memory = (map[string]any{"processors": size.CPUs}), (map[string]any{"memoryGiB": size.MemoryMiB >> 10}); size.MemoryMiB%1024 != 0 {
-			return errors.New("PowerVS takes --memory in whole Gi")
-		}
-	default:
-		if size.CPUs+size.MemoryMiB > 0 {
-			return fmt.Errorf("%s does not size machines by --cpus and --memory%s", platform.Name, map[bool]string{true: "; use --instance-type"}[platform.typeField != ""])
-		}
+	hasCPUs, hasMemory := size.CPUs > 0, size.MemoryMiB > 0
+	switch {
+	case size.InstanceType != "" && platform.typeField == "":
+		return fmt.Errorf("%s has no instance types; on vSphere and Nutanix use --cpus and --memory, and otherwise drop --instance-type", platform.Name)
+	case platform.Name == "vSphere":
+		write("numCPUs", size.CPUs, hasCPUs)
+		write("numCoresPerSocket", size.CPUs, size.CPUs%perSocket("numCoresPerSocket") != 0)
+		write("memoryMiB", size.MemoryMiB, hasMemory)
+	case platform.Name == "Nutanix":
+		// If the CPUs do not fill whole sockets, each gets its own.
+		write("vcpusPerSocket", int64(1), size.CPUs%perSocket("vcpusPerSocket") != 0)
+		write("vcpuSockets", size.CPUs/perSocket("vcpusPerSocket"), hasCPUs)
+		write("memorySize", fmt.Sprint(size.MemoryMiB, "Mi"), hasMemory)
+	case platform.Name == "PowerVS" && size.MemoryMiB%1024 != 0:
+		return errors.New("PowerVS takes --memory in whole Gi")
+	case platform.Name == "PowerVS":
+		write("processors", size.CPUs, hasCPUs)
+		write("memoryGiB", size.MemoryMiB>>10, hasMemory)
+	case (hasCPUs || hasMemory) && platform.typeField != "":
+		return fmt.Errorf("%s does not size machines by --cpus and --memory; use --instance-type", platform.Name)
+	case hasCPUs || hasMemory:
+		return fmt.Errorf("%s does not size machines by --cpus and --memory; drop those flags", platform.Name)
 	}
-	var err error
-	for _, group := range []struct {
-		given  bool
-		fields map[string]any
-	}{{true, fields}, {size.CPUs > 0, cpus}, {size.MemoryMiB > 0, memory}} {
-		for name, value := range group.fields {
-			if group.given {
-				err = errors.Join(err, unstructured.SetNestedField(set.Object, value, providerField(name)...))
-			}
-		}
-	}
-	return err
+	write(platform.typeField, size.InstanceType, size.InstanceType != "")
+	return errors.Join(problems...)
 }
 
-// Zone is "" where the platform has none.
-func Zone(set *unstructured.Unstructured) string {
+// Zone is where a MachineSet makes its machines. It is "" where the platform has no zones.
+func Zone(set *unstructured.Unstructured) string { return zoneAt(set.Object, providerPath...) }
+
+// ZoneOf is Zone for one Machine, or for a MachineSet's template.
+func ZoneOf(spec machinev1.MachineSpec) (string, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)
+	return zoneAt(fields, "providerSpec", "value"), err
+}
+
+func zoneAt(object map[string]any, provider ...string) string {
 	for _, field := range []string{"placement.availabilityZone", "zone", "availabilityZone"} {
-		if zone, _, _ := unstructured.NestedString(set.Object, providerField(strings.Split(field, ".")...)...); zone != "" {
+		if zone, _, _ := unstructured.NestedString(object, slices.Concat(provider, strings.Split(field, "."))...); zone != "" {
 			return zone
 		}
 	}

@@ -65,7 +65,8 @@ func CopySecret(source *corev1.Secret, name, pool string, fragments ...[]byte) (
 func TrustWarnings(client advice.Client, namespace string, pointer *ignition.Pointer, now time.Time) (warnings []string) {
 	entries := pointer.Authorities()
 	if len(entries) > 1 {
-		warnings = append(warnings, fmt.Sprintf("The pointer config has %d CA entries. CA rotation updates only a secret with exactly one, so you will have to update this one yourself.", len(entries)))
+		warnings = append(warnings, fmt.Sprintf("The pointer config has %d CA entries. "+
+			"CA rotation updates only a secret with exactly one, so you will have to update this one yourself.", len(entries)))
 	}
 	for _, bundle := range entries {
 		if newest := ExpiredAuthority(bundle, now); newest != nil {
@@ -92,7 +93,8 @@ func Distrust(client advice.Client, secret *corev1.Secret, now time.Time) error 
 
 func expiry(client advice.Client, authority *x509.Certificate) string {
 	return fmt.Sprintf("CA %q expired on %s, so a new machine cannot trust the config server; renew it with %s",
-		authority.Subject.CommonName, authority.NotAfter.Format(time.DateOnly), client.OC("adm ocp-certificates regenerate-machine-config-server-serving-cert"))
+		authority.Subject.CommonName, authority.NotAfter.Format(time.DateOnly),
+		client.OC("adm ocp-certificates regenerate-machine-config-server-serving-cert"))
 }
 
 // PoolAskedFor is "" unless the secret, which may be nil, holds a pointer config.

@@ -42,9 +42,9 @@ var ErrNoSecret = errors.New("it names no secret at spec.template.spec.providerS
 func SecretOf(set *unstructured.Unstructured) (SecretReference, bool) {
 	// Bare metal has userData, and every other platform userDataSecret.
 	for _, field := range []string{"userDataSecret", "userData"} {
-		namePath := slices.Concat(providerPath, []string{field, "name"})
+		namePath := providerField(field, "name")
 		name, _, _ := unstructured.NestedString(set.Object, namePath...)
-		namespace, _, _ := unstructured.NestedString(set.Object, slices.Concat(providerPath, []string{field, "namespace"})...)
+		namespace, _, _ := unstructured.NestedString(set.Object, providerField(field, "namespace")...)
 		if name != "" {
 			return SecretReference{cmp.Or(namespace, Namespace), name, namePath}, true
 		}

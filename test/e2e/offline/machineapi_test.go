@@ -164,7 +164,7 @@ func TestAMachineSetRecordsTheSecretThatItIsGiven(t *testing.T) {
 func TestWhatClusterAPIIsInChargeOfIsRefused(t *testing.T) {
 	for patch, want := range map[string]string{
 		"{spec: {authoritativeAPI: ClusterAPI}, status: {authoritativeAPI: MachineAPI}}": "Cluster API is in charge",
-		"{spec: {authoritativeAPI: MachineAPI}, status: {authoritativeAPI: ClusterAPI}}": "in charge still",
+		"{spec: {authoritativeAPI: MachineAPI}, status: {authoritativeAPI: ClusterAPI}}": "still in charge",
 		"{spec: {authoritativeAPI: MachineAPI}, status: {authoritativeAPI: Migrating}}":  "no controller acts on it",
 		"{spec: {template: {spec: {authoritativeAPI: ClusterAPI}}}}":                     "hands its new Machines",
 	} {
