@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"k8s.io/utils/clock"
 )
 
 // Now is the time by the API server's clock, on which all workstations and pods agree.
@@ -13,11 +15,12 @@ func (c *Cluster) Now() time.Time {
 	if c.Offline() {
 		return c.capture.newest
 	}
-	return c.link.clock.at(time.Now())
+	return c.link.clock.at(c.link.clock.local.Now())
 }
 
 // serverClock follows the Date header of the server's answers.
 type serverClock struct {
+	local clock.PassiveClock
 	mutex sync.Mutex
 	// ahead is how far the server's clock is ahead of ours.
 	ahead time.Duration

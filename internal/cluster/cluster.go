@@ -8,10 +8,12 @@ import (
 	"sync"
 
 	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
@@ -55,11 +57,20 @@ func Connect(config *rest.Config) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{REST: config, link: &persistent{next: cmp.Or(client.Transport, http.DefaultTransport), report: func(string) {}}}
-	c.guard = &guard{next: c.link, cluster: c}
+	return New(config, client, clock.RealClock{})
+}
+
+// New builds a Cluster on a given client and clock. The typed, dynamic and metadata clients all share that one,
+// so that every request passes the retries and the guard of our namespace.
+func New(config *rest.Config, client *http.Client, local clock.PassiveClock) (*Handle, error) {
+	link := &persistent{next: cmp.Or(client.Transport, http.DefaultTransport), report: func(string) {}, clock: serverClock{local: local}}
+	c := &Cluster{REST: config, link: link}
+	c.guard = &guard{next: link, cluster: c}
 	client = &http.Client{Transport: c.guard, Timeout: client.Timeout}
 	protobuf := rest.CopyConfig(config)
-	protobuf.ContentType, protobuf.AcceptContentTypes = "application/vnd.kubernetes.protobuf", "application/vnd.kubernetes.protobuf,application/json"
+	protobuf.ContentType = runtime.ContentTypeProtobuf
+	protobuf.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	var err error
 	if c.Core, err = kubernetes.NewForConfigAndClient(protobuf, client); err != nil {
 		return nil, err
 	}

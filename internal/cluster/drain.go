@@ -6,13 +6,14 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/client-go/util/retry"
 	"k8s.io/kubectl/pkg/drain"
 
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -28,7 +29,7 @@ const UnattendedLabel = "oc-mco/unattended"
 
 // SetCordon cordons or uncordons a node.
 func (w Writer) SetCordon(ctx context.Context, name string, cordoned bool) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.OnConflict.Do(ctx, func(ctx context.Context) error {
 		node, err := w.cluster.Node(ctx, name)
 		if err != nil || node.Spec.Unschedulable == cordoned {
 			return err
@@ -62,7 +63,7 @@ func (c *Cluster) evict(ctx context.Context, node string, report func(string)) e
 		},
 	}
 	finished := make(chan error, 1)
-	go func() { finished <- persist(helper, node, report) }()
+	go func() { finished <- runDrain(helper, node, report) }()
 	obstacles := ""
 	for patience := time.Second; ; patience = min(2*patience, 30*time.Second) {
 		select {
@@ -90,21 +91,17 @@ func spareOurs(pod corev1.Pod) drain.PodDeleteStatus {
 	return drain.MakePodDeleteStatusOkay()
 }
 
-// persist tries again as the operator would. The helper flattens its errors, so an outage cannot be told by its type.
-func persist(helper *drain.Helper, node string, report func(string)) error {
-	for first := true; ; first = false {
-		err := drain.RunNodeDrain(helper, node)
-		if err == nil || helper.Ctx.Err() != nil || strings.Contains(err.Error(), "is forbidden") || strings.Contains(err.Error(), "Unauthorized") {
-			return err
-		} else if first {
-			report("draining again after: " + err.Error())
-		}
-		select {
-		case <-time.After(helper.EvictErrorRetryDelay):
-		case <-helper.Ctx.Done():
-			return err
-		}
+// runDrain tries again as the operator would. The helper flattens its errors, so a refusal cannot be told by its type.
+func runDrain(helper *drain.Helper, node string, report func(string)) error {
+	var first sync.Once
+	policy := retry.Policy{
+		If: func(err error) bool {
+			return !strings.Contains(err.Error(), "is forbidden") && !strings.Contains(err.Error(), "Unauthorized")
+		},
+		Delay: helper.EvictErrorRetryDelay, MaxDelay: helper.EvictErrorRetryDelay,
+		OnRetry: func(err error, _ time.Duration) { first.Do(func() { report("draining again after: " + err.Error()) }) },
 	}
+	return policy.Do(helper.Ctx, func(context.Context) error { return drain.RunNodeDrain(helper, node) })
 }
 
 // obstacles is only for messages, so it gives "" if it cannot find out.

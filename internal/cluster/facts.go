@@ -16,7 +16,7 @@ import (
 )
 
 // LayeredPools lists the pools that a MachineOSConfig names.
-func (c *Cluster) LayeredPools(ctx context.Context) ([]string, error) {
+func (c *Cluster) LayeredPools(ctx context.Context) (mco.LayeredPools, error) {
 	configs, err := List[mcfgv1.MachineOSConfig](ctx, c, OSConfigs, "")
 	if apierrors.IsNotFound(err) {
 		return nil, nil // The kind came with 4.18.

@@ -3,10 +3,11 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"k8s.io/apimachinery/pkg/runtime"
 	"slices"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"

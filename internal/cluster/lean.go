@@ -15,6 +15,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 )
 
 // unused names the protobuf fields that nothing here reads, by number. A field with children loses only those.
@@ -46,7 +48,7 @@ func leanList[T any, P message[T]](ctx context.Context, c *Cluster, kind Kind, n
 		request = request.SetHeader("Accept-Encoding", "gzip")
 	}
 	var refused error
-	err = Briefly(ctx, func() error {
+	err = retry.Briefly.Do(ctx, func(ctx context.Context) error {
 		var body io.ReadCloser
 		if body, refused = request.Stream(ctx); refused != nil {
 			return nil // The transport has tried enough.

@@ -2,9 +2,10 @@ package cluster
 
 import (
 	"context"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"

@@ -3,15 +3,14 @@ package cluster
 import (
 	"context"
 
-	"k8s.io/client-go/util/retry"
-
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // Sync has the operator look at a pool. It does not do so by itself when another pool
 // is deleted, nor when a MachineConfig's labels make it enter or leave the pool.
 func (w Writer) Sync(ctx context.Context, name string) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.OnConflict.Do(ctx, func(ctx context.Context) error {
 		pool, err := Get[mco.Pool](ctx, w.cluster, Pools, "", name)
 		if err != nil {
 			return err

@@ -5,17 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 )
 
 const (
@@ -41,26 +37,33 @@ type persistent struct {
 
 func (p *persistent) WrappedRoundTripper() http.RoundTripper { return p.next }
 
-func (p *persistent) RoundTrip(request *http.Request) (*http.Response, error) {
-	for began, delay := time.Now(), 50*time.Millisecond; ; delay = min(2*delay, time.Second) {
-		response, err := p.send(request)
+var (
+	errRepeat   = errors.New("the request is to be repeated")
+	linkRetries = retry.Policy{If: func(err error) bool { return errors.Is(err, errRepeat) }, MaxDelay: time.Second}
+)
+
+func (p *persistent) RoundTrip(request *http.Request) (response *http.Response, err error) {
+	began := time.Now()
+	unanswered := linkRetries.Do(request.Context(), func(ctx context.Context) error {
+		response, err = p.send(request)
 		again := p.awaitsLogin(response) || (time.Since(began) < hiccup && p.mayPass(request, response, err))
 		if !again || (request.Body != nil && request.GetBody == nil) {
-			return response, err
+			return nil
 		} else if err == nil {
 			_ = response.Body.Close()
 		}
-		select {
-		case <-time.After(delay):
-		case <-request.Context().Done():
-			return nil, request.Context().Err()
-		}
-		if request = request.Clone(request.Context()); request.Body != nil {
+		request = request.Clone(ctx)
+		if request.Body != nil {
 			if request.Body, err = request.GetBody(); err != nil {
-				return nil, err
+				return err
 			}
 		}
+		return errRepeat
+	})
+	if unanswered != nil {
+		return nil, cmp.Or(request.Context().Err(), unanswered)
 	}
+	return response, err
 }
 
 func (p *persistent) send(request *http.Request) (*http.Response, error) {
@@ -69,11 +72,12 @@ func (p *persistent) send(request *http.Request) (*http.Response, error) {
 			p.report(fmt.Sprintf("%s has not answered for %s; still waiting", request.URL.Host, patience))
 		}
 	})
-	sent := time.Now()
+	sent := p.clock.local.Now()
 	response, err := p.next.RoundTrip(request)
-	if notice.Stop(); err == nil {
+	notice.Stop()
+	if err == nil {
 		p.stalled.Store(false)
-		p.clock.observe(response, sent, time.Now())
+		p.clock.observe(response, sent, p.clock.local.Now())
 	}
 	return response, err
 }
@@ -103,7 +107,7 @@ func (p *persistent) mayPass(request *http.Request, response *http.Response, err
 	case failed && network.Op == "dial":
 		return p.accepted.Load()
 	case err != nil:
-		return !creates && Transient(err)
+		return !creates && retry.Transient(err)
 	case response.StatusCode == http.StatusTooManyRequests:
 		// client-go waits as long as the server asks, and for an eviction this is a budget's answer.
 		return response.Header.Get("Retry-After") == "" && !strings.HasSuffix(request.URL.Path, "/eviction")
@@ -111,29 +115,10 @@ func (p *persistent) mayPass(request *http.Request, response *http.Response, err
 	return !creates && response.StatusCode >= http.StatusInternalServerError && response.Header.Get("Retry-After") == ""
 }
 
-// Transient reports whether doing the same again, from a fresh read, may succeed.
-func Transient(err error) bool {
-	if err == nil {
-		return false
-	}
-	var network *net.OpError
-	return apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) ||
-		apierrors.IsServiceUnavailable(err) || apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err) ||
-		errors.As(err, &network) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || brokeOff(err)
-}
+// Transient is retry.Transient.
+func Transient(err error) bool { return retry.Transient(err) }
 
-// brokeOff goes by the text of the first cause, since net/http does not export these.
-func brokeOff(err error) bool {
-	if joined, several := err.(interface{ Unwrap() []error }); several {
-		return slices.ContainsFunc(joined.Unwrap(), brokeOff)
-	} else if cause := errors.Unwrap(err); cause != nil {
-		return brokeOff(cause)
-	}
-	return slices.ContainsFunc([]string{"stream error: ", "http2: client connection", "http2: server sent GOAWAY", "http: server closed idle connection", "net/http: TLS handshake timeout"},
-		func(start string) bool { return strings.HasPrefix(err.Error(), start) })
-}
-
-// Briefly tries a few times, for work that has no step to wait for it.
+// Briefly is retry.Briefly.
 func Briefly(ctx context.Context, do func() error) error {
-	return retry.OnError(wait.Backoff{Duration: 100 * time.Millisecond, Factor: 3, Steps: 4}, func(err error) bool { return ctx.Err() == nil && Transient(err) }, do)
+	return retry.Briefly.Do(ctx, func(context.Context) error { return do() })
 }

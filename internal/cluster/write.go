@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
 
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -126,7 +126,7 @@ func (w Writer) Annotate(ctx context.Context, node mco.Node, annotations Fields)
 
 // SetAnnotation sets one of our own on a node, or removes it if the value is "".
 func (w Writer) SetAnnotation(ctx context.Context, name, key, value string) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.OnConflict.Do(ctx, func(ctx context.Context) error {
 		node, err := w.cluster.Node(ctx, name)
 		if err != nil || node.Annotations[key] == value {
 			return err

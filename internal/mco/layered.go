@@ -1,6 +1,19 @@
 package mco
 
-import "github.com/oc-mco/oc-mco/internal/mco/ondisk"
+import (
+	"slices"
+
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+)
+
+// LayeredPools names the pools that have a MachineOSConfig.
+type LayeredPools []string
+
+// Covers reports whether image layering applies to a pool or to any of these nodes. A node keeps its image for a while
+// after the MachineOSConfig is gone, and gets one only some time after that was made, so both have to be asked.
+func (l LayeredPools) Covers(pool string, nodes ...Node) bool {
+	return slices.Contains(l, pool) || slices.ContainsFunc(nodes, Node.Layered)
+}
 
 // ChangesImage reports whether the node has been told to boot another layered image, or to do without one.
 func (n Node) ChangesImage() bool {
