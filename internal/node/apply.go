@@ -52,20 +52,8 @@ func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Reques
 	}
 }
 
-func (a *Access) applyOnce(ctx context.Context, node mco.Node, request ondisk.Request) (response ondisk.Response, err error) {
-	request.Version = ondisk.ProtocolVersion
-	input, err := json.Marshal(request)
-	if err != nil {
-		return response, err
-	}
-	err = a.on(ctx, node, true, func(s shell) error {
-		output, err := a.runAgent(ctx, s, node, input)
-		if err != nil {
-			return err
-		}
-		response, err = parseResponse(output)
-		return err
-	})
+func (a *Access) applyOnce(ctx context.Context, node mco.Node, request ondisk.Request) (ondisk.Response, error) {
+	response, err := a.Send(ctx, node, request)
 	if response.Recovered != "" {
 		a.report(fmt.Sprintf("%s: the agent %s an interrupted write", node.Name, response.Recovered))
 	}
@@ -82,6 +70,22 @@ func (a *Access) applyOnce(ctx context.Context, node mco.Node, request ondisk.Re
 	return response, nil
 }
 
+func (r *router) Send(ctx context.Context, node mco.Node, request ondisk.Request) (response ondisk.Response, err error) {
+	request.Version = ondisk.ProtocolVersion
+	input, err := json.Marshal(request)
+	if err != nil {
+		return response, err
+	}
+	err = r.on(ctx, node, true, func(s shell) error {
+		output, err := r.runAgent(ctx, s, node, input)
+		if err == nil {
+			response, err = parseResponse(output)
+		}
+		return err
+	})
+	return response, err
+}
+
 func parseResponse(output []byte) (response ondisk.Response, err error) {
 	if !bytes.HasSuffix(output, []byte("\n")) {
 		return response, errCutShort
@@ -96,7 +100,7 @@ func (a *Access) HaveAgent(node mco.Node) error {
 	if a.options.Image != "" && node.Ready() {
 		return nil
 	}
-	_, err := a.agentFor(node)
+	_, err := a.AgentChecksum(node)
 	return err
 }
 
@@ -105,10 +109,15 @@ type agentBinary struct {
 	checksum string
 }
 
-func (a *Access) agentFor(node mco.Node) (agentBinary, error) {
+func (r *router) AgentChecksum(node mco.Node) (string, error) {
+	agent, err := r.agentFor(node)
+	return agent.checksum, err
+}
+
+func (r *router) agentFor(node mco.Node) (agentBinary, error) {
 	arch := node.Status.NodeInfo.Architecture
-	find, _ := a.agents.LoadOrStore(arch, sync.OnceValues(func() (agentBinary, error) {
-		program, err := findAgent(a.options.AgentBinary, arch)
+	find, _ := r.agents.LoadOrStore(arch, sync.OnceValues(func() (agentBinary, error) {
+		program, err := findAgent(r.options.AgentBinary, arch)
 		if err != nil {
 			return agentBinary{}, err
 		}
@@ -118,11 +127,11 @@ func (a *Access) agentFor(node mco.Node) (agentBinary, error) {
 }
 
 // runAgent streams the agent to /run first, unless it is in the image or there already.
-func (a *Access) runAgent(ctx context.Context, s shell, node mco.Node, input []byte) ([]byte, error) {
+func (r *router) runAgent(ctx context.Context, s shell, node mco.Node, input []byte) ([]byte, error) {
 	if c, inPod := s.(container); inPod && c.minimal {
 		return c.exec(ctx, input, ondisk.ImageAgentPath, "apply", c.hostRoot)
 	}
-	agent, err := a.agentFor(node)
+	agent, err := r.agentFor(node)
 	if err != nil {
 		return nil, err
 	}

@@ -43,9 +43,8 @@ func (l daemonLook) state() (state ondisk.DaemonState) {
 	return state
 }
 
-// Daemon answers Query.Daemon. It shows an update that was running at either end of the reading.
-func (r *Reading) Daemon() (state ondisk.DaemonState) {
-	for _, look := range r.looks {
+func daemonState(looks []daemonLook) (state ondisk.DaemonState) {
+	for _, look := range looks {
 		if !state.InUpdate() {
 			state = look.state()
 		}
@@ -61,7 +60,7 @@ func (a *Access) Daemon(ctx context.Context, node mco.Node) (ondisk.DaemonState,
 	} else if strings.TrimSpace(string(reading.Contents[ondisk.BootIDPath])) != node.BootID() {
 		return ondisk.DaemonUnknown, fmt.Errorf("%w, and has yet to tell the API", ErrRebooted)
 	}
-	return reading.Daemon(), nil
+	return reading.Facts.Daemon, nil
 }
 
 // ConfirmDone says why a node does not count as Done yet, or returns nil. The annotation outlives a

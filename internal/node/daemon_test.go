@@ -31,7 +31,7 @@ func TestOnlyTheRunningDaemonsLogCounts(t *testing.T) {
 		"an update began in a reading":  {[]daemonLook{{running, logs{"pod/0.log": done}}, {running, logs{"pod/0.log": updating}}}, ondisk.DaemonUpdating},
 		"it has validated in a reading": {[]daemonLook{{running, logs{"pod/0.log": ""}}, {running, logs{"pod/0.log": done}}}, ondisk.DaemonDone},
 	} {
-		if got := (&Reading{looks: k.looks}).Daemon(); got != k.want {
+		if got := daemonState(k.looks); got != k.want {
 			t.Errorf("%s: got that it %s, want that it %s", name, got, k.want)
 		}
 	}

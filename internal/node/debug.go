@@ -234,19 +234,20 @@ func (d *debugPods) ensureNamespace(ctx context.Context) (*corev1.Namespace, err
 	return created, nil
 }
 
-func (d *debugPods) close(ctx context.Context) error {
+func (r *router) Close(ctx context.Context) {
+	d := r.debug
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
 	defer cancel()
 	err := d.checkNamespace(ctx)
 	if d.namespace == nil {
-		return nil
+		return
 	} else if err == nil {
 		err = d.remove(ctx, d.namespace)
 	}
 	if err != nil {
-		return fmt.Errorf("namespace %s is left behind; run %s: %w", d.namespace.Name, d.cluster.Advice.Kube("delete namespace {name}", d.namespace.Name), err)
+		name := d.namespace.Name
+		r.report(fmt.Sprintf("namespace %s is left behind; run %s: %v", name, d.cluster.Advice.Kube("delete namespace {name}", name), err))
 	}
-	return nil
 }
 
 // remove deletes the pods itself, since the namespace controller takes seconds to.
@@ -261,11 +262,9 @@ func (d *debugPods) remove(ctx context.Context, namespace *corev1.Namespace) err
 	return err
 }
 
-// Sweep removes the namespaces of killed runs. Call it once the job is done, so
-// that no live run of the same job can be using one. It is best effort: their
-// pods have a deadline anyway.
-func (a *Access) Sweep(ctx context.Context) {
-	d := a.debug
+// Sweep ignores failures, since the pods have a deadline anyway.
+func (r *router) Sweep(ctx context.Context) {
+	d := r.debug
 	if d.cluster == nil || d.cluster.Offline() {
 		return
 	}

@@ -13,6 +13,9 @@ import (
 // bootTime is how long a node that is still starting counts as being on its way.
 const bootTime = 5 * time.Minute
 
+// rawFacts holds the output of the commands in inspect.sh, by name.
+type rawFacts map[string]string
+
 // System is the state of a node's present boot.
 type System struct {
 	BootID, Hostname string
@@ -26,15 +29,14 @@ type System struct {
 	VitalUnitsRun bool
 }
 
-// System answers Query.System.
-func (r *Reading) System() System {
-	seconds, _ := strconv.Atoi(r.facts["uptime"])
-	state := r.facts["systemd"]
+func (f rawFacts) system() System {
+	seconds, _ := strconv.Atoi(f["uptime"])
+	state := f["systemd"]
 	return System{
-		BootID: r.facts["boot"], Hostname: r.facts["hostname"], DaemonRuns: r.facts["daemon"] != "",
-		Architecture:  cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[r.facts["machine"]], r.facts["machine"]),
+		BootID: f["boot"], Hostname: f["hostname"], DaemonRuns: f["daemon"] != "",
+		Architecture:  cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[f["machine"]], f["machine"]),
 		InTransit:     state == "stopping" || ((state == "starting" || state == "initializing") && time.Duration(seconds)*time.Second < bootTime),
-		VitalUnitsRun: r.facts["vital"] == "active\nactive",
+		VitalUnitsRun: f["vital"] == "active\nactive",
 	}
 }
 
@@ -48,8 +50,7 @@ type OS struct {
 // transport is the part of an ostree image reference before the image's name.
 var transport = regexp.MustCompile(`^(?:ostree-unverified-registry:|ostree-remote-registry:[^:]+:|(?:ostree-unverified-image|ostree-image-signed|ostree-remote-image:[^:]+):(?:docker://|registry:|containers-storage:))`)
 
-// OS answers Query.OS.
-func (r *Reading) OS() OS {
+func (f rawFacts) os() OS {
 	var status struct {
 		Deployments []struct {
 			Booted    bool
@@ -57,8 +58,8 @@ func (r *Reading) OS() OS {
 			Origin    []string `json:"custom-origin"`
 		}
 	}
-	found := OS{KernelArguments: r.facts["kargs"]}
-	_ = json.Unmarshal([]byte(r.facts["status"]), &status)
+	found := OS{KernelArguments: f["kargs"]}
+	_ = json.Unmarshal([]byte(f["status"]), &status)
 	for _, deployment := range status.Deployments {
 		if deployment.Booted && deployment.Reference != "" {
 			found.Image = transport.ReplaceAllString(deployment.Reference, "")
@@ -79,15 +80,14 @@ type Disks struct {
 
 var allocationGroups = regexp.MustCompile(`agcount=(\d+)`)
 
-// Disks answers Query.Disks.
-func (r *Reading) Disks() Disks {
+func (f rawFacts) disks() Disks {
 	disks := Disks{RootGroups: -1, BootLabels: -1}
-	if match := allocationGroups.FindStringSubmatch(r.facts["xfs"]); match != nil {
+	if match := allocationGroups.FindStringSubmatch(f["xfs"]); match != nil {
 		disks.RootGroups, _ = strconv.Atoi(match[1])
-	} else if root := r.facts["root"]; root != "" && root != "xfs" {
+	} else if root := f["root"]; root != "" && root != "xfs" {
 		disks.RootGroups = 0
 	}
-	lines, listed := strings.CutSuffix(r.facts["labels"], "listed")
+	lines, listed := strings.CutSuffix(f["labels"], "listed")
 	if !listed {
 		return disks
 	}

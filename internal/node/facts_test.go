@@ -17,7 +17,7 @@ func TestDisksAreCountedOrUnknown(t *testing.T) {
 		},
 		"a second install": {map[string]string{"root": "ext4", "labels": "ext4 boot 1 part\next4 boot 2 part\nlisted"}, Disks{0, 2}},
 	} {
-		if got := (&Reading{facts: c.facts}).Disks(); got != c.want {
+		if got := rawFacts(c.facts).disks(); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
@@ -32,7 +32,7 @@ func TestTheBootedImageIsReadFromEachFormOfOrigin(t *testing.T) {
 		`"custom-origin":["pivot://` + image + `","Managed by machine-config-operator"]`,
 	} {
 		status := `{"deployments":[{"booted":true,` + origin + `},{"container-image-reference":"another"}]}`
-		if got := (&Reading{facts: map[string]string{"status": status}}).OS().Image; got != image {
+		if got := (rawFacts{"status": status}).os().Image; got != image {
 			t.Errorf("%s: got %q", origin, got)
 		}
 	}

@@ -24,9 +24,7 @@ func FuzzNodeReplies(f *testing.F) {
 		if err != nil {
 			return
 		}
-		r.System()
-		r.OS()
-		if disks := r.Disks(); disks.RootGroups < -1 || !bytes.Contains(reply, []byte("\x00end\x00")) {
+		if disks := r.Facts.Disks; disks.RootGroups < -1 || !bytes.Contains(reply, []byte("\x00end\x00")) {
 			t.Errorf("%q passes for a whole reading, with %+v", reply, disks)
 		}
 	})

@@ -75,29 +75,44 @@ type Reading struct {
 	PullErrors map[string]string
 	// Owners has an entry for each of Files.
 	Owners map[string]Owner
-	facts  map[string]string
-	// looks are at the daemon, before and after the files were read.
-	looks []daemonLook
+	Facts  Facts
+}
+
+// Facts answer the flags of a Query.
+type Facts struct {
+	System System
+	OS     OS
+	// Disks and Layout both answer Query.Disks.
+	Disks  Disks
+	Layout Layout
+	Logins Logins
+	// Daemon shows an update that was running at either end of the reading.
+	Daemon ondisk.DaemonState
 }
 
 // Inspect reads a node in one command, with the host's own tools.
-func (a *Access) Inspect(ctx context.Context, node mco.Node, query Query) (reading *Reading, err error) {
+func (a *Access) Inspect(ctx context.Context, node mco.Node, query Query) (*Reading, error) {
 	// Whoever compares or writes units has to know who starts the kubelet.
 	query.Paths = append(slices.Clone(query.Paths), ondisk.CorosyncConfigPath)
+	reading, err := a.Runner.Inspect(ctx, node, query)
+	if err == nil {
+		reading.Pacemaker = reading.Has(ondisk.CorosyncConfigPath) || (node.ControlPlane() && node.DualReplica())
+	}
+	return reading, err
+}
+
+func (r *router) Inspect(ctx context.Context, node mco.Node, query Query) (reading *Reading, err error) {
 	questions, err := query.encode()
 	if err != nil {
 		return nil, err
 	}
-	err = a.on(ctx, node, false, func(s shell) error {
+	err = r.on(ctx, node, false, func(s shell) error {
 		output, err := s.bash(ctx, inspectScript, questions)
 		if err == nil {
 			reading, err = parseReading(output)
 		}
 		return err
 	})
-	if err == nil {
-		reading.Pacemaker = reading.Has(ondisk.CorosyncConfigPath) || (node.ControlPlane() && node.DualReplica())
-	}
 	return reading, err
 }
 
@@ -139,11 +154,10 @@ func parseReading(output []byte) (*Reading, error) {
 	if !complete || len(fields)%3 != 0 {
 		return nil, errCutShort
 	}
-	r := &Reading{
-		Disk:     ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}, Presets: map[string]string{}},
-		Contents: map[string][]byte{}, ConfigNames: map[string]string{}, PullErrors: map[string]string{},
-		Owners: map[string]Owner{}, facts: map[string]string{},
-	}
+	r := &parser{facts: rawFacts{}, Reading: Reading{
+		Disk: ondisk.NewDisk(), Contents: map[string][]byte{}, Owners: map[string]Owner{},
+		ConfigNames: map[string]string{}, PullErrors: map[string]string{},
+	}}
 	for i := 0; i < len(fields); i += 3 {
 		if err := r.record(fields[i], fields[i+1], fields[i+2]); err != nil {
 			return nil, fmt.Errorf("the node's answer is malformed: %w", err)
@@ -155,54 +169,55 @@ func parseReading(output []byte) (*Reading, error) {
 	}
 	delete(r.Files, "/")
 	delete(r.Files, "/dev/null")
-	return r, nil
+	f := r.facts
+	r.Facts = Facts{System: f.system(), OS: f.os(), Disks: f.disks(), Layout: f.layout(), Logins: f.logins(), Daemon: daemonState(r.looks)}
+	return &r.Reading, nil
 }
 
-func (r *Reading) record(tag, subject, value string) (err error) {
-	file := r.Files[subject]
-	switch tag {
+// parser collects the answers of inspect.sh.
+type parser struct {
+	Reading
+	facts rawFacts
+	// looks are at the daemon, before and after the files were read.
+	looks []daemonLook
+}
+
+func (r *parser) record(tag, subject, value string) (err error) {
+	switch file := r.Files[subject]; tag {
 	case "unit":
 		r.Units[subject] = value
-		return nil
 	case "preset":
 		r.Presets[subject] = value
-		return nil
 	case "fact":
 		r.facts[subject] = value
-		return nil
 	case "daemons":
 		r.looks = append(r.looks, daemonLook{processes: value, logs: map[string]string{}})
-		return nil
 	case "log":
 		if len(r.looks) == 0 {
 			return errors.New("a log comes before its daemon")
 		}
 		r.looks[len(r.looks)-1].logs[subject] = value
-		return nil
 	case "pull":
 		r.PullErrors[subject] = value
-		return nil
 	case "owner":
 		r.Owners[subject] = parseOwner(value)
-		return nil
 	case "name":
 		r.ConfigNames[subject] = value
-		return nil
 	case "contents":
 		r.Contents[subject], err = base64.StdEncoding.DecodeString(value)
-		return err
 	case "link":
 		file.Resolved = value
+		r.Files[subject] = file
 	case "sum":
 		file.Checksum = value
+		r.Files[subject] = file
 	case "mode":
-		var raw uint64
-		raw, err = strconv.ParseUint(value, 16, 32)
-		file.Mode, file.Resolved = fileMode(raw), cmp.Or(file.Resolved, subject)
+		raw, err := strconv.ParseUint(value, 16, 32)
+		r.Files[subject] = ondisk.FileState{Mode: fileMode(raw), Checksum: file.Checksum, Resolved: cmp.Or(file.Resolved, subject)}
+		return err
 	default:
 		return fmt.Errorf("unknown tag %.20q", tag)
 	}
-	r.Files[subject] = file
 	return err
 }
 

@@ -16,11 +16,7 @@ func (a *Access) InstallOn(node mco.Node, reading *Reading) (state ondisk.Instal
 	if node.Done() && node.Ready() {
 		healthyOn = node.Current()
 	}
-	return ondisk.InstallOn(reading.Disk, reading.ConfigNames[ondisk.HealthyConfigPath], a.agentChecksum(node), healthyOn)
-}
-
-// agentChecksum is that of the agent which a write would stream to the node, or "" if there is none.
-func (a *Access) agentChecksum(node mco.Node) string {
-	agent, _ := a.agentFor(node)
-	return agent.checksum
+	// Without an agent to compare with, the installed one is not judged.
+	agent, _ := a.AgentChecksum(node)
+	return ondisk.InstallOn(reading.Disk, reading.ConfigNames[ondisk.HealthyConfigPath], agent, healthyOn)
 }

@@ -15,10 +15,9 @@ type Layout struct {
 	sectors string
 }
 
-// Layout answers Query.Disks.
-func (r *Reading) Layout() Layout {
-	layout := Layout{devices: map[string]string{}, sectors: r.facts["sectors"]}
-	for line := range strings.Lines(r.facts["mounts"]) {
+func (f rawFacts) layout() Layout {
+	layout := Layout{devices: map[string]string{}, sectors: f["sectors"]}
+	for line := range strings.Lines(f["mounts"]) {
 		if fields := strings.Fields(line); len(fields) == 2 {
 			layout.devices[strings.ReplaceAll(fields[1], `\x20`, " ")] = fields[0]
 		}

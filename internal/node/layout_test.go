@@ -13,7 +13,7 @@ func TestOnlyTheRootAndWhatOstreeKeepsOnItAreMountedInAFirstBoot(t *testing.T) {
 		{"8:4 /var\n8:16 /var/lib/kube", "/var/lib/kubelet/config.json", ""},
 		{"8:4 /var\n0:55 /var/my\\x20share", "/var/my share/a", "/var/my share"},
 	} {
-		if got := (&Reading{facts: map[string]string{"mounts": coreOS + c.mounts}}).Layout().SeparateMount(c.path); got != c.want {
+		if got := (rawFacts{"mounts": coreOS + c.mounts}).layout().SeparateMount(c.path); got != c.want {
 			t.Errorf("%s with %q: got %q, want %q", c.path, c.mounts, got, c.want)
 		}
 	}
@@ -34,7 +34,7 @@ func TestTheSpaceAfterTheRootPartitionIsMeasuredOrUnknown(t *testing.T) {
 		"no disk":               {"0:40 /", "", 0, true},
 		"no answer":             {"", "", 0, false},
 	} {
-		free, known := (&Reading{facts: map[string]string{"mounts": c.mounts, "sectors": c.sectors}}).Layout().FreeAfterRoot()
+		free, known := rawFacts{"mounts": c.mounts, "sectors": c.sectors}.layout().FreeAfterRoot()
 		if free != c.free || known != c.known {
 			t.Errorf("%s: got %d and %t, want %d and %t", name, free, known, c.free, c.known)
 		}

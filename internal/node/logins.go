@@ -13,9 +13,8 @@ type Logins struct {
 	PasswordChecksum string
 }
 
-// Logins answers Query.Logins.
-func (r *Reading) Logins() Logins {
-	return Logins{UserExists: r.facts["core"] != "", PasswordChecksum: r.facts["password"]}
+func (f rawFacts) logins() Logins {
+	return Logins{UserExists: f["core"] != "", PasswordChecksum: f["password"]}
 }
 
 // Owner is a file's user and group, by number and by name.

@@ -71,13 +71,13 @@ type sshShell struct {
 	mayPrompt bool
 }
 
-func (a *Access) useSSH(node mco.Node, first bool, work func(shell) error) error {
+func (r *router) useSSH(node mco.Node, first bool, work func(shell) error) error {
 	if err := CheckAddress(node.Address()); err != nil {
 		return err
 	}
 	// A question in the middle of a fallback would come as a surprise.
-	mayPrompt := first && a.options.SSH.BeforePrompt != nil && a.inParallel.Load() == 0
-	return work(sshShell{a.options.SSH, node.Address(), node.Status.NodeInfo.MachineID, mayPrompt})
+	mayPrompt := first && r.options.SSH.BeforePrompt != nil && r.inParallel.Load() == 0
+	return work(sshShell{r.options.SSH, node.Address(), node.Status.NodeInfo.MachineID, mayPrompt})
 }
 
 func (s sshShell) arguments() []string {

@@ -18,6 +18,11 @@ type Disk struct {
 	Pacemaker bool
 }
 
+// NewDisk is an empty disk that can be filled.
+func NewDisk() Disk {
+	return Disk{Files: map[string]FileState{}, Units: map[string]string{}, Presets: map[string]string{}}
+}
+
 // FileState describes a path without following a link at it.
 type FileState struct {
 	Mode fs.FileMode

@@ -12,7 +12,7 @@ import (
 
 // readDisk is for the console what an inspection is for the plugin.
 func readDisk(entries []ondisk.Entry) ondisk.Disk {
-	disk := ondisk.Disk{Files: map[string]ondisk.FileState{}, Units: map[string]string{}, Presets: map[string]string{}}
+	disk := ondisk.NewDisk()
 	_, err := os.Lstat(ondisk.CorosyncConfigPath)
 	disk.Pacemaker = err == nil
 	for _, unit := range ondisk.VitalUnits {
