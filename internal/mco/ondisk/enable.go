@@ -50,7 +50,7 @@ func (u Update) Prepare() Request {
 			guarded = append(guarded, entry.Unit)
 		}
 	}
-	request.Write, request.Reload = guard(guarded), len(request.Remove) > 0
+	request.Write, request.Reload = guard(u.OnConfig, guarded), len(request.Remove) > 0
 	return request
 }
 

@@ -85,7 +85,7 @@ func TestTheGuardKeepsWhatBothConfigsEnable(t *testing.T) {
 	const both = `{name: 'a\x2db.mount', enabled: true}, {name: kubelet.service, enabled: true, ` + wanted + "}"
 	old := unitEntries(t, "", "{name: new.service, enabled: false}, {name: gone.service, enabled: true}, "+both)
 	target := unitEntries(t, "", "{name: new.service, enabled: true}, {name: gone.service, enabled: false}, "+both)
-	for pacemaker, want := range map[bool]string{false: `' guard a\\x2db.mount kubelet.service` + "\n", true: `' guard a\\x2db.mount` + "\n"} {
+	for pacemaker, want := range map[bool]string{false: `' guard unknown a\\x2db.mount kubelet.service` + "\n", true: `' guard unknown a\\x2db.mount` + "\n"} {
 		disk := nodeWith(old, "disabled", nil)
 		disk.Pacemaker = pacemaker
 		request := Update{Old: old, Target: target, Disk: disk}.Prepare()

@@ -59,7 +59,8 @@ func (r Rescue) Marked() Request {
 
 // Update is the forced one that the daemon would make after the rescue.
 func (r Rescue) Update() Update {
-	return Update{Old: r.Target.Entries, Target: r.Target.Entries, Release: r.Target.Origin.Release, Disk: r.Disk.After(r.Request())}
+	request := r.Request()
+	return Update{Old: r.Target.Entries, Target: r.Target.Entries, Release: r.Target.Origin.Release, Disk: r.Disk.After(request), OnConfig: request.OnConfig}
 }
 
 // Credentials lists the edited ones that the rescue replaces.
