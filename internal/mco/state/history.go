@@ -15,8 +15,13 @@ const Kept = 20
 type History []Rollout
 
 // Where keeps the revisions that match.
-func (h History) Where(match func(Rollout) bool) History {
-	return slices.DeleteFunc(slices.Clone(h), func(r Rollout) bool { return !match(r) })
+func (h History) Where(match func(Rollout) bool) (kept History) {
+	for _, r := range h {
+		if match(r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
 }
 
 // Of keeps the revisions of a pool, or all if that is "".
@@ -62,13 +67,15 @@ func (h History) LastChange(pool string) (Rollout, error) {
 	case len(unfinished) == 1:
 		return unfinished[0], nil
 	case len(changes) == 0:
-		return Rollout{}, errors.New("there is no rollout to undo; for a change that was applied without this tool, give the good version with -f, or --delete NAME")
+		return Rollout{}, errors.New("there is no rollout to undo; for a change that was applied without this tool, " +
+			"give the good version with -f, or --delete NAME")
 	}
 	return changes[len(changes)-1], nil
 }
 
 func ambiguous(h History, how string) error {
-	return fmt.Errorf("revisions %d and %d are both %s; name pool/%s or pool/%s", h[0].Revision, h[1].Revision, how, h[0].Pools[0].Name, h[1].Pools[0].Name)
+	return fmt.Errorf("revisions %d and %d are both %s; name pool/%s or pool/%s",
+		h[0].Revision, h[1].Revision, how, h[0].Pools[0].Name, h[1].Pools[0].Name)
 }
 
 // UndoneBy is the finished undo of a revision, or 0.

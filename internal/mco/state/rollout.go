@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -227,4 +228,27 @@ func (r Rollout) TimeLeft(now time.Time) (left time.Duration, known bool) {
 		}
 	}
 	return left / time.Duration(max(lanes, 1)), true
+}
+
+// The values of Waiting that a command of the user's ends.
+const (
+	AwaitingPromotion = "the canaries have passed"
+	AwaitingResume    = "paused"
+)
+
+// WaitsFor allows for a stored text that goes on to name that command.
+func (r Rollout) WaitsFor(what string) bool {
+	return r.Waiting == what || strings.HasPrefix(r.Waiting, what+"; ")
+}
+
+// CanariesPassed is about those that come before the first other node. A later pool's come later.
+func (r Rollout) CanariesPassed() bool {
+	for _, node := range r.Nodes {
+		if !node.Canary && node.State == Pending {
+			break
+		} else if node.Canary && node.State != Passed && node.State != Unchanged {
+			return false
+		}
+	}
+	return true
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/change"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 var errNoPool = errors.New("no pool selects these MachineConfigs, so no node would get them; check their role labels")
 
-func (r *run) planChange(ctx context.Context, given Change, order state.Order) error {
+func (r *run) planChange(ctx context.Context, given Change, order decide.Order) error {
 	change, err := change.Read(r.cluster.Advice, given.Files, given.Stdin, given.Delete)
 	switch {
 	case err != nil:
@@ -69,7 +70,7 @@ func (r *run) planChange(ctx context.Context, given Change, order state.Order) e
 	}
 	r.Title = "Roll out: " + mco.ListNames(changeOf(r.record))
 	r.checkForecast(outlook)
-	if err := r.record.Arrange(s, order); err != nil {
+	if err := decide.Arrange(&r.record, s, order); err != nil {
 		return err
 	}
 	return r.planNew(ctx, s)
@@ -164,7 +165,7 @@ func (r *run) addPools(outlook *change.Result, labelSets []map[string]string) {
 		members := outlook.Present.Members(live)
 		drainHidden := len(members) == 1 && members[0].SingleReplica() && !members[0].ControlPlane()
 		if foreseen.Verdict == effects.OK && !outlook.Present.HasConfig(pool.After) && !drainHidden {
-			r.quiet[state.Move{From: pool.Before, To: pool.After}] = !foreseen.Drain && !foreseen.Reboot
+			r.quiet[decide.Move{From: pool.Before, To: pool.After}] = !foreseen.Drain && !foreseen.Reboot
 		}
 	}
 }

@@ -14,11 +14,12 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/internal/node"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // check is for a new revision, whose nodes are arranged.
 func (r *run) check(ctx context.Context, s *mco.Snapshot) error {
-	if r.record.Strategy.MaxUnavailable != "" && !slices.ContainsFunc(r.record.Pools, func(p state.RolloutPool) bool { return state.PoolRank(p.Name) <= 0 }) {
+	if r.record.Strategy.MaxUnavailable != "" && !slices.ContainsFunc(r.record.Pools, func(p state.RolloutPool) bool { return decide.PoolRank(p.Name) <= 0 }) {
 		return errors.New("the control plane goes one node at a time; drop --max-unavailable")
 	}
 	r.checkMoves(ctx, s)
@@ -29,7 +30,7 @@ func (r *run) check(ctx context.Context, s *mco.Snapshot) error {
 	r.Check("other-rollout", cmp.Or(r.noHistory, r.otherRollout(r.history.Open(r.record.PoolNames()...))))
 	r.checkHealth(ctx, s)
 	operators, err := cluster.List[configv1.ClusterOperator](ctx, r.cluster, cluster.ClusterOperators, "")
-	if r.record.DegradedOperators = r.record.NewlyDegraded(operators, s.Pools); len(r.record.DegradedOperators) > 0 {
+	if r.record.DegradedOperators = decide.NewlyDegraded(r.record, operators, s.Pools); len(r.record.DegradedOperators) > 0 {
 		r.Warnf("These ClusterOperators were already Degraded and will not stop the rollout: %s.", mco.ListNames(r.record.DegradedOperators))
 	}
 	r.Check("operators", err)
@@ -96,7 +97,7 @@ func (r *run) checkUpgrade(ctx context.Context) {
 // checkTimeout refuses a run that would pause the pools, and be cut off before any node could pass.
 func (r *run) checkTimeout() {
 	if r.options.Timeout != 0 && slices.ContainsFunc(r.record.Nodes, state.In(state.Pending)) {
-		r.Check("timeout", r.record.Strategy.FitsIn(r.options.Timeout, r.cluster.Now()))
+		r.Check("timeout", decide.FitsTimeout(r.record.Strategy, r.options.Timeout, r.cluster.Now()))
 	}
 }
 
@@ -140,7 +141,7 @@ func (r *run) checkHealth(ctx context.Context, s *mco.Snapshot) {
 	var ailing plan.Alike
 	for _, node := range r.record.Nodes {
 		if live, _ := s.Node(node.Name); node.Excused {
-			ailing.Add(node.Name, state.Ailment(live))
+			ailing.Add(node.Name, decide.WhyUnavailable(live))
 		}
 	}
 	var problem error
@@ -150,7 +151,7 @@ func (r *run) checkHealth(ctx context.Context, s *mco.Snapshot) {
 	r.Check("pool-health", problem)
 	if first := r.record.Names(state.In(state.Pending)); len(first) > 0 {
 		live, _ := s.Node(first[0])
-		r.Check("availability", r.cluster.Admit(ctx, r.record.Strategy.Budgeted(s), []mco.Node{live}))
+		r.Check("availability", r.cluster.Admit(ctx, decide.WithMaxUnavailable(r.record.Strategy, s), []mco.Node{live}))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // checkCordons refuses an undo that would stand still. An automatic one gets as far as it can, since nobody is there to answer.
@@ -17,7 +18,7 @@ func (r *run) checkCordons(s *mco.Snapshot) {
 	}
 	var problems []error
 	for _, pool := range r.record.Pools {
-		if names := r.record.BlockingCordons(s, pool.Name); len(names) > 0 {
+		if names := decide.BlockingCordons(r.record, s, pool.Name); len(names) > 0 {
 			problems = append(problems, fmt.Errorf("an undo keeps the cordon of %s, which leaves pool/%s at its maxUnavailable, so its other nodes could not go back; "+
 				"give --max-unavailable %d, or run %s", mco.ListNames(names), pool.Name, len(names)+1, r.Advice().Kube("adm uncordon {name...}", names...)))
 		}
@@ -49,7 +50,7 @@ func release(ctx context.Context, c *cluster.Cluster, record *state.Rollout) err
 		} else if err != nil {
 			return err
 		}
-		if node.CordonLost(live) {
+		if decide.CordonLost(*node, live) {
 			if err := c.Writer().SetCordon(ctx, node.Name, true); err != nil {
 				return err
 			}
@@ -64,7 +65,7 @@ func release(ctx context.Context, c *cluster.Cluster, record *state.Rollout) err
 			}
 		}
 		if node.Cordon = false; node.State == state.Preparing {
-			node.Release()
+			decide.Release(node)
 		}
 	}
 	return nil

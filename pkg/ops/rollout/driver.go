@@ -16,6 +16,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // tick is how often time alone is cause to decide again. That sends no request.
@@ -26,7 +27,7 @@ type driver struct {
 	*run
 	tasks *tasks
 	// facts has no Snapshot while the API is away.
-	facts state.Facts
+	facts decide.Facts
 	away  bool
 	etcd  mco.Etcd
 	// seen is the version of the record that the watch last showed, and stale is set if that is not ours.
@@ -123,7 +124,7 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 	if err != nil || step.Ends() {
 		return err == nil, err
 	}
-	return false, errors.Join(d.cordonAgain(ctx, step.Cordon), d.tasks.match(ctx, d.facts.Snapshot), d.aim(ctx, step.Aim))
+	return false, errors.Join(d.cordonAgain(ctx, step.Cordon), d.tasks.match(ctx, d.facts.Snapshot), d.aim(ctx, step.Trigger))
 }
 
 func (d *driver) cordonAgain(ctx context.Context, names []string) error {
@@ -143,7 +144,7 @@ func (d *driver) refresh(ctx context.Context) error {
 	return err
 }
 
-func (d *driver) decide(ctx context.Context) (state.Step, error) {
+func (d *driver) decide(ctx context.Context) (decide.Step, error) {
 	pending := map[string]state.RolloutNode{}
 	for _, node := range d.record.Nodes {
 		if node.State == state.Pending && d.record.Verb != state.Restart {
@@ -152,22 +153,22 @@ func (d *driver) decide(ctx context.Context) (state.Step, error) {
 	}
 	for _, live := range d.facts.Nodes {
 		if node, found := pending[live.Name]; found {
-			if _, err := d.isQuiet(ctx, state.Move{From: live.Current(), To: d.record.To(node)}); err != nil {
-				return state.Step{}, err
+			if _, err := d.isQuiet(ctx, decide.Move{From: live.Current(), To: d.record.To(node)}); err != nil {
+				return decide.Step{}, err
 			}
 		}
 	}
 	facts := d.facts
-	facts.Now, facts.Quiet, facts.Finished = d.cluster.Now(), d.quiet, d.tasks.finished()
-	step := state.Advance(d.record, facts)
+	facts.Now, facts.NoDrain, facts.Finished = d.cluster.Now(), d.quiet, d.tasks.finished()
+	step := decide.Advance(d.record, facts)
 	if !step.WantsEtcd {
 		return step, nil
 	}
 	// The watch is good enough to wait by, but not to act on.
 	facts.Etcd = &d.etcd
-	if step = state.Advance(d.record, facts); len(step.Aim) > 0 || !slices.Equal(step.Nodes, d.record.Nodes) {
+	if step = decide.Advance(d.record, facts); len(step.Trigger) > 0 || !slices.Equal(step.Nodes, d.record.Nodes) {
 		facts.Etcd = new(d.cluster.Etcd(ctx))
-		step = state.Advance(d.record, facts)
+		step = decide.Advance(d.record, facts)
 	}
 	return step, nil
 }
@@ -180,7 +181,7 @@ func (d *driver) store(ctx context.Context, next state.Rollout) error {
 	if note := d.tasks.note(next.Culprit); note != "" && next.Phase == state.Failed {
 		next.Reason += ": " + note
 	}
-	failure := d.tasks.finished()[state.Task{Node: next.Culprit, State: state.Moving}]
+	failure := d.tasks.finished()[decide.Task{Node: next.Culprit, State: state.Moving}]
 	d.refusedBy, next.Reason = waivable(failure), storable(next.Reason)
 	version, err := storeOf(d.cluster, next.Revision).Swap(ctx, d.version, next)
 	if err != nil {
@@ -208,7 +209,7 @@ func (d *driver) aim(ctx context.Context, names []string) error {
 	beside.Go(func() { pools, poolErr = cluster.List[mco.Pool](ctx, d.cluster, cluster.Pools, "") })
 	upgrading, err := d.cluster.Upgrading(ctx)
 	beside.Wait()
-	if err = errors.Join(poolErr, err); err != nil || d.record.PoolInterference(pools, upgrading) != "" {
+	if err = errors.Join(poolErr, err); err != nil || decide.PoolInterference(d.record, pools, upgrading) != "" {
 		return err
 	}
 	for _, node := range d.record.Nodes {
@@ -230,7 +231,7 @@ func (d *driver) aim(ctx context.Context, names []string) error {
 }
 
 // isQuiet is false where it cannot tell.
-func (r *run) isQuiet(ctx context.Context, move state.Move) (bool, error) {
+func (r *run) isQuiet(ctx context.Context, move decide.Move) (bool, error) {
 	if quiet, known := r.quiet[move]; known || move.From == "" || move.To == "" {
 		return quiet, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // ResumeOptions says which rollout to resume. To take one over, Gates must be those that it was started with.
@@ -111,7 +112,7 @@ func (r *run) planTakeover(ctx context.Context, earlier state.Rollout) error {
 		}
 	}
 	r.Check("same-target", changed)
-	r.record.Reopen(s, r.cluster.Now())
+	decide.Reopen(&r.record, s, r.cluster.Now())
 	r.checkMoves(ctx, s)
 	if r.record.Strategy.UndoOnFailure {
 		r.Check("ssh", r.sshProblem(ctx, s))
@@ -138,7 +139,7 @@ func (r *run) takeOver(ctx context.Context, earlier state.Rollout) error {
 		if ours := record.Driver == lock.Holder(ctx); history.Successor(earlier) != 0 || (!ours && (record.Driver != earlier.Driver || record.Phase != earlier.Phase)) {
 			return fmt.Errorf("revision %d has moved on since the plan was made; see %s", record.Revision, statusOf(r.Advice(), *record))
 		}
-		record.Reopen(s, r.cluster.Now())
+		decide.Reopen(record, s, r.cluster.Now())
 		record.Driver, record.Lease, record.Job = lock.Holder(ctx), r.Locks[0], ""
 		record.Strategy = earlier.Strategy
 		record.Strategy.Gates = checksums(r.options.Gates)

@@ -25,6 +25,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // DefaultNodeTimeout stands in for a NodeTimeout of zero.
@@ -116,7 +117,7 @@ type run struct {
 	// owned says which sources a GitOps tool would put back.
 	owned error
 	// quiet says of each move that has been looked at whether it needs no drain.
-	quiet    map[state.Move]bool
+	quiet    map[decide.Move]bool
 	finished *record.Finished[int]
 	// refusedBy lists the checks that a resume has to skip, to get past the reset that failed.
 	refusedBy []string
@@ -127,7 +128,7 @@ type run struct {
 }
 
 func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r *run, err error) {
-	r = &run{target: target, cluster: cluster.Of(target), options: options, blobs: map[string][]byte{}, quiet: map[state.Move]bool{}}
+	r = &run{target: target, cluster: cluster.Of(target), options: options, blobs: map[string][]byte{}, quiet: map[decide.Move]bool{}}
 	r.result.Findings = []doctor.Finding{}
 	if slices.Contains(options.Gates, "") {
 		return nil, errors.New("--gate is empty, and would pass every node")
@@ -187,11 +188,11 @@ func (s Strategy) stored(gates []string) (state.Strategy, error) {
 	} else if s.Manual && s.CanaryCount+len(s.Canaries) == 0 {
 		return stored, errors.New("--manual waits after the canaries, and there are none; drop it or --canary=0")
 	}
-	return stored, stored.Validate()
+	return stored, decide.ValidateStrategy(stored)
 }
 
-func (s Strategy) order() state.Order {
-	return state.Order{Canaries: s.Canaries, CanaryCount: s.CanaryCount, First: s.Order, Label: s.OrderBy}
+func (s Strategy) order() decide.Order {
+	return decide.Order{Canaries: s.Canaries, CanaryCount: s.CanaryCount, First: s.Order, Label: s.OrderBy}
 }
 
 func checksums(commands []string) (sums []string) {

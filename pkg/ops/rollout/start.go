@@ -11,6 +11,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // StartOptions takes a Change, or a paused Pool to drive to its target.
@@ -77,7 +78,7 @@ func (r *run) snapshot(ctx context.Context) (*mco.Snapshot, error) {
 	return s, err
 }
 
-func (r *run) planPool(ctx context.Context, name string, order state.Order) error {
+func (r *run) planPool(ctx context.Context, name string, order decide.Order) error {
 	s, err := r.snapshot(ctx)
 	if err != nil {
 		return err
@@ -102,7 +103,7 @@ func (r *run) planPool(ctx context.Context, name string, order state.Order) erro
 		}
 		r.holdArbiter(s)
 	}
-	if err := r.record.Arrange(s, order); err != nil {
+	if err := decide.Arrange(&r.record, s, order); err != nil {
 		return err
 	}
 	if len(r.record.Nodes) == 0 {
@@ -138,7 +139,7 @@ func (r *run) holdArbiter(s *mco.Snapshot) {
 		held.Held = true
 		r.record.Pools = append(r.record.Pools, held)
 	}
-	slices.SortStableFunc(r.record.Pools, func(a, b state.RolloutPool) int { return state.PoolRank(a.Name) - state.PoolRank(b.Name) })
+	slices.SortStableFunc(r.record.Pools, func(a, b state.RolloutPool) int { return decide.PoolRank(a.Name) - decide.PoolRank(b.Name) })
 }
 
 // planNew checks and plans a record whose pools and nodes are set.

@@ -17,6 +17,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 const (
@@ -201,7 +202,7 @@ func (r *run) awaitRender(ctx context.Context) error {
 			record.Pools[i].After = seen[pool.Name]
 		}
 		record.Rendered = true
-		record.Sync(s)
+		decide.Sync(record, s)
 		return nil
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // describeMoves fills in the plan's notes and warnings.
@@ -16,7 +17,7 @@ func (r *run) describeMoves(ctx context.Context, s *mco.Snapshot) {
 	r.NeedsConfirmation = true
 	for _, node := range record.Nodes {
 		live, _ := s.Node(node.Name)
-		if node.State != state.Unchanged && node.State != state.Passed && (!state.Available(live) || !r.staysUp(ctx, live, node)) {
+		if node.State != state.Unchanged && node.State != state.Passed && (!decide.Available(live) || !r.staysUp(ctx, live, node)) {
 			r.Disrupts = append(r.Disrupts, node.Name)
 		}
 	}
@@ -39,7 +40,7 @@ func (r *run) describeMoves(ctx context.Context, s *mco.Snapshot) {
 	if len(strategy.Windows) > 0 {
 		r.Notef("Nodes start only in: %s.", strings.Join(strategy.Windows, "; "))
 	}
-	if closed := strategy.Closed(r.cluster.Now()); closed != "" {
+	if closed := decide.OutsideWindow(strategy, r.cluster.Now()); closed != "" {
 		r.Warnf("It is now %s.%s", closed, r.howToWait())
 	}
 	if s.SingleNode() && record.Overlaps(mco.MasterPool) && len(r.Disrupts) > 0 {
@@ -61,7 +62,7 @@ func (r *run) howToWait() string {
 // staysUp is false unless the move is known to need no drain.
 func (r *run) staysUp(ctx context.Context, live mco.Node, node state.RolloutNode) bool {
 	to := r.record.To(node)
-	quiet, _ := r.isQuiet(ctx, state.Move{From: live.Current(), To: to})
+	quiet, _ := r.isQuiet(ctx, decide.Move{From: live.Current(), To: to})
 	return quiet && r.record.Verb != state.Restart
 }
 
@@ -76,9 +77,9 @@ func (r *run) describePool(s *mco.Snapshot, pool state.RolloutPool) {
 	if len(moving) == 0 {
 		return
 	}
-	slots := r.record.Slots(s, pool.Name)
+	slots := decide.Slots(r.record, s, pool.Name)
 	r.Notef("pool/%s: %s, %d at a time: %s.", pool.Name, mco.Count(len(moving), "node"), min(slots, len(moving)), mco.ListNames(moving))
-	if r.record.BatchOf(pool.Name) > slots && len(moving) > slots {
+	if decide.BatchOf(r.record, pool.Name) > slots && len(moving) > slots {
 		r.Warnf("pool/%s allows only %d unavailable, whatever --batch says. --max-unavailable raises that, but not for the control plane.", pool.Name, slots)
 	}
 	if r.record.Verb != state.Start {
@@ -104,10 +105,10 @@ func (r *run) describeStragglers(s *mco.Snapshot) {
 		case !live.Ready():
 			r.Notef("%s is NotReady, so it goes through a reset, over SSH.", live.Name)
 		case live.Updating():
-			r.Warnf("%s. It goes back once that has ended.", state.NotYetRolledBack(live))
+			r.Warnf("%s. It goes back once that has ended.", decide.NotYetRolledBack(live))
 		case live.Degraded():
 			r.Notef("%s is Degraded, so it goes through a reset, which saves and overwrites any edited files.", live.Name)
-		case state.CordonedByHand(live):
+		case decide.CordonedByAdmin(live):
 			r.Notef("%s was cordoned by hand. Its daemon uncordons it after the update, and the undo then cordons it again.", live.Name)
 		}
 	}

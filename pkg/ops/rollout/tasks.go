@@ -9,12 +9,13 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // tasks keeps the work going that the record calls for. Only the driver's goroutine uses it.
 type tasks struct {
 	*run
-	running map[state.Task]*task
+	running map[decide.Task]*task
 	// ended wakes the driver.
 	ended chan struct{}
 	// notes holds what each drain last said.
@@ -30,11 +31,11 @@ type task struct {
 }
 
 func newTasks(r *run) *tasks {
-	return &tasks{run: r, running: map[state.Task]*task{}, ended: make(chan struct{}, 1)}
+	return &tasks{run: r, running: map[decide.Task]*task{}, ended: make(chan struct{}, 1)}
 }
 
-func (t *tasks) finished() map[state.Task]error {
-	outcomes := map[state.Task]error{}
+func (t *tasks) finished() map[decide.Task]error {
+	outcomes := map[decide.Task]error{}
 	for key, task := range t.running {
 		select {
 		case <-task.done:
@@ -46,12 +47,12 @@ func (t *tasks) finished() map[state.Task]error {
 }
 
 func (t *tasks) aimed(node string) bool {
-	task := t.running[state.Task{Node: node, State: state.Preparing}]
+	task := t.running[decide.Task{Node: node, State: state.Preparing}]
 	return task == nil || task.aimed
 }
 
 func (t *tasks) markAimed(node string) {
-	t.running[state.Task{Node: node, State: state.Preparing}].aimed = true
+	t.running[decide.Task{Node: node, State: state.Preparing}].aimed = true
 }
 
 func (t *tasks) note(node string) string {
@@ -62,10 +63,10 @@ func (t *tasks) note(node string) string {
 
 // match cordons here and not in the task, so that nodes go out of service in order.
 func (t *tasks) match(ctx context.Context, seen *mco.Snapshot) error {
-	wanted := t.record.Tasks()
-	t.cancel(func(key state.Task) bool { return !slices.Contains(wanted, key) })
+	wanted := decide.Tasks(t.record)
+	t.cancel(func(key decide.Task) bool { return !slices.Contains(wanted, key) })
 	for _, node := range t.record.Nodes {
-		key := state.Task{Node: node.Name, State: node.State}
+		key := decide.Task{Node: node.Name, State: node.State}
 		if !node.InFlight() || t.running[key] != nil || !slices.Contains(wanted, key) {
 			continue
 		}
@@ -91,7 +92,7 @@ func (t *tasks) cordon(ctx context.Context, seen *mco.Snapshot, name string) err
 	return t.cluster.Writer().SetCordon(ctx, name, true)
 }
 
-func (t *tasks) start(ctx context.Context, key state.Task, w work) {
+func (t *tasks) start(ctx context.Context, key decide.Task, w work) {
 	ctx, stop := context.WithCancel(ctx)
 	started := &task{stop: stop, done: make(chan struct{})}
 	t.running[key] = started
@@ -105,7 +106,7 @@ func (t *tasks) start(ctx context.Context, key state.Task, w work) {
 	}()
 }
 
-func (t *tasks) cancel(matches func(state.Task) bool) {
+func (t *tasks) cancel(matches func(decide.Task) bool) {
 	var stopped []*task
 	for key, task := range t.running {
 		if matches(key) {
@@ -121,7 +122,7 @@ func (t *tasks) cancel(matches func(state.Task) bool) {
 
 // windDown sees through the reboots and resets that are under way, since nobody else would uncordon those nodes.
 func (t *tasks) windDown(ctx context.Context) {
-	t.cancel(func(key state.Task) bool { return key.State != state.Moving || key.Node == t.record.Culprit })
+	t.cancel(func(key decide.Task) bool { return key.State != state.Moving || key.Node == t.record.Culprit })
 	ctx, cancel := context.WithTimeout(ctx, t.record.Strategy.NodeTimeout.Duration+time.Second)
 	defer cancel()
 	for key, task := range t.running {
@@ -133,5 +134,5 @@ func (t *tasks) windDown(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
-	t.cancel(func(state.Task) bool { return true })
+	t.cancel(func(decide.Task) bool { return true })
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/change"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // UndoOptions takes back the last rollout, of Pool if that is set, or all after
@@ -50,7 +51,7 @@ func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Resul
 	if r.finishedEarlier(ctx, "undo", options.Pool, options.ToRevision, options.Files, options.Delete) {
 		return r.execute(ctx, nil)
 	} else if options.given() {
-		return r.execute(ctx, r.planChange(ctx, options.Change, state.Order{}))
+		return r.execute(ctx, r.planChange(ctx, options.Change, decide.Order{}))
 	}
 	return r.execute(ctx, r.planUndo(ctx, options))
 }
@@ -59,7 +60,7 @@ func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
 	if last, err := r.history.LastChange(options.Pool); err == nil && last.Verb == state.Undo && last.Phase != state.Succeeded && last.ToRevision == options.ToRevision {
 		return r.planTakeover(ctx, last)
 	}
-	reversal, err := r.history.Reversal(r.Advice(), options.Pool, options.ToRevision)
+	reversal, err := decide.ReversalOf(r.history, r.Advice(), options.Pool, options.ToRevision)
 	if err != nil {
 		return cmp.Or(r.noHistory, err)
 	}
@@ -88,7 +89,7 @@ func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
 	r.Title = "Undo revision " + strings.Join(numbers, ", ")
 	r.checkOldNames(outlook)
 	r.holdArbiter(s)
-	r.record.WorstFirst(s, last.Culprit)
+	decide.WorstFirst(&r.record, s, last.Culprit)
 	for i, pool := range r.record.Pools {
 		if slices.ContainsFunc(r.record.Nodes, func(n state.RolloutNode) bool { return n.Pool == pool.Name && r.record.To(n) != pool.After }) {
 			r.record.Pools[i].WasPaused = true
@@ -99,7 +100,7 @@ func (r *run) planUndo(ctx context.Context, options UndoOptions) error {
 }
 
 // originals reads what each source was before.
-func (r *run) originals(ctx context.Context, reversal state.Reversal) (*change.Change, map[string]sourceChange, error) {
+func (r *run) originals(ctx context.Context, reversal decide.Reversal) (*change.Change, map[string]sourceChange, error) {
 	change, changes := &change.Change{Proposal: effects.Proposal{Configs: map[string]effects.Proposed{}}}, map[string]sourceChange{}
 	var meddled []string
 	for name, original := range reversal.Originals() {
@@ -178,7 +179,7 @@ func (r *run) planOutsideUndo(ctx context.Context, outlook *change.Result) error
 		}
 	}
 	r.Check("old-config", errors.Join(problems...))
-	r.record.WorstFirst(s, "")
+	decide.WorstFirst(&r.record, s, "")
 	return r.planUndoSteps(ctx, s)
 }
 

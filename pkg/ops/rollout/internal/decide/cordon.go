@@ -1,27 +1,28 @@
-package state
+package decide
 
 import (
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
-// CordonedByHand reports a cordon that is not the operator's. It may still be a rollout's own.
-func CordonedByHand(live mco.Node) bool {
+// CordonedByAdmin reports a cordon that is not the operator's. It may still be a rollout's own.
+func CordonedByAdmin(live mco.Node) bool {
 	return live.Spec.Unschedulable && !live.DrainedByOperator() && !live.Draining()
 }
 
 // noteCordon comes before a move, since the daemon ends each update with an uncordon, whoever had cordoned the node.
-func (n *RolloutNode) noteCordon(live mco.Node) {
-	n.KeepCordon = n.KeepCordon || (!n.Cordon && CordonedByHand(live))
+func noteCordon(n *state.RolloutNode, live mco.Node) {
+	n.KeepCordon = n.KeepCordon || (!n.Cordon && CordonedByAdmin(live))
 }
 
 // CordonLost waits for the operator to finish its uncordon, which it would otherwise repeat.
-func (n RolloutNode) CordonLost(live mco.Node) bool {
+func CordonLost(n state.RolloutNode, live mco.Node) bool {
 	return n.KeepCordon && !live.Spec.Unschedulable && !live.Draining()
 }
 
 // inheritCordons tells an undo whose the cordons are that the last revision has left.
-func (r *Rollout) inheritCordons(last Rollout, live map[string]mco.Node) {
-	left := map[string]RolloutNode{}
+func inheritCordons(r *state.Rollout, last state.Rollout, live map[string]mco.Node) {
+	left := map[string]state.RolloutNode{}
 	for _, node := range last.Nodes {
 		left[node.Name] = node
 	}
@@ -38,18 +39,18 @@ func (r *Rollout) inheritCordons(last Rollout, live map[string]mco.Node) {
 
 // BlockingCordons lists the nodes of a pool whose cordons stay and use up its whole maxUnavailable,
 // if a node that still serves has to move.
-func (r Rollout) BlockingCordons(s *mco.Snapshot, pool string) (names []string) {
+func BlockingCordons(r state.Rollout, s *mco.Snapshot, pool string) (names []string) {
 	live, waits := byName(s), false
 	for _, node := range r.Nodes {
 		switch is := live[node.Name]; {
 		case node.Pool != pool:
-		case node.KeepCordon || (!node.Cordon && CordonedByHand(is)):
+		case node.KeepCordon || (!node.Cordon && CordonedByAdmin(is)):
 			names = append(names, node.Name)
-		case node.State == Pending && Available(is):
+		case node.State == state.Pending && Available(is):
 			waits = true
 		}
 	}
-	if !waits || PoolRank(pool) > 0 || len(names) < mco.MaxUnavailable(r.Strategy.Budgeted(s).Pool(pool), r.size(pool)) {
+	if !waits || PoolRank(pool) > 0 || len(names) < mco.MaxUnavailable(WithMaxUnavailable(r.Strategy, s).Pool(pool), poolSize(r, pool)) {
 		return nil
 	}
 	return names

@@ -1,4 +1,4 @@
-package state
+package decide
 
 import (
 	"strings"
@@ -21,7 +21,7 @@ func TestWindowsGoByTheClockOnTheWall(t *testing.T) {
 		{"Monday, Wed-Thu 01:00-02:00 Asia/Kolkata", "2026-01-05T00:00:00Z", "2026-01-06T19:30:00Z"},
 		{"23:00-00:00 UTC", "2026-01-06T00:00:00Z", "2026-01-06T23:00:00Z"},
 	} {
-		windows, err := ParseWindows([]string{c.window})
+		windows, err := parseWindows([]string{c.window})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -39,9 +39,10 @@ func TestWindowsGoByTheClockOnTheWall(t *testing.T) {
 func TestABadWindowSaysWhatIsWrong(t *testing.T) {
 	for window, want := range map[string]string{
 		"": "no times", "Sat 25:00-04:00 UTC": "no times", "Sat 22:00-04:00": "time zone", "Sat 22:00-04:00 Local": "time zone",
-		"Sat 22:00-04:00 Berlin": "not a time zone", "Sam 22:00-04:00 UTC": "not a day", "Sat- 22:00-04:00 UTC": "not a day", ", 22:00-04:00 UTC": "no day", "4:00-04:00 UTC": "whole day",
+		"Sat 22:00-04:00 Berlin": "not a time zone", "Sam 22:00-04:00 UTC": "not a day", "Sat- 22:00-04:00 UTC": "not a day",
+		", 22:00-04:00 UTC": "no day", "4:00-04:00 UTC": "whole day",
 	} {
-		if _, err := ParseWindows([]string{window}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseWindows([]string{window}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", window, err, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package state
+package decide
 
 import (
 	"errors"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // machine is a node as the world knows it.
@@ -36,7 +37,7 @@ type world struct {
 	now      time.Time
 	machines []*machine
 	limits   map[string]int
-	record   Rollout
+	record   state.Rollout
 	finished map[Task]error
 	quiet    bool
 	// hostile worlds have outages, failures and people.
@@ -44,9 +45,10 @@ type world struct {
 }
 
 func newWorld(seed uint64, hostile bool) (*world, error) {
-	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2026, 3, 28, 20, 0, 0, 0, time.UTC), limits: map[string]int{}, finished: map[Task]error{}, hostile: hostile}
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2026, 3, 28, 20, 0, 0, 0, time.UTC), limits: map[string]int{},
+		finished: map[Task]error{}, hostile: hostile}
 	w.quiet = w.IntN(4) == 0
-	w.record = Rollout{Verb: Start, Phase: Running, Strategy: Strategy{
+	w.record = state.Rollout{Verb: state.Start, Phase: state.Running, Strategy: state.Strategy{
 		Batch: []string{"", "1", "3", "50%"}[w.IntN(4)], MaxUnavailable: []string{"", "", "4"}[w.IntN(3)], Gates: make([]string, w.IntN(2)),
 		Soak: metav1.Duration{Duration: time.Duration(w.IntN(3)) * time.Minute}, NodeTimeout: metav1.Duration{Duration: time.Hour},
 		Windows: [][]string{nil, nil, {"21:00-21:30 Europe/Berlin", "22:00-04:00 Europe/Berlin"}}[w.IntN(3)],
@@ -59,14 +61,14 @@ func newWorld(seed uint64, hostile bool) (*world, error) {
 		for i := range size {
 			w.machines = append(w.machines, &machine{name: pool + strconv.Itoa(i), pool: pool, current: "old", desired: "old", ready: true})
 		}
-		w.record.Pools = append(w.record.Pools, RolloutPool{Name: pool, Before: "old", After: "new", Base: "old"})
+		w.record.Pools = append(w.record.Pools, state.RolloutPool{Name: pool, Before: "old", After: "new", Base: "old"})
 	}
 	order := Order{CanaryCount: w.IntN(3)}
 	w.record.Strategy.Manual = order.CanaryCount > 0 && w.IntN(2) == 0
 	if w.IntN(3) == 0 {
 		order.First = []string{w.pick().name}
 	}
-	err := w.record.Arrange(w.snapshot(), order)
+	err := Arrange(&w.record, w.snapshot(), order)
 	w.record.Rendered = true
 	return w, err
 }
@@ -97,8 +99,9 @@ func (w *world) snapshot() *mco.Snapshot {
 				Name: m.name, Labels: map[string]string{mco.RoleLabel(m.pool): ""},
 				Annotations: map[string]string{ondisk.CurrentConfigKey: m.current, ondisk.DesiredConfigKey: m.desired, ondisk.StateKey: state},
 			},
-			Spec:   corev1.NodeSpec{Unschedulable: m.cordoned},
-			Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{BootID: fmt.Sprint(m.boots)}, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}},
+			Spec: corev1.NodeSpec{Unschedulable: m.cordoned},
+			Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{BootID: fmt.Sprint(m.boots)},
+				Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}},
 		}})
 	}
 	return s
@@ -107,14 +110,14 @@ func (w *world) snapshot() *mco.Snapshot {
 func (w *world) facts() Facts {
 	return Facts{
 		Snapshot: w.snapshot(), Now: w.now, Etcd: &mco.Etcd{DisruptionsAllowed: 1, Watched: true}, Finished: w.finished,
-		Quiet: map[Move]bool{{"old", "new"}: w.quiet, {"new", "old"}: w.quiet},
+		NoDrain: map[Move]bool{{"old", "new"}: w.quiet, {"new", "old"}: w.quiet},
 	}
 }
 
 // carryOut is the driver. Its cordons and annotations may each take several tries.
 func (w *world) carryOut(step Step) {
 	w.record = step.Rollout
-	tasks := w.record.Tasks()
+	tasks := Tasks(w.record)
 	for task := range w.finished {
 		if !slices.Contains(tasks, task) {
 			delete(w.finished, task)
@@ -126,7 +129,7 @@ func (w *world) carryOut(step Step) {
 			continue
 		}
 		switch w.finished[task] = nil; {
-		case node.State == Preparing:
+		case node.State == state.Preparing:
 			m.cordoned = m.cordoned || node.Drain
 		case node.Reset:
 			*m = machine{name: m.name, pool: m.pool, current: "old", desired: "old", ready: true, boots: m.boots + 1}
@@ -134,7 +137,7 @@ func (w *world) carryOut(step Step) {
 			w.finished[task] = errors.New("gate 1")
 		}
 	}
-	for _, name := range step.Aim {
+	for _, name := range step.Trigger {
 		if w.IntN(4) > 0 {
 			w.machine(name).desired = w.record.Pools[0].After
 		}
@@ -154,7 +157,7 @@ func (w *world) turn() {
 			m.ready = true
 		}
 	}
-	if w.record.Waiting == AwaitingPromotion && w.IntN(5) == 0 {
+	if w.record.Waiting == state.AwaitingPromotion && w.IntN(5) == 0 {
 		w.record.Promoted = true
 	}
 	if m := w.pick(); w.hostile {

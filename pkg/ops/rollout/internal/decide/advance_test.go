@@ -1,4 +1,4 @@
-package state
+package decide
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 const (
@@ -23,19 +24,20 @@ func (w *world) violation(step Step) string {
 	before, strategy := w.record, w.record.Strategy
 	for i, node := range step.Nodes {
 		was, m := before.Nodes[i], w.machine(node.Name)
-		if node.State == Passed && was.State != Passed {
-			_, gated := w.finished[Task{node.Name, Gating}]
+		if node.State == state.Passed && was.State != state.Passed {
+			_, gated := w.finished[Task{node.Name, state.Gating}]
 			if !m.available() || m.current != "new" || w.now.Sub(m.upSince) < strategy.Soak.Duration || (len(strategy.Gates) > 0 && !gated) {
 				return node.Name + " passed early"
 			}
 		}
-		if _, prepared := w.finished[Task{node.Name, Preparing}]; slices.Contains(step.Aim, node.Name) && (!prepared || (!w.quiet && !m.cordoned) || step.Phase != Running) {
+		if _, prepared := w.finished[Task{node.Name, state.Preparing}]; slices.Contains(step.Trigger, node.Name) &&
+			(!prepared || (!w.quiet && !m.cordoned) || step.Phase != state.Running) {
 			return node.Name + " is moved without its drain, or after the end"
 		}
-		if len(step.Aim) > 0 && was.State == Passed && !m.ready {
+		if len(step.Trigger) > 0 && was.State == state.Passed && !m.ready {
 			return "a node is moved though " + node.Name + " has died"
 		}
-		if was.State == Pending && node.State != Pending {
+		if was.State == state.Pending && node.State != state.Pending {
 			if why := w.badStart(step, i); why != "" {
 				return node.Name + " starts " + why
 			}
@@ -51,15 +53,15 @@ func (w *world) badStart(step Step, position int) string {
 	node, strategy, out, inFlight, size := step.Nodes[position], w.record.Strategy, 0, 0, 0
 	for i, other := range step.Nodes {
 		switch m := w.machine(other.Name); {
-		case i < position && other.State == Pending:
+		case i < position && other.State == state.Pending:
 			return "ahead of " + other.Name
-		case i < position && other.Canary && !node.Canary && other.State != Passed:
+		case i < position && other.Canary && !node.Canary && other.State != state.Passed:
 			return "before its canary has passed"
 		case other.Pool == node.Pool:
 			if size++; i <= position && other.InFlight() {
 				inFlight++
 			}
-			if !m.available() || other.State == Preparing {
+			if !m.available() || other.State == state.Preparing {
 				out++
 			}
 		}
@@ -71,7 +73,7 @@ func (w *world) badStart(step Step, position int) string {
 		limit = 4
 	}
 	batch := map[string]int{"": size, "1": 1, "3": 3, "50%": max(size/2, 1)}[strategy.Batch]
-	windows, _ := ParseWindows(strategy.Windows)
+	windows, _ := parseWindows(strategy.Windows)
 	switch {
 	case out > limit || inFlight > batch:
 		return fmt.Sprintf("with %d of %d out and %d of %d in flight", out, limit, inFlight, batch)
@@ -100,7 +102,7 @@ func (w *world) run(t *testing.T, seed uint64, violation func(Step) string) Step
 		// A new driver may take over at any time.
 		if w.IntN(100) == 0 && !w.record.Paused {
 			clear(w.finished)
-			w.record.Reopen(w.snapshot(), w.now)
+			Reopen(&w.record, w.snapshot(), w.now)
 		}
 	}
 	t.Fatalf("seed %d: no end: %+v", seed, w.record)
@@ -120,7 +122,7 @@ func TestInAKindWorldEveryRolloutKeepsTheRulesAndCompletes(t *testing.T) {
 }
 
 func TestInAHostileWorldEveryRolloutKeepsTheRulesAndCanBeUndone(t *testing.T) {
-	endings := map[Phase]int{}
+	endings := map[state.Phase]int{}
 	for seed := range uint64(seeds) {
 		w, err := newWorld(seed, true)
 		if err != nil {
@@ -137,10 +139,11 @@ func TestInAHostileWorldEveryRolloutKeepsTheRulesAndCanBeUndone(t *testing.T) {
 			}
 		}
 		w.hostile, w.finished, w.record = false, map[Task]error{}, Reversal{failed}.Record(w.snapshot())
-		w.record.Phase, w.record.Strategy.NodeTimeout = Running, failed.Strategy.NodeTimeout
-		w.record.WorstFirst(w.snapshot(), failed.Culprit)
+		w.record.Phase, w.record.Strategy.NodeTimeout = state.Running, failed.Strategy.NodeTimeout
+		WorstFirst(&w.record, w.snapshot(), failed.Culprit)
 		step := w.run(t, seed, func(step Step) string {
-			if first := step.Nodes[0]; first.Canary && first.State != Passed && first.State != Unchanged && slices.ContainsFunc(step.Nodes[1:], In(Preparing)) {
+			if first := step.Nodes[0]; first.Canary && first.State != state.Passed && first.State != state.Unchanged &&
+				slices.ContainsFunc(step.Nodes[1:], state.In(state.Preparing)) {
 				return "another node goes before the culprit"
 			}
 			return ""
@@ -157,7 +160,8 @@ func TestInAHostileWorldEveryRolloutKeepsTheRulesAndCanBeUndone(t *testing.T) {
 func TestOnlyARolloutsPauseExcusesADegradedOperator(t *testing.T) {
 	degraded := func(name, reason, message string) *configv1.ClusterOperator {
 		return &configv1.ClusterOperator{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: configv1.ClusterOperatorStatus{
-			Conditions: []configv1.ClusterOperatorStatusCondition{{Type: configv1.OperatorDegraded, Status: configv1.ConditionTrue, Reason: reason, Message: message}},
+			Conditions: []configv1.ClusterOperatorStatusCondition{{Type: configv1.OperatorDegraded, Status: configv1.ConditionTrue, Reason: reason,
+				Message: message}},
 		}}
 	}
 	paused := degraded("machine-config", "RequiredPoolsFailed", "required MachineConfigPool master is paused and cannot sync until it is unpaused")
@@ -167,38 +171,42 @@ func TestOnlyARolloutsPauseExcusesADegradedOperator(t *testing.T) {
 		want     string
 	}{
 		{"master", paused, ""},
-		{"master", degraded("machine-config", "RequiredPoolsFailed", "error required MachineConfigPool 'master' is paused and can not sync until it is unpaused"), ""},
-		{"master", degraded("machine-config", "RequiredPoolsFailed", `MachineConfigPool master has not progressed to latest configuration: "99-a" not found`), ""},
+		{"master", degraded("machine-config", "RequiredPoolsFailed",
+			"error required MachineConfigPool 'master' is paused and can not sync until it is unpaused"), ""},
+		{"master", degraded("machine-config", "RequiredPoolsFailed",
+			`MachineConfigPool master has not progressed to latest configuration: "99-a" not found`), ""},
 		{"worker", paused, "machine-config"},
 		{"master", degraded("machine-config", "MachineConfigDaemonFailed", "master is paused"), "machine-config"},
 		{"master", degraded("dns", "", ""), "dns"},
 		{"master", degraded("before", "", ""), ""},
 	} {
-		record := Rollout{DegradedOperators: []string{"before"}}
-		pools := []*mco.Pool{{ObjectMeta: metav1.ObjectMeta{Name: c.pool, Annotations: map[string]string{mco.RolloutKey: "1"}}}, {ObjectMeta: metav1.ObjectMeta{Name: "master"}}}
-		if got := strings.Join(record.NewlyDegraded([]*configv1.ClusterOperator{c.operator}, pools), ""); got != c.want {
+		record := state.Rollout{DegradedOperators: []string{"before"}}
+		pools := []*mco.Pool{{ObjectMeta: metav1.ObjectMeta{Name: c.pool, Annotations: map[string]string{mco.RolloutKey: "1"}}},
+			{ObjectMeta: metav1.ObjectMeta{Name: "master"}}}
+		if got := strings.Join(NewlyDegraded(record, []*configv1.ClusterOperator{c.operator}, pools), ""); got != c.want {
 			t.Errorf("%s, %+v: got %q", c.pool, c.operator.Status, got)
 		}
 	}
 }
 
 func TestALostCanaryFailsTheRolloutAndAnotherTakesItsPlace(t *testing.T) {
-	w := &world{limits: map[string]int{"worker": 3}, record: Rollout{Verb: Start, Phase: Running, Pools: []RolloutPool{{Name: "worker", After: "new", Base: "old"}}}}
-	w.record.Nodes = []RolloutNode{{Name: "lost", Pool: "worker", Canary: true, State: Moving}}
+	w := &world{limits: map[string]int{"worker": 3},
+		record: state.Rollout{Verb: state.Start, Phase: state.Running, Pools: []state.RolloutPool{{Name: "worker", After: "new", Base: "old"}}}}
+	w.record.Nodes = []state.RolloutNode{{Name: "lost", Pool: "worker", Canary: true, State: state.Moving}}
 	for _, name := range []string{"a", "b", "c"} {
 		w.machines = append(w.machines, &machine{name: name, pool: "worker", current: "old", desired: "old", ready: true})
-		w.record.Nodes = append(w.record.Nodes, RolloutNode{Name: name, Pool: "worker", State: Pending})
+		w.record.Nodes = append(w.record.Nodes, state.RolloutNode{Name: name, Pool: "worker", State: state.Pending})
 	}
 	record := Advance(w.record, w.facts()).Rollout
-	if record.Phase != Failed {
+	if record.Phase != state.Failed {
 		t.Errorf("got %s: %s", record.Phase, record.Reason)
 	}
 	for _, what := range []string{"the new canary", "the node that failed"} {
-		record.Reopen(w.snapshot(), w.now)
+		Reopen(&record, w.snapshot(), w.now)
 		record = Advance(record, w.facts()).Rollout
-		if got := record.Names(RolloutNode.InFlight); !slices.Equal(got, []string{"a"}) {
+		if got := record.Names(state.RolloutNode.InFlight); !slices.Equal(got, []string{"a"}) {
 			t.Errorf("%v start, not %s alone", got, what)
 		}
-		record.Nodes[0].Canary, record.Nodes[0].State = false, NodeFailed
+		record.Nodes[0].Canary, record.Nodes[0].State = false, state.NodeFailed
 	}
 }

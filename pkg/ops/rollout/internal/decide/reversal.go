@@ -1,4 +1,4 @@
-package state
+package decide
 
 import (
 	"cmp"
@@ -7,21 +7,22 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // Reversal is the revisions that an undo takes back, oldest first.
-type Reversal History
+type Reversal state.History
 
-// Reversal picks all after a revision or, if that is 0, the last. It never redoes by default.
-func (h History) Reversal(client advice.Client, pool string, toRevision int) (Reversal, error) {
-	changes := h.Of(pool).Where(func(r Rollout) bool { return r.Verb != Restart && r.Revision > toRevision })
+// ReversalOf picks all after a revision or, if that is 0, the last. It never redoes by default.
+func ReversalOf(h state.History, client advice.Client, pool string, toRevision int) (Reversal, error) {
+	changes := h.Of(pool).Where(func(r state.Rollout) bool { return r.Verb != state.Restart && r.Revision > toRevision })
 	if toRevision != 0 {
 		wanted, err := h.Pick(client, "", toRevision)
 		switch {
 		case err != nil:
 			return nil, err
-		case wanted.Phase != Succeeded:
-			return nil, fmt.Errorf("revision %d did not succeed, so it is nothing to go back to; see %s", toRevision, client.MCO("rollout history"))
+		case wanted.Phase != state.Succeeded:
+			return nil, fmt.Errorf("revision %d did not succeed, so you cannot go back to it; see %s", toRevision, client.MCO("rollout history"))
 		case len(changes) == 0:
 			return nil, fmt.Errorf("nothing has been rolled out since revision %d", toRevision)
 		}
@@ -30,8 +31,9 @@ func (h History) Reversal(client advice.Client, pool string, toRevision int) (Re
 	last, err := h.LastChange(pool)
 	if err != nil {
 		return nil, err
-	} else if last.Verb == Undo {
-		return nil, fmt.Errorf("the last change, revision %d, is an undo already; to go further, name one of %s with --to-revision", last.Revision, client.MCO("rollout history"))
+	} else if last.Verb == state.Undo {
+		return nil, fmt.Errorf("the last change, revision %d, is an undo already; to go further, name one of %s with --to-revision",
+			last.Revision, client.MCO("rollout history"))
 	}
 	return Reversal{last}, nil
 }
@@ -45,8 +47,8 @@ func (v Reversal) Revisions() (numbers []int) {
 }
 
 // Originals gives each source as it was before them all.
-func (v Reversal) Originals() map[string]Version {
-	originals := map[string]Version{}
+func (v Reversal) Originals() map[string]state.Version {
+	originals := map[string]state.Version{}
 	for _, r := range slices.Backward(v) {
 		for _, source := range r.Sources {
 			originals[source.Name] = source.Before
@@ -76,27 +78,31 @@ func (v Reversal) ModifiedExternally(name, digest string) bool {
 }
 
 // Record has the pools and nodes of the undo. Each node goes to where it was before the first revision of its pool.
-func (v Reversal) Record(s *mco.Snapshot) Rollout {
-	undo := Rollout{Verb: Undo, Undoes: v.Revisions()}
+func (v Reversal) Record(s *mco.Snapshot) state.Rollout {
+	undo := state.Rollout{Verb: state.Undo, Undoes: v.Revisions()}
 	for _, r := range v {
 		for _, pool := range r.Pools {
 			live := s.Pool(pool.Name)
 			if live == nil {
 				continue
 			}
-			i := slices.IndexFunc(undo.Pools, func(p RolloutPool) bool { return p.Name == pool.Name })
+			i := slices.IndexFunc(undo.Pools, func(p state.RolloutPool) bool { return p.Name == pool.Name })
 			if i < 0 {
-				i, undo.Pools = len(undo.Pools), append(undo.Pools, RolloutPool{Name: pool.Name, WasPaused: live.Spec.Paused, Before: live.Spec.Configuration.Name, After: pool.Before, Held: true})
+				i = len(undo.Pools)
+				undo.Pools = append(undo.Pools, state.RolloutPool{
+					Name: pool.Name, WasPaused: live.Spec.Paused, Before: live.Spec.Configuration.Name, After: pool.Before, Held: true,
+				})
 			}
 			back := &undo.Pools[i]
 			// Only a rollout that has not put its pools back can answer for their pause.
-			if back.WasPaused = back.WasPaused && (r.Phase == Succeeded || pool.WasPaused); pool.Held || !back.Held {
+			back.WasPaused = back.WasPaused && (r.Phase == state.Succeeded || pool.WasPaused)
+			if pool.Held || !back.Held {
 				continue
 			}
 			back.Held, back.Base, back.Goal = false, cmp.Or(live.Status.Configuration.Name, pool.Base), pool.Base
 			for _, node := range r.Nodes {
 				if node.Pool == pool.Name {
-					undo.Nodes = append(undo.Nodes, RolloutNode{Name: node.Name, Pool: node.Pool, To: node.From, State: Pending})
+					undo.Nodes = append(undo.Nodes, state.RolloutNode{Name: node.Name, Pool: node.Pool, To: node.From, State: state.Pending})
 				}
 			}
 		}
@@ -107,19 +113,19 @@ func (v Reversal) Record(s *mco.Snapshot) Rollout {
 			undo.Nodes[i].From = node.Current()
 		}
 	}
-	undo.inheritCordons(v[len(v)-1], live)
+	inheritCordons(&undo, v[len(v)-1], live)
 	return undo
 }
 
 // WorstFirst fills in and orders the nodes of an undo. The culprit goes first and alone.
-func (r *Rollout) WorstFirst(s *mco.Snapshot, culprit string) {
-	r.Sync(s)
+func WorstFirst(r *state.Rollout, s *mco.Snapshot, culprit string) {
+	Sync(r, s)
 	live := byName(s)
-	rank := func(n RolloutNode) int {
+	rank := func(n state.RolloutNode) int {
 		return slices.Index([]bool{n.Name == culprit, needsReset(live[n.Name]), !Available(live[n.Name]), true}, true)
 	}
-	slices.SortStableFunc(r.Nodes, func(a, b RolloutNode) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(r.Nodes, func(a, b state.RolloutNode) int { return cmp.Compare(rank(a), rank(b)) })
 	for i := range r.Nodes {
-		r.Nodes[i].Canary = r.Nodes[i].Name == culprit && r.Nodes[i].State == Pending
+		r.Nodes[i].Canary = r.Nodes[i].Name == culprit && r.Nodes[i].State == state.Pending
 	}
 }

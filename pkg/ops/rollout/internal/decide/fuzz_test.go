@@ -1,4 +1,4 @@
-package state
+package decide
 
 import (
 	"testing"
@@ -12,7 +12,7 @@ func FuzzWindows(f *testing.F) {
 	// The clocks go forward in the night after.
 	now := time.Date(2026, 3, 28, 12, 0, 0, 0, time.UTC)
 	f.Fuzz(func(t *testing.T, text []byte) {
-		windows, err := ParseWindows([]string{string(text)})
+		windows, err := parseWindows([]string{string(text)})
 		if err != nil {
 			return
 		}

@@ -1,4 +1,4 @@
-package state
+package decide
 
 import (
 	"cmp"
@@ -7,26 +7,27 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // follow takes one node as far as the facts allow.
-func (d *decider) follow(n *RolloutNode) {
+func (d *decider) follow(n *state.RolloutNode) {
 	live := d.live[n.Name]
-	aimed := d.Verb != Restart && live.Desired() == d.To(*n)
+	triggered := d.Verb != state.Restart && live.Desired() == d.To(*n)
 	switch {
-	case n.State == Preparing && aimed:
-		n.State = Moving
-	case n.State == Pending && aimed && (d.Verb == Start || !needsReset(live)):
+	case n.State == state.Preparing && triggered:
+		n.State = state.Moving
+	case n.State == state.Pending && triggered && (d.Verb == state.Start || !needsReset(live)):
 		// Someone else has moved it, and it still has to pass.
-		n.State, n.Started = Moving, d.facts.Now
-		if d.Verb == Undo {
-			n.noteCordon(live)
+		n.State, n.Started = state.Moving, d.facts.Now
+		if d.Verb == state.Undo {
+			noteCordon(n, live)
 		}
 	}
 	switch n.State {
-	case Preparing:
+	case state.Preparing:
 		d.followPreparation(n, live)
-	case Moving, Soaking, Gating:
+	case state.Moving, state.Soaking, state.Gating:
 		d.followMove(n, live)
 	default:
 		d.guard(n, live)
@@ -35,51 +36,51 @@ func (d *decider) follow(n *RolloutNode) {
 
 func needsReset(live mco.Node) bool { return !live.Ready() || (live.Degraded() && !live.Updating()) }
 
-func (d *decider) fail(n *RolloutNode, format string, args ...any) {
-	n.State, d.Culprit = NodeFailed, n.Name
-	d.End(Failed, n.Name+" "+fmt.Sprintf(format, args...), d.facts.Now)
+func (d *decider) fail(n *state.RolloutNode, format string, args ...any) {
+	n.State, d.Culprit = state.NodeFailed, n.Name
+	d.End(state.Failed, n.Name+" "+fmt.Sprintf(format, args...), d.facts.Now)
 }
 
-func (d *decider) overdue(n *RolloutNode, extra time.Duration) bool {
+func (d *decider) overdue(n *state.RolloutNode, extra time.Duration) bool {
 	return d.facts.Now.Sub(n.Started) > d.Strategy.NodeTimeout.Duration+extra
 }
 
 // guard watches a node that is not in flight.
-func (d *decider) guard(n *RolloutNode, live mco.Node) {
+func (d *decider) guard(n *state.RolloutNode, live mco.Node) {
 	switch {
-	case d.Verb == Undo:
-	case n.State != Pending && d.Verb == Start && live.Desired() != d.To(*n):
+	case d.Verb == state.Undo:
+	case n.State != state.Pending && d.Verb == state.Start && live.Desired() != d.To(*n):
 		d.stopForRetargeting(n, live)
-	case live.Degraded() && n.State == Passed:
+	case live.Degraded() && n.State == state.Passed:
 		d.fail(n, "had passed, and is now Degraded: %s", live.Reason())
 	case live.Degraded() && !n.Excused:
 		d.Culprit = n.Name
-		d.End(Stopped, n.Name+", which this rollout has not touched, is Degraded: "+live.Reason(), d.facts.Now)
+		d.End(state.Stopped, n.Name+", which this rollout has not touched, is Degraded: "+live.Reason(), d.facts.Now)
 	}
 }
 
-func (d *decider) stopForRetargeting(n *RolloutNode, live mco.Node) {
-	d.End(Stopped, "someone set the desiredConfig of "+n.Name+" to "+mco.NameOrDamaged(live.Desired()), d.facts.Now)
+func (d *decider) stopForRetargeting(n *state.RolloutNode, live mco.Node) {
+	d.End(state.Stopped, "someone set the desiredConfig of "+n.Name+" to "+mco.NameOrDamaged(live.Desired()), d.facts.Now)
 }
 
-func (d *decider) followPreparation(n *RolloutNode, live mco.Node) {
-	switch err, finished := d.facts.Finished[Task{n.Name, Preparing}]; {
+func (d *decider) followPreparation(n *state.RolloutNode, live mco.Node) {
+	switch err, finished := d.facts.Finished[Task{n.Name, state.Preparing}]; {
 	case err != nil:
 		d.fail(n, "could not be prepared: %v", err)
 	case live.Degraded():
 		d.fail(n, "is Degraded: %s", live.Reason())
 	case d.overdue(n, 0) && finished:
-		d.fail(n, "could not be moved within %s: %s", d.Strategy.NodeTimeout.Duration, cmp.Or(d.aimObstacle(n), "its desiredConfig could not be set"))
+		d.fail(n, "could not be moved within %s: %s", d.Strategy.NodeTimeout.Duration, cmp.Or(d.moveObstacle(n), "its desiredConfig could not be set"))
 	case d.overdue(n, 0):
 		d.fail(n, "was not drained within %s", d.Strategy.NodeTimeout.Duration)
 	}
 }
 
-func (d *decider) followMove(n *RolloutNode, live mco.Node) {
-	if n.State == Moving && !d.followTask(n, live) {
+func (d *decider) followMove(n *state.RolloutNode, live mco.Node) {
+	if n.State == state.Moving && !d.followTask(n, live) {
 		return
 	}
-	if n.CordonLost(live) {
+	if CordonLost(*n, live) {
 		d.Cordon = append(d.Cordon, n.Name)
 	}
 	// From the first Done, even one that does not count yet, a reboot makes the annotation stale.
@@ -88,13 +89,13 @@ func (d *decider) followMove(n *RolloutNode, live mco.Node) {
 	}
 	problem := d.healthProblem(n, live)
 	switch {
-	case d.Verb != Restart && live.Desired() != d.To(*n):
+	case d.Verb != state.Restart && live.Desired() != d.To(*n):
 		d.stopForRetargeting(n, live)
-	case live.Degraded() && d.Verb == Undo && !live.Updating() && !d.overdue(n, 0):
-		n.State, n.Reset = Moving, true
-	case live.Degraded() && d.Verb != Undo:
+	case live.Degraded() && d.Verb == state.Undo && !live.Updating() && !d.overdue(n, 0):
+		n.State, n.Reset = state.Moving, true
+	case live.Degraded() && d.Verb != state.Undo:
 		d.fail(n, "is Degraded: %s", live.Reason())
-	case n.State == Moving && problem != "":
+	case n.State == state.Moving && problem != "":
 		if d.overdue(n, 0) {
 			d.fail(n, "has not passed within %s: %s", d.Strategy.NodeTimeout.Duration, problem)
 		}
@@ -104,21 +105,22 @@ func (d *decider) followMove(n *RolloutNode, live mco.Node) {
 }
 
 // followTask reports whether a move that the driver makes itself is out of the way.
-func (d *decider) followTask(n *RolloutNode, live mco.Node) bool {
-	if !n.Reset && d.Verb != Restart {
+func (d *decider) followTask(n *state.RolloutNode, live mco.Node) bool {
+	if !n.Reset && d.Verb != state.Restart {
 		return true
 	}
-	switch err, finished := d.facts.Finished[Task{n.Name, Moving}]; {
+	switch err, finished := d.facts.Finished[Task{n.Name, state.Moving}]; {
 	case err != nil && n.Reset:
 		d.fail(n, "could not be reset: %v", err)
 	case err != nil:
 		d.fail(n, "could not be restarted: %v", err)
-	case !finished && d.overdue(n, 0) && d.Verb == Restart:
+	case !finished && d.overdue(n, 0) && d.Verb == state.Restart:
 		d.fail(n, "is not back within %s: %s", d.Strategy.NodeTimeout.Duration, d.restartProblem(n, live))
 	case finished && n.Reset:
 		// It may have come back by itself, on the config that is being undone.
-		if n.Reset = false; live.Desired() != d.To(*n) {
-			n.Release()
+		n.Reset = false
+		if live.Desired() != d.To(*n) {
+			Release(n)
 		}
 		n.Started = d.facts.Now
 	default:
@@ -127,7 +129,7 @@ func (d *decider) followTask(n *RolloutNode, live mco.Node) bool {
 	return false
 }
 
-func (d *decider) restartProblem(n *RolloutNode, live mco.Node) string {
+func (d *decider) restartProblem(n *state.RolloutNode, live mco.Node) string {
 	switch {
 	case !live.Ready():
 		return "it is NotReady"
@@ -141,12 +143,12 @@ func markOf(live mco.Node) string {
 	return live.BootID() + " " + live.ReadyChanged().UTC().Format(time.RFC3339)
 }
 
-func (d *decider) reportsDone(n *RolloutNode, live mco.Node) bool {
-	return live.Done() && !live.Updating() && (d.Verb == Restart || live.Current() == d.To(*n))
+func (d *decider) reportsDone(n *state.RolloutNode, live mco.Node) bool {
+	return live.Done() && !live.Updating() && (d.Verb == state.Restart || live.Current() == d.To(*n))
 }
 
-// followChecks starts the soak afresh whenever the node has been unhealthy.
-func (d *decider) followChecks(n *RolloutNode, live mco.Node, problem string) {
+// followChecks restarts the soak timer whenever the node has been unhealthy.
+func (d *decider) followChecks(n *state.RolloutNode, live mco.Node, problem string) {
 	mark := markOf(live)
 	if !n.Healthy.IsZero() && n.Mark != mark {
 		problem = cmp.Or(problem, "it has been NotReady or rebooted during the soak")
@@ -155,30 +157,31 @@ func (d *decider) followChecks(n *RolloutNode, live mco.Node, problem string) {
 		problem = cmp.Or(problem, "it has rebooted during the soak, and its daemon has yet to validate the disk")
 	}
 	if problem != "" {
-		if n.State, n.Healthy = Soaking, (time.Time{}); d.overdue(n, d.Strategy.Soak.Duration) {
+		n.State, n.Healthy = state.Soaking, time.Time{}
+		if d.overdue(n, d.Strategy.Soak.Duration) {
 			d.fail(n, "has not passed within %s: %s", d.Strategy.NodeTimeout.Duration, problem)
 		}
 		return
 	}
 	if n.Healthy.IsZero() {
-		n.State, n.Healthy, n.Mark = Soaking, d.facts.Now, mark
+		n.State, n.Healthy, n.Mark = state.Soaking, d.facts.Now, mark
 	}
-	switch err, finished := d.facts.Finished[Task{n.Name, Gating}]; {
+	switch err, finished := d.facts.Finished[Task{n.Name, state.Gating}]; {
 	case d.facts.Now.Sub(n.Healthy) < d.Strategy.Soak.Duration:
-	case n.State == Soaking && len(d.Strategy.Gates) > 0:
-		n.State = Gating
-	case n.State == Gating && err != nil:
+	case n.State == state.Soaking && len(d.Strategy.Gates) > 0:
+		n.State = state.Gating
+	case n.State == state.Gating && err != nil:
 		d.fail(n, "failed %v", err)
-	case n.State == Soaking || finished:
+	case n.State == state.Soaking || finished:
 		started := n.Started
-		n.Release()
-		n.State, n.Started, n.Ended = Passed, started, d.facts.Now
+		Release(n)
+		n.State, n.Started, n.Ended = state.Passed, started, d.facts.Now
 	}
 }
 
 // awaitsVerdict keeps a Done from before a reboot from counting, until the node's task has had it confirmed.
-func (d *decider) awaitsVerdict(n *RolloutNode, live mco.Node, mark string) bool {
-	if err, finished := d.facts.Finished[Task{n.Name, Soaking}]; n.Rebooted && finished && err == nil {
+func (d *decider) awaitsVerdict(n *state.RolloutNode, live mco.Node, mark string) bool {
+	if err, finished := d.facts.Finished[Task{n.Name, state.Soaking}]; n.Rebooted && finished && err == nil {
 		// It waits for one more step, so that a further reboot gets a new task.
 		n.Rebooted = false
 		return true
@@ -189,7 +192,7 @@ func (d *decider) awaitsVerdict(n *RolloutNode, live mco.Node, mark string) bool
 	return n.Rebooted
 }
 
-func (d *decider) healthProblem(n *RolloutNode, live mco.Node) string {
+func (d *decider) healthProblem(n *state.RolloutNode, live mco.Node) string {
 	switch {
 	case !live.Ready():
 		return "it is NotReady"
@@ -197,14 +200,14 @@ func (d *decider) healthProblem(n *RolloutNode, live mco.Node) string {
 		return "its daemon is still draining it"
 	case !d.reportsDone(n, live):
 		return "its daemon has not reported Done"
-	case n.CordonLost(live):
+	case CordonLost(*n, live):
 		return "its cordon has yet to be put back"
-	case d.Verb == Undo || n.KeepCordon:
+	case d.Verb == state.Undo || n.KeepCordon:
 		// An impaired node is no better off with the bad config, and an admin has taken a cordoned one out of service.
 	case live.Spec.Unschedulable:
 		return "it is cordoned"
 	case !live.Schedulable():
-		return "it reports disk pressure, or no network"
+		return "it is " + WhyUnavailable(live)
 	}
 	return ""
 }

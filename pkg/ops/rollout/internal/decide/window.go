@@ -1,4 +1,4 @@
-package state
+package decide
 
 import (
 	"errors"
@@ -13,8 +13,8 @@ import (
 	_ "time/tzdata"
 )
 
-// Windows are weekly spans of wall-clock time. None means any time.
-type Windows []window
+// windows are weekly spans of wall-clock time. None means any time.
+type windows []window
 
 type window struct {
 	// days are those on which it opens, and start and end are minutes of the day.
@@ -25,16 +25,16 @@ type window struct {
 
 var span = regexp.MustCompile(`^([01]?\d|2[0-3]):([0-5]\d)-(?:([01]?\d|2[0-3]):([0-5]\d)|(24):00)$`)
 
-// ParseWindows reads texts such as "Mon-Fri,Sun 22:00-04:00 Europe/Berlin". Without days, it is every day.
-func ParseWindows(texts []string) (windows Windows, err error) {
+// parseWindows reads texts such as "Mon-Fri,Sun 22:00-04:00 Europe/Berlin". Without days, it is every day.
+func parseWindows(texts []string) (parsed windows, err error) {
 	for _, text := range texts {
 		w, err := parseWindow(strings.Fields(text))
 		if err != nil {
 			return nil, fmt.Errorf(`--window %q: %w; write it like "Sat 22:00-04:00 Europe/Berlin"`, text, err)
 		}
-		windows = append(windows, w)
+		parsed = append(parsed, w)
 	}
-	return windows, nil
+	return parsed, nil
 }
 
 func parseWindow(words []string) (w window, err error) {
@@ -46,8 +46,9 @@ func parseWindow(words []string) (w window, err error) {
 	for j, digits := range span.FindStringSubmatch(words[i]) {
 		n[j], _ = strconv.Atoi(digits)
 	}
-	if w.start, w.end = n[1]*60+n[2], (n[3]+n[5])*60+n[4]; w.start == w.end {
-		return w, errors.New("it ends as it starts, where a whole day is 00:00-24:00")
+	w.start, w.end = n[1]*60+n[2], (n[3]+n[5])*60+n[4]
+	if w.start == w.end {
+		return w, errors.New("it ends when it starts; a whole day is 00:00-24:00")
 	}
 	// Another workstation may take over, whose own zone may differ.
 	if len(words) != i+2 || words[i+1] == "Local" {
@@ -55,10 +56,11 @@ func parseWindow(words []string) (w window, err error) {
 	} else if w.zone, err = time.LoadLocation(words[i+1]); err != nil {
 		return w, fmt.Errorf("%q is not a time zone", words[i+1])
 	}
+	days := strings.Join(words[:i], " ")
 	if i == 0 {
-		words, i = []string{"Mon-Sun"}, 1
+		days = "Mon-Sun"
 	}
-	for days := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(words[:i], " "), ",", " ")) {
+	for days := range strings.FieldsSeq(strings.ReplaceAll(days, ",", " ")) {
 		from, to, isRange := strings.Cut(days, "-")
 		if !isRange {
 			to = from
@@ -87,7 +89,7 @@ func weekday(word string) int {
 }
 
 // Open goes by the clock on the wall, so a night is longer or shorter when that is changed.
-func (ws Windows) Open(now time.Time) bool {
+func (ws windows) Open(now time.Time) bool {
 	return len(ws) == 0 || slices.ContainsFunc(ws, func(w window) bool {
 		local := now.In(w.zone)
 		day, minute := local.Weekday(), local.Hour()*60+local.Minute()
@@ -99,7 +101,7 @@ func (ws Windows) Open(now time.Time) bool {
 }
 
 // Next is the next minute in which a window is open, in the first one's zone.
-func (ws Windows) Next(now time.Time) time.Time {
+func (ws windows) Next(now time.Time) time.Time {
 	next := now.Truncate(time.Minute).Add(time.Minute)
 	for !ws.Open(next) {
 		next = next.Add(time.Minute)

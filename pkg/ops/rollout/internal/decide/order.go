@@ -1,4 +1,4 @@
-package state
+package decide
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // Order says in which order nodes start.
@@ -30,22 +31,24 @@ func PoolRank(name string) int {
 func Available(node mco.Node) bool { return node.Schedulable() && node.Done() && !node.Updating() }
 
 // Arrange fills in the nodes of a record whose pools are set.
-func (r *Rollout) Arrange(s *mco.Snapshot, order Order) error {
-	r.Sync(s)
+func Arrange(r *state.Rollout, s *mco.Snapshot, order Order) error {
+	Sync(r, s)
 	live := byName(s)
+	pending := mco.ListNames(r.Names(state.In(state.Pending)))
 	named := slices.Concat(order.Canaries, order.First)
 	for _, name := range named {
-		if i := slices.IndexFunc(r.Nodes, func(n RolloutNode) bool { return n.Name == name }); i < 0 {
-			return fmt.Errorf("node/%s is not among the nodes of this rollout, which are %s", name, mco.ListNames(r.Names(In(Pending))))
-		} else if slices.Contains(order.Canaries, name) && r.Nodes[i].State != Pending {
-			return fmt.Errorf("node/%s is on the target already, so it is no canary; pick one of %s", name, mco.ListNames(r.Names(In(Pending))))
+		if i := slices.IndexFunc(r.Nodes, func(n state.RolloutNode) bool { return n.Name == name }); i < 0 {
+			return fmt.Errorf("node/%s is not among the nodes of this rollout, which are %s", name, pending)
+		} else if slices.Contains(order.Canaries, name) && r.Nodes[i].State != state.Pending {
+			return fmt.Errorf("node/%s is on the target already, so it cannot be a canary; pick one of %s", name, pending)
 		}
 	}
-	if order.Label != "" && len(r.Nodes) > 0 && !slices.ContainsFunc(r.Nodes, func(n RolloutNode) bool { return live[n.Name].Labels[order.Label] != "" }) {
+	labelled := func(n state.RolloutNode) bool { return live[n.Name].Labels[order.Label] != "" }
+	if order.Label != "" && len(r.Nodes) > 0 && !slices.ContainsFunc(r.Nodes, labelled) {
 		return fmt.Errorf("--order-by: none of the nodes has a value for the label %s; see %s", order.Label, s.Advice.Kube("get nodes --show-labels"))
 	}
 	label := cmp.Or(order.Label, corev1.LabelTopologyZone)
-	rank := func(n RolloutNode) int {
+	rank := func(n state.RolloutNode) int {
 		if i := slices.Index(named, n.Name); i >= 0 {
 			return i
 		} else if n.Excused {
@@ -53,7 +56,7 @@ func (r *Rollout) Arrange(s *mco.Snapshot, order Order) error {
 		}
 		return len(named)
 	}
-	slices.SortFunc(r.Nodes, func(a, b RolloutNode) int {
+	slices.SortFunc(r.Nodes, func(a, b state.RolloutNode) int {
 		x, y := live[a.Name], live[b.Name]
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(PoolRank(a.Pool), PoolRank(b.Pool)), cmp.Compare(a.Pool, b.Pool),
 			compareValues(x.Labels[label], y.Labels[label]), x.CreationTimestamp.Compare(y.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
@@ -61,7 +64,8 @@ func (r *Rollout) Arrange(s *mco.Snapshot, order Order) error {
 	canaries := map[string]int{}
 	for i := range r.Nodes {
 		node := &r.Nodes[i]
-		node.Canary = slices.Contains(order.Canaries, node.Name) || (len(order.Canaries) == 0 && node.State == Pending && canaries[node.Pool] < order.CanaryCount)
+		counted := len(order.Canaries) == 0 && node.State == state.Pending && canaries[node.Pool] < order.CanaryCount
+		node.Canary = counted || slices.Contains(order.Canaries, node.Name)
 		if node.Canary {
 			canaries[node.Pool]++
 		}

@@ -1,0 +1,101 @@
+// Package decide chooses the next step of a running rollout, and the order of its nodes. It is pure.
+package decide
+
+import (
+	"strings"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+)
+
+// Facts is all that a decision rests on, besides the record.
+type Facts struct {
+	*mco.Snapshot
+	Now       time.Time
+	Upgrading bool
+	Operators []*configv1.ClusterOperator
+	// Etcd may be nil until a Step asks for it.
+	Etcd *mco.Etcd
+	// NoDrain holds the moves that need no drain.
+	NoDrain map[Move]bool
+	// Finished holds the outcome of each of the record's Tasks that has ended.
+	Finished map[Task]error
+}
+
+// Move is from one config to another.
+type Move struct{ From, To string }
+
+// Task is work that the driver does for a node while it is in a state.
+type Task struct {
+	Node  string
+	State state.NodeState
+}
+
+// Tasks lists what the driver has to be doing, in order.
+func Tasks(r state.Rollout) (tasks []Task) {
+	for _, node := range r.Nodes {
+		moves := node.State == state.Moving && (node.Reset || r.Verb == state.Restart)
+		if moves || node.State == state.Preparing || node.State == state.Gating || (node.State == state.Soaking && node.Rebooted) {
+			tasks = append(tasks, Task{node.Name, node.State})
+		}
+	}
+	return tasks
+}
+
+// Step is a decision. The driver stores the Rollout before it does anything else.
+type Step struct {
+	state.Rollout
+	// Trigger lists the nodes whose desiredConfig is to be set now.
+	Trigger []string
+	// Cordon lists the nodes that get an admin's cordon back.
+	Cordon []string
+	// Complete says that only the pools remain to be put back.
+	Complete bool
+	// WantsEtcd asks for the same again, with Facts.Etcd.
+	WantsEtcd bool
+}
+
+// Ends reports whether the rollout is over after this step.
+func (s Step) Ends() bool { return s.Complete || s.Phase != state.Running }
+
+type decider struct {
+	Step
+	facts Facts
+	live  map[string]mco.Node
+	// newlyDegraded is "" unless an operator has degraded since the start.
+	newlyDegraded string
+}
+
+// Advance chooses the next step of a running rollout.
+func Advance(r state.Rollout, f Facts) Step {
+	d := &decider{Step: Step{Rollout: r.Clone()}, facts: f, live: byName(f.Snapshot)}
+	if d.Verb == state.Undo {
+		// A health check may well delete the node that failed, and that must not strand the others.
+		Sync(&d.Rollout, f.Snapshot)
+	} else if names := NewlyDegraded(d.Rollout, f.Operators, f.Pools); len(names) > 0 {
+		d.newlyDegraded = "clusteroperator/" + strings.Join(names, ", clusteroperator/") + " has become Degraded"
+	}
+	if why := Interference(d.Rollout, f.Snapshot, f.Upgrading); why != "" {
+		d.End(state.Stopped, why, f.Now)
+	}
+	for i, node := range d.Nodes {
+		// A health check deletes a dead node long before its timeout.
+		if _, exists := d.live[node.Name]; !exists && node.InFlight() && node.State != state.Preparing {
+			d.fail(&d.Nodes[i], "was deleted before it had passed")
+		}
+	}
+	for i := 0; i < len(d.Nodes) && d.Phase == state.Running; i++ {
+		d.follow(&d.Nodes[i])
+	}
+	if d.Phase == state.Running {
+		d.moveNodes()
+		d.startNodes()
+	}
+	if d.Ends() {
+		d.Trigger = nil
+	}
+	return d.Step
+}
