@@ -16,7 +16,8 @@ var ErrNotConfirmed = errors.New("this change disrupts or deletes, and was not c
 
 // Execute shows the plan and, unless a check failed or it is a dry run, carries it out.
 func (p *Plan) Execute(ctx context.Context) error {
-	if p.preflight(ctx); ctx.Err() != nil {
+	p.checkPermissions(ctx)
+	if ctx.Err() != nil {
 		return errors.New("interrupted, and nothing was changed")
 	}
 	if p.options.Show != nil {
@@ -26,7 +27,7 @@ func (p *Plan) Execute(ctx context.Context) error {
 		return err
 	}
 	if p.options.DryRun == DryRunServer {
-		return p.rehearseInTime(ctx, anyFailure)
+		return p.dryRunInTime(ctx, anyFailure)
 	}
 	for _, risk := range p.risks {
 		if p.Skips(risk.Check) {

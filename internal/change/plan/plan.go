@@ -3,12 +3,12 @@ package plan
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 )
 
@@ -24,31 +24,22 @@ type Summary struct {
 	Warnings []string `json:"warnings"`
 	// Disrupts names the nodes that will or may drain and reboot.
 	Disrupts []string `json:"disrupts"`
+	// Effects says what happens to each of those nodes.
+	Effects map[string]Effect `json:"effects,omitempty"`
 }
 
-// Check is the outcome of one named safety check.
-type Check struct {
-	Name   string      `json:"name"`
-	Status CheckStatus `json:"status"`
-	// Message says why the check failed, or why it was not run.
-	Message string `json:"message,omitempty"`
-	// Skippable says whether SkipChecks can waive the failure.
-	Skippable bool `json:"skippable,omitempty"`
-}
+// Effect is what a change does to a node.
+type Effect string
 
-// CheckStatus is how a Check ended.
-type CheckStatus string
-
-// The values of CheckStatus.
+// The values of Effect.
 const (
-	Passed  CheckStatus = "passed"
-	Failed  CheckStatus = "failed"
-	Skipped CheckStatus = "skipped"
-	NotRun  CheckStatus = "not-run"
+	DrainAndReboot Effect = "drain-and-reboot"
+	RebootOnly     Effect = "reboot"
+	DrainOnly      Effect = "drain"
+	DrainAndDelete Effect = "drain-and-delete"
+	// MayReboot is for an update whose effect is not known.
+	MayReboot Effect = "may-drain-and-reboot"
 )
-
-// ErrNeedsNode is the error of a check that cannot run offline.
-var ErrNeedsNode = errors.New("it needs a live node")
 
 // Step is one idempotent part of a change.
 type Step struct {
@@ -80,6 +71,7 @@ type Plan struct {
 	// a sentence on the state that things are left in.
 	Abandon func(context.Context) string
 
+	command     preflight.Command
 	cluster     *cluster.Cluster
 	options     Options
 	skippable   []string
@@ -88,19 +80,25 @@ type Plan struct {
 	permissions []cluster.Permission
 }
 
-// New starts a plan whose named checks the user may skip. The cluster is nil for one that needs no API.
-func New(c *cluster.Cluster, options Options, title string, skippable ...string) (*Plan, error) {
+// For starts a plan. The cluster is nil for one that needs no API.
+func For(command preflight.Command, c *cluster.Cluster, options Options, title string) (*Plan, error) {
+	return start(command, c, options, title, preflight.Skippable(command))
+}
+
+func start(command preflight.Command, c *cluster.Cluster, options Options, title string, skippable []string) (*Plan, error) {
 	if err := options.validate(c); err != nil {
 		return nil, err
 	}
-	skippable = append(slices.Clone(skippable), "permissions")
 	for _, name := range options.SkipChecks {
 		if !slices.Contains(skippable, name) {
 			return nil, fmt.Errorf("--skip-check=%s is not a check that can be skipped here; these are: %s", name, strings.Join(skippable, ", "))
 		}
 	}
-	summary := Summary{Title: title, DryRun: options.DryRun, Checks: []Check{}, Notes: []string{}, Steps: []string{}, Warnings: []string{}, Disrupts: []string{}}
-	return &Plan{Summary: summary, cluster: c, options: options, skippable: skippable}, nil
+	summary := Summary{
+		Title: title, DryRun: options.DryRun,
+		Checks: []Check{}, Notes: []string{}, Steps: []string{}, Warnings: []string{}, Disrupts: []string{},
+	}
+	return &Plan{Summary: summary, command: command, cluster: c, options: options, skippable: skippable}, nil
 }
 
 // Advice spells commands for the plan's cluster.
@@ -111,43 +109,18 @@ func (p *Plan) Advice() advice.Client {
 	return p.cluster.Advice
 }
 
-// Check records the outcome of a check, and reports whether the plan may go on.
-func (p *Plan) Check(name string, problem error) bool {
-	check := Check{Name: name, Status: Passed}
-	switch {
-	case problem == nil:
-	case errors.Is(problem, cluster.ErrNotCaptured) || errors.Is(problem, ErrNeedsNode):
-		check.Status, check.Message = NotRun, problem.Error()
-	case p.Skips(name):
-		check.Status, check.Message = Skipped, problem.Error()
-	default:
-		check.Status, check.Message, check.Skippable = Failed, problem.Error(), slices.Contains(p.skippable, name)
+// Disrupt notes what the plan does to nodes.
+func (p *Plan) Disrupt(effect Effect, nodes ...string) {
+	if p.Effects == nil {
+		p.Effects = map[string]Effect{}
 	}
-	p.Checks = append(p.Checks, check)
-	return check.Status != Failed
-}
-
-// Risk is something that --yes alone does not agree to.
-type Risk struct{ Check, Text string }
-
-// Risk records one. A dry run only warns of it.
-func (p *Plan) Risk(check, text string) {
-	p.risks = append(p.risks, Risk{check, text})
-	switch {
-	case p.Skips(check):
-		p.Check(check, errors.New(text))
-	case p.options.DryRun == "" && p.options.ConfirmRisk == nil:
-		p.Check(check, errors.New(text+" That needs its own confirmation: on a terminal and without --yes, you are asked."))
-	default:
-		p.Warnf("%s That needs its own confirmation, or --skip-check=%s.", text, check)
+	for _, node := range nodes {
+		if _, listed := p.Effects[node]; !listed {
+			p.Disrupts = append(p.Disrupts, node)
+		}
+		p.Effects[node] = effect
 	}
 }
-
-// Risks lists those recorded.
-func (p *Plan) Risks() []Risk { return p.risks }
-
-// Skips reports whether the user waived a check.
-func (p *Plan) Skips(name string) bool { return slices.Contains(p.options.SkipChecks, name) }
 
 // Add appends a step, and the permissions that it needs.
 func (p *Plan) Add(step Step, permissions ...[]cluster.Permission) {
@@ -172,27 +145,4 @@ func (p *Plan) Notef(format string, args ...any) {
 // Warnf records something that the user should know before agreeing.
 func (p *Plan) Warnf(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
-}
-
-// RefusedError says that checks failed, and that nothing was changed.
-type RefusedError struct{ Failed []Check }
-
-func (e *RefusedError) Error() string {
-	var text strings.Builder
-	text.WriteString("refused, and nothing was changed")
-	for _, check := range e.Failed {
-		fmt.Fprintf(&text, "\n  %s: %s", check.Name, strings.ReplaceAll(check.Message, "\n", "\n    "))
-		if check.Skippable {
-			fmt.Fprintf(&text, "\n    (--skip-check=%s waives this)", check.Name)
-		}
-	}
-	return text.String()
-}
-
-func (p *Plan) refusal() error {
-	failed := slices.DeleteFunc(slices.Clone(p.Checks), func(c Check) bool { return c.Status != Failed })
-	if len(failed) == 0 {
-		return nil
-	}
-	return &RefusedError{failed}
 }

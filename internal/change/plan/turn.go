@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -17,7 +18,7 @@ const settleTime = 5 * time.Minute
 // AwaitTurn waits until the availability check admits a node. It fails if
 // nothing is under way that could change the answer.
 func (p *Plan) AwaitTurn(ctx context.Context, name string) error {
-	if p.Skips("availability") {
+	if preflight.Availability.Skipped(p) {
 		return nil
 	}
 	s, err := p.cluster.Snapshot(ctx)

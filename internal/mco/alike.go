@@ -1,9 +1,8 @@
-package plan
+package mco
 
 import (
+	"errors"
 	"strings"
-
-	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // Alike gathers the nodes of which the same is said.
@@ -17,7 +16,7 @@ const stand = "\x00"
 
 // Add notes what is said of a node.
 func (a *Alike) Add(node, text string) {
-	text = mco.Renamed(strings.TrimPrefix(text, node+": "), node, stand)
+	text = Renamed(strings.TrimPrefix(text, node+": "), node, stand)
 	if a.nodes == nil {
 		a.nodes = map[string][]string{}
 	}
@@ -34,7 +33,15 @@ func (a *Alike) Lines() (lines []string) {
 		if len(nodes) == 1 {
 			name = nodes[0]
 		}
-		lines = append(lines, mco.ListNames(nodes)+": "+strings.ReplaceAll(text, stand, name))
+		lines = append(lines, ListNames(nodes)+": "+strings.ReplaceAll(text, stand, name))
 	}
 	return lines
+}
+
+// Err is the Lines as one error, or nil if nothing was said.
+func (a *Alike) Err() error {
+	if len(a.texts) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(a.Lines(), "\n"))
 }

@@ -10,32 +10,30 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 )
 
-// rehearsalPatience is how long one dry run is repeated while the server or a webhook fails.
-const rehearsalPatience = 20 * time.Second
+// dryRunPatience is how long one dry run is repeated while the server or a webhook fails.
+const dryRunPatience = 20 * time.Second
 
-// preflight adds the checks that every plan has. RBAC is not the last word on a write, since admission may deny it.
-func (p *Plan) preflight(ctx context.Context) {
-	permissions := p.Permissions()
-	if len(permissions) == 0 || p.cluster.Offline() {
+// checkPermissions asks the checks that every plan has.
+func (p *Plan) checkPermissions(ctx context.Context) {
+	writes := preflight.Writes{Cluster: p.cluster, Permissions: p.Permissions()}
+	if len(writes.Permissions) == 0 || p.Offline() {
 		return
 	}
-	if slices.ContainsFunc(permissions, func(needed cluster.Permission) bool { return needed.Namespace == cluster.OwnNamespace }) {
-		err := p.cluster.VetOwnNamespace(ctx)
-		if _, distrusted := errors.AsType[*cluster.DistrustError](err); distrusted {
-			p.Check("namespace", err)
+	if slices.ContainsFunc(writes.Permissions, func(needed cluster.Permission) bool { return needed.Namespace == cluster.OwnNamespace }) {
+		if !preflight.Namespace.Ask(ctx, p, p.cluster) {
 			return
 		}
-		permissions = slices.Concat(permissions, cluster.VetPermissions)
+		writes.Permissions = slices.Concat(writes.Permissions, cluster.VetPermissions)
 	}
-	err := p.cluster.Authorize(ctx, permissions)
 	// The steps of a refused plan may make no sense.
-	if err == nil && p.options.DryRun == "" && !p.Skips("permissions") && p.refusal() == nil {
-		err = p.rehearseInTime(ctx, refusedByServer)
+	if p.options.DryRun == "" && !preflight.Permissions.Skipped(p) && p.refusal() == nil {
+		writes.ServerDryRun = func(ctx context.Context) error { return p.dryRunInTime(ctx, refusedByServer) }
 	}
-	p.Check("permissions", err)
+	preflight.Run(ctx, p, writes)
 }
 
 // Permissions lists what the steps and the Leases need.
@@ -52,10 +50,10 @@ func (p *Plan) Permissions() []cluster.Permission {
 	})
 }
 
-func (p *Plan) rehearseInTime(ctx context.Context, counts func(error) bool) error {
+func (p *Plan) dryRunInTime(ctx context.Context, counts func(error) bool) error {
 	ctx, cancel := p.withTimeout(ctx)
 	defer cancel()
-	return explain(ctx, p.rehearse(ctx, counts))
+	return explain(ctx, p.dryRun(ctx, counts))
 }
 
 // refusedByServer leaves out a step's objections to how things are now, which may have passed when its turn comes.
@@ -67,14 +65,14 @@ func refusedByServer(err error) bool {
 func anyFailure(error) bool { return true }
 
 // ServerDryRun has the server admit each kind of write that the steps make, and store none.
-func (p *Plan) ServerDryRun(ctx context.Context) error { return p.rehearse(ctx, anyFailure) }
+func (p *Plan) ServerDryRun(ctx context.Context) error { return p.dryRun(ctx, anyFailure) }
 
-func (p *Plan) rehearse(ctx context.Context, counts func(error) bool) error {
+func (p *Plan) dryRun(ctx context.Context, counts func(error) bool) error {
 	for _, step := range p.steps {
 		if step.ServerDryRun == nil {
 			continue
 		}
-		if err := p.retry(ctx, rehearsalPatience, step.ServerDryRun); err != nil && (counts(err) || ctx.Err() != nil) {
+		if err := p.retry(ctx, dryRunPatience, step.ServerDryRun); err != nil && (counts(err) || ctx.Err() != nil) {
 			return fmt.Errorf("the server would refuse the step %q: %w", step.Description, err)
 		}
 	}
@@ -99,7 +97,7 @@ func (p *Plan) Probe(ctx context.Context, c *cluster.Cluster, permissions []clus
 		probe(cluster.Pods.Permissions(cluster.OperatorNamespace, "delete"), func(ctx context.Context) error { return c.ProbeDaemonRestart(ctx, node) })
 	}
 	for _, try := range probes {
-		if err := p.retry(ctx, rehearsalPatience, try); err != nil {
+		if err := p.retry(ctx, dryRunPatience, try); err != nil {
 			return err
 		}
 	}
