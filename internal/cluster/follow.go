@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -13,14 +14,16 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/cache"
 
-	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
-// heartbeat is how often the server is asked whether it is there. A watch cannot tell a quiet cluster from a lost one.
-const heartbeat = 3 * time.Second
+const (
+	// heartbeat is how often the server is asked whether it is there. A watch cannot tell a quiet cluster from a lost one.
+	heartbeat = 3 * time.Second
+	// restartInterval is the least time between two lists of a kind.
+	restartInterval = time.Second
+)
 
 // Watched is one object to follow or, without a Name, all of a kind.
 type Watched struct {
@@ -31,62 +34,74 @@ type Watched struct {
 // Fleet is what a Snapshot is made of, but for the configs.
 var Fleet = []Watched{{Kind: Nodes}, {Kind: Pools}}
 
-// Follower keeps up with some objects through watches, and outlasts an API that goes away.
+// Follower keeps up with some objects through informers, and outlasts an API that goes away.
 type Follower struct {
+	cluster *Cluster
+	watched []Watched
 	changed chan struct{}
-	advice  advice.Client
 
-	mutex   sync.Mutex
-	mirrors map[Kind]*mirror
-	lost    error
+	mutex    sync.Mutex
+	listings map[Kind]listing
+	lost     error
 }
 
 // View is what a Follower knows.
 type View struct {
 	// Snapshot has any nodes and pools that are followed. It is nil until all is listed, and while the API is Lost.
 	*mco.Snapshot
-	Lost    error
-	mirrors map[Kind]*mirror
+	Lost     error
+	listings map[Kind]listing
+}
+
+func (c *Cluster) newFollower(watched []Watched) *Follower {
+	return &Follower{cluster: c, watched: watched, changed: make(chan struct{}, 1)}
 }
 
 // Follow runs until ctx ends, and notices within seconds if the server has gone.
 func (c *Cluster) Follow(ctx context.Context, watched ...Watched) *Follower {
-	f := &Follower{changed: make(chan struct{}, 1), advice: c.Advice}
+	f := c.newFollower(watched)
 	first := true
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		// The watches start afresh after an outage, as their connections may be dead without a sign.
+		// The informers start again after an outage, as their connections may be dead without a sign.
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		if first || f.ping(ctx, c) {
+		if first || f.ping(ctx) {
 			first = false
-			f.start(ctx, c, watched)
-			_ = wait.PollUntilContextCancel(ctx, heartbeat, false, func(ctx context.Context) (bool, error) { return !f.ping(ctx, c), nil })
+			f.start(ctx)
+			_ = wait.PollUntilContextCancel(ctx, heartbeat, false, func(ctx context.Context) (bool, error) { return !f.ping(ctx), nil })
 		}
-	}, time.Second)
+	}, restartInterval)
 	return f
 }
 
-func (f *Follower) start(ctx context.Context, c *Cluster, watched []Watched) {
+func (f *Follower) start(ctx context.Context) {
+	// Informers from before an outage keep their own map, so what they still publish is not seen.
+	listings := map[Kind]listing{}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	f.mirrors, f.lost = map[Kind]*mirror{}, nil
-	for _, w := range watched {
-		f.mirrors[w.Kind] = &mirror{Store: cache.NewStore(cache.MetaNamespaceKeyFunc), wake: f.wake}
-		go c.reflect(ctx, w, f.mirrors[w.Kind])
+	f.listings = listings
+	f.lost = nil
+	for _, w := range f.watched {
+		publish := func(l listing) { f.update(func() { listings[w.Kind] = l }) }
+		go wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) { f.cluster.inform(ctx, w, publish, f.wake) }, restartInterval)
 	}
 }
 
-func (f *Follower) ping(ctx context.Context, c *Cluster) (answers bool) {
+func (f *Follower) ping(ctx context.Context) (answers bool) {
 	limited, cancel := context.WithTimeout(ctx, 2*heartbeat)
 	defer cancel()
-	err := c.Core.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(limited).Error()
+	err := f.cluster.Core.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(limited).Error()
 	if err != nil && ctx.Err() == nil {
-		f.mutex.Lock()
-		defer f.mutex.Unlock()
-		f.lost = err
-		f.wake()
+		f.update(func() { f.lost = err })
 	}
 	return err == nil
+}
+
+func (f *Follower) update(change func()) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	change()
+	f.wake()
 }
 
 func (f *Follower) wake() {
@@ -102,31 +117,34 @@ func (f *Follower) Changed() <-chan struct{} { return f.changed }
 // View sends no request.
 func (f *Follower) View() View {
 	f.mutex.Lock()
-	view := View{Lost: f.lost, mirrors: f.mirrors}
+	view := View{Lost: f.lost, listings: maps.Clone(f.listings)}
 	f.mutex.Unlock()
-	ready := view.mirrors != nil
-	for kind, m := range view.mirrors {
+	ready := view.listings != nil
+	for _, w := range f.watched {
+		l, listed := view.listings[w.Kind]
+		ready = ready && listed
 		// Any other refusal is for Seen to report.
-		if listed := m.listed.Load(); listed == nil {
-			ready = false
-		} else if kind == Nodes || kind == Pools || !apierrors.IsForbidden(*listed) && !apierrors.IsNotFound(*listed) {
-			view.Lost = cmp.Or(view.Lost, *listed)
+		if w.Kind == Nodes || w.Kind == Pools || (!apierrors.IsForbidden(l.err) && !apierrors.IsNotFound(l.err)) {
+			view.Lost = cmp.Or(view.Lost, l.err)
 		}
 	}
 	if !ready || view.Lost != nil {
 		return view
 	}
-	s := &mco.Snapshot{Advice: f.advice}
-	if s.Captured.Nodes = view.mirrors[Nodes] != nil; s.Captured.Nodes {
-		for _, node := range view.mirrors[Nodes].List() {
+	s := &mco.Snapshot{Advice: f.cluster.Advice, RecordsUnread: errRecordsNotAsked}
+	_, s.Captured.Nodes = view.listings[Nodes]
+	_, s.Captured.Pools = view.listings[Pools]
+	if s.Captured.Nodes {
+		for _, node := range view.listings[Nodes].store.List() {
 			s.Nodes = append(s.Nodes, mco.Node{Node: node.(*corev1.Node)})
 		}
 	}
-	if s.Pools, view.Lost = Seen[mco.Pool](view, Pools); view.Lost == nil {
-		view.Snapshot, s.Captured.Pools = s, view.mirrors[Pools] != nil
-	}
+	s.Pools, view.Lost = Seen[mco.Pool](view, Pools)
 	slices.SortFunc(s.Nodes, func(a, b mco.Node) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(s.Pools, func(a, b *mco.Pool) int { return cmp.Compare(a.Name, b.Name) })
+	if view.Lost == nil {
+		view.Snapshot = s
+	}
 	return view
 }
 
@@ -140,13 +158,11 @@ func (v View) PermanentError() error {
 
 // Seen decodes the followed objects of a kind other than nodes, in no order.
 func Seen[T any](view View, kind Kind) ([]*T, error) {
-	m := view.mirrors[kind]
-	if m == nil {
-		return nil, nil
-	} else if err := *m.listed.Load(); err != nil {
-		return nil, err
+	l := view.listings[kind]
+	if l.store == nil {
+		return nil, l.err
 	}
-	return decodeEach(m.List(), func(item any) (*T, error) {
+	return decodeEach(l.store.List(), func(item any) (*T, error) {
 		decoded := new(T)
 		return decoded, runtime.DefaultUnstructuredConverter.FromUnstructured(item.(*unstructured.Unstructured).Object, decoded)
 	})

@@ -18,8 +18,9 @@ func (c *Cluster) Until(ctx context.Context, watched []Watched, done func(View) 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	// No heartbeat: many of these may run at once, and none has to say that it is out of date.
-	f := &Follower{changed: make(chan struct{}, 1)}
-	for f.start(ctx, c, watched); ctx.Err() == nil; {
+	f := c.newFollower(watched)
+	f.start(ctx)
+	for ctx.Err() == nil {
 		if view := f.View(); view.PermanentError() != nil {
 			return view.Lost
 		} else if view.Snapshot != nil {

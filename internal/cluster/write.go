@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -37,14 +39,17 @@ func (c *Cluster) DryRunWriter() Writer {
 // DryRun reports whether nothing is stored.
 func (w Writer) DryRun() bool { return len(w.dryRun) > 0 }
 
+func (c *Cluster) resource(kind Kind, namespace string) dynamic.ResourceInterface {
+	return c.dynamic.Resource(kind.GroupVersionResource).Namespace(namespace)
+}
+
 // Create makes an object from its JSON.
 func (w Writer) Create(ctx context.Context, kind Kind, document json.RawMessage) error {
 	object := &unstructured.Unstructured{}
 	if err := object.UnmarshalJSON(document); err != nil {
 		return err
 	}
-	_, err := w.cluster.dynamic.Resource(kind.GroupVersionResource).Namespace(object.GetNamespace()).
-		Create(ctx, object, metav1.CreateOptions{FieldManager: FieldManager, DryRun: w.dryRun})
+	_, err := w.cluster.resource(kind, object.GetNamespace()).Create(ctx, object, metav1.CreateOptions{FieldManager: FieldManager, DryRun: w.dryRun})
 	return err
 }
 
@@ -55,7 +60,7 @@ func (w Writer) Apply(ctx context.Context, kind Kind, typed runtime.Object) (typ
 		return "", err
 	}
 	object := WithoutServerFields(&unstructured.Unstructured{Object: fields})
-	applied, err := w.cluster.dynamic.Resource(kind.GroupVersionResource).Namespace(object.GetNamespace()).
+	applied, err := w.cluster.resource(kind, object.GetNamespace()).
 		Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: w.dryRun})
 	if err != nil {
 		return "", err
@@ -72,7 +77,7 @@ func (w Writer) Patch(ctx context.Context, kind Kind, seen metav1.Object, fields
 	if err != nil {
 		return err
 	}
-	_, err = w.cluster.dynamic.Resource(kind.GroupVersionResource).Namespace(seen.GetNamespace()).
+	_, err = w.cluster.resource(kind, seen.GetNamespace()).
 		Patch(ctx, seen.GetName(), types.MergePatchType, data, metav1.PatchOptions{FieldManager: FieldManager, DryRun: w.dryRun})
 	return err
 }
@@ -83,15 +88,14 @@ func (w Writer) Update(ctx context.Context, kind Kind, document json.RawMessage)
 	if err := object.UnmarshalJSON(document); err != nil {
 		return err
 	}
-	_, err := w.cluster.dynamic.Resource(kind.GroupVersionResource).Namespace(object.GetNamespace()).
-		Update(ctx, object, metav1.UpdateOptions{FieldManager: FieldManager, DryRun: w.dryRun})
+	_, err := w.cluster.resource(kind, object.GetNamespace()).Update(ctx, object, metav1.UpdateOptions{FieldManager: FieldManager, DryRun: w.dryRun})
 	return err
 }
 
 // Delete removes an object, provided that it is still the one that was seen, and succeeds if it is gone.
 func (w Writer) Delete(ctx context.Context, kind Kind, seen metav1.Object) error {
 	options := metav1.DeleteOptions{DryRun: w.dryRun, Preconditions: metav1.NewUIDPreconditions(string(seen.GetUID()))}
-	if err := w.cluster.dynamic.Resource(kind.GroupVersionResource).Namespace(seen.GetNamespace()).Delete(ctx, seen.GetName(), options); !apierrors.IsNotFound(err) {
+	if err := w.cluster.resource(kind, seen.GetNamespace()).Delete(ctx, seen.GetName(), options); !apierrors.IsNotFound(err) {
 		return err
 	}
 	return nil
@@ -144,4 +148,29 @@ func Document(typed runtime.Object) (json.RawMessage, error) {
 		return nil, err
 	}
 	return WithoutServerFields(&unstructured.Unstructured{Object: fields}).MarshalJSON()
+}
+
+// Sync has the operator look at a pool. It does not do so by itself when another pool
+// is deleted, nor when a MachineConfig's labels make it enter or leave the pool.
+func (w Writer) Sync(ctx context.Context, name string) error {
+	return retry.OnConflict.Do(ctx, func(ctx context.Context) error {
+		pool, err := Get[mco.Pool](ctx, w.cluster, Pools, "", name)
+		if err != nil {
+			return err
+		}
+		return w.Patch(ctx, Pools, pool, Fields{"metadata": Fields{"annotations": Fields{mco.SyncKey: pool.ResourceVersion}}})
+	})
+}
+
+// NodeEvent records an Event that `oc describe node` shows.
+func (c *Cluster) NodeEvent(ctx context.Context, node, kind, reason, message string) error {
+	now := metav1.NewTime(c.Now())
+	_, err := c.Core.CoreV1().Events(metav1.NamespaceDefault).Create(ctx, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: FieldManager + "-"},
+		// As the kubelet does, give the name for the UID.
+		InvolvedObject: corev1.ObjectReference{APIVersion: Nodes.Version, Kind: Nodes.Name, Name: node, UID: types.UID(node)},
+		Type:           kind, Reason: reason, Message: message, Source: corev1.EventSource{Component: FieldManager},
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}, metav1.CreateOptions{FieldManager: FieldManager})
+	return err
 }

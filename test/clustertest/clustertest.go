@@ -31,6 +31,9 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
+// One of client-go's handlers paces errors by a time from outside any synctest bubble, and so would sleep for years in one.
+func init() { utilruntime.ErrorHandlers = nil }
+
 // Now is where a Server's clock stands until the test moves it.
 var Now = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 
