@@ -41,7 +41,8 @@ func (w *walk) readArchive(e entry, start []byte, reader, source io.Reader) (boo
 	default:
 		return false, nil
 	}
-	if e.archives++; e.archives > maxNesting {
+	e.archives++
+	if e.archives > maxNesting {
 		return true, fmt.Errorf("%s lies in too many archives within archives; unpack the outer ones", e.name)
 	}
 	if e.expansion == nil {

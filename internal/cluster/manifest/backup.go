@@ -12,9 +12,13 @@ var Backup = schema.GroupVersionKind{Group: "oc-mco", Version: "v1", Kind: "Back
 
 func checkBackups(objects []Object) error {
 	for _, object := range objects {
+		if object.GroupKind != Backup.GroupKind() {
+			continue
+		}
 		var header struct{ APIVersion string }
-		if object.GroupKind == Backup.GroupKind() && (json.Unmarshal(object.JSON, &header) != nil || header.APIVersion != Backup.GroupVersion().String()) {
-			return fmt.Errorf("%s is of a backup in format %q, and this release reads %s; use a newer oc mco", object.File, header.APIVersion, Backup.GroupVersion())
+		if json.Unmarshal(object.JSON, &header) != nil || header.APIVersion != Backup.GroupVersion().String() {
+			return fmt.Errorf("%s is from a backup in format %q, and this release reads %s; use a newer oc mco",
+				object.File, header.APIVersion, Backup.GroupVersion())
 		}
 	}
 	return nil

@@ -28,7 +28,7 @@ type expansion struct {
 }
 
 func (x *expansion) bomb() error {
-	return fmt.Errorf("%s unpacks to hundreds of times its size, like a gzip bomb, and so is over the limit; if it is genuine, unpack it and name the result", x.name)
+	return fmt.Errorf("%s unpacks to hundreds of times its size, like a gzip bomb, which is over the limit; if you trust it, unpack it first", x.name)
 }
 
 // weigh is for each manifest, before it is parsed. x is nil outside an archive.
@@ -62,7 +62,8 @@ func (x *expansion) countPacked(reader io.Reader) io.Reader {
 func (x *expansion) limit(reader io.Reader) io.Reader {
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := reader.Read(p)
-		if x.unpacked += int64(n); x.unpacked > 2*MaxSize+mostDeflation*x.packed {
+		x.unpacked += int64(n)
+		if x.unpacked > 2*MaxSize+mostDeflation*x.packed {
 			return n, x.bomb()
 		}
 		return n, err
@@ -99,7 +100,8 @@ func checkAliases(text []byte) error {
 		}
 		return size
 	}
-	if measure(&tree); added > mostAliased {
+	measure(&tree)
+	if added > mostAliased {
 		return errAliasBomb
 	}
 	return nil

@@ -51,7 +51,9 @@ type Manifest struct {
 
 // Merge adds what other files hold.
 func (m *Manifest) Merge(other *Manifest) {
-	m.Objects, m.Nameless, m.Lists = append(m.Objects, other.Objects...), append(m.Nameless, other.Nameless...), append(m.Lists, other.Lists...)
+	m.Objects = append(m.Objects, other.Objects...)
+	m.Nameless = append(m.Nameless, other.Nameless...)
+	m.Lists = append(m.Lists, other.Lists...)
 	if other.Newest.After(m.Newest) {
 		m.Newest = other.Newest
 	}
@@ -100,10 +102,11 @@ func toUTF8(data []byte) ([]byte, error) {
 func documentsOf(data []byte) ([]document, error) {
 	var jsonErr error
 	if text := bytes.TrimSpace(data); bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("[")) {
-		var documents []document
-		if documents, jsonErr = jsonDocuments(data); jsonErr == nil {
+		documents, err := jsonDocuments(data)
+		if err == nil {
 			return documents, nil
 		}
+		jsonErr = err
 	}
 	documents, err := yamlDocuments(data)
 	if err != nil && jsonErr != nil {
@@ -154,7 +157,8 @@ func (m *Manifest) add(object Object) error {
 	case '[':
 		err = json.Unmarshal(object.JSON, &header.Items)
 	case '{':
-		err, items = json.Unmarshal(object.JSON, &header), items.item("items")
+		err = json.Unmarshal(object.JSON, &header)
+		items = items.item("items")
 	default:
 		return fmt.Errorf("%s is not a Kubernetes object but plain text, with no apiVersion, kind or metadata", object.Where(""))
 	}

@@ -59,6 +59,7 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 func TestBrokenInputNamesTheCause(t *testing.T) {
 	for want, input := range map[string]io.Reader{
 		"line 8":                strings.NewReader(nodeA + "---\nkind: Node\nmetadata:\n\tname: b\n"),
+		"line 5 has more text":  strings.NewReader(nodeA + "-----BEGIN KEY-----\n"),
 		"middle of a value":     strings.NewReader(nodeAJSON[:30]),
 		`key "kind" already`:    strings.NewReader(nodeA + "kind: Pod\n"),
 		"plain text":            strings.NewReader("Error from server"),
@@ -113,6 +114,34 @@ func TestADocumentWithNoSeparatorBeforeItIsNotDropped(t *testing.T) {
 	} {
 		if _, err := Load([]string{"-"}, strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), "a line of ---") {
 			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestALongLastLineWithoutAnEndIsKept(t *testing.T) {
+	last := "spec: " + strings.Repeat("x", 4096-len("spec: "))
+	m, err := Load([]string{"-"}, strings.NewReader(nodeA+last))
+	if err != nil || !strings.Contains(string(m.Objects[0].JSON), `"spec":"xx`) {
+		t.Errorf("got %v, %v", m, err)
+	}
+}
+
+func TestLinesCountFromTheStartOfTheFile(t *testing.T) {
+	for before, want := range map[string]string{
+		"":                        "standard input:4",
+		"---\n":                   "standard input:5",
+		"---\n---\n---\n":         "standard input:7",
+		"# note\n--- # next\n":    "standard input:6",
+		"%YAML 1.1\r\n---\r\n":    "standard input:6",
+		nodeA + "...\n---\n\n":    "standard input:11",
+		"---\n" + nodeA + "---\n": "standard input:10",
+	} {
+		m, err := Load([]string{"-"}, strings.NewReader(before+nodeB))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := m.Objects[len(m.Objects)-1].Where("metadata.name"); got != want {
+			t.Errorf("after %q: got %s, want %s", before, got, want)
 		}
 	}
 }

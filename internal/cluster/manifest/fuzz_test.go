@@ -24,7 +24,8 @@ func FuzzLoad(f *testing.F) {
 	if err := errors.Join(err, gzipWriter.Close(), tarWriter.AddFS(files), tarWriter.Flush(), zipWriter.AddFS(files), zipWriter.Close()); err != nil {
 		f.Fatal(err)
 	}
-	fixtures.Seed(f, object+"---\n"+object, `{"kind":"NodeList","items":[{"metadata":{"name":"a"}}]} [{"ignition":{}}]`, tarred.String(), zipped.String(), packed.String())
+	fixtures.Seed(f, object+"---\n"+object, `{"kind":"NodeList","items":[{"metadata":{"name":"a"}}]} [{"ignition":{}}]`,
+		tarred.String(), zipped.String(), packed.String())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		loaded, err := Load([]string{Stdin}, bytes.NewReader(data))
 		if err != nil {

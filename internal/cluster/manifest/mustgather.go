@@ -32,7 +32,8 @@ func placeOf(path string) (Place, bool) {
 			place.Resource = rest[0]
 			return place, true
 		case strings.Contains(rest[0], ".") || slices.Contains(builtInGroups, rest[0]):
-			if place.Resource = rest[1]; rest[0] != "core" {
+			place.Resource = rest[1]
+			if rest[0] != "core" {
 				place.Group = rest[0]
 			}
 			return place, true

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -10,30 +11,45 @@ import (
 	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
+// yamlDocuments splits a file where kubectl does.
 func yamlDocuments(data []byte) ([]document, error) {
 	// A bare CR ends a line too.
 	if bytes.Contains(data, []byte("\r")) {
 		data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
 	}
+	// The reader drops a last line that has no end, if that fills its buffer exactly.
+	if !bytes.HasSuffix(data, []byte("\n")) {
+		data = append(slices.Clip(data), '\n')
+	}
+	source := bytes.NewReader(data)
+	buffered := bufio.NewReader(source)
+	reader := utilyaml.NewYAMLReader(buffered)
 	var documents []document
-	start, lines := 0, 0
-	for _, end := range documentEnds(data) {
-		text := data[start:end]
+	for lines := 0; ; {
+		text, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			// The reader's own error repeats the line, which may be a secret.
+			line := linesIn(data[:len(data)-source.Len()-buffered.Buffered()])
+			return nil, fmt.Errorf("line %d has more text after ---; indent it if it is part of a value, or put a line of --- alone between objects", line)
+		}
 		if !bytes.HasPrefix(text, []byte("%YAML")) {
 			value, err := toJSON(text)
 			if err != nil {
 				return nil, yamlError(text, lines)
-			}
-			if goesOn(text) {
-				return nil, fmt.Errorf("more text follows the end of the document from line %d; put a line of --- between objects, and indent them alike", lines+1)
+			} else if goesOn(text) {
+				return nil, fmt.Errorf("more text follows the document that starts at line %d; put a line of --- between objects, and indent them alike",
+					lines+1)
 			}
 			documents = append(documents, document{value, position{text: text, linesBefore: lines}})
 		}
-		start, lines = end, lines+linesIn(text)
+		// The reader leaves out the --- that ends a document.
+		lines += linesIn(text) + 1
 	}
-	return documents, nil
 }
 
 // quotedValue is where the parser repeats a value, which may be a secret.
@@ -50,22 +66,11 @@ func yamlError(text []byte, lines int) error {
 	if strings.Contains(message, "unknown anchor") {
 		message = "a value starts with * and names no anchor; quote it, or define the anchor above it"
 	}
-	if message = quotedValue.ReplaceAllString(message, "$1"); !strings.Contains(message, "line ") {
+	message = quotedValue.ReplaceAllString(message, "$1")
+	if !strings.Contains(message, "line ") {
 		message = fmt.Sprintf("in the document from line %d: %s", lines+1, message)
 	}
 	return errors.New(message)
-}
-
-// documentEnds finds each line that is or starts with "---", and the end of data. A regexp is too slow for a must-gather.
-func documentEnds(data []byte) (offsets []int) {
-	offset := 0
-	for line := range bytes.Lines(data) {
-		if rest, ok := bytes.CutPrefix(line, []byte("---")); ok && (len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\n")) {
-			offsets = append(offsets, offset)
-		}
-		offset += len(line)
-	}
-	return append(offsets, len(data))
 }
 
 var (
