@@ -27,7 +27,7 @@ func (c *Cluster) AdmitUpdates(ctx context.Context, s *mco.Snapshot, updates mco
 	return s.AdmitUpdates(updates, etcd)
 }
 
-// EtcdNamespace holds the guards' budget and the ConfigMap EtcdEndpoints, which lists the voting members.
+// EtcdNamespace holds etcd-guard-pdb and the ConfigMap EtcdEndpoints, which lists the voting members.
 const (
 	EtcdNamespace = "openshift-etcd"
 	EtcdEndpoints = "etcd-endpoints"
@@ -61,8 +61,10 @@ func (c *Cluster) Etcd(ctx context.Context) mco.Etcd {
 func (v View) Etcd() mco.Etcd {
 	operators, operatorErr := Seen[operatorv1.Etcd](v, Etcds)
 	budgets, budgetErr := Seen[policyv1.PodDisruptionBudget](v, Budgets)
-	if len(operators) == 0 || len(budgets) == 0 {
-		return mco.Etcd{Unreadable: cmp.Or(operatorErr, budgetErr, errors.New("etcd/cluster or its guards' budget does not exist"))}
+	if len(operators) == 0 {
+		return mco.Etcd{Unreadable: cmp.Or(operatorErr, errors.New("etcd/cluster does not exist"))}
+	} else if len(budgets) == 0 {
+		return mco.Etcd{Unreadable: cmp.Or(budgetErr, errors.New("the PDB openshift-etcd/etcd-guard-pdb does not exist"))}
 	}
 	etcd := etcdOf(operators[0], budgets[0])
 	etcd.Watched = true

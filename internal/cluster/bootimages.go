@@ -23,7 +23,8 @@ func (c *Cluster) Enrolment(ctx context.Context, s *mco.Snapshot, set *unstructu
 	if apierrors.IsNotFound(err) {
 		return machineapi.Enrolment{}, nil
 	} else if err != nil {
-		return machineapi.Enrolment{}, fmt.Errorf("machineconfiguration/cluster says whether boot image management would replace the user-data of machineset/%s: %w", set.GetName(), err)
+		return machineapi.Enrolment{}, fmt.Errorf(
+			"machineconfiguration/cluster says whether boot image management would replace the user-data of machineset/%s: %w", set.GetName(), err)
 	}
 	return machineapi.EnrolmentOf(knobs.Spec.ManagedBootImages)
 }

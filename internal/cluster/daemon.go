@@ -20,7 +20,8 @@ var ErrNoDaemon = errors.New("no daemon")
 
 // DaemonPod finds a node's machine-config-daemon pod, and fails unless it runs.
 func (c *Cluster) DaemonPod(ctx context.Context, node string) (*corev1.Pod, error) {
-	pods, err := c.Core.CoreV1().Pods(OperatorNamespace).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=" + DaemonName, FieldSelector: "spec.nodeName=" + node})
+	onNode := metav1.ListOptions{LabelSelector: "k8s-app=" + DaemonName, FieldSelector: "spec.nodeName=" + node}
+	pods, err := c.Core.CoreV1().Pods(OperatorNamespace).List(ctx, onNode)
 	if err != nil {
 		return nil, err
 	}

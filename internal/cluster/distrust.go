@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,7 +63,8 @@ func distrust(client advice.Client, namespace metav1.Object, bindings []rbacv1.R
 		if slices.Contains(vouched, binding.Name) || isDefault(binding) || (MadeByUs(namespace) && staysAmongUs(binding)) {
 			continue
 		}
-		foreign, grants = append(foreign, binding.Name), append(grants, describeBinding(binding))
+		foreign = append(foreign, binding.Name)
+		grants = append(grants, describeBinding(binding))
 	}
 	if len(foreign) == 0 {
 		return nil
@@ -70,7 +72,8 @@ func distrust(client advice.Client, namespace metav1.Object, bindings []rbacv1.R
 	vouch := client.Kube("annotate --overwrite namespace {name} {label}={text}", OwnNamespace, vouchedKey, strings.Join(slices.Concat(vouched, foreign), ","))
 	remedy := fmt.Sprintf("If those are all cluster administrators, say so with %s. ", vouch)
 	if MadeByUs(namespace) {
-		remedy += fmt.Sprintf("Otherwise take their rights away with %s", client.Kube("delete rolebindings -n {name} {text...}", append([]string{OwnNamespace}, foreign...)...))
+		revoke := client.Kube("delete rolebindings -n {name} {text...}", append([]string{OwnNamespace}, foreign...)...)
+		remedy += fmt.Sprintf("Otherwise take their rights away with %s", revoke)
 	} else {
 		remedy += startAfresh
 	}
@@ -108,13 +111,10 @@ func isOutsider(subject rbacv1.Subject) bool {
 }
 
 func describeBinding(binding rbacv1.RoleBinding) string {
-	subjects := []string{"nobody"}
-	if len(binding.Subjects) > 0 {
-		subjects = nil
-	}
+	var subjects []string
 	for _, subject := range binding.Subjects {
 		name := strings.TrimPrefix(subject.Namespace+"/"+subject.Name, "/")
 		subjects = append(subjects, fmt.Sprintf("%s %.80q", strings.ToLower(subject.Kind), name))
 	}
-	return fmt.Sprintf("rolebinding %.80q gives role %.80q to %s", binding.Name, binding.RoleRef.Name, mco.ListNames(subjects))
+	return fmt.Sprintf("rolebinding %.80q gives role %.80q to %s", binding.Name, binding.RoleRef.Name, cmp.Or(mco.ListNames(subjects), "nobody"))
 }

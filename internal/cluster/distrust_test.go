@@ -33,13 +33,14 @@ func TestDistrust(t *testing.T) {
 		"a user added to a default":          {ours, grant("ClusterRole", "system:deployer", account("", "deployer"), user), `user "dev"`},
 		"another namespace's deployer":       {ours, grant("ClusterRole", "system:deployer", account("dev", "deployer")), `"dev/deployer"`},
 		"a Role with a default's name":       {nil, grant("Role", "system:deployer", account("", "deployer")), "is not trusted"},
-		"everyone":                           {ours, grant("ClusterRole", "edit", rbacv1.Subject{Kind: "Group", Name: "system:authenticated"}), "delete rolebindings -n oc-mco b"},
-		"an own account":                     {ours, grant("ClusterRole", "edit", account("oc-mco", "pipeline")), ""},
-		"an own account of a stranger's":     {nil, grant("ClusterRole", "edit", account("oc-mco", "pipeline")), "is not trusted"},
-		"our role":                           {ours, grant("Role", ChangeRole, user), ""},
-		"a stranger's Role with our name":    {nil, grant("Role", ChangeRole, user), "is not trusted"},
-		"vouched for":                        {map[string]string{vouchedKey: "a, b"}, grant("ClusterRole", "admin", user), ""},
-		"another one vouched for":            {map[string]string{vouchedKey: "a"}, grant("ClusterRole", "admin", user), vouchedKey + "=a,b"},
+		"everyone": {ours, grant("ClusterRole", "edit", rbacv1.Subject{Kind: "Group", Name: "system:authenticated"}),
+			"delete rolebindings -n oc-mco b"},
+		"an own account":                  {ours, grant("ClusterRole", "edit", account("oc-mco", "pipeline")), ""},
+		"an own account of a stranger's":  {nil, grant("ClusterRole", "edit", account("oc-mco", "pipeline")), "is not trusted"},
+		"our role":                        {ours, grant("Role", ChangeRole, user), ""},
+		"a stranger's Role with our name": {nil, grant("Role", ChangeRole, user), "is not trusted"},
+		"vouched for":                     {map[string]string{vouchedKey: "a, b"}, grant("ClusterRole", "admin", user), ""},
+		"another one vouched for":         {map[string]string{vouchedKey: "a"}, grant("ClusterRole", "admin", user), vouchedKey + "=a,b"},
 	} {
 		err := distrust(advice.Client{}, &metav1.ObjectMeta{Annotations: test.annotations}, test.bindings)
 		if (err == nil) != (test.want == "") || !strings.Contains(fmt.Sprint(err), test.want) {
@@ -59,7 +60,8 @@ func TestADrainSparesOnlyOurOwnPods(t *testing.T) {
 		{DebugPrefix + "a", DebugLabel, false, false},
 		{"shop", DebugLabel, true, false},
 	} {
-		pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: test.namespace, Labels: map[string]string{test.label: ""}}, Spec: corev1.PodSpec{HostPID: test.hostPID}}
+		pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: test.namespace, Labels: map[string]string{test.label: ""}},
+			Spec: corev1.PodSpec{HostPID: test.hostPID}}
 		if spared := spareOurs(pod) == drain.MakePodDeleteStatusSkip(); spared != test.spared {
 			t.Errorf("%+v: spared is %v", test, spared)
 		}

@@ -47,13 +47,15 @@ func TestAKubeconfigKeepsTheWholeConnection(t *testing.T) {
 	if got.Host != config.Host || got.BearerToken != "newest" || proxy.Host != "jump.invalid:1080" || !reflect.DeepEqual(got.Impersonate, config.Impersonate) {
 		t.Errorf("got %+v through %s", got, proxy)
 	}
-	if authority, err := os.ReadFile(got.CAFile); string(authority) != "authority" || got.ServerName != "api" || string(got.CertData)+string(got.KeyData) != "certkey" {
+	authority, err := os.ReadFile(got.CAFile)
+	if string(authority) != "authority" || got.ServerName != "api" || string(got.CertData)+string(got.KeyData) != "certkey" {
 		t.Errorf("got %+v, %v", got.TLSClientConfig, err)
 	}
 }
 
 func TestAKubeconfigKeepsACredentialPlugin(t *testing.T) {
-	plugin := &clientcmdapi.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Command: "log-in", Args: []string{"prod"}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode}
+	plugin := &clientcmdapi.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Command: "log-in", Args: []string{"prod"},
+		InteractiveMode: clientcmdapi.NeverExecInteractiveMode}
 	got := reread(t, &Cluster{REST: &rest.Config{Host: "https://prod.invalid", ExecProvider: plugin}}).ExecProvider
 	if got == nil || got.Command != "log-in" || !reflect.DeepEqual(got.Args, plugin.Args) {
 		t.Errorf("got %+v", got)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/test/fixtures"
 )
 
@@ -24,8 +25,11 @@ func encoded(t testing.TB, list runtime.Object) []byte {
 }
 
 func twoNodes() *corev1.NodeList {
-	node := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a", ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "m"}}}, Spec: corev1.NodeSpec{Unschedulable: true}}
-	node.Status.Images, node.Status.NodeInfo.BootID, node.Status.VolumesInUse = []corev1.ContainerImage{{Names: []string{"i"}}}, "b", []corev1.UniqueVolumeName{"v"}
+	node := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a", ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "m"}}},
+		Spec: corev1.NodeSpec{Unschedulable: true}}
+	node.Status.Images = []corev1.ContainerImage{{Names: []string{"i"}}}
+	node.Status.NodeInfo.BootID = "b"
+	node.Status.VolumesInUse = []corev1.UniqueVolumeName{"v"}
 	return &corev1.NodeList{ListMeta: metav1.ListMeta{ResourceVersion: "7"}, Items: []corev1.Node{node, node}}
 }
 
@@ -37,7 +41,8 @@ func TestALeanListLosesOnlyWhatIsUnused(t *testing.T) {
 		t.Error(err, diff, meta)
 	}
 
-	want := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a", Finalizers: []string{"f"}}, Spec: corev1.PodSpec{NodeName: "n"}, Status: corev1.PodStatus{Phase: corev1.PodRunning}}
+	want := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a", Finalizers: []string{"f"}}, Spec: corev1.PodSpec{NodeName: "n"},
+		Status: corev1.PodStatus{Phase: corev1.PodRunning}}
 	pod := want
 	pod.ManagedFields, pod.Spec.Volumes = []metav1.ManagedFieldsEntry{{}}, []corev1.Volume{{}}
 	pod.Spec.Containers, pod.Spec.InitContainers = []corev1.Container{{}}, []corev1.Container{{}}
@@ -51,7 +56,8 @@ func TestALeanListLosesOnlyWhatIsUnused(t *testing.T) {
 func TestAListThatIsCutAnywhereIsNeverShorter(t *testing.T) {
 	whole := encoded(t, twoNodes())
 	for size := range whole {
-		if nodes, _, err := decodeList[corev1.Node](bytes.NewReader(whole[:size]), unusedOfNode); (err == nil && len(nodes) != 2) || (err != nil && size > 4 && !Transient(err)) {
+		nodes, _, err := decodeList[corev1.Node](bytes.NewReader(whole[:size]), unusedOfNode)
+		if (err == nil && len(nodes) != 2) || (err != nil && size > 4 && !retry.Transient(err)) {
 			t.Errorf("%d of %d bytes give %d nodes and %v", size, len(whole), len(nodes), err)
 		}
 	}

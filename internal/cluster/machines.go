@@ -20,7 +20,8 @@ func (c *Cluster) MachineSet(ctx context.Context, name string) (*unstructured.Un
 		if _, err := Get[unstructured.Unstructured](ctx, c, ClusterAPIMachineSets, "openshift-cluster-api", name); err == nil {
 			return nil, fmt.Errorf("machineset/%s belongs to Cluster API, which is not supported", name)
 		}
-		return nil, fmt.Errorf("machineset/%s was not found; %s lists them", name, c.Advice.Kube("get machinesets.machine.openshift.io -n {name}", MachineNamespace))
+		return nil, fmt.Errorf("machineset/%s was not found; %s lists them",
+			name, c.Advice.Kube("get machinesets.machine.openshift.io -n {name}", MachineNamespace))
 	} else if err != nil {
 		return nil, err
 	}
@@ -56,7 +57,8 @@ func (c *Cluster) UserDataOf(ctx context.Context, set *unstructured.Unstructured
 func (c *Cluster) Infrastructure(ctx context.Context) (*configv1.Infrastructure, error) {
 	infrastructure, _ := Get[configv1.Infrastructure](ctx, c, Infrastructures, "", "cluster")
 	if infrastructure != nil && infrastructure.Status.ControlPlaneTopology == configv1.ExternalTopologyMode {
-		return nil, errors.New("this cluster's control plane is hosted, so it has NodePools in place of pools; make one on the management cluster, with your MachineConfigs in its spec.config")
+		return nil, errors.New("this cluster's control plane is hosted, so it has NodePools in place of pools; " +
+			"make one on the management cluster, with your MachineConfigs in its spec.config")
 	}
 	return infrastructure, nil
 }

@@ -93,7 +93,8 @@ func (c *capture) podsNaming(nodes []string) ([]manifest.Object, error) {
 				return slices.ContainsFunc(nodes, func(node string) bool { return bytes.Contains(text, []byte(node)) })
 			},
 		}.Load([]string{path})
-		if files.Lists = append(files.Lists, Pods.GroupKind()); err == nil {
+		files.Lists = append(files.Lists, Pods.GroupKind())
+		if err == nil {
 			files.Merge(found)
 		} else if !errors.Is(err, manifest.ErrNoObjects) {
 			return nil, err
@@ -143,7 +144,8 @@ func compareVersions(a, b manifest.Object) (order int, known bool) {
 			ResourceVersion uint64 `json:",string"`
 		}
 	}
-	if json.Unmarshal(a.JSON, &first) != nil || json.Unmarshal(b.JSON, &second) != nil || first.Metadata.UID == "" || first.Metadata.UID != second.Metadata.UID {
+	if json.Unmarshal(a.JSON, &first) != nil || json.Unmarshal(b.JSON, &second) != nil ||
+		first.Metadata.UID == "" || first.Metadata.UID != second.Metadata.UID {
 		return 0, false
 	}
 	order = cmp.Compare(first.Metadata.ResourceVersion, second.Metadata.ResourceVersion)

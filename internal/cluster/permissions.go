@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -51,8 +52,22 @@ func (c *Cluster) Authorize(ctx context.Context, permissions []Permission) error
 		return fmt.Errorf("asking what you may do: %w", err)
 	}
 	slices.Sort(missing)
-	if missing = slices.DeleteFunc(slices.Compact(missing), func(m string) bool { return m == "" }); len(missing) > 0 {
+	missing = slices.DeleteFunc(slices.Compact(missing), func(m string) bool { return m == "" })
+	if len(missing) > 0 {
 		return fmt.Errorf("you may not %s; ask a cluster administrator for these rights, which %s prints", strings.Join(missing, ", "), c.Advice.MCO("roles"))
 	}
 	return nil
+}
+
+// User is who the API server takes us for, or "unknown" if it will not say.
+func (c *Cluster) User(ctx context.Context) string {
+	review, err := c.Core.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err == nil {
+		return review.Status.UserInfo.Username
+	}
+	// Releases before 4.15 have only OpenShift's own way to ask.
+	if self, err := Get[metav1.PartialObjectMetadata](ctx, c, kind("user.openshift.io", "v1", "users", "User"), "", "~"); err == nil {
+		return self.Name
+	}
+	return "unknown"
 }

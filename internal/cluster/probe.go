@@ -61,10 +61,7 @@ func (c *Cluster) ProbeDaemonRestart(ctx context.Context, node string) error {
 
 // ProbeOwn has the server admit an empty object in our namespace or, if there is none, the namespace.
 func (c *Cluster) ProbeOwn(ctx context.Context, kind Kind) error {
-	document, err := json.Marshal(metav1.PartialObjectMetadata{TypeMeta: kind.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Namespace: OwnNamespace, Name: probeName}})
-	if err == nil {
-		err = c.DryRunWriter().Create(ctx, kind, document)
-	}
+	err := c.createEmpty(ctx, kind, OwnNamespace)
 	if apierrors.IsNotFound(err) {
 		_, err = c.Core.CoreV1().Namespaces().Create(ctx, NewNamespace(OwnNamespace), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	}
@@ -73,11 +70,15 @@ func (c *Cluster) ProbeOwn(ctx context.Context, kind Kind) error {
 
 // ProbeConfig has the server admit a MachineConfig that no pool would select.
 func (c *Cluster) ProbeConfig(ctx context.Context) error {
-	document, err := json.Marshal(metav1.PartialObjectMetadata{TypeMeta: Configs.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: probeName}})
-	if err == nil {
-		err = c.DryRunWriter().Create(ctx, Configs, document)
+	return probed("a MachineConfig", c.createEmpty(ctx, Configs, ""))
+}
+
+func (c *Cluster) createEmpty(ctx context.Context, kind Kind, namespace string) error {
+	document, err := json.Marshal(metav1.PartialObjectMetadata{TypeMeta: kind.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: probeName}})
+	if err != nil {
+		return err
 	}
-	return probed("a MachineConfig", err)
+	return c.DryRunWriter().Create(ctx, kind, document)
 }
 
 // probed takes it for admitted if the server got as far as looking for the object.

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -72,7 +73,7 @@ func (c *Cluster) snapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco
 		// Whoever needs the records fails on RecordsUnread. The other commands work without the right to read them.
 		group.Go(func() error {
 			s.Records, s.RecordsUnread = c.Records(ctx)
-			if Transient(s.RecordsUnread) {
+			if retry.Transient(s.RecordsUnread) {
 				return s.RecordsUnread
 			}
 			return nil
@@ -99,7 +100,8 @@ func (c *Cluster) nodes(ctx context.Context) ([]mco.Node, error) {
 	}
 	nodes := make([]mco.Node, len(listed))
 	for i, node := range listed {
-		nodes[i].Node, node.Status.Images = node, nil
+		node.Status.Images = nil
+		nodes[i].Node = node
 	}
 	slices.SortFunc(nodes, func(a, b mco.Node) int { return cmp.Compare(a.Name, b.Name) })
 	return nodes, nil

@@ -14,7 +14,7 @@ import (
 func (c *Cluster) AdmitDeletion(ctx context.Context, s *mco.Snapshot, deletion mco.Deletion) error {
 	volumes, err := c.volumes(ctx)
 	if err != nil {
-		return fmt.Errorf("there is no telling which volumes would be lost: %w", err)
+		return fmt.Errorf("the volumes could not be read, so it is not known which would be lost: %w", err)
 	}
 	return s.AdmitDeletion(deletion, volumes)
 }
@@ -28,7 +28,8 @@ func (c *Cluster) volumes(ctx context.Context) ([]mco.Volume, error) {
 	pods := map[string][]*corev1.Pod{}
 	for i := range volumes {
 		volume := &volumes[i]
-		if volume.PersistentVolume = listed[i]; !volume.Bound() || !volume.Unpinned() {
+		volume.PersistentVolume = listed[i]
+		if !volume.Bound() || !volume.Unpinned() {
 			continue
 		}
 		claim := volume.Spec.ClaimRef

@@ -48,6 +48,6 @@ func (s *Snapshot) admitBesideArbiter(node Node, updates Updates) error {
 	if len(rivals) == 0 {
 		return nil
 	}
-	return fmt.Errorf("before %s it does not have pool/%s and pool/%s take turns, so %s could go at the same time and etcd could lose quorum; keep one pool paused until the other has finished",
-		arbiterTiedSince, own.Name, other.Name, rivals[0].Name)
+	return fmt.Errorf("before %s it does not have pool/%s and pool/%s take turns, so %s could go at the same time and etcd could lose quorum; "+
+		"keep one pool paused until the other has finished", arbiterTiedSince, own.Name, other.Name, rivals[0].Name)
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// PeerUpdateInProgress reports whether another node that shares this one's allowance is being updated.
+// PeerUpdateInProgress reports whether another node that counts against the same maxUnavailable is being updated.
 func (s *Snapshot) PeerUpdateInProgress(node Node, now time.Time) bool {
 	return slices.ContainsFunc(s.Nodes, func(other Node) bool {
 		// A node is NotReady for a while in every reboot.
@@ -55,11 +55,14 @@ func (s *Snapshot) admitWorkers(pool *Pool, nodes []Node) error {
 		return nil
 	}
 	if len(blocking) == 0 {
-		return fmt.Errorf("pool/%s allows %d unavailable, and %s would go at once; reset them one at a time, or raise the pool's maxUnavailable",
+		return fmt.Errorf("pool/%s has a maxUnavailable of %d, and %s would go at once; reset them one at a time, or raise its maxUnavailable",
 			pool.Name, limit, strings.Join(NodeNames(nodes), ", "))
 	}
-	return fmt.Errorf("pool/%s allows %d unavailable, and %s; repair or wait for that first, or raise the pool's maxUnavailable",
-		pool.Name, limit, strings.Join(blocking, ", "))
+	state := fmt.Sprintf("is at its maxUnavailable of %d", limit)
+	if len(blocking) < limit {
+		state = fmt.Sprintf("would exceed its maxUnavailable of %d if %s go at once", limit, strings.Join(NodeNames(nodes), ", "))
+	}
+	return fmt.Errorf("pool/%s %s: %s; repair or wait for that first, or raise its maxUnavailable", pool.Name, state, strings.Join(blocking, ", "))
 }
 
 // admitPoolless lets the workers of no pool go one at a time, since no maxUnavailable covers them.
@@ -89,7 +92,7 @@ func blockers(members, nodes []Node) (blocking []string) {
 	return blocking
 }
 
-// blocks reports whether other uses up allowance that node needs. Broken nodes
+// blocks reports whether other counts against maxUnavailable when node is to go. Broken nodes
 // must not block each other's repair, so alone they yield only to real outages.
 func blocks(other, node Node, alone bool) bool {
 	switch {
@@ -106,10 +109,18 @@ func (n Node) UpdateInProgress() bool {
 	return n.Ready() && (n.Updating() || (!n.Degraded() && n.Current() != n.Desired()))
 }
 
-// WorstFirst sorts nodes, since a broken one uses up the allowance that a sound one needs.
+// WorstFirst sorts nodes, since a broken one counts against maxUnavailable and would block a healthy one.
 func WorstFirst(nodes []Node) []Node {
 	rank := func(n Node) int {
-		return slices.Index([]bool{!n.Ready(), !n.Schedulable() && !n.UpdateInProgress(), n.Degraded(), true}, true)
+		switch {
+		case !n.Ready():
+			return 0
+		case !n.Schedulable() && !n.UpdateInProgress():
+			return 1
+		case n.Degraded():
+			return 2
+		}
+		return 3
 	}
 	slices.SortFunc(nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name)) })
 	return nodes
@@ -119,17 +130,19 @@ func contains(nodes []Node, node Node) bool {
 	return slices.ContainsFunc(nodes, func(n Node) bool { return n.Name == node.Name })
 }
 
+// describe says why a node is unavailable.
 func describe(n Node) string {
-	condition := "impaired"
 	switch {
 	case !n.Ready():
-		condition = "NotReady"
+		return n.Name + " is NotReady"
 	case n.UpdateInProgress():
-		condition = "updating"
+		return n.Name + " is updating"
 	case n.Spec.Unschedulable:
-		condition = "cordoned"
+		return n.Name + " is cordoned"
 	case n.Degraded():
-		condition = "degraded"
+		return n.Name + " is degraded"
+	case n.impairment() != "":
+		return n.Name + " reports " + string(n.impairment())
 	}
-	return n.Name + " is " + condition
+	return n.Name + " is not Done"
 }

@@ -33,6 +33,8 @@ func snapshotOf(description string) *Snapshot {
 			switch trait {
 			case "down":
 				node.Status.Conditions[0].Status = corev1.ConditionUnknown
+			case "full":
+				node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: corev1.NodeDiskPressure, Status: corev1.ConditionTrue})
 			case "cordoned":
 				node.Spec.Unschedulable = true
 			case "degraded":
@@ -57,15 +59,21 @@ func TestAdmit(t *testing.T) {
 		refusal                  string
 	}{
 		{name: "a healthy pool", nodes: "w1 w2", take: "w1"},
-		{name: "another node is down", nodes: "w1 w2:down", take: "w1", refusal: "w2 is NotReady"},
+		{name: "another node is down", nodes: "w1 w2:down", take: "w1", refusal: "pool/worker is at its maxUnavailable of 1: w2 is NotReady"},
+		{name: "room for only one of two", nodes: "w1 w2 w3:down", take: "w1 w2", limit: "2",
+			refusal: "pool/worker would exceed its maxUnavailable of 2 if w1, w2 go at once: w3 is NotReady"},
+		{name: "another node has a full disk", nodes: "w1 w2:full", take: "w1", refusal: "w2 reports DiskPressure"},
 		{name: "another node was just targeted", nodes: "w1 w2:targeted", take: "w1", refusal: "w2 is updating"},
-		{name: "a degraded node holds the allowance", nodes: "w1 w2:degraded", take: "w1", refusal: "w2 is degraded"},
+		{name: "a degraded node counts against maxUnavailable", nodes: "w1 w2:degraded", take: "w1", refusal: "w2 is degraded"},
 		{name: "room for two", nodes: "w1 w2:down w3 w4", take: "w1", limit: "50%"},
-		{name: "percentages round down", nodes: "w1 w2:down w3", take: "w1", limit: "50%", refusal: "allows 1"},
+		{name: "percentages round down", nodes: "w1 w2:down w3", take: "w1", limit: "50%", refusal: "maxUnavailable of 1"},
 		{name: "degraded nodes do not block each other", nodes: "w1:degraded w2:degraded", take: "w1"},
 		{name: "but go one at a time", nodes: "w1:degraded w2:degraded+draining", take: "w1", refusal: "w2 is updating"},
 		{name: "and not together", nodes: "w1:degraded w2:degraded", take: "w1 w2", refusal: "at once"},
-		{name: "a degraded node still serves", nodes: "w1:degraded w2:down", take: "w1", refusal: "w2 is NotReady"},
+		{name: "a degraded node still serves", nodes: "w1:degraded w2:down", take: "w1", refusal: "pool/worker is at its maxUnavailable of 1: w2 is NotReady"},
+		{name: "room for only one of two", nodes: "w1 w2 w3:down", take: "w1 w2", limit: "2",
+			refusal: "pool/worker would exceed its maxUnavailable of 2 if w1, w2 go at once: w3 is NotReady"},
+		{name: "another node has a full disk", nodes: "w1 w2:full", take: "w1", refusal: "w2 reports DiskPressure"},
 		{name: "stuck nodes do not block each other", nodes: "w1:degraded+cordoned+targeted w2:degraded+cordoned+targeted", take: "w1"},
 		{name: "a NotReady worker costs nothing", nodes: "w1:down w2:down", take: "w1"},
 		{name: "healthy etcd", nodes: "m1 m2 m3", take: "m1", etcd: healthy},
@@ -73,7 +81,9 @@ func TestAdmit(t *testing.T) {
 		{name: "the arbiter shares the slot", nodes: "m1 m2 a1:targeted", take: "m1", etcd: healthy, refusal: "a1 is updating"},
 		{name: "etcd has not noticed a dead master", nodes: "m1 m2:down m3", take: "m1", etcd: healthy, refusal: "m2 is NotReady"},
 		{name: "another member is unhealthy", nodes: "m1 m2 m3", take: "m2", etcd: m1Down, refusal: "lose quorum"},
-		{name: "a name that only ends alike", nodes: "m1 m2 m3", take: "m1", etcd: Etcd{Degraded: true, Message: "2 of 3 members are available, mm1 is unhealthy"}, refusal: "lose quorum"},
+		{name: "a name that only ends alike", nodes: "m1 m2 m3", take: "m1",
+			etcd:    Etcd{Degraded: true, Message: "2 of 3 members are available, mm1 is unhealthy"},
+			refusal: "lose quorum"},
 		{name: "its own member is unhealthy", nodes: "m1 m2 m3", take: "m1", etcd: m1Down},
 		{name: "the guard allows nothing", nodes: "m1 m2 m3", take: "m1", refusal: "etcd-guard-pdb"},
 		{name: "its own drain used the budget", nodes: "m1:cordoned m2 m3", take: "m1", etcd: Etcd{Voters: voters(3)}},

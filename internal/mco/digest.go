@@ -27,7 +27,8 @@ func WithoutBlanks(tree any) any {
 		for key := range value {
 			value[key] = WithoutBlanks(value[key])
 		}
-		if maps.DeleteFunc(value, func(_ string, child any) bool { return child == nil }); len(value) == 0 {
+		maps.DeleteFunc(value, func(_ string, child any) bool { return child == nil })
+		if len(value) == 0 {
 			return nil
 		}
 	case []any:

@@ -41,7 +41,11 @@ type Etcd struct {
 }
 
 // ErrEtcd matches a refusal that rests on etcd's health, which lags behind the nodes'.
-var ErrEtcd = errors.New("etcd")
+var ErrEtcd = errors.New("etcd is not ready to lose a member")
+
+type etcdRefusal struct{ error }
+
+func (etcdRefusal) Is(target error) bool { return target == ErrEtcd }
 
 // SingleNode reports whether the whole control plane is one node, and is meant to be.
 func (s *Snapshot) SingleNode() bool {
@@ -75,12 +79,12 @@ func (s *Snapshot) admitControlPlane(nodes []Node, etcd Etcd) error {
 	case ownMemberDown:
 		return nil
 	case etcd.Stale != "":
-		return fmt.Errorf("%w's operator cannot check the members, so their health is unknown: %s", ErrEtcd, etcd.Stale)
+		return etcdRefusal{fmt.Errorf("etcd's operator cannot check the members, so their health is unknown: %s", etcd.Stale)}
 	case etcd.Degraded:
-		return fmt.Errorf("%w could lose quorum (%s); repair the unhealthy member first", ErrEtcd, etcd.Message)
+		return etcdRefusal{fmt.Errorf("etcd could lose quorum (%s); repair the unhealthy member first", etcd.Message)}
 	case !etcd.FromNodes && etcd.DisruptionsAllowed < 1 && !s.holdsTheSlot(node):
-		return fmt.Errorf("%w's budget, openshift-etcd/etcd-guard-pdb, allows no disruption; see %s",
-			ErrEtcd, s.Advice.Kube("get pods -n openshift-etcd -l app=guard -o wide"))
+		return etcdRefusal{fmt.Errorf("the PDB openshift-etcd/etcd-guard-pdb allows no disruption; see %s",
+			s.Advice.Kube("get pods -n openshift-etcd -l app=guard -o wide"))}
 	case node.DualReplica():
 		return s.admitOneOfTwo(etcd)
 	}
@@ -115,11 +119,12 @@ func (n Node) hasAddress(text string) bool {
 }
 
 // admitOneOfMany covers a control plane that is short of a member, as during a
-// replacement. The guards' budget counts nodes, and allows one of two to go.
+// replacement. etcd-guard-pdb counts nodes, and allows one of two to go.
 func (s *Snapshot) admitOneOfMany(etcd Etcd) error {
 	const least = 3
 	if nodes := s.NodesWhere(Node.ControlPlane); len(nodes) < least {
-		return fmt.Errorf("etcd would lose quorum: the control plane has %s, and needs %d to spare one; add the missing node first", Count(len(nodes), "node"), least)
+		return fmt.Errorf("etcd would lose quorum: the control plane has %s, and needs %d to spare one; add the missing node first",
+			Count(len(nodes), "node"), least)
 	}
 	if etcd.Watched || etcd.VotersUnknown != nil {
 		return nil
@@ -131,16 +136,18 @@ func (s *Snapshot) admitOneOfMany(etcd Etcd) error {
 // learner, and the survivor carries on alone only because pacemaker can fence its peer.
 func (s *Snapshot) admitOneOfTwo(etcd Etcd) error {
 	if !etcd.FromNodes && etcd.Fencing.Status == operatorv1.ConditionTrue {
-		return fmt.Errorf("%w on two nodes depends on pacemaker, which is degraded (%s); repair that first", ErrEtcd, etcd.Fencing.Message)
+		return etcdRefusal{fmt.Errorf("etcd on two nodes depends on pacemaker, which is degraded (%s); repair that first", etcd.Fencing.Message)}
 	}
 	if !etcd.FromNodes && etcd.Fencing.Status != operatorv1.ConditionFalse {
 		return fmt.Errorf("etcd on two nodes depends on fencing, and etcd/cluster does not say that it works: PacemakerHealthCheckDegraded came with 4.22; "+
-			"once %s on a master shows fencing and both etcd members started, the reset, restore-rendered and pool unpause commands can skip this check, but a rollout cannot", advice.Local("sudo pcs status"))
+			"once %s on a master shows fencing and both etcd members started, the reset, restore-rendered and pool unpause commands "+
+			"can skip this check, but a rollout cannot", advice.Local("sudo pcs status"))
 	}
 	if etcd.Watched {
 		return nil
 	} else if etcd.VotersUnknown != nil {
-		return fmt.Errorf("etcd on two nodes needs both members to vote, and openshift-etcd/etcd-endpoints, which lists the voters, was not read: %w", etcd.VotersUnknown)
+		return fmt.Errorf("etcd on two nodes needs both members to vote, and openshift-etcd/etcd-endpoints, which lists the voters, was not read: %w",
+			etcd.VotersUnknown)
 	}
 	return s.haveVoters(etcd, 2)
 }
@@ -149,18 +156,19 @@ func (s *Snapshot) haveVoters(etcd Etcd, least int) error {
 	for key := range etcd.Voters {
 		// The operator lists the nodes by name when it cannot ask etcd.
 		if _, isNode := s.Node(key); isNode {
-			return fmt.Errorf("%w's operator cannot list the members, so it is not known which of them vote; see %s", ErrEtcd, s.Advice.Kube("describe clusteroperator etcd"))
+			return etcdRefusal{fmt.Errorf("etcd's operator cannot list the members, so it is not known which of them vote; see %s",
+				s.Advice.Kube("describe clusteroperator etcd"))}
 		}
 	}
 	if len(etcd.Voters) < least {
-		return fmt.Errorf("%w has %s (%s), and needs %d to spare one; wait until the member that is joining has been promoted",
-			ErrEtcd, Count(len(etcd.Voters), "voting member"), ListNames(slices.Sorted(maps.Values(etcd.Voters))), least)
+		return etcdRefusal{fmt.Errorf("etcd has %s (%s), and needs %d to spare one; wait until the member that is joining has been promoted",
+			Count(len(etcd.Voters), "voting member"), ListNames(slices.Sorted(maps.Values(etcd.Voters))), least)}
 	}
 	return nil
 }
 
 // holdsTheSlot reports whether the node is the only one out of service. Its own
-// evicted or stranded guard pod is then what uses up the budget.
+// evicted or stranded guard pod is then what uses up the PDB.
 func (s *Snapshot) holdsTheSlot(node Node) bool {
 	out := s.NodesWhere(func(n Node) bool { return n.ControlPlane() && !n.Schedulable() })
 	return (node.Spec.Unschedulable || !node.Ready()) && len(out) == 1 && out[0].Name == node.Name

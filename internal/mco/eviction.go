@@ -51,7 +51,9 @@ func ObstacleTo(pod *corev1.Pod, budgets []*PDB, now time.Time) (Obstacle, bool)
 		return obstacle, len(obstacle.Budgets) > 1
 	}
 	budget := obstacle.Budgets[0]
-	unready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue })
+	unready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue
+	})
 	always := budget.Spec.UnhealthyPodEvictionPolicy != nil && *budget.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow
 	if unready && (always || (budget.Status.DesiredHealthy > 0 && budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy)) {
 		return obstacle, false

@@ -9,7 +9,8 @@ import (
 
 func FuzzReasons(f *testing.F) {
 	fixtures.Seed(f,
-		`Node a is reporting: "machineconfig.machineconfiguration.openshift.io \"rendered-worker-1\" not found", Node b is reporting: "Node b upgrade failure. a\\n\u003cb"`,
+		`Node a is reporting: "machineconfig.machineconfiguration.openshift.io \"rendered-worker-1\" not found", `+
+			`Node b is reporting: "Node b upgrade failure. a\\n\u003cb"`,
 		"missing MachineConfig rendered-worker-0123456789abcdef0123456789abcdef\nunexpected on-disk state")
 	f.Fuzz(func(t *testing.T, data []byte) {
 		message := string(data)

@@ -48,19 +48,28 @@ func (n Node) Names(config string) bool { return n.Current() == config || n.Desi
 // Ready reports whether the kubelet says that the node is Ready.
 func (n Node) Ready() bool { return n.Condition(corev1.NodeReady).Status == corev1.ConditionTrue }
 
-// Schedulable is what the operator calls ready: alive, unimpaired and not cordoned.
-func (n Node) Schedulable() bool {
-	impaired := func(kind corev1.NodeConditionType) bool {
-		status := n.Condition(kind).Status
-		return status != "" && status != corev1.ConditionFalse
+// Schedulable is what the operator calls ready: Ready, not cordoned, and with a working disk and network.
+func (n Node) Schedulable() bool { return n.Ready() && !n.Spec.Unschedulable && n.impairment() == "" }
+
+// impairment is a condition for which the operator counts a Ready node as unavailable, or "".
+func (n Node) impairment() corev1.NodeConditionType {
+	for _, kind := range []corev1.NodeConditionType{corev1.NodeDiskPressure, corev1.NodeNetworkUnavailable} {
+		if status := n.Condition(kind).Status; status != "" && status != corev1.ConditionFalse {
+			return kind
+		}
 	}
-	return n.Ready() && !n.Spec.Unschedulable && !impaired(corev1.NodeDiskPressure) && !impaired(corev1.NodeNetworkUnavailable)
+	return ""
 }
 
 // Done reports whether the daemon has nothing left to do.
 func (n Node) Done() bool {
-	return n.State() == ondisk.StateDone && n.Current() != "" && n.Current() == n.Desired() &&
-		n.Annotations[ondisk.CurrentImageKey] == n.Annotations[ondisk.DesiredImageKey]
+	return n.State() == ondisk.StateDone && n.Current() != "" && n.Current() == n.Desired() && !n.ChangesImage()
+}
+
+// Joined is Done for a new node. Its daemon copies Done from the config server's annotations before
+// it has looked at the disk, and makes its first request, for an uncordon, only once that has passed.
+func (n Node) Joined() bool {
+	return n.Done() && !n.Updating() && n.Annotations[ondisk.DesiredDrainKey] != ""
 }
 
 // Degraded includes Unreconcilable.
@@ -142,7 +151,8 @@ func RoleLabel(role string) string { return "node-role.kubernetes.io/" + role }
 
 // SameAs is true of a node that has only sent a heartbeat since.
 func (n Node) SameAs(earlier Node) bool {
-	return maps.Equal(n.Labels, earlier.Labels) && maps.Equal(n.Annotations, earlier.Annotations) && reflect.DeepEqual(n.Spec, earlier.Spec) && n.BootID() == earlier.BootID() &&
+	return maps.Equal(n.Labels, earlier.Labels) && maps.Equal(n.Annotations, earlier.Annotations) &&
+		reflect.DeepEqual(n.Spec, earlier.Spec) && n.BootID() == earlier.BootID() &&
 		slices.EqualFunc(n.Status.Conditions, earlier.Status.Conditions, func(a, b corev1.NodeCondition) bool {
 			return a.Status == b.Status && a.Message == b.Message && a.LastTransitionTime.Equal(&b.LastTransitionTime)
 		})

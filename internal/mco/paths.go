@@ -11,7 +11,8 @@ import (
 
 // knownPaths says who reads a file or folder, and which resource the operator makes it from. The first match counts.
 var knownPaths = []struct{ path, service, resource string }{
-	{ondisk.UserCABundlePath, "coreos-update-ca-trust.service crio.service", "the ConfigMap in openshift-config that spec.trustedCA of proxy/cluster names, usually user-ca-bundle"},
+	{ondisk.UserCABundlePath, "coreos-update-ca-trust.service crio.service",
+		"the ConfigMap in openshift-config that spec.trustedCA of proxy/cluster names, usually user-ca-bundle"},
 	{ondisk.PullSecretPath, "", "secret/pull-secret in openshift-config"},
 	{ondisk.KubeletCAPath, "", "configmap/kube-apiserver-client-ca in openshift-config-managed, which the kube-apiserver operator rotates"},
 	{"/etc/pki/ca-trust", "coreos-update-ca-trust.service crio.service", ""},
@@ -65,7 +66,8 @@ func ServicesUsing(names []string, config *ignition.Config, policy Policy) []str
 			}
 		}
 		for _, unit := range config.Units() {
-			if strings.Contains(unit.Contents, name) || slices.ContainsFunc(unit.Dropins, func(d ignition.Dropin) bool { return strings.Contains(d.Contents, name) }) {
+			inDropin := slices.ContainsFunc(unit.Dropins, func(d ignition.Dropin) bool { return strings.Contains(d.Contents, name) })
+			if inDropin || strings.Contains(unit.Contents, name) {
 				services = append(services, unit.Name)
 			}
 		}

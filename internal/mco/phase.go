@@ -98,7 +98,8 @@ func (n Node) PhaseSince(pool *Pool) time.Time {
 	case PhaseNotReady:
 		evidence = []time.Time{n.ReadyChanged()}
 	case PhaseRebooting:
-		if evidence = []time.Time{stateSet}; !n.Ready() {
+		evidence = []time.Time{stateSet}
+		if !n.Ready() {
 			evidence = []time.Time{n.ReadyChanged()}
 		}
 	case PhaseDraining, PhaseCordoned:

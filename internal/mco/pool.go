@@ -155,7 +155,7 @@ func JoiningLabels(pool *Pool, have map[string]string) (map[string]string, error
 			return nil, fmt.Errorf("pool/%s selects nodes by %q, which the label %s=%s contradicts", pool.Name, requirement.String(), key, value)
 		}
 		if len(values) > 1 {
-			return nil, fmt.Errorf("pool/%s selects nodes by %q, so there is no telling which value to set", pool.Name, requirement.String())
+			return nil, fmt.Errorf("pool/%s selects nodes by %q, which allows several values; set the label yourself", pool.Name, requirement.String())
 		}
 		add[key] = strings.Join(values, "")
 	}

@@ -65,15 +65,16 @@ func TestARenderIgnoresTheOrderOfItsSourcesAndMatchesItsName(t *testing.T) {
 		for i := range rapid.IntRange(1, 3).Draw(t, "sources") {
 			path, contents := rapid.SampledFrom([]string{"/etc/a", "/etc/b"}).Draw(t, "path"), rapid.String().Draw(t, "contents")
 			source := new(Config)
-			if err := json.Unmarshal(fmt.Appendf(nil, `{"metadata":{"name":"%d","labels":{%q:"worker"}},"spec":{"config":{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":%q,"contents":{"source":"data:;base64,%s"}}]}}}}`,
+			if err := json.Unmarshal(fmt.Appendf(nil, `{"metadata":{"name":"%d","labels":{%q:"worker"}},"spec":{"config":{"ignition":{"version":"3.2.0"},`+
+				`"storage":{"files":[{"path":%q,"contents":{"source":"data:;base64,%s"}}]}}}}`,
 				i, ondisk.RoleKey, path, base64.StdEncoding.EncodeToString([]byte(contents))), source); err != nil {
 				t.Fatal(err)
 			}
 			sources, last[path] = append(sources, source), contents
 		}
-		dialect := rapid.SampledFrom(Dialects).Draw(t, "dialect")
-		first, firstErr := Render(WorkerPool, sources, RenderDefaults{}, dialect)
-		second, secondErr := Render(WorkerPool, rapid.Permutation(sources).Draw(t, "order"), RenderDefaults{}, dialect)
+		rules := rapid.SampledFrom(Dialects).Draw(t, "rules")
+		first, firstErr := Render(WorkerPool, sources, RenderDefaults{}, rules)
+		second, secondErr := Render(WorkerPool, rapid.Permutation(sources).Draw(t, "order"), RenderDefaults{}, rules)
 		if err := errors.Join(firstErr, secondErr); err != nil || first.Name != second.Name || !first.HoldsContentOf(first.Name) {
 			t.Fatal(err, first, second)
 		}

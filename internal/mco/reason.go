@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-var missingConfigReason = regexp.MustCompile(`machineconfig\.machineconfiguration\.openshift\.io \\*"([^"\\]+)\\*" not found|(?:missing MachineConfig|bootstrap generated MC) ([a-z0-9.-]+)`)
+var missingConfigReason = regexp.MustCompile(
+	`machineconfig\.machineconfiguration\.openshift\.io \\*"([^"\\]+)\\*" not found|(?:missing MachineConfig|bootstrap generated MC) ([a-z0-9.-]+)`)
 
 // ConfigMissingIn returns the config that a daemon's reason says it cannot find, or "".
 func ConfigMissingIn(reason string) string {

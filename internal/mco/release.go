@@ -1,6 +1,12 @@
 package mco
 
-import "github.com/oc-mco/oc-mco/internal/mco/ondisk"
+import (
+	"slices"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+)
 
 // MayBeBefore is ReleaseBefore, and also true if the release is not known.
 func MayBeBefore(release, minor string) bool { return release == "" || ReleaseBefore(release, minor) }
@@ -23,4 +29,16 @@ func (s *Snapshot) Release() string {
 		}
 	}
 	return ""
+}
+
+// ReleaseBefore reports whether release is known to be older than minor, such as "4.14".
+func ReleaseBefore(release, minor string) bool {
+	return ondisk.ReleaseBefore(release, minor)
+}
+
+// Upgrading reports whether the cluster is moving to another version.
+func Upgrading(cluster *configv1.ClusterVersion) bool {
+	return slices.ContainsFunc(cluster.Status.Conditions, func(condition configv1.ClusterOperatorStatusCondition) bool {
+		return condition.Type == configv1.OperatorProgressing && condition.Status == configv1.ConditionTrue
+	})
 }

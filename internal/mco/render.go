@@ -27,16 +27,16 @@ type RenderDefaults struct {
 }
 
 // Render merges sources into the rendered config of a pool, name included.
-func Render(pool string, sources []*Config, defaults RenderDefaults, dialect RenderRules) (*Config, error) {
+func Render(pool string, sources []*Config, defaults RenderDefaults, rules RenderRules) (*Config, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("no MachineConfigs found matching selector")
 	}
-	sources = InMergeOrder(sources, dialect)
-	spec, err := mergeOSFields(sources, defaults, dialect)
+	sources = InMergeOrder(sources, rules)
+	spec, err := mergeOSFields(sources, defaults, rules)
 	if err != nil {
 		return nil, err
 	}
-	if spec.Config.Raw, err = mergeIgnition(sources, dialect); err != nil {
+	if spec.Config.Raw, err = mergeIgnition(sources, rules); err != nil {
 		return nil, err
 	}
 	raw, err := json.Marshal(spec)
@@ -60,9 +60,9 @@ func Render(pool string, sources []*Config, defaults RenderDefaults, dialect Ren
 }
 
 // InMergeOrder sorts sources so that later ones win.
-func InMergeOrder(sources []*Config, dialect RenderRules) []*Config {
+func InMergeOrder(sources []*Config, rules RenderRules) []*Config {
 	rank := func(c *Config) int {
-		if dialect.WorkerFirst && c.Labels[ondisk.RoleKey] == WorkerPool {
+		if rules.WorkerFirst && c.Labels[ondisk.RoleKey] == WorkerPool {
 			return 0
 		}
 		return 1
@@ -72,22 +72,22 @@ func InMergeOrder(sources []*Config, dialect RenderRules) []*Config {
 	})
 }
 
-func mergeIgnition(sources []*Config, dialect RenderRules) ([]byte, error) {
+func mergeIgnition(sources []*Config, rules RenderRules) ([]byte, error) {
 	var configs []*ignition.Config
 	for _, source := range sources {
 		parsed, err := source.Ignition()
 		if err != nil {
 			return nil, err
 		}
-		if err := parsed.FitsSpec(dialect.Spec); err != nil {
+		if err := parsed.FitsSpec(rules.Spec); err != nil {
 			return nil, fmt.Errorf("machineconfig/%s: spec.config: %w", source.Name, err)
 		}
 		configs = append(configs, parsed)
 	}
-	return ignition.Merge(configs, dialect.MergeOptions)
+	return ignition.Merge(configs, rules.MergeOptions)
 }
 
-func mergeOSFields(sources []*Config, defaults RenderDefaults, dialect RenderRules) (mcfgv1.MachineConfigSpec, error) {
+func mergeOSFields(sources []*Config, defaults RenderDefaults, rules RenderRules) (mcfgv1.MachineConfigSpec, error) {
 	// The lists must be empty and not nil: [] and null hash differently.
 	spec := mcfgv1.MachineConfigSpec{
 		OSImageURL: defaults.OSImage, BaseOSExtensionsContainerImage: defaults.ExtensionsImage,
@@ -102,13 +102,13 @@ func mergeOSFields(sources []*Config, defaults RenderDefaults, dialect RenderRul
 			return spec, fmt.Errorf("machineconfig/%s: kernelType=%s is invalid: use default, realtime or 64k-pages", source.Name, source.Spec.KernelType)
 		}
 		for _, argument := range source.Spec.KernelArguments {
-			if !dialect.UniqueKernelArguments || !slices.Contains(spec.KernelArguments, argument) {
+			if !rules.UniqueKernelArguments || !slices.Contains(spec.KernelArguments, argument) {
 				spec.KernelArguments = append(spec.KernelArguments, argument)
 			}
 		}
 		spec.Extensions = append(spec.Extensions, source.Spec.Extensions...)
 		spec.FIPS = spec.FIPS || source.Spec.FIPS
-		if !dialect.UserImagesOnly || !source.Generated() {
+		if !rules.UserImagesOnly || !source.Generated() {
 			spec.OSImageURL = cmp.Or(source.Spec.OSImageURL, spec.OSImageURL)
 			spec.BaseOSExtensionsContainerImage = cmp.Or(source.Spec.BaseOSExtensionsContainerImage, spec.BaseOSExtensionsContainerImage)
 		}

@@ -55,9 +55,7 @@ func (s *Snapshot) PoolOf(node Node) *Pool {
 }
 
 // NodesWhere lists the nodes that match.
-func (s *Snapshot) NodesWhere(match func(Node) bool) []Node {
-	return slices.DeleteFunc(slices.Clone(s.Nodes), func(n Node) bool { return !match(n) })
-}
+func (s *Snapshot) NodesWhere(match func(Node) bool) []Node { return Filter(s.Nodes, match) }
 
 // Members lists the nodes of a pool.
 func (s *Snapshot) Members(pool *Pool) []Node { return s.MembersByPool()[pool] }
@@ -120,6 +118,17 @@ func (s *Snapshot) Dependents(configs ...string) []Node {
 	return s.NodesWhere(func(n Node) bool {
 		return slices.ContainsFunc(configs, n.Names) || (n.Degraded() && slices.Contains(configs, ConfigMissingIn(n.Reason())))
 	})
+}
+
+// Filter lists the items that match, in a new slice.
+func Filter[T any](items []T, match func(T) bool) []T {
+	matching := items[:0:0]
+	for _, item := range items {
+		if match(item) {
+			matching = append(matching, item)
+		}
+	}
+	return matching
 }
 
 // NodeNames lists the names of nodes.

@@ -29,7 +29,7 @@ func parseSelector(selector *metav1.LabelSelector) labels.Selector {
 
 // SourcesOf picks the configs that a pool renders.
 func SourcesOf(pool *Pool, configs []*Config) []*Config {
-	return slices.DeleteFunc(slices.Clone(configs), func(c *Config) bool { return !Selects(pool.Spec.MachineConfigSelector, c.Labels) })
+	return Filter(configs, func(c *Config) bool { return Selects(pool.Spec.MachineConfigSelector, c.Labels) })
 }
 
 // Lists reports whether a pool's record of its sources has the config.
@@ -98,7 +98,7 @@ func RenderProblems(source *Config, release string) []ignition.Problem {
 		kernels = append(kernels, "64k-pages")
 	}
 	if kernel := source.Spec.KernelType; kernel != "" && !slices.Contains(kernels, kernel) {
-		problems = append(problems, ignition.Problem{Field: "spec.kernelType", Message: fmt.Sprintf("%q is not one of %s", kernel, strings.Join(kernels, ", "))})
+		problems = append(problems, notOneOf("spec.kernelType", kernel, kernels))
 	}
 	// Otherwise the render lets a wrong extension through, and each node fails on it.
 	if len(source.Spec.Config.Raw) > 0 && !ReleaseBefore(release, "4.16") {
@@ -122,10 +122,14 @@ func UnknownExtensions(source *Config, release string) []ignition.Problem {
 	var problems []ignition.Problem
 	for i, name := range source.Spec.Extensions {
 		if !slices.Contains(offered, name) {
-			problems = append(problems, ignition.Problem{Field: fmt.Sprintf("spec.extensions[%d]", i), Message: fmt.Sprintf("%q is not one of %s", name, strings.Join(offered, ", "))})
+			problems = append(problems, notOneOf(fmt.Sprintf("spec.extensions[%d]", i), name, offered))
 		}
 	}
 	return problems
+}
+
+func notOneOf(field, value string, allowed []string) ignition.Problem {
+	return ignition.Problem{Field: field, Message: fmt.Sprintf("%q is not one of %s", value, strings.Join(allowed, ", "))}
 }
 
 // LeavesOutWorker reports a custom pool that selects the configs of no built-in role.

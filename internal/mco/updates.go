@@ -17,7 +17,7 @@ type Updates struct {
 func (u Updates) Nodes() []Node { return slices.Concat(u.AtOnce, u.later()) }
 
 func (u Updates) later() []Node {
-	return slices.DeleteFunc(slices.Clone(u.InTurn), func(n Node) bool { return contains(u.AtOnce, n) })
+	return Filter(u.InTurn, func(n Node) bool { return !contains(u.AtOnce, n) })
 }
 
 // Behind lists the nodes that the operator has yet to send to the pool's target. It does so
@@ -62,11 +62,11 @@ func (s *Snapshot) AdmitUpdates(updates Updates, etcd Etcd) error {
 			continue
 		}
 		if err := s.admitInTurn(node, updates, etcd); err != nil {
-			pool := s.PoolOf(node)
-			if pool == nil || pool.Spec.Paused {
-				return fmt.Errorf("the operator would go on to update %s, but %w", node.Name, err)
+			err = fmt.Errorf("the operator would go on to update %s, but %w", node.Name, err)
+			if pool := s.PoolOf(node); pool != nil && !pool.Spec.Paused {
+				return fmt.Errorf("%w\nTo hold that update back, run %s first", err, s.Advice.MCO("pool pause {name}", pool.Name))
 			}
-			return fmt.Errorf("the operator would go on to update %s, but %w\nTo hold that update back, run %s first", node.Name, err, s.Advice.MCO("pool pause {name}", pool.Name))
+			return err
 		}
 	}
 	return nil

@@ -132,7 +132,7 @@ func TestRealSourcesRenderToTheRealContent(t *testing.T) {
 	}
 }
 
-func TestDialectsDiffer(t *testing.T) {
+func TestReleasesRenderDifferently(t *testing.T) {
 	source := func(name, role, spec string) *Config {
 		config := &Config{}
 		document := `{"metadata":{"name":"` + name + `","labels":{"machineconfiguration.openshift.io/role":"` + role + `"}},"spec":` + spec + `}`

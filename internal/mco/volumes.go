@@ -50,12 +50,12 @@ type Deletion struct {
 // AdmitDeletion fails, naming the volumes, if a bound one is on the disks
 // of these nodes, or if no node would be left from which pods can use it.
 func (s *Snapshot) AdmitDeletion(deletion Deletion, volumes []Volume) error {
-	volumes = slices.DeleteFunc(slices.Clone(volumes), func(v Volume) bool { return !v.Bound() })
+	volumes = Filter(volumes, Volume.Bound)
 	reach := make([]func(Node) bool, len(volumes))
 	for i, volume := range volumes {
 		var err error
 		if reach[i], err = volume.reach(); err != nil {
-			return fmt.Errorf("there is no telling which nodes %s needs: %w", volume, err)
+			return fmt.Errorf("the node affinity of %s is not valid, so it is not known which nodes it needs: %w", volume, err)
 		}
 	}
 	staying := s.NodesWhere(func(n Node) bool { return n.Ready() && !n.Windows() && !contains(deletion.Nodes, n) })
@@ -65,7 +65,7 @@ func (s *Snapshot) AdmitDeletion(deletion Deletion, volumes []Volume) error {
 	for _, node := range deletion.Nodes {
 		sameZone := s.successor(node)
 		otherZone := withoutZone(sameZone)
-		heirs := slices.DeleteFunc(slices.Clone(staying), func(other Node) bool { return !takesPodsOf(other, node) })
+		heirs := Filter(staying, func(other Node) bool { return takesPodsOf(other, node) })
 		var lost, stranded []string
 		for i, volume := range volumes {
 			switch reaches := reach[i]; {
@@ -77,14 +77,16 @@ func (s *Snapshot) AdmitDeletion(deletion Deletion, volumes []Volume) error {
 			case !reaches(sameZone):
 				lost = append(lost, volume.String())
 			default:
-				stranded, named[volume.Name] = append(stranded, volume.String()), true
+				stranded = append(stranded, volume.String())
+				named[volume.Name] = true
 			}
 		}
 		if len(lost) > 0 {
 			problems = append(problems, fmt.Sprintf("deleting the machine of %s would lose its local volumes: %s", node.Name, strings.Join(lost, ", ")))
 		}
 		if len(stranded) > 0 {
-			problems = append(problems, fmt.Sprintf("%s would be replaced in another zone, which leaves no node for the pods that use %s", node.Name, strings.Join(stranded, ", ")))
+			problems = append(problems, fmt.Sprintf("%s would be replaced in another zone, which leaves no node for the pods that use %s",
+				node.Name, strings.Join(stranded, ", ")))
 		}
 	}
 	if len(problems) == 0 {

@@ -49,7 +49,7 @@ func TestAdmitDeletion(t *testing.T) {
 		{"or elsewhere", "w3", true, tied(csi, csiZone, "b"), stranded},
 		{"a worker stays in the zone", "w1", true, tied(csi, csiZone, "a"), ""},
 		{"only a master stays in the zone", "w1 w2", true, tied(csi, csiZone, "a"), stranded},
-		{"an affinity that does not parse", "w1", false, tied(csi, csiZone), "no telling"},
+		{"an affinity that does not parse", "w1", false, tied(csi, csiZone), "is not valid"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := snapshotOf("m1 w1 w2 w3 w4:down")

@@ -54,5 +54,6 @@ func BenchmarkRealNodes(b *testing.B) {
 		c.OC("mco drift " + target + " --server " + link.URL).Succeeds()
 		return float64(link.Bytes.Load()) / 1000
 	}
-	row("`drift`, on the wire", fmt.Sprintf("%.0f KB for each further clean node, and %.0f KB for all 6", (traffic("pool/master")-traffic("node/master-0"))/2, traffic("--all")), "", "")
+	row("`drift`, on the wire", fmt.Sprintf("%.0f KB for each further clean node, and %.0f KB for all 6",
+		(traffic("pool/master")-traffic("node/master-0"))/2, traffic("--all")), "", "")
 }

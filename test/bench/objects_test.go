@@ -25,8 +25,9 @@ func nodeName(i int) string {
 func largeNode(i int, config string) *corev1.Node {
 	name, now := nodeName(i), metav1.Now()
 	node := &corev1.Node{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}, ObjectMeta: metav1.ObjectMeta{
-		Name:   name,
-		Labels: map[string]string{kube.NodeRole + "worker": "", corev1.LabelOSStable: "linux", corev1.LabelHostname: name, corev1.LabelTopologyZone: fmt.Sprint("zone-", i%3)},
+		Name: name,
+		Labels: map[string]string{kube.NodeRole + "worker": "", corev1.LabelOSStable: "linux", corev1.LabelHostname: name,
+			corev1.LabelTopologyZone: fmt.Sprint("zone-", i%3)},
 		Annotations: map[string]string{
 			kube.CurrentConfig: config, kube.DesiredConfig: config, kube.State: "Done", kube.Reason: "", kube.Topology: "HighlyAvailable",
 			kube.DesiredDrain: "uncordon-" + config, kube.LastAppliedDrain: "uncordon-" + config,
@@ -35,12 +36,18 @@ func largeNode(i int, config string) *corev1.Node {
 	for j := range 12 {
 		node.Labels[fmt.Sprint("example.com/label-", j)], node.Annotations[fmt.Sprint("example.com/annotation-", j)] = digest(j)[:12], digest(i, j)
 	}
-	node.Status.NodeInfo = corev1.NodeSystemInfo{BootID: digest(i)[:32], MachineID: digest(i)[32:], Architecture: "amd64", OperatingSystem: "linux", KubeletVersion: "v1.34.3"}
+	node.Status.NodeInfo = corev1.NodeSystemInfo{BootID: digest(i)[:32], MachineID: digest(i)[32:], Architecture: "amd64",
+		OperatingSystem: "linux", KubeletVersion: "v1.34.3"}
 	node.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse("16"), "memory": resource.MustParse("64Gi"), "pods": resource.MustParse("250")}
 	node.Status.Capacity = node.Status.Allocatable
 	for _, kind := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeReady} {
-		status := map[bool]corev1.ConditionStatus{true: "True", false: "False"}[kind == corev1.NodeReady]
-		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: kind, Status: status, LastHeartbeatTime: now, LastTransitionTime: now, Reason: "Kubelet", Message: "kubelet is posting its status"})
+		status := corev1.ConditionFalse
+		if kind == corev1.NodeReady {
+			status = corev1.ConditionTrue
+		}
+		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: kind, Status: status,
+			LastHeartbeatTime: now, LastTransitionTime: now,
+			Reason: "Kubelet", Message: "kubelet is posting its status"})
 	}
 	// Forty are the platform's, on every node, and the others vary.
 	for j := range 50 {
@@ -48,7 +55,8 @@ func largeNode(i int, config string) *corev1.Node {
 			j = 40 + (i*7+j*13)%200
 		}
 		const repository = "registry.example.com/openshift-release/ocp-v4.0-art-dev@sha256:"
-		node.Status.Images = append(node.Status.Images, corev1.ContainerImage{Names: []string{repository + digest(j, 0), repository + digest(j, 1)}, SizeBytes: int64(1e9 - j)})
+		names := []string{repository + digest(j, 0), repository + digest(j, 1)}
+		node.Status.Images = append(node.Status.Images, corev1.ContainerImage{Names: names, SizeBytes: int64(1e9 - j)})
 	}
 	return node
 }

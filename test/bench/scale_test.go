@@ -27,7 +27,8 @@ func BenchmarkScale(b *testing.B) {
 	inParallel(b, 0, 200, func(i int) error { return c.Apply(b.Context(), []byte(oldRendered(i))) })
 	daemon, err := json.Marshal(largePod(0, "").Spec.Containers[0].Env)
 	harness.Must(b, err)
-	c.Kubectl("patch daemonset machine-config-daemon -n "+kube.OperatorNamespace+" -p", `{"spec":{"template":{"spec":{"containers":[{"name":"machine-config-daemon","env":`+string(daemon)+`}]}}}}`).Succeeds()
+	c.Kubectl("patch daemonset machine-config-daemon -n "+kube.OperatorNamespace+" -p",
+		`{"spec":{"template":{"spec":{"containers":[{"name":"machine-config-daemon","env":`+string(daemon)+`}]}}}}`).Succeeds()
 
 	have, sizes := 0, map[string][]sample{}
 	for _, count := range []int{200, 2000} {
@@ -51,7 +52,8 @@ func BenchmarkScale(b *testing.B) {
 	}
 	for _, command := range []string{"status", "doctor"} {
 		small, large := sizes[command][0], sizes[command][1]
-		row("`"+command+"`, ten times the nodes", fmt.Sprintf("%.1f times the time, %.1f times the memory", large.seconds/small.seconds, large.mebibytes/small.mebibytes), "", "")
+		row("`"+command+"`, ten times the nodes",
+			fmt.Sprintf("%.1f times the time, %.1f times the memory", large.seconds/small.seconds, large.mebibytes/small.mebibytes), "", "")
 	}
 }
 

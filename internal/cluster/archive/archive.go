@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
@@ -44,11 +44,15 @@ type Contents struct {
 func Collect(ctx context.Context, c *cluster.Cluster) (*Contents, error) {
 	contents, gaps := &Contents{Objects: map[cluster.Kind][]*unstructured.Unstructured{}}, &cluster.Gaps{}
 	for _, kind := range slices.Concat(essential, others) {
-		namespace := map[cluster.Kind]string{cluster.Secrets: machineapi.Namespace, cluster.MachineSets: machineapi.Namespace, cluster.Machines: machineapi.Namespace}[kind]
+		namespace := ""
+		if kind == cluster.Secrets || kind == cluster.MachineSets || kind == cluster.Machines {
+			namespace = machineapi.Namespace
+		}
 		objects, err := cluster.List[unstructured.Unstructured](ctx, c, kind, namespace)
-		if err != nil && (slices.Contains(essential, kind) || cluster.Transient(err) || ctx.Err() != nil) {
+		if err != nil && (slices.Contains(essential, kind) || retry.Transient(err) || ctx.Err() != nil) {
 			return nil, fmt.Errorf("reading %s: %w", kind.Resource, err)
-		} else if gaps.Note(kind.Resource, err); err != nil {
+		} else if err != nil {
+			gaps.Note(kind.Resource, err)
 			if kind == cluster.Secrets && !cluster.Absent(err) {
 				contents.UserDataError = err
 			}
@@ -126,11 +130,15 @@ func (c *Contents) Write(path string, now time.Time) error {
 	if written, err := manifest.Load([]string{file.Name()}, nil); err != nil || len(written.Objects) != count {
 		return errors.Join(errors.New("the backup does not read back whole"), err)
 	}
-	// Unlike a rename, a link replaces nothing. Not every file system has them.
-	if err := os.Link(file.Name(), path); err == nil || errors.Is(err, fs.ErrExist) {
+	// A rename would replace a file that has appeared since, so take the name first.
+	reserved, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	if err := errors.Join(reserved.Close(), os.Rename(file.Name(), path)); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
 }
 
 func (c *Contents) pack(out io.Writer, now time.Time) (count int, err error) {
@@ -138,10 +146,9 @@ func (c *Contents) pack(out io.Writer, now time.Time) (count int, err error) {
 	files := tar.NewWriter(packed)
 	add := func(name string, document cluster.Fields) {
 		data, problem := json.Marshal(document)
-		if problem = errors.Join(problem, files.WriteHeader(&tar.Header{Name: name + ".json", Mode: 0o600, Size: int64(len(data)), ModTime: now})); problem == nil {
-			_, problem = files.Write(data)
-		}
-		err = errors.Join(err, problem)
+		headerErr := files.WriteHeader(&tar.Header{Name: name + ".json", Mode: 0o600, Size: int64(len(data)), ModTime: now})
+		_, writeErr := files.Write(data)
+		err = errors.Join(err, problem, headerErr, writeErr)
 	}
 	add("backup", cluster.Fields{
 		"apiVersion": manifest.Backup.GroupVersion().String(), "kind": manifest.Backup.Kind,

@@ -20,7 +20,8 @@ func (f *Finder) fromFile(path string) (Found, error) {
 	var names []string
 	for _, object := range slices.Concat(files.Objects, files.Nameless) {
 		if object.Kind == "" || object.Kind == cluster.Configs.Name || object.GroupKind == manifest.Ignition {
-			found, names = append(found, object), append(names, object.Name)
+			found = append(found, object)
+			names = append(names, object.Name)
 		} else if object.GroupKind == manifest.Butane {
 			return Found{}, fmt.Errorf("%s is a Butane file; convert it first, with %s", object.File, advice.Local("butane FILE"))
 		}

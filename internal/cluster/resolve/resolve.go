@@ -43,10 +43,10 @@ func (f *Finder) Config(ctx context.Context, argument string) (Found, error) {
 		if err != nil {
 			return Found{}, err
 		}
-		if name = target; kind == Node {
-			name = current
+		if kind == Node {
+			return f.Named(ctx, current)
 		}
-		return f.Named(ctx, name)
+		return f.Named(ctx, target)
 	}
 	if err := f.connect(ctx); err != nil {
 		return Found{}, fmt.Errorf("%s is not a file, and as a MachineConfig it cannot be looked up: %w", argument, err)
@@ -148,8 +148,10 @@ func (f *Finder) complete(name string) (string, error) {
 	var matches []string
 	hashes := map[string]bool{}
 	for _, config := range f.snapshot.Configs {
-		if _, hash, rendered := ondisk.SplitRenderedName(config.Name); rendered && len(name) >= 4 && (strings.HasPrefix(config.Name, name) || strings.HasPrefix(hash, name)) {
-			matches, hashes[hash] = append(matches, config.Name), true
+		_, hash, rendered := ondisk.SplitRenderedName(config.Name)
+		if rendered && len(name) >= 4 && (strings.HasPrefix(config.Name, name) || strings.HasPrefix(hash, name)) {
+			matches = append(matches, config.Name)
+			hashes[hash] = true
 		}
 	}
 	switch {

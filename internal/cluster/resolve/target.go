@@ -35,18 +35,23 @@ func (t Target) String() string {
 
 // CheckTarget fails unless the target is well formed.
 func CheckTarget(t Target) error {
-	switch len(slices.DeleteFunc([]bool{len(t.Nodes) > 0, t.Pool != "", t.Selector != "", t.All}, func(set bool) bool { return !set })) {
-	case 0:
-		return errors.New("name node/NAME or pool/NAME, or use -l or --all")
-	case 1:
-		if selector, err := labels.Parse(t.Selector); err != nil {
-			return fmt.Errorf("-l: %w", err)
-		} else if t.Selector != "" && selector.Empty() {
-			return errors.New("-l is blank; use --all for every node")
+	given := 0
+	for _, set := range []bool{len(t.Nodes) > 0, t.Pool != "", t.Selector != "", t.All} {
+		if set {
+			given++
 		}
-		return nil
 	}
-	return errors.New("use only one of nodes' names, a pool, -l and --all")
+	switch selector, err := labels.Parse(t.Selector); {
+	case given == 0:
+		return errors.New("name node/NAME or pool/NAME, or use -l or --all")
+	case given > 1:
+		return errors.New("use only one of nodes' names, a pool, -l and --all")
+	case err != nil:
+		return fmt.Errorf("-l: %w", err)
+	case t.Selector != "" && selector.Empty():
+		return errors.New("-l is blank; use --all for every node")
+	}
+	return nil
 }
 
 // NodesOf fails if the target has no nodes. Unless they are named, it leaves out Windows nodes.

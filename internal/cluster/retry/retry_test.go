@@ -51,15 +51,16 @@ func TestDo(t *testing.T) {
 		attempts int
 		want     string
 	}{
-		"success":               {results: []error{nil}, attempts: 1},
-		"an outage that ends":   {results: []error{errOutage, errConflict, nil}, attempts: 3},
-		"a refusal":             {results: []error{errOutage, errRefused}, attempts: 2, want: "refused"},
-		"a permanent error":     {policy: Policy{If: always}, results: []error{errRefused, Permanent(errOutage)}, attempts: 2, want: "away"},
-		"briefly":               {policy: Briefly, results: []error{errOutage}, attempts: 4, want: "away"},
-		"only conflicts":        {policy: OnConflict, results: []error{errConflict, errOutage}, attempts: 2, want: "away"},
-		"a timeout":             {policy: Step(time.Second, quiet), results: []error{errOutage}, attempts: 6, want: "timed out after 1s: away"},
-		"a step that advances":  {policy: Step(time.Minute, quiet), takes: time.Hour, results: []error{errOutage, errOutage, nil}, attempts: 3},
-		"slow work that is not": {policy: Policy{Timeout: time.Minute}, takes: time.Hour, results: []error{errOutage}, attempts: 1, want: "timed out after 1m0s: away"},
+		"success":              {results: []error{nil}, attempts: 1},
+		"an outage that ends":  {results: []error{errOutage, errConflict, nil}, attempts: 3},
+		"a refusal":            {results: []error{errOutage, errRefused}, attempts: 2, want: "refused"},
+		"a permanent error":    {policy: Policy{If: always}, results: []error{errRefused, Permanent(errOutage)}, attempts: 2, want: "away"},
+		"briefly":              {policy: Briefly, results: []error{errOutage}, attempts: 4, want: "away"},
+		"only conflicts":       {policy: OnConflict, results: []error{errConflict, errOutage}, attempts: 2, want: "away"},
+		"a timeout":            {policy: Step(time.Second, quiet), results: []error{errOutage}, attempts: 6, want: "timed out after 1s: away"},
+		"a step that advances": {policy: Step(time.Minute, quiet), takes: time.Hour, results: []error{errOutage, errOutage, nil}, attempts: 3},
+		"slow work that is no step": {policy: Policy{Timeout: time.Minute}, takes: time.Hour, results: []error{errOutage},
+			attempts: 1, want: "timed out after 1m0s: away"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			attempts := 0

@@ -20,3 +20,12 @@ func TestANewNodeIsDoneOnlyOnceItsDaemonHasValidatedIt(t *testing.T) {
 		}
 	}
 }
+
+func TestLayeringCoversAPoolByItsConfigOrByANode(t *testing.T) {
+	nodes := snapshotOf("w1 w2").Nodes
+	nodes[1].Annotations[ondisk.DesiredImageKey] = "image"
+	layered := LayeredPools{"gpu"}
+	if !layered.Covers("gpu") || !layered.Covers("worker", nodes...) || layered.Covers("worker", nodes[0]) {
+		t.Error("only pool/gpu and w2 are layered")
+	}
+}
