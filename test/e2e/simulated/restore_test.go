@@ -82,7 +82,7 @@ func TestRestoreRefusesToReleaseMoreUpdatesThanThePoolAllows(t *testing.T) {
 		}
 	}
 	aim(c.Pool("worker").Spec.Configuration.Name)
-	c.OC(restoreBlind+" --yes").Fails("availability", "allows 1 unavailable")
+	c.OC(restoreBlind+" --yes").Fails("availability", "maxUnavailable of 1")
 	harness.Equal(t, "restored", c.Config(original.Name) != nil, false)
 	aim(original.Name)
 	c.OC(restoreBlind).Succeeds()
