@@ -19,6 +19,7 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -143,13 +144,9 @@ func (l lease) acquire(ctx context.Context, dead sets.Set[string], report func(s
 // tried again: while the API is away nobody else can take the Lease either.
 func (l lease) hold(ctx context.Context, lost context.CancelCauseFunc) {
 	for done := false; !done; {
-		select {
-		case <-time.After(leaseRenewal):
-		case <-ctx.Done():
-			done = true
-		}
+		done = !retry.Sleep(ctx, leaseRenewal)
 		attempt, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseDuration/2)
-		err := cluster.Briefly(attempt, func() error {
+		err := retry.Briefly.Do(attempt, func(attempt context.Context) error {
 			found, err := l.client().Get(attempt, l.name, metav1.GetOptions{})
 			switch {
 			case apierrors.IsNotFound(err) || (err == nil && holderOf(found) != l.holder):

@@ -12,6 +12,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 )
 
 // dryRunPatience is how long one dry run is repeated while the server or a webhook fails.
@@ -59,7 +60,7 @@ func (p *Plan) dryRunInTime(ctx context.Context, counts func(error) bool) error 
 // refusedByServer leaves out a step's objections to how things are now, which may have passed when its turn comes.
 func refusedByServer(err error) bool {
 	_, answered := errors.AsType[*apierrors.StatusError](err)
-	return (answered || cluster.Transient(err)) && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err)
+	return (answered || retry.Transient(err)) && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err)
 }
 
 func anyFailure(error) bool { return true }
@@ -72,7 +73,7 @@ func (p *Plan) dryRun(ctx context.Context, counts func(error) bool) error {
 		if step.ServerDryRun == nil {
 			continue
 		}
-		if err := p.retry(ctx, dryRunPatience, step.ServerDryRun); err != nil && (counts(err) || ctx.Err() != nil) {
+		if err := retry.Step(dryRunPatience, p.Report).Do(ctx, step.ServerDryRun); err != nil && (counts(err) || ctx.Err() != nil) {
 			return fmt.Errorf("the server would refuse the step %q: %w", step.Description, err)
 		}
 	}
@@ -97,7 +98,7 @@ func (p *Plan) Probe(ctx context.Context, c *cluster.Cluster, permissions []clus
 		probe(cluster.Pods.Permissions(cluster.OperatorNamespace, "delete"), func(ctx context.Context) error { return c.ProbeDaemonRestart(ctx, node) })
 	}
 	for _, try := range probes {
-		if err := p.retry(ctx, dryRunPatience, try); err != nil {
+		if err := retry.Step(dryRunPatience, p.Report).Do(ctx, try); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -21,17 +22,21 @@ var _ = Register(Check[Moves]{
 	Question: "Are the nodes and their pools free of image layering?",
 	Commands: Reset | Rollout | PoolMembers,
 	Run: func(ctx context.Context, m Moves) error {
-		const why = "uses image layering, where a node's config and image must change together, and only the operator can do that; " +
-			"let the operator update the node, or replace its machine"
 		layered, err := m.Cluster.LayeredPools(ctx)
-		for _, pool := range m.Pools {
-			if slices.Contains(layered, pool) {
-				return fmt.Errorf("pool/%s %s", pool, why)
-			}
+		name := ""
+		if i := slices.IndexFunc(m.Pools, func(pool string) bool { return layered.Covers(pool) }); i >= 0 {
+			name = "pool/" + m.Pools[i]
+		} else if i := slices.IndexFunc(m.Nodes, mco.Node.Layered); i >= 0 {
+			name = "node/" + m.Nodes[i].Name
+		} else {
+			return err
 		}
-		if i := slices.IndexFunc(m.Nodes, mco.Node.Layered); i >= 0 {
-			return fmt.Errorf("node/%s %s", m.Nodes[i].Name, why)
+		problem := name + " uses image layering, where a node's config and image must change together, and only the operator can do that"
+		if len(m.Nodes) != 1 {
+			return errors.New(problem + "; let the operator update the nodes")
 		}
-		return err
+		node, client := m.Nodes[0].Name, m.Cluster.Advice
+		return fmt.Errorf("%s. To put edited files back, run %s. To replace a worker that a MachineSet owns, run %s. Any other node must be reinstalled",
+			problem, client.MCO("drift node/{name} --repair", node), client.MCO("reset node/{name} --mode=replace", node))
 	},
 })

@@ -19,7 +19,7 @@ var _ = Register(Check[Upgrade]{
 	Name:      "upgrade",
 	Question:  "Is the cluster free of an upgrade in progress?",
 	Commands:  Reset | Adopt | Rollout | PoolPause | Prune,
-	Skippable: Every,
+	Skippable: Every &^ Rollout,
 	Run: func(ctx context.Context, u Upgrade) error {
 		upgrading, err := u.Cluster.Upgrading(ctx)
 		switch {

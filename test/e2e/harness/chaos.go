@@ -83,26 +83,36 @@ func (j Job) killAtEveryStep(c Cluster, t *testing.T) {
 func (j Job) killAt(c Cluster, step int) bool {
 	line, check := j.arrange(c)
 	k := &killer{fatal: step, victim: make(chan *Process, 1), dead: make(chan struct{})}
-	// A job is known by its server, so both runs go through one proxy.
 	proxy := c.NewProxy(k.meddle)
 	p := c.Through(proxy, line, k.wrapSSH(c))
 	k.victim <- p
 	_ = p.Wait()
 	killed := k.end()
-	if killed != "" {
-		c.T.Log("killed after", killed)
-		c.logOnFailure("the killed run", p.Exits(-1))
-		p = c.Through(proxy, line)
-	} else {
+	if killed == "" {
 		proxy.rightsWereCheckedFirst(c.T)
+		j.verify(c, p, check)
+		return false
 	}
-	j.verify(c, p, check)
-	return killed != ""
+	c.T.Log("killed after", killed)
+	c.logOnFailure("the killed run", p.Exits(-1))
+	c.ExpireLeases(p)
+	if strings.HasPrefix(killed, "delete configmaps oc-mco/finished-") {
+		// That is the last request of a run, so the same command would now be a new job.
+		verifyEnd(c, check)
+	} else {
+		j.verify(c, c.Through(proxy, line), check)
+	}
+	return true
 }
 
 func (Job) verify(c Cluster, p *Process, check func()) {
 	c.T.Helper()
 	c.logOnFailure("the last run", p.Succeeds())
+	verifyEnd(c, check)
+}
+
+func verifyEnd(c Cluster, check func()) {
+	c.T.Helper()
 	check()
 	c.NothingLeft()
 	c.NothingHeld()

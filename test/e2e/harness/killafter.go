@@ -32,6 +32,7 @@ func (c Cluster) KillAfter(fatal func(Call) bool, next Meddler, line string, fol
 	_ = p.Wait()
 	k.end()
 	c.logOnFailure("the killed run", p.Exits(-1))
+	c.ExpireLeases(p)
 	return proxy
 }
 

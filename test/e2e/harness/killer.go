@@ -11,6 +11,10 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/oc-mco/oc-mco/test/lab/supervisor"
 )
 
@@ -86,4 +90,29 @@ exit $code
 `, c.Path(supervisor.SSHDir, "ssh"), strings.Replace(server.Listener.Addr().String(), ":", "/", 1)))
 	Must(c.T, os.Chmod(ssh, 0o700))
 	return filepath.Dir(ssh)
+}
+
+// killedLease is the duration in seconds that ExpireLeases gives.
+const killedLease = 1
+
+// ExpireLeases stands for the 15 seconds that the next run would wait for a process that was killed.
+func (c Cluster) ExpireLeases(killed *Process) {
+	c.T.Helper()
+	client := c.Core.CoordinationV1().Leases("oc-mco")
+	leases, err := client.List(c.Ctx(), metav1.ListOptions{})
+	Must(c.T, err)
+	for _, lease := range leases.Items {
+		if strings.Contains(*lease.Spec.HolderIdentity, fmt.Sprintf(" %d on ", killed.Process.Pid)) {
+			patch := fmt.Appendf(nil, `{"spec":{"leaseDurationSeconds":%d}}`, killedLease)
+			_, err := client.Patch(c.Ctx(), lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+			Must(c.T, err)
+		}
+	}
+}
+
+// Kill ends a run with SIGKILL, and expires its Leases.
+func (c Cluster) Kill(p *Process) {
+	c.T.Helper()
+	Must(c.T, p.Process.Kill())
+	c.ExpireLeases(p.Exits(-1))
 }

@@ -228,7 +228,7 @@ func (c Cluster) Revert(old string) {
 	})
 }
 
-// NothingLeft demands that no debug namespace, Lease or record remains, but for the history of rollouts.
+// NothingLeft demands that no debug namespace, live Lease or record remains, but for the history of rollouts.
 func (c Cluster) NothingLeft() {
 	c.T.Helper()
 	namespaces, err := c.Core.CoreV1().Namespaces().List(c.Ctx(), metav1.ListOptions{})
@@ -242,7 +242,12 @@ func (c Cluster) NothingLeft() {
 	Must(c.T, err)
 	records, err := c.Core.CoreV1().ConfigMaps("oc-mco").List(c.Ctx(), metav1.ListOptions{LabelSelector: "oc-mco/record,oc-mco/record!=rollout"})
 	Must(c.T, err)
-	Equal(c.T, "Leases and records left", len(leases.Items)+len(records.Items), 0)
+	Equal(c.T, "records left", len(records.Items), 0)
+	for _, lease := range leases.Items {
+		// A killed run's Lease stays if the next run had no work that needed it.
+		Equal(c.T, "lease "+lease.Name+" has expired", *lease.Spec.LeaseDurationSeconds, killedLease)
+		Must(c.T, c.Core.CoordinationV1().Leases("oc-mco").Delete(c.Ctx(), lease.Name, metav1.DeleteOptions{}))
+	}
 }
 
 // CountReboots returns a function that lists the nodes which have rebooted since, once for each boot.

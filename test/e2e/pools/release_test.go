@@ -21,10 +21,6 @@ func TestAMigrationThatTheReleaseBeganIsFinished(t *testing.T) {
 	harness.Use(t, shared).TakeOver(arrangeMigrate, harness.Writing("patch machines"))
 }
 
-func TestTheReleasesReceiptKeepsAJobFromBeingDoneAgain(t *testing.T) {
-	harness.Use(t, shared).TakeOver(arrangeReplace, harness.Writing("delete configmaps")).Succeeds("had already finished")
-}
-
 // The release is killed in the second node, so it leaves the records of a series and of a replacement.
 func TestASeriesOfReplacementsThatTheReleaseBeganIsFinished(t *testing.T) {
 	c := harness.Use(t, shared)
