@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package lab starts a Kubernetes cluster that behaves like OpenShift's machine
-// layer, for tests and for people. docs/lab.md says what is real in it.
+// layer, for tests and for people. docs/dev/lab.md says what is real in it.
 package lab
 
 import (
@@ -107,7 +107,7 @@ func operatorFolder() (string, error) {
 	}
 	for _, program := range []string{operator.DaemonProgram, operator.ControllerProgram, operator.ServerProgram} {
 		if _, err := exec.LookPath(filepath.Join(folder, program)); err != nil {
-			return "", fmt.Errorf("%s must name a folder of the operator's built programs (see docs/lab.md): %w", operatorVariable, err)
+			return "", fmt.Errorf("%s must name a folder of the operator's built programs (see docs/dev/lab.md): %w", operatorVariable, err)
 		}
 	}
 	return folder, nil

@@ -68,7 +68,8 @@ func (l *Lab) Console(ctx context.Context, node string, command ...string) (*exe
 		return nil, fmt.Errorf("%s is not a running real node", node)
 	}
 	// A shell waits in place of nsenter, which would stop itself for good when a shutdown stops its child, and so hold the reboot up.
-	enter := []string{"nsenter", "--target", string(pid), "--all", "--no-fork", "/bin/sh", "-c", `"$@"; exit`, "console", "env", "-i", "TERM=" + os.Getenv("TERM"), "PATH=/usr/local/bin:/usr/sbin:/usr/bin"}
+	enter := []string{"nsenter", "--target", string(pid), "--all", "--no-fork", "/bin/sh", "-c", `"$@"; exit`, "console", "env", "-i",
+		"TERM=" + os.Getenv("TERM"), "PATH=/usr/local/bin:/usr/sbin:/usr/bin"}
 	return l.inSandbox(ctx, append(enter, command...)...)
 }
 

@@ -24,7 +24,8 @@ import (
 func FileConfig(name, role string, pathsAndContents ...string) string {
 	var files []string
 	for pair := range slices.Chunk(pathsAndContents, 2) {
-		files = append(files, fmt.Sprintf(`{path: %q, mode: 420, contents: {source: "data:;base64,%s"}}`, pair[0], base64.StdEncoding.EncodeToString([]byte(pair[1]))))
+		files = append(files, fmt.Sprintf(`{path: %q, mode: 420, contents: {source: "data:;base64,%s"}}`, pair[0],
+			base64.StdEncoding.EncodeToString([]byte(pair[1]))))
 	}
 	return fmt.Sprintf(`apiVersion: machineconfiguration.openshift.io/v1
 kind: MachineConfig

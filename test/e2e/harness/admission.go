@@ -27,7 +27,8 @@ func (c Cluster) Deny(group, resource, when, trial string) {
   matchConstraints: {resourceRules: [{apiGroups: [%q], apiVersions: ["*"], resources: [%q], operations: [CREATE, UPDATE, DELETE]}]},
   validations: [{expression: %q, message: %q}]}}
 ---
-{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: managed}, spec: {policyName: managed, validationActions: [Deny]}}`,
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: managed},
+  spec: {policyName: managed, validationActions: [Deny]}}`,
 		group, resource, "!("+when+")", message))
 	until(true)
 }

@@ -118,7 +118,8 @@ func (c Cluster) NewProxy(meddle Meddler) *Proxy {
 		transport.CloseIdleConnections()
 	})
 	p.Kubeconfig = filepath.Join(c.T.TempDir(), "kubeconfig")
-	WriteKubeconfig(c.T, p.Kubeconfig, server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), "the proxy logs in itself")
+	WriteKubeconfig(c.T, p.Kubeconfig, server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+		"the proxy logs in itself")
 	return p
 }
 
@@ -132,7 +133,8 @@ func (p *Proxy) Calls() []Call {
 // WriteKubeconfig does what oc login does.
 func WriteKubeconfig(t testing.TB, file, server string, authority []byte, token string) {
 	t.Helper()
-	Must(t, os.WriteFile(file, fmt.Appendf(nil, `{apiVersion: v1, kind: Config, current-context: lab, contexts: [{name: lab, context: {cluster: lab, user: lab}}],
+	Must(t, os.WriteFile(file, fmt.Appendf(nil,
+		`{apiVersion: v1, kind: Config, current-context: lab, contexts: [{name: lab, context: {cluster: lab, user: lab}}],
   clusters: [{name: lab, cluster: {server: %q, certificate-authority-data: %s}}], users: [{name: lab, user: {token: %q}}]}`,
 		server, base64.StdEncoding.EncodeToString(authority), token), 0o600))
 }

@@ -35,7 +35,8 @@ func (p *Proxy) rightsWereCheckedFirst(t testing.TB) {
 		case isReview && !changed:
 			asked := review.Spec.ResourceAttributes
 			known[asked.Verb+" "+path.Join(asked.Resource, asked.Subresource)+" "+asked.Namespace] = true
-		case onARoute(call, object) || strings.HasPrefix(call.Resource, "/") || strings.HasPrefix(call.Resource, "selfsubject") || slices.Contains(optional, right):
+		case onARoute(call, object) || strings.HasPrefix(call.Resource, "/") || strings.HasPrefix(call.Resource, "selfsubject") ||
+			slices.Contains(optional, right):
 		case !changed:
 			known[right+" "+call.Namespace], changed = true, call.Writes()
 		case !known[right+" "+call.Namespace] && !known[right+" "]:
@@ -48,5 +49,6 @@ func (p *Proxy) rightsWereCheckedFirst(t testing.TB) {
 // onARoute reports a part of reaching a node. A route that is not allowed gives way to the next, and the checks have needed one.
 func onARoute(call Call, object runtime.Object) bool {
 	namespace, creates := object.(*corev1.Namespace)
-	return call.Exec() || strings.HasPrefix(call.Namespace, "oc-mco-debug-") || strings.HasPrefix(call.Name, "oc-mco-debug-") || (creates && namespace.GenerateName != "")
+	return call.Exec() || strings.HasPrefix(call.Namespace, "oc-mco-debug-") || strings.HasPrefix(call.Name, "oc-mco-debug-") ||
+		(creates && namespace.GenerateName != "")
 }

@@ -34,7 +34,8 @@ func (c Cluster) As(roles ...string) string {
 		own := strings.Replace(role, "node-access", "look", 1)
 		c.bind(user, "Role", "oc-mco", own, ownRight["Role "+own])
 		if role == "change" {
-			c.bind(user, "Role", kube.MachineNamespace, role, &authorizationv1.ResourceAttributes{Verb: "list", Resource: "secrets", Namespace: kube.MachineNamespace})
+			c.bind(user, "Role", kube.MachineNamespace, role,
+				&authorizationv1.ResourceAttributes{Verb: "list", Resource: "secrets", Namespace: kube.MachineNamespace})
 		}
 	}
 	return " --as " + user + " "
@@ -42,7 +43,8 @@ func (c Cluster) As(roles ...string) string {
 
 func (c Cluster) bind(user, kind, namespace, role string, right *authorizationv1.ResourceAttributes) {
 	c.T.Helper()
-	Must(c.T, c.Apply(c.Ctx(), fmt.Appendf(nil, `{apiVersion: rbac.authorization.k8s.io/v1, kind: %[3]sBinding, metadata: {name: %[1]s-has-%[2]s, namespace: %[4]q},
+	Must(c.T, c.Apply(c.Ctx(), fmt.Appendf(nil,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: %[3]sBinding, metadata: {name: %[1]s-has-%[2]s, namespace: %[4]q},
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: %[3]s, name: oc-mco-%[2]s}, subjects: [{kind: User, name: %[1]s}]}`, user, role, kind, namespace)))
 	c.Eventually(func() error {
 		review, err := c.Core.AuthorizationV1().SubjectAccessReviews().Create(c.Ctx(), &authorizationv1.SubjectAccessReview{

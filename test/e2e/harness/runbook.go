@@ -31,7 +31,8 @@ func (c Cluster) Runbook(name string, pairs ...string) *Runbook {
 	c.T.Helper()
 	page, err := os.ReadFile(fixtures.Checkout("docs", "runbooks", name+".md"))
 	Must(c.T, err)
-	r := &Runbook{c: c, Dir: c.T.TempDir(), blocks: shellBlock.FindAllStringSubmatch(strings.NewReplacer(append(pairs, "\\\n", "")...).Replace(string(page)), -1)}
+	r := &Runbook{c: c, Dir: c.T.TempDir(), blocks: shellBlock.FindAllStringSubmatch(strings.NewReplacer(append(pairs, "\\\n",
+		"")...).Replace(string(page)), -1)}
 	c.T.Cleanup(func() { Equal(c.T, "blocks of "+name+" that were not run", len(r.blocks), 0) })
 	return r
 }

@@ -65,7 +65,8 @@ func (d *Daemon) writeCondition(ctx context.Context, condition metav1.Condition)
 		}
 	}
 	meta.SetStatusCondition(&object.Status.Conditions, condition)
-	object.Status.ConfigVersion = &mcfgv1.MachineConfigNodeStatusMachineConfigVersion{Current: node.Annotations[kube.CurrentConfig], Desired: object.Spec.ConfigVersion.Desired}
+	object.Status.ConfigVersion = &mcfgv1.MachineConfigNodeStatusMachineConfigVersion{Current: node.Annotations[kube.CurrentConfig],
+		Desired: object.Spec.ConfigVersion.Desired}
 	return d.Reader.MCO.MachineConfigNodes().UpdateStatus(ctx, object, metav1.UpdateOptions{})
 }
 

@@ -58,7 +58,8 @@ type controller struct {
 
 // Start runs the controllers until ctx ends.
 func Start(ctx context.Context, clients *kube.Clients, nodes kube.Cache[*corev1.Node], boot Boot) {
-	c := &controller{Clients: clients, api: machineclient.NewForConfigOrDie(clients.Config), boot: boot, nodes: nodes, instances: map[string]context.CancelFunc{}}
+	c := &controller{Clients: clients, api: machineclient.NewForConfigOrDie(clients.Config), boot: boot, nodes: nodes,
+		instances: map[string]context.CancelFunc{}}
 	all := kube.Watch(ctx, c.api.RESTClient(), "machines", &machinev1.Machine{}, fields.Everything())
 	go kube.Reconcile(ctx, "nodelink", func(ctx context.Context) (err error) {
 		for _, machine := range all.List() {
@@ -122,10 +123,12 @@ func (c *controller) scale(ctx context.Context, set *machinev1.MachineSet, machi
 	} else if surplus > 0 {
 		// The default policy.
 		rank := func(m machinev1.Machine) int {
-			return slices.Index([]bool{m.Annotations["machine.openshift.io/delete-machine"] != "" || m.Status.ErrorMessage != nil, m.Status.NodeRef == nil, true}, true)
+			return slices.Index([]bool{m.Annotations["machine.openshift.io/delete-machine"] != "" || m.Status.ErrorMessage != nil, m.Status.NodeRef == nil,
+				true}, true)
 		}
 		rand.Shuffle(len(own), func(i, j int) { own[i], own[j] = own[j], own[i] })
-		return c.api.Machines(set.Namespace).Delete(ctx, slices.MinFunc(own, func(a, b machinev1.Machine) int { return rank(a) - rank(b) }).Name, metav1.DeleteOptions{})
+		return c.api.Machines(set.Namespace).Delete(ctx, slices.MinFunc(own, func(a, b machinev1.Machine) int { return rank(a) - rank(b) }).Name,
+			metav1.DeleteOptions{})
 	}
 	_, err := c.api.Machines(set.Namespace).Create(ctx, &machinev1.Machine{
 		ObjectMeta: metav1.ObjectMeta{

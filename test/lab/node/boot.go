@@ -75,7 +75,8 @@ func (m *Machine) mountRoot() error {
 func mountDev(root *mounter) {
 	root.mount("tmpfs", "/dev", "tmpfs", 0, "mode=755")
 	// kmsg is a second null: journald would block on a FIFO.
-	for name, number := range map[string][2]uint32{"null": {1, 3}, "kmsg": {1, 3}, "zero": {1, 5}, "full": {1, 7}, "random": {1, 8}, "urandom": {1, 9}, "tty": {5, 0}} {
+	for name, number := range map[string][2]uint32{"null": {1, 3}, "kmsg": {1, 3}, "zero": {1, 5}, "full": {1, 7}, "random": {1, 8}, "urandom": {1, 9},
+		"tty": {5, 0}} {
 		root.do("/dev/"+name, func(path string) error {
 			return errors.Join(unix.Mknod(path, unix.S_IFCHR, int(unix.Mkdev(number[0], number[1]))), os.Chmod(path, 0o666))
 		})

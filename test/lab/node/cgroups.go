@@ -132,7 +132,8 @@ func (c Cgroup) denyDisks(ownLoops []int) error {
 // delegateControllers hands down the v2 controllers that a kubelet requires.
 func delegateControllers(parent string) error {
 	if err := os.WriteFile(filepath.Join(parent, "cgroup.subtree_control"), []byte("+cpu +cpuset +memory +pids"), 0); err != nil {
-		return fmt.Errorf("real nodes need the cpu, cpuset, memory and pids controllers below %s; in a container, use the host's cgroup namespace: %w", parent, err)
+		return fmt.Errorf("real nodes need the cpu, cpuset, memory and pids controllers below %s; in a container, use the host's cgroup namespace: %w",
+			parent, err)
 	}
 	return nil
 }

@@ -57,7 +57,8 @@ func attachLoop(ctx context.Context, path string, offset uint64) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		err = unix.IoctlLoopConfigure(int(device.Fd()), &unix.LoopConfig{Fd: uint32(backing.Fd()), Info: unix.LoopInfo64{Offset: offset, Flags: unix.LO_FLAGS_AUTOCLEAR}})
+		err = unix.IoctlLoopConfigure(int(device.Fd()),
+			&unix.LoopConfig{Fd: uint32(backing.Fd()), Info: unix.LoopInfo64{Offset: offset, Flags: unix.LO_FLAGS_AUTOCLEAR}})
 		if err == nil {
 			context.AfterFunc(ctx, func() { _ = device.Close() })
 			return number, nil

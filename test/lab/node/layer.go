@@ -59,7 +59,8 @@ func (o OS) BuildLayer(images []string) error {
 	for link, target := range intoVar {
 		problems = append(problems, os.Symlink(target, in(link)))
 	}
-	for _, script := range []string{"usr/bin/skopeo", "usr/bin/lsblk", "usr/bin/mdadm", "usr/bin/ostree", "usr/bin/podman", "usr/bin/rpm", "usr/bin/nmstatectl", "usr/libexec/cni/lab"} {
+	for _, script := range []string{"usr/bin/skopeo", "usr/bin/lsblk", "usr/bin/mdadm", "usr/bin/ostree", "usr/bin/podman", "usr/bin/rpm",
+		"usr/bin/nmstatectl", "usr/libexec/cni/lab"} {
 		problems = append(problems, os.Chmod(in(script), 0o755))
 	}
 	problems = append(problems, os.Symlink("lab", in("usr/libexec/cni/loopback")))

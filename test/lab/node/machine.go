@@ -60,7 +60,8 @@ func (m *Machine) Install(userData, kubeconfig []byte) error {
 	address, in := fmt.Sprintf("10.213.0.%d", 10+m.Index), "-n "+m.Name+" "
 	if err := ip(
 		"netns add "+m.Name, fmt.Sprintf("link add v%d master br0 up type veth peer name eth0 netns %s", m.Index, m.Name),
-		in+"link add br-ex up address "+fmt.Sprintf("02:00:00:00:01:%02x", m.Index)+" type bridge", in+"link set eth0 master br-ex up", in+"addr add "+address+"/24 dev br-ex", in+"link set lo up",
+		in+"link add br-ex up address "+fmt.Sprintf("02:00:00:00:01:%02x", m.Index)+" type bridge", in+"link set eth0 master br-ex up",
+		in+"addr add "+address+"/24 dev br-ex", in+"link set lo up",
 	); err != nil {
 		return err
 	}

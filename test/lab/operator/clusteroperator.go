@@ -22,7 +22,8 @@ func (o *Operator) reportOperator() func(context.Context) error {
 			for _, condition := range master.Status.Conditions {
 				if condition.Type == mcfgv1.MachineConfigPoolUpdated && condition.Status != corev1.ConditionTrue {
 					status, reason = "True", "RequiredPoolsFailed"
-					message = "Failed to resync " + o.cluster.Release + " because: required MachineConfigPool master is paused and cannot sync until it is unpaused"
+					message = "Failed to resync " + o.cluster.Release +
+						" because: required MachineConfigPool master is paused and cannot sync until it is unpaused"
 				}
 			}
 		}

@@ -33,7 +33,8 @@ func (o *Operator) guardEtcd(guards kube.Cache[*corev1.Pod]) func(context.Contex
 		}
 		status, message := "False", "No unhealthy members found"
 		if len(unhealthy) > 0 {
-			status, message = "True", fmt.Sprintf("%d of %d members are available, %s", len(masters)-len(unhealthy), len(masters), strings.Join(unhealthy, ", "))
+			status, message = "True", fmt.Sprintf("%d of %d members are available, %s", len(masters)-len(unhealthy), len(masters),
+				strings.Join(unhealthy, ", "))
 		}
 		if message != reported {
 			patch := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"EtcdMembersDegraded","status":%q,"message":%q,"lastTransitionTime":%q}]}}`,

@@ -90,7 +90,8 @@ func dataURL(data []byte) string {
 }
 
 func (c Cluster) userData(name, poolName, spec string) *corev1.Secret {
-	pointer := fmt.Appendf(nil, `{"ignition":{"config":{"merge":[{"source":"%s/config/%s"}]},"security":{"tls":{"certificateAuthorities":[{"source":%q}]}},"version":%q}}`,
+	pointer := fmt.Appendf(nil, `{"ignition":{"config":{"merge":[{"source":"%s/config/%s"}]},`+
+		`"security":{"tls":{"certificateAuthorities":[{"source":%q}]}},"version":%q}}`,
 		c.ServerURL, poolName, dataURL(c.CA), spec)
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: kube.MachineNamespace},

@@ -78,9 +78,11 @@ func (f *Fleet) runPods(ctx context.Context, pods []*corev1.Pod) error {
 		client := f.clients.Core.CoreV1().Pods(pod.Namespace)
 		var err error
 		if pod.DeletionTimestamp != nil {
-			err = client.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
+			err = client.Delete(ctx, pod.Name,
+				metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
 		} else if !kube.PodReady(pod) {
-			_, err = client.Patch(ctx, pod.Name, types.StrategicMergePatchType, fmt.Appendf(nil, running, pod.Spec.Containers[0].Name), metav1.PatchOptions{}, "status")
+			_, err = client.Patch(ctx, pod.Name, types.StrategicMergePatchType, fmt.Appendf(nil, running, pod.Spec.Containers[0].Name),
+				metav1.PatchOptions{}, "status")
 		}
 		if err != nil {
 			last = err

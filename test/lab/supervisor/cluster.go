@@ -56,7 +56,8 @@ func (c *controlPlane) bringUp(ctx context.Context, nodes tier) error {
 		return err
 	}
 	serverAddress := net.JoinHostPort(c.host, c.serverPort)
-	cluster := operator.Cluster{Masters: c.spec.Masters, APIHost: c.host, APIPort: c.apiPort, ServerURL: "https://" + serverAddress, CA: c.ca.Cert, SSHKey: sshKey}
+	cluster := operator.Cluster{Masters: c.spec.Masters, APIHost: c.host, APIPort: c.apiPort, ServerURL: "https://" + serverAddress, CA: c.ca.Cert,
+		SSHKey: sshKey}
 	if err := cluster.ChooseRelease(ctx, c.spec.Operator); err != nil {
 		return err
 	}
@@ -114,7 +115,8 @@ func (c *controlPlane) fill(ctx context.Context, order Order, boot bootFunc) err
 	if err != nil {
 		return err
 	}
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: order.Name, Labels: map[string]string{corev1.LabelOSStable: "linux", corev1.LabelHostname: order.Name}}}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: order.Name,
+		Labels: map[string]string{corev1.LabelOSStable: "linux", corev1.LabelHostname: order.Name}}}
 	for key, value := range order.Labels {
 		node.Labels[key] = value
 	}

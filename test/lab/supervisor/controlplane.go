@@ -90,7 +90,8 @@ func (c *controlPlane) startAPI(ctx context.Context) error {
 		"--bind-address="+c.host, "--advertise-address="+c.host, "--secure-port="+c.apiPort, "--endpoint-reconciler-type=none",
 		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--client-ca-file=ca.crt",
 		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--admission-control-config-file=admission.yaml",
-		"--allow-privileged", "--enable-priority-and-fairness=false", "--service-cluster-ip-range="+kube.APIService+"/24", "--service-account-issuer=https://lab.invalid",
+		"--allow-privileged", "--enable-priority-and-fairness=false", "--service-cluster-ip-range="+kube.APIService+"/24",
+		"--service-account-issuer=https://lab.invalid",
 		"--service-account-key-file=server.key", "--service-account-signing-key-file=server.key",
 		"--kubelet-client-certificate=admin.crt", "--kubelet-client-key=admin.key", "--kubelet-preferred-address-types=InternalIP")
 	return c.awaitAPI(ctx)

@@ -25,7 +25,8 @@ func (c *controlPlane) startRealController(ctx context.Context) error {
 	if err := os.WriteFile(c.spec.Path("controller.kubeconfig"), kubeconfig, 0o600); err != nil {
 		return err
 	}
-	c.startLeader(ctx, filepath.Join(c.spec.Operator, operator.ControllerProgram), "start", "--kubeconfig=controller.kubeconfig", "--payload-version="+operator.ProgramsRelease,
+	c.startLeader(ctx, filepath.Join(c.spec.Operator, operator.ControllerProgram), "start", "--kubeconfig=controller.kubeconfig",
+		"--payload-version="+operator.ProgramsRelease,
 		"--templates="+c.spec.Path("no-templates"), "--streams-cache=", "--metrics-listen-address=127.0.0.1:0")
 	return nil
 }
@@ -43,7 +44,8 @@ func (c *controlPlane) startConfigServer(ctx context.Context, o *operator.Operat
 	address := net.JoinHostPort(c.host, c.serverPort)
 	if c.spec.Operator != "" && !c.spec.Simulated {
 		c.start(ctx, "unshare", "--mount", "sh", "-ec", withBootstrapToken, "sh", filepath.Join(c.spec.Operator, operator.ServerProgram), "start",
-			"--kubeconfig=inside.kubeconfig", "--apiserver-url="+c.apiURL(), "--cert=server.crt", "--key=server.key", "--payload-version="+operator.ProgramsRelease)
+			"--kubeconfig=inside.kubeconfig", "--apiserver-url="+c.apiURL(), "--cert=server.crt", "--key=server.key",
+			"--payload-version="+operator.ProgramsRelease)
 		return kube.Until(ctx, func() error {
 			connection, err := net.Dial("tcp", address)
 			if err != nil {

@@ -36,6 +36,8 @@ func prepareSSH(spec Spec) (string, error) {
 	hostKey, hostErr := os.ReadFile(filepath.Join(spec.Tools.Rootfs, "etc/ssh/ssh_host_ed25519_key.pub"))
 	return strings.TrimSpace(string(public)), errors.Join(publicErr, hostErr,
 		os.WriteFile(filepath.Join(dir, "known_hosts"), append([]byte("* "), hostKey...), 0o600),
-		os.WriteFile(filepath.Join(dir, "config"), fmt.Appendf(nil, "IdentityFile %[1]s/key\nIdentityAgent none\nUserKnownHostsFile %[1]s/known_hosts\nGlobalKnownHostsFile none\nKexAlgorithms curve25519-sha256\n", dir), 0o600),
+		os.WriteFile(filepath.Join(dir, "config"),
+			fmt.Appendf(nil, "IdentityFile %[1]s/key\nIdentityAgent none\nUserKnownHostsFile %[1]s/known_hosts\nGlobalKnownHostsFile "+
+				"none\nKexAlgorithms curve25519-sha256\n", dir), 0o600),
 		program(fmt.Sprintf(`exec nsenter --target "$(cat '%s')" --net '%s' -F '%s/config' "$@"`, spec.Path(SandboxPIDFile), client, dir)))
 }

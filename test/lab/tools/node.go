@@ -43,7 +43,8 @@ func (f fetcher) hostPackages(ctx context.Context, needs ...string) error {
 	if _, err := run(ctx, "", nil, "apt-get", "update"); err != nil {
 		fmt.Fprintln(f.log, "lab:", err)
 	}
-	_, err := run(ctx, "", []string{"DEBIAN_FRONTEND=noninteractive"}, append([]string{"apt-get", "install", "--yes", "--no-install-recommends"}, missing...)...)
+	_, err := run(ctx, "", []string{"DEBIAN_FRONTEND=noninteractive"},
+		append([]string{"apt-get", "install", "--yes", "--no-install-recommends"}, missing...)...)
 	return err
 }
 
@@ -68,7 +69,8 @@ func (f fetcher) rootfs(ctx context.Context) (string, error) {
 			return err
 		}
 		// In its own mount namespace, an interrupted run leaves no mount behind.
-		_, err := run(ctx, "", nil, "unshare", "--mount", "mmdebstrap", "--variant=essential", "--mode=root", "--include="+nodePackages, "bookworm", filepath.Join(dir, "root"))
+		_, err := run(ctx, "", nil, "unshare", "--mount", "mmdebstrap", "--variant=essential", "--mode=root", "--include="+nodePackages, "bookworm",
+			filepath.Join(dir, "root"))
 		return err
 	})
 	return filepath.Join(dir, "root"), err

@@ -88,7 +88,8 @@ func (s *show) deletedConfig() {
 
 func (s *show) newPool() {
 	s.heading("2. A machine for a new pool has nothing to boot from")
-	order := supervisor.Order{Name: "worker-new-0", UserData: "worker-new-user-data", Labels: map[string]string{kube.NodeRole + "worker": "", kube.NodeRole + "worker-new": ""}}
+	order := supervisor.Order{Name: "worker-new-0", UserData: "worker-new-user-data",
+		Labels: map[string]string{kube.NodeRole + "worker": "", kube.NodeRole + "worker-new": ""}}
 	var config string
 	s.do(func() error {
 		return s.Apply(s.ctx, []byte(lab.FileConfig("50-worker-new", "worker-new", "/etc/pool", "worker-new\n")+"---\n"+lab.CustomPool("worker-new")))
