@@ -67,9 +67,9 @@ install: build
 	install -m 755 $(PLUGIN) "$(PREFIX)/bin/oc-mco"
 	@"$(PREFIX)/bin/oc-mco" setup
 
-# The command reference and the roles, which make test checks.
+# The golden files, the references in docs and the roles, all of which make test checks.
 generate:
-	go test ./pkg/plugin -run Generated -update
+	go test $$(go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./internal/... ./pkg/... | grep test/golden | cut -d' ' -f1) -update
 
 test: unit e2e
 
