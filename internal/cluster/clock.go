@@ -9,11 +9,11 @@ import (
 )
 
 // Now is the time by the API server's clock, on which all workstations and pods agree.
-// It is known from the first answer on, to about a second. Offline it is the newest time in the capture.
+// It is known from the first answer on, to about a second. Offline it is the newest time in the files.
 // Use it for whatever is stored or compared with a time from the cluster, and the time package for a wait.
 func (c *Cluster) Now() time.Time {
 	if c.Offline() {
-		return c.capture.newest
+		return c.offline.newest
 	}
 	return c.link.clock.at(c.link.clock.local.Now())
 }

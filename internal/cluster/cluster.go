@@ -19,7 +19,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 )
 
-// Cluster is a live cluster or a capture of one.
+// Cluster is a live cluster or offline files from one.
 type Cluster struct {
 	// REST and Core are nil offline.
 	REST *rest.Config
@@ -31,7 +31,7 @@ type Cluster struct {
 
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
-	capture  *capture
+	offline  *offlineFiles
 	link     *persistent
 	guard    *guard
 	// configs keeps fetched MachineConfigs by name, since they are large, and fetching has one request serve all who ask at once.
@@ -83,25 +83,25 @@ func New(config *rest.Config, client *http.Client, local clock.PassiveClock) (*H
 	return &Handle{c}, nil
 }
 
-// OpenFiles reads a capture.
+// OpenFiles reads offline files.
 func OpenFiles(paths []string, stdin io.Reader) (*Handle, error) {
-	captured, err := loadCapture(paths, stdin)
+	files, err := loadOffline(paths, stdin)
 	if err != nil {
 		return nil, err
 	}
-	return &Handle{&Cluster{capture: captured}}, nil
+	return &Handle{&Cluster{offline: files}}, nil
 }
 
 // OnTrouble names who hears that the connection waits, for the server or for a new login. Call it before any request.
 func (c *Cluster) OnTrouble(report func(string)) { c.link.report = report }
 
-// Offline reports whether this is a capture.
-func (c *Cluster) Offline() bool { return c.capture != nil }
+// Offline reports whether this reads files in place of the API.
+func (c *Cluster) Offline() bool { return c.offline != nil }
 
-// NodeCopies lists the copies of configs from nodes' disks that a capture holds.
+// NodeCopies lists the copies of configs from nodes' disks that the offline files hold.
 func (c *Cluster) NodeCopies() []manifest.Object {
-	if c.capture == nil {
+	if c.offline == nil {
 		return nil
 	}
-	return c.capture.nodeCopies
+	return c.offline.nodeCopies
 }

@@ -57,7 +57,7 @@ func withoutURL(err error) error {
 var VetPermissions = append(Namespaces.Permissions("", "get"), RoleBindings.Permissions(OwnNamespace, "list")...)
 
 // VetOwnNamespace fails with a DistrustError if others than cluster administrators control our namespace,
-// and with NotFound if there is none. A capture is taken as it is.
+// and with NotFound if there is none. Offline files are taken as they are.
 func (c *Cluster) VetOwnNamespace(ctx context.Context) error {
 	if c.Offline() {
 		return nil

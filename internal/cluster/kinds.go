@@ -66,9 +66,9 @@ var (
 	ClusterOperators      = kind("config.openshift.io", "v1", "clusteroperators", "ClusterOperator")
 )
 
-// capturedKinds is what is kept of offline files. Each has the only namespace
+// offlineKinds is what is kept of offline files. Each has the only namespace
 // in which a must-gather is searched for it, or "".
-var capturedKinds = map[Kind]string{
+var offlineKinds = map[Kind]string{
 	Nodes: "", Pods: OperatorNamespace, Secrets: MachineNamespace, ConfigMaps: OperatorNamespace, DaemonSets: OperatorNamespace, Budgets: "",
 	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
 	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "", Infrastructures: "", MachineAutoscalers: "", OSBuilds: "",

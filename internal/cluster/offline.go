@@ -25,7 +25,7 @@ var ErrNotCaptured = errors.New("not in the offline files")
 
 type objectKey struct{ namespace, name string }
 
-type capture struct {
+type offlineFiles struct {
 	objects    map[schema.GroupKind]map[objectKey]manifest.Object
 	nodeCopies []manifest.Object
 	newest     time.Time
@@ -33,19 +33,19 @@ type capture struct {
 	unopened []string
 }
 
-func loadCapture(paths []string, stdin io.Reader) (*capture, error) {
+func loadOffline(paths []string, stdin io.Reader) (*offlineFiles, error) {
 	var all manifest.Manifest
 	var unopened []string
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		rereadable := err == nil && (info.IsDir() || info.Mode().IsRegular())
 		passedOver := false
-		files, err := manifest.Loader{Stdin: stdin, Keeps: isCaptured, Opens: func(place manifest.Place) bool {
+		files, err := manifest.Loader{Stdin: stdin, Keeps: isOfflineKind, Opens: func(place manifest.Place) bool {
 			if place.Resource == Pods.Resource && place.Namespace != OperatorNamespace {
 				passedOver = rereadable
 				return !rereadable
 			}
-			return holdsCaptured(place)
+			return holdsOfflineKind(place)
 		}}.Load([]string{path})
 		if passedOver {
 			unopened = append(unopened, path)
@@ -57,15 +57,15 @@ func loadCapture(paths []string, stdin io.Reader) (*capture, error) {
 		}
 		all.Merge(files)
 	}
-	c, err := newCapture(&all)
+	c, err := indexFiles(&all)
 	if err == nil {
 		c.unopened = unopened
 	}
 	return c, err
 }
 
-func holdsCaptured(place manifest.Place) bool {
-	for kind, namespace := range capturedKinds {
+func holdsOfflineKind(place manifest.Place) bool {
+	for kind, namespace := range offlineKinds {
 		if kind.Group == place.Group && kind.Resource == place.Resource {
 			return namespace == "" || namespace == place.Namespace
 		}
@@ -73,8 +73,8 @@ func holdsCaptured(place manifest.Place) bool {
 	return false
 }
 
-func isCaptured(object manifest.Object) bool {
-	for kind := range capturedKinds {
+func isOfflineKind(object manifest.Object) bool {
+	for kind := range offlineKinds {
 		if kind.GroupKind() == object.GroupKind {
 			return true
 		}
@@ -83,7 +83,7 @@ func isCaptured(object manifest.Object) bool {
 }
 
 // podsNaming goes back for those of the pods that were passed over which may be on the nodes.
-func (c *capture) podsNaming(nodes []string) ([]manifest.Object, error) {
+func (c *offlineFiles) podsNaming(nodes []string) ([]manifest.Object, error) {
 	files := &manifest.Manifest{}
 	for _, path := range c.unopened {
 		found, err := manifest.Loader{
@@ -101,15 +101,15 @@ func (c *capture) podsNaming(nodes []string) ([]manifest.Object, error) {
 		}
 	}
 	kept, _ := c.list(Pods, "")
-	pods, err := newCapture(&manifest.Manifest{Objects: append(kept, files.Objects...), Lists: files.Lists})
+	pods, err := indexFiles(&manifest.Manifest{Objects: append(kept, files.Objects...), Lists: files.Lists})
 	if err != nil {
 		return nil, err
 	}
 	return pods.list(Pods, "")
 }
 
-func newCapture(files *manifest.Manifest) (*capture, error) {
-	c := &capture{newest: files.Newest, objects: map[schema.GroupKind]map[objectKey]manifest.Object{}}
+func indexFiles(files *manifest.Manifest) (*offlineFiles, error) {
+	c := &offlineFiles{newest: files.Newest, objects: map[schema.GroupKind]map[objectKey]manifest.Object{}}
 	for _, kind := range files.Lists {
 		c.objects[kind] = map[objectKey]manifest.Object{}
 	}
@@ -163,7 +163,7 @@ func sameContent(a, b manifest.Object) bool {
 	return json.Unmarshal(a.JSON, &first) == nil && json.Unmarshal(b.JSON, &second) == nil && reflect.DeepEqual(first, second)
 }
 
-func (c *capture) list(kind Kind, namespace string) ([]manifest.Object, error) {
+func (c *offlineFiles) list(kind Kind, namespace string) ([]manifest.Object, error) {
 	objects, captured := c.objects[kind.GroupKind()]
 	if !captured {
 		return nil, fmt.Errorf("%s are %w", kind.Resource, ErrNotCaptured)
@@ -184,7 +184,7 @@ func (c *capture) list(kind Kind, namespace string) ([]manifest.Object, error) {
 	return matching, nil
 }
 
-func (c *capture) get(kind Kind, namespace, name string) (manifest.Object, error) {
+func (c *offlineFiles) get(kind Kind, namespace, name string) (manifest.Object, error) {
 	objects, err := c.list(kind, namespace)
 	if err != nil {
 		return manifest.Object{}, err

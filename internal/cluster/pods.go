@@ -14,7 +14,7 @@ import (
 func (c *Cluster) PodsOn(ctx context.Context, nodes []string) (map[string][]*corev1.Pod, error) {
 	byNode := map[string][]*corev1.Pod{}
 	if c.Offline() {
-		objects, err := c.capture.podsNaming(nodes)
+		objects, err := c.offline.podsNaming(nodes)
 		if err != nil {
 			return nil, err
 		}

@@ -18,7 +18,7 @@ import (
 // Get reads one object. The namespace is "" for a cluster-scoped kind.
 func Get[T any](ctx context.Context, c *Cluster, kind Kind, namespace, name string) (*T, error) {
 	if c.Offline() {
-		object, err := c.capture.get(kind, namespace, name)
+		object, err := c.offline.get(kind, namespace, name)
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +37,7 @@ func Get[T any](ctx context.Context, c *Cluster, kind Kind, namespace, name stri
 // List reads all objects of a kind, by name.
 func List[T any](ctx context.Context, c *Cluster, kind Kind, namespace string) ([]*T, error) {
 	if c.Offline() {
-		objects, err := c.capture.list(kind, namespace)
+		objects, err := c.offline.list(kind, namespace)
 		if err != nil {
 			return nil, err
 		}

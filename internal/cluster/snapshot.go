@@ -24,7 +24,7 @@ func (c *Cluster) Snapshot(ctx context.Context) (*mco.Snapshot, error) {
 }
 
 // PartialSnapshot reads some of Pools, Configs, Nodes and ConfigMaps (our records), and notes in gaps
-// those that the user may not read or the capture lacks.
+// those that the user may not read or the offline files lack.
 func (c *Cluster) PartialSnapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco.Snapshot, error) {
 	return c.snapshot(ctx, gaps, kinds...)
 }

@@ -20,7 +20,7 @@ import (
 type Etcd struct {
 	// Unreadable is why health could not be read, if so.
 	Unreadable error
-	// FromNodes judges by which nodes are Ready, for a capture without etcd.
+	// FromNodes judges by which nodes are Ready, for offline files without etcd.
 	FromNodes bool
 	// Degraded and Message come from the EtcdMembersDegraded condition.
 	Degraded bool

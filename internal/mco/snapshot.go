@@ -20,7 +20,7 @@ type Snapshot struct {
 	// Records are the plugin's own, which say what is under way. RecordsUnread says why they are unknown, if they are.
 	Records       []Record
 	RecordsUnread error
-	// Captured is false for a kind that an offline capture does not hold, whose
+	// Captured is false for a kind that the offline files do not hold, whose
 	// objects are then unknown and not missing.
 	Captured struct{ Nodes, Pools, Configs bool }
 	// Advice spells commands for this cluster.

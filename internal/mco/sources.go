@@ -40,7 +40,7 @@ func Lists(sources []corev1.ObjectReference, name string) bool {
 // LostSources lists the MachineConfigs that went into the config which a pool last finished, and that its next one lacks.
 func (s *Snapshot) LostSources(pool *Pool) (names []string) {
 	finished, next := pool.Status.Configuration.Source, pool.Spec.Configuration.Source
-	// A capture without any of them says nothing of one.
+	// Offline files that hold none of them say nothing about one.
 	captured := slices.ContainsFunc(finished, func(source corev1.ObjectReference) bool { return s.HasConfig(source.Name) })
 	for _, source := range finished {
 		if (captured && !s.HasConfig(source.Name)) || (len(next) > 0 && !Lists(next, source.Name)) {

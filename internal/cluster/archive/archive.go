@@ -36,7 +36,7 @@ var (
 type Contents struct {
 	Objects map[cluster.Kind][]*unstructured.Unstructured
 	Unread  []cluster.Gap
-	// UserDataError is why the server did not give the user-data. A capture that lacks them is no error.
+	// UserDataError is why the server did not give the user-data. Offline files may lack them.
 	UserDataError error
 }
 
