@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/node"
@@ -63,4 +64,32 @@ func (f *Finder) updateOf(ctx context.Context, probe Probe, restored []*mco.Conf
 	update.Release = cmp.Or(old, target).Release()
 	update.Target, err = target.Entries()
 	return update, err
+}
+
+// ReadUnits reads what the updates of the freed daemons will find. It names the nodes that cannot be read in unread.
+func (f *Finder) ReadUnits(ctx context.Context, freed []mco.Node, restored ...*mco.Config) (updates []preflight.UnitUpdate, unread []string) {
+	probes, all := f.Probe(ctx, freed), make([]preflight.UnitUpdate, len(freed))
+	f.Nodes.Each(freed, func(i int, n mco.Node) {
+		probe, update := &probes[i], &all[i]
+		update.Node, update.To = n.Name, n.Desired()
+		if probe.Err != nil {
+			return
+		}
+		if update.Update, update.Unread = f.updateOf(ctx, *probe, restored); update.Unread != nil {
+			return
+		}
+		var query node.Query
+		query.Add(ondisk.UnitsOf(update.Target))
+		if probe.Reading, probe.Err = f.Nodes.Inspect(ctx, n, query); probe.Err == nil {
+			update.Disk = probe.Disk
+		}
+	})
+	for i, probe := range probes {
+		if probe.Err != nil {
+			unread = append(unread, probe.Node.Name)
+		} else {
+			updates = append(updates, all[i])
+		}
+	}
+	return updates, unread
 }
