@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"debug/buildinfo"
 	"errors"
@@ -11,24 +12,25 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"text/template"
 
 	"github.com/oc-mco/oc-mco/internal/build"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
-// release is the archives of one version.
+// release is the archives of one version. The manifest's template reads the exported fields.
 type release struct {
-	version, url, homepage string
-	archives               []archive
+	Version, Homepage, url string
+	Platforms              []archive
 }
 
-type archive struct{ os, arch, program, name, checksum string }
+type archive struct{ OS, Arch, Program, URI, Checksum, name string }
 
 func main() {
 	log.SetFlags(0)
 	var r release
 	flag.StringVar(&r.url, "url", "", "the folder that the archives will be downloaded from")
-	flag.StringVar(&r.homepage, "homepage", "", "for the manifest")
+	flag.StringVar(&r.Homepage, "homepage", "", "for the manifest")
 	dir, manifest := flag.String("out", "dist", "the folder to fill"), flag.String("manifest", "krew/mco.yaml", "the manifest to write")
 	flag.Parse()
 	if err := r.write(flag.Args(), *dir, *manifest); err != nil {
@@ -50,12 +52,25 @@ func (r *release) write(programs []string, dir, manifest string) error {
 		if err = cmp.Or(err, os.WriteFile(filepath.Join(dir, a.name), packed, 0o644)); err != nil {
 			return err
 		}
-		a.checksum = ondisk.Checksum(packed)
-		r.archives = append(r.archives, a)
-		fmt.Fprintf(&checksums, "%s  %s\n", a.checksum, a.name)
+		a.Checksum = ondisk.Checksum(packed)
+		a.URI = strings.TrimSuffix(r.url, "/") + "/" + a.name
+		r.Platforms = append(r.Platforms, a)
+		fmt.Fprintf(&checksums, "%s  %s\n", a.Checksum, a.name)
 	}
 	fmt.Printf("%swrote those, checksums.txt and %s\n", checksums.String(), manifest)
 	return errors.Join(os.WriteFile(filepath.Join(dir, "checksums.txt"), []byte(checksums.String()), 0o644), r.writeManifest(manifest))
+}
+
+func (r *release) writeManifest(file string) error {
+	manifest, err := template.ParseFiles("krew/mco.yaml.tmpl")
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	if err := manifest.Execute(&text, r); err != nil {
+		return err
+	}
+	return os.WriteFile(file, text.Bytes(), 0o644)
 }
 
 // identify asks the program itself, so that no name can be wrong.
@@ -63,17 +78,17 @@ func (r *release) identify(program string) (archive, error) {
 	info, err := buildinfo.ReadFile(program)
 	if err != nil {
 		return archive{}, err
-	} else if r.version = build.VersionOf(info); !strings.HasPrefix(r.version, "v") {
+	} else if r.Version = build.VersionOf(info); !strings.HasPrefix(r.Version, "v") {
 		return archive{}, errors.New(program + " has no version, which comes from git; build it in a clone")
 	}
 	settings := map[string]string{}
 	for _, setting := range info.Settings {
 		settings[setting.Key] = setting.Value
 	}
-	a, suffix := archive{os: settings["GOOS"], arch: settings["GOARCH"], program: "oc-mco"}, ".tar.gz"
-	if a.os == "windows" {
-		a.program, suffix = "oc-mco.exe", ".zip"
+	a, suffix := archive{OS: settings["GOOS"], Arch: settings["GOARCH"], Program: "oc-mco"}, ".tar.gz"
+	if a.OS == "windows" {
+		a.Program, suffix = "oc-mco.exe", ".zip"
 	}
-	a.name = fmt.Sprintf("oc-mco_%s_%s_%s%s", strings.ReplaceAll(r.version, "+", "-"), a.os, a.arch, suffix)
+	a.name = fmt.Sprintf("oc-mco_%s_%s_%s%s", strings.ReplaceAll(r.Version, "+", "-"), a.OS, a.Arch, suffix)
 	return a, nil
 }

@@ -15,16 +15,16 @@ import (
 var epoch = time.Date(1980, 1, 2, 0, 0, 0, 0, time.UTC)
 
 func (a archive) pack(program string) ([]byte, error) {
-	files := fstest.MapFS{a.program: {Mode: 0o755, ModTime: epoch}, "LICENSE": {Mode: 0o644, ModTime: epoch}}
+	files := fstest.MapFS{a.Program: {Mode: 0o755, ModTime: epoch}, "LICENSE": {Mode: 0o644, ModTime: epoch}}
 	var programErr, licenceErr error
-	files[a.program].Data, programErr = os.ReadFile(program)
+	files[a.Program].Data, programErr = os.ReadFile(program)
 	files["LICENSE"].Data, licenceErr = os.ReadFile("LICENSE")
 	if err := errors.Join(programErr, licenceErr); err != nil {
 		return nil, err
 	}
 	var packed bytes.Buffer
 	var err error
-	if a.os == "windows" {
+	if a.OS == "windows" {
 		writer := zip.NewWriter(&packed)
 		err = errors.Join(writer.AddFS(files), writer.Close())
 	} else {

@@ -12,11 +12,12 @@ import (
 
 func TestAnArchiveDependsOnNothingButItsContents(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for _, a := range []archive{{os: "linux", program: "oc-mco"}, {os: "windows", program: "oc-mco.exe"}} {
+	for _, a := range []archive{{OS: "linux", Program: "oc-mco"}, {OS: "windows", Program: "oc-mco.exe"}} {
 		var packed [2][]byte
 		for i := range packed {
-			program := fmt.Sprint(a.os, i)
-			err := errors.Join(os.WriteFile(program, []byte("a program"), []os.FileMode{0o600, 0o755}[i]), os.WriteFile("LICENSE", nil, 0o600), os.Chtimes(program, time.Time{}, time.Unix(int64(i)*1e9, 0)))
+			program := fmt.Sprint(a.OS, i)
+			err := errors.Join(os.WriteFile(program, []byte("a program"), []os.FileMode{0o600, 0o755}[i]), os.WriteFile("LICENSE", nil, 0o600),
+				os.Chtimes(program, time.Time{}, time.Unix(int64(i)*1e9, 0)))
 			if err == nil {
 				packed[i], err = a.pack(program)
 			}
@@ -25,10 +26,10 @@ func TestAnArchiveDependsOnNothingButItsContents(t *testing.T) {
 			}
 		}
 		if !bytes.Equal(packed[0], packed[1]) {
-			t.Errorf("two archives for %s differ", a.os)
+			t.Errorf("two archives for %s differ", a.OS)
 		}
-		if _, err := zip.NewReader(bytes.NewReader(packed[0]), int64(len(packed[0]))); (err == nil) != (a.os == "windows") {
-			t.Errorf("reading the archive for %s as a zip gave %v", a.os, err)
+		if _, err := zip.NewReader(bytes.NewReader(packed[0]), int64(len(packed[0]))); (err == nil) != (a.OS == "windows") {
+			t.Errorf("reading the archive for %s as a zip gave %v", a.OS, err)
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream/spdy"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -58,7 +59,7 @@ func TestAStepTriesAgainIfTheKubeletAnsweredAndWasCutOff(t *testing.T) {
 			<-connection.CloseChan()
 		}
 	})
-	if !cluster.Transient(err) {
+	if !retry.Transient(err) {
 		t.Errorf("a step would give up on: %v", err)
 	}
 }
@@ -67,7 +68,7 @@ func TestAStepGivesUpOnAKubeletThatDoesNotAnswer(t *testing.T) {
 	err := inspectThrough(t, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "error dialing backend", http.StatusInternalServerError)
 	})
-	if cluster.Transient(err) {
+	if retry.Transient(err) {
 		t.Errorf("a step would wait for: %v", err)
 	}
 }
@@ -86,7 +87,7 @@ func TestOnlyAnAttemptThatIsSlowToConnectEndsTheRepeats(t *testing.T) {
 		"a slow refusal":                   {[]attempt{{30 * time.Second, refused}, {0, nil}}, refused},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			got := again(t.Context(), func() error {
+			got := retryBrokenStream(t.Context(), func() error {
 				next := c.attempts[0]
 				c.attempts = c.attempts[1:]
 				<-time.After(next.takes)

@@ -17,7 +17,7 @@ import (
 var ErrRebooted = errors.New("the node has rebooted")
 
 // ErrRebooting is the ErrRebooted of a node whose daemon has asked for a reboot that is yet to come.
-var ErrRebooting = fmt.Errorf("%w, or is about to, for an update of its daemon's; %s", ErrRebooted, ondisk.LostReboot)
+var ErrRebooting = fmt.Errorf("%w, or its daemon is about to reboot it for an update; %s", ErrRebooted, ondisk.LostReboot)
 
 // ErrOvertaken says that the agent refused a request that was made before the daemon's last update.
 var ErrOvertaken = errors.New("the daemon has updated the node meanwhile")
@@ -37,7 +37,11 @@ chmod 700 "$1.$$"; mv -f "$1.$$" "$1"`
 func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Request) (ondisk.Response, error) {
 	for awaited := ondisk.DaemonAbsent; ; {
 		// The agent has waited some seconds before it answers that the daemon is busy.
-		response, err := a.applyOnce(ctx, node, request)
+		response, err := a.Send(ctx, node, request)
+		if response.Recovered != "" {
+			a.report(fmt.Sprintf("%s: the agent %s an interrupted write", node.Name, response.Recovered))
+		}
+		err = cmp.Or(err, refusal(node.Name, request, response))
 		switch {
 		case response.Busy == ondisk.DaemonRebooting:
 			return response, ErrRebooting
@@ -52,22 +56,16 @@ func (a *Access) Apply(ctx context.Context, node mco.Node, request ondisk.Reques
 	}
 }
 
-func (a *Access) applyOnce(ctx context.Context, node mco.Node, request ondisk.Request) (ondisk.Response, error) {
-	response, err := a.Send(ctx, node, request)
-	if response.Recovered != "" {
-		a.report(fmt.Sprintf("%s: the agent %s an interrupted write", node.Name, response.Recovered))
-	}
+func refusal(node string, request ondisk.Request, response ondisk.Response) error {
 	switch {
-	case err != nil:
-		return response, err
 	case response.Rebooted:
-		return response, ErrRebooted
+		return ErrRebooted
 	case response.Overtaken:
-		return response, fmt.Errorf("%w, so nothing was written to %s, which is no longer on %s; run the command again", ErrOvertaken, node.Name, request.OnConfig)
+		return fmt.Errorf("%w: %s is no longer on %s, so nothing was written; run the command again", ErrOvertaken, node, request.OnConfig)
 	case response.Error != "":
-		return response, fmt.Errorf("the agent on %s: %s", node.Name, response.Error)
+		return fmt.Errorf("the agent on %s: %s", node, response.Error)
 	}
-	return response, nil
+	return nil
 }
 
 func (r *router) Send(ctx context.Context, node mco.Node, request ondisk.Request) (response ondisk.Response, err error) {

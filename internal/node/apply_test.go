@@ -42,7 +42,8 @@ func TestApplyWaitsForAnUpdateAndTypesEachRefusal(t *testing.T) {
 				t.Fatal(err)
 			}
 			target := mco.Node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}
-			if _, err := access.Apply(t.Context(), target, ondisk.Request{ForceFile: ondisk.ForceCreate}); !errors.Is(err, c.want) || len(reports) != c.reports {
+			_, err = access.Apply(t.Context(), target, ondisk.Request{ForceFile: ondisk.ForceCreate})
+			if !errors.Is(err, c.want) || len(reports) != c.reports {
 				t.Errorf("got %v, after %q", err, reports)
 			}
 			reading, err := access.Inspect(t.Context(), target, node.Query{Paths: []string{ondisk.ForceFilePath}})

@@ -76,18 +76,18 @@ func (a *Access) ConfirmDone(ctx context.Context, node mco.Node) error {
 	if err != nil {
 		return fmt.Errorf("its daemon's log could not be read: %w", err)
 	}
-	return doubtOfDone(state, node.Name, a.cluster.Advice)
+	return logDisagrees(state, node.Name, a.cluster.Advice)
 }
 
-// doubtOfDone has a way out, since a healthy daemon may never log its verdict again: an error that
-// it failed to put on the Node stays the last word, and a verdict may have been rotated away.
-func doubtOfDone(state ondisk.DaemonState, node string, client advice.Client) error {
+// logDisagrees advises a next step, since a healthy daemon may never log its verdict again: an error that
+// it failed to put on the Node stays the last line, and a verdict may have been rotated away.
+func logDisagrees(state ondisk.DaemonState, node string, client advice.Client) error {
 	switch {
 	case state == ondisk.DaemonDone:
 		return nil
 	case state.InUpdate():
 		return errors.New("its daemon " + state.String())
 	}
-	return fmt.Errorf("its daemon %s, going by the node itself, although the Node says Done; if that lasts for minutes, have a new daemon validate the disk: %s",
-		state, client.Kube("delete pod -n {name} -l k8s-app={name} --field-selector spec.nodeName={name}", mco.Namespace, mco.DaemonName, node))
+	return fmt.Errorf("its daemon %s, although the Node says Done; if that lasts for minutes, have a new daemon validate the disk: %s", state,
+		client.Kube("delete pod -n {name} -l k8s-app={name} --field-selector spec.nodeName={name}", mco.Namespace, mco.DaemonName, node))
 }

@@ -21,12 +21,13 @@ func TestOnlyTheRunningDaemonsLogCounts(t *testing.T) {
 		looks []daemonLook
 		want  ondisk.DaemonState
 	}{
-		"its log has outlived it":       {[]daemonLook{{"", logs{"pod/0.log": done}}}, ondisk.DaemonAbsent},
-		"the last boot's had its ID":    {[]daemonLook{{running, logs{"pod/0.log": done, "pod/1.log": ""}}}, ondisk.DaemonStarting},
-		"its log was rotated":           {[]daemonLook{{running, logs{"pod/0.log.20260328-200000": done, "pod/0.log": ""}}}, ondisk.DaemonDone},
-		"it has no log":                 {[]daemonLook{{running, nil}}, ondisk.DaemonUnknown},
-		"it is the first boot's":        {[]daemonLook{{"7 machine-config-daemon " + ondisk.FirstBootCommand, nil}}, ondisk.DaemonUpdating},
-		"a deleted pod's is updating":   {[]daemonLook{{running + "\n8 machine-config-daemon", logs{"old/0.log": updating, "new/0.log": ""}}}, ondisk.DaemonUpdating},
+		"its log has outlived it":    {[]daemonLook{{"", logs{"pod/0.log": done}}}, ondisk.DaemonAbsent},
+		"the last boot's had its ID": {[]daemonLook{{running, logs{"pod/0.log": done, "pod/1.log": ""}}}, ondisk.DaemonStarting},
+		"its log was rotated":        {[]daemonLook{{running, logs{"pod/0.log.20260328-200000": done, "pod/0.log": ""}}}, ondisk.DaemonDone},
+		"it has no log":              {[]daemonLook{{running, nil}}, ondisk.DaemonUnknown},
+		"it is the first boot's":     {[]daemonLook{{"7 machine-config-daemon " + ondisk.FirstBootCommand, nil}}, ondisk.DaemonUpdating},
+		"a deleted pod's is updating": {[]daemonLook{{running + "\n8 machine-config-daemon", logs{"old/0.log": updating, "new/0.log": ""}}},
+			ondisk.DaemonUpdating},
 		"an update ended in a reading":  {[]daemonLook{{running, logs{"pod/0.log": updating}}, {running, logs{"pod/0.log": done}}}, ondisk.DaemonUpdating},
 		"an update began in a reading":  {[]daemonLook{{running, logs{"pod/0.log": done}}, {running, logs{"pod/0.log": updating}}}, ondisk.DaemonUpdating},
 		"it has validated in a reading": {[]daemonLook{{running, logs{"pod/0.log": ""}}, {running, logs{"pod/0.log": done}}}, ondisk.DaemonDone},
@@ -43,7 +44,7 @@ func TestADoneThatTheLogDoesNotBearOutHasAWayOut(t *testing.T) {
 		ondisk.DaemonFailed: true, ondisk.DaemonStarting: true, ondisk.DaemonUnknown: true, ondisk.DaemonAbsent: true,
 		ondisk.DaemonDone: false, ondisk.DaemonDraining: false, ondisk.DaemonUpdating: false, ondisk.DaemonRebooting: false,
 	} {
-		err := doubtOfDone(state, "a", advice.Client{})
+		err := logDisagrees(state, "a", advice.Client{})
 		said := fmt.Sprint(err)
 		if (err == nil) != (state == ondisk.DaemonDone) || (strings.Contains(said, remedy) && strings.Contains(said, "the Node says Done")) != advised {
 			t.Errorf("it %s: got %s", state, said)

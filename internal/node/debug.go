@@ -19,14 +19,15 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 const (
 	podStartTimeout = 2 * time.Minute
-	// hurriedTimeout applies if the daemon's pod can be used, since a pull may hang without ever failing.
-	hurriedTimeout = 10 * time.Second
+	// fallbackTimeout applies if the daemon's pod can be used, since a pull may hang without ever failing.
+	fallbackTimeout = 10 * time.Second
 	// kubeletTimeout is for the first sign of a kubelet, which may be dead on a node that still shows Ready.
 	kubeletTimeout = 20 * time.Second
 	// abandonedAfter is the age at which any run's namespace counts as left behind.
@@ -42,8 +43,8 @@ type debugPods struct {
 	mutex     sync.Mutex
 	namespace *corev1.Namespace
 	running   map[string]*corev1.Pod
-	// hopeless remembers for a while why a node cannot start the pod.
-	hopeless map[string]startFailure
+	// failed remembers for a while why a node cannot start the pod.
+	failed map[string]startFailure
 }
 
 type startFailure struct {
@@ -53,7 +54,7 @@ type startFailure struct {
 
 func newDebugPods(c *cluster.Cluster, image, job string) *debugPods {
 	// A label value is too short for some node names.
-	return &debugPods{cluster: c, image: image, job: ondisk.Checksum([]byte(job))[:16], running: map[string]*corev1.Pod{}, hopeless: map[string]startFailure{}}
+	return &debugPods{cluster: c, image: image, job: ondisk.Checksum([]byte(job))[:16], running: map[string]*corev1.Pod{}, failed: map[string]startFailure{}}
 }
 
 // use replaces a pod that stopped working, as after a drain, a reboot or its deadline.
@@ -65,24 +66,25 @@ func (d *debugPods) use(ctx context.Context, node mco.Node, daemonIsNext bool, w
 		return err
 	}
 	d.mutex.Lock()
-	pod, failure := d.running[node.Name], d.hopeless[node.Name]
+	pod, failure := d.running[node.Name], d.failed[node.Name]
 	d.mutex.Unlock()
 	if time.Since(failure.when) < podStartTimeout {
 		return failure.err
 	}
-	if pod != nil && again(ctx, func() error { return in(pod) }) == nil {
+	if pod != nil && retryBrokenStream(ctx, func() error { return in(pod) }) == nil {
 		return nil
 	}
-	patience := podStartTimeout
+	timeout := podStartTimeout
 	if daemonIsNext {
 		if _, err := d.cluster.DaemonPod(ctx, node.Name); err == nil {
-			patience = hurriedTimeout
+			timeout = fallbackTimeout
 		}
 	}
-	pod, err := d.start(ctx, node, patience)
+	pod, err := d.start(ctx, node, timeout)
 	d.mutex.Lock()
-	if d.running[node.Name] = pod; errors.Is(err, errCannotStart) {
-		d.hopeless[node.Name] = startFailure{err, time.Now()}
+	d.running[node.Name] = pod
+	if errors.Is(err, errCannotStart) {
+		d.failed[node.Name] = startFailure{err, time.Now()}
 	}
 	d.mutex.Unlock()
 	if err != nil {
@@ -118,8 +120,8 @@ func (d *debugPods) forget(namespace *corev1.Namespace) {
 
 var errCannotStart = errors.New("the debug pod cannot start")
 
-func (d *debugPods) start(ctx context.Context, node mco.Node, patience time.Duration) (*corev1.Pod, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (d *debugPods) start(ctx context.Context, node mco.Node, timeout time.Duration) (*corev1.Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	image := d.image
 	if image == "" {
@@ -129,24 +131,27 @@ func (d *debugPods) start(ctx context.Context, node mco.Node, patience time.Dura
 		}
 	}
 	pod, err := d.createInNamespace(ctx, node.Name, image)
-	if err != nil {
+	if apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("%w: %w", errCannotStart, err)
+	} else if err != nil {
 		return nil, err
 	}
 	thisPod := cache.NewListWatchFromClient(d.cluster.Core.CoreV1().RESTClient(), "pods", pod.Namespace, fields.OneTermEqualSelector("metadata.name", pod.Name))
-	unnoticed := time.AfterFunc(kubeletTimeout, cancel)
+	noKubelet := time.AfterFunc(kubeletTimeout, cancel)
 	_, err = watchtools.UntilWithSync(ctx, thisPod, &corev1.Pod{}, nil, func(event watch.Event) (bool, error) {
 		if event.Type == watch.Deleted {
 			return false, errors.New("the debug pod was deleted")
 		}
-		if pod = event.Object.(*corev1.Pod); pod.Status.StartTime != nil {
-			unnoticed.Stop()
+		pod = event.Object.(*corev1.Pod)
+		if pod.Status.StartTime != nil {
+			noKubelet.Stop()
 		}
 		return started(pod)
 	})
 	if wait.Interrupted(err) && pod.Status.StartTime == nil {
-		err = errors.New("the kubelet does not take up the debug pod")
+		err = errors.New("the kubelet has not picked up the debug pod")
 	} else if wait.Interrupted(err) {
-		err = fmt.Errorf("%w within %s, perhaps because the pull of %s hangs", errCannotStart, patience, image)
+		err = fmt.Errorf("%w within %s, perhaps because the pull of %s hangs", errCannotStart, timeout, image)
 	}
 	if err != nil {
 		d.discard(ctx, pod)
@@ -180,20 +185,25 @@ func (d *debugPods) createInNamespace(ctx context.Context, node, image string) (
 // create waits for the new namespace to get its service account and, on
 // OpenShift, its range of user IDs.
 func (d *debugPods) create(ctx context.Context, pod *corev1.Pod) (created *corev1.Pod, err error) {
-	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 15*time.Second, true, func(context.Context) (bool, error) {
+	const interval = 100 * time.Millisecond
+	err = retry.Policy{If: namespaceNotReady, Timeout: 15 * time.Second, Delay: interval, MaxDelay: interval}.Do(ctx, func(ctx context.Context) error {
 		created, err = d.cluster.Core.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{FieldManager: cluster.FieldManager})
-		tooEarly := apierrors.IsForbidden(err) && (strings.Contains(err.Error(), "looking up service account") || strings.Contains(err.Error(), "unable to find annotation"))
-		return !tooEarly, nil
+		return err
 	})
-	if apierrors.IsForbidden(err) {
-		err = fmt.Errorf("%w: %w", errCannotStart, err)
-	}
 	return created, err
 }
 
-// CannotStart says why a container waits in vain, or is nil.
+// namespaceNotReady has to read the text, since admission gives these refusals no reason of their own.
+func namespaceNotReady(err error) bool {
+	return apierrors.IsForbidden(err) &&
+		(strings.Contains(err.Error(), "looking up service account") || strings.Contains(err.Error(), "unable to find annotation"))
+}
+
+// CannotStart says why a container will never start, or is nil.
 func CannotStart(status corev1.ContainerStatus) error {
-	final := []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerError", "CreateContainerConfigError", "RunContainerError"}
+	final := []string{
+		"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerError", "CreateContainerConfigError", "RunContainerError",
+	}
 	if waiting := status.State.Waiting; waiting != nil && slices.Contains(final, waiting.Reason) {
 		return fmt.Errorf("image %s: %s: %s", status.Image, waiting.Reason, waiting.Message)
 	}
@@ -203,11 +213,11 @@ func CannotStart(status corev1.ContainerStatus) error {
 // started gives up as soon as the pod is known to fail.
 func started(pod *corev1.Pod) (bool, error) {
 	for _, status := range pod.Status.ContainerStatuses {
-		switch state, hopeless := status.State, CannotStart(status); {
+		switch state, failure := status.State, CannotStart(status); {
 		case state.Running != nil:
 			return true, nil
-		case hopeless != nil:
-			return false, fmt.Errorf("%w: %w", errCannotStart, hopeless)
+		case failure != nil:
+			return false, fmt.Errorf("%w: %w", errCannotStart, failure)
 		case state.Terminated != nil && state.Terminated.Reason == "StartError":
 			return false, fmt.Errorf("%w (--image must name an mco-agent image): %s", errCannotStart, state.Terminated.Message)
 		}
@@ -225,13 +235,10 @@ func (d *debugPods) ensureNamespace(ctx context.Context) (*corev1.Namespace, err
 		return d.namespace, nil
 	}
 	created, err := d.cluster.Core.CoreV1().Namespaces().Create(ctx, debugNamespace(d.job), metav1.CreateOptions{FieldManager: cluster.FieldManager})
-	if apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("%w: %w", errCannotStart, err)
-	} else if err != nil {
-		return nil, err
+	if err == nil {
+		d.namespace = created
 	}
-	d.namespace = created
-	return created, nil
+	return d.namespace, err
 }
 
 func (r *router) Close(ctx context.Context) {

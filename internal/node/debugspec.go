@@ -20,7 +20,8 @@ const (
 
 func debugNamespace(job string) *corev1.Namespace {
 	namespace := cluster.NewNamespace("")
-	namespace.GenerateName, namespace.Labels = cluster.DebugPrefix, map[string]string{
+	namespace.GenerateName = cluster.DebugPrefix
+	namespace.Labels = map[string]string{
 		cluster.DebugLabel:                               job,
 		"pod-security.kubernetes.io/enforce":             "privileged",
 		"pod-security.kubernetes.io/audit":               "privileged",
@@ -36,6 +37,7 @@ func debugPod(namespace, node, image string, minimal bool) *corev1.Pod {
 	if minimal {
 		command = []string{ondisk.ImageAgentPath, "sleep", podLifetime.String()}
 	}
+	root := corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/"}}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			GenerateName: "debug-", Namespace: namespace,
@@ -50,7 +52,7 @@ func debugPod(namespace, node, image string, minimal bool) *corev1.Pod {
 			AutomountServiceAccountToken:  new(false),
 			PriorityClassName:             "openshift-user-critical",
 			Tolerations:                   []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
-			Volumes:                       []corev1.Volume{{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/"}}}},
+			Volumes:                       []corev1.Volume{{Name: "host", VolumeSource: root}},
 			Containers: []corev1.Container{{
 				Name: debugContainer, Image: image, ImagePullPolicy: corev1.PullIfNotPresent, Command: command,
 				SecurityContext: &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -48,7 +47,8 @@ type OS struct {
 }
 
 // transport is the part of an ostree image reference before the image's name.
-var transport = regexp.MustCompile(`^(?:ostree-unverified-registry:|ostree-remote-registry:[^:]+:|(?:ostree-unverified-image|ostree-image-signed|ostree-remote-image:[^:]+):(?:docker://|registry:|containers-storage:))`)
+var transport = regexp.MustCompile(`^(?:ostree-unverified-registry:|ostree-remote-registry:[^:]+:|` +
+	`(?:ostree-unverified-image|ostree-image-signed|ostree-remote-image:[^:]+):(?:docker://|registry:|containers-storage:))`)
 
 func (f rawFacts) os() OS {
 	var status struct {
@@ -92,10 +92,10 @@ func (f rawFacts) disks() Disks {
 		return disks
 	}
 	// With RAID or multipath, one file system is listed once for each way to it.
-	var seen []string
+	seen := map[string]bool{}
 	for line := range strings.Lines(lines) {
-		if fields := strings.Split(line, " "); len(fields) > 2 && fields[1] == "boot" && !strings.HasSuffix(fields[0], "_member") && !slices.Contains(seen, fields[2]) {
-			seen = append(seen, fields[2])
+		if fields := strings.Split(line, " "); len(fields) > 2 && fields[1] == "boot" && !strings.HasSuffix(fields[0], "_member") {
+			seen[fields[2]] = true
 		}
 	}
 	disks.BootLabels = len(seen)

@@ -1,6 +1,9 @@
 package node
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestDisksAreCountedOrUnknown(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -9,11 +12,14 @@ func TestDisksAreCountedOrUnknown(t *testing.T) {
 	}{
 		"no answer": {nil, Disks{-1, -1}},
 		"a grown XFS root": {
-			map[string]string{"root": "xfs", "xfs": "meta-data=/dev/sda4 isize=512 agcount=412, agsize=1 blks", "labels": "ext4 boot 1 part\nxfs root 2 part\nlisted"}, Disks{412, 1},
+			map[string]string{"root": "xfs", "xfs": "meta-data=/dev/sda4 isize=512 agcount=412, agsize=1 blks",
+				"labels": "ext4 boot 1 part\nxfs root 2 part\nlisted"},
+			Disks{412, 1},
 		},
 		"xfs_info and lsblk fail": {map[string]string{"root": "xfs", "labels": "ext4 boot 1 part\n"}, Disks{-1, -1}},
 		"a mirror": {
-			map[string]string{"root": "ext4", "labels": "linux_raid_member boot 7 part\next4 boot 1 raid1\nlinux_raid_member boot 7 part\next4 boot 1 raid1\nlisted"}, Disks{0, 1},
+			map[string]string{"root": "ext4", "labels": strings.Repeat("linux_raid_member boot 7 part\next4 boot 1 raid1\n", 2) + "listed"},
+			Disks{0, 1},
 		},
 		"a second install": {map[string]string{"root": "ext4", "labels": "ext4 boot 1 part\next4 boot 2 part\nlisted"}, Disks{0, 2}},
 	} {

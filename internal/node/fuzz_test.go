@@ -12,7 +12,8 @@ import (
 
 func FuzzNodeReplies(f *testing.F) {
 	reading := strings.Join([]string{
-		"mode", "/", "41ed", "sum", "/dev/null", ondisk.Checksum(nil), "link", "/a", "/b", "contents", "/a", "YQ==", "fact", "labels", "xfs boot 1 part\nlisted",
+		"mode", "/", "41ed", "sum", "/dev/null", ondisk.Checksum(nil), "link", "/a", "/b", "contents", "/a", "YQ==",
+		"fact", "labels", "xfs boot 1 part\nlisted",
 		"fact", "status", `{"deployments":[{"booted":true,"custom-origin":["pivot://a"]}]}`, "fact", "xfs", "agcount=4", "end", "", "", "",
 	}, "\x00")
 	fixtures.Seed(f, reading, `{"version":1,"changed":["/a"],"rebooted":false}`+"\n")

@@ -49,14 +49,16 @@ func (q *Query) Add(entries []ondisk.Entry) {
 	for _, entry := range entries {
 		q.Paths = append(q.Paths, entry.Path)
 		if entry.Unit != "" && !slices.Contains(q.Units, entry.Unit) {
-			q.Units, q.Systemd = append(q.Units, entry.Unit), true
+			q.Units = append(q.Units, entry.Unit)
+			q.Systemd = true
 		}
 	}
 }
 
 // AddDiffering is Add, and also asks for the contents of the files that differ.
 func (q *Query) AddDiffering(entries []ondisk.Entry) {
-	if q.Add(entries); q.Unless == nil {
+	q.Add(entries)
+	if q.Unless == nil {
 		q.Unless = map[string]string{}
 	}
 	for _, entry := range entries {

@@ -7,10 +7,11 @@ import (
 
 // AddInstall asks for what InstallOn needs.
 func (q *Query) AddInstall() {
-	q.Paths, q.ConfigNames = append(q.Paths, ondisk.InstallPaths...), append(q.ConfigNames, ondisk.HealthyConfigPath)
+	q.Paths = append(q.Paths, ondisk.InstallPaths...)
+	q.ConfigNames = append(q.ConfigNames, ondisk.HealthyConfigPath)
 }
 
-// InstallOn judges the installed agent. An older config is just what a node needs that is not Done.
+// InstallOn judges the installed agent. A node that is not Done needs its older copy, so that is not outdated.
 func (a *Access) InstallOn(node mco.Node, reading *Reading) (state ondisk.InstallState, reasons []string) {
 	healthyOn := ""
 	if node.Done() && node.Ready() {

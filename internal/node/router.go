@@ -11,10 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
-
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -34,7 +32,7 @@ const (
 	SSH Route = "ssh"
 )
 
-// ErrUnreachable says that no route carried a command.
+// ErrUnreachable says that no route could run a command.
 var ErrUnreachable = errors.New("cannot reach")
 
 // router is the Runner of real nodes. It does each job through the first route that works.
@@ -63,7 +61,7 @@ func (r *router) routes(node mco.Node, writing bool) []Route {
 	return []Route{Daemon, Debug, SSH}
 }
 
-// on does idempotent work through the first route that carries it.
+// on does idempotent work through the first route that works.
 func (r *router) on(ctx context.Context, node mco.Node, writing bool, work func(shell) error) error {
 	routes := r.routes(node, writing)
 	if !node.Ready() && routes[0] != SSH {
@@ -77,7 +75,7 @@ func (r *router) on(ctx context.Context, node mco.Node, writing bool, work func(
 				r.report(fmt.Sprintf("%s: using the %s route, after %s", node.Name, route, failures[i-1]))
 			}
 		}
-		err := again(ctx, func() (err error) {
+		err := retryBrokenStream(ctx, func() (err error) {
 			switch route {
 			case Debug:
 				err = r.debug.use(ctx, node, slices.Contains(routes[i:], Daemon), work)
@@ -95,7 +93,7 @@ func (r *router) on(ctx context.Context, node mco.Node, writing bool, work func(
 			return nil
 		} else if ctx.Err() != nil {
 			return ctx.Err()
-		} else if cluster.Transient(err) {
+		} else if retry.Transient(err) {
 			outage = err
 		}
 		failures = append(failures, fmt.Sprintf("%s route: %v", route, err))
@@ -113,13 +111,14 @@ func (u unreachable) Error() string        { return ErrUnreachable.Error() + " "
 func (u unreachable) Is(target error) bool { return target == ErrUnreachable }
 func (u unreachable) Unwrap() error        { return u.outage }
 
-// again repeats work whose stream broke off, unless it is slow to fail.
-func again(ctx context.Context, work func() error) error {
+// retryBrokenStream repeats work whose stream broke off, unless it is slow to fail.
+func retryBrokenStream(ctx context.Context, work func() error) error {
 	var began time.Time
-	return retry.OnError(wait.Backoff{Duration: 50 * time.Millisecond, Factor: 4, Steps: 3}, func(err error) bool {
+	policy := retry.Policy{Attempts: 3, Delay: 100 * time.Millisecond, If: func(err error) bool {
 		broken, isBroken := errors.AsType[brokenStream](err)
-		return ctx.Err() == nil && (broken.midway || ((isBroken || cluster.Transient(err)) && time.Since(began) < 2*time.Second))
-	}, func() error {
+		return broken.midway || ((isBroken || retry.Transient(err)) && time.Since(began) < 2*time.Second)
+	}}
+	return policy.Do(ctx, func(context.Context) error {
 		began = time.Now()
 		return work()
 	})

@@ -36,7 +36,7 @@ type SSHOptions struct {
 
 var (
 	hostName       = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]*$`)
-	droppedSession = regexp.MustCompile(`^exit status 255: .*(closed by remote host|Broken pipe|not responding|Read from remote host)`)
+	droppedSession = regexp.MustCompile(`closed by remote host|Broken pipe|not responding|Read from remote host`)
 	sshOption      = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*[= ].`)
 )
 
@@ -80,8 +80,10 @@ func (r *router) useSSH(node mco.Node, first bool, work func(shell) error) error
 	return work(sshShell{r.options.SSH, node.Address(), node.Status.NodeInfo.MachineID, mayPrompt})
 }
 
+func (s sshShell) user() string { return cmp.Or(s.User, "core") }
+
 func (s sshShell) arguments() []string {
-	arguments := []string{"-T", "-a", "-x", "-l", cmp.Or(s.User, "core")}
+	arguments := []string{"-T", "-a", "-x", "-l", s.user()}
 	if s.Key != "" {
 		arguments = append(arguments, "-i", s.Key)
 	}
@@ -114,12 +116,14 @@ func (s sshShell) bash(ctx context.Context, script string, stdin []byte, argumen
 	output, err := collect(ctx, func(ctx context.Context, stdout, stderr io.Writer) error {
 		cmd := exec.CommandContext(ctx, "ssh", append(s.arguments(), shellescape.QuoteCommand(remote))...)
 		// A jump host's ssh, or a ControlPersist master, may hold the pipes for longer.
-		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(stdin), stdout, stderr, time.Second
+		cmd.WaitDelay = time.Second
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), stdout, stderr
 		if s.mayPrompt {
 			s.BeforePrompt()
 		} else {
 			// BatchMode does not reach the ssh to a jump host.
-			cmd.Env, cmd.SysProcAttr = append(os.Environ(), "SSH_ASKPASS_REQUIRE=never"), withoutTerminal()
+			cmd.Env = append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
+			cmd.SysProcAttr = withoutTerminal()
 		}
 		if err := cmd.Run(); !errors.Is(err, exec.ErrWaitDelay) {
 			return err
@@ -136,23 +140,23 @@ func (s sshShell) bash(ctx context.Context, script string, stdin []byte, argumen
 // login is the same way in, for the user to take by hand.
 func (s sshShell) login() advice.Command {
 	if s.Jump != "" {
-		return advice.Local("ssh -J {text} {text}@{address}", s.Jump, cmp.Or(s.User, "core"), s.address)
+		return advice.Local("ssh -J {text} {text}@{address}", s.Jump, s.user(), s.address)
 	}
-	return advice.Local("ssh {text}@{address}", cmp.Or(s.User, "core"), s.address)
+	return advice.Local("ssh {text}@{address}", s.user(), s.address)
 }
 
 func (s sshShell) explain(err error) error {
-	login := cmp.Or(s.User, "core") + "@" + s.address
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("there is no ssh on PATH; install the OpenSSH client")
 	}
-	if droppedSession.MatchString(err.Error()) {
+	// 255 is the exit code of ssh itself, and not of the command.
+	if exit, exited := errors.AsType[*exec.ExitError](err); exited && exit.ExitCode() == 255 && droppedSession.MatchString(err.Error()) {
 		return brokenStream{err, true}
 	}
 	for _, known := range [][2]string{
 		{"Host key verification failed", fmt.Sprint("check the host's key with ", s.login())},
 		{"Permission denied (", "name a key with --ssh-key, or add it to your ssh-agent"},
-		{"sudo: ", login + " needs sudo without a password"},
+		{"sudo: ", s.user() + "@" + s.address + " needs sudo without a password"},
 		{"connect to host", "if the node is on and only reachable through a bastion, add --ssh-jump"},
 	} {
 		if strings.Contains(err.Error(), known[0]) {

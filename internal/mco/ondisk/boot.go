@@ -36,32 +36,35 @@ func (d Disk) leftOutOfBoot(unit string) bool {
 // RebootProblem says why a node with these entries may not come back if it is rebooted as it is.
 // A failed update disables every unit, and the kubelet is of no use without those that set up the network.
 func (d Disk) RebootProblem(entries []Entry) error {
-	var unread, down []string
-	note := func(unit string, isUnread, isDown bool) {
-		if isUnread {
-			unread = append(unread, unit)
-		} else if isDown {
+	var down []string
+	for _, unit := range VitalUnits {
+		if d.Units[unit] == "" {
+			return fmt.Errorf("%w %s is enabled", ErrUnitsUnread, unit)
+		} else if d.StopsBoot(unit) {
 			down = append(down, unit+" is "+d.Units[unit])
 		}
 	}
-	for _, unit := range VitalUnits {
-		note(unit, d.Units[unit] == "", d.StopsBoot(unit))
-	}
 	for _, entry := range UnitsOf(entries) {
-		if entry.Enables() && !entry.Masked && !slices.Contains(VitalUnits, entry.Unit) {
-			note(entry.Unit, d.UnitUnread(entry), d.leftOutOfBoot(entry.Unit))
+		switch {
+		case !entry.Enables() || entry.Masked || slices.Contains(VitalUnits, entry.Unit):
+		case d.UnitUnread(entry):
+			return fmt.Errorf("%w %s is enabled", ErrUnitsUnread, entry.Unit)
+		case d.leftOutOfBoot(entry.Unit):
+			down = append(down, entry.Unit+" is "+d.Units[entry.Unit])
 		}
 	}
-	switch {
-	case len(unread) > 0:
-		return fmt.Errorf("%w %s is enabled", ErrUnitsUnread, unread[0])
-	case len(down) > 0:
-		return errors.New(strings.Join(down, ", "))
-	}
-	return nil
+	return problemOf("", down, ", ")
 }
 
-// ErrUnitsUnread is the RebootProblem that no repair puts right.
+// problemOf is one error for several reasons, or nil for none.
+func problemOf(summary string, reasons []string, separator string) error {
+	if len(reasons) == 0 {
+		return nil
+	}
+	return errors.New(summary + strings.Join(reasons, separator))
+}
+
+// ErrUnitsUnread is the RebootProblem that no repair can fix.
 var ErrUnitsUnread = errors.New("systemctl does not say whether")
 
 // BootBlockers says which VitalUnits will not start even after the daemon has
@@ -75,15 +78,16 @@ func BootBlockers(config *ignition.Config, disk Disk) []string {
 			unit = units[i]
 		}
 		state, stops := disk.Units[name], disk.StopsBoot(name)
+		const notUndone = "%s is %s, and the config does not change that; run %s on the node"
 		switch enabledByConfig := unit.Enabled != nil && *unit.Enabled; {
 		case unit.Mask != nil && *unit.Mask:
 			blockers = append(blockers, fmt.Sprintf("the config masks %s; pick another config", name))
 		case stops && state == "masked" && unit.Contents == "" && unit.Mask == nil:
-			blockers = append(blockers, fmt.Sprintf("%s is masked, which the config does not undo; run %s on the node", name, advice.Local("sudo systemctl unmask {name}", name)))
+			blockers = append(blockers, fmt.Sprintf(notUndone, name, state, advice.Local("sudo systemctl unmask {name}", name)))
 		case name == KubeletUnit && unit.Enabled != nil && !enabledByConfig:
 			blockers = append(blockers, fmt.Sprintf("the config disables %s; pick another config", name))
 		case stops && state != "masked" && !enabledByConfig:
-			blockers = append(blockers, fmt.Sprintf("%s is %s, which the config does not undo; run %s on the node", name, state, advice.Local("sudo systemctl enable {name}", name)))
+			blockers = append(blockers, fmt.Sprintf(notUndone, name, state, advice.Local("sudo systemctl enable {name}", name)))
 		}
 	}
 	return blockers
@@ -104,8 +108,5 @@ func BootProblem(old []Entry, config *ignition.Config, disk Disk) error {
 			blockers = append(blockers, "the config leaves "+KubeletUnit+" to the OS's preset, which disables it; pick another config")
 		}
 	}
-	if len(blockers) > 0 {
-		return errors.New("the node would not come back: " + strings.Join(blockers, "; "))
-	}
-	return nil
+	return problemOf("the node would not come back: ", blockers, "; ")
 }

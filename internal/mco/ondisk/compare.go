@@ -79,30 +79,27 @@ func Compare(entries []Entry, disk Disk) []Difference {
 				note(Content, "content mismatch for file %q", entry.Path)
 			}
 		}
-		if difference, found := disk.compareUnit(entry); found {
-			differences = append(differences, difference)
-		}
+		differences = append(differences, disk.compareUnit(entry)...)
 	}
 	return differences
 }
 
 // compareUnit looks at what systemd makes of a unit, as opposed to its file.
-func (d Disk) compareUnit(entry Entry) (Difference, bool) {
-	difference, state := Difference{Path: entry.Path}, d.Units[entry.Unit]
+func (d Disk) compareUnit(entry Entry) []Difference {
+	state := d.Units[entry.Unit]
 	enable, departs := d.departsFromPreset(entry)
 	switch masks := d.StrayMasks(entry); {
 	case d.governs(entry) && contradicts(*entry.Enabled, state):
-		difference.Kind, difference.Reason = Enablement, fmt.Sprintf("unit %q expected enabled=%t, but systemd reports %q", entry.Unit, *entry.Enabled, state)
+		reason := fmt.Sprintf("unit %q expected enabled=%t, but systemd reports %q", entry.Unit, *entry.Enabled, state)
 		// The daemon drops systemctl's answer when that exits non-zero, as it does for a disabled or masked unit.
-		difference.Degrades = entry.Validated && !entry.EnablementIgnored && !*entry.Enabled
+		return []Difference{{entry.Path, Enablement, entry.Validated && !entry.EnablementIgnored && !*entry.Enabled, reason}}
 	case len(masks) > 0:
-		difference.Kind, difference.Reason = Mask, fmt.Sprintf("%s is masked by %s, and the config does not mask it", entry.Unit, masks[0])
-	case departs && enable:
-		difference.Kind, difference.Reason = Preset, entry.Unit+" is disabled, and the config leaves that to the OS's preset, which enables it"
+		return []Difference{{Path: entry.Path, Kind: Mask, Reason: fmt.Sprintf("%s is masked by %s, and the config does not mask it", entry.Unit, masks[0])}}
 	case departs:
-		difference.Kind, difference.Reason = Preset, entry.Unit+" is enabled, and the config leaves that to the OS's preset, which disables it"
+		reason := fmt.Sprintf("%s is %s, and the config leaves that to the OS's preset, which %ss it", entry.Unit, state, enablementVerb(enable))
+		return []Difference{{Path: entry.Path, Kind: Preset, Reason: reason}}
 	}
-	return difference, difference.Kind != ""
+	return nil
 }
 
 // governs reports whether an entry decides if its unit is enabled on this disk.

@@ -30,32 +30,25 @@ const (
 	DaemonRebooting
 )
 
-// InUpdate reports whether the disk is the daemon's.
+// InUpdate reports whether the daemon may be writing to the disk.
 func (s DaemonState) InUpdate() bool { return s >= DaemonDraining }
 
 // Judged reports whether the annotations are this daemon's own, or are about to be.
 func (s DaemonState) Judged() bool { return s == DaemonDone || s == DaemonFailed }
 
-// String completes the sentence "the daemon ...".
-func (s DaemonState) String() string {
-	switch s {
-	case DaemonAbsent:
-		return "is not running"
-	case DaemonDone:
-		return "has validated the disk"
-	case DaemonFailed:
-		return "has reported an error"
-	case DaemonStarting:
-		return "has yet to validate the disk"
-	case DaemonDraining:
-		return "has begun an update, and waits for the drain"
-	case DaemonUpdating:
-		return "is in the middle of an update"
-	case DaemonRebooting:
-		return "is rebooting the node"
-	}
-	return "has no log under " + podLogDir
+var daemonStates = map[DaemonState]string{
+	DaemonAbsent:    "is not running",
+	DaemonDone:      "has validated the disk",
+	DaemonFailed:    "has reported an error",
+	DaemonStarting:  "has yet to validate the disk",
+	DaemonUnknown:   "has no log under " + podLogDir,
+	DaemonDraining:  "has begun an update, and waits for the drain",
+	DaemonUpdating:  "is in the middle of an update",
+	DaemonRebooting: "is rebooting the node",
 }
+
+// String completes the sentence "the daemon ...".
+func (s DaemonState) String() string { return daemonStates[s] }
 
 // LostReboot follows a refusal for DaemonRebooting, which otherwise lasts as long as that boot.
 // The daemon has drained the node and finished its writes by then.
@@ -117,22 +110,23 @@ func (l *DaemonLog) Add(line string) {
 	}
 	switch match[2] {
 	case logUpdateBegins:
-		l.state, l.protected, l.done = DaemonUpdating, true, false
+		*l = DaemonLog{pid: l.pid, state: DaemonUpdating, protected: true}
 	case logDrainBegins:
 		l.state = DaemonDraining
-	case logDrainEnds:
-		l.state = DaemonUpdating
-	case logPivot, logNewImage:
-		// These updates have no protection: a new node's, and on 4.14 a layered node's.
+	case logDrainEnds, logPivot, logNewImage:
+		// The last two begin updates that have no protection: a new node's, and on 4.14 a layered node's.
 		l.state = DaemonUpdating
 	case logReboot:
 		l.state = DaemonRebooting
 	case logUpdateEnds:
-		if l.state, l.protected = DaemonUpdating, false; l.done {
+		l.protected = false
+		l.state = DaemonUpdating
+		if l.done {
 			l.state = DaemonDone
 		}
 	case logDone, logDoneBefore414:
-		if l.done = l.protected; !l.protected {
+		l.done = l.protected
+		if !l.protected {
 			l.state = DaemonDone
 		}
 	case logDegraded, logUnreconcilable:

@@ -50,7 +50,8 @@ func (u Update) Prepare() Request {
 			guarded = append(guarded, entry.Unit)
 		}
 	}
-	request.Write, request.Reload = guard(u.OnConfig, guarded), len(request.Remove) > 0
+	request.Write = guard(u.OnConfig, guarded)
+	request.Reload = len(request.Remove) > 0
 	return request
 }
 
@@ -102,10 +103,7 @@ func (u Update) problemWith(units []Entry) error {
 			}
 		}
 	}
-	if len(problems) == 0 {
-		return nil
-	}
-	return errors.New("the daemon would fail to enable or disable its units, which can leave the kubelet disabled: " + strings.Join(problems, "; "))
+	return problemOf("the daemon would fail to enable or disable its units, which can leave the kubelet disabled: ", problems, "; ")
 }
 
 // lookUpProblem says why systemctl would not find a unit that it can work with.
@@ -114,7 +112,7 @@ func (u Update) lookUpProblem(entry Entry) string {
 	state, asked := u.Disk.Units[unit]
 	// The daemon writes the files and each unit's contents first.
 	written := slices.ContainsFunc(u.Target, func(e Entry) bool {
-		return len(e.Contents) > 0 && !e.Masked && strings.HasSuffix(path.Dir(e.Path), "/systemd/system") && (path.Base(e.Path) == unit || path.Base(e.Path) == templateOf(unit))
+		return len(e.Contents) > 0 && !e.Masked && strings.HasSuffix(path.Dir(e.Path), "/systemd/system") && defines(e.Path, unit)
 	})
 	templateMasked := entry.EnablementOnly && slices.ContainsFunc(u.Target, func(e Entry) bool { return e.Masked && e.Unit == templateOf(unit) })
 	absent := asked && (state == "" || state == "not-found")

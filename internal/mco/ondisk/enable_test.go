@@ -35,9 +35,12 @@ func TestWhatFailsTheDaemonsEnableIsForeseen(t *testing.T) {
 		"generated":                  {"4.21", ofOS, "generated", nil, "a.service is generated"},
 		"an alias":                   {"4.21", ofOS, "alias", files{a: linkTo("/usr/lib/systemd/system/b.service")}, "alias of b.service"},
 		"a file for its link":        {"4.21", ofOS, "disabled", files{UnitDir + "/b.target.wants/a.service": plain}, "b.target.wants/a.service is in the way"},
-		"a file for its folder":      {"4.21", install("a.service", "RequiredBy=b.target"), "disabled", files{UnitDir + "/b.target.requires": plain}, "b.target.requires is in the way"},
-		"a file in another folder":   {"4.21", install("a.service", "WantedBy=c.target"), "disabled", files{UnitDir + "/b.target.wants/a.service": plain}, fine},
-		"its alias is taken":         {"4.21", install("a.service", "Alias=b.service"), "disabled", files{UnitDir + "/b.service": mask}, "b.service is in the way"},
+		"a file for its folder": {"4.21", install("a.service", "RequiredBy=b.target"),
+			"disabled", files{UnitDir + "/b.target.requires": plain}, "b.target.requires is in the way"},
+		"a file in another folder": {"4.21", install("a.service", "WantedBy=c.target"),
+			"disabled", files{UnitDir + "/b.target.wants/a.service": plain}, fine},
+		"its alias is taken": {"4.21", install("a.service", "Alias=b.service"),
+			"disabled", files{UnitDir + "/b.service": mask}, "b.service is in the way"},
 		"its alias is its own":       {"4.21", install("a.service", "Alias=b.service"), "enabled", files{UnitDir + "/b.service": linkTo(a)}, fine},
 		"an alias of another type":   {"4.21", install("a.service", "Alias=b.socket"), "disabled", nil, "another type"},
 		"a target without a suffix":  {"4.21", install("a.service", "WantedBy=multi-user"), "disabled", nil, "WantedBy= of a.service"},
@@ -46,7 +49,8 @@ func TestWhatFailsTheDaemonsEnableIsForeseen(t *testing.T) {
 		"a bad Also":                 {"4.21", install("a.service", "Also=b"), "disabled", nil, "Also= of a.service"},
 		"a bare template":            {"4.21", install("a@.service", "WantedBy=a.target"), "disabled", nil, "without a DefaultInstance"},
 		"a template's instance":      {"4.21", install("a@.service", "WantedBy=a.target\nDefaultInstance=b"), "disabled", nil, fine},
-		"a bad drop-in":              {"4.21", `{name: a.service, enabled: true, dropins: [{name: a.conf, contents: "[Install]\nWantedBy=x"}]}`, "disabled", nil, "WantedBy= of a.service"},
+		"a bad drop-in": {"4.21", `{name: a.service, enabled: true, dropins: [{name: a.conf, contents: "[Install]\nWantedBy=x"}]}`,
+			"disabled", nil, "WantedBy= of a.service"},
 	} {
 		entries := unitEntries(t, c.release, c.units)
 		update := Update{Old: entries, Target: entries, Release: c.release, Disk: nodeWith(entries, c.state, c.files)}
@@ -74,7 +78,8 @@ func TestAnOrdinaryUpdateEnablesOnlyChangedUnitsFrom422(t *testing.T) {
 		{"4.22", "{name: a.service, enabled: true, " + withDropin + "}", true},
 	} {
 		old := unitEntries(t, c.release, unit)
-		update := Update{Old: old, Target: unitEntries(t, c.release, c.next), Release: c.release, Disk: nodeWith(old, "masked", files{old[0].Path: linkTo("/dev/null")})}
+		update := Update{Old: old, Target: unitEntries(t, c.release, c.next), Release: c.release,
+			Disk: nodeWith(old, "masked", files{old[0].Path: linkTo("/dev/null")})}
 		if problem := update.UnforcedProblem(); (problem != nil) != c.fails {
 			t.Errorf("%s, %s: got %v", c.release, c.next, problem)
 		}

@@ -50,7 +50,9 @@ func Expected(config *ignition.Config) ([]Entry, error) {
 			return nil, err
 		}
 		skipped := Skipped(file.Path)
-		entries = append(entries, Entry{Path: file.Path, Contents: contents, Mode: file.Mode, User: file.User, Group: file.Group, Validated: !skipped, Skipped: skipped})
+		entries = append(entries, Entry{
+			Path: file.Path, Contents: contents, Mode: file.Mode, User: file.User, Group: file.Group, Validated: !skipped, Skipped: skipped,
+		})
 	}
 	for _, unit := range config.Units() {
 		for _, dropin := range unit.Dropins {

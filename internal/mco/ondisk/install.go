@@ -31,20 +31,19 @@ func Install(config []byte) Request {
 // copy. The agent's checksum and the config that the node is healthy on may be
 // "", and are then not compared.
 func InstallOn(disk Disk, held, agent, healthyOn string) (state InstallState, reasons []string) {
-	var absent []string
 	for _, path := range InstallPaths {
 		if !disk.Has(path) {
-			absent = append(absent, path+" is missing")
+			reasons = append(reasons, path+" is missing")
 		}
 	}
-	if reasons = absent; len(absent) == len(InstallPaths) {
+	if len(reasons) == len(InstallPaths) {
 		return NotInstalled, nil
 	}
 	if program := disk.Files[InstalledAgentPath]; disk.Has(InstalledAgentPath) && agent != "" && program.Checksum != agent {
-		reasons = append(reasons, "the agent is of another build")
+		reasons = append(reasons, "the agent is from another build")
 	}
 	if disk.Has(HealthyConfigPath) && healthyOn != "" && held != healthyOn {
-		reasons = append(reasons, "its copy is not of the config that the node is now on")
+		reasons = append(reasons, "its copy is not of "+healthyOn+", which the node is now on")
 	}
 	if len(reasons) > 0 {
 		return Outdated, reasons

@@ -48,9 +48,11 @@ func (s *installSection) read(text string) {
 			continued += start + " "
 			continue
 		}
-		line, continued = strings.TrimSpace(continued+line), ""
+		line = strings.TrimSpace(continued + line)
+		continued = ""
 		if strings.HasPrefix(line, "[") {
-			section, s.badHeader = line, s.badHeader || !strings.HasSuffix(line, "]")
+			section = line
+			s.badHeader = s.badHeader || !strings.HasSuffix(line, "]")
 		} else if key, value, found := strings.Cut(line, "="); found && section == "[Install]" {
 			s.set(strings.TrimSpace(key), strings.Fields(value))
 		}

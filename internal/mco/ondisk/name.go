@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const nameSalt = "107ccee48b38afaf4fe586769d9ad36e195d2ffdac6a2507ae0da0b96e115734db830cceda8d7487" +
-	"bcb5c097e93e7ea54053b3770fa8d0c5926b3ae385bcee1a211aebca20ad1fea2990944f06ce1716"
+var nameSalt, _ = hex.DecodeString("107ccee48b38afaf4fe586769d9ad36e195d2ffdac6a2507ae0da0b96e115734db830cceda8d7487" +
+	"bcb5c097e93e7ea54053b3770fa8d0c5926b3ae385bcee1a211aebca20ad1fea2990944f06ce1716")
 
 var renderedName = regexp.MustCompile(`^rendered-([a-z0-9][a-z0-9.-]*)-([0-9a-f]{32})$`)
 
@@ -40,9 +40,6 @@ func SpecHash(spec []byte) (string, error) {
 	return hashFields(fields)
 }
 
-// SpecMatches reports whether spec is the content that hash names.
-func SpecMatches(spec []byte, hash string) bool { return slices.Contains(SpecHashes(spec), hash) }
-
 // SpecHashes lists those that a config with this spec may be named by. A malformed one has none.
 func SpecHashes(spec []byte) (hashes []string) {
 	fields, err := specFields(spec)
@@ -57,7 +54,8 @@ func SpecHashes(spec []byte) (hashes []string) {
 	// A config rendered before 4.12 was hashed without this field, and a newer
 	// daemon adds it, empty, to its copy on disk.
 	const addedLater = "baseOSExtensionsContainerImage"
-	if add(); fields[addedLater] == "" {
+	add()
+	if fields[addedLater] == "" {
 		delete(fields, addedLater)
 		add()
 	}
@@ -80,12 +78,8 @@ func hashFields(fields map[string]any) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("hashing spec: %w", err)
 	}
-	salt, err := hex.DecodeString(nameSalt)
-	if err != nil {
-		return "", err
-	}
 	// The operator's MD5 only names a config, and protects nothing.
 	var sum [md5.Size]byte
-	fips140.WithoutEnforcement(func() { sum = md5.Sum(append(salt, text...)) })
+	fips140.WithoutEnforcement(func() { sum = md5.Sum(slices.Concat(nameSalt, text)) })
 	return fmt.Sprintf("%x", sum), nil
 }

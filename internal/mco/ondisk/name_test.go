@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	emptySpec = `{"config":{"ignition":{"version":"3.2.0"}},"kernelType":"default","kernelArguments":[],"extensions":[],"osImageURL":"","baseOSExtensionsContainerImage":"","fips":false}`
+	emptySpec = `{"config":{"ignition":{"version":"3.2.0"}},"kernelType":"default","kernelArguments":[],"extensions":[],` +
+		`"osImageURL":"","baseOSExtensionsContainerImage":"","fips":false}`
 	emptyHash = "a4f264e8843b3d07a8541cd8c85fb5b6"
 )
 
@@ -21,7 +22,7 @@ func TestSpecHashCoversEveryKey(t *testing.T) {
 		strings.Replace(emptySpec, `"fips":false`, `"fips":false,"new":1`, 1),
 		"null", "{",
 	} {
-		if SpecMatches([]byte(altered), emptyHash) {
+		if slices.Contains(SpecHashes([]byte(altered)), emptyHash) {
 			t.Errorf("matches although altered: %s", altered)
 		}
 	}
@@ -29,10 +30,10 @@ func TestSpecHashCoversEveryKey(t *testing.T) {
 
 func TestACopyMayAddTheFieldThatOldConfigsLack(t *testing.T) {
 	hash, err := SpecHash([]byte(strings.Replace(emptySpec, `"baseOSExtensionsContainerImage":"",`, "", 1)))
-	if err != nil || !SpecMatches([]byte(emptySpec), hash) {
+	if err != nil || !slices.Contains(SpecHashes([]byte(emptySpec)), hash) {
 		t.Errorf("no match: %v", err)
 	}
-	if SpecMatches([]byte(strings.Replace(emptySpec, `Image":""`, `Image":"x"`, 1)), hash) {
+	if slices.Contains(SpecHashes([]byte(strings.Replace(emptySpec, `Image":""`, `Image":"x"`, 1))), hash) {
 		t.Error("matches although the field is set")
 	}
 }

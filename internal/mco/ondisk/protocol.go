@@ -1,6 +1,9 @@
 package ondisk
 
-import "io/fs"
+import (
+	"encoding/json"
+	"io/fs"
+)
 
 // ProtocolVersion is the version of Request and Response.
 const ProtocolVersion = 2
@@ -64,7 +67,7 @@ type Write struct {
 }
 
 // FirstBoot stops the kubelet and the daemon, arms Ignition and reboots. If any
-// of that fails, it disarms Ignition and leaves the cause in FirstBootErrorPath.
+// of that fails, it disarms Ignition and leaves a FirstBootFailure.
 type FirstBoot struct {
 	Ignition []byte `json:"ignition"`
 	// Node gets the Annotations once its daemon has stopped.
@@ -72,7 +75,24 @@ type FirstBoot struct {
 	Annotations map[string]string `json:"annotations"`
 }
 
-// PartlyWritten is in that cause if files had been changed by then.
+// FirstBootFailure is the document at FirstBootErrorPath.
+type FirstBootFailure struct {
+	Cause string `json:"cause"`
+	// Written is set if files of the config had been changed by then.
+	Written bool `json:"written"`
+}
+
+func (f FirstBootFailure) Error() string { return f.Cause }
+
+// ParseFirstBootFailure also takes the plain text that an older agent leaves, and then assumes that files were written.
+func ParseFirstBootFailure(data []byte) (failure FirstBootFailure) {
+	if json.Unmarshal(data, &failure) != nil {
+		return FirstBootFailure{Cause: string(data), Written: true}
+	}
+	return failure
+}
+
+// PartlyWritten is in the Cause if files had been changed.
 const PartlyWritten = "some files were changed already"
 
 // ForceAction says what to do with the force file.

@@ -56,17 +56,18 @@ func ParseRendered(data []byte) (*Rendered, error) {
 	}
 	config := &Rendered{
 		Name: document.Metadata.Name, Origin: OriginOf(document.Metadata.Annotations, spec.Image), OS: spec.OS,
-		Intact: SpecMatches(document.Spec, hash), JSON: data,
+		Intact: slices.Contains(SpecHashes(document.Spec), hash), JSON: data,
 	}
 	var err error
 	if config.Ignition, err = ignition.Parse(spec.Config); err != nil {
 		return nil, err
 	}
-	if config.Entries, err = Expected(config.Ignition); err == nil && len(config.Entries) == 0 {
-		err = errors.New("it has no files, like the encapsulated first-boot copy or a stripped dump")
+	entries, err := Expected(config.Ignition)
+	if len(entries) == 0 {
+		return nil, cmp.Or(err, errors.New("it has no files, like the encapsulated first-boot copy or a stripped dump"))
 	}
-	AsOf(config.Origin.Release, config.Entries)
-	return config, err
+	config.Entries = AsOf(config.Origin.Release, entries)
+	return config, nil
 }
 
 // Pool is the pool that the config was rendered for.

@@ -1,7 +1,7 @@
 package ondisk
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +17,15 @@ type Rescue struct {
 	// Disk holds the Entries of both, and the enablement of VitalUnits.
 	Disk    Disk
 	Layered bool
+}
+
+// RescuePaths lists the files that NewRescue needs.
+var RescuePaths = append([]string{CurrentImagePath}, ConfigCopies...)
+
+// NewRescue starts one from the contents of RescuePaths, and lists the configs that the node holds. The caller sets Target, and then Disk.
+func NewRescue(files map[string][]byte) (Rescue, []Copy) {
+	copies := CopiesIn(files)
+	return Rescue{Old: CopyAt(copies, CurrentConfigPath), Layered: len(bytes.TrimSpace(files[CurrentImagePath])) > 0}, copies
 }
 
 // Verdict is the outcome of one named check.
@@ -83,9 +92,13 @@ func (r Rescue) Verdicts() []Verdict {
 	}
 	target := r.Target
 	verdicts := []Verdict{
-		unless("target-hash", target.Intact, "the content of %s does not hash to its name, so it was edited or censored; pick another", target.Name),
-		unless("not-layered", !r.Layered, "the node boots a layered image, which holds part of its config; replace the machine"),
-		unless("old-config", r.Old != nil, "%s is absent or damaged, so the files of the node's present config cannot be removed, nor its pool and release checked", CurrentConfigPath),
+		unless("target-hash", target.Intact, "the content of %s does not hash to its name, so it was edited or censored; pick another config", target.Name),
+		unless("not-layered", !r.Layered,
+			"the node boots a layered image, which holds part of its config; once the API is up, replace the machine with %s",
+			advice.Client{}.MCO("reset node/NAME --mode=replace")),
+		unless("old-config", r.Old != nil,
+			"%s is absent or damaged, so the files of the node's present config cannot be removed, and its pool and release cannot be checked",
+			CurrentConfigPath),
 		{"will-boot", BootProblem(r.oldEntries(), target.Ignition, r.Disk)},
 		{"paths", r.Disk.InTheWay(r.Request().Paths())},
 	}
@@ -101,7 +114,8 @@ func (r Rescue) Verdicts() []Verdict {
 	}
 	fields := FirstBootFields(r.Old.Ignition, target.Ignition, r.Old.OS.FIPS != target.OS.FIPS)
 	return append(verdicts,
-		unless(poolCheck, r.Old.Pool() == target.Pool(), "%s is for pool/%s, and the node is on a config of pool/%s; pick one of its own", target.Name, target.Pool(), r.Old.Pool()),
+		unless(poolCheck, r.Old.Pool() == target.Pool(),
+			"%s is for pool/%s, and the node is on a config of pool/%s; pick a config of the node's pool", target.Name, target.Pool(), r.Old.Pool()),
 		Verdict{"same-release", ReleaseProblem(r.Old.Name, r.Old.Origin, target.Name, target.Origin, "pick a config of the node's own release")},
 		Verdict{"reconcilable", FirstBootProblem(r.Old.Name, target.Name, fields, "pick another config, or replace the machine")})
 }
@@ -111,79 +125,15 @@ func (r *Rendered) ForControlPlane() bool { return r.Pool() == "master" || r.Poo
 
 // Remaining says what is left to do after a rescue that could not reach the API.
 func (r Rescue) Remaining(client advice.Client, node string) []string {
-	daemon := "Pause the node's pool at once. The daemon will find the disk in order, so it may report Done on the bad config, which sends the next node there, or reboot for its desiredConfig."
+	daemon := "Pause the node's pool at once. The daemon will find no drift. It may report Done on the bad config, " +
+		"so that the operator updates the next node, or it may reboot this node for its desiredConfig."
 	if r.HoldsDaemon() {
-		daemon = "The node will be Degraded, since its disk no longer matches " + r.Old.Name + ". That keeps the daemon from applying anything, so do not create the force file."
+		daemon = "The node will be Degraded, since its disk no longer matches " + r.Old.Name + ". " +
+			"That keeps the daemon from applying anything, so do not create the force file."
 	}
 	return []string{
 		daemon,
 		fmt.Sprintf("Revert the MachineConfig that broke the node; %s helps to find it.", client.MCO("doctor")),
 		fmt.Sprintf("Finish one node at a time with %s, which reboots it once.", client.MCO("reset node/{name}", strings.ToLower(node))),
 	}
-}
-
-// Copy is a config that a node holds, or why it cannot be used.
-type Copy struct {
-	Path string
-	*Rendered
-	Problem error
-}
-
-// CopiesIn parses those of ConfigCopies that are among the files.
-func CopiesIn(files map[string][]byte) (copies []Copy) {
-	for _, path := range ConfigCopies {
-		if data, found := files[path]; found {
-			copies = append(copies, ParseCopy(path, data))
-		}
-	}
-	return copies
-}
-
-// ParseCopy reads the config in a file.
-func ParseCopy(path string, data []byte) Copy {
-	config, err := ParseRendered(data)
-	if err != nil {
-		return Copy{Path: path, Problem: err}
-	}
-	return Copy{Path: path, Rendered: config}
-}
-
-// CopyAt is the usable config at a path, or nil.
-func CopyAt(copies []Copy, path string) *Rendered {
-	if i := slices.IndexFunc(copies, func(c Copy) bool { return c.Path == path }); i >= 0 {
-		return copies[i].Rendered
-	}
-	return nil
-}
-
-// CopyNamed prefers a copy that is intact.
-func CopyNamed(copies []Copy, name string) (found Copy, err error) {
-	for _, candidate := range slices.Backward(copies) {
-		if candidate.Rendered != nil && candidate.Name == name && (candidate.Intact || found.Rendered == nil) {
-			found = candidate
-		}
-	}
-	if found.Rendered == nil {
-		err = errors.New("there is no copy of " + name)
-	}
-	return found, err
-}
-
-func (c Copy) String() string {
-	if c.Problem != nil {
-		return fmt.Sprintf("%s cannot be used: %v", c.Path, c.Problem)
-	}
-	role, known := map[string]string{
-		CurrentConfigPath: "what the daemon last applied", HealthyConfigPath: "healthy when the agent was installed", FirstBootConfigPath: "from the first boot",
-	}[c.Path]
-	if !known {
-		role = "from " + c.Path
-	}
-	if c.Origin.Release != "" {
-		role += ", release " + c.Origin.Release
-	}
-	if !c.Intact {
-		role += ", edited or damaged"
-	}
-	return c.Name + " (" + role + ")"
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,8 +70,7 @@ func Rewrite(old, target []Entry, disk Disk) Request {
 		}
 		request.Withdraw = append(request.Withdraw, entry.Path)
 		// A unit that the OS has too keeps its enablement, since it may be a vital one.
-		if _, set := request.Units[entry.Unit]; !set && entry.Enabled != nil && *entry.Enabled && !entry.Masked && !slices.Contains(VitalUnits, entry.Unit) &&
-			!slices.ContainsFunc(target, func(e Entry) bool { return e.Unit == entry.Unit }) {
+		if dropped && entry.Enables() && !entry.Masked && !slices.Contains(VitalUnits, entry.Unit) {
 			request.Units[entry.Unit] = false
 		}
 	}
@@ -114,12 +112,19 @@ func (r Request) Describe() (lines []string) {
 		lines = append(lines, "remove "+path)
 	}
 	for _, unit := range slices.Sorted(maps.Keys(r.Units)) {
-		lines = append(lines, map[bool]string{true: "enable ", false: "disable "}[r.Units[unit]]+unit)
+		lines = append(lines, enablementVerb(r.Units[unit])+" "+unit)
 	}
 	for _, unit := range r.Preset {
 		lines = append(lines, "preset "+unit)
 	}
 	return lines
+}
+
+func enablementVerb(enable bool) string {
+	if enable {
+		return "enable"
+	}
+	return "disable"
 }
 
 // After is the disk as a request will leave it.
@@ -131,7 +136,7 @@ func (d Disk) After(request Request) Disk {
 		delete(after.Files, name)
 		if d.Files[name].masks() {
 			// What was behind the mask is not known.
-			maps.DeleteFunc(after.Units, func(unit, _ string) bool { return path.Base(name) == unit || path.Base(name) == templateOf(unit) })
+			maps.DeleteFunc(after.Units, func(unit, _ string) bool { return defines(name, unit) })
 		}
 	}
 	for _, write := range request.Write {
@@ -141,7 +146,7 @@ func (d Disk) After(request Request) Disk {
 		}
 	}
 	for unit, enabled := range request.Units {
-		after.Units[unit] = map[bool]string{true: "enabled", false: "disabled"}[enabled]
+		after.Units[unit] = enablementVerb(enabled) + "d"
 	}
 	return after
 }
@@ -162,17 +167,17 @@ func (d Disk) InTheWay(paths []string) error {
 // hold what none of the configs has. The disk may have the only copy that works.
 func EditedCredentials(paths []string, disk Disk, configs ...[]Entry) []string {
 	entries := slices.Concat(configs...)
-	return slices.DeleteFunc(slices.Clone(paths), func(name string) bool {
+	return filter(paths, func(name string) bool {
 		credential := credentialPath.MatchString(name) || name == PullSecretPath
 		for _, entry := range entries {
 			if entry.Path != name {
 				continue
 			} else if disk.Files[name].Checksum == Checksum(entry.Contents) {
-				return true
+				return false
 			}
 			credential = credential || credentialText.Match(entry.Contents)
 		}
-		return !credential || !disk.Has(name)
+		return credential && disk.Has(name)
 	})
 }
 

@@ -28,7 +28,8 @@ func diskWith(entries ...Entry) Disk {
 
 func TestARewriteLeavesSkippedFilesAndVitalUnitsEnabled(t *testing.T) {
 	const kubeletCA = "/etc/kubernetes/kubelet-ca.crt"
-	old := []Entry{fileEntry("/etc/same", "a"), fileEntry("/etc/changed", "bad"), fileEntry("/etc/gone", "bad"), unitEntry("bad.service"), unitEntry("crio.service")}
+	old := []Entry{fileEntry("/etc/same", "a"), fileEntry("/etc/changed", "bad"), fileEntry("/etc/gone", "bad"),
+		unitEntry("bad.service"), unitEntry("crio.service")}
 	target := []Entry{fileEntry("/etc/same", "a"), fileEntry("/etc/changed", "good"), fileEntry(kubeletCA, "stale")}
 	const removals = "remove /etc/gone; remove " + UnitDir + "/bad.service; remove " + UnitDir + "/crio.service; disable bad.service"
 	for want, disk := range map[string]Disk{
@@ -47,7 +48,8 @@ func TestOnlyCredentialsThatNoConfigHasAreARisk(t *testing.T) {
 		fileEntry("/etc/pki/edited", "a"), fileEntry("/etc/pki/intact", "a"), fileEntry("/etc/pki/absent", "a"),
 		fileEntry("/etc/by-content", certificate), fileEntry("/etc/plain", "a"), fileEntry(PullSecretPath, "{}"),
 	}
-	disk := diskWith(fileEntry("/etc/pki/edited", "b"), config[1], fileEntry("/etc/by-content", "b"), fileEntry("/etc/plain", "b"), fileEntry(PullSecretPath, "b"))
+	disk := diskWith(fileEntry("/etc/pki/edited", "b"), config[1], fileEntry("/etc/by-content", "b"), fileEntry("/etc/plain", "b"),
+		fileEntry(PullSecretPath, "b"))
 	var paths []string
 	for _, entry := range config {
 		paths = append(paths, entry.Path)
@@ -70,8 +72,10 @@ func TestARewriteUnmasksAndPresetsUnitsOfTheOS(t *testing.T) {
 
 func TestEnablementHoldsOnlyADaemonThatValidatesIt(t *testing.T) {
 	parse := func(release, enabled string) *Rendered {
-		config, err := ParseRendered([]byte(`{"metadata":{"name":"rendered-worker-` + strings.Repeat("0", 32) + `","annotations":{"` + ReleaseVersionKey + `":"` + release + `"}},
-			"spec":{"config":{"ignition":{"version":"3.2.0"},"systemd":{"units":[{"name":"a.service","contents":"[Install]\nWantedBy=b.target","enabled":` + enabled + `}]}}}}`))
+		config, err := ParseRendered([]byte(`{"metadata":{"name":"rendered-worker-` + strings.Repeat("0", 32) + `",
+			"annotations":{"` + ReleaseVersionKey + `":"` + release + `"}},
+			"spec":{"config":{"ignition":{"version":"3.2.0"},
+			"systemd":{"units":[{"name":"a.service","contents":"[Install]\nWantedBy=b.target","enabled":` + enabled + `}]}}}}`))
 		if err != nil {
 			t.Fatal(err)
 		}

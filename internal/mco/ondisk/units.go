@@ -2,7 +2,6 @@ package ondisk
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -27,9 +26,18 @@ var (
 	DependencyGlobs = []string{UnitDir + "/*.wants/*", UnitDir + "/*.requires/*", UnitDir + "/*.upholds/*"}
 )
 
+func filter[T any](all []T, keep func(T) bool) (kept []T) {
+	for _, one := range all {
+		if keep(one) {
+			kept = append(kept, one)
+		}
+	}
+	return kept
+}
+
 // UnitsOf keeps the entries that are units, without their drop-ins.
 func UnitsOf(entries []Entry) []Entry {
-	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Unit == "" })
+	return filter(entries, func(e Entry) bool { return e.Unit != "" })
 }
 
 // Enables reports a unit that the config enables.
@@ -41,6 +49,11 @@ func templateOf(unit string) string {
 		return prefix + "@" + path.Ext(unit)
 	}
 	return unit
+}
+
+// defines reports whether a file has the name of a unit, or of its template.
+func defines(file, unit string) bool {
+	return path.Base(file) == unit || path.Base(file) == templateOf(unit)
 }
 
 var enablementCommand = regexp.MustCompile(`systemctl\s+(-\S+\s+)*(enable|disable|reenable|mask)\b`)
@@ -81,7 +94,7 @@ func (f FileState) masks() bool {
 	return f.Resolved == "/dev/null" || (f.Mode.IsRegular() && f.Checksum == Checksum(nil))
 }
 
-// StrayMasks lists the files that mask a unit of the OS against the config's will.
+// StrayMasks lists the files that mask a unit of the OS although the config does not.
 // The daemon neither sees them nor, unless the config has mask: false, removes them.
 func (d Disk) StrayMasks(entry Entry) (paths []string) {
 	if !entry.EnablementOnly || entry.Placed || (entry.Indirect && !entry.Enables() && !entry.Unmasked) {
@@ -124,12 +137,12 @@ func (d Disk) mayPreset(unit string) bool {
 
 // UnitDifferences keeps those in masks and enablement.
 func UnitDifferences(differences []Difference) []Difference {
-	return slices.DeleteFunc(slices.Clone(differences), func(d Difference) bool { return d.Kind != Mask && d.Kind != Enablement && d.Kind != Preset })
+	return filter(differences, func(d Difference) bool { return d.Kind == Mask || d.Kind == Enablement || d.Kind == Preset })
 }
 
 // RepairUnits is the request that puts masks and enablement right, and writes no unit's contents.
 func RepairUnits(entries []Entry, disk Disk) Request {
-	units := slices.DeleteFunc(UnitsOf(entries), func(e Entry) bool { return len(UnitDifferences(Compare([]Entry{e}, disk))) == 0 })
+	units := filter(UnitsOf(entries), func(e Entry) bool { return len(UnitDifferences(Compare([]Entry{e}, disk))) > 0 })
 	request := Repair(units, disk)
 	request.Write = slices.DeleteFunc(request.Write, func(write Write) bool { return write.Link == "" })
 	return request
@@ -146,10 +159,7 @@ func UnitsProblem(entries []Entry, disk Disk) error {
 			reasons = append(reasons, DescribeUnit(entry, difference, disk))
 		}
 	}
-	if len(reasons) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(reasons, "; "))
+	return problemOf("", reasons, "; ")
 }
 
 // UnitUnread reports that systemctl gave no answer, since systemd knows of every unit whose file is in place.
@@ -163,10 +173,8 @@ func DescribeUnit(entry Entry, difference Difference, disk Disk) string {
 	switch {
 	case entry.Masked:
 		text = "the config masks " + entry.Unit + ", and the node does not"
-	case difference.Kind == Enablement && entry.Enables():
-		text = fmt.Sprintf("%s is %s, and the config enables it", entry.Unit, disk.Units[entry.Unit])
 	case difference.Kind == Enablement:
-		text = fmt.Sprintf("%s is %s, and the config disables it", entry.Unit, disk.Units[entry.Unit])
+		text = fmt.Sprintf("%s is %s, and the config %ss it", entry.Unit, disk.Units[entry.Unit], enablementVerb(entry.Enables()))
 	}
 	if disk.StopsBoot(entry.Unit) {
 		text += ", so the node would not come back from a reboot"

@@ -40,7 +40,7 @@ func (h testHost) send(request ondisk.Request) ondisk.Response {
 	request.Version, request.SaveAs = ondisk.ProtocolVersion, "job"
 	data, err := json.Marshal(request)
 	h.check(err)
-	return Serve(h.root, bytes.NewReader(data))
+	return serve(h.root, bytes.NewReader(data))
 }
 
 func (h testHost) succeed(request ondisk.Request) {
@@ -175,7 +175,7 @@ func TestRequestsItCannotFullyObeyAreRefused(t *testing.T) {
 		`{"forceFile":"create"}`:                      "protocol 2",
 	} {
 		h := newHost(t, nil)
-		if response := Serve(h.root, strings.NewReader(request)); !strings.Contains(response.Error, want) {
+		if response := serve(h.root, strings.NewReader(request)); !strings.Contains(response.Error, want) {
 			t.Errorf("%s: got %q, want %q", request, response.Error, want)
 		}
 		h.expect(map[string]string{ondisk.ForceFilePath: absent})

@@ -32,21 +32,22 @@ func (h host) apply(request ondisk.Request, response *ondisk.Response) error {
 		if bootID == nil || err != nil {
 			return errors.Join(errors.New("the boot ID cannot be read"), err)
 		}
-		if response.Rebooted = strings.TrimSpace(string(bootID.Data)) != request.BootID; response.Rebooted {
+		if strings.TrimSpace(string(bootID.Data)) != request.BootID {
+			response.Rebooted = true
 			return errors.New("the node has rebooted since the request was made")
 		}
 	}
-	hold, err := h.holdDaemon(request, requestPatience)
+	hold, err := h.holdDaemon(request, requestWait)
 	if err != nil {
-		return h.turnDown(request, response, err)
+		return h.refuse(request, response, err)
 	}
 	defer hold.release()
 	return h.applyHeld(request, response)
 }
 
-// turnDown still takes a force file away, if that is all that is asked. The update that is running
-// has had its look at it, and the next one would drain and reboot the node unasked.
-func (h host) turnDown(request ondisk.Request, response *ondisk.Response, cause error) error {
+// refuse still takes a force file away, if that is all that is asked. The update that is running
+// has already read it, and the next one would drain and reboot the node.
+func (h host) refuse(request ondisk.Request, response *ondisk.Response, cause error) error {
 	if reflect.DeepEqual(request, ondisk.Request{Version: request.Version, BootID: request.BootID, ForceFile: ondisk.ForceRemove}) {
 		return h.remove(ondisk.ForceFilePath)
 	}
@@ -62,7 +63,7 @@ func (h host) applyHeld(request ondisk.Request, response *ondisk.Response) (err 
 		return err
 	}
 	if response.Recovered, err = h.recoverJournal(); err != nil {
-		return fmt.Errorf("settling an interrupted run: %w", err)
+		return fmt.Errorf("recovering an interrupted write: %w", err)
 	}
 	if request.FirstBoot != nil {
 		return h.detachFirstBoot(request)
@@ -88,8 +89,9 @@ func (h host) carryOut(request ondisk.Request, response *ondisk.Response) error 
 			return fmt.Errorf("nothing was changed: %w", err)
 		}
 		revertible := request.Revertible && (len(units) > 0 || slices.ContainsFunc(paths, func(name string) bool { return !ondisk.Bookkeeping(name) }))
-		// Through the journal, so that a request which fails leaves the last one revertible.
-		if last, _ := json.Marshal(ondisk.LastSaved{Versioned: current, ID: request.SaveAs}); revertible {
+		if revertible {
+			// Through the journal, so that a request which fails leaves the last one revertible.
+			last, _ := json.Marshal(ondisk.LastSaved{Versioned: current, ID: request.SaveAs})
 			changes = append([]change{{path: ondisk.LastSavedPath, content: new(ownFile(0o600, last))}}, changes...)
 		}
 	}

@@ -33,7 +33,8 @@ func (h host) changesFor(request ondisk.Request) (changes []change, err error) {
 			return nil, err
 		}
 		// /usr/local/x and /var/usrlocal/x are one file, and writes come before removals.
-		if c.was = found.fingerprint(); c.was != c.content.fingerprint() && !seen[location] {
+		c.was = found.fingerprint()
+		if c.was != c.content.fingerprint() && !seen[location] {
 			changes = append(changes, c)
 		}
 		seen[location] = true

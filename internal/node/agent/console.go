@@ -59,8 +59,8 @@ func (c *console) run(args []string) error {
 	flags.BoolVarP(&c.yes, "yes", "y", false, "Do not ask for confirmation")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "Only show the plan")
 	flags.StringVar(&c.file, "from-file", "", "Apply the rendered MachineConfig in this JSON or YAML file")
-	flags.StringVar(&c.node, "node", "", "This machine's Node, if neither the kubelet's certificate nor the host's name tells")
-	flags.StringSliceVar(&c.skipped, "skip-check", nil, "Waive one of "+strings.Join(ondisk.RescueSkippable, ", "))
+	flags.StringVar(&c.node, "node", "", "The name of this machine's Node, if it is not that of the kubelet's certificate or the host")
+	flags.StringSliceVar(&c.skipped, "skip-check", nil, "Skip one of these checks: "+strings.Join(ondisk.RescueSkippable, ", "))
 	flags.Usage = func() { fmt.Fprint(c.out, consoleUsage+flags.FlagUsages()) }
 	switch err := flags.Parse(args); {
 	case errors.Is(err, pflag.ErrHelp):
@@ -74,10 +74,15 @@ func (c *console) run(args []string) error {
 	case os.Geteuid() != 0:
 		return fmt.Errorf("it needs root; start with %s", ondisk.ConsoleCommand)
 	}
-	copies, err := c.copies()
-	if err != nil {
-		return err
+	files := map[string][]byte{}
+	for _, path := range ondisk.RescuePaths {
+		if file, err := c.read(path); err != nil {
+			return err
+		} else if file != nil {
+			files[path] = file.Data
+		}
 	}
+	rescue, copies := ondisk.NewRescue(files)
 	if flags.NArg() == 0 && c.file == "" {
 		c.list(copies)
 		return nil
@@ -87,20 +92,9 @@ func (c *console) run(args []string) error {
 		return err
 	}
 	c.say("Reset this node to %s", chosen)
-	image, _ := os.ReadFile(ondisk.CurrentImagePath)
-	return c.rescue(ondisk.Rescue{Old: ondisk.CopyAt(copies, ondisk.CurrentConfigPath), Target: chosen.Rendered, Layered: len(bytes.TrimSpace(image)) > 0})
-}
-
-func (c *console) copies() ([]ondisk.Copy, error) {
-	files := map[string][]byte{}
-	for _, path := range ondisk.ConfigCopies {
-		if file, err := c.read(path); err != nil {
-			return nil, err
-		} else if file != nil {
-			files[path] = file.Data
-		}
-	}
-	return ondisk.CopiesIn(files), nil
+	rescue.Target = chosen.Rendered
+	rescue.Disk = readDisk(rescue.Entries())
+	return c.rescue(rescue)
 }
 
 func (c *console) list(copies []ondisk.Copy) {
@@ -124,7 +118,7 @@ func (c *console) choose(copies []ondisk.Copy, word string) (chosen ondisk.Copy,
 		chosen = copies[number-1]
 	default:
 		if chosen, err = ondisk.CopyNamed(copies, word); err != nil {
-			err = fmt.Errorf("%w; with no argument it lists those that there are", err)
+			err = fmt.Errorf("%w; run the command with no argument to list the configs", err)
 		}
 	}
 	if err == nil && chosen.Problem != nil {
@@ -152,8 +146,8 @@ func readCopy(name string) (ondisk.Copy, error) {
 	return ondisk.ParseCopy(name, data), nil
 }
 
-// agrees is false without a terminal.
-func (c *console) agrees(question string) bool {
+// confirm is false without a terminal.
+func (c *console) confirm(question string) bool {
 	if file, isFile := c.in.(*os.File); !isFile || !term.IsTerminal(int(file.Fd())) {
 		return false
 	}

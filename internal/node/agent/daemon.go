@@ -49,11 +49,11 @@ func (h host) daemonProcesses() (found []daemonProcess) {
 }
 
 // endDaemon sends the signal until the daemon is gone, and reports whether it is.
-func (h host) endDaemon(signal syscall.Signal, patience time.Duration) bool {
+func (h host) endDaemon(signal syscall.Signal, timeout time.Duration) bool {
 	var signalled time.Time
-	for began := time.Now(); ; time.Sleep(newcomerInterval) {
+	for began := time.Now(); ; time.Sleep(newDaemonInterval) {
 		daemons := h.daemonProcesses()
-		if len(daemons) == 0 || time.Since(began) > patience {
+		if len(daemons) == 0 || time.Since(began) > timeout {
 			return len(daemons) == 0
 		} else if time.Since(signalled) < signalInterval {
 			continue

@@ -10,7 +10,8 @@ import (
 
 func TestTheConsoleRebootsOnlyAWorkerThatIsDown(t *testing.T) {
 	config := func(pool, contents, argument string) *ondisk.Rendered {
-		parsed, err := ondisk.ParseRendered([]byte(`{"metadata":{"name":"rendered-` + pool + `-00000000000000000000000000000000"},"spec":{"kernelArguments":["` + argument +
+		parsed, err := ondisk.ParseRendered([]byte(`{"metadata":{"name":"rendered-` + pool + `-00000000000000000000000000000000"},` +
+			`"spec":{"kernelArguments":["` + argument +
 			`"],"config":{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/etc/a","contents":{"source":"data:,` + contents + `"}}]}}}}`))
 		if err != nil {
 			t.Fatal(err)
@@ -22,10 +23,10 @@ func TestTheConsoleRebootsOnlyAWorkerThatIsDown(t *testing.T) {
 		serving                  bool
 		want                     ending
 	}{
-		{"master", "new", "old", true, whole},
-		{"worker", "new", "new", false, byDaemon},
-		{"worker", "new", "new", true, held},
-		{"master", "new", "new", false, held},
+		{"master", "new", "old", true, complete},
+		{"worker", "new", "new", false, daemonReboots},
+		{"worker", "new", "new", true, needsReset},
+		{"master", "new", "new", false, needsReset},
 		{"worker", "old", "new", true, filesOnly},
 		{"master", "old", "new", false, filesOnly},
 	} {
@@ -34,8 +35,9 @@ func TestTheConsoleRebootsOnlyAWorkerThatIsDown(t *testing.T) {
 			t.Errorf("%+v: got %d", c, got)
 		}
 		// The daemon's forced update would fail on this unit.
-		rescue.Target.Entries = append(rescue.Target.Entries, ondisk.Entry{Path: ondisk.UnitDir + "/a.service", Unit: "a.service", Masked: true, Enabled: new(true)})
-		if endingOf(rescue, c.serving) == byDaemon {
+		masked := ondisk.Entry{Path: ondisk.UnitDir + "/a.service", Unit: "a.service", Masked: true, Enabled: new(true)}
+		rescue.Target.Entries = append(rescue.Target.Entries, masked)
+		if endingOf(rescue, c.serving) == daemonReboots {
 			t.Errorf("%+v: the daemon is forced into an update that fails", c)
 		}
 	}

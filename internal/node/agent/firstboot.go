@@ -31,7 +31,7 @@ func (h host) detachFirstBoot(request ondisk.Request) error {
 		}
 	}
 	// In this order, since the shutdown is what ends the unit.
-	if systemctl("is-active", "--quiet", firstBootUnit) == nil || shuttingDown() {
+	if isActive(firstBootUnit) || shuttingDown() {
 		return nil
 	}
 	self, err := itemOf(ondisk.Write{Mode: 0o700, Self: true})
@@ -48,15 +48,17 @@ func (h host) detachFirstBoot(request ondisk.Request) error {
 
 // firstBoot is the detached unit.
 func (h host) firstBoot() error {
-	if err := h.armIgnition(); err != nil {
-		return errors.Join(err, h.replace(ondisk.FirstBootErrorPath, ownFile(0o600, []byte(err.Error()))), startKubelet())
+	var response ondisk.Response
+	if err := h.armIgnition(&response); err != nil {
+		failure := ondisk.FirstBootFailure{Cause: err.Error(), Written: len(response.Changed) > 0}
+		return errors.Join(err, store(h, ondisk.FirstBootErrorPath, failure), startKubelet())
 	}
 	// logind may hold the shutdown back. A repeated request must find this unit meanwhile:
 	// a second one would fail in the shutdown, and disarm Ignition.
 	return sleep(shutdownWait)
 }
 
-func (h host) armIgnition() (err error) {
+func (h host) armIgnition(response *ondisk.Response) (err error) {
 	lock, err := h.lock()
 	if err != nil {
 		return err
@@ -70,7 +72,7 @@ func (h host) armIgnition() (err error) {
 	if err != nil {
 		return err
 	}
-	hold, err := h.holdDaemon(request, updatePatience)
+	hold, err := h.holdDaemon(request, updateWait)
 	if err != nil {
 		return err
 	}
@@ -86,7 +88,6 @@ func (h host) armIgnition() (err error) {
 		return err
 	}
 	var annotated map[string]string
-	var response ondisk.Response
 	defer func() {
 		if err == nil {
 			return
@@ -110,7 +111,7 @@ func (h host) armIgnition() (err error) {
 		return err
 	}
 	// On a second run Ignition neither enables units nor removes files.
-	if err := h.carryOut(request, &response); err != nil {
+	if err := h.carryOut(request, response); err != nil {
 		return err
 	}
 	if err := h.replace(ondisk.FirstBootFlagPath, ownFile(0o644, nil)); err != nil {

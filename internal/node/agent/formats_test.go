@@ -19,9 +19,11 @@ const (
 		{"path": "/etc/gone", "was": "d27fb5be1c1e8fba976b6e55e46e7bafede191378d8d515053a0c1aa2655cb8f"},
 		{"path": "/etc/link", "was": "e7e9924e2cbf25203ae39df3f435172b54d14337ca7427af3ad78aec4720306c"}]}`
 	firstManifest = `{"formatVersion": 1, "entries": [
-		{"path": "/etc/a", "type": "file", "mode": "0640", "uid": 0, "gid": 0, "sha256": "cba06b5736faf67e54b07b561eae94395e774c517a7d910a54369e1263ccfbd4", "copy": "files/etc/a"},
+		{"path": "/etc/a", "type": "file", "mode": "0640", "uid": 0, "gid": 0,
+			"sha256": "cba06b5736faf67e54b07b561eae94395e774c517a7d910a54369e1263ccfbd4", "copy": "files/etc/a"},
 		{"path": "/etc/b", "type": "absent", "uid": 0, "gid": 0},
-		{"path": "/etc/gone", "type": "file", "mode": "0640", "uid": 0, "gid": 0, "sha256": "283bb9deef02e6843abfb538efa1eca70801bd8a701c3f98191e123496339247", "copy": "files/etc/gone"},
+		{"path": "/etc/gone", "type": "file", "mode": "0640", "uid": 0, "gid": 0,
+			"sha256": "283bb9deef02e6843abfb538efa1eca70801bd8a701c3f98191e123496339247", "copy": "files/etc/gone"},
 		{"path": "/etc/link", "type": "link", "uid": 0, "gid": 0, "target": "a"}]}`
 	firstLastSaved = `{"formatVersion":1,"id":"repair-1"}`
 )

@@ -74,7 +74,8 @@ func (f *freezer) stopThreads(pid int) error {
 				if err != nil && !errors.Is(err, unix.ESRCH) && !ended(tid) {
 					return fmt.Errorf("tracing process %d: %w", pid, err)
 				}
-				f.seized[tid], quiet = true, 0
+				f.seized[tid] = true
+				quiet = 0
 			}
 			if state, _ := status(tid); state != "t" && !ended(tid) {
 				quiet = 0

@@ -14,7 +14,8 @@ import (
 )
 
 func FuzzRequests(f *testing.F) {
-	fixtures.Seed(f, `{"version":2,"saveAs":"job","save":["/up/outside"],"write":[{"path":"/up/outside","mode":384,"contents":"YQ=="},{"path":"/l","link":"../outside"}],"remove":["/up/root/up/outside"],"forceFile":"create"}`)
+	fixtures.Seed(f, `{"version":2,"saveAs":"job","save":["/up/outside"],"write":[{"path":"/up/outside","mode":384,"contents":"YQ=="},`+
+		`{"path":"/l","link":"../outside"}],"remove":["/up/root/up/outside"],"forceFile":"create"}`)
 	// No request may find a program of this machine, such as systemctl.
 	f.Setenv("PATH", "")
 	f.Fuzz(func(t *testing.T, request []byte) {
@@ -26,7 +27,7 @@ func FuzzRequests(f *testing.F) {
 		if err := errors.Join(os.Mkdir(root, 0o700), os.Symlink("..", root+"/up"), os.WriteFile(outside, []byte("outside"), 0o600)); err != nil {
 			t.Fatal(err)
 		}
-		response := Serve(root, bytes.NewReader(request))
+		response := serve(root, bytes.NewReader(request))
 		beside, _ := os.ReadDir(dir)
 		if contents, _ := os.ReadFile(outside); string(contents) != "outside" || len(beside) != 2 || response.Version != ondisk.ProtocolVersion {
 			t.Errorf("%s reached outside its root, and gave %+v", request, response)

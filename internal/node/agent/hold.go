@@ -15,12 +15,12 @@ import (
 const (
 	// lookInterval is short enough to find the pause between two attempts of a degraded daemon.
 	lookInterval = 5 * time.Millisecond
-	// newcomerInterval is far less than a new daemon needs to reach its first write.
-	newcomerInterval = 100 * time.Millisecond
-	// requestPatience is short, so that no write comes long after its sender has given up. The plugin asks again.
-	requestPatience = 5 * time.Second
-	// updatePatience is for the console and the first boot's unit, which nobody asks again.
-	updatePatience = 15 * time.Minute
+	// newDaemonInterval is far less than a new daemon needs to reach its first write.
+	newDaemonInterval = 100 * time.Millisecond
+	// requestWait is short, so that no write comes long after its sender has given up. The plugin asks again.
+	requestWait = 5 * time.Second
+	// updateWait is for the console and the first boot's unit, which nobody asks again.
+	updateWait = 15 * time.Minute
 )
 
 // busyError says that the daemon's update has outlasted the wait.
@@ -43,15 +43,16 @@ type hold struct {
 
 // holdDaemon waits for an update to end, and needs the lock. The look that counts is taken while
 // the daemon is frozen, so no update can begin between that and the write.
-func (h host) holdDaemon(request ondisk.Request, patience time.Duration) (*hold, error) {
+func (h host) holdDaemon(request ondisk.Request, timeout time.Duration) (*hold, error) {
 	blocks := func(state ondisk.DaemonState) bool {
 		return state.InUpdate() && (state != ondisk.DaemonDraining || !request.DuringDrain)
 	}
 	var logs []*daemonLog
 	var listed time.Time
 	for began := time.Now(); ; time.Sleep(lookInterval) {
-		if time.Since(listed) > newcomerInterval {
-			logs, listed = h.daemonLogs(logs), time.Now()
+		if time.Since(listed) > newDaemonInterval {
+			logs = h.daemonLogs(logs)
+			listed = time.Now()
 		}
 		state, err := daemonState(logs, (*daemonLog).read)
 		if err == nil && !blocks(state) {
@@ -68,13 +69,13 @@ func (h host) holdDaemon(request ondisk.Request, patience time.Duration) (*hold,
 			}
 			f.thaw()
 		}
-		overdue := blocks(state) && time.Since(began) > patience
+		overdue := blocks(state) && time.Since(began) > timeout
 		if overdue && !vitalUnitsRun() {
 			// The log may have stopped with the container runtime, in an update that is long over.
 			_, err = daemonState(logs, (*daemonLog).catchUp)
 		}
 		if err != nil {
-			return h.holdBlindly(err, patience)
+			return h.holdWithoutLog(err, timeout)
 		} else if overdue || state == ondisk.DaemonRebooting {
 			return nil, busyError{state}
 		}
@@ -109,21 +110,21 @@ func daemonState(logs []*daemonLog, update func(*daemonLog) error) (state ondisk
 	return state, nil
 }
 
-// holdBlindly falls back on the daemon's own guard: SIGTERM ends it, unless it is updating.
+// holdWithoutLog falls back on the daemon's own guard: SIGTERM ends it, unless it is updating.
 // That holds it off only while nothing starts it again.
-func (h host) holdBlindly(cause error, patience time.Duration) (*hold, error) {
+func (h host) holdWithoutLog(cause error, timeout time.Duration) (*hold, error) {
 	if vitalUnitsRun() {
-		return nil, fmt.Errorf("there is no telling whether the daemon is updating, so nothing was changed: %w; "+
-			"mend that, or stop the kubelet and reach the node by SSH", cause)
+		return nil, fmt.Errorf("it is not known whether the daemon is updating, so nothing was changed: %w; "+
+			"fix that, or stop the kubelet on the node and use --via ssh", cause)
 	}
-	if !h.endDaemon(syscall.SIGTERM, patience) {
+	if !h.endDaemon(syscall.SIGTERM, timeout) {
 		return nil, busyError{ondisk.DaemonUpdating}
 	}
 	return h.keep(newFreezer()), nil
 }
 
 func vitalUnitsRun() bool {
-	return !slices.ContainsFunc(ondisk.VitalUnits, func(unit string) bool { return systemctl("is-active", "--quiet", unit) != nil })
+	return !slices.ContainsFunc(ondisk.VitalUnits, func(unit string) bool { return !isActive(unit) })
 }
 
 // keep also freezes a daemon that starts meanwhile.
@@ -139,7 +140,7 @@ func (h host) keep(f *freezer) *hold {
 			select {
 			case <-held.released:
 				return
-			case <-time.After(newcomerInterval):
+			case <-time.After(newDaemonInterval):
 			}
 		}
 	}()

@@ -32,13 +32,15 @@ type testDaemon struct {
 	answers  *bufio.Reader
 }
 
-func startDaemon(h testHost) testDaemon {
+func startDaemon(h testHost) testDaemon { return startDaemonWith(h, "") }
+
+func startDaemonWith(h testHost, prelude string) testDaemon {
 	folder := strings.ReplaceAll(filepath.Dir(h.root+ondisk.DaemonLogGlob), "*", "test")
 	h.check(errors.Join(os.MkdirAll(folder, 0o755), os.MkdirAll(h.root+"/proc", 0o755)))
 	log, err := os.OpenFile(folder+"/0.log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	h.check(err)
 	defer log.Close()
-	cmd := exec.Command("bash", "-c", `while read -r line; do echo "now stderr F I0328 20:00:00.1 $$ update.go:1] $line" >&2; echo; done`)
+	cmd := exec.Command("bash", "-c", prelude+`while read -r line; do echo "now stderr F I0328 20:00:00.1 $$ update.go:1] $line" >&2; echo; done`)
 	cmd.Args[0], cmd.Stderr = ondisk.DaemonName, log
 	commands, err := cmd.StdinPipe()
 	h.check(err)
@@ -167,7 +169,8 @@ func TestAKilledAgentLetsTheDaemonGo(t *testing.T) {
 
 func TestARequestFromBeforeAnUpdateIsRefused(t *testing.T) {
 	config := func(name string) string {
-		return `{"metadata":{"name":"` + name + `"},"spec":{"config":{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/etc/a","contents":{"source":"data:,a"}}]}}}}`
+		return `{"metadata":{"name":"` + name + `"},"spec":{"config":{"ignition":{"version":"3.2.0"},` +
+			`"storage":{"files":[{"path":"/etc/a","contents":{"source":"data:,a"}}]}}}}`
 	}
 	old, next := "rendered-worker-"+strings.Repeat("0", 32), "rendered-worker-"+strings.Repeat("1", 32)
 	request := ondisk.Request{OnConfig: old, Write: []ondisk.Write{write("/etc/a", "old")}}
@@ -191,10 +194,43 @@ func TestAForceFileGoesWhateverKeepsTheDaemonFromBeingHeld(t *testing.T) {
 	h := newHost(t, map[string]string{ondisk.ForceFilePath: ""})
 	blind := errors.New("nothing was changed")
 	request := ondisk.Request{ForceFile: ondisk.ForceRemove, Remove: []string{"/etc/a"}}
-	if err := (host{h.root}).turnDown(request, &ondisk.Response{}, blind); !errors.Is(err, blind) {
+	if err := (host{h.root}).refuse(request, &ondisk.Response{}, blind); !errors.Is(err, blind) {
 		t.Error("a request for more got", err)
 	}
 	h.expect(map[string]string{ondisk.ForceFilePath: ""})
-	h.check(host{h.root}.turnDown(ondisk.Request{ForceFile: ondisk.ForceRemove}, &ondisk.Response{}, blind))
+	h.check(host{h.root}.refuse(ondisk.Request{ForceFile: ondisk.ForceRemove}, &ondisk.Response{}, blind))
 	h.expect(map[string]string{ondisk.ForceFilePath: absent})
+}
+
+func TestWithoutALogOnlyADaemonThatStaysDownIsHeld(t *testing.T) {
+	noLog := errors.New("no log")
+	for name, c := range map[string]struct {
+		systemctl, daemon string
+		want              error
+	}{
+		"the kubelet would start it again": {"", "", noLog},
+		"it is updating":                   {"is-active) exit 3 ;;", `trap "" TERM;`, busyError{ondisk.DaemonUpdating}},
+		"it is idle":                       {"is-active) exit 3 ;;", "", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, nil)
+			d := startDaemonWith(h, c.daemon)
+			playSystemd(t, c.systemctl)
+			timeout := time.Minute
+			if c.want != nil {
+				timeout = newDaemonInterval
+			}
+			held, err := host{h.root}.holdWithoutLog(noLog, timeout)
+			if !errors.Is(err, c.want) {
+				t.Fatalf("got %v", err)
+			} else if err != nil {
+				d.log("still running")
+				return
+			}
+			held.release()
+			if len(host{h.root}.daemonProcesses()) > 0 {
+				t.Error("the write would overlap a daemon that runs")
+			}
+		})
+	}
 }

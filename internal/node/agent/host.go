@@ -49,6 +49,10 @@ func (i *item) fingerprint() string {
 	return ondisk.Checksum(fmt.Appendf(nil, "%v %d %d %s", i.Mode, i.UID, i.GID, i.Data))
 }
 
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
 // read returns nil for a path that does not exist.
 func (h host) read(name string) (*item, error) {
 	location, err := h.locate(name)
@@ -56,7 +60,7 @@ func (h host) read(name string) (*item, error) {
 		return nil, err
 	}
 	info, err := os.Lstat(location)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if isAbsent(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -120,7 +124,7 @@ func (h host) remove(name string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Lstat(location); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if _, err := os.Lstat(location); isAbsent(err) {
 		return nil
 	}
 	if err := syscall.Unlink(location); err != nil {

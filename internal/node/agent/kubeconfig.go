@@ -83,7 +83,8 @@ func openKubeconfig(file string) (*connection, error) {
 		unread = cmp.Or(unread, err)
 		return data
 	}
-	authority, certificate, key := inlineOr(cluster.AuthorityData, cluster.Authority), inlineOr(user.CertificateData, user.Certificate), inlineOr(user.KeyData, user.Key)
+	authority := inlineOr(cluster.AuthorityData, cluster.Authority)
+	certificate, key := inlineOr(user.CertificateData, user.Certificate), inlineOr(user.KeyData, user.Key)
 	c := &connection{server: strings.TrimSuffix(cluster.Server, "/"), token: strings.TrimSpace(string(inlineOr([]byte(user.Token), user.TokenFile)))}
 	if unread != nil {
 		return nil, unread

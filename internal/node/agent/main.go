@@ -51,7 +51,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		_, err = fmt.Fprintln(stdout, build.Version())
 	case len(args) == 2 && args[0] == "apply":
 		if err = enter(args[1]); err == nil {
-			err = json.NewEncoder(stdout).Encode(Serve("/", stdin))
+			err = json.NewEncoder(stdout).Encode(serve("/", stdin))
 		}
 	case len(args) > 2 && args[0] == "chroot":
 		if err = enter(args[1]); err == nil {
@@ -70,8 +70,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return 0
 }
 
-// Serve answers one request against the host at root.
-func Serve(root string, input io.Reader) ondisk.Response {
+// serve answers one request against the host at root.
+func serve(root string, input io.Reader) ondisk.Response {
 	response := ondisk.Response{Version: ondisk.ProtocolVersion}
 	request, err := readRequest(input)
 	if err == nil {
@@ -94,7 +94,8 @@ func readRequest(input io.Reader) (ondisk.Request, error) {
 	err := decoder.Decode(&request)
 	switch {
 	case request.Version != ondisk.ProtocolVersion && (err == nil || request.Version != 0):
-		return request, fmt.Errorf("this agent speaks protocol %d and the request is in %d; use the agent built with the plugin", ondisk.ProtocolVersion, request.Version)
+		return request, fmt.Errorf("this agent speaks protocol %d and the request is in %d; use the agent built with the plugin",
+			ondisk.ProtocolVersion, request.Version)
 	case err != nil:
 		return request, fmt.Errorf("reading the request: %w", err)
 	}

@@ -17,38 +17,47 @@ import (
 // Until it has finished that update, it validates against that config, whatever currentconfig and the Node say.
 const pendingMatch = "MESSAGE_ID=machine-config-daemon-pending-state"
 
-// pendingConfig reads the newest entry, as the daemon does. It is "" if no update is pending.
-func pendingConfig() (string, error) {
+// pendingEntry is one of them. With the ID of this boot, the daemon takes the reboot to be still to come.
+// With another, it finishes as after a reboot into the config: it validates, uncordons and reports Done.
+type pendingEntry struct {
+	Config  string `json:"MESSAGE"`
+	Pending string `json:"PENDING"`
+	BootID  string `json:"BOOT_ID"`
+}
+
+// readPending reads the newest entry, as the daemon does. It is empty if no update is pending.
+func readPending() (entry pendingEntry, err error) {
 	lines, err := run("journalctl", "--quiet", "--output=json", "_UID=0", pendingMatch)
 	if err != nil || lines == "" {
-		return "", err
+		return entry, err
 	}
-	var entry struct{ Message, Pending string }
 	if err := json.Unmarshal([]byte(lines[strings.LastIndex(lines, "\n")+1:]), &entry); err != nil || entry.Pending == "0" {
-		return "", err
+		return pendingEntry{}, err
 	}
-	if !advice.IsName(entry.Message) {
-		return "", errors.New("its newest entry does not name a config")
+	if !advice.IsName(entry.Config) || strings.Contains(entry.BootID, "\n") {
+		return pendingEntry{}, errors.New("its newest entry is damaged")
 	}
-	return entry.Message, nil
+	return entry, nil
 }
 
-// stalePending names the config that the daemon would validate against in place of the target, or is "".
-func stalePending(target *ondisk.Rendered) (string, error) {
-	pending, err := pendingConfig()
+// stalePending is the entry that would have the daemon validate against another config than the target, or is empty.
+func stalePending(target *ondisk.Rendered) (pendingEntry, error) {
+	entry, err := readPending()
 	if err != nil && ondisk.ReleaseBefore(target.Origin.Release, "4.14") {
-		return "", fmt.Errorf("before 4.14 the daemon goes by a pending config in the journal, which could not be read: %w", err)
-	} else if pending == target.Name {
-		return "", nil
+		return entry, fmt.Errorf("before 4.14 the daemon uses a pending config in the journal, which could not be read: %w", err)
+	} else if entry.Config == target.Name {
+		return pendingEntry{}, nil
 	}
-	return pending, nil
+	return entry, nil
 }
 
-// setPending has the daemon finish as after a reboot into the config: it validates, uncordons and reports Done.
-// With the ID of this boot, it would take the reboot to be still to come.
-func setPending(config string) error {
+// write does nothing for an empty entry.
+func (e pendingEntry) write() error {
+	if e.Config == "" {
+		return nil
+	}
 	logger := exec.Command("logger", "--journald")
-	logger.Stdin = strings.NewReader(pendingMatch + "\nMESSAGE=" + config + "\nBOOT_ID=before-oc-mco-rescue\nPENDING=1\n")
+	logger.Stdin = strings.NewReader(pendingMatch + "\nMESSAGE=" + e.Config + "\nBOOT_ID=" + e.BootID + "\nPENDING=1\n")
 	if output, err := logger.CombinedOutput(); err != nil {
 		return fmt.Errorf("logger --journald: %w: %.500s", err, output)
 	}
@@ -57,18 +66,11 @@ func setPending(config string) error {
 	return err
 }
 
-// showPending adds to the plan what movePending will do.
-func (c *console) showPending(target *ondisk.Rendered) {
-	if pending, _ := stalePending(target); pending != "" {
-		c.say("  make this the daemon's pending config in the journal, in place of %s", pending)
+// movePending makes the target the pending config, if another is. To undo that, write the entry that it returns.
+func movePending(target *ondisk.Rendered) (pendingEntry, error) {
+	old, err := stalePending(target)
+	if old.Config == "" {
+		return old, err
 	}
-}
-
-// movePending makes the target the pending config, if another is. undo is never nil.
-func movePending(target *ondisk.Rendered) (undo func() error, err error) {
-	pending, err := stalePending(target)
-	if pending == "" {
-		return func() error { return nil }, err
-	}
-	return func() error { return setPending(pending) }, setPending(target.Name)
+	return old, pendingEntry{Config: target.Name, BootID: "before-oc-mco-rescue"}.write()
 }

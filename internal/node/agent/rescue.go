@@ -24,26 +24,71 @@ const vitalStartTime = 3 * time.Minute
 type ending int
 
 const (
-	// filesOnly leaves the annotations, since no kubeconfig reaches the API or nothing would hold the daemon.
+	// filesOnly leaves the annotations, since no kubeconfig reaches the API or the daemon would reboot the node.
 	filesOnly ending = iota
-	// whole leaves the daemon nothing to do.
-	whole
-	// byDaemon has the daemon apply the rest, with a drain and a reboot.
-	byDaemon
-	// held leaves the reboot to a workstation, which can check availability.
-	held
+	// complete leaves the daemon nothing to do.
+	complete
+	// daemonReboots has the daemon apply the rest, with a drain and a reboot.
+	daemonReboots
+	// needsReset leaves the reboot to a workstation, which can check availability.
+	needsReset
 )
 
+// endingOf is for a node that reaches the API. Its credentials are too few for the
+// availability check, so it reboots only a worker that is out of service already.
+func endingOf(r ondisk.Rescue, serving bool) ending {
+	switch {
+	case r.Old != nil && ondisk.SameOS(r.Old, r.Target):
+		return complete
+	case r.Old != nil && !r.Target.ForControlPlane() && !serving && r.Update().Problem() == nil:
+		return daemonReboots
+	case r.HoldsDaemon():
+		return needsReset
+	}
+	return filesOnly
+}
+
+// rescuePlan is what the console has decided to do.
+type rescuePlan struct {
+	ondisk.Rescue
+	end ending
+	// node is used unless the ending is filesOnly, and unreachable says why there is none.
+	node        *ownNode
+	unreachable error
+}
+
 func (c *console) rescue(r ondisk.Rescue) error {
-	r.Disk = readDisk(r.Entries())
+	if err := c.check(r.Verdicts()); err != nil {
+		return err
+	}
+	p := rescuePlan{Rescue: r}
+	if p.node, p.unreachable = findNode(c.node); p.node != nil {
+		p.end = endingOf(r, p.node.ready() && isActive(ondisk.KubeletUnit))
+	}
+	c.show(p)
+	if c.dryRun {
+		c.say("Dry run: nothing was changed.")
+		return nil
+	}
+	credentials := r.Credentials()
+	if len(credentials) > 0 && !slices.Contains(c.skipped, "credentials") && (c.yes || !c.confirm(ondisk.CredentialsWarning(credentials)+" Replace it?")) {
+		return errors.New("nothing was changed: replacing " + strings.Join(credentials, ", ") + " needs its own confirmation, or --skip-check=credentials")
+	}
+	if !c.yes && !c.confirm("Go ahead?") {
+		return errors.New("not confirmed, and nothing was changed; without a terminal, pass --yes")
+	}
+	return c.execute(p)
+}
+
+func (c *console) check(verdicts []ondisk.Verdict) error {
 	var refusals []string
-	for _, verdict := range r.Verdicts() {
+	for _, verdict := range verdicts {
 		switch {
 		case verdict.Problem == nil:
 		case slices.Contains(c.skipped, verdict.Check):
 			c.say("Skipped %s: %v", verdict.Check, verdict.Problem)
 		case slices.Contains(ondisk.RescueSkippable, verdict.Check):
-			refusals = append(refusals, fmt.Sprintf("%s: %v (--skip-check=%[1]s waives this)", verdict.Check, verdict.Problem))
+			refusals = append(refusals, fmt.Sprintf("%s: %v (--skip-check=%[1]s skips this check)", verdict.Check, verdict.Problem))
 		default:
 			refusals = append(refusals, fmt.Sprintf("%s: %v", verdict.Check, verdict.Problem))
 		}
@@ -51,108 +96,77 @@ func (c *console) rescue(r ondisk.Rescue) error {
 	if len(refusals) > 0 {
 		return errors.New("refused, and nothing was changed\n  " + strings.Join(refusals, "\n  "))
 	}
-	node, whyFilesOnly := findNode(c.node)
-	end := filesOnly
-	if node != nil {
-		end = endingOf(r, node.ready() && systemctl("is-active", "--quiet", ondisk.KubeletUnit) == nil)
-		whyFilesOnly = errors.New("new ones would have the daemon reboot the node, and nothing here can check that the cluster can spare it")
-	} else {
-		whyFilesOnly = fmt.Errorf("no kubeconfig reaches the API: %w", whyFilesOnly)
-	}
-	if end == filesOnly {
-		node = nil
-	}
-	c.showPlan(r, node, whyFilesOnly, end)
-	if c.dryRun {
-		c.say("Dry run: nothing was changed.")
-		return nil
-	}
-	if credentials := r.Credentials(); len(credentials) > 0 && !slices.Contains(c.skipped, "credentials") && (c.yes || !c.agrees(ondisk.CredentialsWarning(credentials)+" Replace it?")) {
-		return errors.New("nothing was changed: replacing " + strings.Join(credentials, ", ") + " needs its own confirmation, or --skip-check=credentials")
-	}
-	if !c.yes && !c.agrees("Go ahead?") {
-		return errors.New("not confirmed, and nothing was changed; without a terminal, pass --yes")
-	}
-	return c.carryOutRescue(r, node, end)
+	return nil
 }
 
-// endingOf is for a node that reaches the API. Its credentials are too few for the
-// availability check, so it reboots only a worker that is out of service already.
-func endingOf(r ondisk.Rescue, serving bool) ending {
-	switch {
-	case r.Old != nil && ondisk.SameOS(r.Old, r.Target):
-		return whole
-	case r.Old != nil && !r.Target.ForControlPlane() && !serving && r.Update().Problem() == nil:
-		return byDaemon
-	case r.HoldsDaemon():
-		return held
+func (c *console) show(p rescuePlan) {
+	if p.end != filesOnly {
+		c.say("  stop the kubelet and the daemon, and point node/%s at this config, using %s", p.node.Metadata.Name, p.node.Kubeconfig)
 	}
-	return filesOnly
-}
-
-func (c *console) showPlan(r ondisk.Rescue, node *ownNode, whyFilesOnly error, end ending) {
-	if node != nil {
-		c.say("  stop the kubelet and the daemon, and point node/%s at this config, using %s", node.Metadata.Name, node.Kubeconfig)
-	}
-	for _, line := range r.Request().Describe() {
+	for _, line := range p.Request().Describe() {
 		c.say("  %s", line)
 	}
-	if end == whole {
-		c.showPending(r.Target)
+	if p.end == complete {
+		if pending, _ := stalePending(p.Target); pending.Config != "" {
+			c.say("  make this the daemon's pending config in the journal, in place of %s", pending.Config)
+		}
 	}
 	c.say("  restart CRI-O and the kubelet")
-	if credentials := r.Credentials(); len(credentials) > 0 {
+	if credentials := p.Credentials(); len(credentials) > 0 {
 		c.say("%s", ondisk.CredentialsWarning(credentials))
 	}
-	switch end {
-	case filesOnly:
-		c.say("The annotations stay as they are, since %v", whyFilesOnly)
-		return
-	case byDaemon:
-		c.say("More than files differs, so the daemon will then drain and reboot the node, which is out of service already.")
+	if p.end == daemonReboots {
+		c.say("The configs differ in more than files, so the daemon will then drain and reboot the node, which is out of service already.")
 	}
-	c.say("Unless its pool is paused or has this config as its target, the operator will send the node back.")
+	switch {
+	case p.unreachable != nil:
+		c.say("The annotations stay as they are, since no kubeconfig reaches the API: %v", p.unreachable)
+	case p.end == filesOnly:
+		c.say("The annotations stay as they are. New ones would make the daemon reboot the node, and availability cannot be checked from here.")
+	default:
+		c.say("Unless its pool is paused or has this config as its target, the operator will send the node back.")
+	}
 }
 
-func (c *console) carryOutRescue(r ondisk.Rescue, node *ownNode, end ending) error {
-	request := r.Request()
-	if end == filesOnly || end == held {
-		request = r.Marked()
+func (c *console) execute(p rescuePlan) error {
+	request := p.Request()
+	if p.end == filesOnly || p.end == needsReset {
+		request = p.Marked()
 	}
 	request.SaveAs = ondisk.NewSavedID("reset", time.Now())
-	if err := c.write(r, node, end, request); err != nil {
+	if err := c.write(p, request); err != nil {
 		return err
 	}
-	c.say("What was replaced is in %s. Waiting for CRI-O and the kubelet.", ondisk.SavedPath(request.SaveAs))
+	c.say("The old files are in %s. Waiting for CRI-O and the kubelet.", ondisk.SavedPath(request.SaveAs))
 	if err := awaitVitalUnits(); err != nil {
 		return err
 	}
 	c.say("CRI-O and the kubelet are running.")
-	switch end {
+	switch p.end {
 	case filesOnly:
 		hostname, _ := os.Hostname()
-		c.say("From a workstation that reaches the API:\n  - %s", strings.Join(r.Remaining(advice.Client{}, cmp.Or(c.node, hostname)), "\n  - "))
-	case whole:
-		c.say("The daemon will report Done on %s, with no reboot. Other services keep what they have read until they restart.", r.Target.Name)
-	case byDaemon:
-		c.say("The daemon will now finish the move to %s.", r.Target.Name)
-	case held:
-		c.say("Finish with %s, which checks that the node can be spared and reboots it once.", advice.Client{}.MCO("reset node/{name}", node.Metadata.Name))
+		c.say("From a workstation that reaches the API:\n  - %s", strings.Join(p.Remaining(advice.Client{}, cmp.Or(c.node, hostname)), "\n  - "))
+	case complete:
+		c.say("The daemon will report Done on %s, with no reboot. Other services keep their old settings until they restart.", p.Target.Name)
+	case daemonReboots:
+		c.say("The daemon will now finish the move to %s.", p.Target.Name)
+	case needsReset:
+		c.say("Finish with %s, which checks availability and reboots the node once.", advice.Client{}.MCO("reset node/{name}", p.node.Metadata.Name))
 	}
 	return nil
 }
 
-// write does all that must not meet an update of the daemon's.
-func (c *console) write(r ondisk.Rescue, node *ownNode, end ending, request ondisk.Request) error {
+// write does all that must not overlap an update.
+func (c *console) write(p rescuePlan, request ondisk.Request) error {
 	lock, err := c.lock()
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	hold, err := c.holdDaemon(request, requestPatience)
+	hold, err := c.holdDaemon(request, requestWait)
 	if busy, isBusy := errors.AsType[busyError](err); isBusy && busy.state != ondisk.DaemonRebooting {
-		c.say("Waiting, since %v. Ctrl-C leaves all as it is.", busy)
-		hold, err = c.holdDaemon(request, updatePatience)
+		c.say("Waiting, since %v. Ctrl-C stops without a change.", busy)
+		hold, err = c.holdDaemon(request, updateWait)
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
@@ -164,43 +178,44 @@ func (c *console) write(r ondisk.Rescue, node *ownNode, end ending, request ondi
 	// A dropped session must not leave the kubelet stopped.
 	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE, syscall.SIGTERM)
 	defer signal.Reset()
-	if node == nil {
+	if p.end == filesOnly {
 		return c.applyHeld(request, &ondisk.Response{})
 	}
 	if err = hold.stopDaemon(); err != nil {
 		err = fmt.Errorf("nothing was changed: %w", err)
-	} else if err = c.aimAndApply(r, node, end, request); err == nil {
+	} else if err = c.annotateAndApply(p, request); err == nil {
 		return nil
 	}
 	return errors.Join(err, startKubelet())
 }
 
-// aimAndApply annotates first: a daemon that came back to the old desiredConfig would apply it again.
-func (c *console) aimAndApply(r ondisk.Rescue, node *ownNode, end ending, request ondisk.Request) error {
-	annotations := map[string]string{ondisk.DesiredConfigKey: r.Target.Name}
-	switch end {
-	case whole:
-		annotations[ondisk.CurrentConfigKey] = r.Target.Name
-		request.Write = append(request.Write, ondisk.Write{Path: ondisk.CurrentConfigPath, Mode: 0o644, Contents: r.Target.JSON})
-	case byDaemon:
-		request.Write, request.ForceFile = append(request.Write, r.Update().Prepare().Write...), ondisk.ForceCreate
+// annotateAndApply annotates first: a daemon that came back to the old desiredConfig would apply it again.
+func (h host) annotateAndApply(p rescuePlan, request ondisk.Request) error {
+	annotations := map[string]string{ondisk.DesiredConfigKey: p.Target.Name}
+	switch p.end {
+	case complete:
+		annotations[ondisk.CurrentConfigKey] = p.Target.Name
+		request.Write = append(request.Write, ondisk.Write{Path: ondisk.CurrentConfigPath, Mode: 0o644, Contents: p.Target.JSON})
+	case daemonReboots:
+		request.Write = append(request.Write, p.Update().Prepare().Write...)
+		request.ForceFile = ondisk.ForceCreate
 	}
-	before, err := node.annotate(annotations)
+	before, err := p.node.annotate(annotations)
 	if err != nil {
 		return fmt.Errorf("no file was changed: %w", err)
 	}
-	undoPending := func() error { return nil }
-	if end == whole {
-		undoPending, err = movePending(r.Target)
+	var oldPending pendingEntry
+	if p.end == complete {
+		oldPending, err = movePending(p.Target)
 	}
 	var response ondisk.Response
 	if err == nil {
-		err = c.applyHeld(request, &response)
+		err = h.applyHeld(request, &response)
 	}
 	if err != nil && len(response.Changed) == 0 {
-		// Or the daemon would set out on an update that the plan did not show.
-		_, undoing := node.annotate(before)
-		return errors.Join(err, undoing, undoPending())
+		// Otherwise the daemon would start an update that the plan did not show.
+		_, undoing := p.node.annotate(before)
+		return errors.Join(err, undoing, oldPending.write())
 	}
 	return err
 }

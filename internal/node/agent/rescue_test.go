@@ -4,7 +4,6 @@ package agent
 
 import (
 	"encoding/json"
-	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -38,7 +37,7 @@ func TestTheConsolePutsTheAnnotationsBackOnlyIfItChangedNoFile(t *testing.T) {
 
 			h := newHost(t, c.files)
 			request := ondisk.Request{SaveAs: "job", Write: []ondisk.Write{write("/etc/a", "a")}, Reload: true}
-			err := (&console{host: host{h.root}, out: io.Discard}).aimAndApply(ondisk.Rescue{Target: &ondisk.Rendered{Name: "next"}}, node, whole, request)
+			err := host{h.root}.annotateAndApply(rescuePlan{Rescue: ondisk.Rescue{Target: &ondisk.Rendered{Name: "next"}}, node: node, end: complete}, request)
 			want := map[string]string{ondisk.CurrentConfigKey: c.want, ondisk.DesiredConfigKey: c.want}
 			if (err != nil) != c.fails || !maps.Equal(stored.Metadata.Annotations, want) {
 				t.Errorf("got %v, with %v", err, stored.Metadata.Annotations)

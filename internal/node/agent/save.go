@@ -61,8 +61,10 @@ func addEntry(s *ondisk.SavedFiles, name string, found *item) (entry ondisk.Save
 	}
 	versions, unchanged := 0, false
 	for _, earlier := range s.Entries {
-		if earlier.Copy = ""; earlier.Path == name {
-			versions, unchanged = versions+1, earlier == entry
+		if earlier.Path == name {
+			earlier.Copy = ""
+			unchanged = earlier == entry
+			versions++
 		}
 	}
 	if unchanged {

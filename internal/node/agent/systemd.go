@@ -31,6 +31,8 @@ func systemctl(arguments ...string) error {
 	return err
 }
 
+func isActive(unit string) bool { return systemctl("is-active", "--quiet", unit) == nil }
+
 // enablement ignores the exit code, which only repeats the answer.
 func enablement(unit string) string {
 	state, _ := run("systemctl", "is-enabled", "--", unit)

@@ -5,10 +5,11 @@ package sshkeys
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
@@ -45,7 +46,7 @@ type Keyring struct {
 // Compare lists the files that differ, in a reading that asked for Logins.
 func Compare(node mco.Node, config *mco.Config, reading *node.Reading) (Keyring, []File, error) {
 	parsed, err := config.Ignition()
-	if err != nil || !reading.Logins().UserExists {
+	if err != nil || !reading.Facts.Logins.UserExists {
 		return Keyring{}, nil, err
 	}
 	ring := Keyring{path: keysPathOn(node.Status.NodeInfo.KernelVersion), Keys: parsed.SSHKeys()}
@@ -55,7 +56,7 @@ func Compare(node mco.Node, config *mco.Config, reading *node.Reading) (Keyring,
 	return ring, ring.compare(reading.Disk, reading.Contents), nil
 }
 
-// File is one that does not let in just whom the config does.
+// File is a key file that differs from the config.
 type File struct {
 	Path string
 	// Extra has the lines that the config does not.
@@ -71,17 +72,15 @@ type File struct {
 // A line's options count, as they limit what its key may do.
 func (k Keyring) compare(disk ondisk.Disk, contents map[string][]byte) (found []File) {
 	wanted := keyLines(strings.Join(k.Keys, "\n"))
-	names := append(slices.Collect(maps.Keys(contents)), k.path)
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
+	for _, name := range sets.List(sets.KeySet(contents).Insert(k.path)) {
 		if !IsFile(name) || slices.ContainsFunc(k.managed, func(file string) bool { return diff.SamePath(file, name) }) {
 			continue
 		}
 		held, mode := keyLines(string(contents[name])), disk.Files[name].Mode
-		file := File{Path: name, Extra: without(held, wanted), writable: mode.IsRegular() && mode&0o022 != 0}
+		file := File{Path: name, Extra: sets.List(held.Difference(wanted)), writable: mode.IsRegular() && mode&0o022 != 0}
 		file.oversized = len(contents[name]) > node.MaxDiffering
 		if name == k.path {
-			file.lacking = without(wanted, held)
+			file.lacking = sets.List(wanted.Difference(held))
 		}
 		if len(file.Extra)+len(file.lacking) > 0 || file.writable || file.oversized {
 			found = append(found, file)
@@ -103,24 +102,14 @@ func (k Keyring) Repair(request *ondisk.Request, file File) {
 	request.Write = append(request.Write, ondisk.Write{Path: k.path, Mode: 0o600, Contents: contents, User: "core", Group: "core"})
 }
 
-func keyLines(text string) map[string]bool {
-	lines := map[string]bool{}
+func keyLines(text string) sets.Set[string] {
+	lines := sets.New[string]()
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
-			lines[line] = true
+			lines.Insert(line)
 		}
 	}
 	return lines
-}
-
-func without(lines, others map[string]bool) (rest []string) {
-	for line := range lines {
-		if !others[line] {
-			rest = append(rest, line)
-		}
-	}
-	slices.Sort(rest)
-	return rest
 }
 
 // String says how it differs.
@@ -133,7 +122,7 @@ func (f File) String() string {
 		parts = append(parts, "it lacks "+describeKeys(f.lacking))
 	}
 	if f.writable {
-		parts = append(parts, "others than its owner may write to it")
+		parts = append(parts, "users other than its owner may write to it")
 	}
 	if f.oversized {
 		parts = append(parts, "it is too large to read whole")

@@ -2,19 +2,15 @@ package nodeagent
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
+
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
-	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -33,75 +29,25 @@ type Change struct {
 // job is an install or an uninstall.
 type job struct {
 	title, step string
-	deletes     bool
 	goal        State
-	// mark is the value of the Node's annotation afterwards.
-	mark string
-	// request has an error for a node that is to be left out.
-	request func(ctx context.Context, f *fleet, i int) (ondisk.Request, error)
+	// annotation is the value of mco.AgentKey afterwards.
+	annotation string
+	// decide has an error for a node that is to be left out.
+	decide func(facts) (ondisk.Request, error)
 }
 
 // Install leaves the agent, openshift-node-reset and a copy of the config on each node that is healthy.
 func Install(ctx context.Context, target *ops.Cluster, options ChangeOptions) (*Change, error) {
-	return run(ctx, target, options, job{title: "Install the agent on ", step: "Write", goal: Installed, mark: string(Installed), request: installRequest})
+	return job{title: "Install the agent on ", step: "Write", goal: Installed, annotation: string(Installed), decide: facts.install}.run(ctx, target, options)
 }
 
 // Uninstall removes those three, and keeps all saved files.
 func Uninstall(ctx context.Context, target *ops.Cluster, options ChangeOptions) (*Change, error) {
-	return run(ctx, target, options, job{title: "Uninstall the agent from ", step: "Remove", deletes: true, goal: Missing,
-		request: func(ctx context.Context, f *fleet, i int) (ondisk.Request, error) {
-			_, _, err := f.unmanaged(ctx, i)
-			return ondisk.Request{Remove: ondisk.InstallPaths}, err
-		}})
+	return job{title: "Uninstall the agent from ", step: "Remove", goal: Missing, decide: facts.uninstall}.run(ctx, target, options)
 }
 
-// unmanaged reads node i and its config, and fails if a change to our paths would be drift.
-func (f *fleet) unmanaged(ctx context.Context, i int) (*mco.Config, []ondisk.Difference, error) {
-	config, err := f.cluster.Config(ctx, f.snapshot, f.nodes[i].Current())
-	var entries []ondisk.Entry
-	if config != nil {
-		entries, err = config.Entries()
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	var query node.Query
-	query.Add(entries)
-	reading, err := f.read(ctx, i, query)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, entry := range entries {
-		if slices.ContainsFunc(ondisk.InstallPaths, func(path string) bool { return diff.SamePath(path, entry.Path) }) {
-			return nil, nil, fmt.Errorf("%s belongs to its config, so a change to it would be drift", entry.Path)
-		}
-	}
-	return config, ondisk.Compare(entries, reading.Disk), f.access.HaveAgent(f.nodes[i])
-}
-
-func installRequest(ctx context.Context, f *fleet, i int) (ondisk.Request, error) {
-	config, differences, err := f.unmanaged(ctx, i)
-	switch node := f.nodes[i]; {
-	case err != nil:
-	case !node.Ready() || !node.Done() || node.Updating() || ondisk.Degrading(differences):
-		err = fmt.Errorf("it is not Ready, Done and free of drift, so its config is not known to be a healthy one; see %s",
-			f.cluster.Advice.MCO("doctor --nodes node/{name}", node.Name))
-	case config == nil || !config.HoldsContentOf(config.Name):
-		err = fmt.Errorf("%s is missing or was edited; see %s", node.Current(), f.cluster.Advice.MCO("doctor"))
-	case node.Layered():
-		err = errors.New("it boots a layered image, which openshift-node-reset cannot put back")
-	}
-	if err != nil {
-		return ondisk.Request{}, err
-	}
-	document, err := json.Marshal(config.Restorable(config.Name, nil))
-	request := ondisk.Install(document)
-	request.OnConfig = config.Name
-	return request, err
-}
-
-func run(ctx context.Context, target *ops.Cluster, options ChangeOptions, j job) (*Change, error) {
-	p, err := plan.New(cluster.Of(target), options.ChangeOptions, j.title+options.Target.String())
+func (j job) run(ctx context.Context, target *ops.Cluster, options ChangeOptions) (*Change, error) {
+	p, err := plan.For(preflight.Agent, cluster.Of(target), options.ChangeOptions, j.title+options.Target.String())
 	if err != nil {
 		return nil, err
 	}
@@ -111,41 +57,32 @@ func run(ctx context.Context, target *ops.Cluster, options ChangeOptions, j job)
 	}
 	defer f.access.Close(ctx)
 	requests := make([]ondisk.Request, len(f.nodes))
-	f.access.Each(f.nodes, func(i int, node mco.Node) {
-		var err error
-		if requests[i], err = j.request(ctx, f, i); err != nil {
-			f.states[i].Name, f.states[i].Reasons, f.states[i].Error = node.Name, []string{}, err.Error()
+	f.each(func(i int) error {
+		found, err := f.gather(ctx, i)
+		if err == nil {
+			requests[i], err = j.decide(found)
 		}
+		if err != nil {
+			f.states[i].Reasons = []string{}
+		}
+		return err
 	})
-	pending := func(state Node) bool { return state.Error == "" && state.State != j.goal }
-	var names []string
-	var leftOut plan.Alike
+	var pending []string
+	var leftOut mco.Alike
 	for _, state := range f.states {
-		if pending(state) {
-			names = append(names, state.Name)
-		} else if state.Error != "" {
+		if state.Error != "" {
 			leftOut.Add(state.Name, "left out, since "+state.Error)
+		} else if state.State != j.goal {
+			pending = append(pending, state.Name)
 		}
 	}
-	p.Warnings, p.NeedsConfirmation = append(p.Warnings, leftOut.Lines()...), j.deletes
-	id := ondisk.NewSavedID("agent", time.Now())
-	if len(names) > 0 {
-		p.Add(plan.Step{Description: j.step + " " + strings.Join(ondisk.InstallPaths, ", ") + " on " + mco.ListNames(names), Do: func(ctx context.Context) error {
-			f.access.Each(f.nodes, func(i int, n mco.Node) {
-				if !pending(f.states[i]) {
-					return
-				}
-				requests[i].SaveAs = id
-				if _, err := f.access.Apply(ctx, n, requests[i]); err != nil {
-					f.states[i].Error = err.Error()
-				} else if _, err := f.read(ctx, i, node.Query{}); err == nil && f.states[i].State != j.goal {
-					f.states[i].Error = "it is " + string(f.states[i].State) + " even so; with --image, that has to be of this build"
-				}
-			})
-			return ctx.Err()
-		}})
+	p.Warnings = append(p.Warnings, leftOut.Lines()...)
+	p.NeedsConfirmation = j.goal == Missing
+	if len(pending) > 0 {
+		description := j.step + " " + strings.Join(ondisk.InstallPaths, ", ") + " on " + mco.ListNames(pending)
+		p.Add(plan.Step{Description: description, Do: func(ctx context.Context) error { return f.apply(ctx, requests, j.goal) }})
 	}
-	f.planMarks(p, j.mark)
+	f.planAnnotations(p, j.annotation)
 	if err := p.Execute(ctx); err != nil {
 		return nil, err
 	}
@@ -155,21 +92,54 @@ func run(ctx context.Context, target *ops.Cluster, options ChangeOptions, j job)
 	return &Change{Plan: p.Summary, Nodes: f.states}, nil
 }
 
-func (f *fleet) planMarks(p *plan.Plan, mark string) {
-	var wrong []int
-	for i, node := range f.nodes {
-		if f.states[i].Error == "" && node.Annotations[mco.AgentKey] != mark {
-			wrong = append(wrong, i)
-		}
+// gather reads node i and its config.
+func (f *fleet) gather(ctx context.Context, i int) (found facts, err error) {
+	found = facts{node: f.nodes[i], advice: f.cluster.Advice, noAgent: f.access.HaveAgent(f.nodes[i])}
+	if found.config, err = f.cluster.Config(ctx, f.snapshot, found.node.Current()); found.config != nil {
+		found.entries, err = found.config.Entries()
 	}
-	if len(wrong) == 0 {
+	if err != nil {
+		return found, err
+	}
+	found.disk, err = f.read(ctx, i, found.entries)
+	return found, err
+}
+
+func (f *fleet) apply(ctx context.Context, requests []ondisk.Request, goal State) error {
+	id := ondisk.NewSavedID("agent", f.cluster.Now())
+	f.each(func(i int) error {
+		if f.states[i].State == goal {
+			return nil
+		}
+		requests[i].SaveAs = id
+		if _, err := f.access.Apply(ctx, f.nodes[i], requests[i]); err != nil {
+			return err
+		}
+		if _, err := f.read(ctx, i, nil); err != nil || f.states[i].State == goal {
+			return err
+		}
+		return fmt.Errorf("it is still %s after the write; if you passed --image, use the image of this build", f.states[i].State)
+	})
+	return ctx.Err()
+}
+
+func (f *fleet) planAnnotations(p *plan.Plan, value string) {
+	// The write of a node can still fail, so this is asked again in the step.
+	outdated := func() (names []string) {
+		for i, n := range f.nodes {
+			if f.states[i].Error == "" && n.Annotations[mco.AgentKey] != value {
+				names = append(names, n.Name)
+			}
+		}
+		return names
+	}
+	if len(outdated()) == 0 {
 		return
 	}
-	p.AddWrite("Update the annotation "+mco.AgentKey+", by which a rollout knows to renew a node's copy", func(ctx context.Context, writer cluster.Writer) error {
-		for _, i := range wrong {
-			if f.states[i].Error != "" {
-				continue
-			} else if err := writer.SetAnnotation(ctx, f.nodes[i].Name, mco.AgentKey, mark); err != nil {
+	description := "Update the annotation " + mco.AgentKey + ", which tells a rollout to renew the node's copy of its config"
+	p.AddWrite(description, func(ctx context.Context, writer cluster.Writer) error {
+		for _, name := range outdated() {
+			if err := writer.SetAnnotation(ctx, name, mco.AgentKey, value); err != nil {
 				return err
 			}
 		}

@@ -4,6 +4,7 @@ package nodeagent
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
@@ -53,13 +54,15 @@ func Status(ctx context.Context, target *ops.Cluster, options Options) (*Report,
 		return nil, err
 	}
 	defer f.access.Close(ctx)
-	f.access.Each(f.nodes, func(i int, n mco.Node) {
-		if _, err := f.read(ctx, i, node.Query{}); err != nil || f.states[i].State != Installed {
-			return
+	f.each(func(i int) error {
+		if _, err := f.read(ctx, i, nil); err != nil || f.states[i].State != Installed {
+			return err
 		}
-		if err := f.access.HaveAgent(n); err != nil {
-			f.states[i].State, f.states[i].Error = "", "there is no agent to compare the installed one with: "+err.Error()
+		if err := f.access.HaveAgent(f.nodes[i]); err != nil {
+			f.states[i].State = ""
+			return fmt.Errorf("there is no agent to compare the installed one with: %w", err)
 		}
+		return nil
 	})
 	return &Report{f.states}, ctx.Err()
 }
@@ -75,7 +78,7 @@ type fleet struct {
 func openFleet(ctx context.Context, target *ops.Cluster, options Options, report func(string)) (f *fleet, err error) {
 	f = &fleet{cluster: cluster.Of(target)}
 	if f.cluster.Offline() {
-		return nil, errors.New("a capture holds no files of nodes, so this needs the cluster; drop --offline")
+		return nil, errors.New("offline data holds no files of nodes, so this needs the cluster; drop --offline")
 	}
 	if f.access, err = node.NewAccess(f.cluster, options.Nodes, "agent/"+options.Target.String(), report); err != nil {
 		return nil, err
@@ -85,26 +88,41 @@ func openFleet(ctx context.Context, target *ops.Cluster, options Options, report
 	}
 	f.nodes, err = resolve.NodesOf(f.snapshot, options.Target)
 	f.states = make([]Node, len(f.nodes))
+	for i, n := range f.nodes {
+		f.states[i] = Node{Name: n.Name, Reasons: []string{}}
+	}
 	return f, err
 }
 
-// read fills in the state of node i, and answers any further questions.
-func (f *fleet) read(ctx context.Context, i int, query node.Query) (*node.Reading, error) {
-	node, state := f.nodes[i], &f.states[i]
-	*state = Node{Name: node.Name, Reasons: []string{}}
+// each works on the nodes that have no Error yet, and makes a failure that node's Error.
+func (f *fleet) each(work func(i int) error) {
+	f.access.Each(f.nodes, func(i int, _ mco.Node) {
+		if f.states[i].Error != "" {
+			return
+		} else if err := work(i); err != nil {
+			f.states[i].Error = err.Error()
+		}
+	})
+}
+
+// read fills in the state of node i, and also reads the entries.
+func (f *fleet) read(ctx context.Context, i int, entries []ondisk.Entry) (ondisk.Disk, error) {
+	state := &f.states[i]
+	*state = Node{Name: state.Name, Reasons: []string{}}
+	query := node.Query{Contents: []string{ondisk.HealthyConfigPath}}
+	query.Add(entries)
 	query.AddInstall()
-	query.Contents = append(query.Contents, ondisk.HealthyConfigPath)
-	reading, err := f.access.Inspect(ctx, node, query)
+	reading, err := f.access.Inspect(ctx, f.nodes[i], query)
 	if err != nil {
-		state.Error = err.Error()
-		return nil, err
+		return ondisk.Disk{}, err
 	}
-	found, reasons := f.access.InstallOn(node, reading)
+	found, reasons := f.access.InstallOn(f.nodes[i], reading)
+	*state = Node{Name: state.Name, State: found, Config: reading.ConfigNames[ondisk.HealthyConfigPath], Reasons: append(state.Reasons, reasons...)}
 	if data, held := reading.Contents[ondisk.HealthyConfigPath]; held {
 		if config, err := ondisk.ParseRendered(data); err != nil || !config.Intact {
-			found, reasons = Outdated, append(reasons, "its copy of the config is damaged")
+			state.State = Outdated
+			state.Reasons = append(state.Reasons, "its copy of the config is damaged")
 		}
 	}
-	state.State, state.Config, state.Reasons = found, reading.ConfigNames[ondisk.HealthyConfigPath], append(state.Reasons, reasons...)
-	return reading, nil
+	return reading.Disk, nil
 }
