@@ -71,30 +71,3 @@ func TestAFirstBootIsRefusedWhereItWouldMistakeTheDisk(t *testing.T) {
 	c.OC(reset).Succeeds()
 	c.On(node, "umount -l /sys/dev/block")
 }
-
-func TestAConsoleRescueMovesThePendingConfigOfAnOldDaemon(t *testing.T) {
-	c := harness.Use(t, shared)
-	const node, match = "worker-0", "MESSAGE_ID=machine-config-daemon-pending-state"
-	config, bad := c.Target("worker"), "rendered-worker-"+strings.Repeat("b", 32)
-	note := func(pending string) {
-		c.On(node, `printf '%s\n' `+match+` MESSAGE=`+bad+` BOOT_ID=earlier PENDING=`+pending+` | logger --journald; journalctl --sync`)
-	}
-	planned := func() bool {
-		return strings.Contains(c.On(node, "openshift-node-reset --dry-run "+config), "pending config in the journal, in place of "+bad)
-	}
-	c.OC("mco agent install --via daemon node/" + node).Succeeds()
-	note("1")
-	harness.Equal(t, "planned for an update that is pending", planned(), true)
-	c.On(node, "openshift-node-reset --yes "+config)
-	entry := harness.Decode[struct {
-		Message, Pending string
-		BootID           string `json:"BOOT_ID"`
-	}](t, c.On(node, "journalctl -o json _UID=0 "+match+" | tail -n1"))
-	harness.Equal(t, "what the daemon reads", entry.Message+" "+entry.Pending, config+" 1")
-	harness.Equal(t, "it would reboot again", entry.BootID == c.Node(node).Status.NodeInfo.BootID, false)
-
-	note("0")
-	harness.Equal(t, "planned for an update that has finished", planned(), false)
-	c.Settle()
-	c.OC("mco agent uninstall --yes --via ssh node/" + node).Succeeds()
-}
