@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -74,8 +75,15 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		return nil, err
 	}
 	if !s.Captured.Pools && !s.Captured.Nodes && len(r.facts.Secrets) == 0 {
-		return nil, errors.New("there is nothing to examine (" + r.gaps.Why(cluster.Pools.Resource) + "; " + r.gaps.Why(cluster.Nodes.Resource) + "); " + r.gaps.Advice(r.Advice))
+		pools, nodes := r.gaps.Why(cluster.Pools.Resource), r.gaps.Why(cluster.Nodes.Resource)
+		return nil, fmt.Errorf("there is nothing to examine (%s; %s); %s", pools, nodes, r.gaps.Advice(r.Advice))
 	}
+	if options.Kubectl || len(options.ConnectionFlags) > 0 {
+		s.Advice = advice.Client{Kubectl: options.Kubectl, Flags: options.ConnectionFlags}
+	}
+	// The records only add to the findings, so a gap in them fails nothing.
+	blindSpots := blindSpotsAmong(r.gaps.List())
+	r.facts.Jobs = record.Jobs(ctx, r.Cluster, s, &r.gaps)
 	if options.ReadNodes {
 		if err := r.readDisks(ctx, options); err != nil {
 			return nil, err
@@ -84,18 +92,15 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if options.Kubectl || len(options.ConnectionFlags) > 0 {
-		s.Advice = advice.Client{Kubectl: options.Kubectl, Flags: options.ConnectionFlags}
+	all, notes := rules.Run(r.facts, rules.Options{StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), ShowSecrets: options.ShowSecrets})
+	result := &Result{Unread: r.gaps.List()}
+	result.Findings = slices.DeleteFunc(all, func(f Finding) bool { return !options.bearsOn(s, f) })
+	result.Notes = slices.DeleteFunc(notes, func(note string) bool { return !options.mentions(s, note) })
+	if others := len(all) - len(result.Findings); others > 0 {
+		result.Notes = append(result.Notes, "the rest of the cluster has "+mco.Count(others, "finding"))
 	}
-	findings, notes := rules.Of(r.facts, rules.Options{StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), ShowSecrets: options.ShowSecrets})
-	notes = slices.DeleteFunc(notes, func(note string) bool { return !options.mentions(s, note) })
-	all := len(findings)
-	if findings = slices.DeleteFunc(findings, func(f Finding) bool { return !options.bearsOn(s, f) }); len(findings) < all {
-		notes = append(notes, "the rest of the cluster has "+mco.Count(all-len(findings), "finding"))
-	}
-	result := &Result{Findings: findings, Notes: notes, Unread: r.gaps.List()}
-	if len(findings) == 0 {
-		r.missed = append(r.missed, r.blindSpots(result.Unread)...)
+	if len(result.Findings) == 0 {
+		r.missed = append(r.missed, blindSpots...)
 	}
 	if len(r.missed) > 0 {
 		slices.Sort(r.missed)
@@ -104,9 +109,9 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	return result, nil
 }
 
-// blindSpots are the gaps that keep a cluster from being called healthy. A kind that a capture lacks
+// blindSpotsAmong gives the gaps that keep a cluster from being called healthy. A kind that the offline files lack
 // was not asked for, and nor was a side matter that the user has no right to read.
-func (r *reader) blindSpots(gaps []ops.Gap) (things []string) {
+func blindSpotsAmong(gaps []ops.Gap) (things []string) {
 	core := []string{cluster.Pools.Resource, cluster.Nodes.Resource, cluster.Configs.Resource, daemonPods, cluster.Pods.Resource, cluster.Budgets.Resource}
 	for _, gap := range gaps {
 		if !gap.NotCaptured() && (!gap.Forbidden() || slices.Contains(core, gap.What)) {
@@ -145,6 +150,6 @@ func (o Options) bearsOn(s *mco.Snapshot, f Finding) bool {
 
 // The ids of the findings that a rollout's own pause causes.
 const (
-	Paused     = rules.Paused
+	Paused     = rules.PoolPaused
 	CannotJoin = rules.CannotJoin
 )

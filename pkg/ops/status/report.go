@@ -13,45 +13,62 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
-type reporter struct {
-	Options
-	selector labels.Selector
-	now      func() time.Time
-	layered  []string
-	gaps     []ops.Gap
+// facts is all that a report is made from.
+type facts struct {
+	*mco.Snapshot
+	options       Options
+	selector      labels.Selector
+	now           time.Time
+	layered       mco.LayeredPools
+	jobs          []state.Job
+	gaps, jobGaps []ops.Gap
 }
 
-func (r *reporter) report(s *mco.Snapshot) *Result {
-	result := &Result{Time: r.now().UTC().Truncate(time.Second), Pools: []Pool{}, Nodes: []Node{}, Unread: r.gaps}
-	members := s.MembersByPool()
-	for _, pool := range append(slices.Clone(s.Pools), nil) {
-		if r.Pool != "" && (pool == nil || pool.Name != r.Pool) {
+func report(f *facts) *Result {
+	result := &Result{Time: f.now.UTC().Truncate(time.Second), Pools: []Pool{}, Nodes: []Node{}, Jobs: []Job{}}
+	result.Unread = append(slices.Clone(f.gaps), f.jobGaps...)
+	members := f.MembersByPool()
+	allNodes := f.options.Node == "" && f.selector.Empty()
+	for _, pool := range append(slices.Clone(f.Pools), nil) {
+		if f.options.Pool != "" && (pool == nil || pool.Name != f.options.Pool) {
 			continue
 		}
-		listed := len(result.Nodes)
-		for _, node := range members[pool] {
-			if (r.Node == "" || node.Name == r.Node) && r.selector.Matches(labels.Set(node.Labels)) {
-				result.Nodes = append(result.Nodes, nodeOf(s, node, pool))
-			}
+		listed := mco.Filter(members[pool], func(n mco.Node) bool {
+			return (f.options.Node == "" || n.Name == f.options.Node) && f.selector.Matches(labels.Set(n.Labels))
+		})
+		for _, node := range listed {
+			result.Nodes = append(result.Nodes, nodeOf(f.Snapshot, node, pool))
 		}
-		if pool != nil && (len(result.Nodes) > listed || (r.Node == "" && r.selector.Empty())) {
-			result.Pools = append(result.Pools, r.poolOf(s, pool, members[pool]))
+		if pool != nil && (len(listed) > 0 || allNodes) {
+			result.Pools = append(result.Pools, poolOf(f, pool, members[pool]))
 		}
 	}
 	rank := func(n Node) int { return slices.Index(mco.Phases, mco.Phase(n.Phase)) }
 	slices.SortFunc(result.Nodes, func(a, b Node) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Name, b.Name))
 	})
+	for _, job := range f.jobs {
+		// A job whose pool is not known may bear on any.
+		shown := slices.ContainsFunc(result.Pools, func(p Pool) bool { return slices.Contains(job.Pools, p.Name) })
+		if shown || len(job.Pools) == 0 || (allNodes && f.options.Pool == "") {
+			next, _ := job.Next.Line()
+			result.Jobs = append(result.Jobs, Job{
+				Kind: job.Kind, Name: job.Subject, State: string(job.State), Summary: job.Summary(), Next: next,
+				Pools: append([]string{}, job.Pools...), Nodes: append([]string{}, job.Nodes...),
+			})
+		}
+	}
 	return result
 }
 
-func (r *reporter) poolOf(s *mco.Snapshot, pool *mco.Pool, members []mco.Node) Pool {
+func poolOf(f *facts, pool *mco.Pool, members []mco.Node) Pool {
 	p := Pool{
 		Name: pool.Name, Paused: pool.Spec.Paused, Current: pool.Status.Configuration.Name, Target: pool.Spec.Configuration.Name,
-		Total: len(members), Layered: slices.Contains(r.layered, pool.Name) || slices.ContainsFunc(members, mco.Node.Layered),
+		Total: len(members), Layered: f.layered.Covers(pool.Name, members...),
 	}
 	for _, node := range members {
 		switch {
@@ -63,16 +80,18 @@ func (r *reporter) poolOf(s *mco.Snapshot, pool *mco.Pool, members []mco.Node) P
 			p.Updated++
 		}
 	}
-	if !s.Captured.Nodes {
-		p.Total, p.Updated, p.Degraded = int(pool.Status.MachineCount), int(pool.Status.UpdatedMachineCount), int(pool.Status.DegradedMachineCount)
+	if !f.Captured.Nodes {
+		p.Total = int(pool.Status.MachineCount)
+		p.Updated = int(pool.Status.UpdatedMachineCount)
+		p.Degraded = int(pool.Status.DegradedMachineCount)
 	}
 	p.MaxUnavailable = mco.MaxUnavailable(pool, p.Total)
-	for _, kind := range []mcfgv1.MachineConfigPoolConditionType{mcfgv1.MachineConfigPoolRenderDegraded, "ImageBuildDegraded", mcfgv1.MachineConfigPoolPinnedImageSetsDegraded} {
+	for _, kind := range []mcfgv1.MachineConfigPoolConditionType{"RenderDegraded", "ImageBuildDegraded", "PinnedImageSetsDegraded"} {
 		if condition := mco.ConditionOf(pool, kind); condition.Type != "" && p.Reason == "" {
 			p.Reason = mco.PlainReason(cmp.Or(condition.Message, string(kind)))
 		}
 	}
-	if !s.Captured.Nodes && p.Reason == "" {
+	if !f.Captured.Nodes && p.Reason == "" {
 		p.Reason = nodeReasons(pool)
 	}
 	switch {
@@ -109,7 +128,7 @@ func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool) Node {
 	var remarks []string
 	remark := func(holds bool, text string) {
 		if holds {
-			remarks = append(remarks, text)
+			remarks = append(remarks, mco.PlainReason(text))
 		}
 	}
 	remark(node.Windows(), "Windows, which the operator does not manage")
@@ -118,16 +137,15 @@ func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool) Node {
 		remark(phase == mco.PhasePending && pool.Spec.Paused, "the pool is paused")
 		remark(phase == mco.PhaseCordoned && node.Current() != pool.Spec.Configuration.Name, "not updated while it is cordoned")
 	} else if _, err := mco.PoolFor(node.Labels, s.Pools); s.Captured.Pools && !node.Windows() {
-		if remark(true, err.Error()); phase == mco.PhaseUpdated {
+		remark(true, err.Error())
+		if phase == mco.PhaseUpdated {
 			phase = mco.PhaseUnmanaged
 		}
 	}
 	remark(!node.Ready() && phase != mco.PhaseRebooting, strings.TrimSuffix("NotReady: "+node.Condition(corev1.NodeReady).Message, ": "))
 	remark(phase == mco.PhaseUpdating && node.Annotations[ondisk.DesiredImageKey] != n.Image, "moving to another layered image")
 	remark(node.Degraded() && node.Reason() != "", node.Reason())
-	for i := range remarks {
-		remarks[i] = mco.PlainReason(remarks[i])
-	}
-	n.Phase, n.Reason = string(phase), strings.Join(remarks, "; ")
+	n.Phase = string(phase)
+	n.Reason = strings.Join(remarks, "; ")
 	return n
 }

@@ -5,19 +5,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
-// settle gathers a burst of events into one report.
-const settle = 100 * time.Millisecond
+const (
+	// settle gathers a burst of events into one report.
+	settle = 100 * time.Millisecond
+	// jobsInterval is how often a watch reads the jobs. A job that dies causes no event.
+	jobsInterval = 10 * time.Second
+)
 
 // Options narrows the report. The zero value is the whole cluster.
 type Options struct {
@@ -31,7 +39,9 @@ type Result struct {
 	Time  time.Time `json:"time,omitzero"`
 	Pools []Pool    `json:"pools"`
 	// Nodes is sorted worst first.
-	Nodes  []Node    `json:"nodes"`
+	Nodes []Node `json:"nodes"`
+	// Jobs lists the plugin's own work that has not finished.
+	Jobs   []Job     `json:"jobs"`
 	Unread []ops.Gap `json:"unread"`
 }
 
@@ -75,13 +85,28 @@ type Node struct {
 	Image string `json:"image,omitempty"`
 }
 
+// Job is a rollout, reset, adoption, migration or repair that is under way or was abandoned.
+type Job struct {
+	// Kind is rollout, reset, replace, series, adopt, migrate or repair. Name is its revision, node, pool or MachineSets.
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// State is running, interrupted, stopped (a rollout that failed or was aborted, and keeps its pools paused) or unknown.
+	State string   `json:"state"`
+	Pools []string `json:"pools"`
+	// Nodes are those that it works on now.
+	Nodes   []string `json:"nodes"`
+	Summary string   `json:"summary"`
+	// Next is the command that finishes it, or shows how far it is.
+	Next string `json:"next"`
+}
+
 // Run reads the state once.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	r, snapshot, err := start(ctx, cluster.Of(target), options)
+	f, err := read(ctx, cluster.Of(target), options)
 	if err != nil {
 		return nil, err
 	}
-	return r.report(snapshot), nil
+	return report(f), nil
 }
 
 // Watch calls changed with the state at once and after every change, until ctx
@@ -91,25 +116,33 @@ func Watch(ctx context.Context, target *ops.Cluster, options Options, changed fu
 	if c.Offline() {
 		return errors.New("offline files do not change, so there is nothing to watch; drop -w")
 	}
-	r, _, err := start(ctx, c, options)
+	f, err := read(ctx, c, options)
 	if err != nil {
 		return err
 	}
 	if err := c.Authorize(ctx, append(cluster.Nodes.Permissions("", "list", "watch"), cluster.Pools.Permissions("", "list", "watch")...)); err != nil {
 		return err
 	}
+	jobsDue := time.NewTicker(jobsInterval)
+	defer jobsDue.Stop()
 	for follower, away := c.Follow(ctx, cluster.Fleet...), false; ; time.Sleep(settle) {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-follower.Changed():
+		case <-jobsDue.C:
+			if away || !f.readJobsAgain(ctx, c) {
+				continue
+			}
 		}
 		switch view := follower.View(); {
 		case ctx.Err() != nil || view.PermanentError() != nil:
 			return view.PermanentError()
 		case view.Snapshot != nil:
 			away = false
-			changed(r.report(view.Snapshot))
+			f.Snapshot = view.Snapshot
+			f.now = c.Now()
+			changed(report(f))
 		case view.Lost != nil && !away:
 			away = true
 			lost(view.Lost)
@@ -117,26 +150,51 @@ func Watch(ctx context.Context, target *ops.Cluster, options Options, changed fu
 	}
 }
 
-func start(ctx context.Context, c *cluster.Cluster, options Options) (*reporter, *mco.Snapshot, error) {
+func read(ctx context.Context, c *cluster.Cluster, options Options) (*facts, error) {
 	selector, err := labels.Parse(options.Selector)
 	if err != nil {
-		return nil, nil, fmt.Errorf("the selector %q is not one such as KEY=VALUE: %w", options.Selector, err)
+		return nil, fmt.Errorf("the selector %q is not one such as KEY=VALUE: %w", options.Selector, err)
 	}
+	f := &facts{options: options, selector: selector}
 	var gaps cluster.Gaps
-	var layered []string
+	var records mco.Snapshot
 	var beside sync.WaitGroup
 	// A node's annotations show layering too, so this is not missed much.
-	beside.Go(func() { layered, _ = c.LayeredPools(ctx) })
-	s, err := c.PartialSnapshot(ctx, &gaps, cluster.Pools, cluster.Nodes)
-	if beside.Wait(); err != nil {
-		return nil, nil, err
-	} else if !s.Captured.Pools && !s.Captured.Nodes {
-		return nil, nil, fmt.Errorf("there is nothing to show (%s; %s); %s", gaps.Why(cluster.Pools.Resource), gaps.Why(cluster.Nodes.Resource), gaps.Advice(c.Advice))
-	} else if !s.Captured.Nodes && (options.Node != "" || options.Selector != "") {
-		return nil, nil, fmt.Errorf("no node can be shown (%s); %s", gaps.Why(cluster.Nodes.Resource), gaps.Advice(c.Advice))
+	beside.Go(func() { f.layered, _ = c.LayeredPools(ctx) })
+	beside.Go(func() { records.Records, records.RecordsUnread = c.Records(ctx) })
+	f.Snapshot, err = c.PartialSnapshot(ctx, &gaps, cluster.Pools, cluster.Nodes)
+	beside.Wait()
+	switch whyNoNodes := gaps.Why(cluster.Nodes.Resource); {
+	case err != nil:
+		return nil, err
+	case !f.Captured.Pools && !f.Captured.Nodes:
+		return nil, fmt.Errorf("there is nothing to show (%s; %s); %s", gaps.Why(cluster.Pools.Resource), whyNoNodes, gaps.Advice(c.Advice))
+	case !f.Captured.Nodes && (options.Node != "" || options.Selector != ""):
+		return nil, fmt.Errorf("no node can be shown (%s); %s", whyNoNodes, gaps.Advice(c.Advice))
 	}
-	if err := resolve.Exists(s, options.Pool, options.Node); err != nil {
-		return nil, nil, err
+	f.gaps = gaps.List()
+	f.setJobs(ctx, c, records.Records, records.RecordsUnread)
+	f.now = c.Now()
+	return f, resolve.Exists(f.Snapshot, options.Pool, options.Node)
+}
+
+func (f *facts) setJobs(ctx context.Context, c *cluster.Cluster, records []mco.Record, unread error) {
+	s := *f.Snapshot
+	s.Records, s.RecordsUnread = records, unread
+	var gaps cluster.Gaps
+	f.jobs = record.Jobs(ctx, c, &s, &gaps)
+	f.jobGaps = gaps.List()
+}
+
+// readJobsAgain reports whether they have changed. It gives up soon, so that an outage does not hold up the watch.
+func (f *facts) readJobsAgain(ctx context.Context, c *cluster.Cluster) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	earlier := *f
+	records, err := c.Records(ctx)
+	f.setJobs(ctx, c, records, err)
+	if ctx.Err() != nil || retry.Transient(err) {
+		*f = earlier
 	}
-	return &reporter{Options: options, selector: selector, now: c.Now, layered: layered, gaps: gaps.List()}, s, nil
+	return !reflect.DeepEqual(f.jobs, earlier.jobs) || !slices.Equal(f.jobGaps, earlier.jobGaps)
 }

@@ -59,15 +59,7 @@ func TestDoctorUnmasksAUnitThatAnUpdateCannotEnable(t *testing.T) {
   spec: {config: {ignition: {version: 3.2.0}, systemd: {units: [{name: `+unit+`, enabled: true}]}}}}`)
 	annotate(c, "worker-1", kube.DesiredConfig, next)
 	c.Await("worker-1", lab.DegradedBy("error enabling units"))
-	finding := c.Diagnosed("node/worker-1", "unit-enable-failed pool-paused old-config-served", "unmask "+unit, "the repair is refused")
-	last := len(finding.Remedy) - 1
-	repair := finding.Remedy[last]
-	finding.Remedy = finding.Remedy[:last]
-	c.Paste(finding)
-	// The daemon's next retry may come before the repair.
-	if p := c.Typed(repair + " --yes"); p.Wait() != nil {
-		p.Fails("nothing was changed")
-	}
+	c.Paste(c.Diagnosed("node/worker-1", "unit-enable-failed pool-paused old-config-served", "Only the new config enables "+unit))
 	c.Await("worker-1", lab.DoneOn(next))
 	harness.Equal(t, "the unit", c.On("worker-1", "systemctl is-enabled "+unit), "enabled")
 	c.Revert(old)

@@ -23,10 +23,13 @@ func TestNoConfigIsFetchedUnlessNeededAndNoneTwice(t *testing.T) {
 		}
 		slices.Sort(bodies)
 		harness.Equal(t, "what "+line+" fetched", fmt.Sprint(bodies), fmt.Sprint(slices.Compact(slices.Clone(bodies))))
-		// Only a namespace that exists has its RoleBindings listed.
-		return len(slices.DeleteFunc(proxy.Calls(), func(call harness.Call) bool { return call.Resource == "rolebindings" })), bodies
+		// Only a namespace that exists has its RoleBindings and records listed.
+		inOurs := func(call harness.Call) bool {
+			return call.Resource == "rolebindings" || call.Namespace == "oc-mco"
+		}
+		return len(slices.DeleteFunc(proxy.Calls(), inOurs)), bodies
 	}
-	for line, most := range map[string]int{"status": 3, "doctor": 11} {
+	for line, most := range map[string]int{"status": 4, "doctor": 11} {
 		all, bodies := fetches(line, 0)
 		harness.Equal(t, "requests of "+line+", and bodies", fmt.Sprint(all, len(bodies)), fmt.Sprint(most, 0))
 	}

@@ -2,58 +2,77 @@ package rules
 
 import (
 	"cmp"
-	"maps"
-	"slices"
+	"regexp"
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
-func (d *doctor) degradedByCause() map[cause][]mco.Node {
-	byCause := map[cause][]mco.Node{}
-	for _, node := range append(d.NodesWhere(mco.Node.Degraded), d.knownOnlyFromPools()...) {
-		c := classify(node.Reason())
-		if c.id == ConfigMissing && node.Damage() != nil {
-			// The damage is the cause, and has a finding of its own.
+// volatile is what differs between nodes that fail alike: hashes, times, addresses and temporary names.
+var volatile = regexp.MustCompile(`[0-9a-f]{32,}|[0-9][0-9.:TZ-]*`)
+
+// gist is the same for all nodes or pools that fail alike.
+func gist(message, name string) string {
+	return volatile.ReplaceAllString(mco.Anonymous(mco.PlainReason(message), name), "")
+}
+
+// saying is a Match for a reason that holds one of the texts.
+func saying(texts ...string) func(*exam, mco.Node, string) (string, bool) {
+	return func(_ *exam, _ mco.Node, reason string) (string, bool) { return "", containsAny(reason, texts...) }
+}
+
+// captured is what the groups of a pattern match, or "".
+func captured(pattern *regexp.Regexp, text string) string {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return strings.Join(match[1:], "")
+	}
+	return ""
+}
+
+// causeOf finds the rule for a Degraded node. Nodes with the same id and subject share a finding.
+func causeOf(e *exam, node mco.Node) (id, subject string) {
+	reason := mco.PlainReason(node.Reason())
+	for _, r := range rulesBy(func(r rule) int { return r.MatchOrder }) {
+		if r.Match == nil {
 			continue
-		} else if c.id == ConfigMissing && !advice.IsName(c.subject) {
-			c.id = UnknownReason
 		}
-		if c.id == Membership && mco.InSeveralPools(node.Labels, d.Pools) != nil {
-			// The labels are the cause, and have a finding of their own.
-			continue
+		if subject, ok := r.Match(e, node, reason); ok {
+			return r.ID, subject
 		}
-		if c.id == FileDrift && d.halfWritten(node, c.subject) {
-			c = cause{UpdateHalfWritten, node.Desired()}
+	}
+	if node.State() == ondisk.StateUnreconcilable {
+		return unreconcilable, gist(reason, node.Name)
+	}
+	return unknownReason, gist(reason, node.Name)
+}
+
+func degradedByCause(e *exam) map[string]map[string][]mco.Node {
+	byCause := map[string]map[string][]mco.Node{}
+	for _, node := range append(e.NodesWhere(mco.Node.Degraded), knownOnlyFromPools(e)...) {
+		id, subject := causeOf(e, node)
+		if byCause[id] == nil {
+			byCause[id] = map[string][]mco.Node{}
 		}
-		if c.id == UnknownReason || c.id == Unreconcilable {
-			c.subject = gist(node.Reason(), node.Name)
-		}
-		if c.id == UnknownReason && node.State() == ondisk.StateUnreconcilable {
-			c.id = Unreconcilable
-		}
-		byCause[c] = append(byCause[c], node)
+		byCause[id][subject] = append(byCause[id][subject], node)
 	}
 	return byCause
 }
 
 // knownOnlyFromPools stands in for degraded nodes that could not be read, from what their pools say of them.
-func (d *doctor) knownOnlyFromPools() (nodes []mco.Node) {
-	if d.Captured.Nodes && !d.Partial {
+func knownOnlyFromPools(e *exam) (nodes []mco.Node) {
+	if e.Captured.Nodes && !e.Partial {
 		return nil
 	}
-	for _, pool := range d.Pools {
-		reasons := mco.ReasonsIn(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Message)
+	for _, pool := range e.Pools {
 		labels, _ := mco.JoiningLabels(pool, nil)
-		for _, name := range keysOf(reasons) {
-			if _, read := d.Node(name); !read {
-				annotations := map[string]string{ondisk.StateKey: ondisk.StateDegraded, ondisk.ReasonKey: reasons[name]}
+		for name, reason := range sorted(mco.ReasonsIn(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Message)) {
+			if _, read := e.Node(name); !read {
+				annotations := map[string]string{ondisk.StateKey: ondisk.StateDegraded, ondisk.ReasonKey: reason}
 				nodes = append(nodes, mco.Node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, Annotations: annotations}}})
 			}
 		}
@@ -61,118 +80,46 @@ func (d *doctor) knownOnlyFromPools() (nodes []mco.Node) {
 	return nodes
 }
 
-// checkDegraded leaves missing configs and drains to their own checks, which also see nodes that are not Degraded.
-func (d *doctor) checkDegraded(degraded map[cause][]mco.Node) {
-	explain := map[string]func(string, []mco.Node) *Finding{
-		Unreconcilable: d.unreconcilable, FileWriteFailed: d.fileWriteFailed, FileDrift: d.fileDrift, UnknownReason: d.unknownReason,
-		OSImageMismatch: d.osMismatch, OSUpdateFailed: d.osUpdateFailed, ImagePullFailed: d.imagePullFailed, Membership: d.leftSecondPool,
-		UnitEnableFailed: d.unitsFailed, ServiceFailed: d.serviceFailed, CurrentConfigDamaged: d.currentConfigDamaged, UpdateHalfWritten: d.updateHalfWritten,
-	}
-	for _, c := range slices.SortedFunc(maps.Keys(degraded), func(a, b cause) int { return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.id, b.id)) }) {
-		if explain[c.id] != nil {
-			f := explain[c.id](c.subject, degraded[c])
-			d.showDisks(f, degraded[c])
-			d.showEffects(f, degraded[c])
+func explainDegraded(e *exam, r rule) {
+	for subject, nodes := range sorted(e.degraded[r.ID]) {
+		earlier := len(e.findings)
+		r.Explain(e, subject, nodes)
+		for _, f := range e.findings[earlier:] {
+			named := mco.Filter(nodes, func(n mco.Node) bool { return f.names("node", n.Name) })
+			showDisks(e, f, named, otherConfigOnDisk)
+			showWaiting(e, f, named)
 		}
 	}
-}
-
-// reportNodes starts a finding about degraded nodes, with what they say.
-func (d *doctor) reportNodes(id string, nodes []mco.Node, summary string, args ...any) *Finding {
-	f := d.report(id, Error, summary, args...)
-	d.aboutNodes(f, nodes)
-	showReasons(f, nodes)
-	return f
 }
 
 // showReasons quotes each reason once, however many nodes give it.
 func showReasons(f *Finding, nodes []mco.Node) {
-	alike := map[string][]mco.Node{}
-	for _, node := range nodes {
-		if node.Degraded() {
-			wording := gist(node.Reason(), node.Name)
-			alike[wording] = append(alike[wording], node)
-		}
-	}
-	for _, wording := range keysOf(alike) {
-		first, others := alike[wording][0], ""
-		if count := len(alike[wording]) - 1; count > 0 {
-			others = ", like " + mco.Count(count, "other") + ","
+	for _, alike := range groupBy(mco.Filter(nodes, mco.Node.Degraded), func(n mco.Node) []string { return []string{gist(n.Reason(), n.Name)} }) {
+		first, others := alike[0], ""
+		if len(alike) > 1 {
+			others = ", like " + mco.Count(len(alike)-1, "other") + ","
 		}
 		f.show("%s%s is %s: %s", first.Name, others, first.State(), cmp.Or(mco.PlainReason(first.Reason()), "(it gives no reason)"))
 	}
 }
 
-// showEffects says what waits for the nodes, so that no finding of its own has to.
-func (d *doctor) showEffects(f *Finding, nodes []mco.Node) {
-	for _, pool := range d.poolsOf(nodes) {
-		if state := d.allowanceOf(pool); state.exhausted && len(state.waiting) > 0 && !pool.Spec.Paused {
-			f.show("pool/%s has no allowance left, so %s cannot start to update", pool.Name, who(state.waiting))
+// showDisks adds what --nodes read, each fact once: the files that differ, and what more says of a disk.
+func showDisks(e *exam, f *Finding, nodes []mco.Node, more func(mco.Node, Disk) []string) {
+	facts := func(node mco.Node) []string {
+		facts := more(node, e.Disks[node.Name])
+		for _, difference := range e.Disks[node.Name].Differences {
+			facts = append(facts, difference.Path+" differs ("+string(difference.Kind)+")")
 		}
+		return facts
+	}
+	for fact, holders := range groupBy(nodes, facts) {
+		f.show("on the disk of %s, %s", who(holders), fact)
 	}
 }
 
-func (d *doctor) unknownReason(_ string, nodes []mco.Node) *Finding {
-	f := d.reportNodes(UnknownReason, nodes, "%s: Degraded, for a reason that is not a known one", who(nodes))
-	f.advise("The daemon's log has the whole error.")
-	f.run(d.daemonLog(nodes[0]))
-	return f
-}
-
-func (d *doctor) fileDrift(path string, nodes []mco.Node) *Finding {
-	f := d.reportNodes(FileDrift, nodes, "%s was changed on %s, outside the operator", cmp.Or(path, "A managed file"), who(nodes))
-	f.advise("A repair saves the edited files and puts the config's back, with no drain or reboot unless an update is waiting. To keep an edit, use --adopt PATH in place of --repair.")
-	if slices.ContainsFunc(nodes, d.RebootsToRecover) {
-		f.advise("A layered node is the exception: it drains and reboots as it leaves Degraded.")
+func otherConfigOnDisk(node mco.Node, disk Disk) []string {
+	if disk.Current == "" || disk.Current == node.Current() {
+		return nil
 	}
-	if path == ondisk.PullSecretPath || containsAny(path, ".crt", ".pem") {
-		f.advise("Check first that the cluster's copy of %s still works: the node may hold the only one that does.", path)
-	}
-	if d.Disks == nil && slices.ContainsFunc(nodes, func(n mco.Node) bool { return d.updateChanges(n, path) }) {
-		f.advise("The waiting update changes that file too, so the daemon may have written it before it failed; %s tells which.", d.Advice.MCO("doctor --nodes"))
-	}
-	if d.Disks == nil {
-		f.advise("The daemon names only the first difference; without --repair the command lists them all.")
-	}
-	f.run(d.Advice.MCO("drift node/{name...} --repair", mco.NodeNames(nodes)...))
-	return f
-}
-
-func (d *doctor) fileWriteFailed(path string, nodes []mco.Node) *Finding {
-	f := d.reportNodes(FileWriteFailed, nodes, "%s cannot write %s", who(nodes), cmp.Or(path, "a file of the new config"))
-	d.backOut(f, nodes, d.resets, func(source *mco.Config) bool { return path != "" && writesUnder(source, path) })
-	return f
-}
-
-func writesUnder(source *mco.Config, path string) bool {
-	parsed, err := source.Ignition()
-	if err != nil {
-		return false
-	}
-	for _, file := range parsed.Files() {
-		if file.Path == path || strings.HasPrefix(file.Path, path+"/") {
-			return true
-		}
-	}
-	return false
-}
-
-// unreconcilable is how releases before 4.16 refuse a change. The node has written nothing.
-func (d *doctor) unreconcilable(_ string, nodes []mco.Node) *Finding {
-	f := d.reportNodes(Unreconcilable, nodes, "%s cannot take a change that only a first boot can make", who(nodes))
-	d.backOut(f, nodes, d.retargets, func(source *mco.Config) bool {
-		return makesIrreconcilable(source, d.Bodies[nodes[0].Current()], d.Bodies[nodes[0].Desired()])
-	})
-	f.advise(firstBootAdvice)
-	return f
-}
-
-const firstBootAdvice = "Do not force it. For a new disk layout, make a new pool and MachineSet, and replace the machines."
-
-func makesIrreconcilable(source, old, next *mco.Config) bool {
-	if old == nil || next == nil {
-		return false
-	}
-	fields, _ := mco.Irreconcilable(old, next, nil)
-	return slices.ContainsFunc(fields, func(field string) bool { return mco.SetsFirstBootField(source, field) })
+	return []string{"the daemon uses " + disk.Current + ", which is not what the annotation says"}
 }

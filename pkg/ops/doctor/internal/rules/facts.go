@@ -2,6 +2,7 @@ package rules
 
 import (
 	"crypto/x509"
+	"slices"
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -10,16 +11,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"cmp"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // Facts is all that was read. What could not be read is left at its zero value.
 type Facts struct {
 	*mco.Snapshot
 	Now time.Time
-	// Partial marks a capture, which may lack some objects of a kind that it holds.
+	// Partial marks offline files, which may lack some objects of a kind that they hold.
 	Partial bool
 	// Bodies holds the configs that WantedConfigs names.
 	Bodies   map[string]*mco.Config
@@ -28,7 +32,7 @@ type Facts struct {
 	// Daemons holds the daemon's pod by node, and Pods all pods of the nodes that Draining lists.
 	Daemons map[string]*corev1.Pod
 	Pods    map[string][]*corev1.Pod
-	Budgets []*mco.PDB
+	PDBs    []*mco.PDB
 	// Etcd is read if NeedsEtcd says so.
 	Etcd mco.Etcd
 
@@ -44,8 +48,28 @@ type Facts struct {
 	Disks map[string]Disk
 	// Copies holds what the nodes have of the configs that DeletedWithASource names.
 	Copies map[string]*mco.Config
-	// Driven holds the pools that a rollout's driver is at work on.
-	Driven map[string]bool
+	// Jobs are our own that have not finished.
+	Jobs []state.Job
+}
+
+func (f Facts) upgrading() bool { return f.Version != nil && mco.Upgrading(f.Version) }
+
+// clusterRelease is "" if it is not known.
+func (f Facts) clusterRelease() string {
+	if f.Version == nil {
+		return ""
+	}
+	return f.Version.Status.Desired.Version
+}
+
+// operatorDegraded is the zero value unless the ClusterOperator is Degraded.
+func (f Facts) operatorDegraded() configv1.ClusterOperatorStatusCondition {
+	for _, condition := range cmp.Or(f.Operator, &configv1.ClusterOperator{}).Status.Conditions {
+		if condition.Type == configv1.OperatorDegraded && condition.Status == configv1.ConditionTrue {
+			return condition
+		}
+	}
+	return configv1.ClusterOperatorStatusCondition{}
 }
 
 // Disk is what was read from a node.
@@ -57,38 +81,43 @@ type Disk struct {
 	// Differences is from the config that the disk says it holds.
 	Differences []ondisk.Difference
 	// Updated lists the paths of those that are as the node's desired config has them.
-	Updated        []string
-	Units          Units
-	Install        ondisk.InstallState
-	InstallReasons []string
+	Updated []string
+	// UnitDifferences are in masks and enablement. UnitsStopBoot is set if the kubelet would not start after a reboot.
+	UnitDifferences []string
+	UnitsStopBoot   bool
+	Install         ondisk.InstallState
+	InstallReasons  []string
 }
 
-// Draining lists the nodes that wait for their pods to go.
-func Draining(s *mco.Snapshot) []mco.Node {
-	return s.NodesWhere(func(n mco.Node) bool {
-		return (n.Draining() && n.DrainedByOperator()) || (n.Degraded() && classify(n.Reason()).id == DrainBlocked)
-	})
+// NeedsEtcd reports whether a remedy may give a control-plane node back to its pool.
+func NeedsEtcd(s *mco.Snapshot) bool {
+	return !s.SingleNode() && slices.ContainsFunc(s.Nodes, func(n mco.Node) bool { return n.ControlPlane() && (n.Spec.Unschedulable || s.PoolOf(n) == nil) })
 }
 
-// WantedConfigs names the configs whose contents a diagnosis may need. A healthy cluster needs none.
-func WantedConfigs(s *mco.Snapshot) []string {
-	var names []string
+// DeletedWithASource names the missing rendered configs whose copy would show what the nodes are about to lose.
+func DeletedWithASource(s *mco.Snapshot) (names []string) {
+	for _, pool := range s.Pools {
+		if name := pool.Status.Configuration.Name; s.Captured.Configs && !s.HasConfig(name) && len(s.LostSources(pool)) > 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// WantedConfigs names the configs whose contents a rule may need. A healthy cluster needs none.
+func WantedConfigs(s *mco.Snapshot) (names []string) {
 	members := s.MembersByPool()
 	for _, pool := range s.Pools {
-		troubled := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type != "" || mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Type != ""
-		for _, node := range members[pool] {
-			if node.Degraded() || tookDown(node) {
-				troubled, names = true, append(names, node.Current(), node.Desired())
-			}
+		var wanted []string
+		for _, node := range mco.Filter(members[pool], func(n mco.Node) bool { return n.Degraded() || downForUpdate(n) }) {
+			wanted = append(wanted, node.Current(), node.Desired())
 		}
 		if abandoned := abandonedConfig(s, pool, members[pool]); abandoned != "" {
-			troubled, names = true, append(names, abandoned)
+			wanted = append(wanted, abandoned)
 		}
-		if len(s.LostSources(pool)) > 0 && !s.HasConfig(pool.Status.Configuration.Name) {
-			troubled = true
-		}
-		if troubled {
-			names = append(append(names, s.SourceNames(pool)...), pool.Spec.Configuration.Name)
+		degraded := cmp.Or(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type, mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Type)
+		if len(wanted) > 0 || degraded != "" || (len(s.LostSources(pool)) > 0 && !s.HasConfig(pool.Status.Configuration.Name)) {
+			names = slices.Concat(names, wanted, s.SourceNames(pool), []string{pool.Spec.Configuration.Name})
 		}
 	}
 	return names

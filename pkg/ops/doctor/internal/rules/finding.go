@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,46 +8,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco/redact"
 )
-
-// The ids of findings.
-const (
-	RenderFailed         = "render-failed"
-	Unreconcilable       = "unreconcilable-change"
-	BootstrapMismatch    = "bootstrap-config-mismatch"
-	ConfigMissing        = "rendered-config-missing"
-	DamagedAnnotation    = "damaged-annotation"
-	Membership           = "pool-membership-conflict"
-	FileWriteFailed      = "file-write-failed"
-	UpdateHalfWritten    = "update-half-written"
-	UnitEnableFailed     = "unit-enable-failed"
-	ServiceFailed        = "service-restart-failed"
-	CurrentConfigDamaged = "current-config-damaged"
-	NotReady             = "node-not-ready-after-update"
-	DaemonUnavailable    = "daemon-unavailable"
-	ImagePullFailed      = "image-pull-failed"
-	OSUpdateFailed       = "os-update-failed"
-	OSImageMismatch      = "os-image-mismatch"
-	FileDrift            = "file-drift"
-	UnitDrift            = "unit-drift"
-	UnknownReason        = "unknown-reason"
-	DrainBlocked         = "drain-blocked"
-	GeneratedEdited      = "generated-config-edited"
-	Paused               = "pool-paused"
-	BudgetExhausted      = "rollout-budget-exhausted"
-	CannotJoin           = "new-node-cannot-join"
-	OldConfigServed      = "old-config-served"
-	UserDataReplaced     = "user-data-replaced"
-	ForceFile            = "force-file"
-	AgentOutdated        = "agent-outdated"
-)
-
-// causalOrder puts each id before those that it can cause.
-var causalOrder = []string{
-	RenderFailed, Unreconcilable, DamagedAnnotation, BootstrapMismatch, ConfigMissing, Membership, GeneratedEdited,
-	CurrentConfigDamaged, FileWriteFailed, UnitEnableFailed, ServiceFailed, UpdateHalfWritten, NotReady, DaemonUnavailable,
-	ImagePullFailed, OSUpdateFailed, OSImageMismatch, FileDrift, UnitDrift, UnknownReason, DrainBlocked, Paused, BudgetExhausted, CannotJoin, UserDataReplaced,
-	OldConfigServed, ForceFile, AgentOutdated,
-}
 
 // Severity is Error for what is broken or stuck, and Warning for what may be meant or breaks later.
 type Severity string
@@ -66,40 +25,32 @@ type Finding struct {
 	Subjects []string `json:"subjects"`
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`
-	// Advice says what Remedy does, and what to weigh first.
+	// Advice says what Remedy does, and what to consider first.
 	Advice string `json:"advice"`
 	// Remedy holds command lines for a POSIX shell, to run in order. Steps that depend on one another
-	// share a line. Where no command can mend the cause, they show what is needed to mend it.
+	// share a line. Where no command can repair the cause, they show what is needed to repair it.
 	Remedy []string `json:"remedy"`
 }
 
-func (d *doctor) report(id string, severity Severity, summary string, args ...any) *Finding {
-	f := &Finding{ID: id, Severity: severity, Summary: fmt.Sprintf(summary, args...), Subjects: []string{}, Evidence: []string{}, Remedy: []string{}}
-	d.findings = append(d.findings, f)
-	return f
-}
+// names reports whether an object, such as ("pool", "worker"), is among the subjects.
+func (f *Finding) names(kind, name string) bool { return slices.Contains(f.Subjects, kind+"/"+name) }
 
-func (f *Finding) about(kind string, names ...string) {
+func (f *Finding) about(kind string, names ...string) *Finding {
 	for _, name := range names {
 		f.Subjects = appendNew(f.Subjects, kind+"/"+name)
 	}
+	return f
 }
 
+// show adds a line of evidence, once.
 func (f *Finding) show(format string, args ...any) {
 	f.Evidence = appendNew(f.Evidence, fmt.Sprintf(format, args...))
 }
 
+// advise adds sentences to the advice, once.
 func (f *Finding) advise(format string, args ...any) {
-	if f.Advice != "" {
-		f.Advice += " "
-	}
-	f.Advice += fmt.Sprintf(format, args...)
-}
-
-// adviseOnce is for a sentence that several nodes or sources may call for.
-func (f *Finding) adviseOnce(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !strings.Contains(f.Advice, text) {
-		f.advise("%s", text)
+		f.Advice = strings.TrimSpace(f.Advice + " " + text)
 	}
 }
 
@@ -123,22 +74,4 @@ func (f *Finding) withholdSecrets() {
 		f.Remedy = slices.DeleteFunc(f.Remedy, redact.Holds)
 		f.advise("A command is left out, because it holds a secret; doctor prints it with --show-secrets.")
 	}
-}
-
-func appendNew[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
-}
-
-func sorted(findings []*Finding) []Finding {
-	list := []Finding{}
-	for _, f := range findings {
-		list = append(list, *f)
-	}
-	slices.SortStableFunc(list, func(a, b Finding) int {
-		return cmp.Compare(slices.Index(causalOrder, a.ID), slices.Index(causalOrder, b.ID))
-	})
-	return list
 }

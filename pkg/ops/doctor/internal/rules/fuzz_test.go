@@ -23,10 +23,11 @@ func FuzzAReasonNeverBecomesCode(f *testing.F) {
 		`machineconfig.machineconfiguration.openshift.io "rendered-$(a);" not found`)
 	quoted, lookUp := regexp.MustCompile(`'[^']*'|"'"| && `), regexp.MustCompile(`"\$\(oc get pods [^$();'"]*\)"`)
 	f.Fuzz(func(t *testing.T, reason []byte) {
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a", Annotations: map[string]string{ondisk.StateKey: ondisk.StateDegraded, ondisk.ReasonKey: string(reason)}}}
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a",
+			Annotations: map[string]string{ondisk.StateKey: ondisk.StateDegraded, ondisk.ReasonKey: string(reason)}}}
 		snapshot := &mco.Snapshot{Nodes: []mco.Node{{Node: node}}}
 		snapshot.Captured.Nodes, snapshot.Captured.Configs = true, true
-		findings, _ := Of(Facts{Snapshot: snapshot}, Options{})
+		findings, _ := Run(Facts{Snapshot: snapshot}, Options{})
 		if len(findings) == 0 {
 			t.Errorf("no finding for %q", reason)
 		}

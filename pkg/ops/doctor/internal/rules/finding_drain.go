@@ -1,0 +1,213 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+const drainBlocked = "drain-blocked"
+
+var _ = register(rule{
+	ID: drainBlocked, Order: 210, MatchOrder: 70, Find: findBlockedDrains,
+	Meaning: "A PodDisruptionBudget, or a pod that does not end, holds up a drain.",
+	Remedy:  "Add a replica, or relax the PDB.",
+	Details: "A drain is reported at once if a PDB could not allow an eviction even with every pod healthy. A PDB that is only used up for now " +
+		"is a note at first, and a warning after 45 seconds. The same goes for a pod that is 45 seconds past its grace period. " +
+		"Any drain is an error after `--stuck-after`, which is also how long a virtual machine gets to migrate.",
+	Match: saying("failed to drain node", "failed to uncordon node", "failed to cordon"),
+})
+
+// evictionGrace lets a PDB that is briefly used up refill, and still reports within a minute.
+const evictionGrace = 45 * time.Second
+
+// Draining lists the nodes that wait for their pods to go.
+func Draining(s *mco.Snapshot) []mco.Node {
+	e := &exam{Facts: Facts{Snapshot: s}}
+	return s.NodesWhere(func(n mco.Node) bool { return (n.Draining() && n.DrainedByOperator()) || failedToDrain(e, n) })
+}
+
+func failedToDrain(e *exam, node mco.Node) bool {
+	if !node.Degraded() {
+		return false
+	}
+	id, _ := causeOf(e, node)
+	return id == drainBlocked
+}
+
+func drainOverdue(e *exam, node mco.Node) bool {
+	return failedToDrain(e, node) || e.lasted(node.CordonedAt(), e.StuckAfter)
+}
+
+func findBlockedDrains(e *exam) {
+	nodes := Draining(e.Snapshot)
+	for _, node := range e.degraded[drainBlocked][""] {
+		if _, read := e.Node(node.Name); !read {
+			nodes = append(nodes, node)
+		}
+	}
+	// Each PDB, and each pod that does not end, is one cause.
+	byCause := map[string][]mco.Obstacle{}
+	var unknownCause, unjudged []mco.Node
+	for _, node := range nodes {
+		obstacles := obstaclesOn(e, node)
+		for _, obstacle := range obstacles {
+			key := obstacle.Pod.Namespace + "/" + obstacle.Pod.Name
+			if len(obstacle.Budgets) > 0 {
+				key = obstacle.Pod.Namespace + "//" + obstacle.Budgets[0].Name
+			}
+			byCause[key] = append(byCause[key], obstacle)
+		}
+		if len(obstacles) == 0 && drainOverdue(e, node) {
+			unknownCause = append(unknownCause, node)
+		} else if len(obstacles) == 0 && node.CordonedAt().IsZero() && e.Pods == nil {
+			unjudged = append(unjudged, node)
+		}
+	}
+	if len(unjudged) > 0 {
+		e.note("their pods were not read, so it is not known whether these drains are blocked: %s", listNodes(unjudged))
+	}
+	for _, obstacles := range sorted(byCause) {
+		reportObstacles(e, obstacles)
+	}
+	if len(unknownCause) > 0 {
+		reportSlowDrain(e, unknownCause)
+	}
+}
+
+// obstaclesOn only notes those that may yet go by themselves.
+func obstaclesOn(e *exam, node mco.Node) (obstacles []mco.Obstacle) {
+	overdue := drainOverdue(e, node)
+	waited := e.lasted(node.CordonedAt(), evictionGrace) || (node.CordonedAt().IsZero() && e.Partial)
+	for _, pod := range e.Pods[node.Name] {
+		// A pod takes a moment to go even once its grace period is over.
+		switch obstacle, blocks := mco.ObstacleTo(pod, e.PDBs, e.Now.Add(-evictionGrace)); {
+		case !blocks || !mco.Drained(pod):
+		case overdue || ((obstacle.Permanent() || waited) && !slices.ContainsFunc(obstacle.Budgets, guardsVM)):
+			obstacles = append(obstacles, obstacle)
+		default:
+			e.note("%s is draining, and for now %s", node.Name, obstacle)
+		}
+	}
+	return obstacles
+}
+
+// guardsVM reports the PDB of a virtual machine, which holds its pod until it has migrated.
+func guardsVM(pdb *mco.PDB) bool {
+	return slices.ContainsFunc(pdb.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "VirtualMachineInstance" })
+}
+
+func reportObstacles(e *exam, obstacles []mco.Obstacle) {
+	first := obstacles[0]
+	nodes := e.NodesWhere(func(n mco.Node) bool {
+		return slices.ContainsFunc(obstacles, func(o mco.Obstacle) bool { return o.Pod.Spec.NodeName == n.Name })
+	})
+	f := e.reportNodes(Warning, nodes, "%s cannot drain: %s", who(nodes), first)
+	if first.Permanent() || slices.ContainsFunc(nodes, func(n mco.Node) bool { return drainOverdue(e, n) }) {
+		f.Severity = Error
+	}
+	for _, pdb := range first.Budgets {
+		f.show("PDB %s/%s needs %d healthy, has %d of %d, and allows %s", pdb.Namespace, pdb.Name,
+			pdb.Status.DesiredHealthy, pdb.Status.CurrentHealthy, pdb.Status.ExpectedPods, mco.Count(int(pdb.Status.DisruptionsAllowed), "eviction"))
+	}
+	for _, obstacle := range obstacles {
+		node, _ := e.Node(obstacle.Pod.Spec.NodeName)
+		f.show("pod %s/%s is on %s, which has been draining%s", obstacle.Pod.Namespace, obstacle.Pod.Name, node.Name, e.forHowLong(node.CordonedAt()))
+	}
+	showReasons(f, nodes)
+	showWaiting(e, f, nodes)
+	clearObstacle(e, f, first)
+}
+
+// clearObstacle never deletes a PDB or goes around the eviction API.
+func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
+	pod, namespace := obstacle.Pod, obstacle.Pod.Namespace
+	if len(obstacle.Budgets) == 0 {
+		f.advise("The pod was evicted and does not end. See which finalizer, volume or node holds it.")
+		f.run(e.Advice.Kube("describe pod -n {name} {name}", namespace, pod.Name))
+		return
+	}
+	pdb := obstacle.Budgets[0]
+	command := e.Advice.Kube("get pods -n {name} -o wide --selector={text}", namespace, selectorText(pdb.Spec.Selector))
+	owner := mco.GitOpsOwner(pdb)
+	if len(pdb.OwnerReferences) > 0 {
+		owner = pdb.OwnerReferences[0].Kind + " " + pdb.OwnerReferences[0].Name
+	}
+	switch deployment := deploymentOf(pod); {
+	case len(obstacle.Budgets) > 1:
+		f.advise("Have the pod's owner narrow the selectors of the PDBs, so that only one covers it.")
+		command = e.Advice.Kube("get pdb -n {name} -o wide", namespace)
+	case !obstacle.Permanent():
+		f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
+	case strings.HasPrefix(namespace, "openshift-"):
+		f.advise("This PDB guards the platform, so never relax it. Give its pods another node to run on.")
+	case owner != "":
+		f.advise("%s owns the PDB and would undo an edit; have it add a replica or allow an eviction.", owner)
+	case deployment != "" && pdb.Spec.MinAvailable != nil && pdb.Spec.MinAvailable.Type == intstr.Int:
+		f.advise("With its owner's consent, add a replica, and the drain goes on by itself.")
+		command = e.Advice.Kube("scale deployment/{name} -n {name} --current-replicas={number} --replicas={number}",
+			deployment, namespace, fmt.Sprint(pdb.Status.ExpectedPods), fmt.Sprint(pdb.Status.DesiredHealthy+1))
+	case metav1.GetControllerOf(pod) == nil || pdb.Status.ExpectedPods == 0:
+		// For such pods only a whole-number minAvailable can be worked out.
+		f.advise("No Deployment or other controller counts the pod, so it may not be replaced.")
+		f.advise("With its owner's consent, lower the PDB from %s, and the drain goes on by itself.", limitOf(pdb))
+		command = e.Advice.Kube(`patch pdb {name} -n {name} --type=merge -p {"spec":{"maxUnavailable":null,"minAvailable":{number}}}`,
+			pdb.Name, namespace, fmt.Sprint(max(pdb.Status.CurrentHealthy-1, 0)))
+	default:
+		f.advise("With %s, the PDB can never allow an eviction. With its owner's consent, let one pod go at a time, and the drain goes on.", limitOf(pdb))
+		command = e.Advice.Kube(`patch pdb {name} -n {name} --type=merge -p {"spec":{"minAvailable":null,"maxUnavailable":1}}`, pdb.Name, namespace)
+	}
+	f.run(command)
+}
+
+func limitOf(pdb *mco.PDB) string {
+	if pdb.Spec.MinAvailable != nil {
+		return "minAvailable: " + pdb.Spec.MinAvailable.String()
+	} else if pdb.Spec.MaxUnavailable == nil {
+		return "no rule"
+	}
+	return "maxUnavailable: " + pdb.Spec.MaxUnavailable.String()
+}
+
+func deploymentOf(pod *corev1.Pod) string {
+	if owner := metav1.GetControllerOf(pod); owner != nil && owner.Kind == "ReplicaSet" {
+		if name, found := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); found {
+			return name
+		}
+	}
+	return ""
+}
+
+func reportSlowDrain(e *exam, nodes []mco.Node) {
+	f := e.reportDegraded(nodes, "%s cannot finish draining", who(nodes))
+	for _, node := range nodes {
+		if !node.Degraded() {
+			f.show("%s has been draining%s", node.Name, e.forHowLong(node.CordonedAt()))
+		}
+	}
+	showWaiting(e, f, nodes)
+	f.run(controllerLog(e))
+	switch {
+	case strings.Contains(nodes[0].Reason(), "failed to uncordon"):
+		f.Summary = who(nodes) + " cannot be uncordoned, as the controller does not answer"
+		f.advise("See whether the controller runs.")
+		return
+	case e.Pods == nil || e.Partial:
+		for _, pdb := range mco.Filter(e.PDBs, func(p *mco.PDB) bool { return p.Status.DisruptionsAllowed < 1 && p.Status.ExpectedPods > 0 }) {
+			f.show("PDB %s/%s allows no eviction, and may be the cause", pdb.Namespace, pdb.Name)
+		}
+		f.advise("Not all pods and PDBs could be read. Look for a PDB that allows no disruption; the controller's log names the pod.")
+	default:
+		f.advise("No PDB holds a pod now. The controller's log says what does, such as a webhook or a long grace period.")
+	}
+	f.advise("Never edit the drain annotations: the node would reboot undrained.")
+	f.run(e.Advice.Kube("get pdb --all-namespaces"))
+}

@@ -1,0 +1,150 @@
+package rules
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
+)
+
+var _ = register(rule{
+	ID: "current-config-damaged", Order: 80, MatchOrder: 40, Explain: explainDamagedCurrentConfig,
+	Meaning: "The daemon gives a bare JSON error, such as `unexpected EOF`. That error is about its `currentconfig` file.",
+	Remedy:  "`drift --repair`, or `reset` in the middle of an update.",
+	Match:   func(_ *exam, _ mco.Node, reason string) (string, bool) { return "", jsonError.MatchString(reason) },
+}, rule{
+	ID: "file-write-failed", Order: 90, MatchOrder: 130, Match: matchFailedWrite, Explain: explainFailedWrite,
+	Meaning: "The daemon cannot write a path.",
+	Remedy:  "Take the source out of the pool, then `reset`.",
+}, rule{
+	ID: "update-half-written", Order: 120, MatchOrder: 90, Match: matchHalfWritten, Explain: explainHalfWritten,
+	Meaning: "The mismatch that the daemon reports is a file of its own failed update.",
+	Remedy:  "Shows the true reason from the log. For a file that no node could write, takes the source out, then `reset`.",
+	Details: "The daemon does not roll back a failed write. Within a second its retry finds the files that it did write, and reports a mismatch " +
+		"in place of the true reason. `doctor` tells that from drift if the update changes the file, and either the node was drained for the update " +
+		"or the update holds a file that no node could write. For any other update it needs `--nodes`, which compares the file with both configs.",
+}, rule{
+	ID: "file-drift", Order: 180, MatchOrder: 100, Match: matchDrift, Explain: explainDrift,
+	Meaning: "A managed file or unit was changed on the node.",
+	Remedy:  "`drift --repair`.",
+})
+
+var (
+	// jsonError is what Go's decoder says. The daemon passes it on bare, and only for its currentconfig.
+	jsonError = regexp.MustCompile(`(?:^|error reading config from disk: |current config on disk during bootstrap: )` +
+		`(?:(?:unexpected )?EOF\b|invalid character '|json: cannot unmarshal |unexpected end of JSON input)`)
+	driftedPath   = regexp.MustCompile(`(?:for file:?|stat file|path:?|unit) "([^"]+)"`)
+	unwrittenPath = regexp.MustCompile(`"(/[^"]+)"|(?:open|write|mkdir|rename|stat|symlink) (/[^\s:]+)`)
+	// temporaryName is the file that the daemon writes before it renames it.
+	temporaryName = regexp.MustCompile(`/\.([^/]*?)(?:\d{6,}|\.tmp)$`)
+)
+
+func explainDamagedCurrentConfig(e *exam, _ string, nodes []mco.Node) {
+	f := e.reportDegraded(nodes, "The daemon cannot parse %s on %s", ondisk.CurrentConfigPath, who(nodes))
+	f.show("the daemon gives the JSON error without the file's name")
+	settled, updating := split(nodes, func(n mco.Node) bool { return n.Desired() == n.Current() })
+	if len(settled) > 0 {
+		f.advise("A repair saves the damaged file and writes it again from the node's config, with no drain or reboot unless an update is waiting.")
+		runChange(e, f, settled, repair(e, settled))
+	}
+	if len(updating) > 0 {
+		f.advise("In the middle of an update it is not known which config the disk holds, so %s needs a reset, with a drain and a reboot.", who(updating))
+		runChange(e, f, updating, reset(e, updating))
+	}
+}
+
+func matchFailedWrite(_ *exam, _ mco.Node, reason string) (path string, ok bool) {
+	return temporaryName.ReplaceAllString(captured(unwrittenPath, reason), "/$1"), containsAny(strings.ToLower(reason),
+		"failed to create directory", "not a directory", "is a directory", "read-only file system", "could not decode file",
+		"no space left on device", "daemon could not write systemd unit", "failed to retrieve file ownership", "creating orig file")
+}
+
+func explainFailedWrite(e *exam, path string, nodes []mco.Node) {
+	f := e.reportDegraded(nodes, "%s cannot write %s", who(nodes), cmp.Or(path, "a file of the new config"))
+	backOut(e, f, nodes, reset, func(source *mco.Config) bool { return path != "" && writesUnder(source, path) })
+}
+
+func writesUnder(source *mco.Config, path string) bool {
+	return slices.ContainsFunc(lint.ParsedOrEmpty(source).Files(), func(file ignition.File) bool { return lint.Within(file.Path, path) })
+}
+
+// matchHalfWritten tells the daemon's own writes from drift. The subject is the config of the failed update.
+func matchHalfWritten(e *exam, node mco.Node, reason string) (config string, ok bool) {
+	path, mismatch := matchDrift(e, node, reason)
+	if !mismatch || !updateChanges(e, node, path) {
+		return "", false
+	}
+	if disk := e.Disks[node.Name]; len(disk.Differences) > 0 {
+		return node.Desired(), slices.Contains(disk.Updated, path)
+	}
+	// The daemon validates the disk before it asks for the drain.
+	return node.Desired(), node.DrainedFor(node.Desired()) || len(lint.UnwritableFiles(e.Bodies[node.Current()], e.Bodies[node.Desired()])) > 0
+}
+
+// updateChanges reports whether the node fails validation against its old config, on a path that its update writes or removes.
+func updateChanges(e *exam, node mco.Node, path string) bool {
+	old, next := e.Bodies[node.Current()], e.Bodies[node.Desired()]
+	if old == nil || next == nil || old == next || slices.Contains(mco.RenderedNamesIn(node.Reason()), next.Name) {
+		return false
+	}
+	before, had := entryAt(old, path)
+	after, has := entryAt(next, path)
+	return had && (!has || before.Mode != after.Mode || before.Masked != after.Masked || !bytes.Equal(before.Contents, after.Contents))
+}
+
+func entryAt(config *mco.Config, path string) (ondisk.Entry, bool) {
+	entries, _ := config.Entries()
+	if i := slices.IndexFunc(entries, func(entry ondisk.Entry) bool { return entry.Path == path }); i >= 0 {
+		return entries[i], true
+	}
+	return ondisk.Entry{}, false
+}
+
+func explainHalfWritten(e *exam, config string, nodes []mco.Node) {
+	f := e.reportDegraded(nodes, "%s failed part of the way through writing %s", who(nodes), config)
+	f.show("the update itself changes that file, and the daemon's retry has replaced the true reason with the mismatch")
+	var unwritable []string
+	for path, problem := range sorted(lint.UnwritableFiles(e.Bodies[nodes[0].Current()], e.Bodies[config])) {
+		unwritable = append(unwritable, path)
+		f.show("%s", problem)
+	}
+	f.advise("Do not reboot %s, whose files are of two configs. The daemon's log has the true reason, before the first mismatch.", who(nodes))
+	f.run(daemonLogTail(e, nodes[0], "100000").Into(advice.Local("grep -F {text}", "Marking Degraded due to")).Into(advice.Local("uniq -f 4")))
+	if len(unwritable) == 0 {
+		f.advise("If the cause is on the node, such as a full disk or an immutable file, fix it and run %s.", repair(e, nodes))
+		f.advise("Until then a repair only repeats the failure. If the cause is not on the node, the new config is at fault.")
+	}
+	backOut(e, f, nodes, reset, func(source *mco.Config) bool {
+		return slices.ContainsFunc(unwritable, func(path string) bool { return writesUnder(source, path) })
+	})
+}
+
+func matchDrift(_ *exam, _ mco.Node, reason string) (path string, ok bool) {
+	return captured(driftedPath, reason), mco.FailedValidation(reason) && !updatesOS(reason)
+}
+
+func explainDrift(e *exam, path string, nodes []mco.Node) {
+	f := e.reportDegraded(nodes, "%s was changed on %s, outside the operator", cmp.Or(path, "A managed file"), who(nodes))
+	f.advise("A repair saves the edited files and puts the config's back, with no drain or reboot unless an update is waiting.")
+	f.advise("To keep an edit, use --adopt PATH in place of --repair.")
+	if slices.ContainsFunc(nodes, e.RebootsToRecover) {
+		f.advise("A layered node is the exception: it drains and reboots as it leaves Degraded.")
+	}
+	if path == ondisk.PullSecretPath || containsAny(path, ".crt", ".pem") {
+		f.advise("Check first that the cluster's copy of %s still works: the node may hold the only one that does.", path)
+	}
+	if e.Disks == nil && slices.ContainsFunc(nodes, func(n mco.Node) bool { return updateChanges(e, n, path) }) {
+		f.advise("The waiting update changes that file too, so the daemon may have written it before it failed; %s finds out.", e.Advice.MCO("doctor --nodes"))
+	}
+	if e.Disks == nil {
+		f.advise("The daemon names only the first difference; without --repair the command lists them all.")
+	}
+	runChange(e, f, nodes, repair(e, nodes))
+}

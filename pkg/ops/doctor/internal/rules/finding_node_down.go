@@ -1,0 +1,208 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+const notReady = "node-not-ready-after-update"
+
+var _ = register(rule{
+	ID: notReady, Order: 130, Find: findFailedReboots,
+	Meaning: "A node has been NotReady in the middle of an update for longer than `--stuck-after`, or the change that took it down was reverted.",
+	Remedy:  "`reset`.",
+	Details: "Raise `--stuck-after` where servers take longer than ten minutes to reboot.",
+}, rule{
+	ID: "daemon-unavailable", Order: 140, Find: findUnavailableDaemons,
+	Meaning: "The daemon's pod crashes, is absent or is on a dead node, or the ClusterOperator says that a daemon is unavailable.",
+	Remedy:  "Replace the pod.",
+})
+
+// downForUpdate reports a node that an update took down.
+func downForUpdate(n mco.Node) bool {
+	return n.MidUpdate() && !n.Ready() && (n.Updating() || n.DrainedFor(n.Desired()))
+}
+
+// pastReboot reports that a node has been Ready, or NotReady, for longer than a reboot takes.
+func pastReboot(e *exam, node mco.Node) bool {
+	return node.ReadyChanged().IsZero() || e.lasted(node.ReadyChanged(), e.StuckAfter)
+}
+
+func showNotReady(e *exam, f *Finding, node mco.Node) {
+	message := cmp.Or(node.Condition(corev1.NodeReady).Message, "it does not report")
+	f.show("%s has been NotReady%s: %s", node.Name, e.forHowLong(node.ReadyChanged()), message)
+}
+
+func findFailedReboots(e *exam) {
+	down := mco.Filter(e.NodesWhere(downForUpdate), func(node mco.Node) bool {
+		pool := e.PoolOf(node)
+		reverted := pool != nil && node.Desired() != pool.Spec.Configuration.Name && node.Current() == pool.Spec.Configuration.Name
+		return reverted || pastReboot(e, node)
+	})
+	for config, nodes := range groupBy(down, func(n mco.Node) []string { return []string{n.Desired()} }) {
+		f := e.reportNodes(Error, nodes, "%s did not come back from the update to %s", who(nodes), config)
+		if !slices.ContainsFunc(nodes, func(n mco.Node) bool { return pastReboot(e, n) }) {
+			f.Severity = Warning
+			f.Summary = who(nodes) + " went down for " + config + ", which has since been reverted; it may only be rebooting"
+		}
+		for _, node := range nodes {
+			showNotReady(e, f, node)
+		}
+		showWaiting(e, f, nodes)
+		f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal says which. A reset repairs them over SSH.")
+		f.advise("Without SSH, use the node's console: run %s if it is installed, or boot the previous entry. Or replace the machine.",
+			advice.Local("sudo /usr/local/bin/openshift-node-reset"))
+		if slices.ContainsFunc(nodes, mco.Node.ControlPlane) {
+			f.advise("This is the control plane: touch no other master while one is down.")
+		}
+		f.run(advice.Local("ssh core@{address} sudo journalctl -b -n 100 -u kubelet -u crio", nodes[0].Address()))
+		// A new source is only a suspect here, since hardware fails at reboots too.
+		backOut(e, f, nodes, retarget, func(*mco.Config) bool { return false })
+		for _, pool := range e.poolsOf(nodes) {
+			for _, source := range mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return isNew(c, pool.Status.Configuration) }) {
+				f.show("machineconfig/%s is new in pool/%s", source.Name, pool.Name)
+			}
+		}
+	}
+}
+
+// trouble is why a daemon does not run, or "". It completes the sentence "The daemon ...".
+type trouble string
+
+const (
+	notStarted trouble = "has not started"
+	noImage    trouble = "cannot get its image"
+	crashing   trouble = "keeps crashing"
+	noPod      trouble = "has no pod"
+	nodeDown   trouble = "cannot run, as the node is down"
+)
+
+// daemonFailed is the ClusterOperator's reason for any of these.
+const daemonFailed = "MachineConfigDaemonFailed"
+
+// daemonContainer is the zero value if the pod has no status for it.
+func daemonContainer(pod *corev1.Pod) corev1.ContainerStatus {
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.Name == mco.DaemonName {
+			return container
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
+func podTrouble(pod *corev1.Pod) trouble {
+	switch container := daemonContainer(pod); {
+	case container.State.Running != nil:
+		return ""
+	case container.State.Waiting != nil && strings.Contains(container.State.Waiting.Reason, "Image"):
+		return noImage
+	case container.State.Waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, container.State.Waiting.Reason),
+		container.State.Terminated != nil && container.State.Terminated.ExitCode != 0 && container.RestartCount > 0:
+		return crashing
+	}
+	return notStarted
+}
+
+// daemonTrouble passes over what a reboot or a rollout of the DaemonSet explains.
+func daemonTrouble(e *exam, node mco.Node) trouble {
+	pod := e.Daemons[node.Name]
+	settled := pastReboot(e, node)
+	podIsDue := e.Daemons != nil && settled && e.stuckSince(node.CreationTimestamp)
+	switch {
+	case node.Windows() || downForUpdate(node):
+	case !node.Ready():
+		if podIsDue || e.operatorDegraded().Reason == daemonFailed {
+			return nodeDown
+		}
+	case pod == nil:
+		if podIsDue && !e.Partial {
+			return noPod
+		}
+	case podTrouble(pod) != notStarted:
+		// After a boot the daemon may fail a few times before the network is up.
+		if settled || !node.MidUpdate() {
+			return podTrouble(pod)
+		}
+	case settled && e.stuckSince(pod.CreationTimestamp):
+		return notStarted
+	}
+	return ""
+}
+
+func findUnavailableDaemons(e *exam) {
+	troubled, others := split(e.Nodes, func(n mco.Node) bool { return daemonTrouble(e, n) != "" })
+	down, others := split(others, func(n mco.Node) bool { return !n.Ready() && !downForUpdate(n) && !n.Windows() })
+	for _, node := range others {
+		if node.Current() == "" && e.PoolOf(node) != nil && e.stuckSince(node.CreationTimestamp) {
+			e.note("%s has not reported a config%s; see %s", node.Name, e.forHowLong(node.CreationTimestamp.Time), daemonLog(e, node))
+		}
+	}
+	if len(down) > 0 {
+		e.note("NotReady, and not because of an update: %s", listNodes(down))
+	}
+	for why, nodes := range groupBy(troubled, func(n mco.Node) []string { return []string{string(daemonTrouble(e, n))} }) {
+		f := e.reportNodes(Error, nodes, "The daemon on %s %s", who(nodes), why)
+		f.advise("Until it runs, the node's annotations may be stale, and changing them does nothing.")
+		for _, node := range nodes {
+			explainDaemon(e, f, trouble(why), node)
+		}
+	}
+	condition := e.operatorDegraded()
+	if condition.Reason != daemonFailed {
+		return
+	}
+	if len(troubled) == 0 && len(e.findingsOf(notReady)) == 0 {
+		f := e.report(Error, "The operator finds the daemon unavailable on some node").about("clusteroperator", e.Operator.Name)
+		f.advise("Find the pod that is not ready, and repair or remove its node.")
+		f.run(e.Advice.Kube("get pods -n {name} -l k8s-app={name} -o wide", mco.Namespace, mco.DaemonName))
+	}
+	for _, f := range e.findingsOf(e.id) {
+		f.show("clusteroperator/%s is Degraded: %s", e.Operator.Name, mco.PlainReason(condition.Message))
+	}
+}
+
+func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
+	switch pod := e.Daemons[node.Name]; why {
+	case nodeDown:
+		showNotReady(e, f, node)
+		f.advise("Repair the machine, or remove it from the cluster.")
+		f.run(e.Advice.Kube("describe node {name}", node.Name))
+	case noPod:
+		f.show("%s has no %s pod", node.Name, mco.DaemonName)
+		f.advise("The DaemonSet's events say why it has none.")
+		f.run(e.Advice.Kube("describe daemonset -n {name} {name}", mco.Namespace, mco.DaemonName))
+	default:
+		f.show("pod %s on %s: %s", pod.Name, node.Name, containerState(pod))
+		f.advise("See why it fails, fix that (often %s on the node), and replace the pod. A daemon that is not running has no update to lose.",
+			advice.Local("systemctl restart rpm-ostreed"))
+		steps := []advice.Command{e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name)}
+		if node.ControlPlane() && node.Current() != node.Desired() {
+			// A new daemon starts the waiting update at once, and does not ask etcd.
+			steps = append(steps, e.Advice.MCO("reset node/{name} --dry-run", node.Name))
+		}
+		f.run(append(steps, e.Advice.Kube("delete pod -n {name} {name}", mco.Namespace, pod.Name))...)
+	}
+}
+
+func containerState(pod *corev1.Pod) string {
+	container := daemonContainer(pod)
+	if container.Name == "" {
+		return string(pod.Status.Phase)
+	}
+	state := []string{mco.Count(int(container.RestartCount), "restart")}
+	if waiting := container.State.Waiting; waiting != nil {
+		state = append(state, waiting.Reason)
+	}
+	if last := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); last != nil {
+		message := []rune(mco.PlainReason(last.Message))
+		state = append(state, strings.TrimSuffix(fmt.Sprintf("last exit code %d: %s", last.ExitCode, string(message[max(0, len(message)-300):])), ": "))
+	}
+	return strings.Join(state, ", ")
+}

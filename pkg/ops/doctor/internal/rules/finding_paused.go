@@ -1,0 +1,101 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+)
+
+// PoolPaused is the id of this finding.
+const PoolPaused = "pool-paused"
+
+var _ = register(rule{
+	ID: PoolPaused, Order: 220, Find: findPausedPools,
+	Meaning: "A paused pool has an update waiting, or the cluster is upgrading. It is not reported while a running rollout or other job has paused the pool.",
+	Remedy:  "`pool unpause`, unless a controller or an unfinished job paused the pool.",
+})
+
+// pausedBy finds the unfinished job of ours that keeps the pool paused.
+func pausedBy(e *exam, pool *mco.Pool) (state.Job, bool) {
+	for _, job := range e.Jobs {
+		if pool != nil && slices.Contains(job.Paused, pool.Name) {
+			return job, true
+		}
+	}
+	return state.Job{}, false
+}
+
+func pausedByRunningJob(e *exam, pool *mco.Pool) bool {
+	job, _ := pausedBy(e, pool)
+	return job.State == state.JobRunning
+}
+
+func findPausedPools(e *exam) {
+	for _, pool := range e.Pools {
+		target := pool.Spec.Configuration.Name
+		behind := mco.Filter(e.members[pool], func(n mco.Node) bool { return n.Current() != target })
+		switch {
+		case !pool.Spec.Paused || pausedByRunningJob(e, pool):
+		case len(behind) > 0 || target != pool.Status.Configuration.Name:
+			f := e.report(Warning, "pool/%s is paused, and will not update to %s", pool.Name, target)
+			showPause(e, f, pool, behind)
+			adviseOnPause(e, f, pool, fmt.Sprintf("Its nodes then update, and may reboot; %s shows what waits.", e.Advice.MCO("diff pool/{name}", pool.Name)))
+		case e.upgrading() && len(e.members[pool]) > 0:
+			f := e.report(Warning, "pool/%s is paused, and will not take the upgrade that is under way", pool.Name)
+			showPause(e, f, pool, nil)
+			adviseOnPause(e, f, pool, "Its nodes then reboot into the new release, once the operator has rendered that.")
+		default:
+			e.note("pool/%s is paused, and nothing waits for it", pool.Name)
+		}
+	}
+}
+
+func showPause(e *exam, f *Finding, pool *mco.Pool, behind []mco.Node) {
+	f.about("pool", pool.Name).show("spec.paused is set to true%s", lastWriter(pool, "paused"))
+	if len(behind) > 0 {
+		f.show("the update of %s has been waiting%s", who(behind), e.forHowLong(mco.BehindSince(pool)))
+	}
+	for _, source := range e.LostSources(pool) {
+		f.show("the removal of machineconfig/%s is among what waits", source)
+	}
+	for _, source := range pool.Spec.Configuration.Source {
+		if finished := pool.Status.Configuration.Source; len(finished) > 0 && !mco.Lists(finished, source.Name) {
+			f.show("machineconfig/%s is among what waits", source.Name)
+		}
+	}
+	if e.upgrading() {
+		f.show("the cluster is upgrading to %s", e.clusterRelease())
+	}
+	if pool.Name == mco.MasterPool {
+		f.Severity = Error
+		f.show("a paused master pool that is behind degrades the machine-config operator, and hangs an upgrade")
+	}
+	if mco.ReleaseBefore(e.ReleaseOf(pool.Status.Configuration.Name), "4.13") {
+		f.show("on 4.12 a pause also holds back the kubelet's CA, which in time breaks logs, exec and debug")
+	}
+}
+
+// adviseOnPause advises an unpause, with its effect, only where nobody else has to do that.
+func adviseOnPause(e *exam, f *Finding, pool *mco.Pool, effect string) {
+	job, ours := pausedBy(e, pool)
+	manager, _ := mco.LastWrite(pool, "paused")
+	switch revision, finished := pool.Annotations[mco.RolloutKey], pool.Status.Configuration.Name; {
+	case revision != "":
+		f.advise("Revision %s paused it and has not finished. Resume or undo that; to unpause would take its change to every node, without gates.", revision)
+		f.run(e.Advice.MCO("rollout status pool/{name}", pool.Name))
+	case ours:
+		f.advise("%s, and has paused the pool. Finish that before you unpause.", job.Summary())
+		f.run(job.Next)
+	case e.Captured.Configs && !e.HasConfig(finished) && e.reported("machineconfig", finished):
+		f.advise("Leave it paused while its config is missing, and run doctor again once that is back.")
+		f.run(e.Advice.MCO("status pool/{name}", pool.Name))
+	case containsAny(manager, "operator", "controller", "sriov", "manager", "argocd"):
+		f.advise("%s paused it and should unpause it; do not undo another controller's pause. See what waits, and why that controller waits.", manager)
+		f.run(e.Advice.MCO("diff pool/{name} --stat", pool.Name))
+	default:
+		f.advise("If the pause is no longer wanted, unpause it. %s", effect)
+		f.run(e.Advice.MCO("pool unpause {name}", pool.Name))
+	}
+}

@@ -1,0 +1,160 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+const unreconcilable = "unreconcilable-change"
+
+var _ = register(rule{
+	ID: "render-failed", Order: 10, Find: findRenderFailures,
+	Meaning: "A pool is RenderDegraded. The finding names the invalid source and field.",
+	Remedy:  "Take that source out of the pool.",
+}, rule{
+	ID: unreconcilable, Order: 20, MatchOrder: 20, Explain: explainUnreconcilable,
+	Meaning: "A pool or node refuses a change that only a first boot can make.",
+	Remedy:  "Take the source out of the pool, and send the node back to its config.",
+	Match: func(_ *exam, node mco.Node, reason string) (string, bool) {
+		return gist(reason, node.Name), strings.Contains(reason, "can't reconcile config")
+	},
+})
+
+const firstBootAdvice = "Do not force it. For a new disk layout, make a new pool and MachineSet, and replace the machines."
+
+// explainUnreconcilable is for releases before 4.16, where the node refuses the change. It has written nothing.
+func explainUnreconcilable(e *exam, _ string, nodes []mco.Node) {
+	f := e.reportDegraded(nodes, "%s cannot take a change that only a first boot can make", who(nodes))
+	var fields []string
+	if old, next := e.Bodies[nodes[0].Current()], e.Bodies[nodes[0].Desired()]; old != nil && next != nil {
+		fields, _ = mco.Irreconcilable(old, next, nil)
+	}
+	backOut(e, f, nodes, retarget, func(source *mco.Config) bool {
+		return slices.ContainsFunc(fields, func(field string) bool { return mco.SetsFirstBootField(source, field) })
+	})
+	f.advise(firstBootAdvice)
+}
+
+// renderFailure is one cause that keeps pools from rendering, as custom pools share the worker's sources.
+type renderFailure struct {
+	message       string
+	firstBootOnly bool
+	pools         []*mco.Pool
+	// culprits says what is wrong with each source at fault.
+	culprits map[string][]string
+}
+
+// findRenderFailures also finds the unreconcilable changes that the render controller refuses.
+func findRenderFailures(e *exam) {
+	failures := map[string]*renderFailure{}
+	for _, pool := range e.Pools {
+		condition := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded)
+		message := mco.PlainReason(condition.Message)
+		// During an upgrade the render waits for the other controllers, and says so this way.
+		waits := containsAny(message, "ignoring ", "Ignoring ", "the object has been modified")
+		// The membership finding has the selector that repairs this.
+		selectsNothing := strings.Contains(message, "no MachineConfigs found") && mco.LeavesOutWorker(pool)
+		if condition.Type == "" || selectsNothing || (waits && !e.stuckSince(condition.LastTransitionTime)) {
+			continue
+		}
+		failure := &renderFailure{message: message, culprits: invalidSources(e, pool)}
+		if containsAny(message, "reconciliation failed", "reconciliation error", "can't reconcile") {
+			failure.firstBootOnly = true
+			failure.culprits = firstBootSources(e, pool)
+		}
+		key := fmt.Sprint(failure.firstBootOnly, cmp.Or(strings.Join(slices.Sorted(maps.Keys(failure.culprits)), " "), gist(message, pool.Name)))
+		failures[key] = cmp.Or(failures[key], failure)
+		failures[key].pools = append(failures[key].pools, pool)
+	}
+	for _, failure := range sorted(failures) {
+		reportRenderFailure(e, failure)
+	}
+}
+
+func releaseOf(e *exam, pool *mco.Pool) string {
+	return cmp.Or(e.ReleaseOf(pool.Spec.Configuration.Name), e.clusterRelease())
+}
+
+func invalidSources(e *exam, pool *mco.Pool) map[string][]string {
+	problems := map[string][]string{}
+	// In an upgrade the operator's own sources are ahead of the pool's release.
+	_, sources := split(sourcesOf(e, pool), (*mco.Config).Generated)
+	for _, source := range sources {
+		for _, problem := range mco.RenderProblems(source, releaseOf(e, pool)) {
+			problems[source.Name] = append(problems[source.Name], problem.String())
+		}
+	}
+	return problems
+}
+
+func firstBootSources(e *exam, pool *mco.Pool) map[string][]string {
+	problems := map[string][]string{}
+	target := e.Bodies[pool.Spec.Configuration.Name]
+	next, err := mco.Render(pool.Name, sourcesOf(e, pool), mco.RenderDefaults{}, mco.RenderRulesOf(releaseOf(e, pool)))
+	if target == nil || err != nil {
+		return problems
+	}
+	fields, _ := mco.Irreconcilable(target, next, nil)
+	for _, field := range fields {
+		setters := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return mco.SetsFirstBootField(c, field) })
+		for _, source := range preferNew(setters, pool.Spec.Configuration) {
+			problems[source.Name] = append(problems[source.Name], mco.SpecField(field)+" can be set only at first boot")
+		}
+	}
+	return problems
+}
+
+func reportRenderFailure(e *exam, failure *renderFailure) {
+	first, pools := failure.pools[0], poolNames(failure.pools)
+	cause := "its configs do not merge"
+	switch names := mco.ListNames(slices.Sorted(maps.Keys(failure.culprits))); {
+	case failure.firstBootOnly:
+		cause = strings.TrimSuffix("only a first boot can make the change in "+names, " in ")
+	case names != "":
+		cause = names + " is not valid"
+	case strings.Contains(failure.message, "no MachineConfigs found"):
+		cause = "its selector matches no MachineConfig"
+	}
+	f := e.report(Error, "No new config renders for pool %s: %s", strings.Join(pools, ", "), cause).about("pool", pools...)
+	if failure.firstBootOnly {
+		f.ID = unreconcilable
+	}
+	f.show("pool/%s is RenderDegraded: %s", first.Name, failure.message)
+	var steps []advice.Command
+	for name, problems := range sorted(failure.culprits) {
+		for _, problem := range problems {
+			f.show("machineconfig/%s: %s", name, problem)
+		}
+		command, _ := withdraw(e, f, first, e.Bodies[name])
+		steps = append(steps, command)
+	}
+	if len(steps) == 0 {
+		var gone []string
+		for _, recorded := range first.Spec.Configuration.Source {
+			if present := e.SourceNames(first); len(present) > 0 && !slices.Contains(present, recorded.Name) {
+				gone = append(gone, recorded.Name)
+				f.show("machineconfig/%s was a source of the present config, and no longer is", recorded.Name)
+			}
+		}
+		if len(gone) > 0 && failure.firstBootOnly {
+			f.advise("Bring back %s as it was: a first-boot setting cannot be removed either. The present config still holds it.", mco.ListNames(gone))
+			f.run(e.Advice.MCO("show pool/{name}", first.Name))
+			return
+		}
+		f.advise("Fix the pool's selector, or the config that the message points to.")
+		f.run(e.Advice.Kube("get mc --selector={text}", selectorText(first.Spec.MachineConfigSelector)))
+	}
+	f.run(steps...)
+	f.advise("Leave the nodes alone.")
+	if failure.firstBootOnly {
+		f.advise(firstBootAdvice)
+	}
+}

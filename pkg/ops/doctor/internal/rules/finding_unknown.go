@@ -1,0 +1,121 @@
+package rules
+
+import (
+	"slices"
+	"time"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+const unknownReason = "unknown-reason"
+
+var _ = register(rule{
+	ID: unknownReason, Order: 200, Stage: unexplained, Find: findUnexplained,
+	Meaning: "Something is Degraded for a reason that no other finding knows, which is quoted. Or a pool does not start its update, for no visible reason. " +
+		"Or a pool has been Degraded for `--stuck-after` while none of its Nodes is, as when a MachineConfigNode is stale.",
+	Remedy: "Shows the log.",
+	Explain: func(e *exam, _ string, nodes []mco.Node) {
+		f := e.reportDegraded(nodes, "%s: Degraded, for a reason that doctor does not know", who(nodes))
+		f.advise("The daemon's log has the whole error.")
+		f.run(daemonLog(e, nodes[0]))
+	},
+})
+
+// findUnexplained keeps a failure that no other rule accounts for from being dropped.
+func findUnexplained(e *exam) {
+	for _, find := range []func(*exam, *mco.Pool){findStaleReports, findPoolFailures, findIdleController} {
+		for _, pool := range e.Pools {
+			find(e, pool)
+		}
+	}
+	for _, node := range e.NodesWhere(mco.Node.MidUpdate) {
+		if since := node.PhaseSince(e.PoolOf(node)); node.Ready() && e.lasted(since, max(3*e.StuckAfter, time.Minute)) && !e.reported("node", node.Name) {
+			e.note("%s has been updating%s with no error; see %s", node.Name, e.forHowLong(since), daemonLog(e, node))
+		}
+	}
+	condition := e.operatorDegraded()
+	blamesPools := containsAny(condition.Reason+condition.Message, "RequiredPoolsFailed", "syncRequiredMachineConfigPools")
+	blamesOurPause := pausedByRunningJob(e, e.Pool(mco.MasterPool)) && mco.BlamesPause(condition, mco.MasterPool)
+	if condition.Type == "" || condition.Reason == daemonFailed || (blamesPools && len(e.findings) > 0) || blamesOurPause {
+		return
+	}
+	f := e.report(Error, "The machine-config operator is Degraded, and no pool or node shows why").about("clusteroperator", e.Operator.Name)
+	f.show("%s: %s", condition.Reason, mco.PlainReason(condition.Message))
+	f.advise("The operator's log has the whole error.")
+	f.run(e.Advice.Kube("logs -n {name} deployment/machine-config-operator --tail=100", mco.Namespace))
+}
+
+// findStaleReports is for a pool that goes by MachineConfigNodes, which can say Degraded when the Node does not.
+func findStaleReports(e *exam, pool *mco.Pool) {
+	condition := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded)
+	reasons := mco.ReasonsIn(condition.Message)
+	// While another node is Degraded, the condition's age says nothing of this one.
+	overdue := e.stuckSince(condition.LastTransitionTime) && !slices.ContainsFunc(e.members[pool], mco.Node.Degraded)
+	var stale []mco.Node
+	for name, reason := range sorted(reasons) {
+		switch node, read := e.Node(name); {
+		case !read || node.Degraded():
+		case overdue && node.Done() && !node.UpdateInProgress():
+			stale = append(stale, node)
+		default:
+			e.note("pool/%s still reports %s as degraded, though the node no longer is: %s", pool.Name, name, reason)
+		}
+	}
+	if len(stale) == 0 {
+		return
+	}
+	age := e.forHowLong(condition.LastTransitionTime.Time)
+	f := e.reportNodes(Error, stale, "pool/%s has been Degraded%s, and still reports %s, whose Node is Done", pool.Name, age, who(stale))
+	for _, node := range stale {
+		f.about("pool", pool.Name).show("the pool says of %s: %s", node.Name, reasons[node.Name])
+	}
+	f.advise("If the node has only just recovered, the pool follows within a minute.")
+	f.advise("Otherwise see whether its MachineConfigNode, which the daemon writes, still says NodeDegraded.")
+	f.run(e.Advice.Kube("get machineconfignodes {name...} -o yaml", mco.NodeNames(stale)...))
+	f.run(daemonLog(e, stale[0]))
+}
+
+func findPoolFailures(e *exam, pool *mco.Pool) {
+	busy := slices.ContainsFunc(e.members[pool], func(n mco.Node) bool { return n.Degraded() || n.UpdateInProgress() })
+	// These two only sum up other failures, and trail them by a few seconds.
+	derived := []mcfgv1.MachineConfigPoolConditionType{mcfgv1.MachineConfigPoolNodeDegraded, mcfgv1.MachineConfigPoolDegraded}
+	for _, kind := range append([]mcfgv1.MachineConfigPoolConditionType{"ImageBuildDegraded", mcfgv1.MachineConfigPoolPinnedImageSetsDegraded}, derived...) {
+		condition := mco.ConditionOf(pool, kind)
+		trailing := e.Captured.Nodes && !e.Partial && (busy || !e.stuckSince(condition.LastTransitionTime))
+		accounted := e.reported("pool", pool.Name) || mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type != "" || trailing
+		if condition.Type != "" && (!slices.Contains(derived, kind) || !accounted) {
+			f := e.report(Error, "pool/%s is %s, for a reason that doctor does not know", pool.Name, kind).about("pool", pool.Name)
+			f.show("%s: %s", kind, mco.PlainReason(condition.Reason+" "+condition.Message))
+			f.advise("The controller's log has the whole error.")
+			f.run(controllerLog(e))
+		}
+	}
+}
+
+// findIdleController finds a controller that does not do its part. Between two
+// nodes nothing moves for some seconds, so it looks only at a pool's first step.
+func findIdleController(e *exam, pool *mco.Pool) {
+	slots := slotsOf(e, pool)
+	target, _ := e.Config(pool.Spec.Configuration.Name)
+	began := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating).LastTransitionTime
+	waitsForOthers := pool.Spec.Paused || (pool.Name == mco.ArbiterPool && e.ArbiterFollowsMasters()) ||
+		mco.ConditionOf(pool, "Building").Type != "" || slices.ContainsFunc(e.members[pool], mco.Node.Layered)
+	couldStart := !waitsForOthers && !slots.moving && !slots.full && len(slots.waiting) > 0 && len(slots.waiting) == len(e.members[pool])
+	var evidence string
+	switch {
+	case e.reported("pool", pool.Name):
+		return
+	case pool.Spec.Configuration.Name == "" && e.stuckSince(pool.CreationTimestamp):
+		evidence = "it has had no rendered config" + e.forHowLong(pool.CreationTimestamp.Time)
+	case couldStart && e.stuckSince(began) && (target.CreationTimestamp.IsZero() || e.stuckSince(target.CreationTimestamp)):
+		evidence = "it has been Updating" + e.forHowLong(began.Time) + " and is below its maxUnavailable, but no node has been told to update"
+	default:
+		return
+	}
+	f := e.report(Error, "pool/%s makes no progress, and nothing in it shows why", pool.Name).about("pool", pool.Name)
+	f.show("%s", evidence)
+	f.advise("See whether the controller runs.")
+	f.run(controllerLog(e))
+}
