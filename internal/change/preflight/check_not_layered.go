@@ -20,7 +20,7 @@ type Moves struct {
 var _ = Register(Check[Moves]{
 	Name:     "not-layered",
 	Question: "Are the nodes and their pools free of image layering?",
-	Commands: Reset | Rollout | PoolMembers,
+	Commands: Reset | ResetHost | Rollout | PoolMembers,
 	Run: func(ctx context.Context, m Moves) error {
 		layered, err := m.Cluster.LayeredPools(ctx)
 		name := ""

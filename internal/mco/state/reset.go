@@ -29,9 +29,9 @@ type Reset struct {
 	// one that the API still shows for a node whose kubelet never came up.
 	BootID      string `json:"bootID"`
 	StaleBootID string `json:"staleBootID,omitempty"`
-	// Cordon says who had cordoned the node when the reset began.
-	Cordon     CordonFound `json:"cordon"`
-	PausedPool bool        `json:"pausedPool"`
+	// Cordon says who had cordoned the node when the reset began: ByNobody, ByOperator or ByAdmin.
+	Cordon     Owner `json:"cordon"`
+	PausedPool bool  `json:"pausedPool"`
 	// Leftovers are the files of an abandoned update, by checksum.
 	Leftovers map[string]string `json:"leftovers,omitempty"`
 	// Triggered is set before the first write that the daemon can act on.
@@ -43,16 +43,6 @@ type Reset struct {
 	// KubeletDisabled is set if the unit was disabled because pacemaker starts it. The daemon's rewrite enables it.
 	KubeletDisabled bool `json:"kubeletDisabled,omitempty"`
 }
-
-// CordonFound says who had cordoned a node before its reset.
-type CordonFound string
-
-// The values of CordonFound.
-const (
-	NoCordon       CordonFound = "none"
-	OperatorCordon CordonFound = "operator"
-	AdminCordon    CordonFound = "admin"
-)
 
 // SavedTo is the folder on the node that holds what the reset overwrote.
 func (r Reset) SavedTo() string { return ondisk.SavedPath(r.ID) }

@@ -13,13 +13,12 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/deploy"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
-
-const deploymentName = deploy.DeploymentName
 
 // servingPermissions are for all resets that a request can ask for. None pauses a pool.
 var servingPermissions = slices.Concat(requestPermissions, cluster.DrainPermissions, lock.Permissions, record.Permissions,
@@ -36,8 +35,12 @@ type installation struct {
 
 func install(ctx context.Context, c *cluster.Cluster, options RequestedOptions) (_ *RequestedResult, err error) {
 	i := &installation{cluster: c}
-	arguments := []string{"reset", "--requested", "--watch", "--yes", "--mode=" + string(cmp.Or(options.Mode, Reapply)), "--timeout=" + cmp.Or(options.Timeout, plan.DefaultTimeout).String()}
-	i.workload = deploy.Workload{Kind: cluster.Deployments, Name: deploymentName, Image: options.PluginImage, Arguments: arguments, Needs: servingPermissions}
+	mode, timeout := cmp.Or(options.Mode, Reapply), cmp.Or(options.Timeout, plan.DefaultTimeout)
+	arguments := []string{"reset", "--requested", "--watch", "--yes", "--mode=" + string(mode), "--timeout=" + timeout.String()}
+	i.workload = deploy.Workload{
+		Kind: cluster.Deployments, Name: deploy.DeploymentName, Image: options.PluginImage,
+		Arguments: arguments, Needs: servingPermissions,
+	}
 	if i.workload, err = deploy.New(i.workload, options.ChangeOptions, options.Nodes); err != nil {
 		return nil, err
 	}
@@ -47,7 +50,8 @@ func install(ctx context.Context, c *cluster.Cluster, options RequestedOptions) 
 	}
 	// The timeout is each node's.
 	options.Timeout = 0
-	if i.Plan, err = plan.New(c, options.ChangeOptions, "Have deployment/"+deploymentName+" reset the nodes annotated "+RequestKey+"=true", skippable...); err != nil {
+	title := "Have deployment/" + deploy.DeploymentName + " reset the nodes annotated " + RequestKey + "=true"
+	if i.Plan, err = plan.For(preflight.Reset, c, options.ChangeOptions, title); err != nil {
 		return nil, err
 	}
 	objects, err := i.build(ctx)
@@ -60,7 +64,7 @@ func install(ctx context.Context, c *cluster.Cluster, options RequestedOptions) 
 	if options.DryRun == "" {
 		deploy.Sweep(ctx, c, i.Report)
 	}
-	return &RequestedResult{Plan: i.Summary, Outcomes: []Outcome{}, Deployment: deploymentName, Objects: objects}, nil
+	return &RequestedResult{Plan: i.Summary, Outcomes: []Outcome{}, Deployment: deploy.DeploymentName, Objects: objects}, nil
 }
 
 func (i *installation) build(ctx context.Context) ([]json.RawMessage, error) {
@@ -68,8 +72,11 @@ func (i *installation) build(ctx context.Context) ([]json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	i.NeedsConfirmation, i.Disrupts, i.Abandon = true, mco.NodeNames(snapshot.NodesWhere(asks)), i.takeBack
-	i.Warnf("Until the Deployment is deleted, any node that gets the annotation is drained and rebooted. It has no SSH, so it cannot reset a node that is down.")
+	i.NeedsConfirmation = true
+	i.Abandon = i.takeBack
+	i.Disrupt(plan.DrainAndReboot, mco.NodeNames(snapshot.NodesWhere(asks))...)
+	i.Warnf("Until the Deployment is deleted, any node that gets the annotation is drained and rebooted. " +
+		"It has no SSH, so it cannot reset a node that is down.")
 	objects, err := i.workload.PlanAccount(ctx, i.Plan, i.cluster)
 	if err != nil {
 		return nil, err
@@ -83,10 +90,10 @@ func (i *installation) build(ctx context.Context) ([]json.RawMessage, error) {
 		return nil, err
 	} else if i.before != nil {
 		verb = "Update"
-		i.Check("gitops", plan.GitOps("deployment", i.before, "--dry-run -o yaml prints the objects"))
+		preflight.Run(ctx, i, preflight.Edit{Kind: "deployment", Object: i.before, InSource: "--dry-run -o yaml prints the objects"})
 	}
 	wanted := i.workload.Deployment()
-	i.AddWrite(verb+" deployment/"+deploymentName+" and its rights, from "+i.workload.Image, func(ctx context.Context, writer cluster.Writer) error {
+	i.AddWrite(verb+" deployment/"+deploy.DeploymentName+" and its rights, from "+i.workload.Image, func(ctx context.Context, writer cluster.Writer) error {
 		if err := i.workload.Grant(ctx, i.cluster, writer); err != nil {
 			return err
 		}
@@ -97,7 +104,8 @@ func (i *installation) build(ctx context.Context) ([]json.RawMessage, error) {
 		}
 		return i.put(ctx, writer, wanted)
 	}, deploy.GrantPermissions, cluster.Deployments.Permissions(cluster.OwnNamespace, "create", "update", "delete"))
-	i.Add(plan.Step{Description: "Wait until its pod watches for requests", Do: i.await}, deploy.StartPermissions, cluster.Leases.Permissions(cluster.OwnNamespace, "watch"))
+	i.Add(plan.Step{Description: "Wait until its pod watches for requests", Do: i.await},
+		deploy.StartPermissions, cluster.Leases.Permissions(cluster.OwnNamespace, "watch"))
 	document, err := cluster.Document(wanted)
 	return slices.Concat(objects, policy, []json.RawMessage{document}), err
 }
@@ -114,7 +122,7 @@ func probeWorker(snapshot *mco.Snapshot) func(context.Context, *cluster.Cluster)
 }
 
 func (i *installation) live(ctx context.Context) (*appsv1.Deployment, error) {
-	live, err := cluster.Get[appsv1.Deployment](ctx, i.cluster, cluster.Deployments, cluster.OwnNamespace, deploymentName)
+	live, err := cluster.Get[appsv1.Deployment](ctx, i.cluster, cluster.Deployments, cluster.OwnNamespace, deploy.DeploymentName)
 	if cluster.Absent(err) {
 		return nil, nil
 	}
@@ -131,7 +139,7 @@ func (i *installation) put(ctx context.Context, writer cluster.Writer, wanted *a
 		if live != nil {
 			err = writer.Delete(ctx, cluster.Deployments, live)
 		}
-		return errors.Join(err, deploy.Revoke(ctx, i.cluster, cluster.Deployments, deploymentName))
+		return errors.Join(err, deploy.Revoke(ctx, i.cluster, cluster.Deployments, deploy.DeploymentName))
 	case live == nil:
 		return deploy.Create(ctx, writer, cluster.Deployments, wanted)
 	}
@@ -144,7 +152,8 @@ func (i *installation) put(ctx context.Context, writer cluster.Writer, wanted *a
 }
 
 func (i *installation) await(ctx context.Context) error {
-	return i.workload.AwaitStart(ctx, i.cluster, cluster.Watched{Kind: cluster.Leases, Namespace: cluster.OwnNamespace, Name: requestsLock}, func(view cluster.View, pods []string) (bool, error) {
+	lease := cluster.Watched{Kind: cluster.Leases, Namespace: cluster.OwnNamespace, Name: requestsLock}
+	return i.workload.AwaitStart(ctx, i.cluster, lease, func(view cluster.View, pods []string) (bool, error) {
 		leases, err := cluster.Seen[coordinationv1.Lease](view, cluster.Leases)
 		return len(leases) > 0 && lock.HeldOn(leases[0], pods...), err
 	})
@@ -152,7 +161,7 @@ func (i *installation) await(ctx context.Context) error {
 
 func (i *installation) takeBack(ctx context.Context) string {
 	if err := i.Retry(ctx, func(ctx context.Context) error { return i.put(ctx, i.cluster.Writer(), i.before) }); err != nil {
-		return fmt.Sprintf("deployment/%s in namespace %s could not be put back as it was: %v", deploymentName, cluster.OwnNamespace, err)
+		return fmt.Sprintf("deployment/%s in namespace %s could not be put back as it was: %v", deploy.DeploymentName, cluster.OwnNamespace, err)
 	} else if i.before == nil {
 		return "No Deployment is left"
 	}

@@ -1,7 +1,6 @@
 package reset
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,12 +11,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/node"
@@ -63,7 +62,7 @@ func Host(ctx context.Context, options HostOptions) (*HostResult, error) {
 		return nil, fmt.Errorf("--host works over SSH alone; drop --via=%s", via)
 	}
 	options.Nodes.Via = node.SSH
-	p, err := plan.New(nil, options.ChangeOptions, "Revive "+options.Address, ondisk.RescueSkippable...)
+	p, err := plan.For(preflight.ResetHost, nil, options.ChangeOptions, "Revive "+options.Address)
 	if err != nil {
 		return nil, err
 	}
@@ -75,14 +74,16 @@ func Host(ctx context.Context, options HostOptions) (*HostResult, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--from-file: %w", err)
 	}
-	h := &hostRescue{Plan: p, client: options.Advice, nodes: nodes, node: mco.Node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: options.Address}}}}
+	h := &hostRescue{Plan: p, client: options.Advice, nodes: nodes, node: mco.Node{Node: &corev1.Node{}}}
+	h.node.Name = options.Address
 	if err := h.build(ctx, options.ToConfig, brought); err != nil {
 		return nil, err
 	}
 	if err := p.Execute(ctx); err != nil {
 		return nil, err
 	}
-	return &HostResult{Plan: p.Summary, Config: h.rescue.Target.Name, SavedTo: h.savedTo, Remaining: h.rescue.Remaining(options.Advice, cmp.Or(h.system.Hostname, options.Address))}, nil
+	remaining := h.rescue.Remaining(options.Advice, cmp.Or(h.system.Hostname, options.Address))
+	return &HostResult{Plan: p.Summary, Config: h.rescue.Target.Name, SavedTo: h.savedTo, Remaining: remaining}, nil
 }
 
 func copiesInFiles(options HostOptions) (copies []ondisk.Copy, err error) {
@@ -96,7 +97,7 @@ func copiesInFiles(options HostOptions) (copies []ondisk.Copy, err error) {
 		}
 	}
 	if len(options.FromFiles) > 0 && len(copies) == 0 {
-		return nil, fmt.Errorf("it holds no rendered MachineConfig; %s prints one, and a sound node has one in %s",
+		return nil, fmt.Errorf("it holds no rendered MachineConfig; %s prints one, and a healthy node has one in %s",
 			options.Advice.Kube("get mc rendered-POOL-HASH -o yaml"), ondisk.CurrentConfigPath)
 	}
 	return copies, nil
@@ -113,17 +114,17 @@ type hostRescue struct {
 }
 
 func (h *hostRescue) build(ctx context.Context, name string, brought []ondisk.Copy) error {
-	reading, err := h.nodes.Inspect(ctx, h.node, node.Query{Contents: append([]string{ondisk.CurrentImagePath}, ondisk.ConfigCopies...), System: true})
+	reading, err := h.nodes.Inspect(ctx, h.node, node.Query{Contents: ondisk.RescuePaths, System: true})
 	if err != nil {
 		return err
 	}
-	held := ondisk.CopiesIn(reading.Contents)
+	rescue, held := ondisk.NewRescue(reading.Contents)
 	if len(held) == 0 {
 		return fmt.Errorf("%s holds none of the operator's configs, so it does not look like a node; check the address", h.node.Name)
 	}
-	h.system = reading.System()
+	h.system = reading.Facts.System
 	h.node.Status.NodeInfo.Architecture = h.system.Architecture
-	h.rescue = ondisk.Rescue{Old: ondisk.CopyAt(held, ondisk.CurrentConfigPath), Layered: len(bytes.TrimSpace(reading.Contents[ondisk.CurrentImagePath])) > 0}
+	h.rescue = rescue
 	chosen, err := chooseCopy(name, h.rescue.Old, held, brought)
 	if err != nil {
 		return err
@@ -136,13 +137,12 @@ func (h *hostRescue) build(ctx context.Context, name string, brought []ondisk.Co
 	}
 	h.rescue.Disk = reading.Disk
 	h.Title += " (" + h.system.Hostname + ") with " + chosen.String()
-	h.Check("node-access", h.nodes.HaveAgent(h.node))
+	nodeAccess.Report(h, h.nodes.HaveAgent(h.node))
+	// The agent asks these on a console too, so they are written without Kubernetes.
 	for _, verdict := range h.rescue.Verdicts() {
-		h.Check(verdict.Check, verdict.Problem)
+		h.Record(preflight.Info{Name: verdict.Check}, verdict.Problem)
 	}
-	if credentials := h.rescue.Credentials(); len(credentials) > 0 {
-		h.Risk("credentials", ondisk.CredentialsWarning(credentials))
-	}
+	preflight.Run(ctx, h, []preflight.Overwrite{{Node: h.node.Name, Credentials: h.rescue.Credentials()}})
 	h.planSteps()
 	return nil
 }
@@ -150,18 +150,18 @@ func (h *hostRescue) build(ctx context.Context, name string, brought []ondisk.Co
 // chooseCopy never falls back on the first boot's config, which may be years old.
 func chooseCopy(name string, old *ondisk.Rendered, held, brought []ondisk.Copy) (ondisk.Copy, error) {
 	all := slices.Concat(brought, held)
-	candidates := slices.DeleteFunc(slices.Clone(brought), func(c ondisk.Copy) bool {
-		return c.Rendered == nil || (old != nil && c.Pool() != old.Pool() && len(brought) > 1)
+	candidates := mco.Filter(brought, func(c ondisk.Copy) bool {
+		return c.Rendered != nil && (old == nil || c.Pool() == old.Pool() || len(brought) == 1)
 	})
 	if len(brought) == 0 {
-		candidates = slices.DeleteFunc(slices.Clone(held), func(c ondisk.Copy) bool { return c.Rendered == nil || c.Path != ondisk.HealthyConfigPath })
+		candidates = mco.Filter(held, func(c ondisk.Copy) bool { return c.Rendered != nil && c.Path == ondisk.HealthyConfigPath })
 	}
 	chosen, err := ondisk.CopyNamed(all, name)
 	switch {
 	case name == "" && len(candidates) > 0 && !slices.ContainsFunc(candidates, func(c ondisk.Copy) bool { return c.Name != candidates[0].Name }):
 		return ondisk.CopyNamed(candidates, candidates[0].Name)
 	case name == "":
-		err = errors.New("there is no telling which config the node should have")
+		err = errors.New("it is not known which config the node should have")
 	case err == nil:
 		return chosen, nil
 	}
@@ -174,7 +174,8 @@ func chooseCopy(name string, old *ondisk.Rendered, held, brought []ondisk.Copy) 
 
 func (h *hostRescue) planSteps() {
 	request := h.rescue.Marked()
-	request.BootID, request.SaveAs = h.system.BootID, ondisk.NewSavedID("reset", time.Now())
+	request.BootID = h.system.BootID
+	request.SaveAs = ondisk.NewSavedID("reset", time.Now())
 	if changes := h.rescue.Request().Describe(); len(changes) > 0 {
 		h.Notef("The agent will %s.", mco.ListNames(changes))
 	} else {
@@ -185,7 +186,8 @@ func (h *hostRescue) planSteps() {
 			h.client.MCO("reset node/{name}", strings.ToLower(h.system.Hostname)))
 	}
 	h.NeedsConfirmation = true
-	h.Add(plan.Step{Description: "Save the files in " + ondisk.SavedPath(request.SaveAs) + ", write the config's, remove any force file, and restart CRI-O and the kubelet", Do: func(ctx context.Context) error {
+	description := "Save the files in " + ondisk.SavedPath(request.SaveAs) + ", write the config's, remove any force file, and restart CRI-O and the kubelet"
+	h.Add(plan.Step{Description: description, Do: func(ctx context.Context) error {
 		response, err := h.nodes.Apply(ctx, h.node, request)
 		if len(response.Changed) > 0 {
 			h.savedTo = ondisk.SavedPath(request.SaveAs)
@@ -196,27 +198,25 @@ func (h *hostRescue) planSteps() {
 }
 
 func (h *hostRescue) verify(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, revivalTime)
+	defer cancel()
+	entries := h.rescue.Target.Entries
 	query := node.Query{System: true}
-	query.Add(h.rescue.Target.Entries)
-	var last error
-	_ = wait.PollUntilContextTimeout(ctx, time.Second, revivalTime, true, func(ctx context.Context) (bool, error) {
-		reading, err := h.nodes.Inspect(ctx, h.node, query)
-		switch {
-		case err != nil && ctx.Err() != nil && last != nil:
-		case err != nil:
-			last = err
-		case !reading.System().VitalUnitsRun:
-			last = fmt.Errorf("CRI-O and the kubelet are not both running; see %s on the node", ondisk.VitalLogs)
-		default:
-			last = nil
-			if changes := ondisk.Repair(h.rescue.Target.Entries, reading.Disk).Paths(); len(changes) > 0 {
-				last = errors.New("something on the node has changed these again: " + mco.ListNames(changes))
-			} else {
-				last = ondisk.UnitsProblem(h.rescue.Target.Entries, reading.Disk)
-			}
-			return true, nil
+	query.Add(entries)
+	var reading *node.Reading
+	everySecond := retry.Policy{If: func(error) bool { return true }, Delay: time.Second, MaxDelay: time.Second}
+	err := everySecond.Do(ctx, func(ctx context.Context) (err error) {
+		reading, err = h.nodes.Inspect(ctx, h.node, query)
+		if err == nil && !reading.Facts.System.VitalUnitsRun {
+			return fmt.Errorf("CRI-O and the kubelet are not both running; see %s on the node", ondisk.VitalLogs)
 		}
-		return false, nil
+		return err
 	})
-	return last
+	if err != nil {
+		return err
+	}
+	if changes := ondisk.Repair(entries, reading.Disk).Paths(); len(changes) > 0 {
+		return errors.New("something on the node has changed these again: " + mco.ListNames(changes))
+	}
+	return ondisk.UnitsProblem(entries, reading.Disk)
 }

@@ -1,67 +1,60 @@
 package reset
 
 import (
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
-	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // riskChecks are those that a confirmation can stand in for.
-var riskChecks = []string{"credentials", "console", missingconfig.LostSourcesCheck}
+func riskChecks() (names []string) {
+	for _, check := range preflight.All() {
+		if check.Confirm && check.Skippable&preflight.Reset != 0 {
+			names = append(names, check.Name)
+		}
+	}
+	return names
+}
 
-// merge makes one plan's worth of checks, notes and warnings out of each node's.
-func (s *series) merge(previews []job) {
-	var notes, warnings plan.Alike
+// merge makes one plan's worth of checks, notes and warnings out of each node's. The previews have skipped every risk.
+func merge(p *plan.Plan, previews []job) {
+	var notes, warnings mco.Alike
 	var names []string
-	problems, notRun := map[string]*plan.Alike{}, map[string]plan.Check{}
+	problems, notRun := map[string]*mco.Alike{}, map[string]plan.Check{}
 	for _, preview := range previews {
-		node := preview.outcome.Name
+		name := preview.outcome.Name
 		for _, check := range preview.Checks {
-			if slices.Contains(riskChecks, check.Name) {
-				continue
-			}
 			if problems[check.Name] == nil {
-				problems[check.Name], names = &plan.Alike{}, append(names, check.Name)
+				problems[check.Name] = &mco.Alike{}
+				names = append(names, check.Name)
 			}
 			switch check.Status {
 			case plan.NotRun:
 				notRun[check.Name] = check
 			case plan.Failed, plan.Skipped:
-				problems[check.Name].Add(node, check.Message)
+				problems[check.Name].Add(name, check.Message)
 			}
 		}
 		for _, note := range preview.Notes {
-			notes.Add(node, note)
+			notes.Add(name, note)
 		}
 		for _, warning := range preview.Warnings {
-			warnings.Add(node, warning)
+			warnings.Add(name, warning)
 		}
-		s.Disrupts = append(s.Disrupts, slices.DeleteFunc(slices.Clone(preview.Disrupts), func(name string) bool { return slices.Contains(s.Disrupts, name) })...)
+		for _, disrupted := range preview.Disrupts {
+			p.Disrupt(preview.Effects[disrupted], disrupted)
+		}
 	}
+	p.Notes = append(p.Notes, notes.Lines()...)
+	p.Warnings = append(p.Warnings, warnings.Lines()...)
 	for _, name := range names {
-		if lines := problems[name].Lines(); len(lines) > 0 {
-			s.Check(name, errors.New(strings.Join(lines, "\n")))
-		} else if check, found := notRun[name]; found {
-			s.Checks = append(s.Checks, check)
+		problem := problems[name].Err()
+		if check, found := notRun[name]; found && problem == nil {
+			p.Checks = append(p.Checks, check)
 		} else {
-			s.Check(name, nil)
-		}
-	}
-	s.Notes, s.Warnings = append(s.Notes, notes.Lines()...), append(s.Warnings, warnings.Lines()...)
-	for _, check := range riskChecks {
-		var risks plan.Alike
-		for _, preview := range previews {
-			for _, risk := range preview.Risks() {
-				if risk.Check == check {
-					risks.Add(preview.outcome.Name, risk.Text)
-				}
-			}
-		}
-		if lines := risks.Lines(); len(lines) > 0 {
-			s.Risk(check, strings.Join(lines, "\n"))
+			p.Record(preflight.Info{Name: name, Confirm: slices.Contains(riskChecks(), name)}, problem)
 		}
 	}
 }

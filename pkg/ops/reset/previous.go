@@ -2,7 +2,6 @@ package reset
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,8 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/change/record"
-	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
@@ -27,16 +24,8 @@ type past struct {
 
 type evidence struct{ config, why string }
 
-func (w *workflow) previous(ctx context.Context) (name, why string, err error) {
-	history, err := record.All(ctx, w.Cluster, state.Rollouts)
-	if err != nil && !cluster.Absent(err) {
-		return "", "", fmt.Errorf("the rollouts' records say which config came before, and could not be read: %w; name one with --to-config", err)
-	}
-	return previousConfig(w.Snapshot, w.node, w.pool, history)
-}
-
 // previousConfig is the rendered config before the one that a node is told to be on, with the evidence.
-// A config's age is none: one that failed and was undone stays, and is newer than the good one before it.
+// A config's age is no evidence: one that failed and was undone stays, and is newer than the good one before it.
 func previousConfig(s *mco.Snapshot, node mco.Node, pool *mco.Pool, history []state.Rollout) (name, why string, err error) {
 	known := pastOf(node.Name, pool.Name, history)
 	found := known.before[node.Desired()]
@@ -56,7 +45,8 @@ func previousConfig(s *mco.Snapshot, node mco.Node, pool *mco.Pool, history []st
 	if len(lines) == 0 {
 		return "", "", fmt.Errorf("%s, and pool/%s has no other rendered config", problem, pool.Name)
 	}
-	return "", "", fmt.Errorf("%s; name one with --to-config. These are the others of pool/%s, newest first:\n%s", problem, pool.Name, strings.Join(lines, "\n"))
+	return "", "", fmt.Errorf("%s; name one with --to-config. These are the other configs of pool/%s, newest first:\n%s",
+		problem, pool.Name, strings.Join(lines, "\n"))
 }
 
 func pastOf(node, pool string, history []state.Rollout) past {

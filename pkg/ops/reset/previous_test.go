@@ -17,7 +17,8 @@ func TestPreviousGoesByEvidenceAndNeverByAge(t *testing.T) {
 	config := func(letter string) string { return ondisk.RenderedName(mco.WorkerPool, strings.Repeat(letter, 32)) }
 	a, b, c := config("a"), config("b"), config("c")
 	start := func(revision int, from, to string, phase state.Phase) state.Rollout {
-		return state.Rollout{Revision: revision, Verb: state.Start, Phase: phase, Pools: []state.RolloutPool{{Name: mco.WorkerPool, Before: from, Base: from, After: to}}}
+		pool := state.RolloutPool{Name: mco.WorkerPool, Before: from, Base: from, After: to}
+		return state.Rollout{Revision: revision, Verb: state.Start, Phase: phase, Pools: []state.RolloutPool{pool}}
 	}
 	undo := func(revision int, from, to string, phase state.Phase, undoes ...int) state.Rollout {
 		r := start(revision, from, to, phase)

@@ -6,161 +6,156 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
+	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // replacement resets a node by deleting its Machine.
 type replacement struct {
 	job
-	place
 	cluster *cluster.Cluster
-	records record.Store[replaceRecord]
-	record  replaceRecord
+	records record.Store[state.Replacement]
+	record  state.Replacement
 }
 
-// replaceRecord outlives the Node and the Machine.
-type replaceRecord struct {
-	Pool       string    `json:"pool"`
-	Machine    string    `json:"machine"`
-	MachineUID types.UID `json:"machineUID"`
-	MachineSet string    `json:"machineSet"`
-	// Known lists the set's Machines from before, by which the new one is told.
-	Known       []types.UID `json:"known"`
-	WasCordoned bool        `json:"wasCordoned"`
-	Backups     []string    `json:"backups"`
-}
-
-func replaceRecordOf(c *cluster.Cluster, node string) record.Store[replaceRecord] {
-	return record.Of(c, state.Kind[replaceRecord]{Name: "replace", Version: 1}, node)
-}
-
-func (r *replacement) build(ctx context.Context, snapshot *mco.Snapshot) (err error) {
-	name := r.outcome.Name
-	r.Title, r.records, r.Abandon = "Replace the machine of node/"+name, replaceRecordOf(r.cluster, name), r.abandon
-	var earlier *replaceRecord
-	if !r.cluster.Offline() {
-		if earlier, err = r.records.Load(ctx); err != nil {
-			return err
-		}
+// planReplacement fills in the job's plan for --mode=replace.
+func planReplacement(ctx context.Context, c *cluster.Cluster, j job, snapshot *mco.Snapshot, where place) error {
+	name := j.outcome.Name
+	r := &replacement{job: j, cluster: c, records: record.Of(c, state.Replacements, name)}
+	j.Title = "Replace the machine of node/" + name
+	j.Abandon = r.abandon
+	earlier, err := loadRecord(ctx, c, state.Replacements, name)
+	if err != nil {
+		return err
 	}
-	machines, err := r.machines(ctx)
+	machines, err := readMachines(ctx, c)
 	if err != nil && !cluster.Absent(err) {
 		return err
 	}
-	if earlier != nil && !standing(machines, earlier.MachineUID) {
-		r.record, r.outcome.Pool, r.Locks = *earlier, earlier.Pool, []string{lock.ForPool(earlier.Pool)}
-		r.Notef("An interrupted run has already deleted machine/%s, so this only sees it through.", earlier.Machine)
+	if earlier != nil && deleted(machines, *earlier) {
+		r.record = *earlier
+		j.outcome.Pool = earlier.Pool
+		j.Locks = []string{lock.ForPool(earlier.Pool)}
+		j.Notef("An interrupted run has already deleted machine/%s. This run only waits and verifies.", earlier.Machine)
 		r.addWait()
 		return nil
 	}
-	node, pool, err := locate(snapshot, name)
+	f, err := readReplaceFacts(ctx, c, snapshot, name, machines)
 	if err != nil {
 		return err
 	}
-	r.outcome.Pool, r.outcome.Config, r.Locks = pool.Name, mco.ServedConfig(pool), []string{lock.ForNode(snapshot, node)}
-	machine, set, err := r.ownerOf(ctx, node, machines)
-	if !r.queued || r.next {
-		r.Check("availability", r.cluster.Admit(ctx, snapshot, []mco.Node{node}))
+	j.outcome.Pool = f.pool.Name
+	j.outcome.Config = mco.ServedConfig(f.pool)
+	j.Locks = []string{lock.ForNode(snapshot, f.node)}
+	if where.asksAvailability() {
+		preflight.Run(ctx, j, f.updates(c))
 	}
-	if r.Check("machine-set", err); err != nil {
+	if err := machineSet.Run(ctx, f); err != nil {
+		machineSet.Report(j, err)
 		return nil
 	}
-	whole, err := r.wholeSet(ctx, set)
+	objects, boot, deletion, err := f.shared(c)
 	if err != nil {
 		return err
 	}
-	r.Check(machineapi.AuthorityCheck, authorityProblem(machine, whole))
-	r.Check("new-machine", r.newMachineProblem(ctx, snapshot, node, pool, whole))
-	r.Check(machineapi.ManagedBootImagesCheck, r.cluster.BootsOwnUserData(ctx, snapshot, whole))
-	r.Check(mco.VolumesCheck, r.volumesProblem(ctx, snapshot, node, machine, set))
-	r.record = replaceRecord{Pool: pool.Name, Machine: machine.Name, MachineUID: machine.UID, MachineSet: set.Name, WasCordoned: node.Spec.Unschedulable}
+	preflight.Run(ctx, j, f)
+	preflight.Run(ctx, j, objects)
+	preflight.Run(ctx, j, boot)
+	preflight.Run(ctx, j, deletion)
+	r.record = state.Replacement{
+		Pool: f.pool.Name, Machine: f.machine.Name, MachineUID: f.machine.UID, MachineSet: f.set.Name,
+		WasCordoned: hold.Cordon{Owner: state.ByReplace}.Finds(f.node, c.Now()) != state.ByNobody,
+		// Something else, such as a health check, may delete the machine before we do.
+		Known: knownIn(machines, f.set.Name),
+	}
 	if earlier != nil {
 		r.record.WasCordoned = earlier.WasCordoned
 	}
-	// Something else, such as a health check, may delete the machine before we do.
-	r.noteKnown(machines)
-	return r.planSteps(ctx, snapshot, node, machine)
+	return r.addSteps(ctx, f, where.peers)
 }
 
-func (r *replacement) noteKnown(machines []*machinev1.Machine) {
-	r.record.Known = nil
-	for _, machine := range ownedBy(machines, r.record.MachineSet) {
-		r.record.Known = append(r.record.Known, machine.UID)
-	}
-}
-
-func (r *replacement) machines(ctx context.Context) ([]*machinev1.Machine, error) {
-	return cluster.List[machinev1.Machine](ctx, r.cluster, cluster.Machines, cluster.MachineNamespace)
-}
-
-func standing(machines []*machinev1.Machine, uid types.UID) bool {
-	return slices.ContainsFunc(machines, func(m *machinev1.Machine) bool { return m.UID == uid && m.DeletionTimestamp == nil })
-}
-
-func ownedBy(machines []*machinev1.Machine, set string) []*machinev1.Machine {
-	return slices.DeleteFunc(slices.Clone(machines), func(m *machinev1.Machine) bool {
-		owner := metav1.GetControllerOf(m)
-		return owner == nil || owner.Kind != cluster.MachineSets.Name || owner.Name != set || m.DeletionTimestamp != nil
-	})
-}
-
-func (r *replacement) planSteps(ctx context.Context, snapshot *mco.Snapshot, node mco.Node, machine *machinev1.Machine) error {
-	r.Disrupts, r.NeedsConfirmation, r.Recheck = []string{node.Name}, true, r.recheck
-	r.Notef("machine/%s belongs to machineset/%s, whose new machine will get %s.", machine.Name, r.record.MachineSet, r.outcome.Config)
+func (r *replacement) addSteps(ctx context.Context, f *replaceFacts, peers []string) error {
+	name, machine, gone := f.node.Name, f.machine, []mco.Node{f.node}
+	r.Recheck = r.recheck
+	r.Disrupt(plan.DrainAndDelete, name)
+	r.Notef("machine/%s belongs to machineset/%s, whose new machine will get %s.", machine.Name, f.set.Name, r.outcome.Config)
 	r.Warnf("All that is on the node's disks is lost. Labels and taints that only its Node has are not carried over.")
-	r.warnOfReleased(snapshot.HeldUpBy(node), r.peers)
+	r.warnOfReleased(f.snapshot.Released(mco.Step{Updates: gone, Frees: gone}).InTurn, peers)
 	for _, hook := range slices.Concat(machine.Spec.LifecycleHooks.PreDrain, machine.Spec.LifecycleHooks.PreTerminate) {
 		r.Warnf("The deletion waits until %s removes its hook %s.", hook.Owner, hook.Name)
 	}
-	for _, object := range []struct {
-		cluster.Kind
-		namespace, name string
-	}{{cluster.Machines, machine.Namespace, machine.Name}, {cluster.Nodes, "", node.Name}} {
-		whole, err := cluster.Get[json.RawMessage](ctx, r.cluster, object.Kind, object.namespace, object.name)
-		if err != nil {
-			return err
-		}
-		r.record.Backups = append(r.record.Backups, r.AddBackup(object.Kind, object.name, *whole))
+	if err := cmp.Or(r.addBackup(ctx, cluster.Machines, machine.Namespace, machine.Name), r.addBackup(ctx, cluster.Nodes, "", name)); err != nil {
+		return err
 	}
-	r.Add(plan.Step{Description: "Cordon " + node.Name + " and, if it is Ready, drain it" + drainLosses, Do: r.drain}, cluster.DrainPermissions, record.Permissions)
+	r.Add(plan.Step{Description: "Cordon " + name + " and, if it is Ready, drain it" + drainLosses, Do: r.drain}, cluster.DrainPermissions, record.Permissions)
 	r.AddWrite("Delete machine/"+machine.Name, r.deleteMachine, cluster.Machines.Permissions(cluster.MachineNamespace, "delete"))
 	r.addWait()
 	return nil
 }
 
+func (r *replacement) addBackup(ctx context.Context, kind cluster.Kind, namespace, name string) error {
+	whole, err := cluster.Get[json.RawMessage](ctx, r.cluster, kind, namespace, name)
+	if err == nil {
+		r.record.Backups = append(r.record.Backups, r.AddBackup(kind, name, *whole))
+	}
+	return err
+}
+
+func (r *replacement) recheck(ctx context.Context) error {
+	snapshot, err := r.cluster.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	machines, err := readMachines(ctx, r.cluster)
+	if err != nil {
+		return err
+	}
+	f, err := readReplaceFacts(ctx, r.cluster, snapshot, r.outcome.Name, machines)
+	if err == nil {
+		err = machineSet.Recheck(ctx, r, f)
+	}
+	if err != nil {
+		return err
+	}
+	objects, boot, deletion, err := f.shared(r.cluster)
+	if err := cmp.Or(err, preflight.Recheck(ctx, r, objects), preflight.Recheck(ctx, r, boot), preflight.Recheck(ctx, r, deletion)); err != nil {
+		return err
+	}
+	return busy(preflight.Recheck(ctx, r, f.updates(r.cluster)))
+}
+
+func (r *replacement) cordon() hold.Cordon {
+	return hold.Cordon{Cluster: r.cluster, Owner: state.ByReplace, Found: hold.Found(r.record.WasCordoned)}
+}
+
 func (r *replacement) drain(ctx context.Context) error {
-	node, err := r.cluster.Node(ctx, r.outcome.Name)
+	live, err := r.cluster.Node(ctx, r.outcome.Name)
 	if err == nil {
 		err = r.records.Save(ctx, r.record)
 	}
 	if err != nil {
 		return err
 	}
-	return r.cluster.Drain(ctx, node, r.Report)
+	return r.cordon().Drain(ctx, live, r.Report)
 }
 
 // deleteMachine looks at the set again, since it may have been scaled during the drain.
 func (r *replacement) deleteMachine(ctx context.Context, writer cluster.Writer) error {
-	machines, err := r.machines(ctx)
-	if err != nil || !standing(machines, r.record.MachineUID) {
+	machines, err := readMachines(ctx, r.cluster)
+	if err != nil || deleted(machines, r.record) {
 		return err
 	}
 	if !writer.DryRun() {
-		r.noteKnown(machines)
+		r.record.Known = knownIn(machines, r.record.MachineSet)
 		if err := cmp.Or(r.recheck(ctx), r.records.Save(ctx, r.record)); err != nil {
 			return err
 		}
@@ -174,72 +169,46 @@ func (r *replacement) addWait() {
 }
 
 func (r *replacement) wait(ctx context.Context) error {
-	status := ""
+	status := status{report: r.Report}
 	err := r.cluster.UntilAllNodes(ctx, func(nodes []mco.Node) (bool, error) {
-		now, err := r.progress(ctx, &mco.Snapshot{Nodes: nodes})
-		if now != status && now != "" {
-			status = now
-			r.Report(now)
+		machines, err := readMachines(ctx, r.cluster)
+		if err != nil {
+			return false, err
 		}
-		return now == "" && err == nil, err
+		live, waiting, err := newNode(r.record, machines, &mco.Snapshot{Nodes: nodes})
+		if waiting != "" {
+			status.set(waiting)
+		} else if err == nil {
+			r.outcome.ReplacedBy = live.Name
+			r.outcome.Config = live.Current()
+			r.outcome.NewBootID = live.BootID()
+		}
+		return waiting == "", err
 	})
-	if err != nil && ctx.Err() != nil && status != "" {
-		return fmt.Errorf("%s; %s looks for the cause", status, r.Advice().MCO("doctor"))
+	if err != nil && ctx.Err() != nil && status.last != "" {
+		return fmt.Errorf("%s; %s looks for the cause", status.last, r.Advice().MCO("doctor"))
 	} else if err != nil {
 		return err
 	}
+	pool, err := cluster.Get[mco.Pool](ctx, r.cluster, cluster.Pools, "", r.record.Pool)
+	if err != nil {
+		return err
+	}
+	r.outcome.PoolPaused = pool.Spec.Paused
 	r.outcome.Backups = r.record.Backups
-	if err := r.finish(ctx); err != nil {
+	if err := r.onFinish(ctx, *r.outcome); err != nil {
 		return err
 	}
 	return r.records.Delete(ctx)
 }
 
-// progress says what is awaited, or "".
-func (r *replacement) progress(ctx context.Context, s *mco.Snapshot) (string, error) {
-	machines, err := r.machines(ctx)
-	if err != nil {
-		return "", err
-	}
-	fresh := slices.DeleteFunc(ownedBy(machines, r.record.MachineSet), func(m *machinev1.Machine) bool { return slices.Contains(r.record.Known, m.UID) })
-	if len(fresh) == 0 {
-		return "waiting for machineset/" + r.record.MachineSet + " to make a machine", nil
-	}
-	machine := slices.MinFunc(fresh, func(a, b *machinev1.Machine) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	if ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseFailed {
-		return "", fmt.Errorf("machine/%s has failed: %s; repair the MachineSet, and delete that machine to get another", machine.Name, ptr.Deref(machine.Status.ErrorMessage, "it gives no reason"))
-	}
-	node, joined := s.Node(ptr.Deref(machine.Status.NodeRef, corev1.ObjectReference{}).Name)
-	if !joined || !node.Ready() {
-		return "waiting for machine/" + machine.Name + " to join", nil
-	}
-	pool, err := cluster.Get[mco.Pool](ctx, r.cluster, cluster.Pools, "", r.record.Pool)
-	if err != nil {
-		return "", err
-	}
-	// A degraded daemon retries, so that is no reason to stop waiting.
-	if !node.Joined() {
-		return strings.TrimSuffix("waiting for node/"+node.Name+" to be Done: "+node.Reason(), ": "), nil
-	}
-	if slices.ContainsFunc(machines, func(m *machinev1.Machine) bool { return m.UID == r.record.MachineUID }) {
-		return "waiting for machine/" + r.record.Machine + " to be gone", nil
-	}
-	r.outcome.ReplacedBy, r.outcome.Config, r.outcome.NewBootID, r.outcome.PoolPaused = node.Name, node.Current(), node.BootID(), pool.Spec.Paused
-	return "", nil
-}
-
 func (r *replacement) abandon(ctx context.Context) string {
-	name := r.outcome.Name
-	machines, err := r.machines(ctx)
-	if err != nil || !standing(machines, r.record.MachineUID) {
-		return "machine/" + r.record.Machine + " may be deleted, which cannot be undone. Run the same command again to go on waiting for its replacement"
+	const next = ", which cannot be undone. Run the same command again to go on waiting for its replacement"
+	machines, err := readMachines(ctx, r.cluster)
+	if err != nil {
+		return "machine/" + r.record.Machine + " may be deleted" + next
+	} else if deleted(machines, r.record) {
+		return "machine/" + r.record.Machine + " is deleted" + next
 	}
-	node, err := r.cluster.Node(ctx, name)
-	if err == nil && !r.record.WasCordoned && !node.DrainedByOperator() {
-		err = r.cluster.Writer().SetCordon(ctx, name, false)
-	}
-	if err == nil {
-		err = r.records.Delete(ctx)
-	}
-	return r.afterUndoing(err)
+	return r.undoDrain(ctx, r.cordon(), r.records.Delete)
 }

@@ -3,7 +3,6 @@ package reset
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -13,24 +12,22 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
-const (
-	requestPolicyName = "oc-mco-reset-requests"
-	requestCheck      = "request-policy"
-)
+const requestPolicyName = "oc-mco-reset-requests"
 
 // planRequestPolicy keeps nodes from making requests that nobody would look at. A Node does not say who annotated it,
 // so only admission can tell. It returns the objects.
 func planRequestPolicy(ctx context.Context, p *plan.Plan, c *cluster.Cluster) (documents []json.RawMessage, err error) {
-	if p.Skips(requestCheck) {
-		p.Check(requestCheck, errors.New("a node's own kubelet can have it drained and rebooted"))
-		return nil, nil
+	f := &policyFacts{waived: requestPolicyCheck.Skipped(p)}
+	if !f.waived {
+		_, err = c.Headers(ctx, cluster.AdmissionPolicies, "")
+		f.unsupported = apierrors.IsNotFound(err)
 	}
-	if _, err := c.Headers(ctx, cluster.AdmissionPolicies, ""); apierrors.IsNotFound(err) {
-		p.Check(requestCheck, errors.New("before OpenShift 4.17 nothing keeps a node's own kubelet from making a request; drop --watch, and confirm each request"))
+	if !preflight.Run(ctx, p, f) || f.waived {
 		return nil, nil
 	}
 	for _, part := range []struct {
@@ -38,9 +35,10 @@ func planRequestPolicy(ctx context.Context, p *plan.Plan, c *cluster.Cluster) (d
 		object runtime.Object
 	}{{cluster.AdmissionPolicies, requestPolicy()}, {cluster.AdmissionBindings, requestBinding()}} {
 		document, err := cluster.Document(part.object)
-		if documents = append(documents, document); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		documents = append(documents, document)
 		if _, err = cluster.Get[metav1.PartialObjectMetadata](ctx, c, part.kind, "", requestPolicyName); err == nil {
 			continue
 		} else if !cluster.Absent(err) {
@@ -52,7 +50,6 @@ func planRequestPolicy(ctx context.Context, p *plan.Plan, c *cluster.Cluster) (d
 			return err
 		}, part.kind.Permissions("", "create", "patch"))
 	}
-	p.Check(requestCheck, nil)
 	return documents, nil
 }
 
@@ -60,15 +57,16 @@ func planRequestPolicy(ctx context.Context, p *plan.Plan, c *cluster.Cluster) (d
 func requestPolicy() *admissionv1.ValidatingAdmissionPolicy {
 	const asks = `.metadata.?annotations[?'` + RequestKey + `'].orValue('') == 'true'`
 	const daemon = "system:serviceaccount:" + mco.Namespace + ":" + mco.DaemonName
+	writes := admissionv1.RuleWithOperations{
+		Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+		// A write of the status can change annotations too.
+		Rule: admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"nodes", "nodes/status"}},
+	}
 	return &admissionv1.ValidatingAdmissionPolicy{
 		TypeMeta: cluster.AdmissionPolicies.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: requestPolicyName},
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			FailurePolicy: new(admissionv1.Ignore),
-			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
-				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
-				// A write of the status can change annotations too.
-				Rule: admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"nodes", "nodes/status"}},
-			}}}},
+			FailurePolicy:    new(admissionv1.Ignore),
+			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: writes}}},
 			MatchConditions: []admissionv1.MatchCondition{{
 				Name: "from-a-node", Expression: `request.userInfo.username.startsWith('system:node:') || request.userInfo.username == '` + daemon + `'`,
 			}},
@@ -83,6 +81,8 @@ func requestPolicy() *admissionv1.ValidatingAdmissionPolicy {
 func requestBinding() *admissionv1.ValidatingAdmissionPolicyBinding {
 	return &admissionv1.ValidatingAdmissionPolicyBinding{
 		TypeMeta: cluster.AdmissionBindings.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: requestPolicyName},
-		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: requestPolicyName, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+			PolicyName: requestPolicyName, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+		},
 	}
 }

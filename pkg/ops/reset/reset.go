@@ -1,4 +1,7 @@
 // Package reset puts wedged nodes back on a rendered config, one at a time.
+//
+// For each node, a reader collects the facts (read.go), the checks judge them (check_*.go),
+// decide turns them into steps (decide.go), and a driver carries those out (driver.go).
 package reset
 
 import (
@@ -6,18 +9,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
-	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
-	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
 )
 
 // Previous is the ToConfig that picks the config before the node's present one.
@@ -75,49 +75,14 @@ type Node struct {
 	Backups    []string `json:"backups,omitempty"`
 }
 
-var skippable = []string{
-	"availability", "update-in-flight", "target-hash", "target-pool", "old-config", "suspect-config", "os-state", "will-apply", "keys-parse", missingconfig.LostSourcesCheck, "upgrade", "gitops",
-	"credentials", "console", "new-machine", "pacemaker", mco.VolumesCheck,
-	requestCheck, ondisk.UnitsCheck, machineapi.ManagedBootImagesCheck,
-}
-
 // runner is what the resets of one call share.
 type runner struct {
 	cluster  *cluster.Cluster
 	nodes    *node.Access
 	options  Options
 	finished *record.Finished[[]Node]
-	// onFinish is set by a series, which keeps a record of its own.
+	// onFinish notes a verified reset. It comes before the node's record is deleted, so a run that is cut off always leaves one of the two.
 	onFinish func(context.Context, Node) error
-}
-
-// job is the reset of one node, planned.
-type job struct {
-	*plan.Plan
-	// outcome is complete once the plan has run.
-	outcome *Node
-	// finished is saved with the outcome, if the node is the only one.
-	finished *record.Finished[[]Node]
-	onFinish func(context.Context, Node) error
-}
-
-// finish comes before the node's record is deleted, so that a run that is cut off always leaves one of the two.
-func (j job) finish(ctx context.Context) error {
-	if err := j.finished.Save(ctx, []Node{*j.outcome}); err != nil || j.onFinish == nil {
-		return err
-	}
-	return j.onFinish(ctx, *j.outcome)
-}
-
-// place is where a node stands among those of a call.
-type place struct {
-	// queued leaves to the node's turn the checks whose answer will have changed by then.
-	queued bool
-	// next marks a queued node whose turn is now, so that the availability check can answer for it.
-	next  bool
-	peers []string
-	// alone marks the only node.
-	alone bool
 }
 
 // Run plans the reset and, unless it is a dry run, carries it out. It stops at
@@ -135,7 +100,8 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (result *Res
 	}
 	r.finished = record.FinishedOf[[]Node](r.cluster, fmt.Sprint("reset", options.Target, r.options.Mode, options.ToConfig))
 	defer func() {
-		if r.nodes.Close(ctx); err == nil && options.DryRun == "" {
+		r.nodes.Close(ctx)
+		if err == nil && options.DryRun == "" {
 			r.nodes.Sweep(ctx)
 			r.finished.Discard(ctx)
 		}
@@ -144,8 +110,9 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (result *Res
 	if err != nil {
 		return nil, err
 	}
-	if captured := snapshot.Captured; !captured.Nodes || !captured.Pools {
-		return nil, fmt.Errorf("planning a reset of %s needs nodes and pools; add the output of %s", options.Target, snapshot.Advice.Kube("get nodes,mcp,mc -o yaml"))
+	if !snapshot.Captured.Nodes || !snapshot.Captured.Pools {
+		return nil, fmt.Errorf("planning a reset of %s needs nodes and pools; add the output of %s",
+			options.Target, snapshot.Advice.Kube("get nodes,mcp,mc -o yaml"))
 	}
 	if len(options.Target.Nodes) == 1 {
 		return r.one(ctx, snapshot)
@@ -154,7 +121,8 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (result *Res
 }
 
 func newRunner(target *ops.Cluster, options Options, subject string) (r *runner, err error) {
-	switch options.Mode = cmp.Or(options.Mode, Reapply); {
+	options.Mode = cmp.Or(options.Mode, Reapply)
+	switch {
 	case options.Mode != Reapply && options.Mode != FirstBoot && options.Mode != Replace:
 		return nil, fmt.Errorf("--mode is %q; use reapply, firstboot or replace", options.Mode)
 	case options.Mode == Replace && options.ToConfig != "":
@@ -170,12 +138,13 @@ func newRunner(target *ops.Cluster, options Options, subject string) (r *runner,
 
 func (r *runner) one(ctx context.Context, snapshot *mco.Snapshot) (*Result, error) {
 	name := r.options.Target.Nodes[0]
-	if nodes := r.finishedEarlier(ctx, snapshot); nodes != nil {
+	if nodes, _ := r.finished.Load(ctx); stillAsLeft(snapshot, nodes) {
 		if pending, err := r.hasRecord(ctx, name); !pending && err == nil {
 			return r.sayFinished(ctx, nodes)
 		}
 	}
-	j, err := r.prepare(ctx, snapshot, name, r.options.ChangeOptions, place{alone: true})
+	r.onFinish = func(ctx context.Context, outcome Node) error { return r.finished.Save(ctx, []Node{outcome}) }
+	j, err := r.prepare(ctx, snapshot, name, r.options.ChangeOptions, place{})
 	if err == nil {
 		err = j.Execute(ctx)
 	}
@@ -185,47 +154,29 @@ func (r *runner) one(ctx context.Context, snapshot *mco.Snapshot) (*Result, erro
 	return &Result{Plan: j.Summary, Nodes: []Node{*j.outcome}}, nil
 }
 
-// prepare waits for a node that an interrupted run has sent into its reboot, of which the API does not know yet.
-func (r *runner) prepare(ctx context.Context, snapshot *mco.Snapshot, name string, options ops.ChangeOptions, where place) (job, error) {
-	for began, said := time.Now(), false; ; said = true {
-		p, err := plan.New(r.cluster, options, "Reset node/"+name, skippable...)
-		if err != nil {
-			return job{}, err
-		}
-		j := job{Plan: p, outcome: &Node{Name: name}, onFinish: r.onFinish}
-		if where.alone {
-			j.finished = r.finished
-		}
-		if r.options.Mode == Replace {
-			return j, (&replacement{job: j, place: where, cluster: r.cluster}).build(ctx, snapshot)
-		}
-		w := &workflow{job: j, place: where, toConfig: r.options.ToConfig, mode: r.options.Mode}
-		w.Cluster, w.Nodes = r.cluster, r.nodes
-		if err := w.build(ctx, snapshot); err != nil || !w.outOfSight() || time.Since(began) > sightTime {
-			return j, err
-		} else if !said {
-			p.Report(name + " does not answer, and may be rebooting for the interrupted reset; waiting for it")
-		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return j, nil
-		}
-		if snapshot, err = r.cluster.Snapshot(ctx); err != nil {
-			return j, err
+// stillAsLeft reports whether there are outcomes of a run that was cut off after its last write, and each still holds.
+func stillAsLeft(snapshot *mco.Snapshot, outcomes []Node) bool {
+	for _, outcome := range outcomes {
+		live, found := snapshot.Node(cmp.Or(outcome.ReplacedBy, outcome.Name))
+		if !found || !doneInBoot(live, outcome.NewBootID) {
+			return false
 		}
 	}
+	return outcomes != nil
 }
 
-// locate finds a node and its pool.
-func locate(snapshot *mco.Snapshot, name string) (mco.Node, *mco.Pool, error) {
-	nodes, err := resolve.NodesOf(snapshot, resolve.Target{Nodes: []string{name}})
+func doneInBoot(live mco.Node, bootID string) bool {
+	return live.BootID() == bootID && live.Ready() && live.Done()
+}
+
+func (r *runner) sayFinished(ctx context.Context, nodes []Node) (*Result, error) {
+	p, err := plan.For(preflight.Reset, r.cluster, r.options.ChangeOptions, "Reset "+r.options.Target.String())
 	if err != nil {
-		return mco.Node{}, nil, err
+		return nil, err
 	}
-	pool, err := mco.PoolFor(nodes[0].Labels, snapshot.Pools)
-	if err != nil {
-		err = fmt.Errorf("node/%s has no pool, and so no config to go back to: %w; see %s", name, err, snapshot.Advice.Kube("get node {name} --show-labels", name))
+	p.Notef(record.FinishedNote)
+	if err := p.Execute(ctx); err != nil {
+		return nil, err
 	}
-	return nodes[0], pool, err
+	return &Result{Plan: p.Summary, Nodes: nodes}, nil
 }

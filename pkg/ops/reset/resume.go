@@ -4,61 +4,139 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/oc-mco/oc-mco/internal/change/plan"
-	"github.com/oc-mco/oc-mco/internal/change/record"
+	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/internal/node"
 )
 
-// sightTime is ample for the API to notice that a node has gone down.
-const sightTime = 90 * time.Second
+// daemonStartupTime is ample for a daemon to validate the disk and report.
+const daemonStartupTime = 3 * time.Minute
 
-var errJustRebooted = errors.New("the node has just rebooted and the API does not know yet; run the command again in a minute")
+func (f *facts) sameCommand() bool {
+	return f.earlier != nil && f.earlier.ToConfig == f.toConfig && cmp.Or(Mode(f.earlier.Mode), Reapply) == f.mode
+}
 
-// outOfSight reports a check that failed for want of a node which the interrupted run may have set off.
-func (w *workflow) outOfSight() bool {
-	return w.sameCommand() && w.earlier.Triggered && (w.node.Ready() || w.node.Updating()) && slices.ContainsFunc(w.Checks, func(check plan.Check) bool {
-		return check.Status == plan.Failed && (strings.HasPrefix(check.Message, node.ErrUnreachable.Error()) || check.Message == errJustRebooted.Error())
-	})
+// repeats reports whether this run is the recorded command, in the same boot.
+func (f *facts) repeats() bool { return f.sameCommand() && f.earlier.BootID == f.bootID() }
+
+// rebootStarted reports an interrupted reset whose reboot may be under way or over.
+func (f *facts) rebootStarted() bool {
+	if !f.sameCommand() || !f.earlier.Triggered || f.node.Desired() != f.earlier.Target {
+		return false
+	}
+	return f.earlier.Rebooted(f.node) || f.node.Rebooting() || !f.node.Ready()
+}
+
+// startRecord gives the record to work with, and whether it is that of an interrupted run.
+func startRecord(f *facts) (_ state.Reset, resuming bool) {
+	earlier := f.earlier
+	if f.repeats() && earlier.Target == f.target.Name {
+		return *earlier, true
+	}
+	fresh := state.Reset{ID: ondisk.NewSavedID("reset", f.now), ToConfig: f.toConfig, Target: f.target.Name, Mode: string(f.mode), BootID: f.bootID()}
+	// An earlier attempt may have had the unit enabled already.
+	fresh.KubeletDisabled = f.disk.vital.LeftToPacemaker() || (earlier != nil && earlier.KubeletDisabled)
+	if f.bootID() != f.node.BootID() {
+		fresh.StaleBootID = f.node.BootID()
+	}
+	cordon := hold.Cordon{Owner: state.ByReset}
+	if f.node.Spec.Unschedulable && earlier != nil && (!earlier.Rebooted(f.node) || f.node.DrainedByOperator() || !earlier.Triggered) {
+		// The cordon may be the earlier run's, so ask what that found.
+		cordon.Found = earlier.Cordon
+	}
+	fresh.Cordon = cordon.Finds(f.node, f.now)
+	return fresh, false
+}
+
+// readWatchOnly takes over a reset whose reboot is under way or over. Anything more than watching it could cause a second reboot.
+func (r *reader) readWatchOnly(ctx context.Context) (err error) {
+	if !r.rebootStarted() || (!r.node.Ready() && r.staysNotReady(ctx)) {
+		return nil
+	}
+	if r.target, err = r.cluster.Config(ctx, r.snapshot, r.earlier.Target); r.target == nil || err != nil {
+		return err
+	}
+	if r.earlier.Rebooted(r.node) && r.needsNewReset(ctx) {
+		r.target = nil
+		return nil
+	}
+	r.record = *r.earlier
+	r.resuming, r.watchOnly = true, true
+	return nil
+}
+
+// staysNotReady tells a node that is down from one that is rebooting.
+func (r *reader) staysNotReady(ctx context.Context) bool {
+	reading, err := r.nodes.Inspect(ctx, r.node, node.Query{System: true})
+	if err != nil {
+		return false
+	}
+	system := reading.Facts.System
+	return !system.InTransit && (system.BootID == r.earlier.BootID || !system.VitalUnitsRun)
+}
+
+// needsNewReset reports whether a reset that has had its reboot can no longer succeed.
+func (r *reader) needsNewReset(ctx context.Context) bool {
+	if !r.node.Ready() || r.node.Updating() {
+		return false
+	}
+	poolMovedOn := r.toConfig == "" && r.mustPause()
+	if poolMovedOn || !r.snapshot.HasConfig(r.node.Current()) || r.staysDegraded(ctx, r.node) {
+		return true
+	}
+	found, err := r.readDrift(ctx, r.node)
+	return err == nil && len(found.reasons) > 0
+}
+
+// staysDegraded discounts a state from before the reboot, which the daemon needs time to clear.
+func (r *reader) staysDegraded(ctx context.Context, live mco.Node) bool {
+	if !live.Degraded() {
+		return false
+	}
+	pod, err := r.cluster.DaemonPod(ctx, live.Name)
+	return err == nil && r.cluster.DaemonUptime(pod) > daemonStartupTime
 }
 
 // inOldBoot wraps each step that works on the node before its reboot. An interrupted
-// run may have set that reboot off, so it can come at any moment, and then only verifying is left.
-func (w *workflow) inOldBoot(do func(context.Context) error) func(context.Context) error {
+// run may have started that reboot, so it can come at any moment, and then only verifying is left.
+func (d *driver) inOldBoot(do func(context.Context) error) func(context.Context) error {
+	if !d.triggeredEarlier() {
+		return do
+	}
 	return func(ctx context.Context) error {
-		if !w.resuming || !w.earlier.Triggered {
-			return do(ctx)
-		} else if w.bootEnded {
+		if d.bootEnded {
 			return nil
 		}
 		err := do(ctx)
 		if errors.Is(err, node.ErrUnreachable) {
-			err = w.retryInSight(ctx, do, err)
+			err = d.retryUnreachable(ctx, do, err)
 		}
-		if w.bootEnded = errors.Is(err, node.ErrRebooted); w.bootEnded {
-			w.Report("the node has rebooted for the interrupted reset")
-			return nil
+		if !errors.Is(err, node.ErrRebooted) {
+			return err
 		}
-		return err
+		d.bootEnded = true
+		d.Report("the node has rebooted for the interrupted reset")
+		return nil
 	}
 }
 
-// retryInSight repeats a step until the node answers, or the API shows its new boot.
-func (w *workflow) retryInSight(ctx context.Context, do func(context.Context) error, unreachable error) error {
-	w.Report("the node may be rebooting for the interrupted reset: " + unreachable.Error())
+// retryUnreachable repeats a step until the node answers, or the API shows its new boot.
+func (d *driver) retryUnreachable(ctx context.Context, do func(context.Context) error, unreachable error) error {
+	d.Report("the node may be rebooting for the interrupted reset: " + unreachable.Error())
 	lastTry := time.Now()
-	err := w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
-		if w.record.rebooted(nodes[0]) {
+	err := d.until(ctx, func(live mco.Node) (bool, error) {
+		if d.record.Rebooted(live) {
 			return false, node.ErrRebooted
 		} else if time.Since(lastTry) < diskLookInterval {
 			return false, nil
 		}
 		err := do(ctx)
-		if lastTry = time.Now(); errors.Is(err, node.ErrUnreachable) {
+		lastTry = time.Now()
+		if errors.Is(err, node.ErrUnreachable) {
 			unreachable = err
 			return false, nil
 		}
@@ -68,27 +146,4 @@ func (w *workflow) retryInSight(ctx context.Context, do func(context.Context) er
 		return unreachable
 	}
 	return err
-}
-
-// finishedEarlier gives the outcome of a run that was cut off after its last write, if the nodes are still as it left them.
-func (r *runner) finishedEarlier(ctx context.Context, snapshot *mco.Snapshot) []Node {
-	outcomes, _ := r.finished.Load(ctx)
-	for _, outcome := range outcomes {
-		if node, found := snapshot.Node(cmp.Or(outcome.ReplacedBy, outcome.Name)); !found || node.BootID() != outcome.NewBootID || !node.Ready() || !node.Done() {
-			return nil
-		}
-	}
-	return outcomes
-}
-
-func (r *runner) sayFinished(ctx context.Context, nodes []Node) (*Result, error) {
-	p, err := plan.New(r.cluster, r.options.ChangeOptions, "Reset "+r.options.Target.String(), skippable...)
-	if err != nil {
-		return nil, err
-	}
-	p.Notef(record.FinishedNote)
-	if err := p.Execute(ctx); err != nil {
-		return nil, err
-	}
-	return &Result{Plan: p.Summary, Nodes: nodes}, nil
 }

@@ -8,137 +8,167 @@ import (
 	"strings"
 	"time"
 
-	"github.com/oc-mco/oc-mco/internal/change/plan"
-	"github.com/oc-mco/oc-mco/internal/change/record"
-	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/change/await"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
+	"github.com/oc-mco/oc-mco/internal/node/sshkeys"
 )
 
 // diskLookInterval spaces out the reads of a node that is back and not yet Done.
 const diskLookInterval = 3 * time.Second
 
-func (w *workflow) addVerify() {
-	w.Add(plan.Step{Description: "Verify a new boot ID, Ready, Done, enabled units and no drift", Do: w.verify}, cluster.Nodes.Permissions("", "watch", "patch"), record.Permissions)
+// verifier waits for a clean boot, and then does what the daemon's update leaves undone.
+type verifier struct {
+	*driver
+	// live is the node as it was last seen, and drift is the last reading of its disk.
+	live     mco.Node
+	drift    drift
+	lastLook time.Time
 }
 
-func (w *workflow) verify(ctx context.Context) error {
-	node, err := w.awaitCleanBoot(ctx)
+func (d *driver) verify(ctx context.Context) (err error) {
+	v := &verifier{driver: d}
+	report := func(_, waiting string) { d.Report(waiting) }
+	_, err = await.Done(ctx, d.cluster, []string{d.node.Name}, report, func(live mco.Node) (await.Verdict, error) { return v.judge(ctx, live) })
+	if err != nil && ctx.Err() != nil && v.live.Node != nil {
+		return fmt.Errorf("%w (state %s, reason %q)", err, v.live.State(), v.live.Reason())
+	} else if err != nil {
+		return err
+	}
+	for _, finish := range []func(context.Context) error{v.tidy, v.repairUnits, v.repairKeys} {
+		if err := finish(ctx); err != nil {
+			return err
+		}
+	}
+	if d.outcome.Cordoned, err = d.cordon().Finish(ctx, d.node.Name); err != nil {
+		return err
+	}
+	d.outcome.OldBootID = d.record.BootID
+	d.outcome.SavedTo = d.record.SavedTo()
+	d.outcome.PoolPaused = d.record.PausedPool || d.pool.Spec.Paused
+	if err := d.onFinish(ctx, *d.outcome); err != nil {
+		return err
+	}
+	return d.records.Delete(ctx)
+}
+
+// judge reads the disk once the new daemon has validated it, to tell early that the reset failed.
+func (v *verifier) judge(ctx context.Context, live mco.Node) (await.Verdict, error) {
+	v.live = live
+	if !v.record.Rebooted(live) {
+		return await.Verdict{Waiting: "waiting for the reboot; if that takes too long, look at the node's console"}, nil
+	}
+	if v.outcome.NewBootID != "" && v.outcome.NewBootID != live.BootID() {
+		v.Report("the node has rebooted a second time, which the reset did not ask for")
+	}
+	v.outcome.NewBootID = live.BootID()
+	notDone := await.Verdict{Waiting: "the node has rebooted; waiting for the daemon"}
+	done := live.Done() && !live.Updating() && live.Current() == v.target.Name
+	switch {
+	case !live.Ready():
+		return await.Verdict{Waiting: "the node has rebooted; waiting for Ready"}, nil
+	case live.Desired() != v.target.Name:
+		return await.Verdict{}, fmt.Errorf("the node has rebooted, but something else has since set desiredConfig to %s", mco.NameOrDamaged(live.Desired()))
+	case !done && (live.Updating() || time.Since(v.lastLook) < diskLookInterval):
+		return notDone, nil
+	}
+	v.lastLook = time.Now()
+	err := v.staleState(ctx, done)
 	if err != nil {
-		return err
+		return await.Verdict{Waiting: "the node has rebooted, but " + err.Error(), Quiet: !done}, nil
 	}
-	if removed, err := w.removeLeftovers(ctx, node); err != nil {
-		return err
-	} else if len(removed) > 0 {
-		w.Report("removed " + mco.ListNames(removed) + ", which the node still had when it booted")
+	v.drift, err = v.readDrift(ctx, live)
+	switch {
+	case err != nil:
+		// Pods take a moment to come back.
+		return await.Verdict{Waiting: err.Error(), Quiet: true}, nil
+	case len(v.drift.reasons) > 0:
+		return await.Verdict{}, fmt.Errorf("the node differs from %s after the reboot, as when something on it changes these at boot: %s",
+			v.target.Name, strings.Join(v.drift.reasons, "; "))
+	case v.staysDegraded(ctx, live):
+		return await.Verdict{}, fmt.Errorf("the node's files are right, but its daemon reports: %s", live.Reason())
+	case !done:
+		return notDone, nil
 	}
-	if w.marked {
-		if _, err := w.Nodes.Apply(ctx, node, ondisk.Request{SaveAs: w.record.ID, Remove: []string{ondisk.RescuedPath}}); err != nil {
-			return err
-		}
-	}
-	if w.record.KubeletDisabled {
-		if _, err := w.Nodes.Apply(ctx, node, ondisk.Request{SaveAs: w.record.ID, Units: map[string]bool{ondisk.KubeletUnit: false}}); err != nil {
-			return err
-		}
-	}
-	if err := w.verifyUnits(ctx, node); err != nil {
-		return err
-	}
-	if err := w.repairKeys(ctx, node); err != nil {
-		return err
-	}
-	// The daemon has just uncordoned the node, unless it is one that never
-	// drains or it had no update to finish. So any other cordon is newer than ours, and stays.
-	byAdmin := w.record.Cordon == cordonedByAdmin
-	if w.outcome.Cordoned = byAdmin || (node.Spec.Unschedulable && !node.SingleReplica() && w.mode != FirstBoot); w.outcome.Cordoned != node.Spec.Unschedulable {
-		if err := w.Cluster.Writer().SetCordon(ctx, node.Name, w.outcome.Cordoned); err != nil {
-			return err
-		}
-	}
-	w.outcome.OldBootID, w.outcome.SavedTo, w.outcome.PoolPaused = w.record.BootID, w.record.savedTo(), w.record.PausedPool || w.pool.Spec.Paused
-	if err := w.finish(ctx); err != nil {
-		return err
-	}
-	return w.records.Delete(ctx)
+	return await.Verdict{}, nil
 }
 
-// applyOnTarget is for a write that compares the node with the target. The operator may move it on at any time.
-func (w *workflow) applyOnTarget(ctx context.Context, node mco.Node, request ondisk.Request) error {
-	request.OnConfig = w.target.Name
-	_, err := w.Nodes.Apply(ctx, node, request)
-	return err
-}
-
-// verdictProblem says why the annotations may be from before the reboot. The new daemon may also have an update to make first.
-func (w *workflow) verdictProblem(ctx context.Context, node mco.Node, finished bool) error {
-	if finished {
-		return w.Nodes.ConfirmDone(ctx, node)
+// staleState says why the annotations may be from before the reboot. The new daemon may also have an update to make first.
+func (v *verifier) staleState(ctx context.Context, done bool) error {
+	if done {
+		return v.nodes.ConfirmDone(ctx, v.live)
 	}
-	state, err := w.Nodes.Daemon(ctx, node)
+	daemon, err := v.nodes.Daemon(ctx, v.live)
 	if err != nil {
 		return fmt.Errorf("its daemon's log could not be read: %w", err)
-	} else if !state.Judged() {
-		return errors.New("its daemon " + state.String())
+	} else if !daemon.Judged() {
+		return errors.New("its daemon " + daemon.String())
 	}
 	return nil
 }
 
-// awaitCleanBoot reads the disk once the new daemon has judged it, to tell early that the reset failed.
-func (w *workflow) awaitCleanBoot(ctx context.Context) (node mco.Node, err error) {
-	var lastLook time.Time
-	status := ""
-	waitFor := func(text string) bool {
-		if text != status {
-			status = text
-			w.Report(text)
-		}
-		return false
+func (v *verifier) tidy(ctx context.Context) error {
+	removed, err := v.removeLeftovers(ctx, v.live)
+	if err == nil && len(removed) > 0 {
+		v.Report("removed " + mco.ListNames(removed) + ", which the node still had when it booted")
 	}
-	err = w.Cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
-		if node = nodes[0]; !w.record.rebooted(node) {
-			return waitFor("waiting for the reboot; if that takes too long, look at the node's console"), nil
-		}
-		if w.outcome.NewBootID != "" && w.outcome.NewBootID != node.BootID() {
-			w.Report("the node has rebooted a second time, which the reset did not ask for")
-		}
-		w.outcome.NewBootID = node.BootID()
-		finished := node.Done() && !node.Updating() && node.Current() == w.target.Name
-		switch {
-		case !node.Ready():
-			return waitFor("the node has rebooted; waiting for Ready"), nil
-		case node.Desired() != w.target.Name:
-			return false, fmt.Errorf("the node has rebooted, but something else has since set desiredConfig to %s", mco.NameOrDamaged(node.Desired()))
-		case !finished && (node.Updating() || time.Since(lastLook) < diskLookInterval):
-			return waitFor("the node has rebooted; waiting for the daemon"), nil
-		}
-		lastLook = time.Now()
-		if err := w.verdictProblem(ctx, node, finished); err != nil && finished {
-			return waitFor("the node has rebooted, but " + err.Error()), nil
-		} else if err != nil {
-			status = "the node has rebooted, but " + err.Error()
-			return false, nil
-		}
-		differences, err := w.drift(ctx, node)
-		if err != nil {
-			// Pods take a moment to come back.
-			status = err.Error()
-			return false, nil
-		}
-		var reasons []string
-		for _, difference := range slices.DeleteFunc(differences, func(d ondisk.Difference) bool { return !d.Degrades }) {
-			reasons = append(reasons, difference.Reason)
-		}
-		if len(reasons) > 0 {
-			return false, fmt.Errorf("the node differs from %s after the reboot, as when something on it changes these at boot: %s", w.target.Name, strings.Join(reasons, "; "))
-		}
-		if w.staysDegraded(ctx, node) {
-			return false, fmt.Errorf("the node's files are right, but its daemon reports: %s", node.Reason())
-		}
-		return finished, nil
-	})
-	if err != nil && ctx.Err() != nil && node.Node != nil {
-		err = fmt.Errorf("%s (state %s, reason %q)", status, node.State(), node.Reason())
+	if err == nil && v.drift.rescued {
+		err = v.apply(ctx, v.live, ondisk.Request{SaveAs: v.record.ID, Remove: []string{ondisk.RescuedPath}})
 	}
-	return node, err
+	if err == nil && v.record.KubeletDisabled {
+		err = v.apply(ctx, v.live, ondisk.Request{SaveAs: v.record.ID, Units: map[string]bool{ondisk.KubeletUnit: false}})
+	}
+	return err
+}
+
+// repairUnits does not go by Done, since the daemon sees neither a disabled nor a masked unit.
+func (v *verifier) repairUnits(ctx context.Context) error {
+	update, err := v.readUnits(ctx, v.live)
+	if err != nil {
+		return err
+	}
+	if request := ondisk.RepairUnits(update.Target, update.Disk); len(request.Describe()) > 0 {
+		request.SaveAs = v.record.ID + "-units"
+		if err := v.applyOnTarget(ctx, request); err != nil {
+			return fmt.Errorf("the node's units are not as its config has them: %w", err)
+		}
+		v.Report("after the boot the reset had to " + strings.Join(request.Describe(), ", ") + "; that starts and stops no service")
+		if update, err = v.readUnits(ctx, v.live); err != nil {
+			return err
+		}
+	}
+	if err := ondisk.UnitsProblem(update.Target, update.Disk); err != nil {
+		return fmt.Errorf("%w; repair that before the node's next boot, and see %s", err, v.Advice().MCO("drift node/{name}", v.live.Name))
+	}
+	if !slices.ContainsFunc(ondisk.GuardPaths, update.Disk.Has) {
+		return nil
+	}
+	return v.applyOnTarget(ctx, ondisk.Request{SaveAs: v.record.ID, Remove: ondisk.GuardPaths})
+}
+
+// repairKeys comes last, since one of those keys may be the way in to a node that is down.
+func (v *verifier) repairKeys(ctx context.Context) error {
+	if !v.record.RepairsKeys {
+		return nil
+	}
+	reading, err := v.nodes.Inspect(ctx, v.live, node.Query{Logins: true})
+	if err != nil {
+		return err
+	}
+	keyring, edited, err := sshkeys.Compare(v.live, v.target, reading)
+	if err != nil || len(edited) == 0 {
+		return err
+	}
+	request := ondisk.Request{SaveAs: v.record.ID, Revertible: true}
+	for _, file := range edited {
+		keyring.Repair(&request, file)
+	}
+	return v.applyOnTarget(ctx, request)
+}
+
+// applyOnTarget is for a write that compares the node with the target. The operator may move it on at any time.
+func (v *verifier) applyOnTarget(ctx context.Context, request ondisk.Request) error {
+	request.OnConfig = v.target.Name
+	return v.apply(ctx, v.live, request)
 }

@@ -78,7 +78,7 @@ func TestWithTheAPIDownAMasterIsRevivedAndNeverRebootsIntoTheBadConfig(t *testin
 	harness.Must(t, c.StopAPI(c.Ctx()))
 	t.Cleanup(func() { harness.Must(t, c.StartAPI(c.Ctx())) })
 
-	c.OC(host).Fails("no telling", bad+" (what the daemon last applied", old+" (from the first boot")
+	c.OC(host).Fails("not known which config", bad+" (what the daemon last applied", old+" (from the first boot")
 	c.OC(host+" --from-file "+workers).Fails("target-role", "nothing was changed")
 	c.OC(host + " --dry-run --to-config " + old).Succeeds("remove /etc/systemd/system/kubelet.service.d/99-broken.conf")
 	c.OC(host+" --from-file "+good).Succeeds("the kubelet are running", "Once the API is back", "will be Degraded", "oc mco reset node/"+node)

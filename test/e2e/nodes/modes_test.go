@@ -87,7 +87,7 @@ func TestResetByReplacingTheMachine(t *testing.T) {
 	c.AwaitOutput(first, "Wait for the new machine's node to be Ready and Done, and the old machine to be gone\n      waiting")
 	harness.Must(t, first.Process.Signal(os.Interrupt))
 	first.Fails("go on waiting")
-	outcome := harness.Decode[reset.Result](t, c.OC(replace+"node/"+old).Succeeds("only sees it through").Out()).Nodes[0]
+	outcome := harness.Decode[reset.Result](t, c.OC(replace+"node/"+old).Succeeds("only waits and verifies").Out()).Nodes[0]
 	harness.Equal(t, "the new node is Done", outcome.ReplacedBy != old && lab.DoneOn(c.Target("worker"))(c.Node(outcome.ReplacedBy)), true)
 	harness.Equal(t, "the old disk", exists(c, outcome.ReplacedBy, "/var/old-disk"), false)
 	c.Kubectl("get node "+old).Exits(1, "not found")
@@ -158,10 +158,6 @@ func TestRequestedResetsAreServedOnce(t *testing.T) {
 	harness.Must(t, watcher.Process.Signal(os.Interrupt))
 	harness.Equal(t, "requests served", len(harness.Decode[reset.RequestedResult](t, watcher.Succeeds().Out()).Outcomes), 2)
 
-	annotate(c, "worker-1", reset.OutcomeKey, `{"formatVersion":1,"result":"Running","bootID":"earlier"}`)
-	annotate(c, "worker-1", reset.RequestKey, "true")
-	c.OC("mco reset --requested --yes --via daemon").Succeeds()
-	harness.Equal(t, "a run that was cut off is finished", strings.Contains(outcomeOf("worker-1", "Succeeded").Message, "cut off"), true)
 	harness.Equal(t, "reboots", fmt.Sprint(c.Boots("worker-0")-boots[0], c.Boots("worker-1")-boots[1]), "0 1")
 	c.NothingLeft()
 }

@@ -105,7 +105,7 @@ func TestResetCuresACurrentConfigThatExistsNowhereDespiteAnOldRecord(t *testing.
 	harness.Must(t, c.Apply(c.Ctx(), []byte(`{apiVersion: v1, kind: Namespace, metadata: {name: oc-mco}}`)))
 	c.Create(`{apiVersion: v1, kind: ConfigMap, metadata: {name: reset-worker-1, namespace: oc-mco, labels: {oc-mco/record: reset, oc-mco/format-version: "1"}},
   data: {record.json: '{"id":"reset-old","toConfig":"","target":"` + config + `","bootID":"long-ago","cordon":"none","pausedPool":false,"triggered":true}'}}`)
-	c.OC("mco reset node/worker-1 --dry-run").Succeeds("only sees it through")
+	c.OC("mco reset node/worker-1 --dry-run").Succeeds("only waits and verifies")
 	annotate(c, "worker-1", kube.CurrentConfig, "rendered-worker-"+strings.Repeat("0", 32))
 	c.Await("worker-1", lab.DegradedBy("not found"))
 	cures(c, "worker-1", config, resetWith(c, "worker-1", ""))

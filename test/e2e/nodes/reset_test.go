@@ -102,7 +102,7 @@ func TestResetRestoresAMissingCurrentConfig(t *testing.T) {
 	c.LoseConfig(old)
 
 	c.On("worker-0", "touch "+kube.ForceFile)
-	c.OC("mco reset node/worker-1 --yes").Fails("would set off worker-0")
+	c.OC("mco reset node/worker-1 --yes").Fails("would start an update on worker-0")
 	c.On("worker-0", "rm "+kube.ForceFile)
 
 	c.On("worker-1", "touch "+kube.ForceFile)

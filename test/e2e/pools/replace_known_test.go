@@ -17,7 +17,7 @@ func TestASiblingIsNeverTakenForTheReplacement(t *testing.T) {
 	line := "reset --mode replace --yes -o json node/" + old[0]
 	proxy := c.KillAfter(func(call harness.Call) bool { return call.Verb == "create" && harness.Recording(`"machineUID"`)(call) }, nil, line)
 	c.Kubectl("delete machine " + old[0] + inMachineAPI).Succeeds()
-	outcome := harness.Decode[reset.Result](t, c.Through(proxy, line).Succeeds("only sees it through").Out()).Nodes[0]
+	outcome := harness.Decode[reset.Result](t, c.Through(proxy, line).Succeeds("only waits and verifies").Out()).Nodes[0]
 	harness.Equal(t, outcome.ReplacedBy+" is new", slices.Contains(c.AwaitMachines("spare", 2), outcome.ReplacedBy) && !slices.Contains(old, outcome.ReplacedBy), true)
 	c.NothingLeft()
 }

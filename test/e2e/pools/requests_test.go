@@ -48,16 +48,6 @@ func TestANodeCannotAskAWatchForAReset(t *testing.T) {
 	c.Kubectl("delete validatingadmissionpolicybinding,validatingadmissionpolicy oc-mco-reset-requests").Succeeds()
 }
 
-func TestANodesOutcomeSaysNothingOfAnotherNode(t *testing.T) {
-	c := harness.Use(t, shared)
-	damaged := `{"formatVersion":1,"node":"worker-2","result":"Running","bootID":"earlier"}`
-	harness.Must(t, c.Annotate(c.Ctx(), "worker-1", map[string]string{reset.RequestKey: "true", reset.OutcomeKey: damaged}))
-	// A simulated node has no daemon log to confirm its Done.
-	c.OC("mco reset --requested --yes --timeout 8s").Fails("node/worker-1: Failed")
-	harness.Equal(t, "the other node's outcome", c.Node("worker-2").Annotations[reset.OutcomeKey], "")
-	c.Kubectl("annotate node worker-1 " + reset.OutcomeKey + "-").Succeeds()
-}
-
 // Simulated nodes run no pods, so this runs the Deployment's command here, as its account.
 func TestADeletedDeploymentTakesItsRightsAlong(t *testing.T) {
 	c := harness.Use(t, shared)

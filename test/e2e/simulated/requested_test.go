@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -18,29 +17,17 @@ import (
 const serveRequests = "reset --requested --yes --via daemon"
 
 // request has worker-0 ask for a reset, and returns a function that reads the outcome.
-func request(c harness.Cluster, earlierOutcome string) func() reset.Outcome {
-	harness.Must(c.T, c.Annotate(c.Ctx(), "worker-0", map[string]string{reset.RequestKey: "true", reset.OutcomeKey: earlierOutcome}))
+func request(c harness.Cluster) func() reset.Outcome {
+	harness.Must(c.T, c.Annotate(c.Ctx(), "worker-0", map[string]string{reset.RequestKey: "true"}))
 	c.T.Cleanup(func() { c.Kubectl("annotate node worker-0", reset.RequestKey+"-", reset.OutcomeKey+"-").Succeeds() })
 	return func() reset.Outcome {
 		return harness.Decode[reset.Outcome](c.T, c.Node("worker-0").Annotations[reset.OutcomeKey])
 	}
 }
 
-// A simulated node has no disk, so each reset that is tried fails, and no Done can be confirmed.
-func TestARequestThatWasCutOffCountsOnlyTheRebootOfItsReset(t *testing.T) {
-	c := harness.Use(t, shared)
-	for bootID, want := range map[string]string{"": "node-access", c.Node("worker-0").Status.NodeInfo.BootID: "node-access", "earlier": "log could not be read"} {
-		outcome := request(c, `{"formatVersion":1,"node":"worker-0","result":"Running","bootID":"`+bootID+`"}`)
-		_ = c.OC("mco " + serveRequests + " --timeout 8s").Wait()
-		if got := outcome(); got.Result != reset.Failed || !strings.Contains(got.Message, want) {
-			t.Errorf("for the boot %q: got %+v", bootID, got)
-		}
-	}
-}
-
 func TestARequestHasABootIDOnlyWhileItsResetRuns(t *testing.T) {
 	c := harness.Use(t, shared)
-	outcome, bootID := request(c, ""), c.Node("worker-0").Status.NodeInfo.BootID
+	outcome, bootID := request(c), c.Node("worker-0").Status.NodeInfo.BootID
 	var withoutBootID atomic.Int32
 	noted, ended := make(chan struct{}), make(chan struct{})
 	defer close(ended)

@@ -1,0 +1,185 @@
+package reset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/oc-mco/oc-mco/internal/change/hold"
+	"github.com/oc-mco/oc-mco/internal/change/lock"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/record"
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/internal/node"
+)
+
+// driver carries out a decision.
+type driver struct {
+	job
+	*reader
+	records record.Store[state.Reset]
+	// armed is set once a force file of ours may be on the node, and forced once it surely was.
+	armed, forced bool
+	// bootEnded is set once a resumed run has met the reboot, which the API may not show yet.
+	bootEnded bool
+}
+
+// planReset fills in the job's plan for a reset in place.
+func planReset(ctx context.Context, j job, r *reader) error {
+	r.duringDrain = updateInFlight.Skipped(j)
+	r.anyKernelArguments = osState.Skipped(j)
+	if err := r.read(ctx, j.outcome.Name); err != nil {
+		return err
+	}
+	d := &driver{job: j, reader: r, records: record.Of(r.cluster, state.Resets, r.node.Name)}
+	j.outcome.Pool = r.pool.Name
+	j.outcome.Config = r.record.Target
+	j.Locks = []string{lock.ForNode(r.snapshot, r.node)}
+	j.Abandon = d.abandon
+	decided := decide(r.facts)
+	j.Title = decided.title
+	j.Notes = append(j.Notes, decided.notes...)
+	j.Warnings = append(j.Warnings, decided.warnings...)
+	if !r.watchOnly {
+		d.check(ctx)
+	}
+	if decided.effect != "" {
+		j.Recheck = d.recheck
+		j.Disrupt(decided.effect, r.node.Name)
+		j.warnOfReleased(r.updates().InTurn, r.peers)
+	}
+	for _, s := range decided.steps {
+		d.add(s)
+	}
+	return nil
+}
+
+func (d *driver) add(s step) {
+	add := func(do func(context.Context) error, permissions ...[]cluster.Permission) {
+		d.Add(plan.Step{Description: s.description, Do: do}, permissions...)
+	}
+	switch s.action {
+	case saveFiles:
+		add(d.inOldBoot(d.save), record.Permissions)
+	case drainNode:
+		add(d.inOldBoot(d.drain), cluster.DrainPermissions)
+	case pausePool:
+		pause := hold.Pause{Cluster: d.cluster, Pool: d.pool.Name, Owner: state.ByReset.Of(d.node.Name)}
+		d.addTrigger(s, pause.Take, cluster.Pools.Permissions("", "patch"))
+	case armFirstBoot:
+		add(d.inOldBoot(d.armFirstBoot))
+	case guardUnits:
+		add(d.inOldBoot(unitGuard{d}.leave))
+	case setDesiredConfig:
+		d.addTrigger(s, d.setDesiredConfig, cluster.Nodes.Permissions("", "patch"))
+	case restoreConfig:
+		create := func(ctx context.Context, writer cluster.Writer) error { return s.config.Create(ctx, d.cluster, writer) }
+		d.addTrigger(s, create, cluster.Configs.Permissions("", "create"))
+	case repairCurrentConfig:
+		add(d.inOldBoot(d.repairCurrentConfig))
+	case reviveNode:
+		add(d.inOldBoot(revival{d}.write))
+	case awaitRevival:
+		add(revival{d}.await)
+	case drainRevived:
+		add(d.inOldBoot(revival{d}.drainInTurn))
+	case rebootNode:
+		add(d.inOldBoot(d.reboot), cluster.Pods.Permissions(cluster.OperatorNamespace, "delete"))
+	case verifyNode:
+		add(d.verify, cluster.Nodes.Permissions("", "watch", "patch"), record.Permissions)
+	}
+}
+
+// addTrigger adds a write to the API that the daemon or the operator can act on.
+func (d *driver) addTrigger(s step, write func(context.Context, cluster.Writer) error, permissions []cluster.Permission) {
+	d.Add(plan.Step{
+		Description:  s.description,
+		ServerDryRun: func(ctx context.Context) error { return write(ctx, d.cluster.DryRunWriter()) },
+		Do: func(ctx context.Context) error {
+			if err := d.markTriggered(ctx); err != nil {
+				return err
+			}
+			return write(ctx, d.cluster.Writer())
+		},
+	}, permissions)
+}
+
+// markTriggered comes before the first write that cannot be undone. It looks at the cluster again, since the drain may have taken long.
+func (d *driver) markTriggered(ctx context.Context) error {
+	if d.record.Triggered {
+		return nil
+	}
+	if err := d.recheck(ctx); err != nil {
+		return plan.StaleError{Cause: err}
+	}
+	return d.note(ctx, func(r *state.Reset) {
+		r.Triggered = true
+		r.PausedPool = d.mustPause()
+	})
+}
+
+// note changes the record, in the cluster first.
+func (d *driver) note(ctx context.Context, change func(*state.Reset)) error {
+	next := d.record
+	change(&next)
+	if err := d.records.Save(ctx, next); err != nil {
+		return err
+	}
+	d.record = next
+	return nil
+}
+
+func (d *driver) cordon() hold.Cordon {
+	return hold.Cordon{Cluster: d.cluster, Owner: state.ByReset, Found: d.record.Cordon}
+}
+
+// until calls done whenever the node changes, and every few seconds.
+func (d *driver) until(ctx context.Context, done func(mco.Node) (bool, error)) error {
+	return d.cluster.UntilNodes(ctx, []string{d.node.Name}, func(nodes []mco.Node) (bool, error) { return done(nodes[0]) })
+}
+
+// apply is for a request whose answer does not matter.
+func (d *driver) apply(ctx context.Context, live mco.Node, request ondisk.Request) error {
+	_, err := d.nodes.Apply(ctx, live, request)
+	return err
+}
+
+// unlessRebooted is for a write that the reboot has made needless.
+func unlessRebooted(err error) error {
+	if errors.Is(err, node.ErrRebooted) {
+		return nil
+	}
+	return err
+}
+
+// abandon undoes what can be undone, and says what is left.
+func (d *driver) abandon(ctx context.Context) string {
+	if !d.record.Triggered {
+		return d.undoDrain(ctx, d.cordon(), d.records.Delete)
+	}
+	paused := ""
+	if d.record.PausedPool {
+		paused = "pool/" + d.pool.Name + " stays paused, if the reset got as far as pausing it. "
+	}
+	if d.outcome.NewBootID != "" {
+		return fmt.Sprintf("%s has rebooted, and what was overwritten is in %s on it. %s"+
+			"Run the same command again: it checks the node once more, and resets it again if it is still broken", d.node.Name, d.record.SavedTo(), paused)
+	}
+	left := "The reset of " + d.node.Name + " is unfinished, and the node may be left cordoned. "
+	if d.armed && d.removeForceFile(ctx) != nil {
+		left += "Unless it has rebooted, " + ondisk.ForceFilePath + " may still be on it. "
+	}
+	return left + unitGuard{d}.afterFailure(ctx) + paused + "Run the same command again to carry on"
+}
+
+// removeForceFile keeps the file from rebooting the node at some later update.
+func (d *driver) removeForceFile(ctx context.Context) error {
+	live, err := d.cluster.Node(ctx, d.node.Name)
+	if err != nil || live.Rebooting() {
+		return err
+	}
+	return unlessRebooted(d.apply(ctx, live, ondisk.Request{BootID: d.record.BootID, ForceFile: ondisk.ForceRemove}))
+}

@@ -1,0 +1,139 @@
+package reset
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/change/hold"
+	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
+	"github.com/oc-mco/oc-mco/internal/change/record"
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// notReadyTime is ample for the API to notice that a node has gone down.
+const notReadyTime = 90 * time.Second
+
+// job is the reset of one node, planned.
+type job struct {
+	*plan.Plan
+	// outcome is complete once the plan has run.
+	outcome  *Node
+	onFinish func(context.Context, Node) error
+}
+
+// place is where a node stands among those of a call.
+type place struct {
+	// queued leaves to the node's turn the checks whose answer will have changed by then.
+	queued bool
+	// next marks a queued node whose turn is now, so that the availability check can answer for it.
+	next  bool
+	peers []string
+}
+
+func (p place) asksAvailability() bool { return !p.queued || p.next }
+
+// prepare plans one node's reset. It waits for a node that an interrupted run has sent into a reboot that the API does not show yet.
+func (r *runner) prepare(ctx context.Context, snapshot *mco.Snapshot, name string, options ops.ChangeOptions, where place) (job, error) {
+	began := time.Now()
+	for attempt := 1; ; attempt++ {
+		p, err := plan.For(preflight.Reset, r.cluster, options, "Reset node/"+name)
+		if err != nil {
+			return job{}, err
+		}
+		j := job{Plan: p, outcome: &Node{Name: name}, onFinish: r.onFinish}
+		if r.options.Mode == Replace {
+			return j, planReplacement(ctx, r.cluster, j, snapshot, where)
+		}
+		f := &facts{place: where, toConfig: r.options.ToConfig, mode: r.options.Mode, now: r.cluster.Now(), snapshot: snapshot}
+		if err := planReset(ctx, j, newReader(r.cluster, r.nodes, f)); err != nil || !f.unreachable() || time.Since(began) > notReadyTime {
+			return j, err
+		}
+		if attempt == 1 {
+			p.Report(name + " does not answer, and may be rebooting for the interrupted reset; waiting for it")
+		}
+		if !retry.Sleep(ctx, time.Second) {
+			return j, nil
+		}
+		if snapshot, err = r.cluster.Snapshot(ctx); err != nil {
+			return j, err
+		}
+	}
+}
+
+// hasRecord reports whether the node's reset is unfinished.
+func (r *runner) hasRecord(ctx context.Context, name string) (bool, error) {
+	switch {
+	case name == "":
+		return false, nil
+	case r.options.Mode == Replace:
+		found, err := loadRecord(ctx, r.cluster, state.Replacements, name)
+		return found != nil, err
+	}
+	found, err := loadRecord(ctx, r.cluster, state.Resets, name)
+	return found != nil, err
+}
+
+// loadRecord finds none offline, since a job cannot be carried on from files.
+func loadRecord[T any](ctx context.Context, c *cluster.Cluster, kind state.Kind[T], subject string) (*T, error) {
+	if c.Offline() {
+		return nil, nil
+	}
+	return record.Of(c, kind, subject).Load(ctx)
+}
+
+// locate finds a node and its pool.
+func locate(snapshot *mco.Snapshot, name string) (mco.Node, *mco.Pool, error) {
+	nodes, err := resolve.NodesOf(snapshot, resolve.Target{Nodes: []string{name}})
+	if err != nil {
+		return mco.Node{}, nil, err
+	}
+	pool, err := mco.PoolFor(nodes[0].Labels, snapshot.Pools)
+	if err != nil {
+		err = fmt.Errorf("node/%s has no pool, and so no config to go back to: %w; see %s",
+			name, err, snapshot.Advice.Kube("get node {name} --show-labels", name))
+	}
+	return nodes[0], pool, err
+}
+
+// warnOfReleased leaves out the peers, whose own resets are in the plan.
+func (j job) warnOfReleased(released []mco.Node, peers []string) {
+	names := slices.DeleteFunc(mco.NodeNames(released), func(name string) bool { return slices.Contains(peers, name) })
+	if len(names) > 0 {
+		j.Warnf("Once the node is Done, the operator goes on to update %s, with drains and reboots.", mco.ListNames(names))
+		j.Disrupt(plan.MayReboot, names...)
+	}
+}
+
+// undoDrain is for a job that stops before it has changed anything else. It says what is left.
+func (j job) undoDrain(ctx context.Context, cordon hold.Cordon, deleteRecord func(context.Context) error) string {
+	name := j.outcome.Name
+	err := cordon.GiveBack(ctx, name)
+	if err == nil {
+		err = deleteRecord(ctx)
+	}
+	if err != nil {
+		return fmt.Sprintf("%s may still be cordoned (%v). Run the same command again, or %s", name, err, j.Advice().Kube("adm uncordon {name}", name))
+	}
+	return name + " is as it was found, apart from any pods already evicted. Run the same command to try again"
+}
+
+// status reports what a wait is waiting for, each time that changes.
+type status struct {
+	report func(string)
+	last   string
+}
+
+func (s *status) set(text string) {
+	if text != s.last {
+		s.last = text
+		s.report(text)
+	}
+}
