@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -39,200 +39,163 @@ type ChangedNode struct {
 	Cordoned bool `json:"cordoned"`
 }
 
-// task is the writing on one node.
-type task struct {
-	*exam
-	outcome *ChangedNode
-	request ondisk.Request
-	// degrades is set if the daemon's validation will fail afterwards, and clears if it will leave Degraded.
-	degrades, clears bool
-	// update is what the daemon then goes on to do, if anything.
-	update *mco.Disruption
-
-	// resumed marks a node whose files an earlier run has written, so that only the wait is left.
-	resumed bool
-
-	written time.Time
-	settled bool
-	// strikes counts the looks that found the node drifted again.
-	strikes int
-	// doubt is why the node's Done does not count yet.
-	doubt string
-}
-
+// changer is the driver of a repair or revert.
 type changer struct {
 	*examiner
-	*plan.Plan
-	policy *mco.Policy
-	tasks  []*task
-	// cordoned is the node that we have cordoned for an update that is yet to be released.
-	cordoned string
+	plan  *plan.Plan
+	tasks []*task
+	// drained is the task whose node was drained for an update that is yet to be released.
+	drained *task
 }
 
 // requestFunc says what to write on a node. Its error leaves that node alone.
 type requestFunc func(context.Context, *examiner, *exam) (ondisk.Request, error)
 
-func change(ctx context.Context, target *ops.Cluster, options RepairOptions, title, job string, requestFor requestFunc) (_ *Change, err error) {
-	c := &changer{}
-	if c.examiner, err = newExaminer(target, options.Options, func(line string) { c.Report(line) }); err != nil {
-		return nil, err
-	}
-	if c.Plan, err = plan.New(c.cluster, options.ChangeOptions, title+options.Target.String(), append([]string{"availability", "credentials", ondisk.UnitsCheck}, plan.ConfigChecks...)...); err != nil {
-		return nil, err
-	}
-	defer c.nodes.Close(ctx)
-	exams, err := c.examineTarget(ctx)
+func change(ctx context.Context, target *ops.Cluster, options RepairOptions, title, job string, requestFor requestFunc) (*Change, error) {
+	p, err := plan.For(preflight.Repair, cluster.Of(target), options.ChangeOptions, title+options.Target.String())
 	if err != nil {
 		return nil, err
 	}
-	if c.policy, err = c.cluster.Policy(ctx); err != nil && !cluster.Absent(err) {
+	c := &changer{plan: p}
+	if c.examiner, err = newExaminer(cluster.Of(target), options.Options, p.Report); err != nil {
 		return nil, err
 	}
-	result, tasks := &Change{Nodes: make([]ChangedNode, len(exams))}, make([]*task, len(exams))
-	id := ondisk.NewSavedID(job, time.Now())
-	c.nodes.Each(make([]mco.Node, len(exams)), func(i int, _ mco.Node) {
-		result.Nodes[i] = ChangedNode{Name: exams[i].Name, Changes: []string{}, Restart: []string{}, Remaining: []string{}}
-		t := &task{exam: exams[i], outcome: &result.Nodes[i]}
-		if err := c.prepare(ctx, t, id, requestFor); err != nil {
-			t.outcome.Error, t.outcome.Changes = err.Error(), []string{}
-		} else if len(t.outcome.Changes) > 0 || t.resumed {
-			tasks[i] = t
-		}
-	})
-	for _, node := range result.Nodes {
-		if node.Error != "" && len(exams) == 1 {
-			return nil, fmt.Errorf("nothing was changed: %s", node.Error)
-		} else if node.Error != "" {
-			c.Warnf("%s is left alone: %s", node.Name, node.Error)
-		}
-	}
-	if c.tasks = slices.DeleteFunc(tasks, func(t *task) bool { return t == nil }); len(c.tasks) > 0 {
-		c.describe()
-		c.checkUnits(ctx)
-		c.planSteps(ctx, ondisk.SavedPath(id), !options.NoWait)
-	}
-	if err := c.Execute(ctx); err != nil {
+	defer c.nodes.Close(ctx)
+	all, err := c.readTasks(ctx, ondisk.NewSavedID(job, c.cluster.Now()), requestFor)
+	if err != nil {
 		return nil, err
 	}
-	for i, x := range exams {
-		result.Nodes[i].Error = cmp.Or(result.Nodes[i].Error, c.unread(x))
+	for _, t := range all {
+		switch {
+		case t.outcome.Error != "" && len(all) == 1:
+			return nil, fmt.Errorf("nothing was changed: %s", t.outcome.Error)
+		case t.outcome.Error != "":
+			p.Warnf("%s is left alone: %s", t.Name, t.outcome.Error)
+		case t.resumed || len(t.outcome.Changes) > 0:
+			c.tasks = append(c.tasks, t)
+		}
 	}
-	if result.Plan = c.Summary; options.DryRun == "" {
+	if len(c.tasks) > 0 {
+		describe(p, c.snapshot, c.tasks)
+		c.check(ctx)
+		c.addSteps(!options.NoWait)
+	}
+	if err := p.Execute(ctx); err != nil {
+		return nil, err
+	}
+	if options.DryRun == "" {
 		c.nodes.Sweep(ctx)
+	}
+	result := &Change{Plan: p.Summary}
+	for _, t := range all {
+		t.outcome.Error = cmp.Or(t.outcome.Error, t.unread(options.Paths))
+		result.Nodes = append(result.Nodes, t.outcome)
 	}
 	return result, nil
 }
 
-func (c *changer) prepare(ctx context.Context, t *task, id string, requestFor requestFunc) (err error) {
-	switch t.State {
-	case Failed:
-		return errors.New(t.Error)
-	case Working:
-		if marked(t.node) {
-			c.resume(t)
-			return nil
-		} else if t.node.Degraded() && !t.node.Updating() {
-			return errors.New("its daemon is updating it, in a retry during which it stays Degraded; run the command again once that has ended")
-		}
-		return errors.New("its daemon is updating it; wait until it is Done or Degraded")
+// readTasks has one for every node of the target. The id names the folder of saved files.
+func (c *changer) readTasks(ctx context.Context, id string, requestFor requestFunc) ([]*task, error) {
+	exams, err := c.examineTarget(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if t.request, err = requestFor(ctx, c.examiner, t.exam); err != nil {
+	policy, err := c.cluster.Policy(ctx)
+	if err != nil && !cluster.Absent(err) {
+		return nil, err
+	}
+	f := facts{snapshot: c.snapshot, policy: policy, wanted: c.options.Paths, id: id, now: c.cluster.Now()}
+	tasks := make([]*task, len(exams))
+	c.nodes.Each(make([]mco.Node, len(exams)), func(i int, _ mco.Node) {
+		tasks[i] = newTask(exams[i], f.now)
+		if err := c.prepare(ctx, tasks[i], f, requestFor); err != nil {
+			tasks[i].outcome.Error = err.Error()
+			tasks[i].outcome.Changes = []string{}
+		}
+	})
+	return tasks, nil
+}
+
+func (c *changer) prepare(ctx context.Context, t *task, f facts, requestFor requestFunc) error {
+	if t.reading == nil {
+		return t.decideUnread(f)
+	}
+	request, err := requestFor(ctx, c.examiner, t.exam)
+	if err != nil {
 		return err
 	}
-	request, disk := &t.request, t.reading.Disk
-	request.SaveAs, request.BootID = id, strings.TrimSpace(string(t.reading.Contents[ondisk.BootIDPath]))
-	changes := request.Describe()
-	if disk.Has(ondisk.JournalPath) {
-		// It may have been writing units.
-		changes, request.Reload = append(changes, "settle the write that was cut off"), true
-	}
-	// Any write can wake the daemon, which would then find it and reboot.
-	if request.ForceFile = ondisk.ForceRemove; disk.Has(ondisk.ForceFilePath) && (len(changes) > 0 || (request.Revertible && c.covers(ondisk.ForceFilePath))) {
-		changes = append([]string{"remove " + ondisk.ForceFilePath}, changes...)
-	}
-	t.foresee(disk.After(*request))
-	if len(changes) == 0 {
-		if !t.degrades && t.node.Ready() && (marked(t.node) || (t.node.Degraded() && mco.FailedValidation(t.node.Reason()))) {
-			c.resume(t)
-		}
+	t.decide(f, request)
+	if len(t.outcome.Changes) == 0 {
 		return nil
 	}
-	if err := errors.Join(disk.InTheWay(request.Paths()), c.nodes.HaveAgent(t.node)); err != nil {
+	if err := errors.Join(t.reading.InTheWay(t.request.Paths()), c.nodes.HaveAgent(t.node)); err != nil {
 		return err
 	}
-	config, _ := t.config.Ignition()
-	t.outcome.Changes, t.outcome.Restart = changes, mco.ServicesUsing(request.Paths(), config, c.policyFor(t.config))
-	t.outcome.Cordoned = cordonedByAdmin(t.node, c.cluster.Now())
-	t.clears = !t.degrades && t.node.Degraded() && c.snapshot.HasConfig(t.node.Current()) && c.snapshot.HasConfig(t.node.Desired())
-	if desired := t.node.Desired(); !t.degrades && desired != t.config.Name && c.snapshot.HasConfig(desired) {
-		next, err := c.load(ctx, desired)
-		if err != nil {
-			return err
-		}
-		update, err := mco.DisruptionOf(t.config, next.config, c.policyFor(t.config))
-		if t.update = &update; err != nil {
+	var next decoded
+	if !t.degrades && t.node.Desired() != t.config.Name {
+		if next, err = c.load(ctx, t.node.Desired()); err != nil {
 			return err
 		}
 	}
-	if (t.update != nil || t.clears) && c.snapshot.AlwaysReboots(t.node) {
-		t.update = &mco.Disruption{Drain: true, Reboot: true}
+	return t.decideUpdate(f, next.config)
+}
+
+func (c *changer) check(ctx context.Context) {
+	var overwrites []preflight.Overwrite
+	var units []preflight.UnitUpdate
+	released := mco.Updates{InTurn: following(c.snapshot, c.tasks)}
+	for _, t := range mco.Filter(c.tasks, (*task).writes) {
+		overwrites = append(overwrites, t.overwrite())
+		if t.update != nil || t.clears {
+			units = append(units, c.readUnits(ctx, t))
+		}
+		if t.update != nil {
+			released.AtOnce = append(released.AtOnce, t.node)
+		}
+	}
+	preflight.Run(ctx, c.plan, overwrites)
+	preflight.Run(ctx, c.plan, units)
+	for _, updates := range disruptions(c.snapshot, c.tasks) {
+		if !preflight.Run(ctx, c.plan, preflight.Updates{Cluster: c.cluster, Snapshot: c.snapshot, Updates: updates}) {
+			break
+		}
+	}
+	if len(released.Nodes()) > 0 {
+		preflight.Run(ctx, c.plan, preflight.ReadConfigs(ctx, c.cluster, c.snapshot, c.snapshot.ByTarget(released)))
+	}
+}
+
+// readUnits reads what the daemon's next update will find, once the task's files are written.
+func (c *changer) readUnits(ctx context.Context, t *task) preflight.UnitUpdate {
+	update := preflight.UnitUpdate{Node: t.Name, To: t.node.Desired()}
+	next, err := c.load(ctx, update.To)
+	var reading *node.Reading
+	if err == nil {
+		var query node.Query
+		query.Add(ondisk.UnitsOf(next.entries))
+		reading, err = c.nodes.Inspect(ctx, t.node, query)
+	}
+	if err == nil {
+		update.Update = ondisk.Update{Old: t.entries, Target: next.entries, Release: t.config.Release(), Disk: reading.After(t.request)}
+	}
+	update.Unread = err
+	return update
+}
+
+func (c *changer) recheck(ctx context.Context) error {
+	s, err := c.cluster.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range following(s, c.tasks) {
+		if !slices.Contains(c.plan.Disrupts, n.Name) {
+			return fmt.Errorf("%s would now be updated too; run the command again to see the new plan", n.Name)
+		}
+	}
+	for _, updates := range disruptions(s, c.tasks) {
+		if err := preflight.Recheck(ctx, c.plan, preflight.Updates{Cluster: c.cluster, Snapshot: s, Updates: updates}); err != nil {
+			return err
+		}
 	}
 	return nil
-}
-
-func (c *changer) resume(t *task) {
-	t.resumed, t.clears, t.written, t.outcome.Cordoned = true, true, time.Now(), cordonedByAdmin(t.node, c.cluster.Now())
-}
-
-// foresee notes what will still differ.
-func (t *task) foresee(after ondisk.Disk) {
-	for _, d := range ondisk.Compare(slices.DeleteFunc(slices.Clone(t.entries), func(e ondisk.Entry) bool { return e.Skipped }), after) {
-		t.outcome.Remaining, t.degrades = append(t.outcome.Remaining, d.Path), t.degrades || d.Degrades
-	}
-	for _, d := range t.Differences {
-		beyondCompare := slices.Contains([]Kind{Image, KernelArguments, CurrentConfig, Owner, SSHKeys, Password}, d.Kind)
-		if beyondCompare && !t.request.Changes(d.Path) {
-			t.outcome.Remaining, t.degrades = append(t.outcome.Remaining, d.Path), t.degrades || d.Degrades
-		}
-	}
-	slices.Sort(t.outcome.Remaining)
-	t.outcome.Remaining = slices.Compact(t.outcome.Remaining)
-}
-
-func (c *changer) policyFor(config *mco.Config) mco.Policy {
-	if c.policy != nil {
-		return *c.policy
-	}
-	return mco.BuiltInPolicy(config.Release())
-}
-
-// describe says each thing once, with the nodes of which it holds.
-func (c *changer) describe() {
-	var notes, warnings, risks plan.Alike
-	for _, t := range c.tasks {
-		if t.resumed {
-			notes.Add(t.Name, "its files are right, and its daemon has yet to finish")
-			continue
-		}
-		notes.Add(t.Name, strings.Join(slices.Concat(t.outcome.Changes, t.Notes), "\n"))
-		if len(t.outcome.Restart) > 0 {
-			warnings.Add(t.Name, "No service is restarted. These may need it: "+strings.Join(t.outcome.Restart, ", ")+".")
-		}
-		if t.degrades {
-			warnings.Add(t.Name, "The node will be Degraded, since these will differ from its config: "+mco.ListNames(t.outcome.Remaining)+".")
-		}
-		if !t.node.Ready() {
-			warnings.Add(t.Name, fmt.Sprintf("The node is NotReady, and this does not start its kubelet; %s does.", c.Advice().MCO("reset node/{name}", t.Name)))
-		}
-		if edited := ondisk.EditedCredentials(t.request.Paths(), t.reading.Disk, t.entries); len(edited) > 0 {
-			risks.Add(t.Name, ondisk.CredentialsWarning(edited)+" --adopt says how to keep it.")
-		}
-		if risk := t.lockOut(t.request); risk != "" {
-			risks.Add(t.Name, risk)
-		}
-	}
-	c.Notes, c.Warnings = append(c.Notes, notes.Lines()...), append(c.Warnings, warnings.Lines()...)
-	if lines := risks.Lines(); len(lines) > 0 {
-		c.Risk("credentials", strings.Join(lines, "\n"))
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
@@ -22,7 +23,20 @@ func (x *exam) note(path string, kind Kind, degrades bool, format string, args .
 	return &x.Differences[len(x.Differences)-1]
 }
 
-func (x *exam) compareFiles(showSecrets bool) {
+// compare looks at the config's files and units.
+func (x *exam) compare(showSecrets bool, client advice.Client) error {
+	if x.config == nil {
+		return fmt.Errorf("neither the cluster nor the node has %q, so there is nothing to compare with; see %s",
+			x.node.Current(), client.MCO("doctor node/{name}", x.Name))
+	}
+	x.Config = x.config.Name
+	if rescue, err := ondisk.RescueIn(x.reading.Contents, x.Config); err != nil {
+		return err
+	} else if rescue != nil {
+		x.rescued = fmt.Errorf("the node was rescued from %s, and has the files of %s on purpose; %s finishes that",
+			rescue.From, rescue.To, client.MCO("reset node/{name}", x.Name))
+		x.Notes = append(x.Notes, x.rescued.Error())
+	}
 	for _, entry := range x.entries {
 		for _, found := range ondisk.Compare([]ondisk.Entry{entry}, x.reading.Disk) {
 			if difference := x.describe(entry, found, showSecrets); entry.Skipped {
@@ -33,12 +47,33 @@ func (x *exam) compareFiles(showSecrets bool) {
 		}
 		if x.ownerDiffers(entry) {
 			owner := x.reading.Owners[entry.Path]
-			x.note(entry.Path, Owner, false, "it belongs to %s:%s where the config has %s:%s", owner.UID, owner.GID, cmp.Or(entry.User, "root"), cmp.Or(entry.Group, "root"))
+			x.note(entry.Path, Owner, false, "it belongs to %s:%s where the config has %s:%s",
+				owner.UID, owner.GID, cmp.Or(entry.User, "root"), cmp.Or(entry.Group, "root"))
 		}
 		if x.reading.UnitUnread(entry) {
 			x.unitsUnread = append(x.unitsUnread, entry)
 		}
 	}
+	return nil
+}
+
+// compareSystem looks at all that is no file or unit of the config.
+func (x *exam) compareSystem(showSecrets bool) error {
+	if err := x.compareLogins(); err != nil {
+		return err
+	}
+	x.compareOS(showSecrets)
+	if x.reading.Has(ondisk.ForceFilePath) {
+		x.note(ondisk.ForceFilePath, ForceFile, false, "the daemon will drain and reboot the node at its next start or update")
+	}
+	if x.reading.Has(ondisk.GuardPath) {
+		x.Notes = append(x.Notes, "a reset has left "+ondisk.GuardUnit+
+			", which at the next boot enables the units that a failed update has disabled, and removes itself")
+	}
+	if x.reading.Has(ondisk.JournalPath) {
+		x.note(ondisk.JournalPath, UnfinishedWrite, false, "a write of oc mco was interrupted; the next one finishes it or rolls it back")
+	}
+	return nil
 }
 
 func (x *exam) ownerDiffers(entry ondisk.Entry) bool {
@@ -63,9 +98,11 @@ func (x *exam) describe(entry ondisk.Entry, found ondisk.Difference, showSecrets
 		if showSecrets || !(redact.File{Path: entry.Path, Mode: entry.Mode & file.Mode}).Holds(string(contents)) {
 			d.Checksum = file.Checksum
 		}
-		if d.Detail = "it is too large to show, or changed while it was read"; whole {
+		d.Detail = "it is too large to show, or changed while it was read"
+		if whole {
 			change := diff.OnDisk(entry.Path, entry.Mode&file.Mode, entry.Contents, contents, showSecrets)
-			d.Diff, d.Detail = change.Diff, cmp.Or(strings.Join(change.Notes, "; "), fmt.Sprintf("+%d -%d", change.Added, change.Removed))
+			d.Diff = change.Diff
+			d.Detail = cmp.Or(strings.Join(change.Notes, "; "), fmt.Sprintf("+%d -%d", change.Added, change.Removed))
 		}
 	}
 	return d
@@ -93,7 +130,7 @@ func (x *exam) compareOS(showSecrets bool) {
 	if x.node.RHEL() {
 		return
 	}
-	found, spec := x.reading.OS(), x.config.Spec
+	found, spec := x.reading.Facts.OS, x.config.Spec
 	image := cmp.Or(x.node.Annotations[ondisk.CurrentImageKey], spec.OSImageURL)
 	if found.Image == "" {
 		x.imageUnread = x.reading.Has(rpmOstreePath)

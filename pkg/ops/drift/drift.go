@@ -4,20 +4,16 @@ package drift
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
-	"github.com/oc-mco/oc-mco/internal/node"
-	"github.com/oc-mco/oc-mco/internal/node/sshkeys"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -98,7 +94,7 @@ const (
 
 // Run writes nothing. A node that cannot be read is an error for that node only.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	e, err := newExaminer(target, options, func(string) {})
+	e, err := newExaminer(cluster.Of(target), options, func(string) {})
 	if err != nil {
 		return nil, err
 	}
@@ -109,80 +105,43 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	}
 	result := &Result{}
 	for _, x := range exams {
-		result.Nodes = append(result.Nodes, e.narrowed(x))
+		result.Nodes = append(result.Nodes, x.report(options.Paths))
 	}
 	return result, nil
 }
 
-// examiner reads the nodes of one cluster.
-type examiner struct {
-	options  Options
-	cluster  *cluster.Cluster
-	nodes    *node.Access
-	snapshot *mco.Snapshot
-	// configs holds a function that reads and decodes the config, by name.
-	configs sync.Map
-}
-
-func newExaminer(target *ops.Cluster, options Options, report func(string)) (e *examiner, err error) {
-	e = &examiner{options: options, cluster: cluster.Of(target)}
-	if err := resolve.CheckTarget(options.Target); err != nil {
-		return nil, err
-	} else if e.cluster.Offline() {
-		return nil, errors.New("a capture holds no files of nodes, so drift needs the cluster; the doctor command shows what the daemons reported in it")
-	}
-	e.nodes, err = node.NewAccess(e.cluster, options.Nodes, "drift/"+options.Target.String(), report)
-	return e, err
-}
-
-func (e *examiner) examineTarget(ctx context.Context) (exams []*exam, err error) {
-	if e.snapshot, err = e.cluster.Snapshot(ctx); err != nil {
-		return nil, err
-	}
-	nodes, err := resolve.NodesOf(e.snapshot, e.options.Target)
-	if err != nil {
-		return nil, err
-	}
-	exams = make([]*exam, len(nodes))
-	e.nodes.Each(nodes, func(i int, node mco.Node) { exams[i] = e.examine(ctx, node) })
-	if ctx.Err() != nil {
-		return nil, errors.New("interrupted, and nothing was changed")
-	}
-	return exams, e.unknownPath(exams)
-}
+// paths are the files or units that the user has named. None stands for all.
+type paths []string
 
 // means accepts a unit's name for its file.
 func means(given, name string) bool {
 	return diff.SamePath(given, name) || name == path.Join(ondisk.UnitDir, given) || name == path.Join(ondisk.UnitDir, given+".service")
 }
 
-func (e *examiner) covers(name string) bool {
-	return len(e.options.Paths) == 0 || slices.ContainsFunc(e.options.Paths, func(given string) bool { return means(given, name) })
+func (p paths) covers(name string) bool {
+	return len(p) == 0 || slices.ContainsFunc(p, func(given string) bool { return means(given, name) })
 }
 
-// unknownPath keeps a misspelt path from passing for a clean one.
-func (e *examiner) unknownPath(exams []*exam) error {
-	read := slices.DeleteFunc(slices.Clone(exams), func(x *exam) bool { return x.reading == nil })
-	for _, given := range e.options.Paths {
-		managed := func(x *exam) bool {
-			return slices.ContainsFunc(x.entries, func(entry ondisk.Entry) bool { return means(given, entry.Path) })
-		}
-		compared := slices.Contains([]string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, shadowPath}, given) || sshkeys.IsFile(strings.TrimPrefix(given, "/var"))
-		if len(read) > 0 && !slices.ContainsFunc(read, managed) && !compared {
-			return fmt.Errorf("%q is no file or unit of %s; %s lists them", given, read[0].Config, e.cluster.Advice.MCO("show node/{name}", read[0].Name))
+// unknown keeps a misspelt path from passing for a clean one.
+func (p paths) unknown(exams []*exam, client advice.Client) error {
+	read := mco.Filter(exams, func(x *exam) bool { return x.reading != nil })
+	for _, given := range p {
+		managed := slices.ContainsFunc(read, func(x *exam) bool { return x.entryOf(given) != nil })
+		if len(read) > 0 && !managed && given != ondisk.CurrentConfigPath && given != ondisk.ForceFilePath && !holdsLogins(given) {
+			return fmt.Errorf("%q is no file or unit of %s; %s lists them", given, read[0].Config, client.MCO("show node/{name}", read[0].Name))
 		}
 	}
 	return nil
 }
 
 // unread says what was asked for and could not be compared, or is "".
-func (e *examiner) unread(x *exam) string {
+func (x *exam) unread(wanted paths) string {
 	var parts, units []string
-	if x.imageUnread && len(e.options.Paths) == 0 {
+	if x.imageUnread && len(wanted) == 0 {
 		parts = append(parts, "rpm-ostree did not answer, so the booted image was not compared")
 	}
 	for _, entry := range x.unitsUnread {
-		if e.covers(entry.Path) {
+		if wanted.covers(entry.Path) {
 			units = append(units, entry.Unit)
 		}
 	}
@@ -192,15 +151,18 @@ func (e *examiner) unread(x *exam) string {
 	return strings.Join(parts, "; ")
 }
 
-func (e *examiner) narrowed(x *exam) Node {
-	node := x.Node
-	outside := func(d Difference) bool { return !e.covers(d.Path) }
-	node.Differences, node.Skipped = slices.DeleteFunc(slices.Clone(node.Differences), outside), slices.DeleteFunc(slices.Clone(node.Skipped), outside)
-	if node.State == Drifted && len(node.Differences) == 0 {
-		node.State = Clean
+// report keeps to the wanted paths.
+func (x *exam) report(wanted paths) Node {
+	n := x.Node
+	covered := func(d Difference) bool { return wanted.covers(d.Path) }
+	n.Differences = append([]Difference{}, mco.Filter(n.Differences, covered)...)
+	n.Skipped = append([]Difference{}, mco.Filter(n.Skipped, covered)...)
+	n.Error = cmp.Or(n.Error, x.unread(wanted))
+	if n.State == Drifted && len(n.Differences) == 0 {
+		n.State = Clean
 	}
-	if node.Error = cmp.Or(node.Error, e.unread(x)); node.Error != "" && node.State == Clean {
-		node.State = Failed
+	if n.State == Clean && n.Error != "" {
+		n.State = Failed
 	}
-	return node
+	return n
 }

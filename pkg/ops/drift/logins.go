@@ -10,9 +10,13 @@ import (
 
 const shadowPath = "/etc/shadow"
 
+func holdsLogins(given string) bool {
+	return given == shadowPath || sshkeys.IsFile(strings.TrimPrefix(given, "/var"))
+}
+
 // compareLogins looks at who can log in as core, which the daemon sets and never validates.
 func (x *exam) compareLogins() error {
-	logins := x.reading.Logins()
+	logins := x.reading.Facts.Logins
 	config, err := x.config.Ignition()
 	if err != nil || !logins.UserExists {
 		return err
@@ -26,10 +30,12 @@ func (x *exam) compareLogins() error {
 	switch hash := config.PasswordHash(); {
 	case hash == "" || strings.ContainsAny(hash[:1], "*!"):
 		if logins.PasswordChecksum != "" {
-			x.note(shadowPath, Password, false, "core has a password, and the config gives it none; %s on the node locks it", advice.Local("sudo usermod -L core"))
+			x.note(shadowPath, Password, false, "core has a password, and the config gives it none; %s on the node locks it",
+				advice.Local("sudo usermod -L core"))
 		}
 	case logins.PasswordChecksum != ondisk.Checksum([]byte(hash)):
-		x.note(shadowPath, Password, false, "core's password is not the config's passwordHash; %s on the node sets that", advice.Local("sudo usermod -p HASH core"))
+		x.note(shadowPath, Password, false, "core's password is not the config's passwordHash; %s on the node sets that",
+			advice.Local("sudo usermod -p HASH core"))
 	}
 	return nil
 }

@@ -3,10 +3,11 @@ package drift
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
@@ -22,19 +23,22 @@ type RepairOptions struct {
 // Repair saves the files that differ and puts the config's back. It drains or
 // reboots nothing, unless the drift was holding an update up.
 func Repair(ctx context.Context, target *ops.Cluster, options RepairOptions) (*Change, error) {
-	return change(ctx, target, options, "Repair the drift of ", "repair", func(_ context.Context, e *examiner, x *exam) (ondisk.Request, error) { return e.repairOf(x) })
+	read := func(_ context.Context, e *examiner, x *exam) (ondisk.Request, error) {
+		return repairOf(x, options.Paths, e.cluster.Advice)
+	}
+	return change(ctx, target, options, "Repair the drift of ", "repair", read)
 }
 
-func (e *examiner) repairOf(x *exam) (ondisk.Request, error) {
+func repairOf(x *exam, wanted paths, client advice.Client) (ondisk.Request, error) {
 	if x.rescued != nil {
 		return ondisk.Request{}, x.rescued
-	} else if x.misled {
-		return ondisk.Request{}, fmt.Errorf("%s leaves it in doubt which config the node is on; %s settles that",
-			ondisk.CurrentConfigPath, e.cluster.Advice.MCO("reset node/{name}", x.Name))
+	} else if x.needsReset {
+		return ondisk.Request{}, fmt.Errorf("%s does not say reliably which config the node is on; %s corrects that",
+			ondisk.CurrentConfigPath, client.MCO("reset node/{name}", x.Name))
 	}
-	entries := slices.DeleteFunc(slices.Clone(x.entries), func(entry ondisk.Entry) bool { return !e.covers(entry.Path) })
-	if i := slices.IndexFunc(entries, func(entry ondisk.Entry) bool { return entry.Skipped }); i >= 0 && len(e.options.Paths) > 0 {
-		return ondisk.Request{}, errors.New(skippedPath(entries[i].Path))
+	entries := mco.Filter(x.entries, func(entry ondisk.Entry) bool { return wanted.covers(entry.Path) })
+	if i := slices.IndexFunc(entries, func(entry ondisk.Entry) bool { return entry.Skipped }); i >= 0 && len(wanted) > 0 {
+		return ondisk.Request{}, errSkipped(entries[i].Path)
 	}
 	request := ondisk.Repair(entries, x.reading.Disk)
 	for _, entry := range entries {
@@ -43,12 +47,13 @@ func (e *examiner) repairOf(x *exam) (ondisk.Request, error) {
 		}
 	}
 	for _, file := range x.keyFiles {
-		if e.covers(file.Path) {
+		if wanted.covers(file.Path) {
 			x.keyring.Repair(&request, file)
 			x.Notes = append(x.Notes, file.Path+": "+file.String())
 		}
 	}
-	if request.Revertible = true; x.mendable && e.covers(ondisk.CurrentConfigPath) {
+	request.Revertible = true
+	if x.copyRepairable && wanted.covers(ondisk.CurrentConfigPath) {
 		document, err := json.Marshal(x.config)
 		if err != nil {
 			return request, err
@@ -58,6 +63,6 @@ func (e *examiner) repairOf(x *exam) (ondisk.Request, error) {
 	return request, nil
 }
 
-func skippedPath(path string) string {
-	return "the daemon keeps " + path + " up to date outside the config, whose copy may be stale, so it is left alone"
+func errSkipped(path string) error {
+	return fmt.Errorf("the daemon keeps %s up to date outside the config, whose copy may be stale, so it is left alone", path)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -30,33 +31,32 @@ func Revert(ctx context.Context, target *ops.Cluster, options RevertOptions) (*C
 		}
 	}
 	// A saved path may be in no config.
-	paths := options.Paths
+	wanted := paths(options.Paths)
 	options.Paths = nil
-	return change(ctx, target, options.RepairOptions, "Put back the saved files of ", "revert", func(ctx context.Context, e *examiner, x *exam) (ondisk.Request, error) {
-		id, saved, err := e.savedOn(ctx, x, options.ID)
+	read := func(ctx context.Context, e *examiner, x *exam) (ondisk.Request, error) {
+		id, saved, err := readSaved(ctx, e.nodes, x.node, options.ID)
 		if err != nil || id == "" {
 			return ondisk.Request{}, err
 		}
-		for _, given := range paths {
-			if !slices.ContainsFunc(saved.Latest(), func(entry ondisk.SavedEntry) bool { return means(given, entry.Path) }) {
-				return ondisk.Request{}, fmt.Errorf("%s does not hold %q", ondisk.SavedPath(id), given)
-			}
+		r, err := newRevert(x, id, saved, wanted)
+		if err != nil {
+			return ondisk.Request{}, err
 		}
-		if len(paths) > 0 {
-			wanted := func(name string) bool {
-				return slices.ContainsFunc(paths, func(given string) bool { return means(given, name) })
-			}
-			saved.Entries = slices.DeleteFunc(saved.Entries, func(entry ondisk.SavedEntry) bool { return !wanted(entry.Path) })
-			maps.DeleteFunc(saved.Units, func(unit string, _ bool) bool { return !wanted(ondisk.UnitDir + "/" + unit) })
+		reading, err := e.nodes.Inspect(ctx, x.node, r.query())
+		if err != nil {
+			return ondisk.Request{}, err
 		}
-		return e.revertOf(ctx, x, id, saved)
-	})
+		maps.Copy(x.reading.Files, reading.Files)
+		x.Notes = []string{"from " + ondisk.SavedPath(id)}
+		return r.request(reading)
+	}
+	return change(ctx, target, options.RepairOptions, "Put back the saved files of ", "revert", read)
 }
 
-// savedOn has no id for a node on which nothing was ever saved.
-func (e *examiner) savedOn(ctx context.Context, x *exam, id string) (_ string, saved ondisk.SavedFiles, err error) {
+// readSaved has no id for a node on which nothing was ever saved.
+func readSaved(ctx context.Context, nodes *node.Access, n mco.Node, id string) (_ string, saved ondisk.SavedFiles, err error) {
 	read := func(path string) ([]byte, error) {
-		reading, err := e.nodes.Inspect(ctx, x.node, node.Query{Contents: []string{path}})
+		reading, err := nodes.Inspect(ctx, n, node.Query{Contents: []string{path}})
 		if err != nil {
 			return nil, err
 		}
@@ -68,35 +68,55 @@ func (e *examiner) savedOn(ctx context.Context, x *exam, id string) (_ string, s
 			return "", saved, err
 		}
 		last, err := ondisk.ParseRecord[ondisk.LastSaved](ondisk.LastSavedPath, data)
-		if id = last.ID; err != nil {
+		if err != nil {
 			return "", saved, err
 		}
+		id = last.ID
 	}
-	data, err := read(ondisk.ManifestPath(id))
+	manifest := ondisk.ManifestPath(id)
+	data, err := read(manifest)
 	if data == nil {
-		return "", saved, cmp.Or(err, fmt.Errorf("%s does not exist; the folders in %s on the node are those that can be named", ondisk.ManifestPath(id), ondisk.SavedDir))
+		return "", saved, cmp.Or(err, fmt.Errorf("%s does not exist; name one of the folders in %s on the node", manifest, ondisk.SavedDir))
 	}
-	saved, err = ondisk.ParseRecord[ondisk.SavedFiles](ondisk.ManifestPath(id), data)
+	saved, err = ondisk.ParseRecord[ondisk.SavedFiles](manifest, data)
 	return id, saved, err
 }
 
-func (e *examiner) revertOf(ctx context.Context, x *exam, id string, saved ondisk.SavedFiles) (request ondisk.Request, err error) {
-	entries := slices.DeleteFunc(saved.Latest(), func(entry ondisk.SavedEntry) bool {
-		return slices.ContainsFunc(x.entries, func(e ondisk.Entry) bool { return e.Skipped && e.Path == entry.Path })
-	})
-	query := node.Query{Units: slices.Collect(maps.Keys(saved.Units))}
-	for _, entry := range entries {
-		if query.Paths = append(query.Paths, entry.Path); entry.Type == ondisk.SavedFile {
-			query.Contents = append(query.Contents, ondisk.SavedPath(id, entry.Copy))
+// revert is the part of a folder of saved files that is put back.
+type revert struct {
+	id      string
+	entries []ondisk.SavedEntry
+	units   map[string]bool
+}
+
+func newRevert(x *exam, id string, saved ondisk.SavedFiles, wanted paths) (revert, error) {
+	r := revert{id: id, units: maps.Clone(saved.Units)}
+	for _, given := range wanted {
+		if !slices.ContainsFunc(saved.Latest(), func(entry ondisk.SavedEntry) bool { return means(given, entry.Path) }) {
+			return r, fmt.Errorf("%s does not hold %q", ondisk.SavedPath(id), given)
 		}
 	}
-	reading, err := e.nodes.Inspect(ctx, x.node, query)
-	if err != nil {
-		return request, err
+	r.entries = mco.Filter(saved.Latest(), func(entry ondisk.SavedEntry) bool {
+		return wanted.covers(entry.Path) && !slices.ContainsFunc(x.entries, func(e ondisk.Entry) bool { return e.Skipped && e.Path == entry.Path })
+	})
+	maps.DeleteFunc(r.units, func(unit string, _ bool) bool { return !wanted.covers(ondisk.UnitDir + "/" + unit) })
+	return r, nil
+}
+
+func (r revert) query() node.Query {
+	query := node.Query{Units: slices.Collect(maps.Keys(r.units))}
+	for _, entry := range r.entries {
+		query.Paths = append(query.Paths, entry.Path)
+		if entry.Type == ondisk.SavedFile {
+			query.Contents = append(query.Contents, ondisk.SavedPath(r.id, entry.Copy))
+		}
 	}
-	maps.Copy(x.reading.Files, reading.Files)
-	x.Notes = []string{"from " + ondisk.SavedPath(id)}
-	for _, entry := range entries {
+	return query
+}
+
+// request leaves out what is as it was saved already.
+func (r revert) request(reading *node.Reading) (request ondisk.Request, err error) {
+	for _, entry := range r.entries {
 		now := reading.Files[entry.Path]
 		switch entry.Type {
 		case ondisk.SavedAbsent:
@@ -104,7 +124,7 @@ func (e *examiner) revertOf(ctx context.Context, x *exam, id string, saved ondis
 				request.Remove = append(request.Remove, entry.Path)
 			}
 		case ondisk.SavedFile, ondisk.SavedLink:
-			write, err := entry.Restore(reading.Contents[ondisk.SavedPath(id, entry.Copy)])
+			write, err := entry.Restore(reading.Contents[ondisk.SavedPath(r.id, entry.Copy)])
 			if err != nil {
 				return request, err
 			}
@@ -114,13 +134,14 @@ func (e *examiner) revertOf(ctx context.Context, x *exam, id string, saved ondis
 				request.Write = append(request.Write, write)
 			}
 		default:
-			return request, errors.New(ondisk.ManifestPath(id) + " is damaged")
+			return request, errors.New(ondisk.ManifestPath(r.id) + " is damaged")
 		}
 	}
-	request.Units = maps.Clone(saved.Units)
+	request.Units = maps.Clone(r.units)
 	maps.DeleteFunc(request.Units, func(unit string, enabled bool) bool {
 		return (reading.Units[unit] == "enabled") == enabled || (enabled && reading.PacemakerStarts(unit))
 	})
-	request.Reload = len(request.Units) > 0 || slices.ContainsFunc(request.Paths(), func(name string) bool { return strings.HasPrefix(name, ondisk.UnitDir+"/") })
+	changesUnit := slices.ContainsFunc(request.Paths(), func(name string) bool { return strings.HasPrefix(name, ondisk.UnitDir+"/") })
+	request.Reload = len(request.Units) > 0 || changesUnit
 	return request, nil
 }

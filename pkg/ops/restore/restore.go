@@ -2,18 +2,17 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
@@ -50,168 +49,133 @@ type Config struct {
 	Object json.RawMessage `json:"-"`
 }
 
-var skippable = append([]string{"availability", "force-files", ondisk.UnitsCheck, missingconfig.LostSourcesCheck}, plan.ConfigChecks...)
-
-type workflow struct {
-	*plan.Plan
+// driver reads and writes for the decisions in decide.go.
+type driver struct {
 	missingconfig.Finder
+	plan   *plan.Plan
 	result Result
 }
 
 // Run plans the restore and, unless it is a dry run, carries it out.
-func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	w := &workflow{result: Result{Configs: []Config{}, ForceFiles: []string{}, Recovered: []string{}}}
-	w.Cluster = cluster.Of(target)
-	var err error
-	if w.Plan, err = plan.New(w.Cluster, options.ChangeOptions, "Restore deleted rendered configs", skippable...); err != nil {
+func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, err error) {
+	d := &driver{result: Result{Configs: []Config{}, ForceFiles: []string{}, Recovered: []string{}}}
+	d.Cluster = cluster.Of(target)
+	if d.plan, err = plan.For(preflight.Restore, d.Cluster, options.ChangeOptions, "Restore deleted rendered configs"); err != nil {
 		return nil, err
 	}
-	if w.Nodes, err = node.NewAccess(w.Cluster, options.Nodes, "restore-rendered", w.Report); err != nil {
+	if d.Nodes, err = node.NewAccess(d.Cluster, options.Nodes, "restore-rendered", d.plan.Report); err != nil {
 		return nil, err
 	}
-	defer w.Nodes.Close(ctx)
+	defer d.Nodes.Close(ctx)
 	files, err := cluster.ConfigLoader(options.Stdin).Load(options.FromFiles)
 	if err != nil {
 		return nil, fmt.Errorf("--from-file: %w", err)
 	}
-	w.Files = files.Objects
-	if w.Snapshot, err = w.Cluster.Snapshot(ctx); err != nil {
+	d.Files = files.Objects
+	if d.Snapshot, err = d.Cluster.Snapshot(ctx); err != nil {
 		return nil, err
 	}
-	if err := w.build(ctx, options); err != nil {
+	if err := d.build(ctx, options); err != nil {
 		return nil, err
 	}
-	if err := w.Execute(ctx); err != nil {
+	if err := d.plan.Execute(ctx); err != nil {
 		return nil, err
 	}
 	if options.DryRun == "" {
-		w.Nodes.Sweep(ctx)
+		d.Nodes.Sweep(ctx)
 	}
-	w.result.Plan = w.Summary
-	return &w.result, nil
+	d.result.Plan = d.plan.Summary
+	return &d.result, nil
 }
 
-func (w *workflow) build(ctx context.Context, options Options) error {
-	names, err := w.wanted(options.Names)
+func (d *driver) build(ctx context.Context, options Options) error {
+	names, err := wanted(d.plan, d.Snapshot, options.Names)
+	if err != nil {
+		return err
+	} else if len(names)+len(options.Names) == 0 && d.Snapshot.Captured.Configs {
+		preflight.Run(ctx, d.plan, nothingMissing{d.Snapshot})
+	}
+	findings, err := d.search(ctx, names)
 	if err != nil {
 		return err
 	}
-	findings, err := w.search(ctx, names)
-	if err != nil {
-		return err
-	}
-	if len(findings) > 0 {
-		effects := w.EffectsOf(ctx, names...)
-		w.planEffects(ctx, names, effects)
-		if err := w.checkUpdates(ctx, missingconfig.ConfigsOf(findings), effects); err != nil {
+	if len(findings) > 0 && preflight.Run(ctx, d.plan, search{findings, d.Snapshot.Advice}) {
+		effects := d.EffectsOf(ctx, names...)
+		describe(d.plan, d.Snapshot, effects)
+		if err := d.check(ctx, effects, missingconfig.ConfigsOf(findings)); err != nil {
 			return err
 		}
-	}
-	for _, finding := range findings {
-		w.AddWrite("Create "+finding.Name, func(ctx context.Context, writer cluster.Writer) error {
-			return finding.Create(ctx, w.Cluster, writer)
-		}, cluster.Configs.Permissions("", "create"))
+		d.addSteps(effects, findings)
 	}
 	if !options.NoWait {
-		w.planWait(names, options.Names)
+		d.addWait(names, options.Names)
 	}
 	return nil
 }
 
-// wanted picks the names to restore.
-func (w *workflow) wanted(asked []string) ([]string, error) {
-	if len(asked) == 0 {
-		return w.missing(), nil
-	}
-	var names []string
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(asked))) {
-		switch {
-		case !strings.HasPrefix(name, "rendered-"):
-			return nil, fmt.Errorf("%q is not a rendered config, whose name is rendered-POOL-HASH; give no name to find the missing ones", name)
-		case w.Snapshot.HasConfig(name):
-			w.Notef("%s exists, and is left as it is.", name)
-		default:
-			names = append(names, name)
-		}
-	}
-	return names, nil
-}
-
-// missing reports nothing as missing on the word of a capture without that kind.
-func (w *workflow) missing() []string {
-	captured := w.Snapshot.Captured
-	if !captured.Configs {
-		w.Warnf("The offline files hold no MachineConfigs, so there is no telling which are missing. Add the output of %s, or name the config.",
-			w.Advice().Kube("get mc -o yaml"))
-		return nil
-	}
-	names := w.Snapshot.MissingConfigs()
-	if !captured.Nodes || !captured.Pools {
-		w.Warnf("The offline files lack pools or nodes, so a config that only those name is not noticed. Add the output of %s.", w.Advice().Kube("get mcp,nodes -o yaml"))
-	}
-	switch damage := w.damage(); {
-	case damage != nil && len(names) == 0:
-		w.Check("annotations", damage)
-	case damage != nil:
-		// One node's annotation must not keep the others from their config.
-		w.Warnf("No restore can help a node that names no config: %v.", damage)
-	case len(names) == 0 && captured.Nodes && captured.Pools:
-		w.Notef("Every config that a pool or node names exists.")
-	}
-	return names
-}
-
-func (w *workflow) damage() error {
-	var problems []error
-	for _, node := range w.Snapshot.Nodes {
-		if err := node.Damage(); err != nil {
-			problems = append(problems, fmt.Errorf("%w; %s writes it again", err, w.Advice().MCO("reset node/{name}", node.Name)))
-		}
-	}
-	return errors.Join(problems...)
-}
-
-// search fails the plan unless every config is found.
-func (w *workflow) search(ctx context.Context, names []string) ([]*missingconfig.Finding, error) {
-	var findings []*missingconfig.Finding
-	var lost, found []string
-	findable := false
+func (d *driver) search(ctx context.Context, names []string) (findings []*missingconfig.Finding, _ error) {
 	for _, name := range names {
-		finding, err := w.Find(ctx, name)
+		finding, err := d.Find(ctx, name)
 		if err != nil {
 			return nil, fmt.Errorf("looking for %s: %w", name, err)
 		}
-		if err := finding.NotFound(); err != nil {
-			_, _, wellFormed := ondisk.SplitRenderedName(name)
-			lost, findable = append(lost, err.Error()), findable || wellFormed
+		findings = append(findings, finding)
+		if finding.Config == nil {
 			continue
 		}
 		object, err := json.Marshal(finding.Config)
 		if err != nil {
 			return nil, err
 		}
-		w.Notef("%s comes from %s, and its content hashes to its name.", name, finding.Source)
+		d.result.Configs = append(d.result.Configs, Config{Name: name, Source: finding.Source, Object: object})
+		d.plan.Notef("%s comes from %s, and its content hashes to its name.", name, finding.Source)
 		for _, refusal := range finding.Refused {
-			w.Notef("Not used: %s: %s.", refusal.Source, refusal.Reason)
+			d.plan.Notef("Not used: %s: %s.", refusal.Source, refusal.Reason)
 		}
-		w.result.Configs = append(w.result.Configs, Config{Name: name, Source: finding.Source, Object: object})
-		findings, found = append(findings, finding), append(found, name)
 	}
-	if len(lost) == 0 {
-		if len(names) > 0 {
-			w.Check("true-copy", nil)
-		}
-		return findings, nil
-	}
-	advice := "The reset command moves a node on without the config."
-	if findable {
-		advice = "Pass a backup with --from-file. Failing that, the reset command moves a node on without the config."
-	}
-	if len(found) > 0 {
-		advice += "\nThe others were found: " + w.Advice().MCO("restore-rendered {name...}", found...).String()
-	}
-	w.Check("true-copy", fmt.Errorf("%s\n%s", strings.Join(lost, "\n"), advice))
-	return nil, nil
+	return findings, nil
 }
 
-func listed(nodes []mco.Node) string { return mco.ListNames(mco.NodeNames(nodes)) }
+// check looks at what the restored configs would do to the nodes.
+func (d *driver) check(ctx context.Context, effects missingconfig.Effects, restored []*mco.Config) error {
+	p, s, updates := d.plan, d.Snapshot, effects.Updates()
+	if !s.Captured.Nodes {
+		preflight.Availability.Report(p, preflight.ErrNeedsNode)
+	} else if !preflight.Run(ctx, p, preflight.Updates{Cluster: d.Cluster, Snapshot: s, Updates: updates}) && onlyLayered(effects) {
+		preflight.Availability.Report(p, errors.New(layeredAdvice))
+	}
+	force := forceFiles{unread: effects.Unread}
+	for _, n := range effects.Forced {
+		force.noAgent = cmp.Or(force.noAgent, d.Nodes.HaveAgent(n))
+	}
+	preflight.Run(ctx, p, force)
+	if byTarget := s.ByTarget(s.CanStart(updates, effects.Configs...)); len(byTarget) > 0 {
+		preflight.Run(ctx, p, preflight.ReadConfigs(ctx, d.Cluster, s, byTarget, restored...))
+	}
+	if len(effects.Freed) > 0 {
+		// A node that cannot be read passes, since force-files has refused for that already.
+		units, unread := d.ReadUnits(ctx, effects.Freed, restored...)
+		if len(unread) > 0 {
+			p.Warnf("The units of %s could not be read. If the daemon fails to enable one, it can leave the kubelet disabled, "+
+				"so run %s before their next reboot.", mco.ListNames(unread), s.Advice.MCO("doctor --nodes"))
+		}
+		preflight.Run(ctx, p, units)
+	}
+	losses, err := preflight.ReadLosses(ctx, d.Cluster, s, moving(s, effects), restored)
+	preflight.Run(ctx, p, losses)
+	return err
+}
+
+// recheck holds the run to what was agreed to. In an outage, someone may well
+// touch a force file while the question is on the screen.
+func (d *driver) recheck(ctx context.Context, agreed missingconfig.Effects) (err error) {
+	if d.Snapshot, err = d.Cluster.Snapshot(ctx); err != nil {
+		return err
+	}
+	d.Forget()
+	now := d.EffectsOf(ctx, agreed.Configs...)
+	if err := cmp.Or(changedSince(agreed, now), preflight.Recheck(ctx, d.plan, forceFiles{unread: now.Unread})); err != nil {
+		return err
+	}
+	return preflight.Recheck(ctx, d.plan, preflight.Updates{Cluster: d.Cluster, Snapshot: d.Snapshot, Updates: now.Updates()})
+}

@@ -1,6 +1,7 @@
 package missingconfig
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 
 // Effects is what happens once configs are back.
 type Effects struct {
+	Configs []string
 	// Dependents are the nodes that need one of them.
 	Dependents []mco.Node
 	// Freed are those whose daemon then runs an update, if only to its own config to leave Degraded.
@@ -31,37 +33,40 @@ func (e Effects) Updates() mco.Updates { return mco.Updates{AtOnce: e.Resuming, 
 
 // EffectsOf looks at every node that names one of the configs.
 func (f *Finder) EffectsOf(ctx context.Context, configs ...string) Effects {
-	e := Effects{Dependents: f.Snapshot.Dependents(configs...)}
+	return effectsOf(f.Snapshot, configs, f.probe(ctx, f.Snapshot.Dependents(configs...)))
+}
+
+// effectsOf takes the probes of the dependents, or none if they cannot be read at all.
+func effectsOf(s *mco.Snapshot, configs []string, probes []probe) Effects {
+	e := Effects{Configs: configs, Dependents: s.Dependents(configs...)}
 	onDisk := map[string]string{}
-	if !f.Cluster.Offline() {
-		for _, probe := range f.Probe(ctx, e.Dependents) {
-			if probe.Err != nil {
-				e.Unread = append(e.Unread, probe.Err)
-				continue
-			}
-			if onDisk[probe.Node.Name] = probe.ConfigNames[ondisk.CurrentConfigPath]; probe.Has(ondisk.ForceFilePath) {
-				e.Forced = append(e.Forced, probe.Node)
-			}
-		}
-	}
-	willExist := func(name string) bool { return slices.Contains(configs, name) || f.Snapshot.HasConfig(name) }
-	resuming := map[string]bool{}
-	for _, node := range e.Dependents {
-		behind := node.Current() != node.Desired() || (onDisk[node.Name] != "" && onDisk[node.Name] != node.Desired())
-		if node.Updating() || !willExist(node.Current()) || !willExist(node.Desired()) {
+	for _, p := range probes {
+		if p.err != nil {
+			e.Unread = append(e.Unread, p.err)
 			continue
 		}
-		if behind = behind || node.ChangesImage(); behind || f.Snapshot.RebootsToRecover(node) {
-			e.Resuming, resuming[node.Name] = append(e.Resuming, node), true
-		}
-		if resuming[node.Name] || node.Degraded() {
-			e.Freed = append(e.Freed, node)
-		}
-		if resuming[node.Name] && !behind {
-			e.Recovering = append(e.Recovering, node)
+		onDisk[p.node.Name] = p.ConfigNames[ondisk.CurrentConfigPath]
+		if p.Has(ondisk.ForceFilePath) {
+			e.Forced = append(e.Forced, p.node)
 		}
 	}
-	e.Following = slices.DeleteFunc(f.Snapshot.HeldUpBy(e.Dependents...), func(n mco.Node) bool { return resuming[n.Name] })
+	willExist := func(name string) bool { return slices.Contains(configs, name) || s.HasConfig(name) }
+	for _, n := range e.Dependents {
+		if n.Updating() || !willExist(n.Current()) || !willExist(n.Desired()) {
+			continue
+		}
+		behind := n.Current() != n.Desired() || cmp.Or(onDisk[n.Name], n.Desired()) != n.Desired() || n.ChangesImage()
+		if behind || n.Degraded() {
+			e.Freed = append(e.Freed, n)
+		}
+		if behind || s.RebootsToRecover(n) {
+			e.Resuming = append(e.Resuming, n)
+		}
+		if !behind && s.RebootsToRecover(n) {
+			e.Recovering = append(e.Recovering, n)
+		}
+	}
+	e.Following = s.Released(mco.Step{Updates: e.Resuming, Restores: configs}).InTurn
 	return e
 }
 
@@ -91,5 +96,5 @@ func (f *Finder) ByTarget(updates mco.Updates, restored []*mco.Config) map[strin
 	return byTarget
 }
 
-// Forget makes the next Probe read the nodes again.
+// Forget makes the next search read the nodes again.
 func (f *Finder) Forget() { f.probes = nil }

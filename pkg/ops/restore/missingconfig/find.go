@@ -27,7 +27,7 @@ type Finder struct {
 	// Files holds the copies that the user named.
 	Files []manifest.Object
 
-	probes map[string]Probe
+	probes map[string]probe
 }
 
 // Finding is the outcome of the search for one config.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
 )
@@ -52,4 +53,13 @@ func (f *Finder) changesAfter(ctx context.Context, old *mco.Config, pool *mco.Po
 		}
 	}
 	return lines, err
+}
+
+// UnitsProblem is the check units for the freed daemons.
+func (f *Finder) UnitsProblem(ctx context.Context, freed []mco.Node, restored ...*mco.Config) (unread []string, _ error) {
+	updates, unread := f.ReadUnits(ctx, freed, restored...)
+	if len(updates) == 0 {
+		return unread, nil
+	}
+	return unread, preflight.Units.Run(ctx, updates)
 }

@@ -9,28 +9,33 @@ import (
 	"github.com/oc-mco/oc-mco/internal/node"
 )
 
-// Probe is one small reading of a node: which configs it holds, and whether a
-// force file waits on it.
-type Probe struct {
-	Node mco.Node
+// probe is one small reading of a node: which configs it holds, and whether a force file waits on it.
+type probe struct {
+	node mco.Node
 	*node.Reading
-	Err error
+	err error
 }
 
-// Probe reads nodes in parallel, each only once.
-func (f *Finder) Probe(ctx context.Context, nodes []mco.Node) []Probe {
-	probes := make([]Probe, len(nodes))
-	f.Nodes.Each(nodes, func(i int, n mco.Node) {
-		if probes[i] = f.probes[n.Name]; probes[i].Node.Node == nil {
-			reading, err := f.Nodes.Inspect(ctx, n, node.Query{Paths: append([]string{ondisk.ForceFilePath}, ondisk.ConfigCopies...), ConfigNames: ondisk.ConfigCopies})
-			probes[i] = Probe{n, reading, err}
-		}
-	})
-	if f.probes == nil {
-		f.probes = map[string]Probe{}
+// probe reads nodes in parallel, each only once. Offline it reads none.
+func (f *Finder) probe(ctx context.Context, nodes []mco.Node) []probe {
+	if f.Cluster.Offline() {
+		return nil
+	} else if f.probes == nil {
+		f.probes = map[string]probe{}
 	}
-	for _, probe := range probes {
-		f.probes[probe.Node.Name] = probe
+	probes := make([]probe, len(nodes))
+	f.Nodes.Each(nodes, func(i int, n mco.Node) {
+		p, known := f.probes[n.Name]
+		if !known {
+			p.node = n
+			p.Reading, p.err = f.Nodes.Inspect(ctx, n, node.Query{
+				Paths: append([]string{ondisk.ForceFilePath}, ondisk.ConfigCopies...), ConfigNames: ondisk.ConfigCopies,
+			})
+		}
+		probes[i] = p
+	})
+	for _, p := range probes {
+		f.probes[p.node.Name] = p
 	}
 	return probes
 }
@@ -43,38 +48,39 @@ func (f *Finder) onNodes(ctx context.Context, finding *Finding) error {
 	}
 	// tried holds checksums, so that equal copies travel once.
 	tried := map[string]bool{}
-	if f.fetch(ctx, finding, f.Probe(ctx, f.Snapshot.Dependents(finding.Name)), ondisk.CurrentConfigPath, tried) {
+	if f.fetch(ctx, finding, f.probe(ctx, f.Snapshot.Dependents(finding.Name)), ondisk.CurrentConfigPath, tried) {
 		return nil
 	}
-	all := f.Probe(ctx, f.Snapshot.NodesWhere(func(n mco.Node) bool { return !n.Windows() }))
+	all := f.probe(ctx, f.Snapshot.NodesWhere(func(n mco.Node) bool { return !n.Windows() }))
 	for _, path := range ondisk.ConfigCopies {
 		if f.fetch(ctx, finding, all, path, tried) {
 			return nil
 		}
 	}
-	for _, probe := range all {
-		if probe.Err != nil {
-			finding.refuse("node/"+probe.Node.Name, probe.Err.Error())
+	for _, p := range all {
+		if p.err != nil {
+			finding.refuse("node/"+p.node.Name, p.err.Error())
 		}
 	}
-	if len(tried) == 0 && slices.ContainsFunc(all, func(p Probe) bool { return p.Err == nil }) {
+	if len(tried) == 0 && slices.ContainsFunc(all, func(p probe) bool { return p.err == nil }) {
 		finding.refuse("the nodes' disks", "none that was read holds a copy")
 	}
 	return nil
 }
 
-func (f *Finder) fetch(ctx context.Context, finding *Finding, probes []Probe, path string, tried map[string]bool) bool {
-	for _, probe := range probes {
-		if probe.Err != nil || !sameHash(probe.ConfigNames[path], finding.Name) || tried[probe.Files[path].Checksum] {
+func (f *Finder) fetch(ctx context.Context, finding *Finding, probes []probe, path string, tried map[string]bool) bool {
+	for _, p := range probes {
+		if p.err != nil || !sameHash(p.ConfigNames[path], finding.Name) || tried[p.Files[path].Checksum] {
 			continue
 		}
-		source := "node/" + probe.Node.Name + ":" + path
-		reading, err := f.Nodes.Inspect(ctx, probe.Node, node.Query{Contents: []string{path}})
+		source := "node/" + p.node.Name + ":" + path
+		reading, err := f.Nodes.Inspect(ctx, p.node, node.Query{Contents: []string{path}})
 		if err != nil {
 			finding.refuse(source, err.Error())
 			continue
 		}
-		if tried[probe.Files[path].Checksum] = true; f.offerJSON(finding, source, reading.Contents[path]) {
+		tried[p.Files[path].Checksum] = true
+		if f.offerJSON(finding, source, reading.Contents[path]) {
 			return true
 		}
 	}

@@ -3,8 +3,6 @@ package missingconfig
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
@@ -13,49 +11,49 @@ import (
 	"github.com/oc-mco/oc-mco/internal/node"
 )
 
-// UnitsProblem says which of the freed daemons would fail to enable their units.
-// A node that cannot be read is no problem: it is named in unread.
-func (f *Finder) UnitsProblem(ctx context.Context, freed []mco.Node, restored ...*mco.Config) (unread []string, _ error) {
-	probes, problems := f.Probe(ctx, freed), make([]error, len(freed))
-	f.Nodes.Each(freed, func(i int, n mco.Node) {
-		if probes[i].Err != nil {
+// ReadUnits reads what the updates of the freed daemons will find. It names the nodes that cannot be read in unread.
+func (f *Finder) ReadUnits(ctx context.Context, freed []mco.Node, restored ...*mco.Config) (updates []preflight.UnitUpdate, unread []string) {
+	probes := f.probe(ctx, freed)
+	all := make([]preflight.UnitUpdate, len(probes))
+	f.Nodes.Each(freed[:len(probes)], func(i int, n mco.Node) {
+		p, update := &probes[i], &all[i]
+		if p.err != nil {
 			return
 		}
-		update, err := f.updateOf(ctx, probes[i], restored)
-		if err == nil {
-			var query node.Query
-			query.Add(ondisk.UnitsOf(update.Target))
-			if probes[i].Reading, probes[i].Err = f.Nodes.Inspect(ctx, n, query); probes[i].Err != nil {
-				return
-			}
-			update.Disk = probes[i].Disk
-			err = update.UnforcedProblem()
+		update.Node, update.To = n.Name, n.Desired()
+		update.Update, update.Unread = f.updateOf(ctx, *p, restored)
+		if update.Unread != nil {
+			return
 		}
-		if err != nil {
-			problems[i] = fmt.Errorf("on %s, going to %s: %w", n.Name, mco.NameOrDamaged(n.Desired()), err)
+		var query node.Query
+		query.Add(ondisk.UnitsOf(update.Target))
+		if p.Reading, p.err = f.Nodes.Inspect(ctx, n, query); p.err == nil {
+			update.Disk = p.Disk
 		}
 	})
-	for _, probe := range probes {
-		if probe.Err != nil {
-			unread = append(unread, probe.Node.Name)
+	for i, p := range probes {
+		if p.err != nil {
+			unread = append(unread, p.node.Name)
+		} else {
+			updates = append(updates, all[i])
 		}
 	}
-	return unread, errors.Join(problems...)
+	return updates, unread
 }
 
 // updateOf starts from the config on the disk, as the daemon does. If that is unknown, every unit counts as changed.
-func (f *Finder) updateOf(ctx context.Context, probe Probe, restored []*mco.Config) (update ondisk.Update, err error) {
+func (f *Finder) updateOf(ctx context.Context, p probe, restored []*mco.Config) (update ondisk.Update, err error) {
 	load := func(name string) (*mco.Config, error) {
 		if i := slices.IndexFunc(restored, func(c *mco.Config) bool { return c.Name == name }); i >= 0 {
 			return restored[i], nil
 		}
 		return f.Cluster.Config(ctx, f.Snapshot, name)
 	}
-	target, err := load(probe.Node.Desired())
+	target, err := load(p.node.Desired())
 	if target == nil || err != nil {
 		return update, err
 	}
-	old, err := load(cmp.Or(probe.ConfigNames[ondisk.CurrentConfigPath], probe.Node.Current()))
+	old, err := load(cmp.Or(p.ConfigNames[ondisk.CurrentConfigPath], p.node.Current()))
 	if err != nil {
 		return update, err
 	} else if old != nil {
@@ -64,32 +62,4 @@ func (f *Finder) updateOf(ctx context.Context, probe Probe, restored []*mco.Conf
 	update.Release = cmp.Or(old, target).Release()
 	update.Target, err = target.Entries()
 	return update, err
-}
-
-// ReadUnits reads what the updates of the freed daemons will find. It names the nodes that cannot be read in unread.
-func (f *Finder) ReadUnits(ctx context.Context, freed []mco.Node, restored ...*mco.Config) (updates []preflight.UnitUpdate, unread []string) {
-	probes, all := f.Probe(ctx, freed), make([]preflight.UnitUpdate, len(freed))
-	f.Nodes.Each(freed, func(i int, n mco.Node) {
-		probe, update := &probes[i], &all[i]
-		update.Node, update.To = n.Name, n.Desired()
-		if probe.Err != nil {
-			return
-		}
-		if update.Update, update.Unread = f.updateOf(ctx, *probe, restored); update.Unread != nil {
-			return
-		}
-		var query node.Query
-		query.Add(ondisk.UnitsOf(update.Target))
-		if probe.Reading, probe.Err = f.Nodes.Inspect(ctx, n, query); probe.Err == nil {
-			update.Disk = probe.Disk
-		}
-	})
-	for i, probe := range probes {
-		if probe.Err != nil {
-			unread = append(unread, probe.Node.Name)
-		} else {
-			updates = append(updates, all[i])
-		}
-	}
-	return updates, unread
 }
