@@ -76,7 +76,8 @@ func (w *world) dryRun(names ...string) string {
 		}
 		lines = append(lines, fmt.Sprint("effects: ", p.Effects))
 	}
-	_, err := Run(w.t.Context(), w.Handle, Options{Names: names, Nodes: w.disks.Options(), ChangeOptions: ops.ChangeOptions{DryRun: plan.DryRunClient, Show: show}})
+	options := Options{Names: names, Nodes: w.disks.Options(), ChangeOptions: ops.ChangeOptions{DryRun: plan.DryRunClient, Show: show}}
+	_, err := Run(w.t.Context(), w.Handle, options)
 	return strings.NewReplacer(w.lost, "LOST", w.next, "NEXT").Replace(strings.Join(append(lines, fmt.Sprint("error: ", err)), "\n"))
 }
 

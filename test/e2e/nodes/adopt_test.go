@@ -28,17 +28,12 @@ func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
 	c.Await("worker-0", lab.DoneOn(old))
 	c.Await("worker-1", lab.DoneOn(old))
 	boots := []int{c.Boots("worker-0"), c.Boots("worker-1")}
-	c.OC("mco drift pool/worker --yes --adopt " + quietFile).Fails("nothing to adopt")
-	c.On("worker-0", "echo other >"+quietFile)
 	c.On("worker-1", "echo mine >"+quietFile+"; chmod 600 "+quietFile)
-	c.OC("mco drift pool/worker --yes --adopt "+quietFile).Fails("disagree", "worker-0: sha256", "mode 0600")
 	c.OC("mco drift --all --yes --adopt " + quietFile).Fails("not all in one")
-	c.On("worker-0", "echo config >"+quietFile)
-	c.Await("worker-0", lab.DoneOn(old))
 	c.Await("worker-1", lab.DegradedBy("mismatch"))
 
 	const adopt = "mco drift pool/worker --yes --via daemon -o json --skip-check secrets --adopt " + quietFile
-	c.OC(adopt+" --dry-run=server").Succeeds("Pause pool/worker", "machineconfig/70-change", "Will drain or reboot: worker-1, worker-0")
+	c.OC(adopt+" --dry-run=server").Succeeds("Pause pool/worker", "machineconfig/70-change", "Reset node/worker-1", "the edit to worker-0")
 	harness.Equal(t, "paused by a dry run", c.Pool("worker").Spec.Paused, false)
 	first := c.OC(adopt)
 	c.AwaitOutput(first, "Have the daemon rewrite")

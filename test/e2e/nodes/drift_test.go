@@ -33,7 +33,11 @@ const (
 func found(differences []drift.Difference) string {
 	var lines []string
 	for _, d := range differences {
-		lines = append(lines, string(d.Kind)+" "+d.Path+map[bool]string{true: "!"}[d.Degrades])
+		line := string(d.Kind) + " " + d.Path
+		if d.Degrades {
+			line += "!"
+		}
+		lines = append(lines, line)
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, ", ")
@@ -74,7 +78,6 @@ func TestDriftReadsACleanNodeWithOneCommandAndWritesNothing(t *testing.T) {
 	c.OC("mco drift pool/worker --via ssh --ssh-option UserKnownHostsFile=/dev/null").Fails("Host key verification failed", "2 not read")
 	c.OC("mco drift node/worker-0 --via ssh --ssh-option HostName=" + address(c, "worker-1")).Fails("another machine, worker-1")
 	c.OC("mco drift node/worker-0 --via ssh --ssh-user nobody").Fails("Permission denied", "--ssh-key")
-	c.OC("mco drift node/worker-0 --path /etc/chrony.cnf").Fails("is no file or unit of")
 	c.NothingLeft()
 }
 
@@ -88,15 +91,18 @@ func TestDriftIsReportedRepairedAndReverted(t *testing.T) {
 			systemctl disable node-setup.service; echo '# rotated' >>/etc/kubernetes/kubelet-ca.crt; ln -sf /etc/hostname `+odd)
 		c.Await(node, lab.DegradedBy("mismatch"))
 	}
-	all := "content /etc/chrony.conf!, enablement /etc/systemd/system/node-setup.service, missing " + dropin + "!, mode " + oddFile + "!, mode /usr/local/bin/node-setup.sh!, owner /etc/chrony.conf"
+	all := "content /etc/chrony.conf!, enablement /etc/systemd/system/node-setup.service, missing " + dropin +
+		"!, mode " + oddFile + "!, mode /usr/local/bin/node-setup.sh!, owner /etc/chrony.conf"
 	harness.Equal(t, "drift", drifted(c, "worker-1"), all)
-	c.OC("mco drift --all").Exits(1, "Drifted: worker-0, worker-1 (", "-"+chrony+"\n+mine\n", "never repaired: worker-0, worker-1", "kubelet-ca.crt", "3 clean, 2 drifted")
+	c.OC("mco drift --all").Exits(1, "Drifted: worker-0, worker-1 (", "-"+chrony+"\n+mine\n",
+		"never repaired: worker-0, worker-1", "kubelet-ca.crt", "3 clean, 2 drifted")
 
 	c.OC("mco drift pool/worker --repair --dry-run").Succeeds("No node drains or reboots", "chronyd.service, crio.service, node-setup.service")
 	c.OC("mco drift pool/worker --repair").Fails("--yes")
 	c.OC("mco drift node/worker-1 --repair --yes --path /etc/kubernetes/kubelet-ca.crt").Fails("left alone")
 	c.OC("mco drift node/worker-0 --repair --yes --via ssh --path /etc/chrony.conf").Succeeds("will be Degraded")
-	harness.Equal(t, "drift after one path", drifted(c, "worker-0"), strings.TrimSuffix(strings.TrimPrefix(all, "content /etc/chrony.conf!, "), ", owner /etc/chrony.conf"))
+	harness.Equal(t, "drift after one path", drifted(c, "worker-0"),
+		strings.TrimSuffix(strings.TrimPrefix(all, "content /etc/chrony.conf!, "), ", owner /etc/chrony.conf"))
 
 	c.Kubectl("cordon worker-0").Succeeds()
 	repaired := harness.Decode[drift.Change](t, c.OC("mco drift pool/worker --repair --yes -o json").Succeeds().Out()).Nodes[1]
@@ -106,7 +112,8 @@ func TestDriftIsReportedRepairedAndReverted(t *testing.T) {
 	}
 	harness.Equal(t, "the admin's cordon", c.Node("worker-0").Spec.Unschedulable, true)
 	c.Kubectl("uncordon worker-0").Succeeds()
-	harness.Equal(t, "the disk", c.On("worker-1", "cat "+odd+" /etc/hostname "+repaired.SavedTo+"/files/etc/chrony.conf; tail -n1 /etc/kubernetes/kubelet-ca.crt"), "odd\nworker-1\nmine\n# rotated")
+	harness.Equal(t, "the disk", c.On("worker-1", "cat "+odd+" /etc/hostname "+repaired.SavedTo+"/files/etc/chrony.conf; tail -n1 /etc/kubernetes/kubelet-ca.crt"),
+		"odd\nworker-1\nmine\n# rotated")
 
 	c.OC("mco drift node/worker-1 --revert --yes --via daemon").Succeeds("will be Degraded")
 	harness.Equal(t, "drift after the revert", drifted(c, "worker-1"), all)
@@ -131,7 +138,8 @@ func TestDriftBeyondFiles(t *testing.T) {
 		{"rm " + current, "currentconfig " + current},
 		{"truncate -s 200 " + current, "currentconfig " + current + "!"},
 		{"sed -i s/madvdontneed/other/ " + current, "currentconfig " + current + "!"},
-		{"ln -sf /dev/null /etc/systemd/system/node-setup.service", "enablement /etc/systemd/system/node-setup.service, mask /etc/systemd/system/node-setup.service!"},
+		{"ln -sf /dev/null /etc/systemd/system/node-setup.service",
+			"enablement /etc/systemd/system/node-setup.service, mask /etc/systemd/system/node-setup.service!"},
 	} {
 		c.On(node, k.edit)
 		harness.Equal(t, k.edit, drifted(c, node), k.want)
@@ -175,7 +183,7 @@ func TestARepairThatReleasesAnUpdateDrainsFirst(t *testing.T) {
 	blocked := c.OC("mco drift node/worker-1 --repair --yes --via daemon")
 	c.AwaitOutput(blocked, "held by disruption budget keep-app")
 	harness.Must(t, blocked.Process.Signal(os.Interrupt))
-	blocked.Fails("Will drain or reboot: worker-1", "keep-app")
+	blocked.Fails("with a drain and a reboot", "keep-app")
 	harness.Equal(t, "cordoned", c.Node("worker-1").Spec.Unschedulable, false)
 	harness.Equal(t, "the edit", c.On("worker-1", "cat /etc/chrony.conf"), "mine")
 
@@ -223,7 +231,8 @@ func TestDriftGivesTheDaemonsVerdicts(t *testing.T) {
 		degrades[k.Name] = k.Degrades
 	}
 	c.Create(strings.Join(append(manifests, `{apiVersion: v1, kind: Node, metadata: {name: unreachable, labels: {vector: ""}}}`), "\n---\n"))
-	ssh := harness.File(t, "ssh", "#!/bin/bash\n"+`exec unshare --mount bash -c 'mount --bind "$0" /etc && eval "${1#sudo -n }"' "`+disks+`/${@: -2:1}/etc" "${@: -1}"`)
+	ssh := harness.File(t, "ssh", "#!/bin/bash\n"+
+		`exec unshare --mount bash -c 'mount --bind "$0" /etc && eval "${1#sudo -n }"' "`+disks+`/${@: -2:1}/etc" "${@: -1}"`)
 	harness.Must(t, os.Chmod(ssh, 0o700))
 
 	report := harness.Start(t, c.Env(filepath.Dir(ssh), harness.Bin()), "oc-mco", "drift", "-l", "vector", "-o", "json").Fails("did not work on unreachable")

@@ -23,7 +23,8 @@ func TestARevokedKeyIsReportedAndRemoved(t *testing.T) {
 	keys := c.On(node, "cat "+keysFile)
 	fingerprint := strings.Fields(c.On(node, "ssh-keygen -q -t ed25519 -N '' -C revoked -f /run/test-key; ssh-keygen -lf /run/test-key"))[1]
 	t.Cleanup(func() { c.On(node, "rm -f /run/test-key*") })
-	c.On(node, "cat /run/test-key.pub >>"+keysFile+"; cp /run/test-key.pub "+sshFolder+"/authorized_keys; cp /run/test-key.pub "+sshFolder+"/authorized_keys.d/more")
+	c.On(node, "cat /run/test-key.pub >>"+keysFile+"; cp /run/test-key.pub "+sshFolder+"/authorized_keys; "+
+		"cp /run/test-key.pub "+sshFolder+"/authorized_keys.d/more")
 	harness.Equal(t, "the key logs in", logsIn(), true)
 	c.OC("mco drift pool/worker").Exits(1, fingerprint, "1 clean, 1 drifted")
 	all := "ssh-keys " + sshFolder + "/authorized_keys, ssh-keys " + keysFile + ", ssh-keys " + sshFolder + "/authorized_keys.d/more"

@@ -49,6 +49,6 @@ func TestAKilledRepairsCordonIsNotTakenForAnAdmins(t *testing.T) {
 	}
 	harness.Equal(t, "cordoned", c.Node(victim).Spec.Unschedulable, true)
 	harness.Equal(t, "the repair's own cordon is to stay", staysCordoned(), false)
-	c.Kubectl("annotate node " + victim + " oc-mco/cordoned-for-").Succeeds()
+	c.Kubectl("annotate node " + victim + " oc-mco/cordoned-for- oc-mco/cordoned-by-").Succeeds()
 	harness.Equal(t, "a cordon without the mark is to stay", staysCordoned(), true)
 }

@@ -30,7 +30,9 @@ func TestRestoreFromANodeDisarmsForceFiles(t *testing.T) {
 
 	c.OC("mco restore-rendered --yes --image " + agentImage).Succeeds("restored from node/worker-0:" + kube.CurrentConfigFile)
 	restored := c.Config(old)
-	if diff := cmp.Diff(original.Spec, restored.Spec) + cmp.Diff(original.Annotations, restored.Annotations) + cmp.Diff(original.OwnerReferences, restored.OwnerReferences); diff != "" {
+	diff := cmp.Diff(original.Spec, restored.Spec) + cmp.Diff(original.Annotations, restored.Annotations) +
+		cmp.Diff(original.OwnerReferences, restored.OwnerReferences)
+	if diff != "" {
 		t.Error(diff)
 	}
 	for _, node := range []string{"worker-0", "worker-1"} {

@@ -33,7 +33,8 @@ func TestResetAndRestoreReleaseNoUpdateThatIsKnownToBeBad(t *testing.T) {
 			run(t, reset+patchedCluster(t, map[string]string{"worker": pool}, config)).Fails(check + ": ")
 		})
 		t.Run("the others/"+check, func(t *testing.T) {
-			ahead := fmt.Sprintf(`{metadata: {annotations: {%s: %s, %s: %[2]s}}}`, kube.CurrentConfig, "rendered-worker-"+strings.Repeat("b", 32), kube.DesiredConfig)
+			ahead := fmt.Sprintf(`{metadata: {annotations: {%s: %s, %s: %[2]s}}}`,
+				kube.CurrentConfig, "rendered-worker-"+strings.Repeat("b", 32), kube.DesiredConfig)
 			run(t, reset+patchedCluster(t, map[string]string{"worker": pool, "worker-1": ahead}, config)).Fails(check + ": ")
 		})
 		t.Run("restore/"+check, func(t *testing.T) {

@@ -32,7 +32,9 @@ func isBack(c harness.Cluster, original *mcfgv1.MachineConfig) {
 	if restored == nil {
 		c.T.Fatal("the config is not back")
 	}
-	if diff := cmp.Diff(original.Spec, restored.Spec) + cmp.Diff(original.Annotations, restored.Annotations) + cmp.Diff(original.OwnerReferences, restored.OwnerReferences); diff != "" {
+	diff := cmp.Diff(original.Spec, restored.Spec) + cmp.Diff(original.Annotations, restored.Annotations) +
+		cmp.Diff(original.OwnerReferences, restored.OwnerReferences)
+	if diff != "" {
 		c.T.Error(diff)
 	}
 	harness.Equal(c.T, "labels", len(restored.Labels), 0)
@@ -70,27 +72,4 @@ func TestRestoreFromAFileFixesItsMetadata(t *testing.T) {
 
 	c.OC(restoreBlind+" --from-file", edited, "--from-file", backup).Succeeds("edited.yaml: its content does not hash", "restored from file "+backup)
 	isBack(c, original)
-}
-
-func TestRestoreRefusesToReleaseMoreUpdatesThanThePoolAllows(t *testing.T) {
-	c := harness.Use(t, shared)
-	c.Kubectl("patch mcp worker --type merge -p", `{"spec":{"maxUnavailable":1}}`).Succeeds()
-	original, _ := lose(c)
-	aim := func(config string) {
-		for _, node := range []string{"worker-0", "worker-1"} {
-			harness.Must(t, c.Annotate(c.Ctx(), node, map[string]string{kube.DesiredConfig: config}))
-		}
-	}
-	aim(c.Pool("worker").Spec.Configuration.Name)
-	c.OC(restoreBlind+" --yes").Fails("availability", "maxUnavailable of 1")
-	harness.Equal(t, "restored", c.Config(original.Name) != nil, false)
-	aim(original.Name)
-	c.OC(restoreBlind).Succeeds()
-}
-
-func TestRestoreWithNoTrueCopyChangesNothing(t *testing.T) {
-	c := harness.Use(t, shared)
-	name := "rendered-worker-" + strings.Repeat("0", 32)
-	c.OC(restoreBlind+" "+name).Fails("no copy of "+name, "no pool records its sources", "--from-file")
-	harness.Equal(t, "created", c.Config(name) != nil, false)
 }

@@ -26,8 +26,9 @@ func must[T any](value T, err error) T {
 func TestFindUsesOnlyATrueCopy(t *testing.T) {
 	source := clustertest.Config("50-a", "worker")
 	source.Spec.Config.Raw = []byte(`{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/etc/a","contents":{"source":"data:,a"}}]}}`)
-	var parsed mco.Config
-	lost := must(mco.Render("worker", []*mco.Config{must(&parsed, json.Unmarshal(must(json.Marshal(source)), &parsed))}, mco.RenderDefaults{}, mco.RenderRulesOf("")))
+	parsed := &mco.Config{}
+	parsed.Spec.Config = source.Spec.Config
+	lost := must(mco.Render("worker", []*mco.Config{parsed}, mco.RenderDefaults{}, mco.RenderRulesOf("")))
 	whole := string(must(json.Marshal(lost)))
 	edited, twin := strings.Replace(whole, "/etc/a", "/etc/x", 1), strings.Replace(whole, "rendered-worker", "rendered-infra", 1)
 	recorded := clustertest.Pool("worker", lost.Name)
