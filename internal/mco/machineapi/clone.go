@@ -69,10 +69,6 @@ func CopyNames(pool string, sets []*unstructured.Unstructured) (names []string, 
 
 // Clone keeps every field that the Copy does not change.
 func Clone(source *unstructured.Unstructured, c Copy) (*unstructured.Unstructured, error) {
-	secret, found := SecretOf(source)
-	if !found {
-		return nil, ErrNoSecret
-	}
 	dropped := managerKeys
 	if c.Size != (Size{}) {
 		dropped = slices.Concat(managerKeys, sizeKeys)
@@ -95,12 +91,11 @@ func Clone(source *unstructured.Unstructured, c Copy) (*unstructured.Unstructure
 	set.SetNamespace(Namespace)
 	set.SetLabels(without(source.GetLabels()))
 	set.SetAnnotations(without(source.GetAnnotations()))
-	RecordSecret(set, c.Name, c.Secret)
 	return set, errors.Join(
 		MergeKeys(set, map[string]string{MachineSetKey: c.Name}, "spec", "selector", "matchLabels"),
 		MergeKeys(set, map[string]string{MachineSetKey: c.Name}, "spec", "template", "metadata", "labels"),
 		unstructured.SetNestedStringMap(set.Object, c.NodeLabels, NodeLabelsPath...),
-		unstructured.SetNestedField(set.Object, c.Secret, secret.NamePath...),
+		BootFrom(set, set, c.Secret),
 		unstructured.SetNestedField(set.Object, c.Replicas, "spec", "replicas"),
 		addTaints(set, c.Taints), resize(set, c.Size))
 }
@@ -109,6 +104,14 @@ func Clone(source *unstructured.Unstructured, c Copy) (*unstructured.Unstructure
 func MergeKeys(set *unstructured.Unstructured, keys map[string]string, path ...string) error {
 	own, _, _ := unstructured.NestedNullCoercingStringMap(set.Object, path...)
 	return unstructured.SetNestedStringMap(set.Object, labels.Merge(own, keys), path...)
+}
+
+// Taints are those that a MachineSet gives its nodes. It leaves out what does not parse.
+func Taints(set *unstructured.Unstructured) []corev1.Taint {
+	var spec corev1.NodeSpec
+	fields, _, _ := unstructured.NestedMap(set.Object, "spec", "template", "spec")
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec)
+	return spec.Taints
 }
 
 func addTaints(set *unstructured.Unstructured, taints []corev1.Taint) error {

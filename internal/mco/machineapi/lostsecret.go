@@ -16,9 +16,14 @@ import (
 // The set's own name keeps the record from holding for a copy that someone makes by hand.
 const GivenSecretKey = "oc-mco/user-data"
 
-// RecordSecret annotates an object, which is the named MachineSet or a patch for it.
-func RecordSecret(object *unstructured.Unstructured, set, secret string) {
-	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{GivenSecretKey: set + "/" + secret}))
+// BootFrom points a MachineSet at a secret, and records that. It writes to object, which is the set or a patch for it.
+func BootFrom(object, set *unstructured.Unstructured, secret string) error {
+	reference, found := SecretOf(set)
+	if !found {
+		return ErrNoSecret
+	}
+	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{GivenSecretKey: set.GetName() + "/" + secret}))
+	return unstructured.SetNestedField(object.Object, secret, reference.NamePath...)
 }
 
 // GivenSecret is "" for a MachineSet without a record of its own.

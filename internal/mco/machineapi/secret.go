@@ -30,14 +30,19 @@ const (
 // WorkerSecrets has the installer's first, whose spec the original boot image can read. The operator's is in its newest.
 var WorkerSecrets = []string{"worker-user-data", ManagedWorkerSecret}
 
-// SecretKind is for a Secret that is written as a document.
-var SecretKind = metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}
+// SecretCopy is user-data for another pool.
+type SecretCopy struct {
+	*corev1.Secret
+	Pointer *ignition.Pointer
+	source  *corev1.Secret
+}
 
 // CopySecret takes no labels or owners along: CA rotation skips a secret with the managed label,
 // and a secret goes when its owner does. The fragments take the place of any that the source was given.
-func CopySecret(source *corev1.Secret, name, pool string, fragments ...[]byte) (*corev1.Secret, *ignition.Pointer, error) {
+func CopySecret(source *corev1.Secret, name, pool string, fragments ...[]byte) (SecretCopy, error) {
+	refusal := "secret " + source.Namespace + "/" + source.Name + " cannot be copied"
 	if len(source.Data[UserDataKey]) == 0 {
-		return nil, nil, fmt.Errorf("it has no %s (a must-gather leaves secret values out)", UserDataKey)
+		return SecretCopy{}, fmt.Errorf("%s: it has no %s (a must-gather leaves secret values out)", refusal, UserDataKey)
 	}
 	pointer, err := ignition.ParsePointer(source.Data[UserDataKey])
 	if err == nil {
@@ -47,10 +52,10 @@ func CopySecret(source *corev1.Secret, name, pool string, fragments ...[]byte) (
 		pointer, err = pointer.WithFragments(fragments, func(fragment []byte) bool { return strings.Contains(earlier, ondisk.Checksum(fragment)) })
 	}
 	if err != nil {
-		return nil, nil, err
+		return SecretCopy{}, fmt.Errorf("%s: %w", refusal, err)
 	}
 	copied := &corev1.Secret{
-		TypeMeta:   SecretKind,
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: source.Namespace, Name: name, Annotations: map[string]string{PoolKey: pool, SourceKey: source.Name}},
 		Type:       corev1.SecretTypeOpaque, Data: maps.Clone(source.Data),
 	}
@@ -58,12 +63,15 @@ func CopySecret(source *corev1.Secret, name, pool string, fragments ...[]byte) (
 		copied.Annotations[IncludedKey] = strings.TrimSpace(copied.Annotations[IncludedKey] + " " + ondisk.Checksum(fragment))
 	}
 	copied.Data[UserDataKey] = pointer.Bytes()
-	return copied, pointer, nil
+	return SecretCopy{copied, pointer, source}, nil
 }
 
-// TrustWarnings says what will keep a new machine from trusting the config server, now or later.
-func TrustWarnings(client advice.Client, namespace string, pointer *ignition.Pointer, now time.Time) (warnings []string) {
-	entries := pointer.Authorities()
+// Warnings says what the copy has lost, and what will keep a new machine from trusting the config server, now or later.
+func (c SecretCopy) Warnings(client advice.Client, now time.Time) (warnings []string) {
+	if c.source.Annotations[IncludedKey] != "" && c.Annotations[IncludedKey] == "" {
+		warnings = append(warnings, "What --include added to secret/"+c.source.Name+" is left out.")
+	}
+	entries := c.Pointer.Authorities()
 	if len(entries) > 1 {
 		warnings = append(warnings, fmt.Sprintf("The pointer config has %d CA entries. "+
 			"CA rotation updates only a secret with exactly one, so you will have to update this one yourself.", len(entries)))
@@ -73,8 +81,8 @@ func TrustWarnings(client advice.Client, namespace string, pointer *ignition.Poi
 			warnings = append(warnings, "The "+expiry(client, newest)+".")
 		}
 	}
-	if namespace != Namespace {
-		warnings = append(warnings, "The MachineSet reads its secret from namespace "+namespace+", where CA rotation does not look.")
+	if c.Namespace != Namespace {
+		warnings = append(warnings, "The MachineSet reads its secret from namespace "+c.Namespace+", where CA rotation does not look.")
 	}
 	return warnings
 }

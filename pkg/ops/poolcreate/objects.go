@@ -28,10 +28,12 @@ func add[T any](ctx context.Context, w *workflow, kind cluster.Kind, wanted any,
 	}
 	name := strings.ToLower(kind.Name) + "/" + object.GetName()
 	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{"argocd.argoproj.io/sync-wave": strconv.Itoa(waves[kind])}))
+	// The sync wave is only for what is printed.
 	printed, err := cluster.WithoutServerFields(object).MarshalJSON()
-	if w.result.Objects = append(w.result.Objects, printed); err != nil {
+	if err != nil {
 		return false, err
 	}
+	w.result.Objects = append(w.result.Objects, printed)
 	look := func(ctx context.Context) (found bool, err error) {
 		existing, err := cluster.Get[T](ctx, w.cluster, kind, object.GetNamespace(), object.GetName())
 		if cluster.Absent(err) {

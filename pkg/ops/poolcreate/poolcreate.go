@@ -15,10 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 )
 
 // Options says what to make.
@@ -54,16 +56,12 @@ type Result struct {
 	UserData []byte `json:"-"`
 }
 
+// workflow is the driver: it reads the cluster, and adds what is missing to the plan.
 type workflow struct {
 	*plan.Plan
 	Options
-	cluster  *cluster.Cluster
-	snapshot *mco.Snapshot
-	// sources names the pool's own configs.
-	sources []string
-	// copies are the MachineSets that it makes.
-	copies []*unstructured.Unstructured
-	result Result
+	cluster *cluster.Cluster
+	result  Result
 }
 
 // Run changes nothing that exists. Run again, it makes what is missing.
@@ -72,8 +70,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 		return nil, err
 	}
 	w := &workflow{Options: options, cluster: cluster.Of(target), result: Result{Pool: options.Pool, MachineSets: []string{}, Created: []string{}}}
-	skippable := append([]string{machineapi.ManagedBootImagesCheck}, plan.ConfigChecks...)
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Create pool/"+options.Pool, skippable...); err != nil {
+	if w.Plan, err = plan.For(preflight.PoolCreate, w.cluster, options.ChangeOptions, "Create pool/"+options.Pool); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {
@@ -112,20 +109,49 @@ func (w *workflow) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sets, err := w.readSets(ctx)
-	if err != nil || !w.checkAuthority(sets) {
+	var sources []*unstructured.Unstructured
+	for _, name := range w.FromMachineSets {
+		set, err := w.cluster.MachineSet(ctx, name)
+		if err != nil {
+			return fmt.Errorf("%w; without --from-machineset, this makes the pool and prints the pointer config to boot from", err)
+		}
+		sources = append(sources, set)
+	}
+	// A copy would have the spec of its source.
+	if len(sources) > 0 && !preflight.Run(ctx, w, preflight.MachineObjects{Sets: sources}) {
+		return nil
+	}
+	f, err := w.planPool(ctx, sources)
+	if err != nil {
 		return err
 	}
-	if err := w.planPool(ctx, sets); err != nil {
-		return err
-	}
-	if len(sets) == 0 {
+	var sets []*unstructured.Unstructured
+	if len(sources) == 0 {
 		err = w.planPointer(ctx, infrastructure)
 	} else {
-		err = w.planSets(ctx, sets)
+		sets, err = w.planSets(ctx, f.Snapshot, sources)
 	}
 	if err == nil {
-		w.Check("one-pool", w.secondPools(ctx))
+		w.checkOnePool(ctx, f, sets)
 	}
 	return err
+}
+
+// checkOnePool asks about the copies and, for a pool that is new, about the MachineSets that exist.
+func (w *workflow) checkOnePool(ctx context.Context, f facts, sets []*unstructured.Unstructured) {
+	var unread error
+	if !f.exists() {
+		present, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace)
+		sets = append(sets, present...)
+		if errors.Is(err, cluster.ErrNotCaptured) || !cluster.Absent(err) {
+			unread = err
+		}
+	}
+	preflight.OnePool.Report(w, unread)
+	pools := effects.PoolsAfter(f.Pools, effects.Proposal{Pools: []*mco.Pool{f.pool}})
+	for _, set := range sets {
+		if mco.Selects(f.pool.Spec.NodeSelector, machineapi.ExpectedLabels(set)) {
+			preflight.Run(ctx, w, preflight.Joining{Set: set, Pools: pools})
+		}
+	}
 }

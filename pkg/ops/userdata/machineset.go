@@ -2,6 +2,7 @@ package userdata
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,55 +10,35 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
-// machineSet stays unstructured, so that every provider's fields survive.
-type machineSet struct {
-	*unstructured.Unstructured
-	secretNamePath              []string
-	secretName, secretNamespace string
-	nodeLabels                  map[string]string
-}
-
-func parseMachineSet(object *unstructured.Unstructured) (*machineSet, error) {
-	nodeLabels, _, err := unstructured.NestedNullCoercingStringMap(object.Object, machineapi.NodeLabelsPath...)
-	if err != nil {
-		return nil, err
-	}
-	secret, found := machineapi.SecretOf(object)
-	if !found {
-		return nil, machineapi.ErrNoSecret
-	}
-	return &machineSet{object, secret.NamePath, secret.Name, secret.Namespace, nodeLabels}, nil
-}
-
-func (w *workflow) readMachineSet(ctx context.Context) (*machineSet, error) {
-	object, err := w.cluster.MachineSet(ctx, w.MachineSet)
+func (w *workflow) readMachineSet(ctx context.Context) (*unstructured.Unstructured, error) {
+	set, err := w.cluster.MachineSet(ctx, w.MachineSet)
 	if err != nil {
 		return nil, fmt.Errorf("%w; drop --machineset to make only the secret", err)
 	}
-	set, err := parseMachineSet(object)
+	_, _, err = unstructured.NestedNullCoercingStringMap(set.Object, machineapi.NodeLabelsPath...)
+	if err == nil && secretOf(set) == "" {
+		err = machineapi.ErrNoSecret
+	}
 	if err != nil {
 		return nil, fmt.Errorf("machineset/%s cannot be edited: %w; drop --machineset to make only the secret", w.MachineSet, err)
 	}
 	return set, nil
 }
 
-// checkSecretFor finds what would keep the set from booting from the secret, now or later.
-func (w *workflow) checkSecretFor(ctx context.Context, set *machineSet) {
-	platform := machineapi.PlatformOf(set.Unstructured)
-	w.Check("user-data-size", platform.CheckUserData(w.result.UserData))
-	w.Check("ca-rotation", platform.CheckRotationRoom(w.result.UserData))
-	w.Check(machineapi.ManagedBootImagesCheck, w.cluster.KeepsUserData(ctx, w.snapshot, set.Unstructured, w.result.Secret))
+func secretOf(set *unstructured.Unstructured) string {
+	reference, _ := machineapi.SecretOf(set)
+	return reference.Name
 }
 
 // warnOfEnrolled is for a secret that the user will give to a MachineSet by other means.
-func (w *workflow) warnOfEnrolled(ctx context.Context) error {
-	if !mco.MayBeBefore(w.snapshot.Release(), "4.19") {
+func (w *workflow) warnOfEnrolled(ctx context.Context, s *mco.Snapshot) error {
+	if !mco.MayBeBefore(s.Release(), "4.19") {
 		return nil
 	}
 	sets, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace)
@@ -66,7 +47,7 @@ func (w *workflow) warnOfEnrolled(ctx context.Context) error {
 	}
 	var enrolled []string
 	for _, set := range sets {
-		enrolment, err := w.cluster.Enrolment(ctx, w.snapshot, set)
+		enrolment, err := w.cluster.Enrolment(ctx, s, set)
 		if err != nil {
 			w.Warnf("%v.", err)
 			return nil
@@ -75,107 +56,107 @@ func (w *workflow) warnOfEnrolled(ctx context.Context) error {
 		}
 	}
 	if len(enrolled) > 0 {
-		w.Warnf("Boot image management would replace this secret with %s in these MachineSets, and in copies of them: %s.", machineapi.ManagedWorkerSecret, mco.ListNames(enrolled))
+		w.Warnf("Boot image management would replace this secret with %s in these MachineSets, and in copies of them: %s.",
+			machineapi.ManagedWorkerSecret, mco.ListNames(enrolled))
 	}
 	return nil
 }
 
 // labelsToAdd makes sure that the set's nodes will belong to the pool they boot from.
-func (w *workflow) labelsToAdd(set *machineSet) (map[string]string, error) {
-	if w.Pool == mco.MasterPool || w.Pool == mco.ArbiterPool {
-		return nil, fmt.Errorf("a MachineSet cannot make %s nodes; drop --machineset", w.Pool)
+func (f facts) labelsToAdd() (map[string]string, error) {
+	if f.pool == mco.MasterPool || f.pool == mco.ArbiterPool {
+		return nil, fmt.Errorf("a MachineSet cannot make %s nodes; drop --machineset", f.pool)
 	}
-	have := machineapi.NodeLabels(set.Unstructured)
-	pool := w.snapshot.Pool(w.Pool)
+	pool := f.Pool(f.pool)
 	if pool == nil {
-		return map[string]string{mco.RoleLabel(w.Pool): ""}, fmt.Errorf("the pool's node selector is %w, so its usual label is assumed", cluster.ErrNotCaptured)
+		return map[string]string{mco.RoleLabel(f.pool): ""}, fmt.Errorf("the pool's node selector is %w, so its usual label is assumed", cluster.ErrNotCaptured)
 	}
-	add, err := mco.JoiningLabels(pool, have)
+	add, err := mco.JoiningLabels(pool, machineapi.NodeLabels(f.set))
 	if err != nil {
 		return nil, fmt.Errorf("%w; fix the selector, or set the label in the MachineSet first", err)
 	}
-	if err := machineapi.InSeveralPools(set.Unstructured, add, w.snapshot.Pools); err != nil {
+	if err := machineapi.InSeveralPools(f.set, add, f.Pools); err != nil {
 		return nil, err
 	}
-	joined, err := mco.PoolFor(labels.Merge(machineapi.ExpectedLabels(set.Unstructured), add), w.snapshot.Pools)
+	joined, err := mco.PoolFor(labels.Merge(machineapi.ExpectedLabels(f.set), add), f.Pools)
 	if err == nil && joined != pool {
 		err = fmt.Errorf("it would belong to pool/%s", joined.Name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("a node of machineset/%s would not join pool/%s: %w; remove the other pool's label from its %s first",
-			set.GetName(), w.Pool, err, strings.Join(machineapi.NodeLabelsPath, "."))
+			f.set.GetName(), f.pool, err, strings.Join(machineapi.NodeLabelsPath, "."))
 	}
 	return add, nil
 }
 
-func (w *workflow) planMachineSet(set *machineSet) error {
-	if w.snapshot.Captured.Pools && w.snapshot.Pool(w.Pool) == nil {
-		return nil
-	}
-	add, err := w.labelsToAdd(set)
-	if !w.Check("one-pool", err) {
-		return nil
-	}
+// edit is a change to a MachineSet: the secret to boot from, and the labels to add to its nodes.
+type edit struct {
+	secret string
+	add    map[string]string
+}
+
+// describe is "" if the set needs no change. A missing record of the secret is not worth a write by itself.
+func (e edit) describe(set *unstructured.Unstructured) string {
 	var changes []string
-	if set.secretName != w.result.Secret {
-		changes = append(changes, "boot from secret/"+w.result.Secret)
+	if secretOf(set) != e.secret {
+		changes = append(changes, "boot from secret/"+e.secret)
 	}
-	if len(add) > 0 {
-		changes = append(changes, "label its nodes "+labels.Set(add).String())
+	if own := machineapi.TemplateLabels(set); !labels.Equals(own, labels.Merge(own, e.add)) {
+		changes = append(changes, "label its nodes "+labels.Set(e.add).String())
 	}
-	if len(changes) == 0 && set.recordsOtherThan(w.result.Secret) {
-		changes = append(changes, "record that it boots from secret/"+w.result.Secret)
+	if given := machineapi.GivenSecret(set); len(changes) == 0 && given != "" && given != e.secret {
+		return "record that it boots from secret/" + e.secret
 	}
-	if len(changes) == 0 {
+	return strings.Join(changes, " and ")
+}
+
+// apply writes to object, which is a copy of the set or a patch for it.
+func (e edit) apply(object, set *unstructured.Unstructured) (json.RawMessage, error) {
+	err := machineapi.BootFrom(object, set, e.secret)
+	if err == nil && len(e.add) > 0 {
+		err = machineapi.MergeKeys(object, e.add, machineapi.NodeLabelsPath...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return object.MarshalJSON()
+}
+
+func (w *workflow) planMachineSet(ctx context.Context, f facts) error {
+	if f.Captured.Pools && f.Pool(f.pool) == nil {
+		return nil
+	}
+	add, err := f.labelsToAdd()
+	if !preflight.OnePool.Report(w, err) {
+		return nil
+	}
+	set, change := f.set, edit{w.result.Secret, add}
+	if change.describe(set) == "" {
 		w.Notef("machineset/%s is already as it should be.", set.GetName())
 		return nil
 	}
-	patch, edited := &unstructured.Unstructured{Object: cluster.Fields{}}, cluster.WithoutServerFields(set.Unstructured)
-	if err := errors.Join(set.edit(patch, w.result.Secret, add), set.edit(edited, w.result.Secret, add)); err != nil {
-		return err
-	}
-	inGit, err := patch.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	w.Check("gitops", plan.GitOps("machineset", set, "merge in "+strings.TrimSpace(string(inGit))))
+	patch := &unstructured.Unstructured{Object: cluster.Fields{}}
+	inGit, patchErr := change.apply(patch, set)
+	edited, editErr := change.apply(cluster.WithoutServerFields(set), set)
+	preflight.Run(ctx, w, preflight.Edit{Kind: "machineset", Object: set, InSource: "merge in " + strings.TrimSpace(string(inGit))})
 	w.Notef("Machines that exist keep their config and labels; only new ones join the pool.")
-	backup, err := set.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	w.result.Backups = append(w.result.Backups, w.AddBackup(cluster.MachineSets, set.GetName(), backup))
-	w.AddWrite(fmt.Sprintf("Have machineset/%s %s", set.GetName(), strings.Join(changes, " and ")), func(ctx context.Context, writer cluster.Writer) error {
+	w.changes(cluster.MachineSets, set.GetName(), edited)
+	backupErr := w.backUp(cluster.MachineSets, set)
+	w.AddWrite("Have machineset/"+set.GetName()+" "+change.describe(set), func(ctx context.Context, writer cluster.Writer) error {
 		now, err := w.readMachineSet(ctx)
 		if err == nil {
-			err = machineapi.SetAuthority(now.Unstructured)
+			err = preflight.Recheck(ctx, w, preflight.MachineObjects{Sets: []*unstructured.Unstructured{now}})
 		}
-		switch {
-		case err != nil || (now.secretName == w.result.Secret && !now.recordsOtherThan(w.result.Secret) && labels.Equals(now.nodeLabels, labels.Merge(set.nodeLabels, add))):
+		if err != nil {
 			return err
-		case now.secretName != set.secretName || !labels.Equals(now.nodeLabels, set.nodeLabels):
+		}
+		switch before, own := machineapi.TemplateLabels(set), machineapi.TemplateLabels(now); {
+		case change.describe(now) == "" && labels.Equals(own, labels.Merge(before, add)):
+			return nil
+		case secretOf(now) != secretOf(set) || !labels.Equals(own, before):
 			return fmt.Errorf("machineset/%s: %w", set.GetName(), errChanged)
 		}
 		return writer.Patch(ctx, cluster.MachineSets, now, patch.DeepCopy().Object)
 	}, cluster.MachineSets.Permissions(cluster.MachineNamespace, "patch"))
-	document, err := edited.MarshalJSON()
-	w.changes(cluster.MachineSets, set.GetName(), document)
-	return err
-}
-
-// recordsOtherThan is false without a record, which alone is not worth a write.
-func (set *machineSet) recordsOtherThan(secret string) bool {
-	given := machineapi.GivenSecret(set.Unstructured)
-	return given != "" && given != secret
-}
-
-func (set *machineSet) edit(object *unstructured.Unstructured, secret string, add map[string]string) error {
-	machineapi.RecordSecret(object, set.GetName(), secret)
-	if len(add) > 0 {
-		own, _, _ := unstructured.NestedNullCoercingStringMap(object.Object, machineapi.NodeLabelsPath...)
-		if err := unstructured.SetNestedStringMap(object.Object, labels.Merge(own, add), machineapi.NodeLabelsPath...); err != nil {
-			return err
-		}
-	}
-	return unstructured.SetNestedField(object.Object, secret, set.secretNamePath...)
+	return errors.Join(patchErr, editErr, backupErr)
 }

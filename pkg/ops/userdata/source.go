@@ -1,6 +1,7 @@
 package userdata
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -16,17 +17,12 @@ import (
 )
 
 // source finds the secret to copy.
-func (w *workflow) source(ctx context.Context, set *machineSet) (*corev1.Secret, error) {
+func (w *workflow) source(ctx context.Context, set *unstructured.Unstructured) (_ *corev1.Secret, err error) {
 	namespace, names := cluster.MachineNamespace, []string{w.FromSecret}
 	if set != nil {
-		namespace = set.secretNamespace
-	}
-	var err error
-	switch {
-	case w.FromSecret != "":
-	case set != nil:
-		names = []string{set.secretName}
-	default:
+		reference, _ := machineapi.SecretOf(set)
+		namespace, names = reference.Namespace, []string{cmp.Or(w.FromSecret, reference.Name)}
+	} else if w.FromSecret == "" {
 		if names, err = w.defaultSecrets(ctx); err != nil {
 			return nil, err
 		}
@@ -62,9 +58,9 @@ func (w *workflow) secretUsers(ctx context.Context) (map[string][]string, error)
 		return nil, err
 	}
 	users := map[string][]string{}
-	for _, object := range sets {
-		if set, err := parseMachineSet(object); err == nil && set.secretNamespace == cluster.MachineNamespace {
-			users[set.secretName] = append(users[set.secretName], set.GetName())
+	for _, set := range sets {
+		if secret, _ := machineapi.SecretOf(set); secret.Namespace == cluster.MachineNamespace {
+			users[secret.Name] = append(users[secret.Name], set.GetName())
 		}
 	}
 	return users, nil

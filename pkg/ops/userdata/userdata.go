@@ -9,9 +9,13 @@ import (
 	"io"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
@@ -55,107 +59,110 @@ type Result struct {
 	UserData []byte `json:"-"`
 }
 
+// workflow is the driver: it reads the facts, and adds the writes to the plan.
 type workflow struct {
 	*plan.Plan
 	Options
-	cluster   *cluster.Cluster
-	snapshot  *mco.Snapshot
-	fragments [][]byte
-	result    Result
+	cluster *cluster.Cluster
+	result  Result
 }
 
+// facts is what the checks judge. They are asked once the secret to copy has been read.
+type facts struct {
+	destination
+	// set is nil without --machineset. It stays unstructured, so that every provider's fields survive.
+	set    *unstructured.Unstructured
+	wanted machineapi.SecretCopy
+	// existing is the secret of that name, if any. If it differs, conflict says how.
+	existing  *corev1.Secret
+	conflict  string
+	overwrite bool
+	fragments []fragment
+	// served is the config that a new machine gets. It is read only for fragments, and is nil if it is not known.
+	served *mco.Config
+}
+
+// destination is the pool that the user-data asks for.
+type destination struct {
+	*mco.Snapshot
+	pool string
+}
+
+var errChanged = errors.New("someone else has changed it since the plan was made")
+
 // Run plans the change and, unless it is a dry run, carries it out.
-func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
+func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, err error) {
 	w := &workflow{Options: options, cluster: cluster.Of(target)}
-	w.result = Result{Secret: options.Pool + "-user-data", MachineSet: options.MachineSet, Changed: []string{}, Backups: []string{}}
+	w.result = Result{Secret: options.secretName(), MachineSet: options.MachineSet, Changed: []string{}, Backups: []string{}}
 	if len(validation.IsDNS1123Subdomain(options.Pool)) > 0 {
 		return nil, fmt.Errorf("%q cannot be the name of a pool; %s lists them", options.Pool, w.cluster.Advice.Kube("get mcp"))
+	} else if len(options.Include) > 0 && options.MachineSet == "" {
+		return nil, errors.New("--include is for one MachineSet; name it with --machineset")
 	}
-	if len(options.Include) > 0 {
-		if w.result.Secret = options.MachineSet + "-user-data"; options.MachineSet == "" {
-			return nil, errors.New("--include is for one MachineSet; name it with --machineset")
-		} else if options.MachineSet == options.Pool {
-			w.result.Secret = options.MachineSet + "-own-user-data"
-		}
-	}
-	skippable := append([]string{"gitops", "boot-image", "ca-rotation", machineapi.ManagedBootImagesCheck}, plan.ConfigChecks...)
-	var err error
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Give pool/"+options.Pool+" its own user-data", skippable...); err != nil {
+	if w.Plan, err = plan.For(preflight.UserData, w.cluster, options.ChangeOptions, "Give pool/"+options.Pool+" its own user-data"); err != nil {
 		return nil, err
 	}
-	if err := w.readFragments(); err != nil {
-		return nil, err
+	if err = w.build(ctx); err == nil {
+		err = w.Execute(ctx)
 	}
-	if w.snapshot, err = w.cluster.PoolSnapshot(ctx); err != nil {
-		return nil, err
-	}
-	if err := w.build(ctx); err != nil {
-		return nil, err
-	}
-	if err := w.Execute(ctx); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	w.result.Plan = w.Summary
 	return &w.result, nil
 }
 
-func (w *workflow) build(ctx context.Context) error {
-	w.Check("pool-is-served", w.checkPool())
-	var set *machineSet
+func (o Options) secretName() string {
+	switch {
+	case len(o.Include) == 0:
+		return o.Pool + "-user-data"
+	case o.MachineSet == o.Pool:
+		return o.MachineSet + "-own-user-data"
+	}
+	return o.MachineSet + "-user-data"
+}
+
+func (w *workflow) build(ctx context.Context) (err error) {
+	f := facts{destination: destination{pool: w.Pool}, overwrite: w.Overwrite}
+	if f.fragments, err = w.readFragments(); err != nil {
+		return err
+	}
+	if f.Snapshot, err = w.cluster.PoolSnapshot(ctx); err != nil {
+		return err
+	}
+	preflight.Run(ctx, w, f.destination)
+	if served, err := f.servedConfig(); err == nil {
+		w.result.Config = served
+		w.Notef("A new machine would get %s.", served)
+		if target := f.Pool(w.Pool).Spec.Configuration.Name; served != target {
+			w.Warnf("A new machine would get %s, not the pool's target %s: the config server serves that only once a node has updated to it.", served, target)
+		}
+	}
 	if w.MachineSet != "" {
-		var err error
-		if set, err = w.readMachineSet(ctx); err != nil {
+		if f.set, err = w.readMachineSet(ctx); err != nil {
 			return err
-		} else if !w.Check(machineapi.AuthorityCheck, machineapi.SetAuthority(set.Unstructured)) {
+		} else if !preflight.Run(ctx, w, preflight.MachineObjects{Sets: []*unstructured.Unstructured{f.set}}) {
 			return nil
 		}
 	}
-	source, err := w.source(ctx, set)
-	if err != nil {
+	if err := w.readSecrets(ctx, &f); err != nil {
 		return err
 	}
-	if err := w.planSecret(ctx, source); err != nil {
-		return err
-	} else if set == nil {
-		return w.warnOfEnrolled(ctx)
-	}
-	w.checkSecretFor(ctx, set)
-	if len(w.fragments) > 0 {
-		if err := w.checkFragments(ctx, set); err != nil {
+	if len(f.fragments) > 0 {
+		w.Warnf("What is included applies at first boot only. Running nodes never get it, and the operator neither checks nor updates it.")
+		preflight.Run(ctx, w, flawsOf(f.fragments))
+		if f.served, err = w.cluster.Config(ctx, f.Snapshot, w.result.Config); err != nil {
 			return err
 		}
 	}
-	return w.planMachineSet(set)
-}
-
-// checkPool refuses what the config server would answer with a 500.
-func (w *workflow) checkPool() error {
-	const consequence = "a new machine would ask for its config forever"
-	if !w.snapshot.Captured.Pools {
-		return fmt.Errorf("pools are %w", cluster.ErrNotCaptured)
+	preflight.Run(ctx, w, f)
+	if err := w.planSecret(ctx, f); err != nil {
+		return err
+	} else if f.set == nil {
+		return w.warnOfEnrolled(ctx, f.Snapshot)
 	}
-	pool := w.snapshot.Pool(w.Pool)
-	if pool == nil {
-		var names []string
-		for _, other := range w.snapshot.Pools {
-			names = append(names, other.Name)
-		}
-		return fmt.Errorf("pool/%s does not exist, so %s; create it first (the pools are %s)", w.Pool, consequence, mco.ListNames(names))
-	}
-	served, target := mco.ServedConfig(pool), pool.Spec.Configuration.Name
-	switch {
-	case pool.DeletionTimestamp != nil:
-		return fmt.Errorf("pool/%s is being deleted, so %s", w.Pool, consequence)
-	case served == "":
-		return fmt.Errorf("pool/%s has not rendered a config yet, so %s; wait, or see %s", w.Pool, consequence, w.cluster.Advice.Kube("describe mcp {name}", w.Pool))
-	case w.snapshot.Captured.Configs && !w.snapshot.HasConfig(served):
-		return fmt.Errorf("pool/%s is served %s, which is missing, so %s; run %s", w.Pool, served, consequence, w.cluster.Advice.MCO("restore-rendered"))
-	case served != target:
-		w.Warnf("A new machine would get %s, not the pool's target %s: the config server hands that out only once a node has updated to it.", served, target)
-	}
-	w.result.Config = served
-	w.Notef("A new machine would get %s.", served)
-	return nil
+	preflight.Run(ctx, w, preflight.Boot{Cluster: w.cluster, Snapshot: f.Snapshot, Set: f.set, Secret: w.result.Secret})
+	return w.planMachineSet(ctx, f)
 }
 
 // changes records an object that the plan writes.
@@ -164,4 +171,8 @@ func (w *workflow) changes(kind cluster.Kind, name string, object json.RawMessag
 	w.result.Objects = append(w.result.Objects, object)
 }
 
-var errChanged = errors.New("it was changed by someone else since the plan was made")
+func (w *workflow) backUp(kind cluster.Kind, object metav1.Object) error {
+	document, err := json.Marshal(object)
+	w.result.Backups = append(w.result.Backups, w.AddBackup(kind, object.GetName(), document))
+	return err
+}

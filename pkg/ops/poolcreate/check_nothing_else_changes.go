@@ -1,0 +1,33 @@
+package poolcreate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+var _ = preflight.Register(preflight.Check[facts]{
+	Name:     "nothing-else-changes",
+	Question: "Do other pools and running nodes stay as they are? No other pool may select the new configs, and no node may have the new role.",
+	Commands: preflight.PoolCreate,
+	Run: func(_ context.Context, f facts) (err error) {
+		for _, pool := range f.Pools {
+			for _, config := range f.configs {
+				if pool.Name != f.pool.Name && mco.Selects(pool.Spec.MachineConfigSelector, config.Labels) {
+					err = fmt.Errorf("pool/%s would select these MachineConfigs too; remove the label that it selects them by", pool.Name)
+				}
+			}
+		}
+		role := mco.RoleLabel(f.pool.Name)
+		if labelled := f.NodesWhere(func(n mco.Node) bool { return labels.Set(n.Labels).Has(role) }); len(labelled) > 0 && !f.exists() {
+			err = errors.Join(err, fmt.Errorf("%s would move into the pool at once, by the label %s; remove that label, and use pool add-node afterwards",
+				mco.ListNames(mco.NodeNames(labelled)), role))
+		}
+		return err
+	},
+})
