@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
@@ -43,13 +46,14 @@ type Result struct {
 	Retired []string `json:"retired"`
 }
 
-type workflow struct {
+// migration is the driver: it reads the facts, and does what decide says.
+type migration struct {
 	*plan.Plan
 	Options
 	cluster *cluster.Cluster
-	record  progress
+	record  state.Migration
 	result  Result
-	// said is the last line about each subject, and waiting since when each new machine has not been ready.
+	// said is the last line about each Machine, and waiting since when each new one has not been ready.
 	said    map[string]string
 	waiting map[string]time.Time
 }
@@ -62,12 +66,13 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	case options.Surge < 0 || options.JoinTimeout < 0:
 		return nil, errors.New("--surge and --join-timeout cannot be negative")
 	case options.JoinTimeout > max(DefaultJoinTimeout, cmp.Or(options.Timeout, plan.DefaultTimeout)):
-		return nil, errors.New("--join-timeout is longer than --timeout, which would end the wait first; raise that too")
+		return nil, errors.New("--join-timeout is longer than --timeout, which would end the wait first; raise --timeout too")
 	}
-	options.Surge, options.JoinTimeout = max(options.Surge, 1), cmp.Or(options.JoinTimeout, DefaultJoinTimeout)
-	w := &workflow{Options: options, cluster: cluster.Of(target), said: map[string]string{}, waiting: map[string]time.Time{}}
-	skippable := []string{"availability", "gitops", "moved-nodes", mco.VolumesCheck, machineapi.ManagedBootImagesCheck}
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, "Migrate from machineset/"+options.From+" to machineset/"+options.To, skippable...); err != nil {
+	options.Surge = max(options.Surge, 1)
+	options.JoinTimeout = cmp.Or(options.JoinTimeout, DefaultJoinTimeout)
+	w := &migration{Options: options, cluster: cluster.Of(target), said: map[string]string{}, waiting: map[string]time.Time{}}
+	title := "Migrate from machineset/" + options.From + " to machineset/" + options.To
+	if w.Plan, err = plan.For(preflight.Migrate, w.cluster, options.ChangeOptions, title); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {
@@ -80,52 +85,118 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	return &w.result, nil
 }
 
-func (w *workflow) build(ctx context.Context) error {
-	s, err := w.read(ctx)
+func (w *migration) build(ctx context.Context) error {
+	f, err := w.read(ctx)
 	if err != nil {
 		return err
 	}
-	resumed, err := w.loadRecord(ctx, s)
-	if err != nil {
+	var resumed string
+	if w.record, resumed, err = recordFor(f); err != nil {
 		return err
 	}
+	f.record = w.record
 	w.result = Result{From: w.From, To: w.To, FromReplicas: w.record.FromGoal, ToReplicas: w.record.ToGoal, Retired: []string{}}
-	if s.pool != nil {
-		w.result.Pool = s.pool.Name
+	if f.pool != nil {
+		w.result.Pool = f.pool.Name
 	}
-	if !resumed && s.from.replicas == 0 {
+	if resumed != "" {
+		w.Notef("%s", resumed)
+	} else if f.from.replicas == 0 {
 		w.Notef("machineset/%s has no replicas.", w.From)
 		return nil
 	}
-	w.check(ctx, s)
+	w.check(ctx, f)
+	if from, to := f.zones(); from != to {
+		w.Notef("The machines move from zone %q to %q.", from, to)
+	}
 	w.Notef("machineset/%s goes from %s to %d, and machineset/%s from %d to %d, with at most %d extra at a time.",
-		w.From, mco.Count(s.from.replicas, "replica"), w.record.FromGoal, w.To, s.to.replicas, w.record.ToGoal, w.Surge)
-	w.Warnf("All that is on the old machines' disks is lost. Drains delete unmanaged pods and emptyDir data.")
-	w.NeedsConfirmation, w.StepsKeepTime, w.Abandon = true, true, w.abandon
+		w.From, mco.Count(f.from.replicas, "replica"), w.record.FromGoal, w.To, f.to.replicas, w.record.ToGoal, w.Surge)
+	w.Warnf("All data on the old machines' disks is lost. Drains delete unmanaged pods and emptyDir data.")
+	w.NeedsConfirmation, w.StepsKeepTime = true, true
+	w.Abandon = w.abandon
 	w.Locks = []string{"machineset-" + w.From, "machineset-" + w.To}
-	for _, m := range s.from.standing() {
-		if m.joined() {
-			w.Disrupts, w.Locks = append(w.Disrupts, m.node.Name), append(w.Locks, lock.ForNode(s.Snapshot, m.node))
-		}
+	for _, node := range nodesOf(f.from.standing) {
+		w.Disrupt(plan.DrainAndDelete, node.Name)
+		w.Locks = append(w.Locks, lock.ForNode(f.Snapshot, node))
 	}
 	w.Add(plan.Step{Description: "Record the migration", Do: w.begin}, record.Permissions)
 	w.Add(plan.Step{
-		Description: fmt.Sprintf("Add machines, and for each whose node is Done in pool/%s, drain and remove an old one", w.result.Pool), Do: w.replace, Repeats: true,
-		ServerDryRun: w.rehearse,
+		Description: fmt.Sprintf("Add machines, and for each whose node is Done in pool/%s, drain and remove an old one", w.result.Pool),
+		Do:          w.replace, Repeats: true, ServerDryRun: w.serverDryRun,
 	}, cluster.DrainPermissions, cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "watch"),
-		cluster.MachineSets.Permissions(cluster.MachineNamespace, "patch", "list", "watch"), cluster.Machines.Permissions(cluster.MachineNamespace, "patch", "watch"))
+		cluster.MachineSets.Permissions(cluster.MachineNamespace, "patch", "list", "watch"),
+		cluster.Machines.Permissions(cluster.MachineNamespace, "patch", "watch"))
 	w.Add(plan.Step{Description: "Delete the record", Do: w.store(w.From, w.To).Delete})
 	return nil
 }
 
+func (w *migration) check(ctx context.Context, f facts) {
+	var err error
+	f.autoscalers, err = cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.MachineAutoscalers, cluster.MachineNamespace)
+	if !cluster.Absent(err) {
+		f.autoscalersUnread = err
+	}
+	s := start{facts: f, offline: w.Offline()}
+	s.secret, s.secretUnread = w.cluster.UserDataOf(ctx, f.to.Unstructured)
+	preflight.Run(ctx, w, f)
+	preflight.Run(ctx, w, s)
+	for _, set := range []set{f.from, f.to} {
+		preflight.Run(ctx, w, preflight.Edit{Kind: "machineset", Object: set, InSource: "have it ignore spec.replicas"})
+	}
+	preflight.Run(ctx, w, f.objects())
+	preflight.Run(ctx, w, preflight.Joining{Set: f.to.Unstructured, Pools: f.Pools})
+	preflight.Run(ctx, w, f.deletion(w.cluster))
+	if f.makesMachines() {
+		preflight.Run(ctx, w, f.boot(w.cluster))
+	}
+	if len(f.from.standing) > 0 {
+		if err := w.admit(ctx, f, f.from.next()); err != nil {
+			w.Warnf("The first drain would have to wait: %v.", err)
+		}
+	}
+	w.Warnings = append(w.Warnings, s.warnings()...)
+}
+
+func (w *migration) store(from, to string) record.Store[state.Migration] {
+	return record.Of(w.cluster, state.Migrations, state.MigrationSubject(from, to))
+}
+
 // begin also spares any machine that a migration the other way had picked.
-func (w *workflow) begin(ctx context.Context) error {
-	s, err := w.read(ctx)
+func (w *migration) begin(ctx context.Context) error {
+	f, err := w.read(ctx)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(w.store(w.From, w.To).Save(ctx, w.record), w.spare(ctx, s.to)); err != nil {
+	if err := errors.Join(w.store(w.From, w.To).Save(ctx, w.record), w.spare(ctx, f.to)); err != nil {
 		return err
 	}
 	return w.store(w.To, w.From).Delete(ctx)
+}
+
+// serverDryRun covers both kinds, since a managed cluster may allow the one and deny the other.
+func (w *migration) serverDryRun(ctx context.Context) error {
+	f, err := w.read(ctx)
+	if err != nil {
+		return err
+	}
+	writer := w.cluster.DryRunWriter()
+	if err := scale(ctx, writer, f.to, f.to.replicas+1); err != nil || len(f.from.standing) == 0 {
+		return err
+	}
+	return mark(ctx, writer, f.from.standing[0], picked)
+}
+
+func (w *migration) abandon(ctx context.Context) string {
+	const next = "The same command carries on, and with --from and --to swapped it goes back"
+	var f facts
+	err := w.Retry(ctx, func(ctx context.Context) (err error) {
+		if f, err = w.read(ctx); err != nil {
+			return err
+		}
+		return w.spare(ctx, f.from)
+	})
+	if err != nil {
+		return fmt.Sprintf("An old node may be left cordoned (%v). %s", err, next)
+	}
+	return fmt.Sprintf("machineset/%s is at %d, and machineset/%s at %d. %s", w.From, f.from.replicas, w.To, f.to.replicas, next)
 }

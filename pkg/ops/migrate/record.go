@@ -1,87 +1,69 @@
 package migrate
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
-const recordKind = "migrate"
-
-// progress has the replicas that each set began with, and is to end with.
-type progress struct {
-	From      string `json:"from"`
-	To        string `json:"to"`
-	FromStart int    `json:"fromStart"`
-	ToStart   int    `json:"toStart"`
-	FromGoal  int    `json:"fromGoal"`
-	ToGoal    int    `json:"toGoal"`
-	// Surge is the greatest that any run had.
-	Surge int `json:"surge"`
-	// Originals are the Machines that both sets began with. They were capacity as they were, so they stay so.
-	Originals []string `json:"originals"`
-}
-
-func (r progress) capacity() int { return r.FromGoal + r.ToGoal }
-
-func (r progress) reversed() progress {
-	r.From, r.To, r.FromStart, r.ToStart, r.FromGoal, r.ToGoal = r.To, r.From, r.ToGoal, r.FromGoal, r.ToStart, r.FromStart
-	return r
-}
-
-// fits is false of replicas that this migration cannot have led to.
-func (r progress) fits(from, to int) bool {
-	return from >= r.FromGoal && from <= r.FromStart && to >= r.ToStart && to <= r.ToGoal && from+to >= r.capacity() && from+to <= r.capacity()+r.Surge
-}
-
-func (w *workflow) store(from, to string) record.Store[progress] {
-	return record.Of(w.cluster, state.Kind[progress]{Name: recordKind, Version: 1}, from+".to."+to)
-}
-
-func (w *workflow) forget(r progress) advice.Command {
-	return w.cluster.Advice.Kube("delete configmap -n {name} {name}", cluster.OwnNamespace, w.store(r.From, r.To).Watched().Name)
-}
-
-func (w *workflow) checkReplicas(r progress, s *facts, from, to int) error {
-	if r.fits(from, to) {
-		return nil
-	}
-	return fmt.Errorf("someone has scaled machineset/%s or machineset/%s since their migration began, as they are at %d and %d; scale them back, or start afresh from there after %s",
-		s.from.GetName(), s.to.GetName(), s.from.replicas, s.to.replicas, w.forget(r))
-}
-
-func (w *workflow) loadRecord(ctx context.Context, s *facts) (resumed bool, err error) {
-	all, err := record.All(ctx, w.cluster, state.Kind[progress]{Name: recordKind, Version: 1})
+// recordFor finds the unfinished migration between the two sets, with a note that says so, or starts a new one.
+func recordFor(f facts) (r state.Migration, resumed string, err error) {
+	all, err := state.Migrations.All(f.Snapshot)
 	if err != nil && !cluster.Absent(err) {
-		return false, err
+		return r, "", err
 	}
-	from, to := s.from.replicas, s.to.replicas
-	w.record = progress{From: w.From, To: w.To, FromStart: from, ToStart: to, ToGoal: from + to}
-	for _, m := range slices.Concat(s.from.standing(), s.to.standing()) {
-		w.record.Originals = append(w.record.Originals, m.Name)
+	from, to := f.from.GetName(), f.to.GetName()
+	r = state.Migration{From: from, To: to, FromStart: f.from.replicas, ToStart: f.to.replicas, ToGoal: f.from.replicas + f.to.replicas}
+	for _, m := range slices.Concat(f.from.standing, f.to.standing) {
+		r.Originals = append(r.Originals, m.Name)
 	}
-	for _, r := range all {
+	for _, earlier := range all {
+		var err error
 		switch {
-		case r.From == w.From && r.To == w.To:
-			w.record, resumed, err = r, true, w.checkReplicas(r, s, from, to)
-			w.Notef("This carries on from an interrupted migration.")
-		case r.From == w.To && r.To == w.From:
-			w.record, resumed, err = r.reversed(), true, w.checkReplicas(r, s, to, from)
-			w.Notef("This takes an unfinished migration back.")
-		case slices.Contains([]string{r.From, r.To}, w.From) || slices.Contains([]string{r.From, r.To}, w.To):
-			err = fmt.Errorf("the migration from machineset/%s to machineset/%s is unfinished; finish it, take it back, or give it up with %s", r.From, r.To, w.forget(r))
-		default:
-			continue
+		case earlier.From == from && earlier.To == to:
+			r, resumed = earlier, "This carries on from an interrupted migration."
+			err = f.scaledByOthers(earlier, f.from, f.to)
+		case earlier.From == to && earlier.To == from:
+			r, resumed = reversed(earlier), "This takes an unfinished migration back."
+			err = f.scaledByOthers(earlier, f.to, f.from)
+		case earlier.From == from || earlier.To == from || earlier.From == to || earlier.To == to:
+			err = fmt.Errorf("the migration from machineset/%s to machineset/%s is unfinished; finish it, take it back, or give it up with %s",
+				earlier.From, earlier.To, f.deleteRecord(earlier))
 		}
 		if err != nil {
-			return false, err
+			return r, "", err
 		}
 	}
-	w.record.Surge = max(w.record.Surge, w.Surge)
-	return resumed, nil
+	r.Surge = max(r.Surge, f.surge)
+	return r, resumed, nil
+}
+
+func capacity(r state.Migration) int { return r.FromGoal + r.ToGoal }
+
+func reversed(r state.Migration) state.Migration {
+	return state.Migration{
+		From: r.To, FromStart: r.ToGoal, FromGoal: r.ToStart,
+		To: r.From, ToStart: r.FromGoal, ToGoal: r.FromStart,
+		Surge: r.Surge, Originals: r.Originals,
+	}
+}
+
+// fits is false of replicas that the migration cannot have led to.
+func fits(r state.Migration, from, to int) bool {
+	return from >= r.FromGoal && from <= r.FromStart && to >= r.ToStart && to <= r.ToGoal && from+to >= capacity(r) && from+to <= capacity(r)+r.Surge
+}
+
+func (f facts) scaledByOthers(r state.Migration, from, to set) error {
+	if fits(r, from.replicas, to.replicas) {
+		return nil
+	}
+	return fmt.Errorf("someone has scaled the MachineSets during their migration: machineset/%s and machineset/%s are at %d and %d; "+
+		"scale them back, or run %s to start again from there", r.From, r.To, from.replicas, to.replicas, f.deleteRecord(r))
+}
+
+func (f facts) deleteRecord(r state.Migration) advice.Command {
+	return f.Advice.Kube("delete configmap -n {name} {name}", cluster.OwnNamespace, state.Migrations.RecordName(state.MigrationSubject(r.From, r.To)))
 }
