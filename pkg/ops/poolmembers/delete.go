@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
@@ -18,120 +18,113 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
-type doomed struct {
+// object is one that goes with the pool.
+type object struct {
 	kind            cluster.Kind
 	namespace, name string
 }
 
-func (w *workflow) planDelete(ctx context.Context) error {
-	nodes := w.held(w.snapshot)
-	objects, err := w.madeForPool(ctx)
-	if err != nil {
-		return err
-	} else if w.pool == nil && len(objects)+len(nodes) == 0 {
-		if _, finished := w.finished.Load(ctx); finished {
-			w.Notef("An interrupted run has already deleted it.")
-			return nil
-		}
-		_, err := resolve.FindPool(w.snapshot, w.Pool)
-		return err
-	}
-	w.NeedsConfirmation, w.Recheck = true, w.bootingSets
-	w.Check("machine-sets", w.bootingSets(ctx))
-	if w.pool != nil {
-		// The pool goes first, or it would render anew without its configs.
-		objects = append([]doomed{{cluster.Pools, "", w.Pool}}, objects...)
-		var held error
-		if revision := w.pool.Annotations[mco.RolloutKey]; revision != "" {
-			held = fmt.Errorf("revision %s is unfinished here; see %s", revision, w.Advice().MCO("rollout status pool/{name}", w.Pool))
-		}
-		w.Check("rollout", held)
-	} else if len(nodes) > 0 {
-		w.Notef("pool/%s is gone already, and has left %s on its configs.", w.Pool, mco.ListNames(mco.NodeNames(nodes)))
-	}
-	if err := w.planMoves(ctx, nodes, w.leaving); err != nil {
-		return err
-	}
-	var owned []error
-	for _, d := range objects {
-		object, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, d.kind, d.namespace, d.name)
-		if err != nil {
-			return err
-		}
-		document, err := object.MarshalJSON()
-		if err != nil {
-			return err
-		}
-		name := strings.ToLower(d.kind.Name) + "/" + d.name
-		owned = append(owned, plan.GitOps(strings.ToLower(d.kind.Name), object, "remove it, once the nodes are out"))
-		w.result.Backups, w.result.Deleted = append(w.result.Backups, w.AddBackup(d.kind, d.name, document)), append(w.result.Deleted, name)
-		w.AddWrite("Delete "+name, func(ctx context.Context, writer cluster.Writer) error {
-			if d.kind == cluster.Pools && !writer.DryRun() {
-				if err := errors.Join(w.unused(ctx), w.bootingSets(ctx)); err != nil {
-					return err
-				}
-			}
-			if !writer.DryRun() {
-				if err := w.finished.Save(ctx, true); err != nil {
-					return err
-				}
-			}
-			return writer.Delete(ctx, d.kind, object)
-		}, d.kind.Permissions(d.namespace, "delete"), record.Permissions)
-	}
-	if err := errors.Join(owned...); err != nil {
-		w.Check("gitops", err)
-	}
-	return nil
-}
-
 // madeForPool leaves a config that someone else made, or that another pool has come to select.
-func (w *workflow) madeForPool(ctx context.Context) (objects []doomed, err error) {
-	others := w.snapshot.SourceNames(slices.DeleteFunc(slices.Clone(w.snapshot.Pools), func(p *mco.Pool) bool { return p == w.pool })...)
-	var kept []string
-	for _, config := range w.snapshot.Configs {
+func (f facts) madeForPool(secrets []*corev1.Secret) (objects []object, kept []string) {
+	// The pool goes first, or it would render again without its configs.
+	if f.pool != nil {
+		objects = append(objects, object{cluster.Pools, "", f.name})
+	}
+	others := f.SourceNames(mco.Filter(f.Pools, func(p *mco.Pool) bool { return p != f.pool })...)
+	for _, config := range f.Configs {
 		switch {
 		case slices.Contains(others, config.Name):
-		case config.Labels[machineapi.PoolKey] == w.Pool:
-			objects = append(objects, doomed{cluster.Configs, "", config.Name})
-		case w.pool != nil && mco.Selects(w.pool.Spec.MachineConfigSelector, config.Labels):
+		case config.Labels[machineapi.PoolKey] == f.name:
+			objects = append(objects, object{cluster.Configs, "", config.Name})
+		case f.pool != nil && mco.Selects(f.pool.Spec.MachineConfigSelector, config.Labels):
 			kept = append(kept, config.Name)
 		}
 	}
-	if len(kept) > 0 {
-		w.Notef("These MachineConfigs were not made by the pool create command, and stay: %s.", mco.ListNames(kept))
+	for _, secret := range secrets {
+		if secret.Annotations[machineapi.PoolKey] == f.name && machineapi.PoolAskedFor(secret) == f.name {
+			objects = append(objects, object{cluster.Secrets, cluster.MachineNamespace, secret.Name})
+		}
 	}
+	return objects, kept
+}
+
+func (w *workflow) planDelete(ctx context.Context) error {
+	f := w.facts
 	secrets, err := cluster.List[corev1.Secret](ctx, w.cluster, cluster.Secrets, cluster.MachineNamespace)
 	if errors.Is(err, cluster.ErrNotCaptured) {
 		w.Notef("The offline files hold no Secrets, so any user-data that was made for the pool is missing from this plan.")
 	} else if err != nil {
-		return nil, err
+		return err
 	}
-	for _, secret := range secrets {
-		if secret.Annotations[machineapi.PoolKey] == w.Pool && machineapi.PoolAskedFor(secret) == w.Pool {
-			objects = append(objects, doomed{cluster.Secrets, cluster.MachineNamespace, secret.Name})
+	nodes := f.held()
+	objects, kept := f.madeForPool(secrets)
+	if len(objects)+len(nodes) == 0 {
+		if _, finished := w.finished.Load(ctx); finished {
+			w.Notef("An interrupted run has already deleted it.")
+			return nil
 		}
+		_, err := resolve.FindPool(f.Snapshot, w.Pool)
+		return err
 	}
-	return objects, nil
-}
-
-// bootingSets counts one without replicas too, since it may be scaled at any time.
-func (w *workflow) bootingSets(ctx context.Context) error {
-	sets, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace)
-	if cluster.Absent(err) && !w.cluster.Offline() {
-		return nil
+	if len(kept) > 0 {
+		w.Notef("These MachineConfigs were not made by pool create, and stay: %s.", mco.ListNames(kept))
 	}
-	for _, set := range sets {
-		secret, readErr := w.cluster.UserDataOf(ctx, set)
-		if err = errors.Join(err, readErr); set.GetDeletionTimestamp() != nil || machineapi.Windows(set) {
-			continue
-		}
-		if machineapi.PoolAskedFor(secret) == w.Pool || (w.pool != nil && mco.Selects(w.pool.Spec.NodeSelector, machineapi.NodeLabels(set))) {
-			err = errors.Join(err, fmt.Errorf("machineset/%s still boots into the pool; empty it with the pool migrate command, then run %s",
-				set.GetName(), w.Advice().Kube("delete machineset.machine.openshift.io -n {name} {name}", cluster.MachineNamespace, set.GetName())))
+	w.NeedsConfirmation = true
+	w.Recheck = func(ctx context.Context) error { return preflight.Recheck(ctx, w, w.readSets(ctx)) }
+	preflight.Run(ctx, w, w.readSets(ctx))
+	if f.pool != nil {
+		preflight.Run(ctx, w, preflight.Release{Snapshot: f.Snapshot, Pool: f.pool})
+	} else if len(nodes) > 0 {
+		w.Notef("pool/%s is gone already, and has left %s on its configs.", w.Pool, mco.ListNames(mco.NodeNames(nodes)))
+	}
+	err = w.planMoves(ctx, nodes, facts.leaving)
+	for _, o := range objects {
+		if err == nil {
+			err = w.planDeletion(ctx, o)
 		}
 	}
 	return err
+}
+
+func (w *workflow) planDeletion(ctx context.Context, o object) error {
+	found, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, o.kind, o.namespace, o.name)
+	if err != nil {
+		return err
+	}
+	kind := strings.ToLower(o.kind.Name)
+	preflight.Run(ctx, w, preflight.Edit{Kind: kind, Object: found, InSource: "remove it, once the nodes are out"})
+	document, err := found.MarshalJSON()
+	w.result.Backups = append(w.result.Backups, w.AddBackup(o.kind, o.name, document))
+	w.result.Deleted = append(w.result.Deleted, kind+"/"+o.name)
+	w.AddWrite("Delete "+kind+"/"+o.name, func(ctx context.Context, writer cluster.Writer) error {
+		if writer.DryRun() {
+			return writer.Delete(ctx, o.kind, found)
+		}
+		if o.kind == cluster.Pools {
+			if err := errors.Join(w.unused(ctx), w.Recheck(ctx)); err != nil {
+				return err
+			}
+		}
+		if err := w.finished.Save(ctx, true); err != nil {
+			return err
+		}
+		return writer.Delete(ctx, o.kind, found)
+	}, o.kind.Permissions(o.namespace, "delete"), record.Permissions)
+	return err
+}
+
+func (w *workflow) readSets(ctx context.Context) machineSets {
+	sets, err := cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.MachineSets, cluster.MachineNamespace)
+	if cluster.Absent(err) && !w.Offline() {
+		err = nil
+	}
+	asksFor := map[string]string{}
+	for _, set := range sets {
+		secret, readErr := w.cluster.UserDataOf(ctx, set)
+		err = errors.Join(err, readErr)
+		asksFor[set.GetName()] = machineapi.PoolAskedFor(secret)
+	}
+	return machineSets{w.facts, sets, asksFor, err}
 }
 
 // unused looks once more, since the pool's rendered configs go with it.
@@ -140,8 +133,8 @@ func (w *workflow) unused(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if nodes := w.held(s); len(nodes) > 0 {
-		return fmt.Errorf("%s is in the pool again, or still names one of its configs", mco.ListNames(mco.NodeNames(nodes)))
+	if nodes := factsOf(s, w.Pool).held(); len(nodes) > 0 {
+		return fmt.Errorf("pool/%s is still needed by %s", w.Pool, mco.ListNames(mco.NodeNames(nodes)))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
@@ -41,24 +42,24 @@ type Node struct {
 	Reboot  bool   `json:"reboot"`
 }
 
+// workflow is the driver: it reads the facts, and makes the moves that they lead to.
 type workflow struct {
 	*plan.Plan
 	Options
+	facts    facts
 	cluster  *cluster.Cluster
-	snapshot *mco.Snapshot
-	pool     *mco.Pool
 	finished *record.Finished[bool]
 	result   Result
 }
 
 // Add relabels each Node and its Machine, and waits for it, one at a time.
 func Add(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	return run(ctx, target, options, "Add nodes to pool/", func(w *workflow) error { return w.planNamed(ctx, w.joining) })
+	return run(ctx, target, options, "Add nodes to pool/", func(w *workflow) error { return w.planNamed(ctx, facts.joining) })
 }
 
 // Remove is Add the other way, to the worker pool.
 func Remove(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	return run(ctx, target, options, "Remove nodes from pool/", func(w *workflow) error { return w.planNamed(ctx, w.leaving) })
+	return run(ctx, target, options, "Remove nodes from pool/", func(w *workflow) error { return w.planNamed(ctx, facts.leaving) })
 }
 
 // Delete moves the nodes out, and only then deletes the pool and what was made for it.
@@ -68,19 +69,21 @@ func Delete(ctx context.Context, target *ops.Cluster, options Options) (*Result,
 
 func run(ctx context.Context, target *ops.Cluster, options Options, title string, build func(*workflow) error) (_ *Result, err error) {
 	if options.Pool == mco.WorkerPool || options.Pool == mco.MasterPool || options.Pool == mco.ArbiterPool {
-		return nil, fmt.Errorf("pool/%s is one of the cluster's own; name a custom pool, which the remove-node command takes a node back to worker from", options.Pool)
+		return nil, fmt.Errorf("pool/%s is one of the cluster's own; name a custom pool. To move a node back to worker, use pool remove-node", options.Pool)
 	}
 	w := &workflow{Options: options, cluster: cluster.Of(target), result: Result{Nodes: []Node{}, Deleted: []string{}, Backups: []string{}}}
-	skippable := append([]string{"availability", "gitops", "node-health", "instance-storage", "drain"}, plan.ConfigChecks...)
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, title+options.Pool, skippable...); err != nil {
+	if w.Plan, err = plan.For(preflight.PoolMembers, w.cluster, options.ChangeOptions, title+options.Pool); err != nil {
 		return nil, err
 	}
-	if w.snapshot, err = w.cluster.Snapshot(ctx); err != nil {
+	s, err := w.cluster.Snapshot(ctx)
+	if err != nil {
 		return nil, err
-	} else if !w.snapshot.Captured.Nodes || !w.snapshot.Captured.Configs {
+	} else if !s.Captured.Nodes || !s.Captured.Configs {
 		return nil, fmt.Errorf("this needs nodes, pools and configs; add the output of %s", w.Advice().Kube("get nodes,mcp,mc -o yaml"))
 	}
-	w.pool, w.StepsKeepTime, w.Locks = w.snapshot.Pool(options.Pool), true, []string{lock.ForPool(options.Pool)}
+	w.facts = factsOf(s, options.Pool)
+	w.StepsKeepTime = true
+	w.Locks = []string{lock.ForPool(options.Pool)}
 	w.finished = record.FinishedOf[bool](w.cluster, w.Title)
 	if err = build(w); err == nil {
 		err = w.Execute(ctx)
@@ -88,17 +91,18 @@ func run(ctx context.Context, target *ops.Cluster, options Options, title string
 	if err != nil {
 		return nil, err
 	}
-	if w.result.Plan = w.Summary; options.DryRun == "" {
+	if options.DryRun == "" {
 		w.finished.Discard(ctx)
 	}
+	w.result.Plan = w.Summary
 	return &w.result, nil
 }
 
-func (w *workflow) planNamed(ctx context.Context, relabel func(move) (move, error)) error {
-	if _, err := resolve.FindPool(w.snapshot, w.Pool); err != nil {
+func (w *workflow) planNamed(ctx context.Context, relabel relabeller) error {
+	if _, err := resolve.FindPool(w.facts.Snapshot, w.Pool); err != nil {
 		return err
 	}
-	nodes, err := resolve.NodesOf(w.snapshot, resolve.Target{Nodes: w.Nodes})
+	nodes, err := resolve.NodesOf(w.facts.Snapshot, resolve.Target{Nodes: w.Nodes})
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
@@ -27,7 +28,7 @@ func takeovers(moves []move) (all []takeover) {
 	return all
 }
 
-// begun is true once the operator has sent one of the nodes on. It then needs no prompt for the rest.
+// begun is true once the operator has sent one of the nodes on. It then takes the rest by itself.
 func (t takeover) begun() bool {
 	return slices.ContainsFunc(t, func(m move) bool { return !m.waiting() })
 }
@@ -43,26 +44,10 @@ func (t takeover) in(s *mco.Snapshot) (now takeover) {
 	return now
 }
 
-// releasedWith finds the nodes of other deleted pools that the same takeovers set off.
-func (w *workflow) releasedWith(moves []move) (more []move) {
-	named := namesOf(moves)
-	for _, t := range takeovers(moves) {
-		if t.begun() {
-			continue
-		}
-		for _, node := range w.snapshot.Behind(t[0].to) {
-			if owner := mco.RenderedFor(node.Desired()); owner != "" && w.snapshot.Pool(owner) == nil && !slices.Contains(named, node.Name) {
-				more = append(more, move{node: node, to: t[0].to})
-			}
-		}
-	}
-	return more
-}
-
 // disrupted lists the nodes that will drain or reboot.
-func (w *workflow) disrupted(t takeover) (nodes []mco.Node) {
+func (t takeover) disrupted() (nodes []mco.Node) {
 	for _, m := range t {
-		if slices.Contains(w.Disrupts, m.node.Name) {
+		if m.effect != "" {
 			nodes = append(nodes, m.node)
 		}
 	}
@@ -72,7 +57,8 @@ func (w *workflow) disrupted(t takeover) (nodes []mco.Node) {
 // admit has each node pass as the first, since the operator picks.
 func (w *workflow) admit(ctx context.Context, s *mco.Snapshot, nodes []mco.Node) error {
 	for _, node := range nodes {
-		if err := w.cluster.AdmitUpdates(ctx, s, mco.Updates{AtOnce: []mco.Node{node}, InTurn: nodes}); err != nil {
+		updates := mco.Updates{AtOnce: []mco.Node{node}, InTurn: nodes}
+		if err := preflight.Availability.Run(ctx, preflight.Updates{Cluster: w.cluster, Snapshot: s, Updates: updates}); err != nil {
 			return err
 		}
 	}
@@ -83,18 +69,18 @@ func (w *workflow) planSync(t takeover) {
 	to := t[0].to
 	description := "Annotate pool/" + to.Name + ", so that the operator takes over " + mco.ListNames(namesOf(t))
 	if len(t) > 1 {
-		atOnce := min(len(t), mco.MaxUnavailable(to, len(w.snapshot.Members(to))))
+		atOnce := min(len(t), mco.MaxUnavailable(to, len(w.facts.Members(to))))
 		description += fmt.Sprintf(", in its own order and up to %d at a time", atOnce)
 	}
 	w.AddWrite(description, func(ctx context.Context, writer cluster.Writer) error {
-		if !writer.DryRun() && !w.Skips("availability") {
+		if !writer.DryRun() && !preflight.Availability.Skipped(w) {
 			s, err := w.cluster.Snapshot(ctx)
 			if err != nil {
 				return err
 			}
 			if now := t.in(s); now.begun() {
 				return nil
-			} else if err := w.admit(ctx, s, w.disrupted(now)); err != nil {
+			} else if err := w.admit(ctx, s, now.disrupted()); err != nil {
 				return err
 			}
 		}

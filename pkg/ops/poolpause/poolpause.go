@@ -5,11 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
@@ -31,160 +35,157 @@ type Result struct {
 	Updates []string `json:"updates"`
 }
 
-type job struct {
+// workflow is the driver.
+type workflow struct {
 	*plan.Plan
 	cluster  *cluster.Cluster
 	snapshot *mco.Snapshot
 	pool     *mco.Pool
 }
 
-// Run does not wait for the updates that it sets off.
+// Run does not wait for the updates that it starts.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, err error) {
-	j, title := job{cluster: cluster.Of(target)}, "Unpause pool/"+options.Pool
+	w, title := workflow{cluster: cluster.Of(target)}, "Unpause pool/"+options.Pool
 	if options.Paused {
 		title = "Pause pool/" + options.Pool
 	}
-	skippable := append([]string{"gitops", "upgrade", "rollout", "availability"}, plan.ConfigChecks...)
-	if j.Plan, err = plan.New(j.cluster, options.ChangeOptions, title, skippable...); err != nil {
+	if w.Plan, err = plan.For(preflight.PoolPause, w.cluster, options.ChangeOptions, title); err != nil {
 		return nil, err
 	}
-	if j.snapshot, err = j.cluster.Snapshot(ctx); err != nil {
+	if w.snapshot, err = w.cluster.Snapshot(ctx); err != nil {
 		return nil, err
 	}
-	if j.pool, err = resolve.FindPool(j.snapshot, options.Pool); err != nil {
+	if w.pool, err = resolve.FindPool(w.snapshot, options.Pool); err != nil {
 		return nil, err
 	}
-	result := &Result{Pool: options.Pool, Paused: options.Paused, Changed: j.pool.Spec.Paused != options.Paused, Updates: []string{}}
+	result := &Result{Pool: options.Pool, Paused: options.Paused, Changed: w.pool.Spec.Paused != options.Paused, Updates: []string{}}
 	written := false
 	if result.Changed {
-		j.Check("gitops", plan.GitOps("pool", j.pool, fmt.Sprintf("set spec.paused to %t", options.Paused)))
 		if options.Paused {
-			j.checkPause(ctx)
-		} else if result.Updates, err = j.checkUnpause(ctx); err != nil {
+			w.checkPause(ctx)
+		} else if result.Updates, err = w.checkUnpause(ctx); err != nil {
 			return nil, err
 		}
-		j.AddWrite("Set spec.paused to "+fmt.Sprint(options.Paused), func(ctx context.Context, writer cluster.Writer) error {
-			now, err := cluster.Get[mco.Pool](ctx, j.cluster, cluster.Pools, "", options.Pool)
+		w.AddWrite("Set spec.paused to "+fmt.Sprint(options.Paused), func(ctx context.Context, writer cluster.Writer) error {
+			now, err := cluster.Get[mco.Pool](ctx, w.cluster, cluster.Pools, "", options.Pool)
 			if err != nil {
 				return err
-			} else if !options.Paused && now.Spec.Configuration.Name != j.pool.Spec.Configuration.Name {
+			} else if !options.Paused && now.Spec.Configuration.Name != w.pool.Spec.Configuration.Name {
 				return errors.New("the pool's target has changed since the plan was made")
 			}
 			written = written || !writer.DryRun()
-			return writer.PauseFor(ctx, options.Pool, options.Paused, "")
+			return hold.SetPausedByAdmin(ctx, w.cluster, writer, options.Pool, options.Paused)
 		}, cluster.Pools.Permissions("", "patch"))
 	}
-	if err := j.Execute(ctx); err != nil {
-		if j.pool.Spec.Paused && !written && options.DryRun == "" {
-			err = fmt.Errorf("%w\npool/%s stays paused, and takes no update until %s succeeds", err, options.Pool, j.Advice().MCO("pool unpause {name}", options.Pool))
+	if err := w.Execute(ctx); err != nil {
+		if w.pool.Spec.Paused && !written && options.DryRun == "" {
+			err = fmt.Errorf("%w\npool/%s stays paused, and takes no update until %s succeeds",
+				err, options.Pool, w.Advice().MCO("pool unpause {name}", options.Pool))
 		}
 		return nil, err
 	}
-	result.Plan = j.Summary
+	result.Plan = w.Summary
 	return result, nil
 }
 
-func (j job) checkPause(ctx context.Context) {
-	upgrading, err := j.cluster.Upgrading(ctx)
-	if upgrading = upgrading && j.pool.Name == mco.MasterPool; upgrading {
-		err = errors.New("the cluster is upgrading, and that hangs for as long as pool/master is paused")
+func (w workflow) checkPause(ctx context.Context) {
+	preflight.Run(ctx, w, preflight.Pause{Snapshot: w.snapshot, Pool: w.pool})
+	// An upgrade waits for no other pool.
+	if w.pool.Name == mco.MasterPool {
+		preflight.Run(ctx, w, preflight.Upgrade{Cluster: w.cluster, LeavesPaused: w.pool.Name})
 	}
-	j.Check("upgrade", err)
-	j.Check("arbiter", j.snapshot.ArbiterWaits(j.pool))
-	if moving := slices.DeleteFunc(j.snapshot.Members(j.pool), func(n mco.Node) bool { return n.Current() == n.Desired() }); len(moving) > 0 {
-		j.Warnf("A pause does not stop the update of %s.", mco.ListNames(mco.NodeNames(moving)))
-	}
-	if j.pool.Name == mco.MasterPool {
-		j.Warnf("While it is paused with an update waiting, the machine-config operator reports Degraded, and an upgrade hangs.")
-	}
-	if header, _ := j.snapshot.Config(j.pool.Status.Configuration.Name); mco.ReleaseBefore((&mco.Config{ObjectMeta: header}).Release(), "4.13") {
-		j.Warnf("On 4.12 a pause also holds back the rotation of the kubelet's CA.")
-	}
+	w.Warnings = append(w.Warnings, pauseWarnings(w.snapshot, w.pool)...)
 }
 
-func (j job) checkUnpause(ctx context.Context) ([]string, error) {
-	if !j.snapshot.Captured.Nodes {
-		return nil, fmt.Errorf("what an unpause sets off depends on the nodes; add the output of %s", j.Advice().Kube("get nodes,mcp,mc -o yaml"))
+func (w workflow) checkUnpause(ctx context.Context) ([]string, error) {
+	s := w.snapshot
+	if !s.Captured.Nodes {
+		return nil, fmt.Errorf("what an unpause starts depends on the nodes; add the output of %s", w.Advice().Kube("get nodes,mcp,mc -o yaml"))
 	}
-	var held error
-	if revision := j.pool.Annotations[mco.RolloutKey]; revision != "" {
-		held = fmt.Errorf("revision %s paused it and has not finished, so the operator would take that change to the other nodes, without gates; see %s",
-			revision, j.Advice().MCO("rollout status pool/{name}", j.pool.Name))
-	}
-	j.Check("rollout", held)
-	behind := j.snapshot.Behind(j.pool)
-	j.Recheck = func(ctx context.Context) error { return j.recheck(ctx, mco.NodeNames(behind)) }
-	if len(behind) == 0 {
-		j.Notef("No node is waiting, so this sets nothing off.")
-		return []string{}, nil
-	}
-	j.NeedsConfirmation = true
-	j.Notef("The operator then updates %s to %s, %d at a time; %s shows what they get.", mco.Count(len(behind), "node"), j.pool.Spec.Configuration.Name,
-		mco.MaxUnavailable(j.pool, len(j.snapshot.Members(j.pool))), j.Advice().MCO("diff pool/{name}", j.pool.Name))
-	var effects plan.Alike
-	byTarget := map[string][]mco.Node{}
-	for _, node := range behind {
-		target := j.snapshot.PoolOf(node).Spec.Configuration.Name
-		byTarget[target] = append(byTarget[target], node)
-		effect, disrupts, err := j.effectOn(ctx, node, target)
+	preflight.Run(ctx, w, preflight.Edit{Kind: "pool", Object: w.pool, InSource: "set spec.paused to false"})
+	preflight.Run(ctx, w, preflight.Release{Snapshot: s, Pool: w.pool})
+	released := s.Released(mco.Step{Unpauses: []string{w.pool.Name}})
+	waiting := mco.NodeNames(released.InTurn)
+	// The confirmation may take long.
+	w.Recheck = func(ctx context.Context) error {
+		now, err := w.cluster.Snapshot(ctx)
 		if err != nil {
-			return nil, err
+			return err
+		} else if err := changedSince(now, w.pool, waiting); err != nil {
+			return err
 		}
-		if effects.Add(node.Name, effect); disrupts {
-			j.Disrupts = append(j.Disrupts, node.Name)
+		return preflight.Recheck(ctx, w, w.disrupted(now))
+	}
+	if len(waiting) == 0 {
+		w.Notef("No node is waiting, so this starts no update.")
+		return waiting, nil
+	}
+	w.NeedsConfirmation = true
+	w.Notef("The operator then updates %s to %s, %d at a time; %s shows what they get.", mco.Count(len(waiting), "node"), w.pool.Spec.Configuration.Name,
+		mco.MaxUnavailable(w.pool, len(s.Members(w.pool))), w.Advice().MCO("diff pool/{name}", w.pool.Name))
+	var warnings mco.Alike
+	for _, node := range released.InTurn {
+		disruption, unknown := mco.Disruption{}, node.Damage()
+		if unknown == nil {
+			disruption, unknown = w.cluster.Disruption(ctx, node.Current(), s.PoolOf(node).Spec.Configuration.Name)
+		}
+		if retry.Transient(unknown) {
+			return nil, unknown
+		}
+		effect, warning := effectOn(s, node, disruption, unknown)
+		warnings.Add(node.Name, warning)
+		if effect != "" {
+			w.Disrupt(effect, node.Name)
 		}
 	}
-	j.Warnings = append(j.Warnings, effects.Lines()...)
-	if j.pool.Annotations[mco.RolloutKey] == "" && len(j.Disrupts) > 0 && behind[0].SingleReplica() && !behind[0].ControlPlane() {
-		j.Notef("To drain each node first, run %s instead.", j.Advice().MCO("rollout start pool/{name}", j.pool.Name))
+	w.Warnings = append(w.Warnings, warnings.Lines()...)
+	if first := released.InTurn[0]; w.pool.Annotations[mco.RolloutKey] == "" && len(w.Disrupts) > 0 && first.SingleReplica() && !first.ControlPlane() {
+		w.Notef("To drain each node first, run %s instead.", w.Advice().MCO("rollout start pool/{name}", w.pool.Name))
 	}
-	j.CheckUpdates(ctx, j.snapshot, byTarget)
-	j.Check("availability", j.admit(ctx, j.snapshot))
-	return mco.NodeNames(behind), nil
+	preflight.Run(ctx, w, preflight.ReadConfigs(ctx, w.cluster, s, s.ByTarget(released)))
+	preflight.Run(ctx, w, w.disrupted(s))
+	return waiting, nil
 }
 
-// admit leaves out the nodes that need no drain or reboot.
-func (j job) admit(ctx context.Context, s *mco.Snapshot) error {
-	return j.cluster.AdmitUpdates(ctx, s, mco.Updates{InTurn: s.NodesWhere(func(n mco.Node) bool { return slices.Contains(j.Disrupts, n.Name) })})
+// disrupted leaves out the nodes that need no drain or reboot.
+func (w workflow) disrupted(s *mco.Snapshot) preflight.Updates {
+	nodes := s.NodesWhere(func(n mco.Node) bool { return w.Effects[n.Name] != "" })
+	return preflight.Updates{Cluster: w.cluster, Snapshot: s, Updates: mco.Updates{InTurn: nodes}}
 }
 
-// recheck comes after the confirmation, which may have taken long.
-func (j job) recheck(ctx context.Context, planned []string) error {
-	s, err := j.cluster.Snapshot(ctx)
-	if err != nil {
-		return err
+func pauseWarnings(s *mco.Snapshot, pool *mco.Pool) (warnings []string) {
+	if updating := mco.Filter(s.Members(pool), func(n mco.Node) bool { return n.Current() != n.Desired() }); len(updating) > 0 {
+		warnings = append(warnings, "A pause does not stop the update of "+mco.ListNames(mco.NodeNames(updating))+".")
 	}
-	now, err := resolve.FindPool(s, j.pool.Name)
+	if pool.Name == mco.MasterPool {
+		warnings = append(warnings, "While it is paused with an update waiting, the machine-config operator reports Degraded, and an upgrade hangs.")
+	}
+	if mco.ReleaseBefore(s.ReleaseOf(pool.Status.Configuration.Name), "4.13") {
+		warnings = append(warnings, "On 4.12 a pause also holds back the rotation of the kubelet's CA.")
+	}
+	return warnings
+}
+
+// effectOn takes the node's disruption, or why that is unknown.
+func effectOn(s *mco.Snapshot, node mco.Node, disruption mco.Disruption, unknown error) (_ plan.Effect, warning string) {
+	if unknown != nil {
+		return plan.MayReboot, "may drain and reboot, since " + unknown.Error()
+	}
+	disruption.Reboot = disruption.Reboot || s.AlwaysReboots(node)
+	effect := plan.EffectOf(node, disruption)
+	return effect, "updates with " + effect.InUpdate()
+}
+
+// changedSince fails if an unpause would now start more than the plan said.
+func changedSince(now *mco.Snapshot, planned *mco.Pool, waiting []string) error {
+	pool, err := resolve.FindPool(now, planned.Name)
 	switch {
 	case err != nil:
 		return err
-	case now.Annotations[mco.RolloutKey] != j.pool.Annotations[mco.RolloutKey]:
+	case pool.Annotations[mco.RolloutKey] != planned.Annotations[mco.RolloutKey]:
 		return errors.New("a rollout of the pool has begun or ended since the plan was made")
-	case slices.ContainsFunc(s.Behind(now), func(n mco.Node) bool { return !slices.Contains(planned, n.Name) }):
+	case !sets.New(waiting...).HasAll(mco.NodeNames(now.Behind(pool))...):
 		return errors.New("more nodes are waiting for an update than when the plan was made")
-	case j.Skips("availability"):
-		return nil
 	}
-	return j.admit(ctx, s)
-}
-
-func (j job) effectOn(ctx context.Context, node mco.Node, target string) (effect string, disrupts bool, err error) {
-	if damage := node.Damage(); damage != nil {
-		return "may drain and reboot, since " + damage.Error(), true, nil
-	}
-	disruption, err := j.cluster.Disruption(ctx, node.Current(), target)
-	disruption.Reboot = disruption.Reboot || j.snapshot.AlwaysReboots(node)
-	switch {
-	case cluster.Transient(err):
-		return "", false, err
-	case err != nil:
-		return "may drain and reboot, since there is no telling: " + err.Error(), true, nil
-	case disruption.Reboot && node.SingleReplica():
-		return "reboot, with no drain, since the daemon drains no node of a cluster with one master", true, nil
-	case disruption.Reboot:
-		return "drain and reboot", true, nil
-	case disruption.Drain && !node.SingleReplica():
-		return "drain, with no reboot", true, nil
-	}
-	return "no drain or reboot", false, nil
+	return nil
 }

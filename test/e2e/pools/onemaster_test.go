@@ -21,7 +21,7 @@ func TestARolloutDrainsTheWorkersOfAOneMasterCluster(t *testing.T) {
 
 	c.OC("mco rollout start --yes --canary worker-1 --node-timeout 4s -f " + file).Fails("worker-1 was not drained")
 	harness.Equal(t, "reboots", reboots(), "")
-	c.OC("mco pool unpause worker --dry-run --skip-check rollout").Succeeds("reboot, with no drain")
+	c.OC("mco pool unpause worker --dry-run --skip-check rollout").Succeeds("a reboot and no drain")
 	harness.Must(t, c.Delete(c.Ctx(), []byte(budget)))
 	c.OC("mco rollout resume --yes --timeout 10m --node-timeout 5m --max-unavailable 2").Succeeds("evicted pod apps/stay", "succeeded; 3 of 3")
 }

@@ -83,7 +83,7 @@ func TestAPausedPoolIsDrivenToItsTargetAndBack(t *testing.T) {
 	c.OC(start + "pool/worker --gate false").Fails("revision 1 is unfinished")
 	c.OC(undo).Succeeds()
 	c.OC(start+"pool/worker --soak 200ms --max-unavailable 3").Succeeds("worker-1: soaking", "pool/worker stays paused")
-	c.OC("mco pool unpause worker").Succeeds("sets nothing off")
+	c.OC("mco pool unpause worker").Succeeds("starts no update")
 	harness.Equal(t, "moved, with no drain", aimedAt(c, "worker"), workers)
 	unblock()
 
