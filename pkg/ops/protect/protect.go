@@ -12,18 +12,20 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
 
-// effectTimeout is ample for an API server to load a policy.
-const effectTimeout = time.Minute
+// effectTimeout is ample for an API server to load a policy, and trialGap is how often it is asked.
+const effectTimeout, trialGap = time.Minute, 250 * time.Millisecond
 
 // Options says whether to Remove the policies.
 type Options struct {
@@ -41,6 +43,7 @@ type Result struct {
 	Objects []json.RawMessage `json:"-"`
 }
 
+// workflow is the driver.
 type workflow struct {
 	*plan.Plan
 	cluster *cluster.Cluster
@@ -51,8 +54,11 @@ type workflow struct {
 // Run succeeds once a trial deletion, which stores nothing, gets the answer that it should.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, err error) {
 	w := &workflow{cluster: cluster.Of(target), remove: options.Remove, result: Result{Protected: !options.Remove, Changed: []string{}}}
-	title := map[bool]string{false: "Protect rendered configs that are in use", true: "Remove the protection of rendered configs"}[options.Remove]
-	if w.Plan, err = plan.New(w.cluster, options.ChangeOptions, title, "gitops"); err != nil {
+	title := "Protect rendered configs that are in use"
+	if options.Remove {
+		title = "Remove the protection of rendered configs"
+	}
+	if w.Plan, err = plan.For(preflight.Protect, w.cluster, options.ChangeOptions, title); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {
@@ -72,36 +78,37 @@ func (w *workflow) build(ctx context.Context) error {
 	}
 	_, err = cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.AdmissionPolicies, "")
 	inUse, found := s.Config(targetOf(s))
-	if apierrors.IsNotFound(err) || (w.cluster.Offline() && mco.ReleaseBefore((&mco.Config{ObjectMeta: inUse}).Release(), "4.17")) {
-		return fmt.Errorf("this cluster has no ValidatingAdmissionPolicy, which came with OpenShift 4.17; until you upgrade, run %s regularly, so that a deleted config can be restored",
-			w.Advice().MCO("backup mco-backup.tar.gz"))
+	if apierrors.IsNotFound(err) || (w.Offline() && mco.ReleaseBefore(s.ReleaseOf(inUse.Name), "4.17")) {
+		return fmt.Errorf("this cluster has no ValidatingAdmissionPolicy, which came with OpenShift 4.17; "+
+			"until you upgrade, run %s regularly, so that a deleted config can be restored", w.Advice().MCO("backup mco-backup.tar.gz"))
 	}
 	for _, g := range guards {
 		if err := errors.Join(w.planObject(ctx, cluster.AdmissionPolicies, g.policy()), w.planObject(ctx, cluster.AdmissionBindings, g.binding())); err != nil {
 			return err
 		}
 	}
-	if !found {
-		if !w.remove && !w.cluster.Offline() {
-			w.Check("verifiable", fmt.Errorf("no pool's rendered config exists, so nothing could show that the protection works; run %s first", w.Advice().MCO("doctor")))
-		}
-		return nil
+	if !w.remove && !w.Offline() {
+		preflight.Run(ctx, w, s)
 	}
-	w.Add(plan.Step{Description: "Verify it, with a server dry run of deleting " + inUse.Name, Do: func(ctx context.Context) error {
-		var answer error
-		if wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, effectTimeout, true, func(context.Context) (bool, error) {
-			answer = w.cluster.DryRunWriter().Delete(ctx, cluster.Configs, &inUse)
-			return !cluster.Transient(answer) && strings.Contains(fmt.Sprint(answer), refusal) != w.remove, nil
-		}) != nil {
-			return fmt.Errorf("the API server does not act on it; its answer to the trial was: %v", answer) //nolint:errorlint // It may be nil, and is not to be retried.
-		}
-		return nil
-	}}, cluster.Configs.Permissions("", "delete"))
+	if found {
+		verify := func(ctx context.Context) error { return w.verify(ctx, &inUse) }
+		w.Add(plan.Step{Description: "Verify it, with a server dry run of deleting " + inUse.Name, Do: verify}, cluster.Configs.Permissions("", "delete"))
+	}
 	return nil
 }
 
-func (w *workflow) writesPolicy(name string) bool {
-	return slices.Contains(w.result.Changed, strings.ToLower(cluster.AdmissionPolicies.Name)+"/"+name)
+func (w *workflow) verify(ctx context.Context, inUse metav1.Object) error {
+	trials := retry.Policy{If: func(error) bool { return true }, Timeout: effectTimeout, Delay: trialGap, MaxDelay: trialGap}
+	return retry.Permanent(trials.Do(ctx, func(ctx context.Context) error {
+		answer := w.cluster.DryRunWriter().Delete(ctx, cluster.Configs, inUse)
+		switch {
+		case !retry.Transient(answer) && deniedByGuard(answer) != w.remove:
+			return nil
+		case answer == nil:
+			return errors.New("the API server does not act on the policies: it allowed the trial deletion")
+		}
+		return fmt.Errorf("the API server does not act on the change; its answer to the trial deletion was: %w", answer)
+	}))
 }
 
 // targetOf is a config to try a deletion on. That of one pool may have been deleted already.
@@ -114,37 +121,46 @@ func targetOf(s *mco.Snapshot) string {
 	return ""
 }
 
+// decide says what to do about an object, for the plan and as an RBAC verb. Both are "" if it is as it should be.
+func decide(existing, wanted *unstructured.Unstructured, remove bool) (action, verb string) {
+	switch {
+	case existing == nil && !remove:
+		return "Create", "create"
+	case existing != nil && remove:
+		return "Delete", "delete"
+	case existing != nil && !equality.Semantic.DeepDerivative(wanted.Object["spec"], existing.Object["spec"]):
+		return "Update", "patch"
+	}
+	return "", ""
+}
+
 func (w *workflow) planObject(ctx context.Context, kind cluster.Kind, typed runtime.Object) error {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-	if err != nil {
+	wanted := &unstructured.Unstructured{}
+	document, err := cluster.Document(typed)
+	if err = errors.Join(err, wanted.UnmarshalJSON(document)); err != nil {
 		return err
 	}
-	wanted := cluster.WithoutServerFields(&unstructured.Unstructured{Object: fields})
-	document, err := wanted.MarshalJSON()
-	if w.result.Objects = append(w.result.Objects, document); err != nil {
-		return err
-	}
+	w.result.Objects = append(w.result.Objects, document)
 	existing, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, kind, "", wanted.GetName())
 	if err != nil && !cluster.Absent(err) {
 		return err
 	}
-	name, verb := strings.ToLower(kind.Name)+"/"+wanted.GetName(), "Create"
-	switch {
-	case existing == nil && w.remove, existing != nil && !w.remove && equality.Semantic.DeepDerivative(wanted.Object["spec"], existing.Object["spec"]):
+	action, verb := decide(existing, wanted, w.remove)
+	if action == "" {
 		return nil
-	case existing != nil:
-		verb = map[bool]string{true: "Delete", false: "Update"}[w.remove]
-		if err := plan.GitOps(strings.ToLower(kind.Name), existing, strings.ToLower(verb)+" it"); err != nil {
-			w.Check("gitops", err)
-		}
+	} else if existing != nil {
+		preflight.Run(ctx, w, preflight.Edit{Kind: strings.ToLower(kind.Name), Object: existing, InSource: strings.ToLower(action) + " it"})
 	}
-	w.NeedsConfirmation, w.result.Changed = w.remove, append(w.result.Changed, name)
-	w.AddWrite(verb+" "+name, func(ctx context.Context, writer cluster.Writer) error {
+	name := strings.ToLower(kind.Name) + "/" + wanted.GetName()
+	writesItsPolicy := slices.Contains(w.result.Changed, strings.ToLower(cluster.AdmissionPolicies.Name)+"/"+wanted.GetName())
+	w.NeedsConfirmation = w.remove
+	w.result.Changed = append(w.result.Changed, name)
+	w.AddWrite(action+" "+name, func(ctx context.Context, writer cluster.Writer) error {
 		now, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, kind, "", wanted.GetName())
 		switch {
 		case cluster.Absent(err) && w.remove:
 			return nil
-		case writer.DryRun() && kind == cluster.AdmissionBindings && !w.remove && w.writesPolicy(wanted.GetName()):
+		case writer.DryRun() && writesItsPolicy && !w.remove:
 			// The server judges a binding by its policy, which a dry run has not made.
 			return nil
 		case cluster.Absent(err):
@@ -155,6 +171,6 @@ func (w *workflow) planObject(ctx context.Context, kind cluster.Kind, typed runt
 			return writer.Delete(ctx, kind, now)
 		}
 		return writer.Patch(ctx, kind, now, cluster.Fields{"spec": wanted.Object["spec"]})
-	}, kind.Permissions("", strings.Replace(strings.ToLower(verb), "update", "patch", 1)))
+	}, kind.Permissions("", verb))
 	return nil
 }

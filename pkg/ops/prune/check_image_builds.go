@@ -1,0 +1,22 @@
+package prune
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
+	"github.com/oc-mco/oc-mco/internal/cluster"
+)
+
+var _ = preflight.Register(preflight.Check[facts]{
+	Name:     "image-builds",
+	Question: "Offline, do the files hold the MachineOSBuilds, which may need some of the configs?",
+	Commands: preflight.Prune,
+	Run: func(_ context.Context, f facts) error {
+		if errors.Is(f.buildsUnread, cluster.ErrNotCaptured) {
+			return fmt.Errorf("MachineOSBuilds may need some of these configs, and are %w", cluster.ErrNotCaptured)
+		}
+		return preflight.ErrNotAsked
+	},
+})
