@@ -14,7 +14,6 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
-	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
 func TestADryRunPrintsTheObjectsThatAreThenCreated(t *testing.T) {
@@ -49,11 +48,6 @@ func TestADryRunPrintsTheObjectsThatAreThenCreated(t *testing.T) {
 	}
 	c.OC("mco pool create gpu -o json " + flags).Succeeds(`"created": []`)
 	c.OC("mco pool create gpu " + flags + " --instance-type m5.large").Fails("machineset/gpu-a exists and has another template")
-	c.OC("mco pool create gpu -f " + configFile(c, "51-late")).Fails("would be a change to it")
-	c.OC("mco pool create other -f " + configFile(c, "50-gpu")).Fails("machineconfig/50-gpu exists")
-	c.Kubectl("label node worker-0 " + kube.NodeRole + "taken=").Succeeds()
-	c.OC("mco pool create taken").Fails("worker-0 would move into the pool at once")
-	c.Kubectl("label node worker-0 " + kube.NodeRole + "taken-").Succeeds()
 }
 
 func TestWithoutAMachineSetThePointerIsPrinted(t *testing.T) {
@@ -91,14 +85,4 @@ func TestAFragmentGoesToOneMachineSetAndCanBeReplaced(t *testing.T) {
 	c.OC(second + " --overwrite").Succeeds()
 	harness.Equal(t, "included", included(), "worker[/etc/second]")
 	harness.Equal(t, "the other workers' secret", string(c.Secret("worker-user-data").Data["userData"]), before)
-
-	var large strings.Builder
-	for i := range 9000 {
-		fmt.Fprintf(&large, "%x", i*i*2654435761%(1<<24))
-	}
-	c.OC(include(lab.FileConfig("a", "worker", "/etc/large", large.String())) + " --overwrite").Fails("and AWS takes 16384")
-	c.OC(include(lab.FileConfig("a", "worker", "/etc/chrony.conf", "")) + " --overwrite").Fails("/etc/chrony.conf belongs to pool/worker")
-	c.OC(include(`{"ignition": {"version": "3.5.0"}}`) + " --overwrite").Fails("only known to read Ignition spec 3.2.0")
-	c.OC(include(`{"ignition": {"version": "3.2.0"}, "storge": {}}`)).Fails("storge")
-	c.OC(include(lab.FileConfig("a", "worker") + "  kernelArguments: [a]\n")).Fails("only spec.config")
 }

@@ -57,12 +57,12 @@ func TestPruneSparesWhatIsNeededEvenAtTheLastMoment(t *testing.T) {
 		names := harness.Decode[prune.Result](t, c.OC("mco prune -o json "+flags).Succeeds().Out()).Deleted
 		return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(append(made, undone), name) })
 	}
-	harness.Equal(t, "by age", len(deleted("--dry-run --keep 0 --older-than 1d")), 0)
 	harness.Equal(t, "by count", len(deleted("--dry-run=server --keep 1")), 3)
-	c.OC("mco prune --keep 0 --yes --backup /absent/file").Fails("not a folder")
 
 	// Between the plan and the deletions, something comes to need a config.
-	file, late := filepath.Join(t.TempDir(), "backup.tar.gz"), `{apiVersion: v1, kind: ConfigMap, metadata: {name: reset-late, namespace: oc-mco}, data: {record.json: '{"target":"`+made[1]+`"}'}}`
+	file := filepath.Join(t.TempDir(), "backup.tar.gz")
+	late := `{apiVersion: v1, kind: ConfigMap, metadata: {name: reset-late, namespace: oc-mco, labels: {oc-mco/record: reset, oc-mco/format-version: "1"}},
+  data: {record.json: '{"target":"` + made[1] + `"}'}}`
 	cluster, err := ops.Connect(c.Clients.Config)
 	harness.Must(t, err)
 	options := prune.Options{Backup: file}

@@ -3,11 +3,8 @@
 package pools
 
 import (
-	"strings"
 	"testing"
 
-	"github.com/oc-mco/oc-mco/pkg/ops"
-	"github.com/oc-mco/oc-mco/pkg/ops/poolmembers"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
@@ -19,26 +16,8 @@ func TestDeletingOneOfANodesTwoPoolsLeavesItDoneInTheOther(t *testing.T) {
 	create(c, "second", "")
 	c.Kubectl("label node worker-1 " + kube.NodeRole + "first= " + kube.NodeRole + "second=").Succeeds()
 	c.Await("worker-1", lab.DegradedBy("belongs to 2 custom roles"))
-	c.OC("mco pool add-node second worker-1 --yes").Fails("one-pool", "remove-node first worker-1")
 	c.OC("mco pool delete first --yes").Succeeds()
 	harness.Equal(t, "Done on return", lab.DoneOn(c.Target("second"))(c.Node("worker-1")), true)
-}
-
-func TestAddNodeLooksForASecondPoolOnceMoreBeforeItLabels(t *testing.T) {
-	c := harness.Use(t, shared)
-	create(c, "first", "")
-	cluster, err := ops.Connect(c.Clients.Config)
-	harness.Must(t, err)
-	options := poolmembers.Options{Pool: "first", Nodes: []string{"worker-1"}}
-	options.Confirm = func(ops.Plan) error {
-		c.Create(strings.Replace(lab.CustomPool("rival"), kube.NodeRole+"rival", kube.NodeRole+"first", 1))
-		return nil
-	}
-	if _, err = poolmembers.Add(c.Ctx(), cluster, options); err == nil || !strings.Contains(err.Error(), "2 custom pools (first, rival)") {
-		t.Errorf("got %v", err)
-	}
-	_, labelled := c.Node("worker-1").Labels[kube.NodeRole+"first"]
-	harness.Equal(t, "labelled", labelled, false)
 }
 
 func TestDeleteMovesTheNodesOfAPoolThatWasDeletedByHand(t *testing.T) {

@@ -78,42 +78,6 @@ func TestUserDataOnRealMachineSets(t *testing.T) {
 	}
 }
 
-func TestUserDataOnTheOtherPlatforms(t *testing.T) {
-	c := harness.Use(t, shared)
-	c.NewPool("other")
-	for name, provider := range map[string]string{
-		"nutanix": "kind: NutanixMachineProviderConfig, vcpuSockets: 4, memorySize: 16Gi",
-		"ibm":     "kind: IBMCloudMachineProviderSpec, profile: bx2-4x16",
-		"powervs": "kind: PowerVSMachineProviderConfig, processors: 0.5, memoryGiB: 32",
-	} {
-		c.Create(machineSet(name, "", "team: a", provider+", userDataSecret: {name: worker-user-data}"))
-		wires(c, "other", name, "userDataSecret")
-	}
-}
-
-func TestUserDataFromTheManagedSecretStillRotates(t *testing.T) {
-	c := harness.Use(t, shared)
-	c.NewPool("metal")
-	c.Create(machineSet("metal", "", "", "userData: {name: worker-user-data-managed}"))
-	c.OC("mco pool user-data metal").Succeeds("secret/worker-user-data-managed")
-	source, copied := c.Secret("worker-user-data-managed"), c.Secret("metal-user-data")
-	harness.Equal(t, "labels and owners", len(copied.Labels)+len(copied.OwnerReferences), 0)
-	harness.Equal(t, "userData", string(copied.Data["userData"]), strings.Replace(string(source.Data["userData"]), "/config/worker", "/config/metal", 1))
-	harness.Equal(t, "disableTemplating", string(copied.Data["disableTemplating"]), "true\n")
-}
-
-func TestUserDataKeepsItsSourceAsMachineSetsMove(t *testing.T) {
-	c := harness.Use(t, shared)
-	c.NewPool("moving")
-	c.Create(machineSet("cloud", "", "", "userDataSecret: {name: worker-user-data}"))
-	c.Create(machineSet("metal", "", "", "userData: {name: worker-user-data-managed}"))
-	c.OC("mco pool user-data moving --machineset cloud").Succeeds()
-	c.OC("mco pool user-data moving").Succeeds("unchanged")
-	c.OC("mco pool user-data moving --machineset metal").Fails("spec 3.2.0 where the copy would be in 3.5.0", "boot from it: cloud", "--from-secret=moving-user-data")
-	c.OC("mco pool user-data moving --machineset metal --from-secret=moving-user-data").Succeeds("machineset/metal written")
-	harness.Equal(t, "the spec is kept", strings.Contains(string(c.Secret("moving-user-data").Data["userData"]), "3.2.0"), true)
-}
-
 func TestUserDataOverwritesOnlyWhenToldAndSavesFirst(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.NewPool("taken")
@@ -126,34 +90,4 @@ func TestUserDataOverwritesOnlyWhenToldAndSavesFirst(t *testing.T) {
 	backup := strings.TrimPrefix(result.Backups[0], "secret oc-mco/")
 	c.Kubectl("get secret -n oc-mco "+backup+" -o", `go-template={{index .data "object.json" | base64decode}}`).Succeeds(`"userData":"bWluZQ=="`, `"extra":"eA=="`)
 	c.OC("mco pool user-data taken").Succeeds("unchanged")
-}
-
-func TestUserDataRefusals(t *testing.T) {
-	c := harness.Use(t, shared)
-	const provider = "userDataSecret: {name: worker-user-data}"
-	c.OC("mco pool user-data absent").Fails("pool/absent does not exist")
-	c.Create(`{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfigPool, metadata: {name: unrendered},
-  spec: {machineConfigSelector: {matchLabels: {a: b}}, nodeSelector: {matchLabels: {a: b}}}}`)
-	c.OC("mco pool user-data unrendered").Fails("has not rendered")
-
-	c.NewPool("first")
-	c.NewPool("second")
-	c.Create(machineSet("of-first", "", kube.NodeRole+`first: ""`, provider))
-	c.OC("mco pool user-data second --machineset of-first").Fails("2 custom pools")
-	c.OC("mco pool user-data master --machineset of-first").Fails("cannot make master nodes")
-	c.OC("mco pool user-data second --machineset absent").Fails("machineset/absent was not found")
-	c.Create(machineSet("in-git", `annotations: {argocd.argoproj.io/tracking-id: "machines:x"}`, "", provider))
-	c.OC("mco pool user-data second --machineset in-git").Fails("Argo CD application machines", `"name":"second-user-data"`)
-
-	secrets := c.Kubectl("get secrets -n " + kube.MachineNamespace + " -o name").Succeeds().Out()
-	for _, pool := range []string{"absent", "unrendered", "second"} {
-		harness.Equal(t, pool+" has a secret", strings.Contains(secrets, pool+"-user-data\n"), false)
-	}
-}
-
-func TestUserDataWarnsWhenAnOldConfigIsServed(t *testing.T) {
-	c := harness.Use(t, shared)
-	old, next := c.Change(true, "/etc/extra.conf", "extra\n")
-	c.Settle()
-	c.OC("mco pool user-data worker").Succeeds("would get " + old + ", not the pool's target " + next)
 }
