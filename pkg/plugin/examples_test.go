@@ -21,7 +21,7 @@ func linesParse(t *testing.T, where, text string) (count int) {
 	t.Helper()
 	for _, match := range commandLine.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", ""), -1) {
 		words, err := shlex.Split(match[1])
-		cmd, rest, findErr := newRoot().Find(words)
+		cmd, rest, findErr := newRoot(t).Find(words)
 		if err = cmp.Or(err, findErr, cmd.ParseFlags(rest)); err != nil || cmd.HasSubCommands() {
 			t.Errorf("%s: %q is no command: %v", where, match[1], err)
 		}
@@ -31,7 +31,7 @@ func linesParse(t *testing.T, where, text string) (count int) {
 }
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
-	for _, cmd := range visible(newRoot()) {
+	for _, cmd := range visible(newRoot(t)) {
 		if linesParse(t, cmd.CommandPath(), cmd.Example) == 0 {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}

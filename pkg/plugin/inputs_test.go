@@ -26,17 +26,23 @@ var (
 )
 
 const (
+	failure        = 2
 	renderedWorker = "rendered-worker-41174d2054c13ec9d7a217a5fee566bf"
-	machineConfig  = `{"apiVersion":"machineconfiguration.openshift.io/v1","kind":"MachineConfig","metadata":{"name":"70-a","labels":{"machineconfiguration.openshift.io/role":"worker"}},"spec":{%s"config":%s}}`
-	osFields       = `"kernelArguments":["a b","rd.iscsi.password=PLANTED"],"extensions":["usbguard"],"kernelType":"realtime","fips":false,"osImageURL":"a",`
-	customPool     = `{"apiVersion":"machineconfiguration.openshift.io/v1","kind":"MachineConfigPool","metadata":{"name":"a"},"spec":{"paused":false,"maxUnavailable":"50%",
+	machineConfig  = `{"apiVersion":"machineconfiguration.openshift.io/v1","kind":"MachineConfig",
+		"metadata":{"name":"70-a","labels":{"machineconfiguration.openshift.io/role":"worker"}},"spec":{%s"config":%s}}`
+	osFields   = `"kernelArguments":["a b","rd.iscsi.password=PLANTED"],"extensions":["usbguard"],"kernelType":"realtime","fips":false,"osImageURL":"a",`
+	customPool = `{"apiVersion":"machineconfiguration.openshift.io/v1","kind":"MachineConfigPool",
+		"metadata":{"name":"a"},"spec":{"paused":false,"maxUnavailable":"50%",
 		"machineConfigSelector":{"matchExpressions":[{"key":"machineconfiguration.openshift.io/role","operator":"In","values":["worker","a"]}]},
 		"nodeSelector":{"matchLabels":{"node-role.kubernetes.io/worker":""}}}}`
-	machineSet = `{"apiVersion":"machine.openshift.io/v1beta1","kind":"MachineSet","metadata":{"name":"set","namespace":"openshift-machine-api"},"spec":{"replicas":1,
-		"selector":{"matchLabels":{"machine.openshift.io/cluster-api-machineset":"set"}},"template":{"metadata":{"labels":{"machine.openshift.io/cluster-api-machineset":"set"}},
+	machineSet = `{"apiVersion":"machine.openshift.io/v1beta1","kind":"MachineSet",
+		"metadata":{"name":"set","namespace":"openshift-machine-api"},"spec":{"replicas":1,
+		"selector":{"matchLabels":{"machine.openshift.io/cluster-api-machineset":"set"}},
+		"template":{"metadata":{"labels":{"machine.openshift.io/cluster-api-machineset":"set"}},
 		"spec":{"metadata":{"labels":{"a":"b"}},"taints":[{"key":"a","effect":"NoSchedule"}],
 		"providerSpec":{"value":{"kind":"AWSMachineProviderConfig","instanceType":"a","ami":{"id":"a"},"userDataSecret":{"name":"worker-user-data"}}}}}}}`
-	pointerConfig = `{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api-int:22623/config/worker","httpHeaders":[{"name":"a","value":"PLANTED"}]}]},
+	pointerConfig = `{"ignition":{"version":"3.2.0",
+		"config":{"merge":[{"source":"https://api-int:22623/config/worker","httpHeaders":[{"name":"a","value":"PLANTED"}]}]},
 		"security":{"tls":{"certificateAuthorities":[{"source":"data:,a"}]}}}}`
 )
 
@@ -128,11 +134,11 @@ func (t trial) run(lines ...string) (successes []string) {
 			t.Errorf("%s%s printed a secret:\n%s", line, format, said)
 		case strings.Contains(said, "\x1b") || strings.Contains(said, "%!"):
 			t.Errorf("%s%s printed a control code or a bad format:\n%q", line, format, said)
-		case code == exitFailure && !strings.Contains(errOut, "error: "):
+		case code == failure && !strings.Contains(errOut, "error: "):
 			t.Errorf("%s%s failed without a word", line, format)
-		case code != exitFailure && format == " -o json" && !json.Valid([]byte(out)):
+		case code != failure && format == " -o json" && !json.Valid([]byte(out)):
 			t.Errorf("%s%s printed no JSON:\n%s", line, format, out)
-		case code != exitFailure:
+		case code != failure:
 			successes = append(successes, line)
 		}
 	}
@@ -174,7 +180,8 @@ func TestNoDamagedConfigPanicsOrLeaks(t *testing.T) {
 }
 
 func TestNoDamagedClusterPanicsOrLeaks(t *testing.T) {
-	targets := []string{"set", "worker-user-data", "worker", "master", "infra", "worker-0", "master-0", "00-worker", renderedWorker, "cluster", "pointer", "new pool"}
+	targets := []string{"set", "worker-user-data", "worker", "master", "infra", "worker-0", "master-0", "00-worker",
+		renderedWorker, "cluster", "pointer", "new pool"}
 	tryEach(t, func(t trial) []string {
 		target, lost := targets[t.random.IntN(len(targets))], t.random.IntN(4) == 0
 		edit := func(name string, object []byte) []byte {

@@ -154,11 +154,11 @@ func TestNoMessageSpellsACommandByHand(t *testing.T) {
 	command := regexp.MustCompile("`(oc|kubectl|sudo|ssh|%s) |\\b(oc|kubectl) (" + verbs + ")\\b")
 	inProduct(t, func(where string, node ast.Node) bool {
 		// Help is about no cluster in particular, and another test parses its examples.
-		if name, _ := called(node); slices.Contains([]string{"examples", "Local"}, name) {
+		if name, _ := called(node); name == "Local" {
 			return false
-		} else if field, ok := node.(*ast.KeyValueExpr); ok {
-			key, _ := field.Key.(*ast.Ident)
-			return key == nil || !slices.Contains([]string{"Long", "Short"}, key.Name)
+		} else if assignment, ok := node.(*ast.AssignStmt); ok {
+			field, _ := assignment.Lhs[0].(*ast.SelectorExpr)
+			return field == nil || !slices.Contains([]string{"Long", "Short", "Example"}, field.Sel.Name)
 		}
 		if text, ok := literal(node); ok && command.MatchString(text) {
 			t.Errorf("%s: use the package advice for the command in %.120q", where, text)

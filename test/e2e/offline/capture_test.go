@@ -5,15 +5,11 @@ package offline
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	"sigs.k8s.io/yaml"
-
-	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
+	"github.com/oc-mco/oc-mco/test/scene"
 )
 
 const (
@@ -23,47 +19,21 @@ const (
 	key          = "machineconfiguration.openshift.io/"
 )
 
-// captured is in the past, so that an age counted from the real time would show.
-var captured = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+var captured = scene.Now
 
 func ago(age time.Duration) string { return `"` + captured.Add(-age).Format(time.RFC3339) + `"` }
 
-// edit is a merge patch, in YAML, for the object of a name. It adds the object
-// if there is none, after copying the one named like, and "null" removes it.
+// edit is a scene.Edit.
 type edit struct{ name, patch, like string }
 
 // capture writes the healthy cluster with some edits.
 func capture(t *testing.T, edits ...edit) string {
 	t.Helper()
-	cluster, err := manifest.Load([]string{healthy}, nil)
-	harness.Must(t, err)
-	objects := map[string][]byte{}
-	for _, object := range cluster.Objects {
-		objects[object.Name] = object.JSON
+	var all []scene.Edit
+	for _, e := range edits {
+		all = append(all, scene.Edit{Name: e.name, Patch: e.patch, Like: e.like})
 	}
-	clock := edit{name: "master-2", patch: `{status: {conditions: [{type: Ready, status: "True", lastHeartbeatTime: ` + ago(0) + `}]}}`}
-	for _, e := range append([]edit{clock}, edits...) {
-		if e.patch == "null" {
-			delete(objects, e.name)
-			continue
-		}
-		if objects[e.name] == nil {
-			if objects[e.name] = objects[e.like]; e.like == "" {
-				objects[e.name] = []byte("{}")
-			}
-		}
-		for _, text := range []string{e.patch, fmt.Sprintf("{metadata: {name: %q}}", e.name)} {
-			patch, err := yaml.YAMLToJSON([]byte(text))
-			harness.Must(t, err)
-			objects[e.name], err = jsonpatch.MergePatch(objects[e.name], patch)
-			harness.Must(t, err)
-		}
-	}
-	var all strings.Builder
-	for _, object := range objects {
-		all.Write(object)
-	}
-	return harness.File(t, "cluster.json", all.String())
+	return harness.File(t, "cluster.json", scene.JSON(t, all...))
 }
 
 // annotated sets the operator's annotations, from pairs of key and value.

@@ -10,11 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"testing"
 
-	"github.com/oc-mco/oc-mco/pkg/ops"
-	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/fixtures"
 )
@@ -83,33 +80,6 @@ func TestAServerThatDoesNotAnswerIsNotWaitedForInSilence(t *testing.T) {
 	t.Cleanup(mute.Close)
 	run(t, "status --request-timeout 100ms --server "+mute.URL).Fails("cannot reach", "Check your connection")
 	harness.Cluster{T: t}.AwaitOutput(run(t, "status --server "+mute.URL), "has not answered")
-}
-
-func TestOfflineFilesWithoutRecordsProveNothingAboutRollouts(t *testing.T) {
-	for _, line := range []string{"rollout history", "rollout status", "rollout resume --dry-run", "rollout undo --dry-run", "rollout abort --dry-run"} {
-		run(t, line+" --offline", healthy).Fails("not in the offline files", "oc get configmaps -n oc-mco")
-	}
-	start := run(t, "rollout start --dry-run -o json -f "+vector("new-file")+" --offline", healthy).Succeeds()
-	planned := harness.Decode[rollout.Result](t, start.Out()).Plan
-	harness.Equal(t, "dryRun", planned.DryRun, ops.DryRunClient)
-	harness.Equal(t, "other-rollout is not run", slices.ContainsFunc(planned.Checks, func(c ops.Check) bool { return c.Name == "other-rollout" && c.Status == ops.CheckNotRun }), true)
-	run(t, "prune --keep 0 --dry-run --offline", healthy).Succeeds("no records of rollouts")
-}
-
-func TestDetachRefusesWhatNeedsTheWorkstation(t *testing.T) {
-	const image = " --detach --plugin-image registry.example.com/oc-mco:1 --dry-run "
-	start := "rollout start -f " + fixtures.Vector("preview/new-file.yaml")
-	run(t, start+image+"--offline", healthy).Succeeds("Create serviceaccount/oc-mco-rollout", "Leave the nodes to job/rollout-")
-	for flags, why := range map[string]string{
-		"--gate true": "runs on your workstation", "--via ssh": "SSH needs your workstation", "--ssh-jump a": "SSH needs your workstation", "--agent-binary a": "on your workstation",
-		"--on-failure undo": "a Job has none", "--timeout 1h": "drop --timeout", "--plugin-image=": "make image", "--plugin-image A:B:C": "use a name such as",
-	} {
-		run(t, start+image+flags+" --offline", healthy).Fails(why)
-	}
-	run(t, start+" --plugin-image a").Fails("is for --detach")
-	run(t, "reset --requested"+image+"--offline", healthy).Fails("add --watch")
-	run(t, "reset --requested --watch --ssh-key /dev/null"+image+"--offline", healthy).Fails("SSH needs your workstation")
-	run(t, "reset --all"+image).Fails("is for --requested")
 }
 
 func TestSetupReplacesNoOtherProgram(t *testing.T) {

@@ -1,0 +1,172 @@
+package printer
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/fatih/color"
+	"github.com/mitchellh/go-wordwrap"
+	"golang.org/x/term"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+)
+
+// Style is a colour or a weight.
+type Style = color.Attribute
+
+// The values of Style.
+const (
+	Plain  = color.Reset
+	Bold   = color.Bold
+	Faint  = color.Faint
+	Red    = color.FgRed
+	Yellow = color.FgYellow
+	Green  = color.FgGreen
+)
+
+// Page is a text that a view lays out. Off a terminal it has no colour and no
+// width, so that each fact stays on one line for grep.
+type Page struct {
+	// Advice spells the commands that the text suggests.
+	Advice        advice.Client
+	Width, Height int
+
+	text    strings.Builder
+	notices []string
+	out     io.Writer
+	safe    func(string) string
+	colour  bool
+}
+
+// NewPage starts a text for a stream.
+func (p *Printer) NewPage(out io.Writer) *Page {
+	page := &Page{Advice: p.Advice(), out: out, safe: p.Safe, colour: TakesEscapes(out) && os.Getenv("NO_COLOR") == ""}
+	if terminal := Terminal(out); terminal != nil {
+		page.Width, page.Height, _ = term.GetSize(int(terminal.Fd()))
+	}
+	return page
+}
+
+func (p *Page) String() string { return p.text.String() }
+
+// Notice goes to stderr, since stdout may be a file's contents or a patch.
+func (p *Page) Notice(text string) { p.notices = append(p.notices, text) }
+
+// Warn adds a Notice for each warning.
+func (p *Page) Warn(warnings ...string) {
+	for _, warning := range warnings {
+		p.Notice("warning: " + warning)
+	}
+}
+
+// Blank separates what follows from what came before, if anything did.
+func (p *Page) Blank() {
+	if p.text.Len() > 0 {
+		p.text.WriteString("\n")
+	}
+}
+
+// Linef adds one line. It is never wrapped, so it may hold a command.
+func (p *Page) Linef(format string, args ...any) { p.Styledf(Plain, format, args...) }
+
+// Styledf is Linef with a style.
+func (p *Page) Styledf(style Style, format string, args ...any) {
+	p.text.WriteString(p.paint(style, p.oneLine(fmt.Sprintf(format, args...))) + "\n")
+}
+
+// Linesf is Linef for a message that may have several lines.
+func (p *Page) Linesf(format string, args ...any) {
+	p.text.WriteString(p.safe(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// Paragraph wraps text, with later lines indented past the lead. Only the lead takes the style.
+func (p *Page) Paragraph(style Style, lead, text string) { p.Excerpt(style, lead, text, 0) }
+
+// Excerpt is a Paragraph of at most maxLines.
+func (p *Page) Excerpt(style Style, lead, text string, maxLines int) {
+	lead = p.oneLine(lead)
+	p.text.WriteString(p.paint(style, lead) + p.fold(p.oneLine(text), len(lead), maxLines))
+}
+
+// File adds contents that need no masking. Off a terminal they are byte-exact, so that they can be saved.
+func (p *Page) File(contents string) {
+	if Terminal(p.out) != nil && contents != "" {
+		contents = strings.TrimSuffix(printable(contents), "\n") + "\n"
+	}
+	p.text.WriteString(contents)
+}
+
+// Unmasked adds lines that masking would damage.
+func (p *Page) Unmasked(text string) { p.text.WriteString(printable(text) + "\n") }
+
+// Unread says what a report had to do without.
+func (p *Page) Unread(gaps []ops.Gap) {
+	if len(gaps) > 0 {
+		p.Blank()
+	}
+	var things []string
+	for i, gap := range gaps {
+		things = append(things, gap.What)
+		if i+1 == len(gaps) || gaps[i+1].Why != gap.Why {
+			p.Paragraph(Yellow, "Not read: ", strings.Join(things, ", ")+" ("+gap.Why+")")
+			things = nil
+		}
+	}
+}
+
+// WithDetails puts the details of a name behind it, if it has any.
+func WithDetails(name string, details []string, separator string) string {
+	if len(details) == 0 {
+		return name
+	}
+	return name + " (" + strings.Join(details, separator) + ")"
+}
+
+func (p *Page) paint(style Style, text string) string {
+	if !p.colour || style == Plain || text == "" {
+		return text
+	}
+	paint := color.New(style)
+	paint.EnableColor()
+	return paint.Sprint(text)
+}
+
+var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", " ")
+
+// oneLine keeps a name or a reason from posing as further lines of the report.
+func (p *Page) oneLine(text string) string { return lineBreaks.Replace(p.safe(text)) }
+
+// fold wraps text that starts at a column. Past maxLines, unless that is 0,
+// it cuts from the middle, since an error tends to end with its cause.
+func (p *Page) fold(text string, indent, maxLines int) string {
+	const cut = "... "
+	lines := p.wrap(text, indent)
+	if maxLines > 0 && len(lines) > maxLines {
+		lines = p.wrap(text, indent+len(cut))
+		kept := maxLines / 2
+		lines = slices.Delete(lines, kept, len(lines)-maxLines+kept)
+		lines[kept] = cut + lines[kept]
+	}
+	return strings.Join(lines, "\n"+strings.Repeat(" ", indent)) + "\n"
+}
+
+func (p *Page) wrap(text string, indent int) []string {
+	if p.Width == 0 {
+		return []string{text}
+	}
+	room := max(p.Width-indent, 20)
+	var lines []string
+	for line := range strings.SplitSeq(wordwrap.WrapString(text, uint(room)), "\n") {
+		// An image's name can be longer than a line.
+		runes := []rune(line)
+		for ; len(runes) > room; runes = runes[room:] {
+			lines = append(lines, string(runes[:room]))
+		}
+		lines = append(lines, string(runes))
+	}
+	return lines
+}
