@@ -113,18 +113,21 @@ func expect[F any](t *testing.T, check string, good func(*testing.T) F, table []
 	}
 }
 
-// world is a cluster of workers whose daemons take a force file when their pod is deleted, and reboot.
+// world is a cluster of workers whose daemons take a force file when their pod is deleted or their reason is emptied.
 type world struct {
 	*clustertest.Server
 	t      *testing.T
 	config *mco.Config
 	disks  fakenode.Nodes
 	boots  map[string]int
+	// update is what a forced daemon does.
+	update func(name string)
 }
 
 func newWorld(t *testing.T, names ...string) *world {
 	w := &world{t: t, config: workerConfig(t, "old"), disks: fakenode.Nodes{}, boots: map[string]int{}}
 	w.Server = clustertest.New(t, w.config, clustertest.Pool(mco.WorkerPool, w.config.Name))
+	w.update = w.reboot
 	onDisk, err := json.Marshal(w.config)
 	if err != nil {
 		t.Fatal(err)
@@ -135,6 +138,13 @@ func newWorld(t *testing.T, names ...string) *world {
 		w.startDaemon(name)
 	}
 	return w
+}
+
+func (w *world) reboot(name string) {
+	w.disks[name].Put(chronyPath, "old")
+	w.boots[name]++
+	w.change(name, clustertest.Booted(fmt.Sprint("reset-", w.boots[name])), clustertest.Annotated(ondisk.StateKey, ondisk.StateDone),
+		func(n *corev1.Node) { n.Spec.Unschedulable = false })
 }
 
 func (w *world) startDaemon(name string) {
@@ -166,17 +176,19 @@ func (w *world) play(kill func(clustertest.Request) bool) context.Context {
 			cancel()
 		}
 		name := strings.TrimPrefix(r.Name, "daemon-")
-		if r.Verb != "delete" || r.Resource != "pods" || r.DryRun {
-			return nil
+		restarts := r.Verb == "delete" && r.Resource == "pods" && !r.DryRun
+		retries := r.Verb == "patch" && strings.Contains(string(r.Body), ondisk.ReasonKey)
+		if restarts || retries {
+			if _, forced := w.disks[name].Files[ondisk.ForceFilePath]; forced {
+				delete(w.disks[name].Files, ondisk.ForceFilePath)
+				w.update(name)
+			}
 		}
-		if _, forced := w.disks[name].Files[ondisk.ForceFilePath]; forced {
-			delete(w.disks[name].Files, ondisk.ForceFilePath)
-			w.disks[name].Put(chronyPath, "old")
-			w.boots[name]++
-			w.change(name, clustertest.Booted(fmt.Sprint("reset-", w.boots[name])), func(n *corev1.Node) { n.Spec.Unschedulable = false })
+		if restarts {
+			// The pod stays, and stands for its successor.
+			return apierrors.NewNotFound(corev1.Resource("pods"), r.Name)
 		}
-		// The pod stays, and stands for its successor.
-		return apierrors.NewNotFound(corev1.Resource("pods"), r.Name)
+		return nil
 	}
 	return ctx
 }

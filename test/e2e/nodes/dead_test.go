@@ -26,20 +26,26 @@ func takeDown(c harness.Cluster, node, unit, moreSpec string) (old, bad string) 
 	c.T.Helper()
 	pool, _, _ := strings.Cut(node, "-")
 	name := map[string]string{"worker": "70-change", "master": "70-master-change"}[pool]
-	old, bad = c.ChangePool(pool, true, `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: `+name+`, labels: {`+kube.Role+`: `+pool+`}},
-  spec: {`+moreSpec+`config: {ignition: {version: 3.2.0}, systemd: {units: [`+unit+`]}, storage: {files: [{path: /etc/issue, contents: {source: "data:,bad"}}]}}}}`)
+	old, bad = c.ChangePool(pool, true, `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
+  metadata: {name: `+name+`, labels: {`+kube.Role+`: `+pool+`}},
+  spec: {`+moreSpec+`config: {ignition: {version: 3.2.0}, systemd: {units: [`+unit+`]},
+    storage: {files: [{path: /etc/issue, contents: {source: "data:,bad"}}]}}}}`)
 	annotate(c, node, kube.DesiredConfig, bad)
 	return old, bad
 }
 
 func isUndone(c harness.Cluster, node string) {
 	c.T.Helper()
-	harness.Equal(c.T, "what is left of the bad config", c.On(node, "cmp /etc/issue /usr/etc/issue; find /etc/systemd -name 99-broken.conf; grep -o lab.bad /proc/cmdline || true"), "")
+	harness.Equal(c.T, "what is left of the bad config",
+		c.On(node, "cmp /etc/issue /usr/etc/issue; find /etc/systemd -name 99-broken.conf; grep -o lab.bad /proc/cmdline || true"), "")
 }
 
 func TestResetRevivesNodesThatAConfigTookDown(t *testing.T) {
 	t.Parallel()
-	for name, units := range map[string][2]string{"a master's kubelet, a worker's runtime": {stopsKubelet, stopsRuntime}, "a master's runtime, a worker's kubelet": {masksRuntime, stopsKubelet}} {
+	for name, units := range map[string][2]string{
+		"a master's kubelet, a worker's runtime": {stopsKubelet, stopsRuntime},
+		"a master's runtime, a worker's kubelet": {masksRuntime, stopsKubelet},
+	} {
 		t.Run(name, func(t *testing.T) {
 			c := harness.Use(t, shared)
 			masterOld, masterBad := takeDown(c, "master-1", units[0], "")
@@ -131,7 +137,8 @@ func TestANodeIsResetFromItsConsole(t *testing.T) {
 		bootID := c.Node(node).Status.NodeInfo.BootID
 		old, _ = takeDown(c, node, unit, moreSpec)
 		c.Eventually(func() error {
-			_, err := c.Shell(c.Ctx(), node, "grep -qv "+bootID+" /proc/sys/kernel/random/boot_id; systemctl is-system-running | grep -qE 'running|degraded'; ! systemctl is-active kubelet")
+			_, err := c.Shell(c.Ctx(), node, "grep -qv "+bootID+" /proc/sys/kernel/random/boot_id; "+
+				"systemctl is-system-running | grep -qE 'running|degraded'; ! systemctl is-active kubelet")
 			return err
 		})
 		return old
@@ -172,7 +179,8 @@ func TestResetBringsBackADaemonWhoseImageIsGone(t *testing.T) {
 	c := harness.Use(t, shared)
 	const node = "worker-1"
 	// The lab's runtime imports its images as it starts, as a real one would pull them once its config is right.
-	id := c.Kubectl("get pods -n " + kube.OperatorNamespace + " --field-selector spec.nodeName=" + node + " -o jsonpath={..containerStatuses[0].containerID}").Succeeds().Out()
+	id := c.Kubectl("get pods -n " + kube.OperatorNamespace + " --field-selector spec.nodeName=" + node +
+		" -o jsonpath={..containerStatuses[0].containerID}").Succeeds().Out()
 	c.On(node, "echo mine >/etc/chrony.conf")
 	c.Await(node, lab.DegradedBy("content mismatch"))
 	c.On(node, "ctr -n k8s.io images rm "+kube.ToolsImage+"; ctr -n k8s.io tasks kill "+strings.TrimPrefix(id, "containerd://"))

@@ -34,19 +34,24 @@ func TestResetByAFirstBoot(t *testing.T) {
 	c.On(node, "rm /run/registry-down /run/block-devices; cp /run/result /etc/.ignition-result.json; echo '"+cmdline+"' >/proc/cmdline")
 
 	manifest := func(spec string) string {
-		return `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 70-change, labels: {` + kube.Role + `: worker}}, spec: {` + spec + `}}`
+		return `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
+		metadata: {name: 70-change, labels: {` + kube.Role + `: worker}}, spec: {` + spec + `}}`
 	}
-	old, bad := c.ChangePool("worker", true, manifest(`extensions: [usbguard], config: {ignition: {version: 3.2.0}, storage: {files: [{path: /usr/lib/x, contents: {source: "data:,"}}]}}`))
+	old, bad := c.ChangePool("worker", true, manifest(`extensions: [usbguard],
+		config: {ignition: {version: 3.2.0}, storage: {files: [{path: /usr/lib/x, contents: {source: "data:,"}}]}}`))
 	refuses("--to-config "+bad, "extensions", "/usr/lib/x is on a part of the disk")
 	c.Revert(old)
-	_, next := c.ChangePool("worker", true, manifest(`config: {ignition: {version: 3.2.0}, storage: {files: [{path: /etc/empty.conf, contents: {source: "data:,"}}]},
-		systemd: {units: [{name: fresh.service, enabled: true, contents: "[Service]\nType=oneshot\nExecStart=/bin/touch /run/fresh\n[Install]\nWantedBy=multi-user.target\n"}]}}`))
+	_, next := c.ChangePool("worker", true, manifest(`config: {ignition: {version: 3.2.0},
+		storage: {files: [{path: /etc/empty.conf, contents: {source: "data:,"}}]},
+		systemd: {units: [{name: fresh.service, enabled: true,
+			contents: "[Service]\nType=oneshot\nExecStart=/bin/touch /run/fresh\n[Install]\nWantedBy=multi-user.target\n"}]}}`))
 
 	c.On(node, "echo mine >/etc/chrony.conf; mount -o remount,rw /boot; dd if=/dev/zero of=/boot/fill bs=4k count=1; mount -o remount,ro,size=4k /boot")
 	c.Await(node, lab.DegradedBy("content mismatch"))
 	boots := c.Boots(node)
 	refuses("--to-config "+next, "Ignition will not run", "no space left", "as it was found")
-	harness.Equal(t, "left in /boot", c.On(node, "find /boot -type f; mount -o remount,rw,size=1g /boot; rm /boot/fill; mount -o remount,bind,ro /boot"), "/boot/fill")
+	harness.Equal(t, "left in /boot",
+		c.On(node, "find /boot -type f; mount -o remount,rw,size=1g /boot; rm /boot/fill; mount -o remount,bind,ro /boot"), "/boot/fill")
 	harness.Equal(t, "desiredConfig", c.Node(node).Annotations[kube.DesiredConfig], old)
 	harness.Equal(t, "reboots", c.Boots(node), boots)
 
@@ -57,7 +62,8 @@ func TestResetByAFirstBoot(t *testing.T) {
 	outcome, _ := cures(c, node, next, resetWith(c, node, mode+" --to-config "+next))
 	harness.Equal(t, "the kubelet's CA is back", exists(c, node, "/etc/kubernetes/kubelet-ca.crt"), true)
 	harness.Equal(t, "Ignition ran again", runs() != before, true)
-	harness.Equal(t, "the disk", c.On(node, "cat /etc/chrony.conf /etc/empty.conf /run/fresh "+outcome.SavedTo+"/files/etc/chrony.conf; ls -A /boot"), chrony+"\nmine")
+	harness.Equal(t, "the disk",
+		c.On(node, "cat /etc/chrony.conf /etc/empty.conf /run/fresh "+outcome.SavedTo+"/files/etc/chrony.conf; ls -A /boot"), chrony+"\nmine")
 
 	cures(c, node, old, resetWith(c, node, "--mode firstboot --skip-check console --image "+agentImage+" --to-config "+old))
 	harness.Equal(t, "stale files", c.On(node, "find /etc /run/fresh -name empty.conf -o -name 'fresh*' 2>/dev/null || true"), "")

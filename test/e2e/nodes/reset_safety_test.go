@@ -88,7 +88,8 @@ func TestABlockedDrainLeavesTheNodeAsItWas(t *testing.T) {
 
 func TestResetFailsWhenTheDriftComesBack(t *testing.T) {
 	c := harness.Use(t, shared)
-	c.On("worker-0", `printf '[Service]\nExecStart=/bin/sh -c "echo again >/etc/chrony.conf"\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/meddle.service
+	c.On("worker-0", `printf '[Service]\nExecStart=/bin/sh -c "echo again >/etc/chrony.conf"\n[Install]\nWantedBy=multi-user.target\n' \
+		>/etc/systemd/system/meddle.service
 		systemctl enable --now meddle.service`)
 	c.Await("worker-0", lab.DegradedBy("content mismatch"))
 	boots := c.Boots("worker-0")
