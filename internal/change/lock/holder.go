@@ -107,3 +107,14 @@ func holderOf(object *coordinationv1.Lease) string {
 func durationOf(object *coordinationv1.Lease) time.Duration {
 	return time.Duration(ptr.Deref(object.Spec.LeaseDurationSeconds, 0)) * time.Second
 }
+
+// Holders gives, by Lease, each holder that has renewed it in the last minute. That suits a report, which must not wait.
+func Holders(leases []*coordinationv1.Lease, now time.Time) map[string]string {
+	holders := map[string]string{}
+	for _, found := range leases {
+		if renewedWithin(found, now, time.Minute) {
+			holders[found.Name] = holderOf(found)
+		}
+	}
+	return holders
+}

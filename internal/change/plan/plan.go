@@ -3,12 +3,14 @@ package plan
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 )
 
@@ -145,4 +147,15 @@ func (p *Plan) Notef(format string, args ...any) {
 // Warnf records something that the user should know before agreeing.
 func (p *Plan) Warnf(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// AddBackup appends a step that saves an object in a Secret, and returns where.
+func (p *Plan) AddBackup(kind cluster.Kind, name string, object json.RawMessage) string {
+	secret := record.Backup(kind, name, object)
+	where := "secret " + cluster.OwnNamespace + "/" + secret.Name
+	p.Add(Step{
+		Description: fmt.Sprintf("Save %s/%s in %s", strings.ToLower(kind.Name), name, where),
+		Do:          func(ctx context.Context) error { return record.SaveSecret(ctx, p.cluster, secret) },
+	}, record.BackupPermissions)
+	return where
 }
