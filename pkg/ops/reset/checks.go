@@ -1,6 +1,7 @@
 package reset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -82,7 +83,7 @@ func (f *facts) overwrites() []preflight.Overwrite {
 	if s.Reading == nil {
 		return nil
 	}
-	credentials := ondisk.EditedCredentials(s.overwritten(), s.Disk, s.old, s.wanted)
+	credentials := ondisk.EditedCredentials(s.overwritten(), s.Disk, entriesOf(f.old), entriesOf(f.target))
 	adopt := f.snapshot.Advice.MCO("drift node/{name} --dry-run --adopt={path...}", append([]string{f.node.Name}, credentials...)...)
 	return []preflight.Overwrite{{Node: f.node.Name, Credentials: credentials, Keep: adopt.String() + " says how to keep it."}}
 }
@@ -105,11 +106,11 @@ func (d *driver) recheck(ctx context.Context) error {
 			return err
 		}
 	}
-	err := otherMasterDown.Recheck(ctx, d, d.facts)
-	if err == nil && !d.daemonActsOnReset() {
-		err = preflight.Recheck(ctx, d, preflight.Updates{Cluster: d.cluster, Snapshot: d.snapshot, Updates: d.updates()})
+	if d.daemonActsOnReset() {
+		return nil
 	}
-	return busy(err)
+	updates := preflight.Updates{Cluster: d.cluster, Snapshot: d.snapshot, Updates: d.updates()}
+	return busy(cmp.Or(otherMasterDown.Recheck(ctx, d, d.facts), preflight.Recheck(ctx, d, updates)))
 }
 
 // busyError marks a late refusal that waiting may cure.

@@ -17,9 +17,6 @@ import (
 // survey is a reading of every path that the reset may change.
 type survey struct {
 	*node.Reading
-	wanted, old []ondisk.Entry
-	// onConfig names the config of old.
-	onConfig string
 	// edited lists the files that match no config, and editedKeys the SSH keys that differ from the old config's.
 	edited     []string
 	editedKeys []sshkeys.File
@@ -33,13 +30,11 @@ func (r *reader) readSurvey(ctx context.Context) (s survey, err error) {
 	if err != nil {
 		return s, err
 	}
-	if s.wanted, err = r.target.Entries(); err != nil {
+	wanted, err := r.target.Entries()
+	if err != nil {
 		return s, err
 	}
-	if r.old != nil {
-		s.old, s.onConfig = entriesOf(r.old), r.old.Name
-	}
-	known, halfWritten := slices.Concat(s.wanted, s.old), entriesOf(abandoned)
+	known, halfWritten := slices.Concat(wanted, entriesOf(r.old)), entriesOf(abandoned)
 	query := node.Query{Logins: true}
 	query.Add(slices.Concat(known, halfWritten))
 	if s.Reading, err = r.nodes.Inspect(ctx, r.node, query); err != nil {
@@ -69,20 +64,15 @@ func editedPaths(known []ondisk.Entry, disk ondisk.Disk) (edited []string) {
 }
 
 // overwritten lists the edited files that the reset surely replaces.
-func (s survey) overwritten() (paths []string) {
-	for _, path := range s.edited {
-		if !ondisk.Skipped(path) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
+func (s survey) overwritten() []string {
+	return mco.Filter(s.edited, func(path string) bool { return !ondisk.Skipped(path) })
 }
 
 // rewrite is the daemon's work, for when it cannot do it.
 func (f *facts) rewrite(s survey) ondisk.Request {
-	request := ondisk.Rewrite(s.old, s.wanted, s.Disk)
+	request := ondisk.Rewrite(entriesOf(f.old), entriesOf(f.target), s.Disk)
 	request.BootID, request.SaveAs = f.record.BootID, f.record.ID
-	request.OnConfig = s.onConfig
+	request.OnConfig = f.oldName()
 	request.DuringDrain = f.duringDrain
 	return request
 }

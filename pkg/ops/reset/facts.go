@@ -82,6 +82,9 @@ type diskState struct {
 // bootID prefers the node's own answer to the API's.
 func (f *facts) bootID() string { return cmp.Or(f.disk.system.BootID, f.node.BootID()) }
 
+// oldName is "" if the old config is unknown.
+func (f *facts) oldName() string { return cmp.Or(f.old, &mco.Config{}).Name }
+
 // mustPause reports whether the operator would send the node back to the pool's target.
 func (f *facts) mustPause() bool {
 	return f.target != nil && !f.pool.Spec.Paused && f.target.Name != f.pool.Spec.Configuration.Name

@@ -43,8 +43,8 @@ type HostOptions struct {
 // HostResult is what was done, or would be.
 type HostResult struct {
 	Plan    ops.Plan `json:"plan"`
-	Config  string   `json:"config"`
-	SavedTo string   `json:"savedTo,omitempty"`
+	Config  string   `json:"config"`            // The rendered config whose files were written.
+	SavedTo string   `json:"savedTo,omitempty"` // The folder on the node that holds what was overwritten.
 	// Remaining says what is left to do once the API is back.
 	Remaining []string `json:"remaining"`
 }

@@ -58,21 +58,19 @@ type Result struct {
 
 // Node is the outcome for one node. A dry run fills in only the first three fields.
 type Node struct {
-	Name   string `json:"name"`
-	Pool   string `json:"pool"`
-	Config string `json:"config"`
-	// The boot IDs prove the reboot.
-	OldBootID string `json:"oldBootID,omitempty"`
-	NewBootID string `json:"newBootID,omitempty"`
+	Name      string `json:"name"`
+	Pool      string `json:"pool"`
+	Config    string `json:"config"`              // The rendered config that the node is reset to.
+	OldBootID string `json:"oldBootID,omitempty"` // The boot that the reset ended.
+	NewBootID string `json:"newBootID,omitempty"` // The boot in which the node was verified.
 	// SavedTo is the folder on the node that holds what was overwritten.
 	SavedTo string `json:"savedTo,omitempty"`
 	// PoolPaused is set if the pool is left paused, by this reset or from before.
 	PoolPaused bool `json:"poolPaused"`
 	// Cordoned is set if an admin had cordoned the node, which stays cordoned.
-	Cordoned bool `json:"cordoned"`
-	// ReplacedBy is the node that took its place, and Backups say where its objects were saved.
-	ReplacedBy string   `json:"replacedBy,omitempty"`
-	Backups    []string `json:"backups,omitempty"`
+	Cordoned   bool     `json:"cordoned"`
+	ReplacedBy string   `json:"replacedBy,omitempty"` // The node that took its place.
+	Backups    []string `json:"backups,omitempty"`    // Where its Machine and Node were saved.
 }
 
 // runner is what the resets of one call share.

@@ -46,7 +46,7 @@ func TestResetCuresEditedFilesThroughADebugPod(t *testing.T) {
 		rm /etc/systemd/system/crio.service.d/10-mco-default-env.conf; systemctl disable node-setup.service`)
 	c.Await("worker-1", lab.DegradedBy("mismatch"))
 
-	c.OC("mco reset node/worker-1 --dry-run").Succeeds("/etc/chrony.conf", "Will drain or reboot: worker-1")
+	c.OC("mco reset node/worker-1 --dry-run").Succeeds("/etc/chrony.conf", "Will drain and reboot: worker-1")
 	c.OC("mco reset node/worker-1 --dry-run=server").Succeeds()
 	c.OC("mco reset node/worker-1").Fails("--yes")
 	harness.Equal(t, "writes to the node before consent", exists(c, "worker-1", "/run/oc-mco"), false)

@@ -18,7 +18,7 @@ func TestRunbookDegradedPool(t *testing.T) {
 	book.Next("+mine")
 	repaired()
 	wasReset := edit(c, 1)
-	book.Next("Will drain or reboot: worker-1", "No problems found")
+	book.Next("Will drain and reboot: worker-1", "No problems found")
 	wasReset()
 }
 

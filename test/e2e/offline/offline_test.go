@@ -87,7 +87,7 @@ func TestRestoreRefusesCensoredRealConfigs(t *testing.T) {
 func TestAKindThatWasNotCapturedIsNotMissing(t *testing.T) {
 	gather := fixtures.Real(t, "must-gather/baremetal-no-machineconfigs")
 	run(t, "restore-rendered --dry-run -o json --offline", gather).Succeeds("hold no MachineConfigs", `"items": []`)
-	run(t, "reset worker1.internal --dry-run --offline", gather).Succeeds("not run  same-release", "Will drain or reboot")
+	run(t, "reset worker1.internal --dry-run --offline", gather).Succeeds("not run  same-release", "Will drain and reboot")
 }
 
 func TestResetListsWhatItCouldNotCheck(t *testing.T) {
@@ -99,7 +99,7 @@ func TestResetListsWhatItCouldNotCheck(t *testing.T) {
 	}
 	harness.Equal(t, "availability", statuses["availability"], ops.CheckPassed)
 	harness.Equal(t, "node-access", statuses["node-access"], ops.CheckNotRun)
-	run(t, "reset master-0 --dry-run --offline", healthy).Succeeds("Will drain or reboot: master-0")
+	run(t, "reset master-0 --dry-run --offline", healthy).Succeeds("Will drain and reboot: master-0")
 }
 
 func secretWith(t *testing.T, pointer string) string {
@@ -160,5 +160,6 @@ func TestResetOfflineIgnoresARecordAndNamesTheRolloutItReleases(t *testing.T) {
 	behind := harness.File(t, "node.json", strings.ReplaceAll(removed["worker-0"], workerConfig, "rendered-worker-"+strings.Repeat("0", 32)))
 	record := harness.File(t, "record.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: reset-worker-1, namespace: oc-mco, labels: {oc-mco/format-version: "1"}},
   data: {record.json: '{"target":"`+workerConfig+`","bootID":"earlier","triggered":true}'}}`)
-	run(t, "reset worker-1 --dry-run --offline", capture, "--offline", behind, "--offline", record).Succeeds("Will drain or reboot: worker-1, worker-0")
+	run(t, "reset worker-1 --dry-run --offline", capture, "--offline", behind, "--offline", record).
+		Succeeds("Will drain and reboot: worker-1", "May drain and reboot: worker-0")
 }
