@@ -43,20 +43,25 @@ func machineAPI(t *testing.T, version, provider string, more ...edit) string {
 	ca := authority(t, captured.AddDate(-1, 0, 0), captured.AddDate(99, 0, 0))
 	return capture(t, slices.Concat(release(version), []edit{
 		userData("worker-user-data", "worker", "3.2.0", ca), userData(managed, "worker", "3.2.0", ca),
-		userData("infra-user-data", "infra", "3.2.0", ca), {name: "infra-user-data", patch: "{metadata: {annotations: {oc-mco/pool: infra, oc-mco/copied-from: worker-user-data}}}"},
+		userData("infra-user-data", "infra", "3.2.0", ca),
+		{name: "infra-user-data", patch: "{metadata: {annotations: {oc-mco/pool: infra, oc-mco/copied-from: worker-user-data}}}"},
 		machineSet("worker-user-data", "an-image"),
-		{name: "set-a", patch: `{metadata: {uid: a, labels: {update-boot-image: "true", team: a}}, spec: {replicas: 1, template: {spec: {providerSpec: {value: {kind: ` + provider + `}}}}}}`},
+		{name: "set-a", patch: `{metadata: {uid: a, labels: {update-boot-image: "true", team: a}}, spec: {replicas: 1,
+  template: {spec: {providerSpec: {value: {kind: ` + provider + `}}}}}}`},
 		{name: "set-b", like: "set-a", patch: "{metadata: {uid: b}, spec: {replicas: 0}}"},
-		machine(0), {name: "set-a-1", patch: `{metadata: {ownerReferences: [{kind: MachineSet, name: set-a, uid: a, controller: true}]}, status: {phase: Running, nodeRef: {name: worker-0}}}`},
+		machine(0), {name: "set-a-1", patch: `{metadata: {ownerReferences: [{kind: MachineSet, name: set-a, uid: a, controller: true}]},
+  status: {phase: Running, nodeRef: {name: worker-0}}}`},
 	}, more)...)
 }
 
 func booting(set, secret, nodeLabels string) edit {
-	return edit{name: set, patch: `{spec: {template: {spec: {metadata: {labels: {` + nodeLabels + `}}, providerSpec: {value: {userDataSecret: {name: ` + secret + `}}}}}}}`}
+	return edit{name: set, patch: `{spec: {template: {spec: {metadata: {labels: {` + nodeLabels + `}},
+  providerSpec: {value: {userDataSecret: {name: ` + secret + `}}}}}}}`}
 }
 
 var machineSetCommands = []string{
-	"pool user-data infra --machineset set-a", "pool create new --from-machineset set-a", "pool migrate --from set-a --to set-b", "reset worker-0 --mode replace",
+	"pool user-data infra --machineset set-a", "pool create new --from-machineset set-a", "pool migrate --from set-a --to set-b",
+	"reset worker-0 --mode replace",
 }
 
 func TestBootImageManagementDoesNotSilentlyReplaceUserData(t *testing.T) {
@@ -105,16 +110,19 @@ func TestAPartialEnrolmentGoesByLabelsWhichACopyLoses(t *testing.T) {
 
 func TestUserDataThatWasReplacedIsFound(t *testing.T) {
 	undone := booting("set-b", managed, infraRole)
-	diagnoses(t, machineAPI(t, "4.18.0", onAWS, undone, enrolling(someEnrolled)), "user-data-replaced", "machineset/set-b", "still enrolled", "update-boot-image-")
+	diagnoses(t, machineAPI(t, "4.18.0", onAWS, undone, enrolling(someEnrolled)), "user-data-replaced", "machineset/set-b", "still enrolled",
+		"update-boot-image-")
 	diagnoses(t, machineAPI(t, "4.18.0", onAWS, undone, enrolmentNotCaptured), "user-data-replaced", "still selects")
 	upgraded := machineAPI(t, "4.19.0", onAWS, undone, enrolling(allEnrolled))
 	diagnoses(t, upgraded, "user-data-replaced", "oc patch machinesets.machine.openshift.io set-b", `"name":"infra-user-data"`)
 	run(t, "pool migrate --from set-a --to set-b --dry-run --offline", upgraded).Fails("managed-boot-images", "secret/infra-user-data")
 
 	included := []edit{
-		booting("set-a", managed, ""), {name: "set-a-user-data", like: "worker-user-data", patch: "{metadata: {annotations: {oc-mco/pool: worker, oc-mco/included: a}}}"},
+		booting("set-a", managed, ""), {name: "set-a-user-data", like: "worker-user-data",
+			patch: "{metadata: {annotations: {oc-mco/pool: worker, oc-mco/included: a}}}"},
 	}
-	run(t, "reset worker-0 --mode replace --dry-run --offline", machineAPI(t, "4.19.0", onAWS, included...)).Fails("managed-boot-images", "secret/set-a-user-data")
+	run(t, "reset worker-0 --mode replace --dry-run --offline", machineAPI(t, "4.19.0", onAWS, included...)).Fails("managed-boot-images",
+		"secret/set-a-user-data")
 
 	// An ordinary worker set is meant to be on the managed secret.
 	diagnoses(t, machineAPI(t, "4.18.0", onAWS, booting("set-a", managed, ""), enrolling(allEnrolled)), "")

@@ -20,7 +20,8 @@ func customPool(name, selector string) []edit {
 	config := strings.Replace(gpuConfig, "gpu", name, 1)
 	return []edit{
 		{name: config, like: infraConfig, patch: "{}"},
-		{name: name, like: "infra", patch: "{spec: {nodeSelector: null, configuration: {name: " + config + "}}, status: {configuration: {name: " + config + "}}}"},
+		{name: name, like: "infra",
+			patch: "{spec: {nodeSelector: null, configuration: {name: " + config + "}}, status: {configuration: {name: " + config + "}}}"},
 		{name: name, patch: "{spec: {nodeSelector: {matchLabels: {" + selector + "}}}}"},
 	}
 }
@@ -73,7 +74,8 @@ func TestNoCommandPutsANodeInTwoPools(t *testing.T) {
 		"the same selector": {"add-node infra worker-0", "in pool/twin too", customPool("twin", roleKey+`infra: ""`)},
 		"on its Machine": {"add-node gpu worker-0", "remove-node infra worker-0", append([]edit{machine(0),
 			{name: "set-a-1", patch: `{spec: {metadata: {labels: {` + roleKey + `infra: ""}}}, status: {nodeRef: {name: worker-0}}}`}}, gpu...)},
-		"in three":           {"remove-node gpu infra-0", "(edge, infra)", inTwoPools("infra-0", append(byZone, labelled("infra-0", "topology.kubernetes.io/zone: edge"))...)},
+		"in three": {"remove-node gpu infra-0", "(edge, infra)",
+			inTwoPools("infra-0", append(byZone, labelled("infra-0", "topology.kubernetes.io/zone: edge"))...)},
 		"a copy, by zone":    {"create new --from-machineset set-b", "(edge, new)", append(sets, byZone...)},
 		"a set has the role": {"create new", "machineset/set-b", append(append(sets, byZone...), withRole("new"))},
 		"user-data, by zone": {"user-data infra --machineset set-b", "(edge, infra)", append(sets, byZone...)},

@@ -19,7 +19,8 @@ import (
 )
 
 const workerSecrets = `{apiVersion: v1, kind: List, items: [
-  {apiVersion: v1, kind: Secret, metadata: {name: worker-user-data, namespace: openshift-machine-api}, stringData: &data {userData: '{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api-int:22623/config/worker"}]}}}'}},
+  {apiVersion: v1, kind: Secret, metadata: {name: worker-user-data, namespace: openshift-machine-api},
+  stringData: &data {userData: '{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api-int:22623/config/worker"}]}}}'}},
   {apiVersion: v1, kind: Secret, metadata: {name: worker-user-data-managed, namespace: openshift-machine-api}, stringData: *data}]}`
 
 // flatten gives each leaf by its path.
@@ -55,7 +56,8 @@ func cloned(t *testing.T, path, flags string) string {
 	for _, leaf := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))))) {
 		old, had := before[leaf]
 		now, has := after[leaf]
-		fromServer := strings.HasPrefix(leaf, ".status") || slices.Contains([]string{"uid", "selfLink", "resourceVersion", "generation", "creationTimestamp"}, strings.TrimPrefix(leaf, ".metadata."))
+		fromServer := strings.HasPrefix(leaf, ".status") ||
+			slices.Contains([]string{"uid", "selfLink", "resourceVersion", "generation", "creationTimestamp"}, strings.TrimPrefix(leaf, ".metadata."))
 		if (old != now || had != has) && (has || !fromServer) {
 			changes = append(changes, leaf[strings.LastIndexAny(leaf, "./")+1:]+"="+strings.ReplaceAll(now, after[".metadata.name"], "NAME"))
 		}
@@ -64,7 +66,8 @@ func cloned(t *testing.T, path, flags string) string {
 }
 
 func TestEachRealMachineSetIsClonedWithOnlyTheIntendedChanges(t *testing.T) {
-	const common, secret = "sync-wave=3 user-data=NAME/new-user-data name=NAME replicas=7 cluster-api-machineset=NAME cluster-api-machineset=NAME new= ", "name=new-user-data"
+	const common, secret = "sync-wave=3 user-data=NAME/new-user-data name=NAME replicas=7 cluster-api-machineset=NAME cluster-api-machineset=NAME new= ",
+		"name=new-user-data"
 	cases := map[string]struct{ flags, want string }{
 		"aws":       {"--instance-type big --taint a:NoExecute", "instanceType=big " + secret + " effect=NoExecute key=a"},
 		"azure":     {"--instance-type big", secret + " vmSize=big"},
@@ -82,15 +85,18 @@ func TestEachRealMachineSetIsClonedWithOnlyTheIntendedChanges(t *testing.T) {
 }
 
 func setOf(t *testing.T, metadata, spec, nodeLabels, provider string) string {
-	return harness.File(t, "set.yaml", `{apiVersion: machine.openshift.io/v1beta1, kind: MachineSet, metadata: {name: a, namespace: openshift-machine-api, `+metadata+`},
+	return harness.File(t, "set.yaml", `{apiVersion: machine.openshift.io/v1beta1, kind: MachineSet,
+  metadata: {name: a, namespace: openshift-machine-api, `+metadata+`},
   spec: {`+spec+`template: {spec: {metadata: {labels: {`+nodeLabels+`}}, providerSpec: {value: {userDataSecret: {name: worker-user-data}, `+provider+`}}}}}}`)
 }
 
 func TestACopyLeavesItsManagersAndItsOldPoolBehind(t *testing.T) {
-	set := setOf(t, `labels: {argocd.argoproj.io/instance: a, team: a}, annotations: {machine.openshift.io/vCPU: "4", machine.openshift.io/cluster-api-autoscaler-node-group-max-size: "9"}`,
+	set := setOf(t, `labels: {argocd.argoproj.io/instance: a, team: a},
+  annotations: {machine.openshift.io/vCPU: "4", machine.openshift.io/cluster-api-autoscaler-node-group-max-size: "9"}`,
 		"", `node-role.kubernetes.io/infra: ""`, "kind: NutanixMachineProviderConfig, vcpusPerSocket: 2")
-	harness.Equal(t, "changes", cloned(t, set, "--cpus 8 --memory 16Gi"), "sync-wave=3 cluster-api-autoscaler-node-group-max-size= vCPU= user-data=NAME/new-user-data instance= name=NAME replicas=7 "+
-		"cluster-api-machineset=NAME cluster-api-machineset=NAME infra= new= memorySize=16384Mi name=new-user-data vcpuSockets=4")
+	harness.Equal(t, "changes", cloned(t, set, "--cpus 8 --memory 16Gi"),
+		"sync-wave=3 cluster-api-autoscaler-node-group-max-size= vCPU= user-data=NAME/new-user-data instance= name=NAME replicas=7 "+
+			"cluster-api-machineset=NAME cluster-api-machineset=NAME infra= new= memorySize=16384Mi name=new-user-data vcpuSockets=4")
 }
 
 func TestPoolCreateOnOtherKindsOfCluster(t *testing.T) {
@@ -102,25 +108,31 @@ func TestPoolCreateOnOtherKindsOfCluster(t *testing.T) {
 		return run(t, "pool create new --dry-run "+flags, more...)
 	}
 	infrastructure := func(status string) string {
-		return harness.File(t, "infrastructure.yaml", `{apiVersion: config.openshift.io/v1, kind: Infrastructure, metadata: {name: cluster}, status: {`+status+`}}`)
+		return harness.File(t, "infrastructure.yaml", `{apiVersion: config.openshift.io/v1, kind: Infrastructure, metadata: {name: cluster},
+  status: {`+status+`}}`)
 	}
 	secrets := harness.File(t, "secrets.yaml", workerSecrets)
 	create("", infrastructure("controlPlaneTopology: External")).Fails("hosted", "NodePools")
 	create("--from-machineset a", setOf(t, "", "authoritativeAPI: ClusterAPI, ", "", "")).Fails("Cluster API is in charge")
-	create("--from-machineset a", harness.File(t, "set.yaml", `{apiVersion: cluster.x-k8s.io/v1beta1, kind: MachineSet, metadata: {name: a, namespace: openshift-cluster-api}}`)).Fails("belongs to Cluster API")
+	create("--from-machineset a", harness.File(t, "set.yaml", `{apiVersion: cluster.x-k8s.io/v1beta1, kind: MachineSet,
+  metadata: {name: a, namespace: openshift-cluster-api}}`)).Fails("belongs to Cluster API")
 	create("--from-machineset a --instance-type a", secrets, setOf(t, "", "", "", "kind: VSphereMachineProviderSpec")).Fails("use --cpus")
-	create("--from-machineset a --instance-storage /var/a --disks 1", secrets, setOf(t, "", "", "", "kind: VSphereMachineProviderSpec")).Fails("AWS, GCP and Azure")
+	create("--from-machineset a --instance-storage /var/a --disks 1", secrets,
+		setOf(t, "", "", "", "kind: VSphereMachineProviderSpec")).Fails("AWS, GCP and Azure")
 	create("--instance-storage /var/ --disks 1", secrets).Fails("/var holds")
 	create("--instance-storage /var/lib/kubelet --disks 1", secrets).Fails("would hide")
 	create("--instance-storage /var/../etc --disks 1", secrets).Fails("not a plain path")
-	inherited := harness.File(t, "raid.yaml", `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 70-raid, labels: {`+key+`role: worker}},
-  spec: {config: {ignition: {version: 3.2.0}, storage: {raid: [{name: a, level: stripe, devices: [/dev/a, /dev/b]}]}, systemd: {units: [{name: var-a.mount, contents: "[Mount]\nWhere=/var/a"}]}}}}`)
+	inherited := harness.File(t, "raid.yaml", `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
+  metadata: {name: 70-raid, labels: {`+key+`role: worker}},
+  spec: {config: {ignition: {version: 3.2.0}, storage: {raid: [{name: a, level: stripe, devices: [/dev/a, /dev/b]}]},
+  systemd: {units: [{name: var-a.mount, contents: "[Mount]\nWhere=/var/a"}]}}}}`)
 	create("--instance-storage /var/a --disks 1", secrets, inherited).Fails("machineconfig/70-raid: var-a.mount mounts /var/a already")
 	create("--instance-storage /var/b --disks 1", secrets, inherited).Succeeds("machineconfig/70-raid, which sets storage.raid")
 	proxied := strings.Replace(workerSecrets, `"version":"3.2.0"`, `"version":"3.2.0","proxy":{"httpsProxy":"http://me:hunter2@proxy"}`, 1)
 	create("-o yaml", harness.File(t, "proxied.yaml", proxied)).Fails("--show-secrets")
 	create("").Fails("no worker user-data")
-	authority := harness.File(t, "ca.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: machine-config-server-ca, namespace: openshift-machine-config-operator}, data: {ca-bundle.crt: a}}`)
+	authority := harness.File(t, "ca.yaml", `{apiVersion: v1, kind: ConfigMap,
+  metadata: {name: machine-config-server-ca, namespace: openshift-machine-config-operator}, data: {ca-bundle.crt: a}}`)
 	create("", authority, infrastructure(`apiServerInternalURI: "https://api-int.example.com:6443"`)).Succeeds("https://api-int.example.com:22623/config/new")
 }
 
@@ -138,7 +150,8 @@ func TestABackupOfTheFirstFormatOpensAndALaterOneIsRefused(t *testing.T) {
 func TestProtectSaysWhenTheClusterIsTooOld(t *testing.T) {
 	text, err := os.ReadFile(healthy)
 	harness.Must(t, err)
-	run(t, "protect --dry-run --offline", harness.File(t, "old.yaml", strings.ReplaceAll(string(text), "4.20.0", "4.16.0"))).Fails("OpenShift 4.17", "oc mco backup")
+	run(t, "protect --dry-run --offline", harness.File(t, "old.yaml", strings.ReplaceAll(string(text), "4.20.0", "4.16.0"))).Fails("OpenShift 4.17",
+		"oc mco backup")
 }
 
 func TestAddNodeNamesLayeringAsNotCheckedWithoutMachineOSConfigs(t *testing.T) {
@@ -150,7 +163,8 @@ func TestMigrateRefusesToStrandAVolumeInTheOldZone(t *testing.T) {
 		return edit{name: set, like: "set-a", patch: "{spec: {template: {spec: {providerSpec: {value: {zone: " + zone + "}}}}}}"}
 	}
 	edits := []edit{
-		userData("worker-user-data", "worker", "3.2.0", nil), machineSet("worker-user-data", "a"), zone("set-a", "a"), zone("set-b", "b"), zone("set-c", "a"), machine(time.Hour),
+		userData("worker-user-data", "worker", "3.2.0", nil), machineSet("worker-user-data", "a"), zone("set-a", "a"), zone("set-b", "b"),
+		zone("set-c", "a"), machine(time.Hour),
 		{name: "set-a-1", patch: "{metadata: {ownerReferences: [{kind: MachineSet, name: set-a, controller: true}]}, status: {nodeRef: {name: worker-0}}}"},
 		{name: "worker-0", patch: "{metadata: {labels: {topology.kubernetes.io/zone: a}}}"},
 		{name: "disk", patch: `{apiVersion: v1, kind: PersistentVolume, spec: {csi: {driver: d, volumeHandle: h}, claimRef: {namespace: apps, name: data},
@@ -164,7 +178,8 @@ func TestMigrateRefusesToStrandAVolumeInTheOldZone(t *testing.T) {
 func TestNoNodeIsSentToAConfigThatItWouldFailOn(t *testing.T) {
 	readOnly := fileSpec("/usr/bin/tool", "a")
 	path := capture(t, userData("worker-user-data", "worker", "3.2.0", nil), edit{name: infraConfig, patch: "{spec: " + readOnly + "}"})
-	config := harness.File(t, "config.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 50-tool}, spec: "+readOnly+"}")
+	config := harness.File(t, "config.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 50-tool}, spec: "+
+		readOnly+"}")
 	run(t, "pool create new --dry-run --offline", path, "-f", config).Fails("/usr/bin/tool is read-only", "--skip-check=will-apply")
 	run(t, "pool add-node infra worker-0 --dry-run --offline", path).Fails("/usr/bin/tool is read-only")
 }

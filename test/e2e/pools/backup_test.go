@@ -30,7 +30,8 @@ func TestPruneSavesOnlyWhatItDeletesAndNotInTheWorkingDirectory(t *testing.T) {
 	c.Create(`{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: ` + unused + `}, spec: {kernelArguments: [a]}}`)
 	home, checkout := t.TempDir(), t.TempDir()
 	pruneIn := func(flags string) *harness.Process {
-		return harness.Start(t, append(c.Env(harness.Bin()), "HOME="+home, "XDG_STATE_HOME="), "sh", "-c", "cd "+checkout+" && oc-mco prune --keep 0 -o json "+flags)
+		return harness.Start(t, append(c.Env(harness.Bin()), "HOME="+home, "XDG_STATE_HOME="), "sh", "-c",
+			"cd "+checkout+" && oc-mco prune --keep 0 -o json "+flags)
 	}
 	pruneIn("--dry-run").Succeeds()
 	harness.Equal(t, "made by a dry run", harness.Start(t, os.Environ(), "find", home, "-name", "state").Succeeds().Out(), "")

@@ -33,7 +33,8 @@ func TestADryRunPrintsTheObjectsThatAreThenCreated(t *testing.T) {
 		order = append(order, object.GetAnnotations()["argocd.argoproj.io/sync-wave"]+" "+object.GetName())
 		live := harness.Decode[map[string]any](t, c.Kubectl("get -o json"+inMachineAPI+object.GetKind()+"/"+object.GetName()).Succeeds().Out())
 		// The operator and the server add these.
-		for _, field := range [][]string{{"spec", "configuration"}, {"spec", "paused"}, {"spec", "authoritativeAPI"}, {"spec", "template", "spec", "authoritativeAPI"}} {
+		for _, field := range [][]string{{"spec", "configuration"}, {"spec", "paused"}, {"spec", "authoritativeAPI"},
+			{"spec", "template", "spec", "authoritativeAPI"}} {
 			unstructured.RemoveNestedField(live, field...)
 			unstructured.RemoveNestedField(item, field...)
 		}

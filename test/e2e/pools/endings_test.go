@@ -17,12 +17,14 @@ import (
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 )
 
-const neverAllows = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: keep, namespace: apps}, spec: {minAvailable: 1, selector: {matchLabels: {app: held}}}}`
+const neverAllows = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: keep, namespace: apps},
+  spec: {minAvailable: 1, selector: {matchLabels: {app: held}}}}`
 
 func TestEveryWayOfEndingCleansUp(t *testing.T) {
 	c := harness.Use(t, shared)
 	node := twoSets(c, 1)[0]
-	c.Create(`{apiVersion: v1, kind: Pod, metadata: {name: held, namespace: apps, labels: {app: held}}, spec: {nodeName: ` + node + `, containers: [{name: a, image: a}]}}
+	c.Create(`{apiVersion: v1, kind: Pod, metadata: {name: held, namespace: apps, labels: {app: held}},
+  spec: {nodeName: ` + node + `, containers: [{name: a, image: a}]}}
 ---
 ` + neverAllows)
 	const blocked = "held by disruption budget keep"

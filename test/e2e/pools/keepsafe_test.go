@@ -26,7 +26,8 @@ func TestABackupStandsInForTheClusterAndRestoresAConfig(t *testing.T) {
 	harness.Must(t, err)
 	harness.Equal(t, "mode", info.Mode(), 0o600)
 	c.OC("mco backup " + file).Fails("never replaces")
-	harness.Start(t, os.Environ(), "tar", "-tzf", file, "secrets/worker-user-data.json", "secrets/cloud.json").Fails("secrets/cloud.json: Not found", "\nsecrets/worker-user-data.json")
+	harness.Start(t, os.Environ(), "tar", "-tzf", file, "secrets/worker-user-data.json", "secrets/cloud.json").Fails("secrets/cloud.json: Not found",
+		"\nsecrets/worker-user-data.json")
 	c.OC("mco doctor --offline "+file).Exits(1, "pool-paused")
 	c.OC("mco pool create a --dry-run -o yaml --offline " + file).Succeeds("a-user-data")
 
@@ -72,7 +73,8 @@ func TestPruneSparesWhatIsNeededEvenAtTheLastMoment(t *testing.T) {
 	}
 	_, err = prune.Run(c.Ctx(), cluster, options)
 	harness.Must(t, err)
-	harness.Equal(t, "gone, kept for an undo, and kept at the last moment", fmt.Sprint(c.Config(made[0]) == nil, c.Config(undone) != nil, c.Config(made[1]) != nil), "true true true")
+	harness.Equal(t, "gone, kept for an undo, and kept at the last moment",
+		fmt.Sprint(c.Config(made[0]) == nil, c.Config(undone) != nil, c.Config(made[1]) != nil), "true true true")
 	harness.Must(t, c.Delete(c.Ctx(), []byte(late)))
 	c.OC("mco prune --keep 0 --yes --backup " + file + "2").Succeeds("Deleted 1 rendered config")
 	c.OC("mco show " + made[0] + " --offline " + file).Succeeds("/etc/chrony.conf")
@@ -93,7 +95,8 @@ func TestProtectRefusesDeletionsButNotTheOperators(t *testing.T) {
 	c.Kubectl("delete mc "+config).Exits(1, "is in use by pool/doomed")
 	c.OC("mco pool add-node doomed worker-1 --yes").Succeeds()
 
-	c.Create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: operator}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin},
+	c.Create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: operator},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin},
   subjects: [{kind: ServiceAccount, name: machine-config-controller, namespace: ` + kube.OperatorNamespace + `}]}`)
 	c.Kubectl("delete --dry-run=server mc " + config + " --as system:serviceaccount:" + kube.OperatorNamespace + ":machine-config-controller").Succeeds()
 

@@ -66,7 +66,8 @@ func observe(c harness.Cluster) func() (least, most int) {
 }
 
 func hold(c harness.Cluster, stage, value string) {
-	c.Kubectl("patch machineset new-a --type merge"+inMachineAPI+"-p", fmt.Sprintf(`{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, stage, value)).Succeeds()
+	c.Kubectl("patch machineset new-a --type merge"+inMachineAPI+"-p",
+		fmt.Sprintf(`{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, stage, value)).Succeeds()
 	c.Kubectl("annotate machines --all --overwrite" + inMachineAPI + stage + "=").Succeeds()
 }
 
@@ -76,9 +77,11 @@ func TestCapacityNeverDipsThoughTheFirstRunIsKilled(t *testing.T) {
 	seen := observe(c)
 	var manifests []string
 	for _, node := range old {
-		manifests = append(manifests, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: apps, labels: {app: held}}, spec: {nodeName: %[1]s, containers: [{name: a, image: a}]}}`, node))
+		manifests = append(manifests, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: apps, labels: {app: held}},
+  spec: {nodeName: %[1]s, containers: [{name: a, image: a}]}}`, node))
 	}
-	const budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: keep, namespace: apps}, spec: {minAvailable: 2, selector: {matchLabels: {app: held}}}}`
+	const budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: keep, namespace: apps},
+  spec: {minAvailable: 2, selector: {matchLabels: {app: held}}}}`
 	c.Create(strings.Join(append(manifests, budget), "\n---\n"))
 	c.OC(forth + "--dry-run=server").Succeeds("goes from 3 replicas to 0")
 
@@ -137,8 +140,10 @@ func TestAMachineThatIsLateOrGrabbedDoesNotCountAndSwappingGoesBack(t *testing.T
 func TestMigrateKeepsAMachineThatHoldsALocalVolume(t *testing.T) {
 	c := harness.Use(t, shared)
 	old := twoSets(c, 1)[0]
-	volume := `{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], local: {path: /var/data},
-  claimRef: {namespace: apps, name: data}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [` + old + `]}]}]}}}}`
+	volume := `{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk},
+  spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], local: {path: /var/data},
+  claimRef: {namespace: apps, name: data},
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [` + old + `]}]}]}}}}`
 	hold(c, machines.HoldBoot, "true")
 	begun := c.OC(forth)
 	c.AwaitOutput(begun, "it has no node yet")

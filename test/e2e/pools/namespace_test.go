@@ -72,7 +72,8 @@ func TestANamespaceThatOthersControlIsNeitherReadNorWritten(t *testing.T) {
 func TestTheRolesReachNoOtherNamespace(t *testing.T) {
 	c := harness.Use(t, shared)
 	for _, as := range []string{c.As("look"), c.As("change", "node-access")} {
-		for _, right := range []string{"get configmaps", "list configmaps", "delete configmaps", "get secrets", "delete secrets", "update leases", "create jobs"} {
+		for _, right := range []string{"get configmaps", "list configmaps", "delete configmaps", "get secrets", "delete secrets", "update leases",
+			"create jobs"} {
 			c.Kubectl("auth can-i -n kube-system "+right+as).Exits(1, "no")
 		}
 	}

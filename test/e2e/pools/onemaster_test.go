@@ -14,8 +14,10 @@ func TestARolloutDrainsTheWorkersOfAOneMasterCluster(t *testing.T) {
 	c := harness.Use(t, shared)
 	t.Cleanup(c.ForgetRollouts)
 	harness.Equal(t, "the topology", c.Node("worker-1").Annotations[kube.Topology], "SingleReplica")
-	const budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: stay, namespace: apps}, spec: {minAvailable: 1, selector: {matchLabels: {app: stay}}}}`
-	c.Create(budget + "\n---\n" + `{apiVersion: v1, kind: Pod, metadata: {name: stay, namespace: apps, labels: {app: stay}}, spec: {nodeName: worker-1, containers: [{name: a, image: a}]}}`)
+	const budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: stay, namespace: apps},
+  spec: {minAvailable: 1, selector: {matchLabels: {app: stay}}}}`
+	c.Create(budget + "\n---\n" + `{apiVersion: v1, kind: Pod, metadata: {name: stay, namespace: apps, labels: {app: stay}},
+  spec: {nodeName: worker-1, containers: [{name: a, image: a}]}}`)
 	c.Kubectl("wait -n apps pod/stay --for condition=Ready").Succeeds()
 	file, reboots := harness.File(t, "change.yaml", lab.FileConfig("70-rollout-worker", "worker", "/etc/rollout.conf", "a")), c.CountReboots()
 

@@ -16,7 +16,8 @@ func TestAWriteThatAdmissionDeniesIsRefusedBeforeAnyChange(t *testing.T) {
 	twoSets(c, 1)
 	c.NewPool("guest")
 	node := c.AwaitMachines("old-a", 1)[0]
-	c.Deny("machine.openshift.io", "machines", "request.userInfo.username == 'change'", "annotate machines.machine.openshift.io --all a=b"+inMachineAPI+c.As("change"))
+	c.Deny("machine.openshift.io", "machines", "request.userInfo.username == 'change'",
+		"annotate machines.machine.openshift.io --all a=b"+inMachineAPI+c.As("change"))
 	proxy := c.NewProxy(nil)
 	for _, line := range []string{strings.TrimPrefix(forth, "mco "), "pool add-node guest --yes " + node, "reset --mode replace --yes node/" + node} {
 		c.Through(proxy, line+" --timeout 20s --as change").Fails("refused, and nothing was changed", "this cluster is managed")

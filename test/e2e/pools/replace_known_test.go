@@ -18,6 +18,7 @@ func TestASiblingIsNeverTakenForTheReplacement(t *testing.T) {
 	proxy := c.KillAfter(func(call harness.Call) bool { return call.Verb == "create" && harness.Recording(`"machineUID"`)(call) }, nil, line)
 	c.Kubectl("delete machine " + old[0] + inMachineAPI).Succeeds()
 	outcome := harness.Decode[reset.Result](t, c.Through(proxy, line).Succeeds("only waits and verifies").Out()).Nodes[0]
-	harness.Equal(t, outcome.ReplacedBy+" is new", slices.Contains(c.AwaitMachines("spare", 2), outcome.ReplacedBy) && !slices.Contains(old, outcome.ReplacedBy), true)
+	harness.Equal(t, outcome.ReplacedBy+" is new", slices.Contains(c.AwaitMachines("spare", 2), outcome.ReplacedBy) &&
+		!slices.Contains(old, outcome.ReplacedBy), true)
 	c.NothingLeft()
 }

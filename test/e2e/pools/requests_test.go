@@ -30,7 +30,8 @@ func TestANodeCannotAskAWatchForAReset(t *testing.T) {
 	nodes := kubernetes.NewForConfigOrDie(config).CoreV1().Nodes()
 	for _, subresources := range [][]string{nil, {"status"}} {
 		c.Eventually(func() error {
-			_, err := nodes.Patch(c.Ctx(), "worker-1", types.MergePatchType, []byte(request), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}, subresources...)
+			_, err := nodes.Patch(c.Ctx(), "worker-1", types.MergePatchType, []byte(request), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}},
+				subresources...)
 			if answer := fmt.Sprint(err); !strings.Contains(answer, "a node may not ask for a reset") {
 				return errors.New("the answer is: " + answer)
 			}

@@ -44,12 +44,14 @@ func wires(c harness.Cluster, pool, name, secretField string) {
 	harness.Equal(c.T, "version after a dry run", getSet(c, name).GetResourceVersion(), want.GetResourceVersion())
 	c.OC(command).Succeeds()
 	got := getSet(c, name)
-	if diff := cmp.Diff(want.Object["spec"], got.Object["spec"]) + cmp.Diff(want.GetLabels(), got.GetLabels()) + cmp.Diff(want.GetAnnotations(), got.GetAnnotations()); diff != "" {
+	metadata := cmp.Diff(want.GetLabels(), got.GetLabels()) + cmp.Diff(want.GetAnnotations(), got.GetAnnotations())
+	if diff := cmp.Diff(want.Object["spec"], got.Object["spec"]) + metadata; diff != "" {
 		c.T.Error(diff)
 	}
 	secretVersion := c.Secret(pool + "-user-data").ResourceVersion
 	c.OC(command).Succeeds("unchanged")
-	harness.Equal(c.T, "versions after a second run", getSet(c, name).GetResourceVersion()+c.Secret(pool+"-user-data").ResourceVersion, got.GetResourceVersion()+secretVersion)
+	harness.Equal(c.T, "versions after a second run", getSet(c, name).GetResourceVersion()+c.Secret(pool+"-user-data").ResourceVersion,
+		got.GetResourceVersion()+secretVersion)
 }
 
 func TestUserDataOnRealMachineSets(t *testing.T) {
@@ -88,6 +90,7 @@ func TestUserDataOverwritesOnlyWhenToldAndSavesFirst(t *testing.T) {
 	result := harness.Decode[userdata.Result](t, c.OC("mco pool user-data taken --overwrite -o json").Succeeds().Out())
 	harness.Equal(t, "replaced", strings.Contains(string(c.Secret("taken-user-data").Data["userData"]), "/config/taken"), true)
 	backup := strings.TrimPrefix(result.Backups[0], "secret oc-mco/")
-	c.Kubectl("get secret -n oc-mco "+backup+" -o", `go-template={{index .data "object.json" | base64decode}}`).Succeeds(`"userData":"bWluZQ=="`, `"extra":"eA=="`)
+	c.Kubectl("get secret -n oc-mco "+backup+" -o", `go-template={{index .data "object.json" | base64decode}}`).Succeeds(`"userData":"bWluZQ=="`,
+		`"extra":"eA=="`)
 	c.OC("mco pool user-data taken").Succeeds("unchanged")
 }
