@@ -52,21 +52,3 @@ func (c Copy) String() string {
 	}
 	return c.Name + " (" + role + ")"
 }
-
-// CopiesIn parses those of ConfigCopies that are among the files.
-func CopiesIn(files map[string][]byte) (copies []Copy) {
-	for _, path := range ConfigCopies {
-		if data, found := files[path]; found {
-			copies = append(copies, ParseCopy(path, data))
-		}
-	}
-	return copies
-}
-
-// CopyAt is the usable config at a path, or nil.
-func CopyAt(copies []Copy, path string) *Rendered {
-	if i := slices.IndexFunc(copies, func(c Copy) bool { return c.Path == path }); i >= 0 {
-		return copies[i].Rendered
-	}
-	return nil
-}

@@ -92,9 +92,6 @@ func ParseFirstBootFailure(data []byte) (failure FirstBootFailure) {
 	return failure
 }
 
-// PartlyWritten is in the Cause if files had been changed.
-const PartlyWritten = "some files were changed already"
-
 // ForceAction says what to do with the force file.
 type ForceAction string
 

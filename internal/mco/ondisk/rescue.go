@@ -23,9 +23,17 @@ type Rescue struct {
 var RescuePaths = append([]string{CurrentImagePath}, ConfigCopies...)
 
 // NewRescue starts one from the contents of RescuePaths, and lists the configs that the node holds. The caller sets Target, and then Disk.
-func NewRescue(files map[string][]byte) (Rescue, []Copy) {
-	copies := CopiesIn(files)
-	return Rescue{Old: CopyAt(copies, CurrentConfigPath), Layered: len(bytes.TrimSpace(files[CurrentImagePath])) > 0}, copies
+func NewRescue(files map[string][]byte) (rescue Rescue, copies []Copy) {
+	for _, path := range ConfigCopies {
+		if data, found := files[path]; found {
+			copies = append(copies, ParseCopy(path, data))
+		}
+	}
+	if i := slices.IndexFunc(copies, func(c Copy) bool { return c.Path == CurrentConfigPath }); i >= 0 {
+		rescue.Old = copies[i].Rendered
+	}
+	rescue.Layered = len(bytes.TrimSpace(files[CurrentImagePath])) > 0
+	return rescue, copies
 }
 
 // Verdict is the outcome of one named check.

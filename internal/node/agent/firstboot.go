@@ -92,7 +92,7 @@ func (h host) armIgnition(response *ondisk.Response) (err error) {
 		if err == nil {
 			return
 		} else if len(response.Changed) > 0 {
-			err = fmt.Errorf("%w; %s, and the old ones are in %s", err, ondisk.PartlyWritten, ondisk.SavedPath(request.SaveAs))
+			err = fmt.Errorf("%w; some files were changed already, and the old ones are in %s", err, ondisk.SavedPath(request.SaveAs))
 		}
 		err = errors.Join(err, h.remove(ondisk.FirstBootFlagPath), h.remove(ondisk.IgnitionConfigPath))
 		if annotated != nil {

@@ -31,7 +31,7 @@ func TestALayeredNodeThatCannotBeResetIsRepairedOrReplaced(t *testing.T) {
 	markLayered(c, node)
 	c.On(node, "echo mine >/etc/chrony.conf")
 	c.Await(node, lab.DegradedBy("content mismatch"))
-	c.OC("mco reset --yes node/"+node).Fails("not-layered", "replace")
+	c.OC("mco reset --yes node/"+node).Fails("not-layered", "drift node/"+node+" --repair", "reset node/"+node+" --mode=replace")
 
 	c.OC("mco drift --repair --yes --via daemon node/" + node).Succeeds()
 	harness.Equal(t, "the file", c.On(node, "cat /etc/chrony.conf"), chrony)
