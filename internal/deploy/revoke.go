@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 )
@@ -25,6 +27,8 @@ const (
 
 // leaveTimeout fits in what is left of a pod's grace period.
 const leaveTimeout = 10 * time.Second
+
+var inBackground = metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
 
 func bindingName(kind cluster.Kind, workload string) string {
 	if kind == cluster.Jobs {
@@ -41,8 +45,7 @@ func Revoke(ctx context.Context, c *cluster.Cluster, kind cluster.Kind, workload
 }
 
 func deleteBinding(ctx context.Context, c *cluster.Cluster, name string) error {
-	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	if err := c.Core.RbacV1().ClusterRoleBindings().Delete(ctx, name, options); !apierrors.IsNotFound(err) {
+	if err := c.Core.RbacV1().ClusterRoleBindings().Delete(ctx, name, inBackground); !apierrors.IsNotFound(err) {
 		return err
 	}
 	return nil
@@ -72,7 +75,7 @@ func Sweep(ctx context.Context, c *cluster.Cluster, report func(string)) {
 	}
 	var running []string
 	for _, job := range jobs {
-		if !HasEnded(job) {
+		if !hasEnded(job) {
 			running = append(running, bindingName(cluster.Jobs, job.Name))
 		}
 	}
@@ -107,9 +110,30 @@ func unused(bindings []metav1.ObjectMeta, running []string) (names []string) {
 	return names
 }
 
-// HasEnded reports whether a Job will never have another pod.
-func HasEnded(job *batchv1.Job) bool {
+// hasEnded reports whether a Job will never have another pod.
+func hasEnded(job *batchv1.Job) bool {
 	return job.DeletionTimestamp != nil || slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed)
 	})
+}
+
+// IsActive reports whether a Job has a pod, or will start another.
+func IsActive(job *batchv1.Job) bool { return !hasEnded(job) && !ptr.Deref(job.Spec.Suspend, false) }
+
+// JobActive is IsActive by name. It is false of "".
+func JobActive(ctx context.Context, c *cluster.Cluster, name string) (bool, error) {
+	job, err := cluster.Get[batchv1.Job](ctx, c, cluster.Jobs, cluster.OwnNamespace, name)
+	if cluster.Absent(err) {
+		return false, nil
+	}
+	return err == nil && IsActive(job), err
+}
+
+// DeleteJob also revokes its rights.
+func DeleteJob(ctx context.Context, c *cluster.Cluster, name string) error {
+	err := c.Core.BatchV1().Jobs(cluster.OwnNamespace).Delete(ctx, name, inBackground)
+	if apierrors.IsNotFound(err) {
+		err = nil
+	}
+	return errors.Join(err, Revoke(ctx, c, cluster.Jobs, name))
 }

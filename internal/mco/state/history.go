@@ -108,3 +108,8 @@ func (h History) Pick(client advice.Client, pool string, revision int) (Rollout,
 func (h History) Expired() History {
 	return h[:max(len(h)-Kept, 0)].Where(func(r Rollout) bool { return r.Phase == Succeeded || (r.Phase != Running && h.Successor(r) != 0) })
 }
+
+// OfJob keeps the revisions that a Job was given.
+func (h History) OfJob(name string) History {
+	return h.Where(func(r Rollout) bool { return r.Job == name })
+}

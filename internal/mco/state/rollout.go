@@ -136,6 +136,18 @@ func (n RolloutNode) InFlight() bool {
 	return n.State == Preparing || n.State == Moving || n.State == Soaking || n.State == Gating
 }
 
+// Remains reports whether the node has yet to move or to pass.
+func (n RolloutNode) Remains() bool { return n.State != Passed && n.State != Unchanged }
+
+// Change has lines such as "create 99-chrony".
+func (r Rollout) Change() []string {
+	change := []string{}
+	for _, source := range r.Sources {
+		change = append(change, source.Action()+" "+source.Name)
+	}
+	return change
+}
+
 // Validate refuses a stored record that no driver could have written.
 func (r Rollout) Validate() error {
 	if !slices.Contains([]Verb{Start, Restart, Undo}, r.Verb) {
@@ -246,7 +258,7 @@ func (r Rollout) CanariesPassed() bool {
 	for _, node := range r.Nodes {
 		if !node.Canary && node.State == Pending {
 			break
-		} else if node.Canary && node.State != Passed && node.State != Unchanged {
+		} else if node.Canary && node.Remains() {
 			return false
 		}
 	}

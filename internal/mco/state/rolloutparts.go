@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -32,12 +34,18 @@ type Version struct {
 	Secret string `json:"secret"`
 }
 
-func (s Source) String() string {
+// Action is create, delete or change.
+func (s Source) Action() string {
 	switch {
 	case s.Before == Version{}:
-		return "create " + s.Name
+		return "create"
 	case s.After == Version{}:
-		return "delete " + s.Name
+		return "delete"
 	}
-	return "change " + s.Name
+	return "change"
+}
+
+// Secrets names those that hold its versions.
+func (s Source) Secrets() []string {
+	return slices.DeleteFunc([]string{s.Before.Secret, s.After.Secret}, func(name string) bool { return name == "" })
 }

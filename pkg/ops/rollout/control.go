@@ -9,10 +9,13 @@ import (
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
+	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/next"
 )
 
 // ControlOptions says which rollout to steer.
@@ -23,72 +26,76 @@ type ControlOptions struct {
 
 // Pause has the driver start no further node. Those in flight go on.
 func Pause(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
-	return steer(ctx, target, options, "Pause", func(record *state.Rollout) error {
-		record.Paused = true
+	return steer(ctx, target, options, "Pause", func(_ advice.Client, r *state.Rollout) error {
+		r.Paused = true
 		return nil
 	})
 }
 
 // Promote lets a manual rollout go on past its canaries.
 func Promote(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
-	return steer(ctx, target, options, "Promote", func(record *state.Rollout) error {
+	return steer(ctx, target, options, "Promote", func(client advice.Client, r *state.Rollout) error {
 		switch {
-		case !record.Strategy.Manual:
-			return fmt.Errorf("revision %d was started without --manual, so it needs no promotion", record.Revision)
-		case !record.Promoted && !record.CanariesPassed():
-			return fmt.Errorf("the canaries of revision %d have yet to pass; see %s", record.Revision, statusOf(cluster.Of(target).Advice, *record))
+		case !r.Strategy.Manual:
+			return fmt.Errorf("revision %d was started without --manual, so it needs no promotion", r.Revision)
+		case !r.Promoted && !r.CanariesPassed():
+			return fmt.Errorf("the canaries of revision %d have yet to pass; see %s", r.Revision, next.Status(client, *r))
 		}
-		record.Promoted = true
+		r.Promoted = true
 		return nil
 	})
 }
 
 // Abort ends a rollout, and uncordons the nodes that it was draining. Its pools stay paused.
 func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
-	return control(ctx, target, options, "Abort", func(c *cluster.Cluster, p *plan.Plan, record *state.Rollout) error {
-		if record.Phase == state.Succeeded || record.Phase == state.Aborted {
-			return mustRun(c.Advice, *record)
+	return control(ctx, target, options, "Abort", func(c *cluster.Cluster, p *plan.Plan, r *state.Rollout) error {
+		if r.Phase == state.Succeeded || r.Phase == state.Aborted {
+			return mustRun(c.Advice, *r)
 		}
-		p.Add(plan.Step{Description: "End it, wait for its driver to stop, and uncordon the nodes that it was draining", Do: func(ctx context.Context) (err error) {
-			ended, err := halt(ctx, c, record.Revision, "with the abort command", p.Report)
+		const description = "End the rollout, wait for its driver to stop, and uncordon the nodes that it was draining"
+		p.Add(plan.Step{Description: description, Do: func(ctx context.Context) (err error) {
+			ended, err := halt(ctx, c, r.Revision, "with the abort command", p.Report)
 			if err == nil {
-				*record = ended
+				*r = ended
 			}
 			return err
-		}}, recordPermissions, cluster.Nodes.Permissions("", "patch"))
+		}}, record.Permissions, cluster.Nodes.Permissions("", "patch"))
 		return nil
 	})
 }
 
-func steer(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, change func(*state.Rollout) error) (*Result, error) {
-	return control(ctx, target, options, verb, func(c *cluster.Cluster, p *plan.Plan, record *state.Rollout) error {
-		p.Add(plan.Step{Description: "Tell its driver", Do: func(ctx context.Context) error {
-			changed, _, err := amend(ctx, c, record.Revision, func(now *state.Rollout) error { return cmp.Or(mustRun(c.Advice, *now), change(now)) })
+func steer(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, change func(advice.Client, *state.Rollout) error) (*Result, error) {
+	return control(ctx, target, options, verb, func(c *cluster.Cluster, p *plan.Plan, r *state.Rollout) error {
+		p.Add(plan.Step{Description: "Tell the rollout's driver", Do: func(ctx context.Context) error {
+			changed, _, err := amend(ctx, c, r.Revision, func(now *state.Rollout) error { return cmp.Or(mustRun(c.Advice, *now), change(c.Advice, now)) })
 			if err == nil {
-				*record = changed
+				*r = changed
 			}
 			return err
-		}}, recordPermissions)
-		return cmp.Or(mustRun(c.Advice, *record), change(new(record.Clone())))
+		}}, record.Permissions)
+		return cmp.Or(mustRun(c.Advice, *r), change(c.Advice, new(r.Clone())))
 	})
 }
 
-func mustRun(client advice.Client, record state.Rollout) error {
-	if record.Phase == state.Running {
+func mustRun(client advice.Client, r state.Rollout) error {
+	if r.Phase == state.Running {
 		return nil
 	}
-	return fmt.Errorf("revision %d has ended (%s); see %s", record.Revision, record.Phase, statusOf(client, record))
+	return fmt.Errorf("revision %d has ended (%s); see %s", r.Revision, r.Phase, next.Status(client, r))
 }
 
-func control(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, build func(*cluster.Cluster, *plan.Plan, *state.Rollout) error) (*Result, error) {
+// controlSteps adds steps that leave in the record what they have made of it.
+type controlSteps func(*cluster.Cluster, *plan.Plan, *state.Rollout) error
+
+func control(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, build controlSteps) (*Result, error) {
 	c := cluster.Of(target)
-	history, record, err := pick(ctx, c, options.Which)
+	history, r, err := pick(ctx, c, options.Which)
 	if err != nil {
 		return nil, err
 	}
-	p, err := plan.New(c, options.ChangeOptions, fmt.Sprintf("%s revision %d", verb, record.Revision))
+	p, err := plan.For(preflight.RolloutControl, c, options.ChangeOptions, fmt.Sprintf("%s revision %d", verb, r.Revision))
 	if err == nil {
-		err = build(c, p, &record)
+		err = build(c, p, &r)
 	}
 	if err == nil {
 		err = p.Execute(ctx)
@@ -96,29 +103,29 @@ func control(ctx context.Context, target *ops.Cluster, options ControlOptions, v
 	if err != nil {
 		return nil, err
 	}
-	rollout, err := look(ctx, c, record, history)
+	rollout, err := look(ctx, c, r, history)
 	return &Result{Plan: p.Summary, Rollout: rollout, Findings: []doctor.Finding{}}, err
 }
 
 // halt aborts a rollout unless it has succeeded, and tidies up once its driver has gone.
-func halt(ctx context.Context, c *cluster.Cluster, revision int, why string, report func(string)) (state.Rollout, error) {
+func halt(ctx context.Context, c *cluster.Cluster, number int, why string, report func(string)) (state.Rollout, error) {
 	user := c.User(ctx)
-	record, _, err := amend(ctx, c, revision, func(record *state.Rollout) error {
-		switch record.Phase {
+	r, _, err := amend(ctx, c, number, func(r *state.Rollout) error {
+		switch r.Phase {
 		case state.Running:
-			record.End(state.Aborted, "by "+user+", "+why, c.Now())
+			r.End(state.Aborted, "by "+user+", "+why, c.Now())
 		case state.Failed, state.Stopped:
-			record.End(state.Aborted, fmt.Sprintf("by %s, after it had %s: %s", user, record.Phase, record.Reason), c.Now())
+			r.End(state.Aborted, fmt.Sprintf("by %s, after it had %s: %s", user, r.Phase, r.Reason), c.Now())
 		}
 		return nil
 	})
 	for alive := true; alive && err == nil; {
-		if alive, err = lock.Alive(ctx, c, record.Lease, record.Driver, false); alive {
-			report("waiting for the " + record.Driver + " to stop")
+		if alive, err = lock.Alive(ctx, c, r.Lease, r.Driver, false); alive {
+			report("waiting for the " + r.Driver + " to stop")
 		}
 	}
-	if err == nil && slices.ContainsFunc(record.Nodes, needsRelease) {
-		record, _, err = amend(ctx, c, revision, func(record *state.Rollout) error { return release(ctx, c, record) })
+	if err == nil && slices.ContainsFunc(r.Nodes, needsRelease) {
+		r, _, err = amend(ctx, c, number, func(r *state.Rollout) error { return release(ctx, c, r) })
 	}
-	return record, err
+	return r, err
 }

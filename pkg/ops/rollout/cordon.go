@@ -2,71 +2,84 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
-// checkCordons refuses an undo that would stand still. An automatic one gets as far as it can, since nobody is there to answer.
-func (r *run) checkCordons(s *mco.Snapshot) {
-	if r.record.Automatic {
-		return
+// cordonOf goes by the record too, since a cordon of an earlier release has no owner.
+func cordonOf(c *cluster.Cluster, n state.RolloutNode) hold.Cordon {
+	cordon := hold.Cordon{Cluster: c, Owner: state.ByRollout}
+	if n.KeepCordon || n.Cordon {
+		cordon.Found = hold.Found(n.KeepCordon)
 	}
-	var problems []error
-	for _, pool := range r.record.Pools {
-		if names := decide.BlockingCordons(r.record, s, pool.Name); len(names) > 0 {
-			problems = append(problems, fmt.Errorf("an undo keeps the cordon of %s, which leaves pool/%s at its maxUnavailable, so its other nodes could not go back; "+
-				"give --max-unavailable %d, or run %s", mco.ListNames(names), pool.Name, len(names)+1, r.Advice().Kube("adm uncordon {name...}", names...)))
-		}
-	}
-	r.Check("cordons", errors.Join(problems...))
+	return cordon
 }
 
-func (r *run) release(ctx context.Context) error {
-	return r.amend(ctx, func(record *state.Rollout) error { return release(ctx, r.cluster, record) })
+// uncordon takes the rollout's own cordon away. In a pool that is not paused, that cordon may be all that holds the masters' update back.
+func uncordon(ctx context.Context, cordon hold.Cordon, live mco.Node) error {
+	c := cordon.Cluster
+	if live.ControlPlane() && live.Spec.Unschedulable && cordon.Finds(live, c.Now()) == state.ByNobody {
+		s, err := c.Snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		if waiting := s.HeldUpBy(live); len(waiting) > 0 {
+			if err := c.AdmitUpdates(ctx, s, mco.Updates{AtOnce: []mco.Node{live}, InTurn: waiting}); err != nil {
+				return fmt.Errorf("%s stays cordoned, which holds back the update of the masters: %w", live.Name, err)
+			}
+		}
+	}
+	return cordon.GiveBack(ctx, live.Name)
 }
 
 // mayBeDrained is true of a node that was started, and perhaps not moved.
-func mayBeDrained(node state.RolloutNode) bool {
-	return node.State == state.Preparing || (node.State == state.NodeFailed && node.BootID == "" && !node.Reset)
+func mayBeDrained(n state.RolloutNode) bool {
+	return n.State == state.Preparing || (n.State == state.NodeFailed && n.BootID == "" && !n.Reset)
 }
 
-func needsRelease(node state.RolloutNode) bool { return mayBeDrained(node) || node.KeepCordon }
+func needsRelease(n state.RolloutNode) bool { return mayBeDrained(n) || n.KeepCordon || n.Cordon }
 
 // release uncordons the nodes that were drained and have not moved, and puts admins' cordons back. No driver may be at work.
-func release(ctx context.Context, c *cluster.Cluster, record *state.Rollout) error {
-	for i := range record.Nodes {
-		node := &record.Nodes[i]
-		if !needsRelease(*node) {
+func release(ctx context.Context, c *cluster.Cluster, r *state.Rollout) error {
+	for i, n := range r.Nodes {
+		if !needsRelease(n) {
 			continue
 		}
-		live, err := c.Node(ctx, node.Name)
-		if cluster.Absent(err) {
-			continue
-		} else if err != nil {
+		live, err := c.Node(ctx, n.Name)
+		if err == nil {
+			err = releaseNode(ctx, cordonOf(c, n), &r.Nodes[i], live, r.Verb != state.Restart && live.Desired() == r.To(n))
+		}
+		if err != nil && !cluster.Absent(err) {
 			return err
 		}
-		if decide.CordonLost(*node, live) {
-			if err := c.Writer().SetCordon(ctx, node.Name, true); err != nil {
-				return err
-			}
+	}
+	return nil
+}
+
+func releaseNode(ctx context.Context, cordon hold.Cordon, n *state.RolloutNode, live mco.Node, moved bool) error {
+	if decide.CordonLost(*n, live) {
+		if _, err := cordon.Finish(ctx, n.Name); err != nil {
+			return err
 		}
-		moved := record.Verb != state.Restart && live.Desired() == record.To(*node)
-		if !mayBeDrained(*node) || moved || live.DrainedByOperator() {
-			continue
-		}
-		if node.Cordon {
-			if err := uncordon(ctx, c, live); err != nil {
-				return err
-			}
-		}
-		if node.Cordon = false; node.State == state.Preparing {
-			decide.Release(node)
-		}
+	}
+	switch stillOurs := n.State == state.NodeFailed && live.Spec.Unschedulable; {
+	case moved && !n.KeepCordon && !n.Reset && !stillOurs:
+		// The daemon ends the cordon, and no driver will be there to see it.
+		return cordon.Forget(ctx, n.Name)
+	case moved || !mayBeDrained(*n) || live.DrainedByOperator():
+		return nil
+	}
+	if err := uncordon(ctx, cordon, live); err != nil {
+		return err
+	}
+	n.Cordon = false
+	if n.State == state.Preparing {
+		decide.Release(n)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
@@ -22,14 +23,14 @@ import (
 // tick is how often time alone is cause to decide again. That sends no request.
 const tick = 250 * time.Millisecond
 
-// driver stores and carries out what rolling.Advance decides.
+// driver stores and carries out what decide.Advance decides.
 type driver struct {
 	*run
 	tasks *tasks
-	// facts has no Snapshot while the API is away.
-	facts decide.Facts
-	away  bool
-	etcd  mco.Etcd
+	// latest has no Snapshot while the API is away.
+	latest decide.Facts
+	away   bool
+	etcd   mco.Etcd
 	// seen is the version of the record that the watch last showed, and stale is set if that is not ours.
 	seen  string
 	stale bool
@@ -38,14 +39,16 @@ type driver struct {
 }
 
 // drive returns once the record is complete or has ended.
-func (r *run) drive(ctx context.Context) (err error) {
+func drive(ctx context.Context, r *run) (err error) {
 	ctx, stop := context.WithCancel(ctx)
-	d := &driver{run: r, tasks: newTasks(r)}
+	d := &driver{run: r, tasks: newTasks(r.revision)}
 	defer stop()
 	defer func() { d.tasks.windDown(ctx) }()
 
-	watched := append(slices.Clone(cluster.Fleet), storeOf(r.cluster, r.record.Revision).Watched(), cluster.Watched{Kind: cluster.ClusterOperators}, cluster.Watched{Kind: cluster.ClusterVersions})
-	if r.movesControlPlane() {
+	watched := slices.Concat(cluster.Fleet, []cluster.Watched{
+		storeOf(r.cluster, r.record.Revision).Watched(), {Kind: cluster.ClusterOperators}, {Kind: cluster.ClusterVersions},
+	})
+	if movesControlPlane(r.record) {
 		watched = append(watched, cluster.EtcdWatches...)
 	}
 	follower := r.cluster.Follow(ctx, watched...)
@@ -58,7 +61,7 @@ func (r *run) drive(ctx context.Context) (err error) {
 		case <-d.tasks.ended:
 		case <-ticks:
 		}
-		if err == nil && d.facts.Snapshot != nil {
+		if err == nil && d.latest.Snapshot != nil {
 			over, err = d.step(ctx)
 		}
 		if err = d.tolerate(err); err != nil {
@@ -68,10 +71,8 @@ func (r *run) drive(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *run) movesControlPlane() bool { return r.record.Overlaps(mco.MasterPool, mco.ArbiterPool) }
-
 func (d *driver) tolerate(err error) error {
-	if err == nil || !cluster.Transient(err) {
+	if !retry.Transient(err) {
 		return err
 	}
 	if !apierrors.IsConflict(err) && time.Since(d.troubled) > time.Minute {
@@ -86,19 +87,22 @@ func (d *driver) see(view cluster.View) error {
 		d.Report("lost the API server, and waiting for it: " + view.Lost.Error())
 	}
 	d.away = view.Lost != nil || (d.away && view.Snapshot == nil)
-	if d.facts.Snapshot = view.Snapshot; view.Snapshot == nil {
+	d.latest.Snapshot = view.Snapshot
+	if view.Snapshot == nil {
 		return view.PermanentError()
 	}
 	d.etcd = view.Etcd()
 	records, recordErr := cluster.Seen[metav1.PartialObjectMetadata](view, cluster.ConfigMaps)
 	versions, versionErr := cluster.Seen[configv1.ClusterVersion](view, cluster.ClusterVersions)
 	operators, operatorErr := cluster.Seen[configv1.ClusterOperator](view, cluster.ClusterOperators)
-	d.facts.Upgrading, d.facts.Operators = slices.ContainsFunc(versions, mco.Upgrading), operators
+	d.latest.Upgrading = slices.ContainsFunc(versions, mco.Upgrading)
+	d.latest.Operators = operators
 	version := "gone"
 	if len(records) > 0 {
 		version = records[0].ResourceVersion
 	}
-	d.stale, d.seen = d.stale || (version != d.seen && version != d.version), version
+	d.stale = d.stale || (version != d.seen && version != d.version)
+	d.seen = version
 	return errors.Join(recordErr, versionErr, operatorErr)
 }
 
@@ -108,14 +112,15 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 			return false, err
 		}
 	}
-	if d.stale = false; d.record.Phase != state.Running {
+	d.stale = false
+	if d.record.Phase != state.Running {
 		return true, nil
 	}
-	step, err := d.decide(ctx)
+	step, err := d.advance(ctx)
 	if err == nil && step.Ends() {
 		// A watch can be behind.
 		if err = d.refresh(ctx); err == nil {
-			step, err = d.decide(ctx)
+			step, err = d.advance(ctx)
 		}
 	}
 	if err == nil {
@@ -124,13 +129,15 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 	if err != nil || step.Ends() {
 		return err == nil, err
 	}
-	return false, errors.Join(d.cordonAgain(ctx, step.Cordon), d.tasks.match(ctx, d.facts.Snapshot), d.aim(ctx, step.Trigger))
+	return false, errors.Join(d.finishCordons(ctx, step.FinishCordon), d.tasks.match(ctx, d.latest.Snapshot), d.setDesiredConfig(ctx, step.Trigger))
 }
 
-func (d *driver) cordonAgain(ctx context.Context, names []string) error {
-	for _, name := range names {
-		if err := d.cluster.Writer().SetCordon(ctx, name, true); err != nil && !cluster.Absent(err) {
-			return err
+func (d *driver) finishCordons(ctx context.Context, names []string) error {
+	for _, n := range d.record.Nodes {
+		if slices.Contains(names, n.Name) {
+			if _, err := cordonOf(d.cluster, n).Finish(ctx, n.Name); err != nil && !cluster.Absent(err) {
+				return err
+			}
 		}
 	}
 	return nil
@@ -139,34 +146,27 @@ func (d *driver) cordonAgain(ctx context.Context, names []string) error {
 func (d *driver) refresh(ctx context.Context) error {
 	s, err := d.cluster.Snapshot(ctx)
 	if err == nil {
-		d.facts.Snapshot = s
+		d.latest.Snapshot = s
 	}
 	return err
 }
 
-func (d *driver) decide(ctx context.Context) (decide.Step, error) {
-	pending := map[string]state.RolloutNode{}
-	for _, node := range d.record.Nodes {
-		if node.State == state.Pending && d.record.Verb != state.Restart {
-			pending[node.Name] = node
-		}
+func (d *driver) advance(ctx context.Context) (decide.Step, error) {
+	if err := d.impacts.read(ctx, d.cluster, d.record, d.latest.Snapshot, state.In(state.Pending)); err != nil {
+		return decide.Step{}, err
 	}
-	for _, live := range d.facts.Nodes {
-		if node, found := pending[live.Name]; found {
-			if _, err := d.isQuiet(ctx, decide.Move{From: live.Current(), To: d.record.To(node)}); err != nil {
-				return decide.Step{}, err
-			}
-		}
-	}
-	facts := d.facts
-	facts.Now, facts.NoDrain, facts.Finished = d.cluster.Now(), d.quiet, d.tasks.finished()
+	facts := d.latest
+	facts.Now = d.cluster.Now()
+	facts.Impacts = d.impacts
+	facts.Finished = d.tasks.finished()
 	step := decide.Advance(d.record, facts)
 	if !step.WantsEtcd {
 		return step, nil
 	}
 	// The watch is good enough to wait by, but not to act on.
 	facts.Etcd = &d.etcd
-	if step = decide.Advance(d.record, facts); len(step.Trigger) > 0 || !slices.Equal(step.Nodes, d.record.Nodes) {
+	step = decide.Advance(d.record, facts)
+	if len(step.Trigger) > 0 || !slices.Equal(step.Nodes, d.record.Nodes) {
 		facts.Etcd = new(d.cluster.Etcd(ctx))
 		step = decide.Advance(d.record, facts)
 	}
@@ -174,32 +174,33 @@ func (d *driver) decide(ctx context.Context) (decide.Step, error) {
 }
 
 // store comes before any effect, so a pause or abort that has returned holds every further node.
-func (d *driver) store(ctx context.Context, next state.Rollout) error {
-	if reflect.DeepEqual(next, d.record) {
+func (d *driver) store(ctx context.Context, decided state.Rollout) error {
+	if reflect.DeepEqual(decided, d.record) {
 		return nil
 	}
-	if note := d.tasks.note(next.Culprit); note != "" && next.Phase == state.Failed {
-		next.Reason += ": " + note
+	if note := d.tasks.note(decided.Culprit); note != "" && decided.Phase == state.Failed {
+		decided.Reason += ": " + note
 	}
-	failure := d.tasks.finished()[decide.Task{Node: next.Culprit, State: state.Moving}]
-	d.refusedBy, next.Reason = waivable(failure), storable(next.Reason)
-	version, err := storeOf(d.cluster, next.Revision).Swap(ctx, d.version, next)
+	failure := d.tasks.finished()[decide.Task{Node: decided.Culprit, State: state.Moving}]
+	d.refusedBy = waivable(failure)
+	decided.Reason = storable(decided.Reason)
+	version, err := storeOf(d.cluster, decided.Revision).Swap(ctx, d.version, decided)
 	if err != nil {
 		// The write may have gone through.
 		d.stale = true
 		return err
 	}
 	now := d.cluster.Now()
-	for _, line := range describe(d.Advice(), next, nil, true, now).Since(describe(d.Advice(), d.record, nil, true, now)) {
+	for _, line := range describe(d.Advice(), decided, nil, true, now).Since(describe(d.Advice(), d.record, nil, true, now)) {
 		d.Report(line)
 	}
-	d.record, d.version = next, version
+	d.record, d.version = decided, version
 	return nil
 }
 
-// aim asks the server itself once more, because the daemon cannot be called back.
-func (d *driver) aim(ctx context.Context, names []string) error {
-	names = slices.DeleteFunc(names, d.tasks.aimed)
+// setDesiredConfig asks the server itself once more, because the daemon cannot be called back.
+func (d *driver) setDesiredConfig(ctx context.Context, names []string) error {
+	names = slices.DeleteFunc(names, d.tasks.triggered)
 	if len(names) == 0 {
 		return nil
 	}
@@ -225,20 +226,7 @@ func (d *driver) aim(ctx context.Context, names []string) error {
 		if err != nil {
 			return err
 		}
-		d.tasks.markAimed(node.Name)
+		d.tasks.markTriggered(node.Name)
 	}
 	return nil
-}
-
-// isQuiet is false where it cannot tell.
-func (r *run) isQuiet(ctx context.Context, move decide.Move) (bool, error) {
-	if quiet, known := r.quiet[move]; known || move.From == "" || move.To == "" {
-		return quiet, nil
-	}
-	disruption, err := r.cluster.Disruption(ctx, move.From, move.To)
-	if cluster.Transient(err) {
-		return false, err
-	}
-	r.quiet[move] = err == nil && !disruption.Drain
-	return r.quiet[move], nil
 }

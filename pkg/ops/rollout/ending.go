@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/redact"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/next"
 )
 
 func storable(text string) string { return fmt.Sprintf("%.2000s", redact.Text(text)) }
@@ -23,7 +23,7 @@ func outcomeOf(record state.Rollout) error {
 
 // moveNodes fails unless every node has passed.
 func (r *run) moveNodes(ctx context.Context) error {
-	if err := r.drive(ctx); err != nil || r.record.Phase == state.Running {
+	if err := drive(ctx, r); err != nil || r.record.Phase == state.Running {
 		return err
 	}
 	outcome := outcomeOf(r.record)
@@ -31,13 +31,14 @@ func (r *run) moveNodes(ctx context.Context) error {
 		return outcome
 	}
 	r.Report(outcome.Error())
-	if r.diagnose(ctx); r.record.Phase != state.Failed || !r.record.Strategy.UndoOnFailure {
+	r.diagnose(ctx)
+	if r.record.Phase != state.Failed || !r.record.Strategy.UndoOnFailure {
 		return outcome
 	}
 	if err := r.Retry(ctx, r.release); err != nil {
 		return errors.Join(outcome, err)
 	}
-	if err := r.undoAtOnce(ctx); err != nil {
+	if err := undoFailure(ctx, r); err != nil {
 		// Its cause has been retried enough.
 		return errors.New(outcome.Error() + "\nIts undo did not finish: " + err.Error())
 	}
@@ -46,8 +47,9 @@ func (r *run) moveNodes(ctx context.Context) error {
 
 func (r *run) diagnose(ctx context.Context) {
 	options := r.options.Doctor
-	// The rollout has been patient already.
-	if options.StuckAfter = time.Second; r.record.Culprit != "" {
+	// The rollout has waited already.
+	options.StuckAfter = time.Second
+	if r.record.Culprit != "" {
 		if _, err := r.cluster.Node(ctx, r.record.Culprit); err == nil {
 			options.Node = r.record.Culprit
 		}
@@ -67,7 +69,9 @@ func (r *run) diagnose(ctx context.Context) {
 
 // abandon leaves the record open, so that the same command carries on.
 func (r *run) abandon(ctx context.Context) string {
-	r.withdrawJob(ctx)
+	if r.job != nil && r.job.started {
+		r.job.withdraw(ctx)
+	}
 	switch undo := r.result.Undo; {
 	case r.version == "" && r.options.Detach:
 		return "No rollout was started, and no node or pool was changed"
@@ -76,12 +80,55 @@ func (r *run) abandon(ctx context.Context) string {
 	case undo != nil && undo.State == Succeeded:
 		return undoneBy(*undo)
 	case undo != nil:
-		return "See " + r.Advice().MCO("rollout status --revision {number}", strconv.Itoa(undo.Revision)).String()
+		return "See " + next.Status(r.Advice(), state.Rollout{Revision: undo.Revision}).String()
 	}
-	if err := r.release(ctx); errors.Is(err, errReplaced) {
-		return watchOf(r.Advice(), r.record).String() + " follows it"
-	} else if err != nil {
-		return fmt.Sprintf("%s may be left cordoned (%v). %s", mco.ListNames(r.record.Names(state.In(state.Preparing))), err, r.aftermath())
+	err := r.release(ctx)
+	if errors.Is(err, errReplaced) {
+		return next.Watch(r.Advice(), r.record).String() + " follows it"
 	}
-	return r.aftermath()
+	// A resume has to skip what was waived, but for a change of gates, and what has refused a reset since.
+	skip := slices.DeleteFunc(slices.Concat(r.options.SkipChecks, r.refusedBy), func(name string) bool { return name == "gates" })
+	aftermath := next.Aftermath(r.Advice(), r.record, skip...)
+	if err != nil {
+		return fmt.Sprintf("%s may be left cordoned (%v). %s", mco.ListNames(r.record.Names(state.In(state.Preparing))), err, aftermath)
+	}
+	return aftermath
+}
+
+func undoneBy(undo Rollout) string {
+	text := fmt.Sprintf("Revision %d has undone it", undo.Revision)
+	for _, pool := range undo.Pools {
+		if pool.WasPaused {
+			text += ", and pool/" + pool.Name + " stays paused"
+		}
+	}
+	return text
+}
+
+func (r *run) finish(ctx context.Context) error {
+	if err := r.admitUnpause(ctx); err != nil {
+		return fmt.Errorf("every node has passed, and the pools stay paused: %w", err)
+	}
+	if err := r.reload(ctx); err != nil {
+		return err
+	} else if r.record.Phase == state.Aborted {
+		return outcomeOf(r.record)
+	}
+	if r.record.Verb != state.Restart {
+		if err := r.unpause(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.finished.Save(ctx, r.record.Revision); err != nil {
+		return err
+	}
+	err := r.amend(ctx, func(stored *state.Rollout) error {
+		stored.End(state.Succeeded, "", r.cluster.Now())
+		return nil
+	})
+	if err == nil {
+		r.awaitUpdated(ctx)
+		prune(ctx, r.cluster, r.Report)
+	}
+	return err
 }

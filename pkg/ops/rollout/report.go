@@ -7,6 +7,8 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/next"
 )
 
 // Rollout is how one revision stands.
@@ -97,14 +99,15 @@ func (r Rollout) InPlace() bool { return r.State == Succeeded && !r.Automatic &&
 
 func describe(client advice.Client, record state.Rollout, history state.History, driven bool, now time.Time) Rollout {
 	r := Rollout{
-		Revision: record.Revision, Verb: string(record.Verb), State: State(record.Phase), Reason: record.Reason + waitOf(client, record), User: record.User, Driver: record.Driver, Job: record.Job,
-		Started: record.Started, Ended: record.Ended, Observed: now, Change: changeOf(record), Undoes: append([]int{}, record.Undoes...), Automatic: record.Automatic,
+		Revision: record.Revision, Verb: string(record.Verb), State: State(record.Phase), Reason: record.Reason + next.Waiting(client, record),
+		User: record.User, Driver: record.Driver, Job: record.Job, Started: record.Started, Ended: record.Ended, Observed: now,
+		Change: record.Change(), Undoes: append([]int{}, record.Undoes...), Automatic: record.Automatic,
 		UndoneBy: history.UndoneBy(record.Revision), Steps: stepsOf(record), Pools: []Pool{}, Nodes: []Node{},
 	}
 	switch {
 	case record.Phase != state.Running:
 	case !driven:
-		r.State, r.Reason = NoDriver, "its driver has gone; "+howToResume(client, record, nil)+" takes over"
+		r.State, r.Reason = NoDriver, "its driver has gone; "+next.TakeOver(client, record)+" takes over"
 	case record.Paused:
 		r.State = Paused
 	case record.WaitsFor(state.AwaitingPromotion) && !record.Promoted:
@@ -151,8 +154,8 @@ func stepsOf(record state.Rollout) (steps []Step) {
 	if record.Strategy.Manual {
 		steps = append(steps, Step{"promote", record.Promoted})
 	}
-	steps = append(steps, Step{"nodes", record.Rendered && len(record.Names(state.In(state.Passed, state.Unchanged))) == len(record.Nodes)})
-	if len(toUnpause(record)) > 0 {
+	steps = append(steps, Step{"nodes", record.Rendered && !slices.ContainsFunc(record.Nodes, state.RolloutNode.Remains)})
+	if len(decide.Unpauses(record)) > 0 {
 		steps = append(steps, Step{"unpause", record.Phase == state.Succeeded})
 	}
 	return steps
@@ -174,7 +177,8 @@ func (r Rollout) Since(earlier Rollout) (lines []string) {
 			started = append(started, node.Name+": "+node.State)
 		}
 	}
-	if lines = append(lines, started...); r.Driven() && r.Reason != earlier.Reason && r.Reason != "" {
+	lines = append(lines, started...)
+	if r.Driven() && r.Reason != earlier.Reason && r.Reason != "" {
 		lines = append(lines, "waiting: "+r.Reason)
 	}
 	return lines

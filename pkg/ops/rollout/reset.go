@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +10,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/record"
-	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -21,11 +20,9 @@ import (
 // resetRetry spaces out the tries on a node that may only be rebooting.
 const resetRetry = 3 * time.Second
 
-// resetChecks can be skipped for the resets of an undo. The reset's other checks mean something else in a rollout, or guard other nodes.
-var resetChecks = []string{"credentials", "target-hash", "target-pool", "suspect-config", "os-state"}
-
+// passedToReset are the waivers that reach the resets of an undo. The reset's other checks mean something else in a rollout, or guard other nodes.
 func passedToReset() []string {
-	return slices.Concat(resetChecks, plan.ConfigChecks, []string{"permissions"})
+	return []string{"credentials", "target-hash", "target-pool", "suspect-config", "os-state", "will-apply", "keys-parse", "permissions"}
 }
 
 // reset takes a node of an undo back that its daemon cannot.
@@ -41,36 +38,33 @@ func (w work) reset(ctx context.Context) error {
 		if err != nil || live.Updating() || live.DrainedByOperator() {
 			return err
 		}
-		return uncordon(ctx, w.cluster, live)
+		return uncordon(ctx, cordonOf(w.cluster, w.node), live)
 	})
 }
 
 // tryReset returns nil too for a node that no longer needs one.
 func (w work) tryReset(ctx context.Context) error {
-	options := reset.Options{Node: w.node.Name, ToConfig: w.to, Nodes: w.unattended(), ChangeOptions: ops.ChangeOptions{
+	options := reset.Options{Node: w.node.Name, ToConfig: w.to, Nodes: w.withoutPrompts(), ChangeOptions: ops.ChangeOptions{
 		Timeout: w.timeout, Progress: w.say, SkipChecks: w.skipped(passedToReset()...), Confirm: func(ops.Plan) error { return nil },
 		// A question would hold the pools' Leases for as long as nobody answers.
 		ConfirmRisk: func(check, risk string) error {
 			return &ops.RefusedError{Failed: []ops.Check{{Name: check, Status: ops.CheckFailed, Message: risk, Skippable: true}}}
 		},
 	}}
-	for began, said := time.Now(), ""; ; {
+	var said string
+	policy := retry.Policy{If: worthAnotherReset, Timeout: w.timeout, Delay: resetRetry, MaxDelay: resetRetry, OnRetry: func(err error, _ time.Duration) {
+		if line := "its reset is tried again after: " + withoutFlags(err).Error(); line != said {
+			said = line
+			w.say(line)
+		}
+	}}
+	return policy.Do(ctx, func(ctx context.Context) error {
 		needed, err := w.needsReset(ctx)
 		if err == nil && needed {
 			_, err = reset.Run(ctx, w.target, options)
 		}
-		if err == nil || !worthAnotherReset(err) || time.Since(began) > w.timeout {
-			return err
-		} else if err.Error() != said {
-			said = err.Error()
-			w.say("its reset is tried again after: " + withoutFlags(err).Error())
-		}
-		select {
-		case <-time.After(resetRetry):
-		case <-ctx.Done():
-			return err
-		}
-	}
+		return err
+	})
 }
 
 // worthAnotherReset is true where the node or another was on the move, whether the checks, the last look or a write met that.
@@ -85,14 +79,14 @@ func (w work) needsReset(ctx context.Context) (bool, error) {
 	if err != nil || !live.Ready() || live.Degraded() {
 		return err == nil, err
 	}
-	unfinished, err := record.Of(w.cluster, state.Kind[json.RawMessage]{Name: "reset", Version: 1}, w.node.Name).Load(ctx)
+	unfinished, err := record.Of(w.cluster, state.Resets, w.node.Name).Load(ctx)
 	return unfinished != nil && live.Desired() == w.to, err
 }
 
 // mayPass is true of an outage, and of a refusal by one of these checks.
 func mayPass(err error, checks ...string) bool {
 	refused, isRefusal := errors.AsType[*ops.RefusedError](err)
-	return cluster.Transient(err) || (isRefusal && slices.ContainsFunc(refused.Failed, func(c ops.Check) bool { return slices.Contains(checks, c.Name) }))
+	return retry.Transient(err) || (isRefusal && slices.ContainsFunc(refused.Failed, func(c ops.Check) bool { return slices.Contains(checks, c.Name) }))
 }
 
 // waivable lists the checks of a refusal that --skip-check would waive.

@@ -5,23 +5,16 @@ package rollout
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
-	"github.com/oc-mco/oc-mco/internal/change/record"
-	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/deploy"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
-	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
@@ -71,7 +64,7 @@ type Change struct {
 	Files  []string
 	Stdin  io.Reader
 	Delete []string
-	// Preview receives the forecast before the plan is shown.
+	// Preview receives the preview before the plan is shown.
 	Preview     func(*preview.Result)
 	ShowSecrets bool
 }
@@ -93,95 +86,16 @@ type Result struct {
 	Undo     *Rollout         `json:"undo,omitempty"`
 }
 
-// skippable is the same for every verb, so that resume takes whatever start or undo has advised.
-var skippable = slices.Concat([]string{
-	"pool-health", "pending-changes", "exact-preview", "old-config", "gitops", "generated", "ssh", "gates", "rescue-copy", "image-version",
-	"cordons", "timeout", "other-kinds",
-}, plan.ConfigChecks, resetChecks)
-
-// run is one revision in the hands of this process.
-type run struct {
-	*plan.Plan
-	target  *ops.Cluster
-	cluster *cluster.Cluster
-	options DriverOptions
-	nodes   *node.Access
-	history state.History
-	// noHistory says that offline files lack the records, without which a new rollout can still be planned.
-	noHistory error
-	record    state.Rollout
-	// version is that of the stored record, and "" until there is one.
-	version string
-	// blobs holds the objects that the record refers to, by Secret, as far as they have been read.
-	blobs map[string][]byte
-	// owned says which sources a GitOps tool would put back.
-	owned error
-	// quiet says of each move that has been looked at whether it needs no drain.
-	quiet    map[decide.Move]bool
-	finished *record.Finished[int]
-	// refusedBy lists the checks that a resume has to skip, to get past the reset that failed.
-	refusedBy []string
-	result    Result
-	// job is what a detached run hands over to, and jobStarted is set once that may exist.
-	job        deploy.Workload
-	jobStarted bool
-}
-
-func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions) (r *run, err error) {
-	r = &run{target: target, cluster: cluster.Of(target), options: options, blobs: map[string][]byte{}, quiet: map[decide.Move]bool{}}
-	r.result.Findings = []doctor.Finding{}
-	if slices.Contains(options.Gates, "") {
-		return nil, errors.New("--gate is empty, and would pass every node")
-	}
-	if r.Plan, err = plan.New(r.cluster, options.ChangeOptions, "", skippable...); err != nil {
-		return nil, err
-	}
-	r.Role, r.Untimed, r.Abandon = lock.DriverRole, options.Timeout == 0, r.abandon
-	if _, err = node.NewAccess(r.cluster, options.Nodes, "", r.Report); err != nil {
-		return nil, err
-	}
-	if r.job, err = jobFor(options); err != nil {
-		return nil, err
-	}
-	if r.history, err = loadHistory(ctx, r.cluster); errors.Is(err, cluster.ErrNotCaptured) {
-		r.noHistory, err = err, nil
-	}
-	return r, err
-}
-
-// execute carries out a plan that building has not failed for.
-func (r *run) execute(ctx context.Context, building error) (*Result, error) {
-	if building != nil {
-		return nil, building
-	}
-	for _, pool := range r.record.Pools {
-		r.Locks = append(r.Locks, lock.ForPool(pool.Name))
-	}
-	// Its options were checked at the start.
-	r.nodes, _ = node.NewAccess(r.cluster, r.options.Nodes, fmt.Sprint("rollout", r.Locks), r.Report)
-	err := r.Execute(ctx)
-	if r.nodes.Close(ctx); err == nil && r.options.DryRun == "" {
-		r.nodes.Sweep(ctx)
-		deploy.Sweep(ctx, r.cluster, r.Report)
-		r.finished.Discard(ctx)
-	}
-	if err == nil && r.jobStarted {
-		err = r.awaitTakeover(ctx)
-	}
-	if err != nil && r.version == "" {
-		return nil, err
-	}
-	r.result.Plan, r.result.Rollout = r.Summary, describe(r.Advice(), r.record, nil, r.version == "" || (r.options.Detach && err == nil), r.cluster.Now())
-	if r.result.Undo != nil && r.result.Undo.State == Succeeded {
-		r.result.Rollout.UndoneBy = r.result.Undo.Revision
-	}
-	return &r.result, err
-}
-
 func (s Strategy) stored(gates []string) (state.Strategy, error) {
 	stored := state.Strategy{
-		Batch: s.Batch, MaxUnavailable: s.MaxUnavailable, Manual: s.Manual, Windows: s.Windows, Gates: checksums(gates),
+		Batch: s.Batch, MaxUnavailable: s.MaxUnavailable, Manual: s.Manual, Windows: s.Windows,
 		Soak: metav1.Duration{Duration: s.Soak}, NodeTimeout: metav1.Duration{Duration: cmp.Or(s.NodeTimeout, DefaultNodeTimeout)},
+	}
+	for _, command := range gates {
+		if command == "" {
+			return stored, errors.New("--gate is empty, and would pass every node")
+		}
+		stored.Gates = append(stored.Gates, ondisk.Checksum([]byte(command)))
 	}
 	if s.CanaryCount < 0 {
 		return stored, fmt.Errorf("--canary is %d; use a count from 0, or nodes' names", s.CanaryCount)
@@ -193,11 +107,4 @@ func (s Strategy) stored(gates []string) (state.Strategy, error) {
 
 func (s Strategy) order() decide.Order {
 	return decide.Order{Canaries: s.Canaries, CanaryCount: s.CanaryCount, First: s.Order, Label: s.OrderBy}
-}
-
-func checksums(commands []string) (sums []string) {
-	for _, command := range commands {
-		sums = append(sums, ondisk.Checksum([]byte(command)))
-	}
-	return sums
 }

@@ -9,9 +9,11 @@ import (
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/deploy"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/next"
 )
 
 // driverLook is how often Watch makes sure that a quiet rollout still has a driver.
@@ -36,7 +38,7 @@ func look(ctx context.Context, c *cluster.Cluster, record state.Rollout, history
 	driven, betweenPods := true, false
 	if record.Phase == state.Running && !c.Offline() {
 		if driven, err = lock.Alive(ctx, c, record.Lease, record.Driver, true); err == nil && !driven {
-			betweenPods, err = jobActive(ctx, c, record.Job)
+			betweenPods, err = deploy.JobActive(ctx, c, record.Job)
 		}
 		if err == nil && !driven {
 			// It may just have finished, or been taken over.
@@ -49,7 +51,7 @@ func look(ctx context.Context, c *cluster.Cluster, record state.Rollout, history
 	if !driven && rollout.Driven() {
 		rollout.Reason = "job/" + record.Job + " has to start another pod"
 		if trouble := deploy.Trouble(ctx, c, record.Job); trouble != nil {
-			takeOver := c.Advice.Kube("delete job -n {name} {name}", cluster.OwnNamespace, record.Job).Then(resumeOf(c.Advice, record))
+			takeOver := next.DeleteJob(c.Advice, record).Then(next.Resume(c.Advice, record))
 			rollout.Reason += fmt.Sprintf(" (%v); to take over, run %s", trouble, takeOver)
 		}
 	}
@@ -82,8 +84,10 @@ func Watch(ctx context.Context, target *ops.Cluster, which Which, seen func(Roll
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	changes := c.Follow(ctx, storeOf(c, last.Revision).Watched())
-	for seen(*last); last.Driven(); {
-		if changes.Await(ctx, driverLook); ctx.Err() != nil {
+	seen(*last)
+	for last.Driven() {
+		changes.Await(ctx, driverLook)
+		if ctx.Err() != nil {
 			return last, nil
 		}
 		record, err := record.Seen(changes.View(), state.Rollouts)
@@ -99,7 +103,7 @@ func Watch(ctx context.Context, target *ops.Cluster, which Which, seen func(Roll
 		if err == nil {
 			last = &now
 			seen(now)
-		} else if !cluster.Transient(err) && ctx.Err() == nil {
+		} else if !retry.Transient(err) && ctx.Err() == nil {
 			return nil, err
 		}
 	}

@@ -1,16 +1,11 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
-
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/record"
@@ -18,65 +13,12 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
-)
-
-const (
-	renderTimeout = 3 * time.Minute
-	// renderQuiet is how long a target that was not foreseen has to stay. The operator waits 5 s before it renders.
-	renderQuiet = 15 * time.Second
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/planning"
 )
 
 var drivePermissions = slices.Concat(cluster.DrainPermissions, record.Permissions,
 	cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "watch"), cluster.ClusterOperators.Permissions("", "list", "watch"),
 	cluster.ClusterVersions.Permissions("", "list", "watch"), cluster.ConfigMaps.Permissions(cluster.OwnNamespace, "watch"))
-
-// planSteps is for a new revision.
-func (r *run) planSteps(ctx context.Context) error {
-	r.Recheck = r.recheck
-	if err := r.planJob(ctx); err != nil {
-		return err
-	}
-	permissions := record.Permissions
-	description := "Record revision " + strconv.Itoa(r.record.Revision)
-	if len(r.record.Sources) > 0 {
-		permissions, description = slices.Concat(permissions, record.BlobPermissions), description+", with the sources as they are and each node's config"
-	}
-	r.Add(plan.Step{Description: description, Do: r.create}, permissions)
-	r.planRest()
-	return nil
-}
-
-// planRest is also what a new driver goes through.
-func (r *run) planRest() {
-	if r.record.Verb != state.Restart {
-		r.AddWrite("Pause pool/"+strings.Join(r.record.PoolNames(), ", pool/"), r.pause, cluster.Pools.Permissions("", "patch"))
-	}
-	if !r.record.Rendered {
-		for _, source := range r.record.Sources {
-			verb, _, _ := strings.Cut(source.String(), " ")
-			r.AddWrite(strings.ToUpper(verb[:1])+verb[1:]+" machineconfig/"+source.Name, func(ctx context.Context, writer cluster.Writer) error {
-				return r.writeWhilePaused(ctx, writer, source)
-			}, cluster.Configs.Permissions("", strings.Replace(verb, "change", "update", 1)))
-		}
-		r.Add(plan.Step{Description: "Wait for the render", Do: r.awaitRender})
-	}
-	if r.options.Detach {
-		r.Add(plan.Step{Description: "Leave the nodes to job/" + r.job.Name, Do: r.handOver})
-	} else {
-		r.planMoves()
-	}
-}
-
-func (r *run) planMoves() {
-	description := map[state.Verb]string{state.Start: "Move the nodes", state.Undo: "Move the nodes back", state.Restart: "Drain and reboot the nodes"}[r.record.Verb]
-	permissions := drivePermissions
-	if r.movesControlPlane() {
-		permissions = slices.Concat(permissions, etcdPermissions())
-	}
-	rehearse := func(ctx context.Context) error { return r.rehearseMoves(ctx, r.cluster) }
-	r.Add(plan.Step{Description: description, Do: r.moveNodes, ServerDryRun: rehearse}, permissions)
-	r.planFinish()
-}
 
 func etcdPermissions() (permissions []cluster.Permission) {
 	for _, watched := range cluster.EtcdWatches {
@@ -85,138 +27,124 @@ func etcdPermissions() (permissions []cluster.Permission) {
 	return permissions
 }
 
-func (r *run) planFinish() {
-	if unpaused := toUnpause(r.record); len(unpaused) > 0 {
-		r.Add(plan.Step{Description: "Unpause pool/" + strings.Join(unpaused, ", pool/"), Do: r.finish})
-	} else {
-		r.Add(plan.Step{Description: "Record the success", Do: r.finish})
-	}
-}
-
-func toUnpause(record state.Rollout) (names []string) {
-	for _, pool := range record.Pools {
-		if !pool.WasPaused && record.Verb != state.Restart {
-			names = append(names, pool.Name)
+// planDraft checks a draft, and gives the plan its text and its steps.
+func planDraft(ctx context.Context, r *run, d *planning.Draft) error {
+	r.Title = d.Title
+	if d.Idle {
+		r.record = d.Record
+		planning.PendingChanges.Ask(ctx, r, d)
+		if len(d.Edits) == 0 {
+			r.Notef("Every node is on the target already.")
 		}
+		return nil
 	}
-	return names
-}
-
-// recheck also has the server vet each write, so that a refusal cannot leave half a change.
-func (r *run) recheck(ctx context.Context) error {
-	history, err := loadHistory(ctx, r.cluster)
-	if err != nil {
-		return err
-	}
-	s, err := r.cluster.PoolSnapshot(ctx)
-	if err != nil {
-		return err
-	}
-	for _, pool := range r.record.Pools {
-		if live := s.Pool(pool.Name); live == nil || live.Spec.Configuration.Name != pool.Before {
-			return fmt.Errorf("pool/%s has changed since the plan was made; run the command again", pool.Name)
-		}
-	}
-	return errors.Join(r.otherRollout(history.Open(r.record.PoolNames()...)), r.ServerDryRun(ctx))
-}
-
-func (r *run) pause(ctx context.Context, writer cluster.Writer) error {
-	for _, pool := range r.record.Pools {
-		if err := writer.PauseFor(ctx, pool.Name, true, strconv.Itoa(r.record.Revision)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// writeWhilePaused looks once more, since a source that reaches an unpaused pool goes to all its nodes.
-func (r *run) writeWhilePaused(ctx context.Context, writer cluster.Writer, source state.Source) error {
-	if writer.DryRun() {
-		return r.write(ctx, writer, source)
-	}
-	pools, err := cluster.List[mco.Pool](ctx, r.cluster, cluster.Pools, "")
-	if err = errors.Join(err, r.stillRunning(ctx)); err != nil {
-		return err
-	}
-	labelSets, err := r.labelsOf(ctx, source)
-	if err != nil {
-		return err
-	}
-	for _, pool := range pools {
-		if !pool.Spec.Paused && selectsAny(pool, labelSets) {
-			return fmt.Errorf("pool/%s selects machineconfig/%s, and is new or was unpaused; pause it first", pool.Name, source.Name)
-		}
-	}
-	if err := r.write(ctx, writer, source); err != nil {
-		return err
-	}
-	for _, pool := range pools {
-		// The source enters or leaves this pool by its labels.
-		if selectsAny(pool, labelSets) && slices.ContainsFunc(labelSets, func(set map[string]string) bool { return !mco.Selects(pool.Spec.MachineConfigSelector, set) }) {
-			if err := writer.Sync(ctx, pool.Name); err != nil {
+	check(ctx, r.env, d)
+	r.record, r.impacts = d.Record, d.Impacts
+	maps.Copy(r.sources.blobs, d.Blobs)
+	// A move that cannot be read now is shown as one that may reboot.
+	_ = r.impacts.read(ctx, r.cluster, d.Record, d.Snapshot, state.RolloutNode.Remains)
+	d.Describe(r.Plan)
+	r.NeedsConfirmation = true
+	r.Evict = func(ctx context.Context) error {
+		for _, other := range d.Aborts() {
+			if _, err := halt(ctx, r.cluster, other.Revision, "to undo it", r.Report); err != nil {
 				return err
 			}
 		}
+		return nil
 	}
+	if r.job != nil {
+		if err := r.job.planStart(ctx, d.History); err != nil {
+			return err
+		}
+	}
+	if d.Earlier != nil {
+		r.Add(plan.Step{Description: takeOverStep, Do: func(ctx context.Context) error { return takeOver(ctx, r.revision, d) }}, record.Permissions)
+	} else {
+		planRecord(r, d)
+	}
+	planSources(r)
 	return nil
 }
 
-func (r *run) stillRunning(ctx context.Context) error {
-	if err := r.reload(ctx); err != nil || r.record.Phase == state.Running {
-		return err
+const takeOverStep = "Take over as the rollout's driver"
+
+func planRecord(r *run, d *planning.Draft) {
+	r.Recheck = func(ctx context.Context) error { return recheck(ctx, r.env, d) }
+	step := plan.Step{Description: fmt.Sprint("Record revision ", d.Record.Revision), Do: func(ctx context.Context) error { return r.create(ctx, d.Blobs) }}
+	if len(d.Edits) == 0 {
+		r.Add(step, record.Permissions)
+		return
 	}
-	return outcomeOf(r.record)
+	step.Description += ", with the sources as they are and each node's config"
+	r.Add(step, record.Permissions, record.BlobPermissions)
 }
 
-func (r *run) awaitRender(ctx context.Context) error {
-	var s *mco.Snapshot
-	var problem error
-	seen, since := map[string]string{}, time.Now()
-	err := r.cluster.UntilPools(ctx, renderTimeout, func(*mco.Snapshot) (_ bool, err error) {
-		if s, err = r.cluster.PoolSnapshot(ctx); err != nil {
-			return false, err
+// planSources adds every step that follows the record, from the pause on.
+func planSources(r *run) {
+	if r.record.Verb != state.Restart {
+		r.AddWrite("Pause pool/"+strings.Join(r.record.PoolNames(), ", pool/"), r.pause, cluster.Pools.Permissions("", "patch"))
+	}
+	if !r.record.Rendered {
+		for _, source := range r.record.Sources {
+			action := source.Action()
+			r.AddWrite(strings.ToUpper(action[:1])+action[1:]+" machineconfig/"+source.Name, func(ctx context.Context, writer cluster.Writer) error {
+				return r.sources.writeWhilePaused(ctx, writer, source, r.stillRunning)
+			}, cluster.Configs.Permissions("", strings.Replace(action, "change", "update", 1)))
 		}
-		problem = nil
-		for _, pool := range r.record.Pools {
-			live := s.Pool(pool.Name)
-			if live == nil {
-				return false, errors.New("pool/" + pool.Name + " was deleted")
-			} else if target := live.Spec.Configuration.Name; seen[pool.Name] != target {
-				seen[pool.Name], since = target, time.Now()
+		r.Add(plan.Step{Description: "Wait for the render", Do: func(ctx context.Context) error {
+			clear(r.impacts)
+			return r.awaitRender(ctx)
+		}})
+	}
+	if r.job != nil {
+		r.Add(plan.Step{Description: "Leave the nodes to " + r.job.workload.String(), Do: r.job.handOver})
+	} else {
+		planMoves(r)
+	}
+}
+
+var moveSteps = map[state.Verb]string{state.Start: "Move the nodes", state.Undo: "Move the nodes back", state.Restart: "Drain and reboot the nodes"}
+
+func planMoves(r *run) {
+	permissions := drivePermissions
+	if movesControlPlane(r.record) {
+		permissions = slices.Concat(permissions, etcdPermissions())
+	}
+	dryRun := func(ctx context.Context) error { return dryRunMoves(ctx, r.cluster, r.record) }
+	r.Add(plan.Step{Description: moveSteps[r.record.Verb], Do: r.moveNodes, ServerDryRun: dryRun}, permissions)
+	planFinish(r)
+}
+
+func planFinish(r *run) {
+	description := "Record the success"
+	if unpaused := decide.Unpauses(r.record); len(unpaused) > 0 {
+		description = "Unpause pool/" + strings.Join(unpaused, ", pool/")
+	}
+	r.Add(plan.Step{Description: description, Do: r.finish})
+}
+
+func movesControlPlane(r state.Rollout) bool { return r.Overlaps(mco.MasterPool, mco.ArbiterPool) }
+
+// dryRunMoves dry-runs a driver's writes as the user of c: to one node of each pool, and then to the pool.
+func dryRunMoves(ctx context.Context, c *cluster.Cluster, r state.Rollout) error {
+	for _, pool := range r.Pools {
+		if i := slices.IndexFunc(r.Nodes, func(node state.RolloutNode) bool { return node.Pool == pool.Name }); i >= 0 {
+			if err := c.ProbeNode(ctx, r.Nodes[i].Name); err != nil {
+				return err
 			}
-			problem = errors.Join(problem, unrendered(s, live, pool.After, time.Since(since)))
 		}
-		return problem == nil, r.stillRunning(ctx)
-	})
-	if errors.Is(err, cluster.ErrOverdue) {
-		return fmt.Errorf("after %s, %w", renderTimeout, cmp.Or(problem, err))
-	} else if err != nil {
-		return err
-	}
-	if s, err = r.cluster.Snapshot(ctx); err != nil {
-		return err
-	}
-	clear(r.quiet)
-	return r.amend(ctx, func(record *state.Rollout) error {
-		for i, pool := range record.Pools {
-			record.Pools[i].After = seen[pool.Name]
+		if r.Verb == state.Restart {
+			continue
 		}
-		record.Rendered = true
-		decide.Sync(record, s)
-		return nil
-	})
-}
-
-func unrendered(s *mco.Snapshot, pool *mco.Pool, expected string, steady time.Duration) error {
-	target, sources := pool.Spec.Configuration, s.SourceNames(pool)
-	listed := len(target.Source) == len(sources) && !slices.ContainsFunc(sources, func(name string) bool { return !mco.Lists(target.Source, name) })
-	switch failure := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded); {
-	case failure.Type != "":
-		return fmt.Errorf("pool/%s does not render: %s", pool.Name, failure.Message)
-	case !listed || !s.HasConfig(target.Name) || (expected == "" && steady < renderQuiet):
-		return fmt.Errorf("pool/%s has not rendered its sources; see %s", pool.Name, s.Advice.MCO("doctor"))
-	case expected != "" && target.Name != expected:
-		return fmt.Errorf("the target of pool/%s is %s and not %s, as if another config had been applied", pool.Name, target.Name, expected)
+		live, err := cluster.Get[mco.Pool](ctx, c, cluster.Pools, "", pool.Name)
+		if err == nil {
+			// The other value makes it a real change, whether or not the pool has been paused yet.
+			err = c.DryRunWriter().Patch(ctx, cluster.Pools, live, cluster.Fields{"spec": cluster.Fields{"paused": !live.Spec.Paused}})
+		}
+		if err != nil {
+			return fmt.Errorf("the server would refuse to unpause pool/%s: %w", pool.Name, err)
+		}
 	}
 	return nil
 }

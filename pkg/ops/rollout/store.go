@@ -7,23 +7,26 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
-func storeOf(c *cluster.Cluster, revision int) record.Store[state.Rollout] {
-	return record.Of(c, state.Rollouts, strconv.Itoa(revision))
+func storeOf(c *cluster.Cluster, number int) record.Store[state.Rollout] {
+	return record.Of(c, state.Rollouts, strconv.Itoa(number))
 }
 
 func loadHistory(ctx context.Context, c *cluster.Cluster) (state.History, error) {
 	records, err := record.All(ctx, c, state.Rollouts)
 	if errors.Is(err, cluster.ErrNotCaptured) {
-		return nil, fmt.Errorf("the rollouts' records are %w; add the output of %s", cluster.ErrNotCaptured, c.Advice.Kube("get configmaps -n {name} -o yaml", cluster.OwnNamespace))
+		return nil, fmt.Errorf("the rollouts' records are %w; add the output of %s",
+			cluster.ErrNotCaptured, c.Advice.Kube("get configmaps -n {name} -o yaml", cluster.OwnNamespace))
 	} else if err != nil && !cluster.Absent(err) {
 		return nil, fmt.Errorf("reading the rollouts' records: %w", err)
 	}
@@ -36,10 +39,10 @@ func loadHistory(ctx context.Context, c *cluster.Cluster) (state.History, error)
 	return records, nil
 }
 
-func load(ctx context.Context, c *cluster.Cluster, revision int) (state.Rollout, string, error) {
-	record, version, err := storeOf(c, revision).LoadVersion(ctx)
+func load(ctx context.Context, c *cluster.Cluster, number int) (state.Rollout, string, error) {
+	record, version, err := storeOf(c, number).LoadVersion(ctx)
 	if record == nil {
-		return state.Rollout{}, "", cmp.Or(err, fmt.Errorf("the record of revision %d was deleted", revision))
+		return state.Rollout{}, "", cmp.Or(err, fmt.Errorf("the record of revision %d was deleted", number))
 	}
 	return *record, version, usable(c, *record)
 }
@@ -53,117 +56,124 @@ func usable(c *cluster.Cluster, record state.Rollout) error {
 }
 
 // amend changes a stored record, whoever else is writing it.
-func amend(ctx context.Context, c *cluster.Cluster, revision int, change func(*state.Rollout) error) (state.Rollout, string, error) {
-	for {
-		record, version, err := load(ctx, c, revision)
-		if err == nil {
-			err = change(&record)
+func amend(ctx context.Context, c *cluster.Cluster, number int, change func(*state.Rollout) error) (r state.Rollout, version string, err error) {
+	err = retry.Policy{If: apierrors.IsConflict, Delay: 10 * time.Millisecond, MaxDelay: 200 * time.Millisecond}.Do(ctx, func(ctx context.Context) error {
+		if r, version, err = load(ctx, c, number); err == nil {
+			err = change(&r)
 		}
 		if err == nil {
-			version, err = storeOf(c, revision).Swap(ctx, version, record)
+			version, err = storeOf(c, number).Swap(ctx, version, r)
 		}
-		if !apierrors.IsConflict(err) {
-			return record, version, err
-		}
-	}
-}
-
-func (r *run) amend(ctx context.Context, change func(*state.Rollout) error) error {
-	record, version, err := amend(ctx, r.cluster, r.record.Revision, func(stored *state.Rollout) error {
-		if err := r.mustOwn(*stored); err != nil {
-			return err
-		}
-		return change(stored)
+		return err
 	})
-	if err == nil {
-		r.record, r.version = record, version
-	}
-	return err
-}
-
-func (r *run) reload(ctx context.Context) error {
-	record, version, err := load(ctx, r.cluster, r.record.Revision)
-	if err == nil {
-		err = r.mustOwn(record)
-	}
-	if err == nil {
-		r.record, r.version = record, version
-	}
-	return err
-}
-
-var errReplaced = errors.New("another run took over")
-
-// mustOwn stops a driver that was away for so long that it was replaced, before its Lease would.
-func (r *run) mustOwn(stored state.Rollout) error {
-	if r.version != "" && stored.Driver != r.record.Driver {
-		return fmt.Errorf("%w: %s", errReplaced, stored.Driver)
-	}
-	return nil
-}
-
-// create stores the objects first, so that no record refers to one that is missing.
-func (r *run) create(ctx context.Context) (err error) {
-	for _, object := range r.blobs {
-		if err := record.SaveBlob(ctx, r.cluster, object); err != nil {
-			return err
-		}
-	}
-	r.record.User, r.record.Driver, r.record.Lease = r.cluster.User(ctx), lock.Holder(ctx), r.Locks[0]
-	for r.version == "" {
-		r.version, err = storeOf(r.cluster, r.record.Revision).Swap(ctx, "", r.record)
-		if !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-		// It is a rollout of other pools, or our own write whose answer was lost.
-		if found, version, err := load(ctx, r.cluster, r.record.Revision); err != nil {
-			return err
-		} else if found.Driver == r.record.Driver && found.Verb == r.record.Verb {
-			r.version = version
-		} else {
-			r.record.Revision++
-		}
-	}
-	return nil
-}
-
-// prune is best effort, since the next rollout tries again.
-func (r *run) prune(ctx context.Context) {
-	history, err := loadHistory(ctx, r.cluster)
-	for _, expired := range history.Expired() {
-		history = history.Where(func(other state.Rollout) bool { return other.Revision != expired.Revision })
-		for _, secret := range secretsOf(expired) {
-			if !slices.ContainsFunc(history, func(other state.Rollout) bool { return slices.Contains(secretsOf(other), secret) }) {
-				err = errors.Join(err, record.DeleteBlob(ctx, r.cluster, secret))
-			}
-		}
-		if err == nil {
-			err = storeOf(r.cluster, expired.Revision).Delete(ctx)
-		}
-	}
-	if err != nil {
-		r.Report("old revisions were not deleted: " + err.Error())
-	}
-}
-
-func secretsOf(record state.Rollout) (names []string) {
-	for _, source := range record.Sources {
-		names = append(names, source.Before.Secret, source.After.Secret)
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
-}
-
-func (r *run) blob(ctx context.Context, name string) (object []byte, err error) {
-	if object = r.blobs[name]; object == nil {
-		if object, err = record.LoadBlob(ctx, r.cluster, name); err != nil {
-			return nil, fmt.Errorf("reading a saved MachineConfig: %w", err)
-		}
-		r.blobs[name] = object
-	}
-	return object, nil
+	return r, version, err
 }
 
 var (
 	recordPermissions = record.Permissions
 	blobPermissions   = record.BlobPermissions
 )
+
+// prune is best effort, since the next rollout tries again.
+func prune(ctx context.Context, c *cluster.Cluster, report func(string)) {
+	history, err := loadHistory(ctx, c)
+	for _, expired := range history.Expired() {
+		history = history.Where(func(other state.Rollout) bool { return other.Revision != expired.Revision })
+		for _, secret := range secretsOf(expired) {
+			if !slices.Contains(secretsOf(history...), secret) {
+				err = errors.Join(err, record.DeleteBlob(ctx, c, secret))
+			}
+		}
+		if err == nil {
+			err = storeOf(c, expired.Revision).Delete(ctx)
+		}
+	}
+	if err != nil {
+		report("old revisions were not deleted: " + err.Error())
+	}
+}
+
+func secretsOf(revisions ...state.Rollout) (names []string) {
+	for _, r := range revisions {
+		for _, source := range r.Sources {
+			names = append(names, source.Secrets()...)
+		}
+	}
+	return names
+}
+
+var errReplaced = errors.New("another run took over")
+
+// revision is a record that this process drives, as it last read or wrote it.
+type revision struct {
+	*env
+	record state.Rollout
+	// version is that of the stored record, and "" until there is one.
+	version string
+}
+
+// create stores the objects first, so that no record refers to one that is missing.
+func (v *revision) create(ctx context.Context, blobs map[string][]byte) (err error) {
+	for _, object := range blobs {
+		if err := record.SaveBlob(ctx, v.cluster, object); err != nil {
+			return err
+		}
+	}
+	v.record.User = v.cluster.User(ctx)
+	v.record.Driver, v.record.Lease = lock.Holder(ctx), v.Locks[0]
+	for v.version == "" {
+		v.version, err = storeOf(v.cluster, v.record.Revision).Swap(ctx, "", v.record)
+		if !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		// It is a rollout of other pools, or our own write whose answer was lost.
+		if found, version, err := load(ctx, v.cluster, v.record.Revision); err != nil {
+			return err
+		} else if found.Driver == v.record.Driver && found.Verb == v.record.Verb {
+			v.version = version
+		} else {
+			v.record.Revision++
+		}
+	}
+	return nil
+}
+
+func (v *revision) amend(ctx context.Context, change func(*state.Rollout) error) error {
+	return v.adopt(amend(ctx, v.cluster, v.record.Revision, func(stored *state.Rollout) error {
+		if err := v.mustOwn(*stored); err != nil {
+			return err
+		}
+		return change(stored)
+	}))
+}
+
+func (v *revision) reload(ctx context.Context) error {
+	stored, version, err := load(ctx, v.cluster, v.record.Revision)
+	return v.adopt(stored, version, cmp.Or(err, v.mustOwn(stored)))
+}
+
+func (v *revision) adopt(stored state.Rollout, version string, err error) error {
+	if err == nil {
+		v.record, v.version = stored, version
+	}
+	return err
+}
+
+// mustOwn stops a driver that was away for so long that it was replaced, before its Lease would.
+func (v *revision) mustOwn(stored state.Rollout) error {
+	if v.version != "" && stored.Driver != v.record.Driver {
+		return fmt.Errorf("%w: %s", errReplaced, stored.Driver)
+	}
+	return nil
+}
+
+func (v *revision) stillRunning(ctx context.Context) error {
+	if err := v.reload(ctx); err != nil || v.record.Phase == state.Running {
+		return err
+	}
+	return outcomeOf(v.record)
+}
+
+func (v *revision) release(ctx context.Context) error {
+	return v.amend(ctx, func(r *state.Rollout) error { return release(ctx, v.cluster, r) })
+}

@@ -14,7 +14,7 @@ import (
 
 // tasks keeps the work going that the record calls for. Only the driver's goroutine uses it.
 type tasks struct {
-	*run
+	*revision
 	running map[decide.Task]*task
 	// ended wakes the driver.
 	ended chan struct{}
@@ -25,13 +25,13 @@ type tasks struct {
 type task struct {
 	stop context.CancelFunc
 	// err is set before done is closed.
-	done  chan struct{}
-	err   error
-	aimed bool
+	done      chan struct{}
+	err       error
+	triggered bool
 }
 
-func newTasks(r *run) *tasks {
-	return &tasks{run: r, running: map[decide.Task]*task{}, ended: make(chan struct{}, 1)}
+func newTasks(v *revision) *tasks {
+	return &tasks{revision: v, running: map[decide.Task]*task{}, ended: make(chan struct{}, 1)}
 }
 
 func (t *tasks) finished() map[decide.Task]error {
@@ -46,13 +46,13 @@ func (t *tasks) finished() map[decide.Task]error {
 	return outcomes
 }
 
-func (t *tasks) aimed(node string) bool {
+func (t *tasks) triggered(node string) bool {
 	task := t.running[decide.Task{Node: node, State: state.Preparing}]
-	return task == nil || task.aimed
+	return task == nil || task.triggered
 }
 
-func (t *tasks) markAimed(node string) {
-	t.running[decide.Task{Node: node, State: state.Preparing}].aimed = true
+func (t *tasks) markTriggered(node string) {
+	t.running[decide.Task{Node: node, State: state.Preparing}].triggered = true
 }
 
 func (t *tasks) note(node string) string {
@@ -70,26 +70,21 @@ func (t *tasks) match(ctx context.Context, seen *mco.Snapshot) error {
 		if !node.InFlight() || t.running[key] != nil || !slices.Contains(wanted, key) {
 			continue
 		}
-		if node.State == state.Preparing && node.Drain {
-			if err := t.cordon(ctx, seen, node.Name); err != nil && !cluster.Absent(err) {
+		if live, exists := seen.Node(node.Name); exists && node.State == state.Preparing && node.Drain {
+			if err := cordonOf(t.cluster, node).Take(ctx, live); err != nil && !cluster.Absent(err) {
 				return err
 			}
 		}
-		w := work{run: t.run, node: node, to: t.record.To(node), verb: t.record.Verb, revision: t.record.Revision, timeout: t.record.Strategy.NodeTimeout.Duration, notes: &t.notes}
+		w := work{
+			env: t.env, node: node, to: t.record.To(node), notes: &t.notes,
+			verb: t.record.Verb, revision: t.record.Revision, timeout: t.record.Strategy.NodeTimeout.Duration,
+		}
 		if w.verb == state.Restart {
 			w.to = t.record.From(node)
 		}
 		t.start(ctx, key, w)
 	}
 	return nil
-}
-
-// cordon spares a read if the watch is up to date.
-func (t *tasks) cordon(ctx context.Context, seen *mco.Snapshot, name string) error {
-	if node, found := seen.Node(name); found && t.cluster.Writer().Patch(ctx, cluster.Nodes, node, cluster.Fields{"spec": cluster.Fields{"unschedulable": true}}) == nil {
-		return nil
-	}
-	return t.cluster.Writer().SetCordon(ctx, name, true)
 }
 
 func (t *tasks) start(ctx context.Context, key decide.Task, w work) {

@@ -2,27 +2,20 @@ package rollout
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/await"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
-	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
-	"github.com/oc-mco/oc-mco/pkg/ops/nodeagent"
 )
 
-// rebootRetry spaces out the tries of a request that may not have arrived.
-const rebootRetry = 15 * time.Second
-
-// work is one task. It runs beside the driver, so it must not read the run's record.
+// work is one task. It runs beside the driver, so it has its own copy of what it needs from the record.
 type work struct {
-	*run
+	*env
 	node     state.RolloutNode
 	to       string
 	verb     state.Verb
@@ -55,14 +48,15 @@ func (w work) prepare(ctx context.Context) error {
 	case err != nil:
 	case w.verb == state.Restart:
 		err = w.prepareRestart(ctx, live)
-	case w.verb == state.Start && live.Annotations[mco.AgentKey] != "" && !w.Skips("rescue-copy"):
-		err = w.renewRescueCopy(ctx)
+	case w.verb == state.Start && live.Annotations[mco.AgentKey] != "":
+		err = rescueCopyCheck.Recheck(ctx, w, w)
 	}
 	if err != nil || !w.node.Drain {
 		return err
 	}
-	err = w.cluster.Drain(ctx, live, func(line string) {
-		if w.say(line); !strings.HasPrefix(line, "evicted") {
+	err = cordonOf(w.cluster, w.node).Drain(ctx, live, func(line string) {
+		w.say(line)
+		if !strings.HasPrefix(line, "evicted") {
 			w.notes.Store(w.node.Name, line)
 		}
 	})
@@ -72,91 +66,42 @@ func (w work) prepare(ctx context.Context) error {
 	return err
 }
 
-// prepareRestart removes a force file, which would add a second reboot. That needs no hold on
-// the daemon, so an empty request proves that the agent gets one, before any pod is evicted.
-func (w work) prepareRestart(ctx context.Context, live mco.Node) error {
-	for _, request := range []ondisk.Request{{ForceFile: ondisk.ForceRemove}, {}} {
-		if _, err := w.nodes.Apply(ctx, live, request); err != nil {
-			return err
-		}
-	}
-	return w.willBoot(ctx, live)
+// awaitVerdict is for a node that has rebooted by itself. The driver sees for itself if it degrades.
+func (w work) awaitVerdict(ctx context.Context) error {
+	return w.await(ctx, func(live mco.Node) (await.Verdict, error) { return w.confirmDone(ctx, live), nil })
 }
 
-func (w work) renewRescueCopy(ctx context.Context) error {
-	options := nodeagent.ChangeOptions{Options: nodeagent.Options{Target: ops.Target{Nodes: []string{w.node.Name}}, Nodes: w.unattended()}}
-	options.SkipChecks = w.skipped("permissions")
-	change, err := nodeagent.Install(ctx, w.target, options)
-	if err == nil && change.Nodes[0].Error != "" {
-		err = errors.New(change.Nodes[0].Error)
+func (w work) await(ctx context.Context, judge func(mco.Node) (await.Verdict, error)) error {
+	report := func(_, waiting string) { w.say("waiting, since " + waiting) }
+	_, err := await.Done(ctx, w.cluster, []string{w.node.Name}, report, judge)
+	return err
+}
+
+func (w work) confirmDone(ctx context.Context, live mco.Node) await.Verdict {
+	err := w.nodes.ConfirmDone(ctx, live)
+	if err != nil && live.Ready() && live.Done() {
+		return w.waitFor(err)
 	}
+	w.notes.Delete(w.node.Name)
 	if err != nil {
-		return fmt.Errorf("renewing the rescue tool's copy, which --skip-check=rescue-copy leaves out: %w", err)
+		return await.Verdict{Waiting: err.Error(), Quiet: true}
 	}
-	w.say("the rescue tool holds " + change.Nodes[0].Config)
-	return nil
+	return await.Verdict{}
+}
+
+// waitFor keeps the cause, for the reason of a timeout.
+func (w work) waitFor(cause error) await.Verdict {
+	w.notes.Store(w.node.Name, cause.Error())
+	return await.Verdict{Waiting: cause.Error()}
 }
 
 // skipped keeps those of the checks that the user has waived, for a workflow that the rollout runs.
-func (r *run) skipped(checks ...string) []string {
-	return slices.DeleteFunc(slices.Clone(checks), func(name string) bool { return !r.Skips(name) })
+func (e *env) skipped(checks ...string) []string {
+	return slices.DeleteFunc(checks, func(name string) bool { return !e.Skips(name) })
 }
 
-func (r *run) unattended() ops.NodeOptions {
-	options := r.options.Nodes
+func (e *env) withoutPrompts() ops.NodeOptions {
+	options := e.options.Nodes
 	options.SSH.BeforePrompt = nil
 	return options
-}
-
-// restart ties every request to the old boot, so there is exactly one reboot.
-// A node that comes back Degraded stays cordoned, as it would after an update.
-func (w work) restart(ctx context.Context) error {
-	var asked time.Time
-	var live mco.Node
-	err := w.cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
-		switch live = nodes[0]; {
-		case live.BootID() != w.node.BootID && live.Degraded():
-			return false, fmt.Errorf("it is Degraded after its reboot: %s", live.Reason())
-		case live.BootID() != w.node.BootID:
-			return w.confirmedDone(ctx, live), nil
-		case !live.Ready() || time.Since(asked) < rebootRetry:
-			return false, nil
-		}
-		_, err := w.nodes.Apply(ctx, live, ondisk.Request{BootID: w.node.BootID, Reboot: true})
-		if errors.Is(err, node.ErrRebooting) {
-			w.waitFor(err)
-		}
-		if asked = time.Now(); errors.Is(err, node.ErrUnreachable) || errors.Is(err, node.ErrRebooted) {
-			return false, nil
-		}
-		return false, err
-	})
-	if err != nil || !w.node.Cordon {
-		return err
-	}
-	return uncordon(ctx, w.cluster, live)
-}
-
-// awaitVerdict is for a node that has rebooted by itself. The driver sees for itself if it degrades.
-func (w work) awaitVerdict(ctx context.Context) error {
-	return w.cluster.UntilNodes(ctx, []string{w.node.Name}, func(nodes []mco.Node) (bool, error) {
-		return w.confirmedDone(ctx, nodes[0]), nil
-	})
-}
-
-// confirmedDone notes what the node itself has against that, for the reason of a timeout.
-func (w work) confirmedDone(ctx context.Context, live mco.Node) bool {
-	err := w.nodes.ConfirmDone(ctx, live)
-	if err == nil || !live.Ready() || !live.Done() {
-		w.notes.Delete(w.node.Name)
-	} else {
-		w.waitFor(err)
-	}
-	return err == nil
-}
-
-func (w work) waitFor(cause error) {
-	if said, _ := w.notes.Swap(w.node.Name, cause.Error()); said != cause.Error() {
-		w.say("waiting, since " + cause.Error())
-	}
 }

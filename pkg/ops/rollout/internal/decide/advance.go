@@ -19,14 +19,35 @@ type Facts struct {
 	Operators []*configv1.ClusterOperator
 	// Etcd may be nil until a Step asks for it.
 	Etcd *mco.Etcd
-	// NoDrain holds the moves that need no drain.
-	NoDrain map[Move]bool
+	// Impacts has what is known of the moves.
+	Impacts map[Move]Impact
 	// Finished holds the outcome of each of the record's Tasks that has ended.
 	Finished map[Task]error
 }
 
 // Move is from one config to another.
 type Move struct{ From, To string }
+
+// Impact is what a move does to a node's pods.
+type Impact int
+
+// The values of Impact. A node is drained for all but NoImpact.
+const (
+	UnknownImpact Impact = iota
+	NoImpact
+	Drains
+	Reboots
+)
+
+// ImpactOf is for a move that is known.
+func ImpactOf(drain, reboot bool) Impact {
+	if reboot {
+		return Reboots
+	} else if drain {
+		return Drains
+	}
+	return NoImpact
+}
 
 // Task is work that the driver does for a node while it is in a state.
 type Task struct {
@@ -50,8 +71,8 @@ type Step struct {
 	state.Rollout
 	// Trigger lists the nodes whose desiredConfig is to be set now.
 	Trigger []string
-	// Cordon lists the nodes that get an admin's cordon back.
-	Cordon []string
+	// FinishCordon lists the nodes that get an admin's cordon back, or lose the rollout's name on a cordon that has ended.
+	FinishCordon []string
 	// Complete says that only the pools remain to be put back.
 	Complete bool
 	// WantsEtcd asks for the same again, with Facts.Etcd.

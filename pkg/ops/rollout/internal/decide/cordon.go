@@ -7,7 +7,8 @@ import (
 
 // CordonedByAdmin reports a cordon that is not the operator's. It may still be a rollout's own.
 func CordonedByAdmin(live mco.Node) bool {
-	return live.Spec.Unschedulable && !live.DrainedByOperator() && !live.Draining()
+	owner := state.CordonOwner(live)
+	return owner != state.ByNobody && owner != state.ByOperator
 }
 
 // noteCordon comes before a move, since the daemon ends each update with an uncordon, whoever had cordoned the node.
@@ -20,7 +21,15 @@ func CordonLost(n state.RolloutNode, live mco.Node) bool {
 	return n.KeepCordon && !live.Spec.Unschedulable && !live.Draining()
 }
 
-// inheritCordons tells an undo whose the cordons are that the last revision has left.
+// owesCordon is true until a node that is Done has its cordon back, and no annotation of the rollout's. A cordon of ours
+// that the daemon has not ended stays, with its owner.
+func (d *decider) owesCordon(n *state.RolloutNode, live mco.Node) bool {
+	named := func(key string) bool { return state.ByRollout.Is(state.Owner(live.Annotations[key])) }
+	over := d.reportsDone(n, live) && !live.Draining() && (n.KeepCordon || !live.Spec.Unschedulable)
+	return CordonLost(*n, live) || (over && (named(state.CordonedByKey) || named(state.CordonKeptByKey)))
+}
+
+// inheritCordons tells an undo who owns the cordons that the last revision has left.
 func inheritCordons(r *state.Rollout, last state.Rollout, live map[string]mco.Node) {
 	left := map[string]state.RolloutNode{}
 	for _, node := range last.Nodes {

@@ -47,8 +47,8 @@ func TestAnAdminsCordonIsPutBackBeforeTheNodePasses(t *testing.T) {
 	step := func(wantState state.NodeState, wantCordon ...string) {
 		t.Helper()
 		next := Advance(w.record, w.facts())
-		if w.record = next.Rollout; next.Nodes[0].State != wantState || !slices.Equal(next.Cordon, wantCordon) {
-			t.Fatalf("got %+v, and a cordon of %v", next.Nodes[0], next.Cordon)
+		if w.record = next.Rollout; next.Nodes[0].State != wantState || !slices.Equal(next.FinishCordon, wantCordon) {
+			t.Fatalf("got %+v, and a cordon of %v", next.Nodes[0], next.FinishCordon)
 		}
 	}
 	step(state.Preparing)

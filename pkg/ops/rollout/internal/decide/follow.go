@@ -80,8 +80,10 @@ func (d *decider) followMove(n *state.RolloutNode, live mco.Node) {
 	if n.State == state.Moving && !d.followTask(n, live) {
 		return
 	}
-	if CordonLost(*n, live) {
-		d.Cordon = append(d.Cordon, n.Name)
+	// An admin's cordon may have come just before ours, in which case only the node says so.
+	n.KeepCordon = n.KeepCordon || state.CordonKeeper(live, d.facts.Now) == state.ByRollout
+	if d.owesCordon(n, live) {
+		d.FinishCordon = append(d.FinishCordon, n.Name)
 	}
 	// From the first Done, even one that does not count yet, a reboot makes the annotation stale.
 	if n.Mark == "" && d.reportsDone(n, live) {
@@ -200,8 +202,8 @@ func (d *decider) healthProblem(n *state.RolloutNode, live mco.Node) string {
 		return "its daemon is still draining it"
 	case !d.reportsDone(n, live):
 		return "its daemon has not reported Done"
-	case CordonLost(*n, live):
-		return "its cordon has yet to be put back"
+	case d.owesCordon(n, live):
+		return "its cordon is not yet as it was before"
 	case d.Verb == state.Undo || n.KeepCordon:
 		// An impaired node is no better off with the bad config, and an admin has taken a cordoned one out of service.
 	case live.Spec.Unschedulable:

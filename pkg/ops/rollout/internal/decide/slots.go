@@ -188,7 +188,7 @@ func (d *decider) claim(n *state.RolloutNode) {
 	}
 	// In a cluster with one master the daemon drains no node, so the workers have only our drain.
 	onlyMaster := live.ControlPlane() && d.facts.SingleNode()
-	n.Drain = !onlyMaster && (d.Verb == state.Restart || !d.facts.NoDrain[Move{live.Current(), d.To(*n)}])
+	n.Drain = !onlyMaster && (d.Verb == state.Restart || d.facts.Impacts[Move{live.Current(), d.To(*n)}] != NoImpact)
 	n.Cordon = n.Drain && !live.Spec.Unschedulable
 	noteCordon(n, live)
 }

@@ -110,7 +110,7 @@ func (w *world) snapshot() *mco.Snapshot {
 func (w *world) facts() Facts {
 	return Facts{
 		Snapshot: w.snapshot(), Now: w.now, Etcd: &mco.Etcd{DisruptionsAllowed: 1, Watched: true}, Finished: w.finished,
-		NoDrain: map[Move]bool{{"old", "new"}: w.quiet, {"new", "old"}: w.quiet},
+		Impacts: map[Move]Impact{{"old", "new"}: ImpactOf(!w.quiet, false), {"new", "old"}: ImpactOf(!w.quiet, false)},
 	}
 }
 

@@ -1,0 +1,104 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/oc-mco/oc-mco/internal/change/await"
+	"github.com/oc-mco/oc-mco/internal/change/hold"
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
+)
+
+func (v *revision) pauseOf(pool state.RolloutPool) hold.Pause {
+	return hold.Pause{Cluster: v.cluster, Pool: pool.Name, Owner: state.ByRollout.Of(strconv.Itoa(v.record.Revision)), Found: hold.Found(pool.WasPaused)}
+}
+
+func (v *revision) pause(ctx context.Context, writer cluster.Writer) error {
+	for _, pool := range v.record.Pools {
+		if err := v.pauseOf(pool).Take(ctx, writer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *revision) awaitRender(ctx context.Context) error {
+	targets, err := await.Render(ctx, v.cluster, v.record.PoolNames(), func(look await.Rendering) (string, error) {
+		return decide.Unrendered(look.Snapshot, look.Pool, v.record.Pool(look.Pool.Name).After, look.Steady), v.stillRunning(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	s, err := v.cluster.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	return v.amend(ctx, func(r *state.Rollout) error {
+		for i, pool := range r.Pools {
+			r.Pools[i].After = targets[pool.Name]
+		}
+		r.Rendered = true
+		decide.Sync(r, s)
+		return nil
+	})
+}
+
+// admitUnpause first waits for etcd, whose health lags behind the master that has just passed.
+func (v *revision) admitUnpause(ctx context.Context) error {
+	if !movesControlPlane(v.record) {
+		return nil
+	}
+	s, err := v.cluster.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	waiting := decide.ReleasedAtTheEnd(v.record, s)
+	i := slices.IndexFunc(waiting, mco.Node.ControlPlane)
+	if i < 0 {
+		return nil
+	}
+	if err := v.AwaitTurn(ctx, waiting[i].Name); err != nil {
+		return fmt.Errorf("the operator would go on to update %s, but %w", waiting[i].Name, err)
+	}
+	if s, err = v.cluster.Snapshot(ctx); err != nil {
+		return err
+	}
+	return v.cluster.AdmitUpdates(ctx, s, mco.Updates{InTurn: decide.ReleasedAtTheEnd(v.record, s)})
+}
+
+// unpause goes backwards, so that the arbiter stays paused for as long as master.
+func (v *revision) unpause(ctx context.Context) error {
+	s, err := v.cluster.PoolSnapshot(ctx)
+	if err != nil {
+		return err
+	}
+	for _, pool := range v.record.Pools {
+		// A config that has come in since would go to the whole pool.
+		if live := s.Pool(pool.Name); live != nil && !pool.WasPaused {
+			if err := decide.RenderProblem(s, live, pool.After); err != nil {
+				return fmt.Errorf("every node has passed, but %w", err)
+			}
+		}
+	}
+	for _, pool := range slices.Backward(v.record.Pools) {
+		if err := v.pauseOf(pool).GiveBack(ctx, v.cluster.Writer()); err != nil && !cluster.Absent(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitUpdated gives the pools' status a moment, so that whatever runs next finds them Updated.
+func (v *revision) awaitUpdated(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, decide.RenderQuiet)
+	defer cancel()
+	behind := func(p *mco.Pool) bool { return v.record.Overlaps(p.Name) && p.Status.ObservedGeneration < p.Generation }
+	_ = v.cluster.Until(ctx, []cluster.Watched{{Kind: cluster.Pools}}, func(view cluster.View) (bool, error) {
+		return !slices.ContainsFunc(view.Pools, behind), nil
+	})
+}
