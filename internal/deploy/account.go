@@ -14,10 +14,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 )
 
 // rightsDelay is ample for an API server to take up a new binding.
@@ -36,12 +37,13 @@ type accountPart struct {
 // The account has no rights until Grant.
 func (w Workload) PlanAccount(ctx context.Context, p *plan.Plan, c *cluster.Cluster) (documents []json.RawMessage, err error) {
 	namespace := cluster.NewNamespace(cluster.OwnNamespace)
-	account := &corev1.ServiceAccount{TypeMeta: cluster.ServiceAccounts.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: w.account(), Namespace: cluster.OwnNamespace}}
+	account := &corev1.ServiceAccount{TypeMeta: cluster.ServiceAccounts.TypeMeta(), ObjectMeta: inOwnNamespace(w.account())}
 	for _, part := range append([]accountPart{{cluster.Namespaces, namespace}, {cluster.ServiceAccounts, account}}, w.rights()...) {
 		document, err := cluster.Document(part.object)
-		if documents = append(documents, document); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		documents = append(documents, document)
 	}
 	if err := planNamespace(ctx, p, c); err != nil {
 		return nil, err
@@ -72,7 +74,8 @@ func planNamespace(ctx context.Context, p *plan.Plan, c *cluster.Cluster) error 
 			if err = errors.Join(err, c.VetOwnNamespace(ctx)); err != nil {
 				return err
 			}
-			return writer.Patch(ctx, cluster.Namespaces, now, cluster.Fields{"metadata": cluster.Fields{"annotations": cluster.Fields{cluster.NodeSelectorKey: ""}}})
+			anyNode := cluster.Fields{cluster.NodeSelectorKey: ""}
+			return writer.Patch(ctx, cluster.Namespaces, now, cluster.Fields{"metadata": cluster.Fields{"annotations": anyNode}})
 		}, cluster.Namespaces.Permissions("", "patch"))
 	}
 	return nil
@@ -104,7 +107,7 @@ func (w Workload) rights() []accountPart {
 		{cluster.ClusterRoles, clusterRole(name, description, lookRules, nodeAccessRules, everywhere, allowNamed("delete", cluster.ClusterRoleBindings, name))},
 		{cluster.Roles, role(cluster.OwnNamespace, name, description, ownLookRules, own)},
 		{cluster.RoleBindings, &rbacv1.RoleBinding{
-			TypeMeta: cluster.RoleBindings.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: cluster.OwnNamespace},
+			TypeMeta: cluster.RoleBindings.TypeMeta(), ObjectMeta: inOwnNamespace(name),
 			RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: cluster.Roles.Name, Name: name}, Subjects: subjects,
 		}},
 	}
@@ -133,7 +136,8 @@ func rulesFor(permissions []cluster.Permission) (everywhere, own []rbacv1.Policy
 // GrantPermissions are what Grant, Vet and Revoke need. In effect they take a cluster administrator.
 var GrantPermissions = slices.Concat(
 	cluster.ClusterRoleBindings.Permissions("", "create", "patch", "delete"), cluster.ClusterRoles.Permissions("", "create", "patch", "bind", "escalate"),
-	cluster.RoleBindings.Permissions(cluster.OwnNamespace, "create", "patch"), cluster.Roles.Permissions(cluster.OwnNamespace, "create", "patch", "bind", "escalate"),
+	cluster.RoleBindings.Permissions(cluster.OwnNamespace, "create", "patch"),
+	cluster.Roles.Permissions(cluster.OwnNamespace, "create", "patch", "bind", "escalate"),
 	cluster.ServiceAccounts.Permissions(cluster.OwnNamespace, "impersonate"))
 
 // Grant binds the account. An object of the whole cluster cannot have the workload for its owner, so the
@@ -161,23 +165,21 @@ func (w Workload) Grant(ctx context.Context, c *cluster.Cluster, writer cluster.
 }
 
 // Vet follows Grant. It has the server admit the workload's writes as its account, which a webhook may deny what it allows the user.
-func (w Workload) Vet(ctx context.Context, p *plan.Plan, c *cluster.Cluster, rehearse func(context.Context, *cluster.Cluster) error) error {
-	if p.Skips("permissions") {
+func (w Workload) Vet(ctx context.Context, p *plan.Plan, c *cluster.Cluster, dryRun func(context.Context, *cluster.Cluster) error) error {
+	if preflight.Permissions.Skipped(p) {
 		return nil
 	}
 	account, err := c.AsAccount(w.account())
 	if err != nil {
 		return err
 	}
-	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, rightsDelay, true, func(context.Context) (bool, error) {
-		err = account.Authorize(ctx, w.Needs)
-		return err == nil, nil
-	})
+	newBinding := retry.Policy{If: func(error) bool { return true }, Timeout: rightsDelay, MaxDelay: 100 * time.Millisecond}
+	err = newBinding.Do(ctx, func(ctx context.Context) error { return account.Authorize(ctx, w.Needs) })
 	if err == nil {
 		err = p.Probe(ctx, account, w.Needs)
 	}
 	if err == nil {
-		err = rehearse(ctx, account)
+		err = dryRun(ctx, account)
 	}
 	if err != nil {
 		return fmt.Errorf("serviceaccount/%s could not do the work, so run it without --detach: %w", w.account(), err)

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // Each rollout has a Job of its own, and one Deployment serves all requests for a reset.
@@ -65,7 +66,8 @@ func Leave(ctx context.Context, c *cluster.Cluster, kind cluster.Kind, workload 
 // Sweep deletes the bindings of workloads that ended with no pod to do so. It does nothing for a user who may not.
 func Sweep(ctx context.Context, c *cluster.Cluster, report func(string)) {
 	bindings, err := c.Headers(ctx, cluster.ClusterRoleBindings, "")
-	if bindings = slices.DeleteFunc(bindings, func(binding metav1.ObjectMeta) bool { return !isOurs(binding) }); err != nil || len(bindings) == 0 {
+	bindings = mco.Filter(bindings, isOurs)
+	if err != nil || len(bindings) == 0 {
 		return
 	}
 	jobs, jobsErr := cluster.List[batchv1.Job](ctx, c, cluster.Jobs, cluster.OwnNamespace)

@@ -93,7 +93,8 @@ func allow(verbs []string, kinds ...cluster.Kind) (rules []rbacv1.PolicyRule) {
 	for _, kind := range kinds {
 		i := slices.IndexFunc(rules, func(rule rbacv1.PolicyRule) bool { return rule.APIGroups[0] == kind.Group })
 		if i < 0 {
-			i, rules = len(rules), append(rules, rbacv1.PolicyRule{Verbs: verbs, APIGroups: []string{kind.Group}})
+			i = len(rules)
+			rules = append(rules, rbacv1.PolicyRule{Verbs: verbs, APIGroups: []string{kind.Group}})
 		}
 		rules[i].Resources = append(rules[i].Resources, kind.Resource)
 	}

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/node"
 )
 
@@ -21,9 +22,11 @@ const startTimeout = 5 * time.Minute
 // StartPermissions are what AwaitStart needs.
 var StartPermissions = cluster.Pods.Permissions(cluster.OwnNamespace, "watch")
 
+// Sign reports whether the workload is at work. It is given the names of the pods that run this very command line.
+type Sign func(view cluster.View, pods []string) (bool, error)
+
 // AwaitStart waits for a sign in one more object that the workload is at work, and gives up as soon as its pod is known to fail.
-// The sign is given the names of the pods that run this very command line.
-func (w Workload) AwaitStart(ctx context.Context, c *cluster.Cluster, watched cluster.Watched, sign func(view cluster.View, pods []string) (bool, error)) error {
+func (w Workload) AwaitStart(ctx context.Context, c *cluster.Cluster, watched cluster.Watched, sign Sign) error {
 	limited, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	err := c.Until(limited, []cluster.Watched{watched, {Kind: cluster.Pods, Namespace: cluster.OwnNamespace}}, func(view cluster.View) (bool, error) {
@@ -32,7 +35,8 @@ func (w Workload) AwaitStart(ctx context.Context, c *cluster.Cluster, watched cl
 		var trouble error
 		for _, pod := range pods {
 			if container := pod.Spec.Containers[0]; belongs(pod, w.Name) && container.Image == w.Image && slices.Equal(container.Args, w.arguments()) {
-				names, trouble = append(names, pod.Name), cmp.Or(trouble, troubleOf(pod))
+				names = append(names, pod.Name)
+				trouble = cmp.Or(trouble, troubleOf(pod))
 			}
 		}
 		if started, signErr := sign(view, names); started || signErr != nil {
@@ -52,7 +56,8 @@ func (w Workload) AwaitStart(ctx context.Context, c *cluster.Cluster, watched cl
 // Trouble says what keeps the newest pod of a workload from working, if that is known.
 func Trouble(ctx context.Context, c *cluster.Cluster, name string) error {
 	pods, _ := cluster.List[corev1.Pod](ctx, c, cluster.Pods, cluster.OwnNamespace)
-	if pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !belongs(pod, name) }); len(pods) == 0 {
+	pods = mco.Filter(pods, func(pod *corev1.Pod) bool { return belongs(pod, name) })
+	if len(pods) == 0 {
 		return nil
 	}
 	newest := slices.MaxFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })

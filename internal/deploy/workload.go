@@ -27,8 +27,8 @@ const (
 	jobRetention = 7 * 24 * time.Hour
 	// restarts is ample, as each eviction and reboot counts as one.
 	restarts = 1000
-	// lostNodePatience stands in for the usual five minutes that a pod stays on a dead node.
-	lostNodePatience = time.Minute
+	// lostNodeTimeout stands in for the usual five minutes that a pod stays on a dead node.
+	lostNodeTimeout = time.Minute
 )
 
 // Workload is one command line of the plugin, run in the cluster.
@@ -70,7 +70,8 @@ func New(workload Workload, change plan.Options, nodes node.Options) (Workload, 
 	case nodes.AgentBinary != "":
 		return workload, errors.New("--agent-binary is on your workstation, and the plugin's image has its own; drop it or --detach")
 	case workload.Image == "":
-		return workload, fmt.Errorf("--detach needs the plugin's image; push it with %s, and name it with --plugin-image", advice.Local("make image REGISTRY=YOURS PUSH=1"))
+		return workload, fmt.Errorf("--detach needs the plugin's image; push it with %s, and name it with --plugin-image",
+			advice.Local("make image REGISTRY=YOURS PUSH=1"))
 	case malformed != nil:
 		return workload, fmt.Errorf("--plugin-image is %q; use a name such as registry.example.com/oc-mco:v1.0.0", workload.Image)
 	}
@@ -87,19 +88,25 @@ func New(workload Workload, change plan.Options, nodes node.Options) (Workload, 
 func (w Workload) Job(labels map[string]string) *batchv1.Job {
 	return &batchv1.Job{
 		TypeMeta: cluster.Jobs.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: w.Name, Namespace: cluster.OwnNamespace, Labels: labels},
-		Spec: batchv1.JobSpec{BackoffLimit: new(int32(restarts)), TTLSecondsAfterFinished: new(int32(jobRetention.Seconds())), Template: w.pod(corev1.RestartPolicyNever)},
+		Spec: batchv1.JobSpec{
+			BackoffLimit: new(int32(restarts)), TTLSecondsAfterFinished: new(int32(jobRetention.Seconds())), Template: w.pod(corev1.RestartPolicyNever),
+		},
 	}
 }
 
 // Deployment keeps one copy running.
 func (w Workload) Deployment() *appsv1.Deployment {
 	return &appsv1.Deployment{
-		TypeMeta: cluster.Deployments.TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: w.Name, Namespace: cluster.OwnNamespace},
+		TypeMeta: cluster.Deployments.TypeMeta(), ObjectMeta: inOwnNamespace(w.Name),
 		Spec: appsv1.DeploymentSpec{
 			Replicas: new(int32(1)), Selector: &metav1.LabelSelector{MatchLabels: w.labels()},
 			Strategy: appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}, Template: w.pod(corev1.RestartPolicyAlways),
 		},
 	}
+}
+
+func inOwnNamespace(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Namespace: cluster.OwnNamespace}
 }
 
 func (w Workload) labels() map[string]string {
@@ -114,24 +121,29 @@ func (w Workload) pod(restart corev1.RestartPolicy) corev1.PodTemplateSpec {
 		tolerations = append(tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
 	}
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
-		tolerations = append(tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(lostNodePatience.Seconds()))})
+		tolerations = append(tolerations, corev1.Toleration{
+			Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(lostNodeTimeout.Seconds())),
+		})
 	}
 	pull := corev1.PullIfNotPresent
 	if isLoaded(w.Image) {
 		pull = corev1.PullNever
 	}
+	seccomp := &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
+	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("20m"), corev1.ResourceMemory: resource.MustParse("100Mi")}
 	return corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: w.labels(), Annotations: map[string]string{"openshift.io/required-scc": "restricted-v2"}},
 		Spec: corev1.PodSpec{
 			ServiceAccountName: w.account(), RestartPolicy: restart, PriorityClassName: "openshift-user-critical", Tolerations: tolerations,
 			NodeSelector:    map[string]string{corev1.LabelOSStable: "linux", master: ""},
-			SecurityContext: &corev1.PodSecurityContext{RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}},
+			SecurityContext: &corev1.PodSecurityContext{RunAsNonRoot: new(true), SeccompProfile: seccomp},
 			Containers: []corev1.Container{{
 				Name: "oc-mco", Image: w.Image, ImagePullPolicy: pull, Args: w.arguments(),
 				TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-				Resources:                corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("20m"), corev1.ResourceMemory: resource.MustParse("100Mi")}},
+				Resources:                corev1.ResourceRequirements{Requests: requests},
 				SecurityContext: &corev1.SecurityContext{
-					AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+					AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
+					Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 				},
 			}},
 		},

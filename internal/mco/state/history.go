@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // Kept is how many revisions a History keeps.
@@ -15,14 +16,7 @@ const Kept = 20
 type History []Rollout
 
 // Where keeps the revisions that match.
-func (h History) Where(match func(Rollout) bool) (kept History) {
-	for _, r := range h {
-		if match(r) {
-			kept = append(kept, r)
-		}
-	}
-	return kept
-}
+func (h History) Where(match func(Rollout) bool) History { return mco.Filter(h, match) }
 
 // Of keeps the revisions of a pool, or all if that is "".
 func (h History) Of(pool string) History {

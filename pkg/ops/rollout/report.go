@@ -120,7 +120,8 @@ func describe(client advice.Client, record state.Rollout, history state.History,
 		r.Pools = append(r.Pools, Pool{pool.Name, pool.Before, pool.After, pool.WasPaused})
 	}
 	for _, node := range record.Nodes {
-		described := Node{node.Name, node.Pool, stateOf(record, node), node.Canary, record.From(node), record.To(node), node.Started, node.Ended, node.KeepCordon}
+		described := Node{node.Name, node.Pool, stateOf(record, node), node.Canary, record.From(node), record.To(node), node.Started, node.Ended,
+			node.KeepCordon}
 		if record.Verb == state.Restart {
 			described.To = described.From
 		}

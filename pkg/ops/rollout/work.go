@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -97,7 +96,7 @@ func (w work) waitFor(cause error) await.Verdict {
 
 // skipped keeps those of the checks that the user has waived, for a workflow that the rollout runs.
 func (e *env) skipped(checks ...string) []string {
-	return slices.DeleteFunc(checks, func(name string) bool { return !e.Skips(name) })
+	return mco.Filter(checks, e.Skips)
 }
 
 func (e *env) withoutPrompts() ops.NodeOptions {

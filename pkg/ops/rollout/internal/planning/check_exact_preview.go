@@ -21,7 +21,8 @@ var _ = preflight.Register(preflight.Check[*Draft]{
 		var problems []error
 		for _, pool := range d.Previews {
 			if !pool.Exact && !refused(pool) {
-				problems = append(problems, fmt.Errorf("the preview cannot tell exactly what pool/%s will render: %s", pool.Name, strings.Join(pool.Reasons, "; ")))
+				problems = append(problems, fmt.Errorf("the preview cannot tell exactly what pool/%s will render: %s", pool.Name,
+					strings.Join(pool.Reasons, "; ")))
 			}
 		}
 		return errors.Join(problems...)

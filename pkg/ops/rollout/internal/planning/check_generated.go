@@ -20,7 +20,8 @@ var _ = preflight.Register(preflight.Check[*Draft]{
 		var problems []error
 		for _, edit := range d.Edits {
 			if edit.Live != nil && edit.Live.Generated() {
-				problems = append(problems, fmt.Errorf("the operator generates machineconfig/%s, and would put it back; override it with one of your own", edit.Name))
+				problems = append(problems, fmt.Errorf("the operator generates machineconfig/%s, and would put it back; override it with one of your own",
+					edit.Name))
 			}
 		}
 		return errors.Join(problems...)

@@ -50,7 +50,8 @@ func notOnTarget(s *mco.Snapshot, pool *mco.Pool) error {
 		return fmt.Errorf("pool/%s is paused with an update waiting for %s, which %s drives",
 			pool.Name, mco.ListNames(behind), s.Advice.MCO("rollout start pool/{name}", pool.Name))
 	}
-	return fmt.Errorf("the operator has not yet brought %s to the target of pool/%s; %s follows that", mco.ListNames(behind), pool.Name, s.Advice.MCO("status -w"))
+	return fmt.Errorf("the operator has not yet brought %s to the target of pool/%s; %s follows that", mco.ListNames(behind), pool.Name,
+		s.Advice.MCO("status -w"))
 }
 
 func notOn(s *mco.Snapshot, pool *mco.Pool, configs ...string) []string {

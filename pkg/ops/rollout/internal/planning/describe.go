@@ -1,7 +1,6 @@
 package planning
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
@@ -34,7 +33,7 @@ func (d *Draft) Describe(p *plan.Plan) {
 	}
 	// The rollout moves the nodes of its other pools itself.
 	held := func(n mco.Node) bool { return r.Pool(d.Snapshot.PoolOf(n).Name).Held }
-	if waiting := slices.DeleteFunc(decide.ReleasedAtTheEnd(r, d.Snapshot), func(n mco.Node) bool { return !held(n) }); len(waiting) > 0 {
+	if waiting := mco.Filter(decide.ReleasedAtTheEnd(r, d.Snapshot), held); len(waiting) > 0 {
 		p.Warnf("When the rollout unpauses the pools, the operator goes on to update %s.", mco.ListNames(mco.NodeNames(waiting)))
 		p.Disrupt(plan.MayReboot, mco.NodeNames(waiting)...)
 	}
