@@ -1,0 +1,164 @@
+package rollout
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
+	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops"
+	ct "github.com/oc-mco/oc-mco/test/clustertest"
+	"github.com/oc-mco/oc-mco/test/fixtures"
+	"github.com/oc-mco/oc-mco/test/golden"
+)
+
+const (
+	oldConfig = "rendered-worker-old"
+	newConfig = "rendered-worker-new"
+)
+
+// waitingPool is paused, with two workers on the old config and the new one as its target.
+func waitingPool(t *testing.T, objects ...any) *ct.Server {
+	pool := ct.Pool("worker", oldConfig)
+	pool.Spec.Paused = true
+	pool.Spec.Configuration.Name = newConfig
+	next := ct.Config(newConfig, "")
+	next.Spec.KernelArguments = []string{"quiet"}
+	return ct.New(t, pool, ct.Config(oldConfig, ""), next, ct.Version(false), ct.Node("worker-0", "worker", oldConfig),
+		ct.Node("worker-1", "worker", oldConfig), objects)
+}
+
+func agreed() DriverOptions {
+	return DriverOptions{ChangeOptions: ops.ChangeOptions{Confirm: func(ops.Plan) error { return nil }}}
+}
+
+func nodeOf(s *ct.Server, name string) mco.Node {
+	return mco.Node{Node: ct.Get[corev1.Node](s, cluster.Nodes, "", name)}
+}
+
+// playDaemons has each daemon finish its update, and uncordon its node, once the driver is at rest.
+func playDaemons(t *testing.T, s *ct.Server, command func() (*Result, error)) (result *Result, order []string) {
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = command()
+		ended <- err
+	}()
+	for range 100 {
+		select {
+		case err := <-ended:
+			if err != nil {
+				t.Fatal(err)
+			}
+			return result, order
+		case <-time.After(time.Second):
+		}
+		synctest.Wait()
+		for _, name := range []string{"worker-0", "worker-1"} {
+			if n := nodeOf(s, name); n.Current() != n.Desired() {
+				order = append(order, fmt.Sprint(name, " cordoned by ", state.CordonOwner(n)))
+				n.Annotations[ondisk.CurrentConfigKey] = n.Desired()
+				n.Spec.Unschedulable = false
+				s.Put(n)
+			}
+		}
+	}
+	t.Fatal("it did not end")
+	return nil, nil
+}
+
+func TestARolloutAndItsUndoGiveBackEveryHold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := waitingPool(t)
+		expect := func(result *Result, order []string, wantOrder, wantCordoned string) {
+			t.Helper()
+			var cordoned []string
+			for _, name := range []string{"worker-0", "worker-1"} {
+				if nodeOf(s, name).Spec.Unschedulable {
+					cordoned = append(cordoned, name)
+				}
+			}
+			if result.Rollout.State != Succeeded || strings.Join(order, ", ") != wantOrder || strings.Join(cordoned, " ") != wantCordoned {
+				t.Errorf("%s after %q, with %q cordoned", result.Rollout.State, order, cordoned)
+			}
+			left := fmt.Sprint(nodeOf(s, "worker-0").Annotations, nodeOf(s, "worker-1").Annotations,
+				ct.Get[mco.Pool](s, cluster.Pools, "", "worker").Annotations)
+			if strings.Contains(left, "oc-mco/") {
+				t.Error("annotations are left:", left)
+			}
+		}
+		start := StartOptions{DriverOptions: agreed(), Pool: "worker", Strategy: Strategy{Canaries: []string{"worker-1"}}}
+		result, order := playDaemons(t, s, func() (*Result, error) { return Start(t.Context(), s.Handle, start) })
+		expect(result, order, "worker-1 cordoned by rollout, worker-0 cordoned by rollout", "")
+
+		s.Put(ct.Node("worker-0", "worker", newConfig, ct.Cordoned))
+		undo := UndoOptions{DriverOptions: agreed(), MaxUnavailable: "2", Batch: "1"}
+		undo.SkipChecks = []string{"old-config"}
+		result, order = playDaemons(t, s, func() (*Result, error) { return Undo(t.Context(), s.Handle, undo) })
+		expect(result, order, "worker-0 cordoned by admin, worker-1 cordoned by rollout", "worker-0")
+	})
+}
+
+// The sources of the vectors' cluster render its configs exactly, so these go through the preview.
+func TestPlansAndRefusals(t *testing.T) {
+	objects, err := os.ReadFile(fixtures.Vector("cluster.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := func(name string) Change { return Change{Files: []string{fixtures.Vector("preview/" + name + ".yaml")}} }
+	for name, k := range map[string]struct {
+		change  Change
+		objects []any
+	}{
+		"new-file":  {change: file("new-file")},
+		"upgrading": {change: file("master-only"), objects: []any{ct.Version(true)}},
+		"invalid":   {change: file("relative-path")},
+		"directory": {change: file("directory")},
+		"no-pool":   {change: file("no-pool-selects-it")},
+		"generated": {change: Change{Delete: []string{"00-worker"}}},
+		"absent":    {change: Change{Delete: []string{"absent"}}},
+		"rendered":  {change: Change{Delete: []string{"rendered-worker-0123456789abcdef0123456789abcdef"}}},
+	} {
+		var lines []string
+		options := StartOptions{Change: k.change}
+		options.DryRun = ops.DryRunClient
+		options.Show = func(p ops.Plan) {
+			lines = slices.Concat([]string{p.Title}, p.Notes, p.Warnings, p.Steps, []string{fmt.Sprint(p.Effects)})
+			for _, check := range p.Checks {
+				lines = append(lines, check.Name+": "+string(check.Status))
+			}
+		}
+		s := ct.New(t, string(objects), k.objects)
+		_, err := Start(t.Context(), s.Handle, options)
+		golden.Assert(t, name, fmt.Sprintln(strings.Join(append(lines, "error:"), "\n"), err))
+		if writes := s.Writes(); len(writes) > 0 {
+			t.Errorf("%s wrote %v", name, writes)
+		}
+	}
+}
+
+func TestEveryReleasedCheckNameIsAccepted(t *testing.T) {
+	want := strings.Fields("cordons credentials exact-preview gates generated gitops image-version keys-parse old-config os-state other-kinds " +
+		"pending-changes permissions pool-health rescue-copy ssh suspect-config target-hash target-pool timeout will-apply")
+	got := preflight.Skippable(preflight.Rollout)
+	for _, name := range want {
+		if !slices.Contains(got, name) {
+			t.Errorf("--skip-check=%s is refused", name)
+		}
+	}
+	for _, name := range []string{"availability", "not-layered", "other-rollout", "upgrade"} {
+		if slices.Contains(got, name) {
+			t.Errorf("%s can be skipped", name)
+		}
+	}
+}
