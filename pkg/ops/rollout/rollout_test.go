@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -111,39 +113,65 @@ func TestARolloutAndItsUndoGiveBackEveryHold(t *testing.T) {
 
 // The sources of the vectors' cluster render its configs exactly, so these go through the preview.
 func TestPlansAndRefusals(t *testing.T) {
-	objects, err := os.ReadFile(fixtures.Vector("cluster.yaml"))
-	if err != nil {
-		t.Fatal(err)
+	read := func(name string) string {
+		text, err := os.ReadFile(fixtures.Vector(name + ".yaml"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
 	}
-	file := func(name string) Change { return Change{Files: []string{fixtures.Vector("preview/" + name + ".yaml")}} }
+	given := func(text string) Change { return Change{Files: []string{"-"}, Stdin: strings.NewReader(text)} }
+	good := read("preview/new-file")
 	for name, k := range map[string]struct {
 		change  Change
-		objects []any
+		soak    time.Duration
+		prepare func(*ct.Server)
 	}{
-		"new-file":  {change: file("new-file")},
-		"upgrading": {change: file("master-only"), objects: []any{ct.Version(true)}},
-		"invalid":   {change: file("relative-path")},
-		"directory": {change: file("directory")},
-		"no-pool":   {change: file("no-pool-selects-it")},
-		"generated": {change: Change{Delete: []string{"00-worker"}}},
-		"absent":    {change: Change{Delete: []string{"absent"}}},
-		"rendered":  {change: Change{Delete: []string{"rendered-worker-0123456789abcdef0123456789abcdef"}}},
+		"new-file":    {change: given(good)},
+		"invalid":     {change: given(read("preview/relative-path"))},
+		"directory":   {change: given(read("preview/directory"))},
+		"no-pool":     {change: given(read("preview/no-pool-selects-it"))},
+		"other-kinds": {change: given(good + "\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")},
+		"long-soak":   {change: given(good), soak: 20 * time.Minute},
+		"generated":   {change: Change{Delete: []string{"00-worker"}}},
+		"absent":      {change: Change{Delete: []string{"absent"}}},
+		"rendered":    {change: Change{Delete: []string{"rendered-worker-0123456789abcdef0123456789abcdef"}}},
+		"upgrading":   {change: given(good), prepare: func(s *ct.Server) { s.Put(ct.Version(true)) }},
+		"unrendered":  {change: given(good), prepare: func(s *ct.Server) { s.Put(good) }},
+		"cordoned": {change: given(good), prepare: func(s *ct.Server) {
+			n := nodeOf(s, "worker-2")
+			n.Spec.Unschedulable = true
+			s.Put(n)
+		}},
+		"gitops": {change: given(good), prepare: func(s *ct.Server) {
+			pool := ct.Get[mco.Pool](s, cluster.Pools, "", "worker")
+			metav1.SetMetaDataLabel(&pool.ObjectMeta, "argocd.argoproj.io/instance", "pools")
+			s.Put(pool)
+		}},
+		"layered": {change: given(good), prepare: func(s *ct.Server) {
+			s.Put("{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineOSConfig, metadata: {name: a}, spec: {machineConfigPool: {name: worker}}}")
+		}},
 	} {
-		var lines []string
-		options := StartOptions{Change: k.change}
-		options.DryRun = ops.DryRunClient
-		options.Show = func(p ops.Plan) {
-			lines = slices.Concat([]string{p.Title}, p.Notes, p.Warnings, p.Steps, []string{fmt.Sprint(p.Effects)})
-			for _, check := range p.Checks {
-				lines = append(lines, check.Name+": "+string(check.Status))
+		t.Run(name, func(t *testing.T) {
+			s := ct.New(t, read("cluster"), ct.Version(false))
+			if k.prepare != nil {
+				k.prepare(s)
 			}
-		}
-		s := ct.New(t, string(objects), k.objects)
-		_, err := Start(t.Context(), s.Handle, options)
-		golden.Assert(t, name, fmt.Sprintln(strings.Join(append(lines, "error:"), "\n"), err))
-		if writes := s.Writes(); len(writes) > 0 {
-			t.Errorf("%s wrote %v", name, writes)
-		}
+			options := StartOptions{DriverOptions: agreed(), Change: k.change, Strategy: Strategy{Soak: k.soak}}
+			options.Timeout = 10 * time.Minute
+			options.Confirm = func(p ops.Plan) error {
+				lines := slices.Concat([]string{p.Title}, p.Notes, p.Warnings, p.Steps, []string{fmt.Sprint(p.Effects)})
+				for _, check := range p.Checks {
+					lines = append(lines, check.Name+": "+string(check.Status))
+				}
+				return errors.New(strings.Join(lines, "\n"))
+			}
+			_, err := Start(t.Context(), s.Handle, options)
+			golden.Assert(t, name, fmt.Sprintln(err))
+			if writes := s.Writes(); len(writes) > 0 {
+				t.Error("it wrote", writes)
+			}
+		})
 	}
 }
 

@@ -45,7 +45,8 @@ func runPod(c harness.Cluster, job *batchv1.Job) *harness.Process {
 func awaitNoRights(c harness.Cluster) {
 	c.T.Helper()
 	c.Eventually(func() error {
-		if left := c.Kubectl("get clusterrolebindings,clusterroles,rolebindings,roles -n oc-mco -o name").Succeeds().Out(); strings.Contains(left, "oc-mco-rollout") {
+		if left := c.Kubectl("get clusterrolebindings,clusterroles,rolebindings,roles -n oc-mco -o name").Succeeds().Out(); strings.Contains(left,
+			"oc-mco-rollout") {
 			return errors.New("some are left in " + left)
 		}
 		return nil
@@ -58,7 +59,8 @@ func TestAJobHasFewRightsAndOnlyWhileItLasts(t *testing.T) {
 	c.Kubectl("create clusterrolebinding oc-mco-change-for-oc-mco-rollout --clusterrole cluster-admin --serviceaccount oc-mco:oc-mco-rollout").Succeeds()
 	job, pod := handOver(c, "--manual --max-unavailable 100% -f "+change(c, "worker", "a"))
 	harness.Equal(t, "where it may run", fmt.Sprint(job.Spec.Template.Spec.NodeSelector), "map[kubernetes.io/os:linux node-role.kubernetes.io/master:]")
-	for _, right := range []string{"get secrets -n kube-system", "delete secrets -n openshift-machine-api", "list configmaps -n kube-system", "create machineconfigs"} {
+	for _, right := range []string{"get secrets -n kube-system", "delete secrets -n openshift-machine-api", "list configmaps -n kube-system",
+		"create machineconfigs"} {
 		c.Kubectl("auth can-i "+right+asAccount).Exits(1, "no")
 	}
 	owner := c.Kubectl("get clusterrolebinding oc-mco-" + job.Name + " -o jsonpath={.metadata.ownerReferences[0].kind}").Succeeds().Out()

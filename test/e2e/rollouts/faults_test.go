@@ -25,7 +25,8 @@ func TestARolloutOutlivesItsTokenIfTheUserLogsInAgain(t *testing.T) {
 	}
 	c.Create(session("first") + "\n---\n" + session("second") + `
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: user}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin},
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: user},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin},
  subjects: [{kind: ServiceAccount, name: default, namespace: apps}]}`)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	logIn := func(server, session string) (token string) {
@@ -108,7 +109,8 @@ func TestAWaitingRolloutSendsNothingButHeartbeats(t *testing.T) {
 		}
 		return nil
 	})
-	harness.Equal(t, "requests", fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(calls)))), "[get /version get leases oc-mco/control-plane update leases oc-mco/control-plane]")
+	harness.Equal(t, "requests", fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(calls)))),
+		"[get /version get leases oc-mco/control-plane update leases oc-mco/control-plane]")
 	c.OC("mco rollout abort").Succeeds()
 	driver.Fails("aborted")
 }

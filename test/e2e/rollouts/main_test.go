@@ -62,11 +62,13 @@ func aimedAt(c harness.Cluster, pool string) string {
 	return strings.Join(names, " ")
 }
 
-const budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: keep, namespace: apps}, spec: {minAvailable: 1, selector: {matchLabels: {app: held}}}}`
+const budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: keep, namespace: apps},
+  spec: {minAvailable: 1, selector: {matchLabels: {app: held}}}}`
 
 // blockDrain holds worker-1 until unblock.
 func blockDrain(c harness.Cluster) (unblock func()) {
-	c.Create(budget + "\n---\n" + `{apiVersion: v1, kind: Pod, metadata: {name: held, namespace: apps, labels: {app: held}}, spec: {nodeName: worker-1, containers: [{name: a, image: a}]}}`)
+	c.Create(budget + "\n---\n" + `{apiVersion: v1, kind: Pod, metadata: {name: held, namespace: apps, labels: {app: held}},
+  spec: {nodeName: worker-1, containers: [{name: a, image: a}]}}`)
 	c.Kubectl("wait -n apps pod/held --for condition=Ready").Succeeds()
 	return func() { harness.Must(c.T, c.Delete(c.Ctx(), []byte(budget))) }
 }
@@ -78,3 +80,5 @@ func midway(c harness.Cluster, more ...string) (driver *harness.Process, unblock
 	c.AwaitOutput(driver, "held by disruption budget keep")
 	return driver, unblock
 }
+
+func in(c harness.Cluster, t *testing.T) harness.Cluster { return harness.Cluster{Lab: c.Lab, T: t} }

@@ -66,7 +66,8 @@ func TestAHundredNodesKeepToTheBudgetAndTheOrder(t *testing.T) {
 	for zone := range 100 {
 		want = append(want, fmt.Sprint("worker-", zone*37%100))
 		node := c.Node(want[zone])
-		_, err := c.Core.CoreV1().Nodes().Patch(c.Ctx(), node.Name, "application/merge-patch+json", fmt.Appendf(nil, `{"metadata":{"labels":{%q:"z%02d"}}}`, corev1.LabelTopologyZone, zone), metav1.PatchOptions{})
+		_, err := c.Core.CoreV1().Nodes().Patch(c.Ctx(), node.Name, "application/merge-patch+json",
+			fmt.Appendf(nil, `{"metadata":{"labels":{%q:"z%02d"}}}`, corev1.LabelTopologyZone, zone), metav1.PatchOptions{})
 		harness.Must(t, err)
 	}
 	// A node that is out already uses up one of the ten, until it is the last.

@@ -24,7 +24,7 @@ func TestAWorkerChangePausesEveryPoolAndWaitsForPromotion(t *testing.T) {
 	c.Settle()
 	c.OC("mco pool pause infra").Succeeds("pool/infra is paused")
 	old, file, log := c.Target("worker"), change(c, "worker", "a\n"), harness.File(t, "log", "")
-	c.OC(start+"--dry-run=server -f "+file).Succeeds("+a", "Pause pool/worker, pool/infra", "new machines get the new config", "Will drain or reboot: worker-")
+	c.OC(start+"--dry-run=server -f "+file).Succeeds("+a", "Pause pool/worker, pool/infra", "new machines get the new config", "reboot: worker-")
 	c.OC("mco rollout start -f " + file).Fails("--yes")
 	harness.Equal(t, "changed without consent", c.Pool("worker").Spec.Paused || c.Config("70-rollout-worker") != nil, false)
 	c.OC("mco rollout status").Fails("no rollout")
@@ -47,13 +47,15 @@ func TestAWorkerChangePausesEveryPoolAndWaitsForPromotion(t *testing.T) {
 	watcher.Succeeds("worker-3: passed", "succeeded; 4 of 4")
 	gated, err := os.ReadFile(log)
 	harness.Must(t, err)
-	harness.Equal(t, "the gate's runs", string(gated), fmt.Sprintf("worker-2 worker %s\nworker-0 worker %[1]s\nworker-1 worker %[1]s\nworker-3 infra %s\n", c.Target("worker"), c.Target("infra")))
+	harness.Equal(t, "the gate's runs", string(gated),
+		fmt.Sprintf("worker-2 worker %s\nworker-0 worker %[1]s\nworker-1 worker %[1]s\nworker-3 infra %s\n", c.Target("worker"), c.Target("infra")))
 	harness.Equal(t, "paused", fmt.Sprint(c.Pool("worker").Spec.Paused, c.Pool("infra").Spec.Paused, len(c.Pool("infra").Annotations)), "false true 0")
 	c.OC(start + "-f " + file).Succeeds("nothing to roll out")
 
 	c.OC(undo).Succeeds("pool/infra stays paused")
 	harness.Equal(t, "back", c.Target("worker")+" "+aimedAt(c, "worker")+" "+aimedAt(c, "infra"), old+" worker-0 worker-1 worker-2 worker-3")
-	c.OC("mco rollout history").Succeeds("admin  succeeded, undone by 2  4/4    start (worker, infra): create 70-rollout-worker", "undo 1 (worker, infra): delete 70-rollout-worker")
+	c.OC("mco rollout history").Succeeds("admin  succeeded, undone by 2  4/4    start (worker, infra): create 70-rollout-worker",
+		"undo 1 (worker, infra): delete 70-rollout-worker")
 	c.OC("mco rollout status --revision 1").Exits(1, "undone by 2")
 	c.OC(undo).Fails("is an undo already")
 	c.NothingLeft()
@@ -92,40 +94,16 @@ func TestAPausedPoolIsDrivenToItsTargetAndBack(t *testing.T) {
 	c.OC(undo).Fails("never crosses a release")
 	c.Kubectl("annotate --overwrite mc " + old + " " + kube.Prefix + "release-image-version=" + release).Succeeds()
 	c.OC(undo).Succeeds("is left paused, since its target is still")
-	harness.Equal(t, "the pool, and what is on its target", fmt.Sprint(c.Pool("worker").Spec.Paused, " ", c.Target("worker"), aimedAt(c, "worker")), "true "+next)
+	harness.Equal(t, "the pool, and what is on its target", fmt.Sprint(c.Pool("worker").Spec.Paused, " ", c.Target("worker"), aimedAt(c, "worker")),
+		"true "+next)
 	c.OC("mco pool unpause worker").Fails("--yes")
 	c.OC("mco pool unpause worker --yes").Succeeds("now updates 4 nodes")
 	c.Await("worker-3", lab.DoneOn(next))
 }
 
-func TestWhatCannotBeRolledOutIsRefusedBeforeAnyChange(t *testing.T) {
+func TestUndoOnFailureIsRefusedWithoutSSH(t *testing.T) {
 	c := use(t)
-	good := change(c, "worker", "a")
-	refuses := func(flags string, texts ...string) {
-		t.Helper()
-		c.OC(start + flags).Fails(texts...)
-	}
-	edited := func(old, next string) string {
-		return "-f " + harness.File(t, "bad.yaml", strings.Replace(lab.FileConfig("70-rollout-worker", "worker", "/etc/a", "a"), old, next, 1))
-	}
-	refuses(edited("/etc/a", "relative"), "renders", "invalid")
-	refuses(edited("storage: {", "storage: {directories: [{path: /etc/d}], "), "renders", "irreconcilable")
-	refuses(edited(": worker}", ": wroker}"), "no pool selects")
-	refuses("--delete 00-worker", "generated")
-	refuses("--delete "+c.Target("worker"), "is a rendered config")
-	refuses("--delete absent", "does not exist")
-	refuses("-f "+good+" --canary master-0", "not among the nodes")
-	refuses("-f "+good+" --order-by rack", "none of the nodes")
-	refuses("-f "+good+" --on-failure undo", "needs SSH", "no sshd")
-	c.Kubectl("cordon worker-2").Succeeds()
-	refuses("-f "+good, "pool-health", "worker-2: cordoned")
-	c.Kubectl("uncordon worker-2").Succeeds()
-	c.Kubectl("label mcp worker argocd.argoproj.io/instance=pools").Succeeds()
-	refuses("-f "+good, "Argo CD application pools")
-	c.Kubectl("label mcp worker argocd.argoproj.io/instance-").Succeeds()
-	c.Create(`{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineOSConfig, metadata: {name: worker}, spec: {machineConfigPool: {name: worker},
-  imageBuilder: {imageBuilderType: Job}, renderedImagePushSecret: {name: push}, renderedImagePushSpec: "registry.example.com/os/os:latest"}}`)
-	refuses("-f "+good, "image layering")
+	c.OC(start+"--on-failure undo -f "+change(c, "worker", "a")).Fails("needs SSH", "no sshd")
 	harness.Equal(t, "changed", c.Pool("worker").Spec.Paused || c.Config("70-rollout-worker") != nil, false)
 	c.OC("mco rollout history").Succeeds("no rollout")
 }
@@ -151,10 +129,14 @@ func TestHistoryIsBoundedAndReadsItsFirstFormat(t *testing.T) {
 	c := use(t)
 	manifests := []string{`{apiVersion: v1, kind: Namespace, metadata: {name: oc-mco}}`}
 	for revision := 1; revision <= 20; revision++ {
-		manifests = append(manifests, fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: source-%[1]d, namespace: oc-mco, labels: {oc-mco/record: source}}}`, revision),
-			fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: rollout-%[1]d, namespace: oc-mco, labels: {oc-mco/record: rollout, oc-mco/format-version: "1"}}, data: {record.json:
-  '{"revision":%[1]d,"verb":"start","user":"earlier","started":"2026-01-01T10:00:00Z","phase":"succeeded","rendered":true,"strategy":{"soak":"0s","nodeTimeout":"45m0s"},
-  "sources":[{"name":"a","after":{"digest":"d","secret":"source-%[1]d"}}],"pools":[{"name":"worker","before":"x","after":"y","base":"x"}],"nodes":[{"name":"n","pool":"worker","state":"passed"}]}'}}`, revision))
+		manifests = append(manifests, fmt.Sprintf(`{apiVersion: v1, kind: Secret,
+  metadata: {name: source-%[1]d, namespace: oc-mco, labels: {oc-mco/record: source}}}`, revision),
+			fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap,
+  metadata: {name: rollout-%[1]d, namespace: oc-mco, labels: {oc-mco/record: rollout, oc-mco/format-version: "1"}}, data: {record.json:
+  '{"revision":%[1]d,"verb":"start","user":"earlier","started":"2026-01-01T10:00:00Z","phase":"succeeded","rendered":true,
+  "strategy":{"soak":"0s","nodeTimeout":"45m0s"},
+  "sources":[{"name":"a","after":{"digest":"d","secret":"source-%[1]d"}}],
+  "pools":[{"name":"worker","before":"x","after":"y","base":"x"}],"nodes":[{"name":"n","pool":"worker","state":"passed"}]}'}}`, revision))
 	}
 	harness.Must(t, c.Apply(c.Ctx(), []byte(strings.Join(manifests, "\n---\n"))))
 	c.OC(start + "--max-unavailable 4 --canary 0 -f " + change(c, "worker", "a")).Succeeds("Revision 21: succeeded")

@@ -26,7 +26,8 @@ func stoppedAtTheSecondNode(c harness.Cluster, state rollout.State, config strin
 }
 
 func setUpgrading(c harness.Cluster, status string) {
-	c.Kubectl("patch clusterversion version --subresource status --type json -p", `[{"op":"replace","path":"/status/conditions/0/status","value":"`+status+`"}]`).Succeeds()
+	c.Kubectl("patch clusterversion version --subresource status --type json -p",
+		`[{"op":"replace","path":"/status/conditions/0/status","value":"`+status+`"}]`).Succeeds()
 }
 
 func TestEachInterferenceStopsTheRolloutAndResumeGoesOn(t *testing.T) {
@@ -65,7 +66,8 @@ func TestEachInterferenceStopsTheRolloutAndResumeGoesOn(t *testing.T) {
 	harness.Must(t, err)
 
 	again()
-	harness.Must(t, c.AddNode(c.Ctx(), supervisor.Order{Name: "worker-new", Labels: map[string]string{kube.NodeRole + "worker": ""}, UserData: "worker-user-data"}))
+	harness.Must(t, c.AddNode(c.Ctx(), supervisor.Order{Name: "worker-new", Labels: map[string]string{kube.NodeRole + "worker": ""},
+		UserData: "worker-user-data"}))
 	stops("node/worker-new has joined pool/worker")
 	c.Await("worker-new", lab.DoneOn(next))
 
@@ -128,9 +130,11 @@ func TestAFailedGateOperatorOrDrainStopsFurtherNodes(t *testing.T) {
 	old := c.Target("worker")
 	c.Create(`{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: dns}, spec: {}}`)
 	degrade := func(status string) string {
-		return `kubectl patch co dns --subresource status --type merge -p '{"status":{"conditions":[{"type":"Degraded","status":"` + status + `","lastTransitionTime":"2026-01-01T00:00:00Z"}]}}'`
+		return `kubectl patch co dns --subresource status --type merge -p ` +
+			`'{"status":{"conditions":[{"type":"Degraded","status":"` + status + `","lastTransitionTime":"2026-01-01T00:00:00Z"}]}}'`
 	}
-	c.OC(start+inOrder+"-f "+change(c, "worker", "a")+" --gate true --gate", "echo no route; exit 3").Fails("worker-0: gate 2: no route", "worker-0 failed gate 2: exit status 3")
+	c.OC(start+inOrder+"-f "+change(c, "worker", "a")+" --gate true --gate", "echo no route; exit 3").Fails("worker-0: gate 2: no route",
+		"worker-0 failed gate 2: exit status 3")
 	stoppedAtTheSecondNode(c, rollout.Failed, old)
 	c.OC("mco rollout status").Exits(1, "failed gate 2")
 	c.OC(start + "-f " + change(c, "worker", "a")).Fails("revision 1 is unfinished")

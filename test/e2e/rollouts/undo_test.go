@@ -15,7 +15,8 @@ import (
 
 func isBackOn(c harness.Cluster, config string) {
 	c.T.Helper()
-	harness.Equal(c.T, "target, nodes and pause", fmt.Sprint(c.Target("worker"), " ", aimedAt(c, "worker"), " ", c.Pool("worker").Spec.Paused), config+" "+workers+" false")
+	harness.Equal(c.T, "target, nodes and pause", fmt.Sprint(c.Target("worker"), " ", aimedAt(c, "worker"), " ", c.Pool("worker").Spec.Paused),
+		config+" "+workers+" false")
 	c.NothingLeft()
 }
 
@@ -71,7 +72,8 @@ func TestUndoRescuesAChangeThatWasAppliedByHand(t *testing.T) {
 	c.OC(undo + "-f " + change(c, "worker", "never seen")).Fails("has not had before")
 
 	const rescue = undo + "--delete 70-rollout-worker "
-	c.OC(rescue+"--node-timeout "+harness.Allow(12*time.Second).String()).Fails("worker-1 is not yet rolled back: its daemon is still draining it", "Not yet rolled back: worker-1.")
+	c.OC(rescue+"--node-timeout "+harness.Allow(12*time.Second).String()).Fails("worker-1 is not yet rolled back: its daemon is still draining it",
+		"Not yet rolled back: worker-1.")
 	harness.Equal(t, "back so far", aimedAt(c, "worker"), "worker-0 worker-2 worker-3")
 	unblock()
 	c.OC(resume + "--node-timeout 5m").Succeeds()

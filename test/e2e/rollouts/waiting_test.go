@@ -21,7 +21,8 @@ func failMember(c harness.Cluster) (heal func()) {
 
 func TestARolloutThatStopsKeepsACordonThatHoldsTheMastersBack(t *testing.T) {
 	c := use(t)
-	c.Create(budget + "\n---\n" + `{apiVersion: v1, kind: Pod, metadata: {name: held, namespace: apps, labels: {app: held}}, spec: {nodeName: master-0, containers: [{name: a, image: a}]}}`)
+	c.Create(budget + "\n---\n" + `{apiVersion: v1, kind: Pod, metadata: {name: held, namespace: apps, labels: {app: held}},
+  spec: {nodeName: master-0, containers: [{name: a, image: a}]}}`)
 	c.Kubectl("wait -n apps pod/held --for condition=Ready").Succeeds()
 	driver := c.OC(start + "--canary master-0 -f " + change(c, "master", "a"))
 	c.AwaitOutput(driver, "held by disruption budget keep")
