@@ -20,7 +20,7 @@ type Rollout struct {
 	// Reason says why it has ended without success, or what it waits for.
 	Reason  string    `json:"reason"`
 	User    string    `json:"user"`
-	Driver  string    `json:"driver"`
+	Driver  string    `json:"driver"` // the process that moves the nodes, or last did
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	// Observed is when this was read. Like every time here, it goes by the API server's clock.
@@ -32,7 +32,7 @@ type Rollout struct {
 	// Undoes lists what an undo takes back, and Automatic says that a failure set it off.
 	Undoes    []int `json:"undoes"`
 	Automatic bool  `json:"automatic"`
-	UndoneBy  int   `json:"undoneBy,omitempty"`
+	UndoneBy  int   `json:"undoneBy,omitempty"` // the revision that took this one back
 	// Passed and Total count the nodes that have to move.
 	Passed int `json:"passed"`
 	Total  int `json:"total"`
@@ -62,7 +62,7 @@ const (
 
 // Step is a stage of a rollout.
 type Step struct {
-	Name string `json:"name"`
+	Name string `json:"name"` // render, canary, promote, nodes or unpause
 	Done bool   `json:"done"`
 }
 
@@ -71,7 +71,7 @@ type Pool struct {
 	Name      string `json:"name"`
 	From      string `json:"from"`
 	To        string `json:"to"`
-	WasPaused bool   `json:"wasPaused"`
+	WasPaused bool   `json:"wasPaused"` // the pool stays paused afterwards
 }
 
 // Node is a node of a rollout. They are in the order in which they start.

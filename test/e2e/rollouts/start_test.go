@@ -24,7 +24,7 @@ func TestAWorkerChangePausesEveryPoolAndWaitsForPromotion(t *testing.T) {
 	c.Settle()
 	c.OC("mco pool pause infra").Succeeds("pool/infra is paused")
 	old, file, log := c.Target("worker"), change(c, "worker", "a\n"), harness.File(t, "log", "")
-	c.OC(start+"--dry-run=server -f "+file).Succeeds("+a", "Pause pool/worker, pool/infra", "new machines get the new config", "reboot: worker-")
+	c.OC(start+"--dry-run=server -f "+file).Succeeds("+a", "Pause pool/worker, pool/infra", "new machines get the new config", "Will drain and reboot: worker-")
 	c.OC("mco rollout start -f " + file).Fails("--yes")
 	harness.Equal(t, "changed without consent", c.Pool("worker").Spec.Paused || c.Config("70-rollout-worker") != nil, false)
 	c.OC("mco rollout status").Fails("no rollout")
