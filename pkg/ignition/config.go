@@ -47,7 +47,8 @@ func Parse(raw []byte) (*Config, error) {
 func newConfig(version string, lifted types.Config, warnings []Problem) (*Config, error) {
 	for i, file := range lifted.Storage.Files {
 		if file.Mode != nil && *file.Mode > int(fs.ModePerm) {
-			return nil, invalid(fmt.Sprintf("storage.files[%d].mode", i), "%s has mode %d, which is %#[2]o, and the operator allows at most 0777 (decimal 511)", file.Path, *file.Mode)
+			return nil, invalid(fmt.Sprintf("storage.files[%d].mode", i),
+				"%s has mode %d, which is %#[2]o, and the operator allows at most 0777 (decimal 511)", file.Path, *file.Mode)
 		}
 	}
 	config := &Config{version: version, lifted: lifted, warnings: warnings}

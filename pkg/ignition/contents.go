@@ -92,16 +92,22 @@ func (c *Config) Units() []Unit {
 }
 
 // SSHKeys lists the authorized keys of user core.
-func (c *Config) SSHKeys() []string {
-	var keys []string
-	for _, user := range c.lifted.Passwd.Users {
-		if user.Name == coreUser {
-			for _, key := range user.SSHAuthorizedKeys {
-				keys = append(keys, string(key))
-			}
-		}
+func (c *Config) SSHKeys() (keys []string) {
+	for _, key := range c.core().SSHAuthorizedKeys {
+		keys = append(keys, string(key))
 	}
 	return keys
+}
+
+// PasswordHash is that of user core, or "".
+func (c *Config) PasswordHash() string { return valueOf(c.core().PasswordHash) }
+
+// core is the zero value if the config lacks that user. A valid config has no user twice.
+func (c *Config) core() types.PasswdUser {
+	if i := slices.IndexFunc(c.lifted.Passwd.Users, func(user types.PasswdUser) bool { return user.Name == coreUser }); i >= 0 {
+		return c.lifted.Passwd.Users[i]
+	}
+	return types.PasswdUser{}
 }
 
 // HasSource is false for an entry that gives no contents, not even empty ones.
@@ -173,7 +179,8 @@ func (c *Config) checkTotalSize() error {
 	for _, file := range files {
 		if reader, err := open(file.source, file.compression); err == nil {
 			size, _ := io.Copy(io.Discard, reader)
-			if total += int(size); total > maxConfigSize {
+			total += int(size)
+			if total > maxConfigSize {
 				return invalid("storage.files", "together they unpack to over the limit of %d MiB", maxConfigSize>>20)
 			}
 		}

@@ -52,7 +52,8 @@ func TestADamagedConfigIsRefusedOrCanBeMerged(t *testing.T) {
 			}
 			config.Sections()
 			ignition.FirstBootChanges(whole, config)
-			if _, err := ignition.Merge([]*ignition.Config{whole, config}, ignition.MergeOptions{Spec: "3.5.0", ResetCompression: len(raw)%2 == 0}); err != nil {
+			if _, err := ignition.Merge([]*ignition.Config{whole, config},
+				ignition.MergeOptions{Spec: "3.5.0", ResetCompression: len(raw)%2 == 0}); err != nil {
 				t.Errorf("%s does not merge: %v", raw, err)
 			}
 			return true

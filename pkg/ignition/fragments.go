@@ -25,7 +25,7 @@ func (p *Pointer) WithFragments(fragments [][]byte, replaced func(fragment []byt
 	config, _ := section["config"].(map[string]any)
 	entries, _ := config["merge"].([]any)
 	if config == nil || len(entries) != len(p.fields.Ignition.Config.Merge) {
-		return nil, errors.New("its ignition.config.merge is not spelt so")
+		return nil, errors.New("its key ignition.config.merge is not in lower case")
 	}
 	for i, entry := range slices.Backward(p.fields.Ignition.Config.Merge) {
 		if contents, err := DecodeSource(entry.Source.value, entry.Compression); err == nil && replaced(contents) {
@@ -48,7 +48,8 @@ func inline(contents []byte, mayCompress bool) map[string]string {
 	writer := gzip.NewWriter(&packed)
 	// A buffer takes every write.
 	_, _ = writer.Write(contents)
-	if _ = writer.Close(); mayCompress && packed.Len() < len(contents) {
+	_ = writer.Close()
+	if mayCompress && packed.Len() < len(contents) {
 		return map[string]string{"source": dataURL(packed.Bytes()), "compression": "gzip"}
 	}
 	return map[string]string{"source": dataURL(contents)}

@@ -10,8 +10,10 @@ import (
 
 func FuzzPointer(f *testing.F) {
 	fixtures.Seed(f,
-		`{"ignition":{"config":{"merge":[{"source":"https://u:p@api-int:22623/config/worker?a=b#c"}]},"security":{"tls":{"certificateAuthorities":[{"source":"data:,a"}]}},"version":"3.2.0"}}`,
-		`{"ignition":{"config":{"append":[{"source":"https:\/\/[::1]:22623\/config\/worker","verification":{}}]},"version":"2.2.0"},"note":"https:\/\/[::1]:22623\/config\/worker"}`)
+		`{"ignition":{"config":{"merge":[{"source":"https://u:p@api-int:22623/config/worker?a=b#c"}]},`+
+			`"security":{"tls":{"certificateAuthorities":[{"source":"data:,a"}]}},"version":"3.2.0"}}`,
+		`{"ignition":{"config":{"append":[{"source":"https:\/\/[::1]:22623\/config\/worker","verification":{}}]},"version":"2.2.0"},`+
+			`"note":"https:\/\/[::1]:22623\/config\/worker"}`)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		pointer, err := ParsePointer(data)
 		if err != nil {
@@ -24,7 +26,8 @@ func FuzzPointer(f *testing.F) {
 		}
 		before, after := *pointer.server, *edited.server
 		before.Path, before.RawPath, after.Path, after.RawPath = "", "", "", ""
-		if edited.Pool() != "other" || before.String() != after.String() || edited.Version() != pointer.Version() || len(edited.InlineContents()) != len(pointer.InlineContents()) {
+		if edited.Pool() != "other" || before.String() != after.String() || edited.Version() != pointer.Version() ||
+			len(edited.InlineContents()) != len(pointer.InlineContents()) {
 			t.Errorf("%s became %s", data, edited.Bytes())
 		}
 	})
@@ -32,8 +35,10 @@ func FuzzPointer(f *testing.F) {
 
 func FuzzParse(f *testing.F) {
 	fixtures.Seed(f,
-		`{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/a","mode":420,"contents":{"source":"data:;base64,YQ=="}}]},"systemd":{"units":[{"name":"a.service","dropins":[{"name":"a.conf"}]}]}}`,
-		`{"ignition":{"version":"2.2.0"},"storage":{"files":[{"filesystem":"root","path":"/a","contents":{"source":"data:,a"}}]},"passwd":{"users":[{"name":"core","sshAuthorizedKeys":["a"]}]}}`)
+		`{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/a","mode":420,"contents":{"source":"data:;base64,YQ=="}}]},`+
+			`"systemd":{"units":[{"name":"a.service","dropins":[{"name":"a.conf"}]}]}}`,
+		`{"ignition":{"version":"2.2.0"},"storage":{"files":[{"filesystem":"root","path":"/a","contents":{"source":"data:,a"}}]},`+
+			`"passwd":{"users":[{"name":"core","sshAuthorizedKeys":["a"]}]}}`)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		config, err := Parse(data)
 		if err != nil {

@@ -67,7 +67,7 @@ func ParsePointer(raw []byte) (*Pointer, error) {
 	case len(servers) == 0:
 		return nil, errors.New("it names no config server URL (https://HOST:22623/config/POOL) under ignition.config")
 	case len(servers) > 1:
-		return nil, fmt.Errorf("it names %d config server URLs, so there is no telling which to change", len(servers))
+		return nil, fmt.Errorf("it names %d config server URLs, so it is not known which to change", len(servers))
 	default:
 		var err error
 		p.server, err = url.Parse(servers[0].Source.value)

@@ -15,10 +15,14 @@ import (
 func TestWithPoolChangesNothingElse(t *testing.T) {
 	// POOL marks the one place that may change.
 	for name, text := range map[string]string{
-		"spec 2":                 `{"ignition":{"config":{"append":[{"source":"https://10.0.0.1:22623/config/POOL","verification":{}}]},"version":"2.2.0"},"networkd":{}}`,
-		"spacing and unknowns":   "{ \"x\": 12345678901234567890,\n \"ignition\": {\"version\": \"3.9.0\", \"proxy\": {\"httpsProxy\": \"http://p/?a&b\"}, \"config\": {\"merge\": [{\"httpHeaders\": [{\"name\": \"a\"}], \"source\": \"https://[fd00::1]:22623/config/POOL?a=1&b=/c\"}]}}}\n",
-		"the same URL as a note": `{"a":"https://worker:22623/config/worker","ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://worker:22623/config/POOL"}]}}}`,
-		"a second config":        `{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://site/config/worker"},{"source":"https://api-int:22623/config/POOL"}]}}}`,
+		"spec 2": `{"ignition":{"config":{"append":[{"source":"https://10.0.0.1:22623/config/POOL","verification":{}}]},"version":"2.2.0"},"networkd":{}}`,
+		"spacing and unknowns": "{ \"x\": 12345678901234567890,\n \"ignition\": {\"version\": \"3.9.0\", \"proxy\": {\"httpsProxy\": " +
+			"\"http://p/?a&b\"}, \"config\": {\"merge\": [{\"httpHeaders\": [{\"name\": \"a\"}], \"source\": " +
+			"\"https://[fd00::1]:22623/config/POOL?a=1&b=/c\"}]}}}\n",
+		"the same URL as a note": `{"a":"https://worker:22623/config/worker",` +
+			`"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://worker:22623/config/POOL"}]}}}`,
+		"a second config": `{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://site/config/worker"},` +
+			`{"source":"https://api-int:22623/config/POOL"}]}}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			pointer, err := ParsePointer([]byte(strings.Replace(text, "POOL", "worker", 1)))

@@ -42,12 +42,14 @@ func (c *Config) ForRerun(extra map[string][]byte, omit func(path string) bool) 
 	config.Storage.Files = slices.DeleteFunc(slices.Clone(config.Storage.Files), func(f types.File) bool { return omit(f.Path) })
 	for _, path := range slices.Sorted(maps.Keys(extra)) {
 		file := types.File{Node: types.Node{Path: path}}
-		file.Contents.Source, file.Mode = new(dataURL(extra[path])), new(0o600)
+		file.Contents.Source = new(dataURL(extra[path]))
+		file.Mode = new(0o600)
 		config.Storage.Files = append(config.Storage.Files, file)
 	}
 	for i := range config.Storage.Files {
 		file := &config.Storage.Files[i]
-		if file.Overwrite = new(true); valueOf(file.Contents.Source) == "" {
+		file.Overwrite = new(true)
+		if valueOf(file.Contents.Source) == "" {
 			file.Contents = types.Resource{Source: new(dataURL(nil))}
 		}
 	}
@@ -100,5 +102,6 @@ func (c *Config) rerunObstacles() (obstacles []string) {
 // hashHolds checks what the daemon ignores and Ignition does not.
 func hashHolds(entry types.File, file File) bool {
 	contents, _ := file.Contents()
-	return slices.Contains([]string{fmt.Sprintf("sha256-%x", sha256.Sum256(contents)), fmt.Sprintf("sha512-%x", sha512.Sum512(contents))}, *entry.Contents.Verification.Hash)
+	hash := *entry.Contents.Verification.Hash
+	return hash == fmt.Sprintf("sha256-%x", sha256.Sum256(contents)) || hash == fmt.Sprintf("sha512-%x", sha512.Sum512(contents))
 }

@@ -17,15 +17,18 @@ func rerunOf(t *testing.T, body string) (string, error) {
 
 func TestARerunRefusesWhatIsUnsafeASecondTime(t *testing.T) {
 	for body, want := range map[string]string{
-		`"storage":{"disks":[{"device":"/dev/sdb","wipeTable":true}]}`:                                                                             "storage.disks would be applied again",
-		`"storage":{"filesystems":[{"device":"/dev/sdb","format":"xfs"}]}`:                                                                         "storage.filesystems would be applied again",
-		`"storage":{"raid":[{"name":"a","level":"raid0","devices":["/dev/a","/dev/b"]}]}`:                                                          "storage.raid would be applied again",
-		`"storage":{"luks":[{"name":"a","device":"/dev/sdb"}]}`:                                                                                    "storage.luks would be applied again",
-		`"kernelArguments":{"shouldExist":["a"]}`:                                                                                                  "cannot be applied twice",
-		`"storage":{"files":[{"path":"/etc/a","append":[{"source":"data:,a"}]}]}`:                                                                  "cannot be applied twice",
-		`"storage":{"files":[{"path":"/etc/a","contents":{"source":"https://a.test/a"}}]}`:                                                         "/etc/a",
-		`"storage":{"links":[{"path":"/etc/a","target":"/etc/b","hard":true}]}`:                                                                    "hard link",
-		`"storage":{"files":[{"path":"/etc/a","contents":{"source":"data:,a","verification":{"hash":"sha256-` + strings.Repeat("0", 64) + `"}}}]}`: "verification hash",
+		`"storage":{"disks":[{"device":"/dev/sdb","wipeTable":true}]}`:                    "storage.disks would be applied again",
+		`"storage":{"filesystems":[{"device":"/dev/sdb","format":"xfs"}]}`:                "storage.filesystems would be applied again",
+		`"storage":{"raid":[{"name":"a","level":"raid0","devices":["/dev/a","/dev/b"]}]}`: "storage.raid would be applied again",
+		`"storage":{"luks":[{"name":"a","device":"/dev/sdb"}]}`:                           "storage.luks would be applied again",
+		`"kernelArguments":{"shouldExist":["a"]}`: "cannot " +
+			"be applied twice",
+		`"storage":{"files":[{"path":"/etc/a","append":[{"source":"data:,a"}]}]}`: "cannot " +
+			"be applied twice",
+		`"storage":{"files":[{"path":"/etc/a","contents":{"source":"https://a.test/a"}}]}`: "/etc/a",
+		`"storage":{"links":[{"path":"/etc/a","target":"/etc/b","hard":true}]}`:            "hard link",
+		`"storage":{"files":[{"path":"/etc/a","contents":{"source":"data:,a","verification":{"hash":"sha256-` + strings.Repeat("0", 64) +
+			`"}}}]}`: "verification hash",
 	} {
 		if document, err := rerunOf(t, body); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %q and %v, want %q", body, document, err, want)

@@ -62,13 +62,3 @@ func withoutCoreCredentials(users []types.PasswdUser) []types.PasswdUser {
 	}
 	return rest
 }
-
-// PasswordHash is that of user core, or "".
-func (c *Config) PasswordHash() string {
-	for _, user := range c.lifted.Passwd.Users {
-		if user.Name == coreUser {
-			return valueOf(user.PasswordHash)
-		}
-	}
-	return ""
-}

@@ -110,6 +110,11 @@ func WorkerSource(name, spec string) Edit {
 	return Patch(name, "{apiVersion: %sv1, kind: MachineConfig, metadata: {labels: {%[1]srole: worker}}, spec: %s}", Key, spec)
 }
 
+// Manifest is a file with a MachineConfig of role worker.
+func Manifest(name, spec string) string {
+	return "apiVersion: " + Key + "v1\nkind: MachineConfig\nmetadata: {name: " + name + ", labels: {" + Key + "role: worker}}\nspec: " + spec + "\n"
+}
+
 // FileSpec is the spec of a MachineConfig with one file.
 func FileSpec(path, contents string) string {
 	return fmt.Sprintf(`{config: {ignition: {version: 3.2.0}, storage: {files: [{path: %q, mode: 420, contents: {source: "data:,%s"}}]}}}`, path, contents)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"cmp"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/redact"
@@ -27,15 +29,15 @@ const (
 
 // Change is one item that differs.
 type Change struct {
-	Kind   string `json:"kind"`
+	Kind   string `json:"kind"` // setting, file, unit, dropin or section.
 	Name   string `json:"name"`
-	Status string `json:"status"`
+	Status string `json:"status"` // added, removed, changed or rewritten.
 	// Added and Removed count lines.
 	Added   int `json:"added"`
 	Removed int `json:"removed"`
 	// Notes say what a diff cannot: a mode, an owner, binary contents.
 	Notes []string `json:"notes"`
-	Diff  string   `json:"diff"`
+	Diff  string   `json:"diff"` // A unified diff.
 }
 
 type itemKey struct{ kind, name string }
@@ -76,7 +78,8 @@ func rewritten(entries ignition.Changes, changes []Change) []Change {
 			if !slices.ContainsFunc(changes, func(c Change) bool {
 				return c.Name == name || strings.HasPrefix(c.Name, name+".d/") && c.Kind == Dropin
 			}) {
-				found = append(found, Change{Kind: kind, Name: name, Status: Rewritten, Notes: []string{"the same bytes on disk, written differently in the config"}})
+				notes := []string{"the same bytes on disk, written differently in the config"}
+				found = append(found, Change{Kind: kind, Name: name, Status: Rewritten, Notes: notes})
 			}
 		}
 	}
@@ -89,9 +92,12 @@ func compareItem(key itemKey, old, next *Item, showSecrets bool) (Change, bool) 
 	oldLabel, nextLabel := "a"+label, "b"+label
 	switch {
 	case old == nil:
-		change.Status, change.Notes, old, oldLabel = Added, slices.Clone(next.Details), &Item{}, "/dev/null"
+		change.Status = Added
+		change.Notes = slices.Clone(next.Details)
+		old, oldLabel = &Item{}, "/dev/null"
 	case next == nil:
-		change.Status, next, nextLabel = Removed, &Item{}, "/dev/null"
+		change.Status = Removed
+		next, nextLabel = &Item{}, "/dev/null"
 	case !slices.Equal(old.Details, next.Details):
 		change.Notes = append(change.Notes, describe(old.Details)+" -> "+describe(next.Details))
 	case bytes.Equal(old.contents, next.contents):
@@ -123,12 +129,7 @@ func compareItem(key itemKey, old, next *Item, showSecrets bool) (Change, bool) 
 	return change, true
 }
 
-func describe(details []string) string {
-	if len(details) == 0 {
-		return "unset"
-	}
-	return strings.Join(details, ", ")
-}
+func describe(details []string) string { return cmp.Or(strings.Join(details, ", "), "unset") }
 
 func fingerprint(contents []byte, secret bool) string {
 	if len(contents) == 0 {

@@ -5,6 +5,7 @@ package diff
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -117,8 +118,10 @@ func settings(config *mco.Config, parsed *ignition.Config) []Item {
 func fileItem(file ignition.File) Item {
 	contents, err := file.Contents()
 	item := newItem(File, file.Path, contents)
-	item.Details, item.undecoded = []string{fmt.Sprintf("mode %04o", uint32(file.Mode))}, err != nil
-	item.inherits, item.mode = !file.HasSource(), file.Mode
+	item.Details = []string{fmt.Sprintf("mode %04o", uint32(file.Mode))}
+	item.undecoded = err != nil
+	item.inherits = !file.HasSource()
+	item.mode = file.Mode
 	root := func(owner string) string {
 		if owner == "" || owner == "0" {
 			return "root"
@@ -131,7 +134,7 @@ func fileItem(file ignition.File) Item {
 	if url := file.RemoteSource(); url != "" {
 		item.Details = append(item.Details, "remote "+url)
 	} else if err != nil {
-		item.Details = append(item.Details, "undecodable: "+strings.TrimPrefix(err.Error(), "decoding file "+file.Path+": "))
+		item.Details = append(item.Details, "undecodable: "+errors.Unwrap(err).Error())
 	}
 	return item
 }

@@ -40,18 +40,20 @@ func (o Ownership) Overridden(source *mco.Config) bool {
 }
 
 // Owners lists every item of some sources. It passes over a source that does not parse.
-func Owners(sources []*mco.Config, dialect mco.RenderRules) []Ownership {
+func Owners(sources []*mco.Config, rules mco.RenderRules) []Ownership {
 	var owners []Ownership
 	places := map[itemKey]int{}
-	for _, source := range mco.InMergeOrder(sources, dialect) {
+	for _, source := range mco.InMergeOrder(sources, rules) {
 		items, _ := Items(source)
 		for _, item := range items {
 			key := itemKey{item.Kind, item.Name}
 			if _, known := places[key]; !known {
-				places[key], owners = len(owners), append(owners, Ownership{Kind: item.Kind, Name: item.Name})
+				places[key] = len(owners)
+				owners = append(owners, Ownership{Kind: item.Kind, Name: item.Name})
 			}
 			owner := &owners[places[key]]
-			owner.Setters, owner.Items = append(owner.Setters, source), append(owner.Items, item)
+			owner.Setters = append(owner.Setters, source)
+			owner.Items = append(owner.Items, item)
 		}
 	}
 	slices.SortFunc(owners, func(a, b Ownership) int { return order(a.Kind, a.Name, b.Kind, b.Name) })

@@ -6,13 +6,14 @@ import (
 	"encoding/asn1"
 	"encoding/pem"
 	"errors"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
@@ -47,11 +48,11 @@ var authorizedKeysPath = regexp.MustCompile(`/authorized_keys(2|\.d/[^/]+)?$`)
 
 // badKeys gives a key by its place and not its text, which may be a private key.
 func badKeys(place, old, next string) (bad []Warning) {
-	known, count := setOf(keyLines(old)), 0
-	for _, line := range keyLines(next) {
-		if count++; !known[line] && !isAuthorizedKey(line) {
-			bad = append(bad, Warning{"bad-ssh-key", fmt.Sprintf(
-				"key %d of %s%s is not an SSH public key, so nobody could log in with it; copy the whole line of the .pub file again", count, place, ownerOf(line))})
+	known := sets.New(keyLines(old)...)
+	for i, line := range keyLines(next) {
+		if !known.Has(line) && !isAuthorizedKey(line) {
+			bad = append(bad, warningf("bad-ssh-key", "key %d of %s%s is not an SSH public key, so nobody could log in with it; "+
+				"copy the whole line of the .pub file again", i+1, place, ownerOf(line)))
 		}
 	}
 	return bad
@@ -83,8 +84,8 @@ func ownerOf(line string) string {
 
 // holdsAuthorities reports a path that is for certificates and nothing else.
 func holdsAuthorities(file string) bool {
-	name := path.Base(file)
-	return !strings.HasPrefix(name, ".") && (Within(file, "/etc/pki/ca-trust/source/anchors") || slices.Contains([]string{".crt", ".cert", ".cer"}, path.Ext(name)))
+	return !strings.HasPrefix(path.Base(file), ".") &&
+		(Within(file, "/etc/pki/ca-trust/source/anchors") || slices.Contains([]string{".crt", ".cert", ".cer"}, path.Ext(file)))
 }
 
 const certificateHeader = "-----BEGIN CERTIFICATE-----"
@@ -92,7 +93,7 @@ const certificateHeader = "-----BEGIN CERTIFICATE-----"
 // badCertificates splits the file itself, since a PEM reader passes over a damaged block in silence.
 func badCertificates(file, old, next string) (bad []Warning) {
 	report := func(format string, args ...any) {
-		bad = append(bad, Warning{"bad-certificate", fmt.Sprintf(format, args...) + "; copy it whole again"})
+		bad = append(bad, warningf("bad-certificate", format+"; copy it whole again", args...))
 	}
 	blocks := certificatesIn(next)
 	if len(blocks) == 0 && strings.TrimSpace(next) != "" && holdsAuthorities(file) {
@@ -103,9 +104,9 @@ func badCertificates(file, old, next string) (bad []Warning) {
 	} else if strings.Count(next, certificateFooter)-len(blocks) > max(strings.Count(old, certificateFooter)-len(certificatesIn(old)), 0) {
 		report("a certificate of %s lacks its first line, so no node would trust it", file)
 	}
-	known := setOf(certificatesIn(old))
+	known := sets.New(certificatesIn(old)...)
 	for i, block := range blocks {
-		if err := parseCertificate(block); err != nil && !known[block] {
+		if err := parseCertificate(block); err != nil && !known.Has(block) {
 			report("certificate %d of %s does not parse (%v), so no node would trust it", i+1, file, err)
 		}
 	}

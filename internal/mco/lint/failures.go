@@ -1,3 +1,4 @@
+// Package lint finds what nodes would fail on in a config that the operator accepts.
 package lint
 
 import (
@@ -7,32 +8,34 @@ import (
 	"slices"
 	"strings"
 
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
+// Warning is something that the operator would accept, and that the author probably does not want.
+type Warning struct {
+	ID      string `json:"id"`
+	Message string `json:"message"`
+}
+
+func warningf(id, format string, args ...any) Warning {
+	return Warning{id, fmt.Sprintf(format, args...)}
+}
+
 // Failures says why every node would fail to go from one rendered config to the next, although the operator accepts it.
 // What the old config has already does not count, since nodes run with it. Old may be nil.
 func Failures(old, next *mco.Config) []Warning {
 	before, after := ParsedOrEmpty(old), ParsedOrEmpty(next)
-	changed, paths := setOf(ignition.Compare(before, after).Files), map[string]bool{}
-	for _, file := range after.Files() {
-		paths[file.Path] = true
-	}
+	changed := sets.New(ignition.Compare(before, after).Files...)
 	failures := []Warning{}
-	for _, file := range after.Files() {
-		if changed[file.Path] {
-			failures = append(failures, FileProblems(file)...)
-		}
-		for folder := path.Dir(file.Path); len(folder) > 1; folder = path.Dir(folder) {
-			if paths[folder] && (changed[folder] || changed[file.Path]) {
-				failures = append(failures, FileAsFolder(folder, file.Path))
-			}
-		}
-	}
+	forFileFailures(before, after, func(_ string, failure Warning) { failures = append(failures, failure) })
 	for _, field := range ignition.FirstBootChanges(before, after) {
-		if file, isFile := strings.CutPrefix(field, "storage.files["); isFile && changed[strings.TrimSuffix(file, "].append")] {
+		if file, isFile := strings.CutPrefix(field, "storage.files["); isFile && changed.Has(strings.TrimSuffix(file, "].append")) {
 			failures = append(failures, Warning{"append", field + ": " + NoAppend})
 		}
 	}
@@ -54,22 +57,51 @@ func Failures(old, next *mco.Config) []Warning {
 	return failures
 }
 
+// UnwritableFiles gives those of Failures that stop the daemon while it writes files, by the path of the file.
+func UnwritableFiles(old, next *mco.Config) map[string]string {
+	problems := map[string]string{}
+	forFileFailures(ParsedOrEmpty(old), ParsedOrEmpty(next), func(file string, failure Warning) {
+		// A volatile path fails only after the reboot.
+		if failure.ID != volatilePath {
+			problems[file] = failure.Message
+		}
+	})
+	return problems
+}
+
+func forFileFailures(before, after *ignition.Config, found func(file string, failure Warning)) {
+	changed, paths := sets.New(ignition.Compare(before, after).Files...), sets.New[string]()
+	for _, file := range after.Files() {
+		paths.Insert(file.Path)
+	}
+	for _, file := range after.Files() {
+		if changed.Has(file.Path) {
+			for _, problem := range fileProblems(file) {
+				found(file.Path, problem)
+			}
+		}
+		for folder := path.Dir(file.Path); len(folder) > 1; folder = path.Dir(folder) {
+			if paths.Has(folder) && changed.HasAny(folder, file.Path) {
+				found(file.Path, FileAsFolder(folder, file.Path))
+			}
+		}
+	}
+}
+
+const volatilePath = "volatile-path"
+
 // NoAppend says why a file may not use append.
 const NoAppend = "the daemon fails on a file with append, even after a first boot; write the whole file, or a drop-in"
 
 // KernelFailures finds a kernel that the nodes' architecture lacks. Old may be nil.
 func KernelFailures(old, next *mco.Config, nodes []mco.Node) []Warning {
 	const kernel, architecture = "64k-pages", "arm64"
-	var others []string
-	for _, node := range nodes {
-		if own := node.Status.NodeInfo.Architecture; own != "" && own != architecture {
-			others = append(others, node.Name)
-		}
-	}
-	if next.Spec.KernelType != kernel || old != nil && old.Spec.KernelType == kernel || len(others) == 0 {
+	lacksIt := func(n mco.Node) bool { return cmp.Or(n.Status.NodeInfo.Architecture, architecture) != architecture }
+	others := mco.ListNames(mco.NodeNames(mco.Filter(nodes, lacksIt)))
+	if next.Spec.KernelType != kernel || old != nil && old.Spec.KernelType == kernel || others == "" {
 		return nil
 	}
-	return []Warning{{"kernel-architecture", fmt.Sprintf("kernelType %s exists only for %s, so it would fail on %s", kernel, architecture, mco.ListNames(others))}}
+	return []Warning{warningf("kernel-architecture", "kernelType %s exists only for %s, so it would fail on %s", kernel, architecture, others)}
 }
 
 // ParsedOrEmpty leaves a config that does not parse to the rules of rendering.
@@ -82,17 +114,9 @@ func ParsedOrEmpty(config *mco.Config) *ignition.Config {
 	return &ignition.Config{}
 }
 
-func setOf(members []string) map[string]bool {
-	set := map[string]bool{}
-	for _, member := range members {
-		set[member] = true
-	}
-	return set
-}
-
 // FileAsFolder is the failure of a file that has another file below it.
 func FileAsFolder(file, below string) Warning {
-	return Warning{"unwritable-path", fmt.Sprintf("%s is a file, and also the folder of %s, so every node would fail to write it", file, below)}
+	return warningf("unwritable-path", "%s is a file, and also the folder of %s, so every node would fail to write it", file, below)
 }
 
 // UnknownExtension is the failure of an extension that the release lacks.
@@ -100,16 +124,16 @@ func UnknownExtension(problem ignition.Problem) Warning {
 	return Warning{"unknown-extension", problem.Message + ", so every node would fail to install it"}
 }
 
-// FileProblems says why no node could write a file, or keep it.
-func FileProblems(file ignition.File) (problems []Warning) {
+// fileProblems says why no node could write a file, or keep it.
+func fileProblems(file ignition.File) (problems []Warning) {
 	if id, problem := pathProblem(file.Path); problem != "" {
 		problems = append(problems, Warning{id, problem})
 	}
 	if _, err := file.Contents(); errors.Is(err, ignition.ErrRemoteSource) {
-		problems = append(problems, Warning{"remote-source", fmt.Sprintf(
-			"the daemon does not fetch %s, so every running node would fail on %s; put the contents in a data URL", file.RemoteSource(), file.Path)})
+		problems = append(problems, warningf("remote-source",
+			"the daemon does not fetch %s, so every running node would fail on %s; put the contents in a data URL", file.RemoteSource(), file.Path))
 	} else if err != nil {
-		problems = append(problems, Warning{"undecodable-file", fmt.Sprintf("every node would fail on %s: %v", file.Path, errors.Unwrap(err))})
+		problems = append(problems, warningf("undecodable-file", "every node would fail on %s: %v", file.Path, errors.Unwrap(err)))
 	}
 	return problems
 }
@@ -118,7 +142,10 @@ func FileProblems(file ignition.File) (problems []Warning) {
 func Within(file, folder string) bool { return file == folder || strings.HasPrefix(file, folder+"/") }
 
 // folders are those that get mistaken for files.
-var folders = []string{"/etc", "/var", "/opt", "/root", "/home", "/home/core", "/var/home/core", "/usr/local/bin", "/etc/kubernetes", "/etc/containers", "/etc/sysctl.d", "/etc/modprobe.d", "/etc/systemd/system"}
+var folders = []string{
+	"/etc", "/var", "/opt", "/root", "/home", "/home/core", "/var/home/core", "/usr/local/bin",
+	"/etc/kubernetes", "/etc/containers", "/etc/sysctl.d", "/etc/modprobe.d", "/etc/systemd/system",
+}
 
 func pathProblem(file string) (id, problem string) {
 	file = path.Clean(file)
@@ -129,7 +156,7 @@ func pathProblem(file string) (id, problem string) {
 	case slices.Contains(folders, file):
 		return "unwritable-path", file + " is a folder on RHCOS, so every node would fail to write it as a file"
 	case in("/run", "/tmp", "/var/run", "/dev", "/proc", "/sys"):
-		return "volatile-path", file + " does not outlast a reboot, after which the node is Degraded for lack of it; use /etc or /var"
+		return volatilePath, file + " does not outlast a reboot, after which the node is Degraded for lack of it; use /etc or /var"
 	case in("/etc", "/var", "/usr/local", "/home", "/opt", "/root", "/srv", "/mnt"):
 		return "", ""
 	}

@@ -99,7 +99,8 @@ func dataURL(contents string) string {
 }
 
 func TestANewCertificateMustParse(t *testing.T) {
-	der, err := x509.CreateCertificate(strings.NewReader(strings.Repeat("a", 64)), &x509.Certificate{SerialNumber: big.NewInt(0x7a7b)}, &x509.Certificate{}, testKey.Public(), testKey)
+	der, err := x509.CreateCertificate(strings.NewReader(strings.Repeat("a", 64)), &x509.Certificate{SerialNumber: big.NewInt(0x7a7b)}, &x509.Certificate{},
+		testKey.Public(), testKey)
 	if err != nil {
 		t.Fatal(err)
 	}

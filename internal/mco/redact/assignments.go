@@ -45,11 +45,13 @@ func assignmentsIn(text string, where medium) (secrets []span) {
 		if length < 0 {
 			return secrets
 		}
-		if at = start + length; strings.HasSuffix(text[:start], `\`) && strings.Contains("nrt", text[start:start+1]) {
+		at = start + length
+		if strings.HasSuffix(text[:start], `\`) && strings.Contains("nrt", text[start:start+1]) {
 			start++
 		}
 		if value, found := valueOf(text, span{start, at}, where); found {
-			secrets, at = append(secrets, value), value.end
+			secrets = append(secrets, value)
+			at = value.end
 		}
 	}
 }

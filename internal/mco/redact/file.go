@@ -66,7 +66,8 @@ var (
 		`auto\.master|crio/crio\.conf|sysctl\.|modprobe\.d/|chrony\.conf$|pki/ca-trust/)|` +
 		`^/usr/local/bin/(clear-irqbalance-banned-cpus|cpuset-configure|hugepages-allocation|set-cpus-offline)\.sh$`)
 	secretFolder = regexp.MustCompile(`/(secrets?|private|credstore|[\w-]*(luks|cryptsetup)[\w-]*keys(\.d)?)/`)
-	secretFile   = regexp.MustCompile(`(?i)((^|[._-])(key|keyfile|keytab|secrets?|token|pass|passwd|password|passphrase|psk|creds|credentials?)(\.(txt|bin|json|env|ya?ml))?|` +
+	secretFile   = regexp.MustCompile(`(?i)((^|[._-])(key|keyfile|keytab|secrets?|token|pass|passwd|password|passphrase|psk|creds|credentials?)` +
+		`(\.(txt|bin|json|env|ya?ml))?|` +
 		`\.(keys|p12|pfx|jks)|^(\.?(netrc|pgpass|htpasswd|dockercfg|dockerconfigjson)|g?shadow-?|auth\.json|id_(rsa|dsa|ecdsa|ed25519)|keys-.*))$`)
 )
 

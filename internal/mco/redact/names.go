@@ -2,6 +2,7 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -24,7 +25,8 @@ var (
 	doubtfulName = regexp.MustCompile(`(key|credentials?|authorization)$`)
 	// qualifiedName is a variable such as PASSWORD_ADMIN, unless its last word makes it a fact about the secret.
 	qualifiedName = regexp.MustCompile(`(?i)(^|_)(password|passwd|passphrase|secret|token)(_[a-z0-9]+){1,2}$`)
-	aboutSecret   = regexp.MustCompile(`(?i)_(files?|path|dir|name|namespace|ref|ur[il]|endpoint|id|type|flags|len|length|size|ttl|timeout|expir\w+|age|days|policy|method|mode|command|cmd|user|username)$`)
+	aboutSecret   = regexp.MustCompile(`(?i)_(files?|path|dir|name|namespace|ref|ur[il]|endpoint|id|type|` +
+		`flags|len|length|size|ttl|timeout|expir\w+|age|days|policy|method|mode|command|cmd|user|username)$`)
 	// publicName also holds the keys that name a Secret of Kubernetes, and our own flags that take a path.
 	publicName = regexp.MustCompile(`^(no|ch)passwd$|^__(client|ssh)_key$|(pub|public|gpg|host)_?key$|(from|pull|push|user_data|credentials)_secret$`)
 
@@ -34,7 +36,8 @@ var (
 
 func secrecyOf(key string) secrecy {
 	// Only its end counts, and it may be a long run of base64.
-	if key = key[max(len(key)-40, 0):]; !holdsAny(strings.ToLower(key), nameHints) {
+	key = key[max(len(key)-40, 0):]
+	if !holdsAny(strings.ToLower(key), nameHints) {
 		return public
 	}
 	switch name := separators.Replace(strings.ToLower(wordStart.ReplaceAllString(key, "${1}_${2}"))); {
@@ -49,12 +52,7 @@ func secrecyOf(key string) secrecy {
 }
 
 func holdsAny(text string, parts []string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 const (
@@ -64,7 +62,8 @@ const (
 
 var (
 	// reference is a value that says where the secret is: a variable, a command's output or a path.
-	reference = regexp.MustCompile(`^(` + variable + valueEnd + `|\$\((cat|pwd|oc|kubectl|curl|openssl|jq|<)\b|\{\{|(file://)?/(etc|var|run|usr|opt|root|home|dev|tmp)/)`)
+	reference = regexp.MustCompile(`^(` + variable + valueEnd + `|\$\((cat|pwd|oc|kubectl|curl|openssl|jq|<)\b|` +
+		`\{\{|(file://)?/(etc|var|run|usr|opt|root|home|dev|tmp)/)`)
 	// setting is a value that turns something on or off, or opens a map. "files" and "sss" are from nsswitch.conf.
 	setting = regexp.MustCompile(`(?i)^((true|false|yes|no|on|off|none|null|files|sss)(` + valueEnd + `|\})|\{(\s|\\*"|\}|$)|\[\])`)
 	// longWord is long enough to be a key.

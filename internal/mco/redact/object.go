@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/oc-mco/oc-mco/pkg/ignition"
@@ -27,11 +28,7 @@ func inValue(value any, file File, depth int) bool {
 	case string:
 		return Readable.Holds(value)
 	case []any:
-		for _, element := range value {
-			if inValue(element, file, depth) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(value, func(element any) bool { return inValue(element, file, depth) })
 	case map[string]any:
 		// Ignition reads its keys in any case.
 		fields := map[string]any{}

@@ -9,7 +9,8 @@ import (
 var (
 	jsonToken = regexp.MustCompile(`"((?:[^"\\]|\\.)*)"(\s*:)?|\d[\d.eE+-]*`)
 	// outline is the part of a line that says what is set: a heading, the mark of a comment, or a key with a value.
-	outline = regexp.MustCompile(`^\s*(\[[a-z0-9]?[A-Za-z0-9]?[A-Za-z ._-]{1,40}\]\s*$|#+ |#!/[a-z/]+( (ba)?sh)?\s*$|-----(BEGIN|END) [A-Z0-9 ]+-----\s*$|(- |export )?[A-Za-z_][A-Za-z_.-]{0,40}\d?(\s*=[ \t]*|:\s+))`)
+	outline = regexp.MustCompile(`^\s*(\[[a-z0-9]?[A-Za-z0-9]?[A-Za-z ._-]{1,40}\]\s*$|#+ |#!/[a-z/]+( (ba)?sh)?\s*$|` +
+		`-----(BEGIN|END) [A-Z0-9 ]+-----\s*$|(- |export )?[A-Za-z_][A-Za-z_.-]{0,40}\d?(\s*=[ \t]*|:\s+))`)
 	// switchedTo is the rest of a line that holds no secret.
 	switchedTo  = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|\d{1,2})\s*$`)
 	publicBlock = regexp.MustCompile(`(?m)^-----BEGIN (?:[A-Z ]*CERTIFICATE|[A-Z ]*PUBLIC KEY[A-Z ]*)-----\r?\n[A-Za-z0-9+/=\r\n]*-----END [A-Z ]+-----`)

@@ -192,7 +192,8 @@ func TestAPrivateFileKeepsOnlyItsOutline(t *testing.T) {
 		certificate + "raw\n":         certificate + "xxxxx\n",
 		"#!/bin/sh\nnot executable\n": "#!/bin/sh\nxxxxx\n",
 	} {
-		for _, file := range []File{{"/etc/a", 0o600}, {"/etc/a", 0o640}, {"/etc/luks.key", 0o644}, {"/etc/chrony.keys", 0o644}, {"/etc/a/token", 0o644}, {"/etc/a/secrets/b", 0o644}} {
+		for _, file := range []File{{"/etc/a", 0o600}, {"/etc/a", 0o640}, {"/etc/luks.key", 0o644}, {"/etc/chrony.keys", 0o644}, {"/etc/a/token", 0o644},
+			{"/etc/a/secrets/b", 0o644}} {
 			if got := file.Mask(contents); got != want {
 				t.Errorf("%v: got %q, want %q", file, got, want)
 			}

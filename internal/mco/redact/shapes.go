@@ -55,7 +55,8 @@ var shapes = []shape{
 	shapeOf("cookie:", `\bCookie: *([^\n"']+)`),
 
 	// Commands.
-	shapeOf("login|sshpass|useradd|usermod", `\b(?:(?:podman|docker|skopeo|buildah|oc|registry|az) login|sshpass|useradd|usermod)\b`+oneCommand+gap+`-p=?`+gap+`*`+argument),
+	shapeOf("login|sshpass|useradd|usermod",
+		`\b(?:(?:podman|docker|skopeo|buildah|oc|registry|az) login|sshpass|useradd|usermod)\b`+oneCommand+gap+`-p=?`+gap+`*`+argument),
 	shapeOf("mysql|mariadb", `\b(?:mysql|mariadb)\w*`+oneCommand+gap+`-p`+argument),
 	shapeOf("ipa-|ldap", `\b(?:ipa-(?:client-install|join|getkeytab)|ldap[a-z]+)\b`+oneCommand+gap+`-w`+gap+`*`+argument),
 	shapeOf("<<<", `(?:--(?:password-)?stdin|chpasswd|cryptsetup|kinit)`+oneCommand+`<<< *`+argument),
@@ -64,7 +65,8 @@ var shapes = []shape{
 	shapeOf("curl", `\bcurl\b`+oneCommand+gap+`(?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =])(?:"[^":\n]*:([^"\n]+)|'[^':\n]*:([^'\n]+)|[^\s:]*:(\S+))`),
 	shapeOf("iscsiadm", `\.password(?:_in)? +(?:-v +|--value[ =])`+argument),
 	shapeOf("nmcli", ` [\w-]+\.(?:[\w-]*password|psk|private-key|wep-key\d) +`+argument),
-	shapeOf("stdin|chpasswd|cryptsetup|clevis", `\b(?:echo|printf) +(?:-[ne]+ +|['"]?%s['"]? +)?`+argument+` *\| *`+oneCommand+`(?:--(?:password-)?stdin|chpasswd|cryptsetup|clevis luks)`),
+	shapeOf("stdin|chpasswd|cryptsetup|clevis",
+		`\b(?:echo|printf) +(?:-[ne]+ +|['"]?%s['"]? +)?`+argument+` *\| *`+oneCommand+`(?:--(?:password-)?stdin|chpasswd|cryptsetup|clevis luks)`),
 
 	// Other syntaxes.
 	shapeOf("login", `\blogin\s+\S+\s+password\s+(\S+)`),
@@ -122,7 +124,8 @@ func pairsIn(text string, headers bool) (secrets []span) {
 	for _, match := range pair.FindAllStringSubmatchIndex(text, -1) {
 		if match[1] >= end && (headers || secrecyOf(text[match[2]:match[3]]) == secret) {
 			value := valueAt(text, match[1], "\n")
-			secrets, end = append(secrets, value), value.end
+			secrets = append(secrets, value)
+			end = value.end
 		}
 	}
 	return secrets

@@ -88,7 +88,8 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		if err != nil {
 			return nil, err
 		}
-		result.Config, result.Entries = current.Name, view.entries(owners)
+		result.Config = current.Name
+		result.Entries = view.entries(owners)
 	}
 	if len(result.Entries) == 0 {
 		problem := fmt.Sprintf("none of the %s of pool/%s sets %s; %s lists what they do",
@@ -111,13 +112,15 @@ func narrowAll(owners []diff.Ownership, path string) (narrowed []diff.Ownership)
 func narrow(owner diff.Ownership, path string) diff.Ownership {
 	unit := strings.TrimPrefix(path, ondisk.UnitDir+"/")
 	under := func(folder string) bool { return strings.HasPrefix(owner.Name, strings.TrimSuffix(folder, "/")+"/") }
-	if path == "" || diff.Matches(owner.Items[0], path) || under(path) || (owner.Kind == diff.Dropin && (under(unit) || under(unit+".d") || under(unit+".service.d"))) {
+	dropinOfUnit := owner.Kind == diff.Dropin && (under(unit) || under(unit+".d") || under(unit+".service.d"))
+	if path == "" || diff.Matches(owner.Items[0], path) || under(path) || dropinOfUnit {
 		return owner
 	}
 	narrowed := diff.Ownership{Kind: owner.Kind, Name: owner.Name}
 	for i, setter := range owner.Setters {
 		if owner.Name == kernelArguments && len(argumentsOf(setter, path)) > 0 {
-			narrowed.Setters, narrowed.Items = append(narrowed.Setters, setter), append(narrowed.Items, owner.Items[i])
+			narrowed.Setters = append(narrowed.Setters, setter)
+			narrowed.Items = append(narrowed.Items, owner.Items[i])
 		}
 	}
 	return narrowed

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
 )
@@ -73,7 +75,8 @@ func (v *nodeView) entries(owners []diff.Ownership) []Entry {
 		// The OS images come from the release where no source sets them.
 		key := itemKey{own.Kind, own.Name}
 		if _, left := onNode[key]; left && (v.changes[key] || own.Kind != diff.Setting || own.Accumulates()) {
-			entries = append(entries, Entry{Kind: own.Kind, Name: own.Name, Overrides: []string{}, Also: []string{}, Pending: &Pending{OnNode: true, From: []string{}}})
+			pending := &Pending{OnNode: true, From: []string{}}
+			entries = append(entries, Entry{Kind: own.Kind, Name: own.Name, Overrides: []string{}, Also: []string{}, Pending: pending})
 		}
 	}
 	return entries
@@ -113,13 +116,9 @@ func (v *nodeView) has(owner diff.Ownership, setter int, onNode diff.Item) bool 
 		// Only a first boot applies these, so a running node's do not change.
 		return true
 	case owner.Name == kernelArguments:
-		return subset(argumentsOf(owner.Setters[setter], v.path), argumentsOf(v.config, v.path))
+		return sets.New(argumentsOf(v.config, v.path)...).HasAll(argumentsOf(owner.Setters[setter], v.path)...)
 	case owner.Accumulates():
-		return subset(strings.Split(string(given), "\n"), strings.Split(string(held), "\n"))
+		return sets.New(strings.Split(string(held), "\n")...).HasAll(strings.Split(string(given), "\n")...)
 	}
 	return bytes.Equal(given, held)
-}
-
-func subset(some, all []string) bool {
-	return !slices.ContainsFunc(some, func(one string) bool { return !slices.Contains(all, one) })
 }

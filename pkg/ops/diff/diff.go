@@ -43,7 +43,7 @@ func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options
 	}
 	result.Changes, err = diff.Compare(sides[0].Config, sides[1].Config, options.ShowSecrets)
 	if err == nil && len(result.Changes) == 0 && len(result.Warnings) > 0 {
-		return nil, fmt.Errorf("there is no telling what differs: %s; use a whole dump or the cluster", result.Warnings[0])
+		return nil, fmt.Errorf("the differences are not known: %s; use a whole dump or the cluster", result.Warnings[0])
 	}
 	return result, err
 }
@@ -52,7 +52,8 @@ func find(ctx context.Context, finder *resolve.Finder, options Options) (sides [
 	names, read := [2]string{options.From, options.To}, finder.Config
 	if options.To == "" {
 		if kind, _ := resolve.Split(options.From); kind != resolve.Pool && kind != resolve.Node {
-			return sides, fmt.Errorf("name what to compare %s with; only pool/NAME and node/NAME stand alone, and the preview command compares a file with the cluster", options.From)
+			return sides, fmt.Errorf("name what to compare %s with; only pool/NAME and node/NAME stand alone, "+
+				"and the preview command compares a file with the cluster", options.From)
 		}
 		if names[0], names[1], err = finder.Journey(ctx, options.From); err != nil {
 			return sides, err

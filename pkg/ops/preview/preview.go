@@ -62,9 +62,9 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if err != nil {
 		return nil, err
 	}
-	outlook, err := change.Run(ctx, cluster.Of(target), options.ShowSecrets)
+	result, err := change.Run(ctx, cluster.Of(target), options.ShowSecrets)
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Pools: outlook.Pools, Warnings: outlook.Warnings, NotPreviewed: change.Skipped, Unread: outlook.Unread}, nil
+	return &Result{Pools: result.Pools, Warnings: result.Warnings, NotPreviewed: change.Skipped, Unread: result.Unread}, nil
 }

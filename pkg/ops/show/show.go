@@ -82,7 +82,8 @@ func itemOf(item ops.Item, options Options) Item {
 	contents, _ := diff.ContentsOf(item)
 	if !options.ShowSecrets {
 		masked := diff.Masked(item)
-		contents, shown.Masked = []byte(masked), masked != string(contents)
+		shown.Masked = masked != string(contents)
+		contents = []byte(masked)
 	}
 	if diff.Binary(contents) {
 		shown.Data = contents

@@ -58,10 +58,6 @@ func notReady(node string, age time.Duration) edit {
 	return edit{name: node, patch: `{status: {conditions: [{type: Ready, status: Unknown, message: Kubelet stopped posting node status., lastTransitionTime: ` + ago(age) + `}]}}`}
 }
 
-func poolCondition(pool, kind, message string) edit {
-	return edit{name: pool, patch: fmt.Sprintf(`{status: {conditions: [{type: %s, status: "True", message: %q, lastTransitionTime: %s}]}}`, kind, message, ago(time.Minute))}
-}
-
 // rolling gives the worker pool the target nextConfig, which no node has yet.
 func rolling(more ...edit) []edit {
 	return append([]edit{

@@ -39,13 +39,15 @@ func budget(namespace string, needs, has, of int) edit {
 }
 
 func daemonPod(node, state string) edit {
-	return pod("daemon-"+node, "openshift-machine-config-operator", node, "labels: {k8s-app: machine-config-daemon}", "containerStatuses: [{name: machine-config-daemon, restartCount: 9, state: "+state+"}]")
+	return pod("daemon-"+node, "openshift-machine-config-operator", node, "labels: {k8s-app: machine-config-daemon}",
+		"containerStatuses: [{name: machine-config-daemon, restartCount: 9, state: "+state+"}]")
 }
 
 func userData(name, pool, spec string, authority []byte) edit {
 	pointer := fmt.Sprintf(`{"ignition":{"version":%q,"config":{"merge":[{"source":"https://api-int:22623/config/%s"}]},"security":{"tls":{"certificateAuthorities":[{"source":"data:;base64,%s"}]}}}}`,
 		spec, pool, base64.StdEncoding.EncodeToString(authority))
-	return edit{name: name, patch: fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {namespace: openshift-machine-api}, stringData: {userData: %q}}`, pointer)}
+	return edit{name: name, patch: fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {namespace: openshift-machine-api}, stringData: {userData: %q}}`,
+		pointer)}
 }
 
 func machineSet(secret, bootImage string) edit {
@@ -79,7 +81,8 @@ func TestANodesTextIsNeitherCodeNorControlCodesNorASecret(t *testing.T) {
 	for _, line := range []string{"doctor", "doctor -o yaml", "status", "status -o json"} {
 		p := run(t, line+" --offline", path)
 		_ = p.Wait()
-		harness.Equal(t, line+" is clean", strings.Contains(p.Out(), "proxy") && !strings.Contains(p.Out(), "\x1b") && !strings.Contains(p.Out(), "hunter2"), true)
+		harness.Equal(t, line+" is clean", strings.Contains(p.Out(), "proxy") && !strings.Contains(p.Out(), "\x1b") &&
+			!strings.Contains(p.Out(), "hunter2"), true)
 	}
 }
 

@@ -31,13 +31,16 @@ func TestAPastedRemedyStopsAtTheStepThatFails(t *testing.T) {
 	}{
 		"kernel argument": {[]edit{degraded("worker-1", "missing expected kernel arguments: [audit=1]")}, "--dry-run", "reboot"},
 		"drain":           {[]edit{degraded("worker-1", "missing expected kernel arguments: [audit=1]")}, "drain", "reboot"},
-		"back out": {rolling(workerSource("70-new", fileSpec("/etc/chrony.conf/x", "a")), working("worker-0"), degraded("worker-0", `failed to create directory "/etc/chrony.conf": not a directory`)),
+		"back out": {rolling(workerSource("70-new", fileSpec("/etc/chrony.conf/x", "a")), working("worker-0"),
+			degraded("worker-0", `failed to create directory "/etc/chrony.conf": not a directory`)),
 			"label", "reset"},
-		"selector": {[]edit{{name: "10-infra-motd", patch: "{metadata: {labels: {team: a, " + key + "role: null}}}"}, {name: "infra", patch: "{spec: {machineConfigSelector: {matchExpressions: null, matchLabels: {team: a}}}}"}},
+		"selector": {[]edit{{name: "10-infra-motd", patch: "{metadata: {labels: {team: a, " + key + "role: null}}}"},
+			{name: "infra", patch: "{spec: {machineConfigSelector: {matchExpressions: null, matchLabels: {team: a}}}}"}},
 			"label", "patch"},
 		"cordoned master": {[]edit{{name: "rendered-master-" + strings.Repeat("0", 32), like: masterConfig, patch: "{}"}, cordoned("master-0", time.Hour),
 			{name: "master", patch: "{spec: {configuration: {name: rendered-master-" + strings.Repeat("0", 32) + "}}}"}}, "pause", "uncordon"},
-		"master's daemon": {[]edit{{name: nextConfig, like: masterConfig, patch: "{}"}, annotated("master-0", "desiredConfig", nextConfig), daemonPod("master-0", "{waiting: {reason: CrashLoopBackOff}}")},
+		"master's daemon": {[]edit{{name: nextConfig, like: masterConfig, patch: "{}"}, annotated("master-0", "desiredConfig", nextConfig),
+			daemonPod("master-0", "{waiting: {reason: CrashLoopBackOff}}")},
 			"--dry-run", "delete"},
 		"deleted source": {rolling(edit{name: workerConfig, patch: "null"}, edit{name: "50-worker-chrony", patch: "null"}), "pause", "restore-rendered"},
 	} {
@@ -53,7 +56,8 @@ func TestAPastedRemedyStopsAtTheStepThatFails(t *testing.T) {
 
 func TestARemedyIsNeverPrintedMasked(t *testing.T) {
 	const argument = "rd.iscsi.password=hunter2"
-	path := capture(t, degraded("worker-1", "missing expected kernel arguments: ["+argument+"]"), edit{name: workerConfig, patch: "{spec: {kernelArguments: [" + argument + "]}}"})
+	path := capture(t, degraded("worker-1", "missing expected kernel arguments: ["+argument+"]"),
+		edit{name: workerConfig, patch: "{spec: {kernelArguments: [" + argument + "]}}"})
 	said := run(t, "doctor --offline", path).Exits(1, "prints it with --show-secrets").Said()
 	harness.Equal(t, said, strings.Contains(said, "hunter2") || strings.Contains(said, "--append-if-missing"), false)
 	run(t, "doctor --show-secrets --offline", path).Exits(1, "--append-if-missing="+argument)

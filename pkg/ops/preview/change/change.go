@@ -1,4 +1,4 @@
-// Package change reads a change to MachineConfigs, and all that a forecast of it needs.
+// Package change reads a change to MachineConfigs, and all that a preview of it needs.
 package change
 
 import (
@@ -39,8 +39,8 @@ type Change struct {
 	setsPause map[string]bool
 }
 
-// keepUnsaid does as oc apply does with fields that are commonly set by a patch.
-func (c *Change) keepUnsaid(present *mco.Snapshot) {
+// keepOmitted does as oc apply does with fields that are commonly set by a patch.
+func (c *Change) keepOmitted(present *mco.Snapshot) {
 	for _, pool := range c.Pools {
 		if live := present.Pool(pool.Name); live != nil {
 			pool.Spec.MaxUnavailable = cmp.Or(pool.Spec.MaxUnavailable, live.Spec.MaxUnavailable)
@@ -72,9 +72,10 @@ func Read(client advice.Client, paths []string, stdin io.Reader, deletes []strin
 			if object.Name == "" || object.GroupKind == manifest.Butane {
 				what = "this " + object.Kind + " file"
 			}
-			c.Skipped = append(c.Skipped, Skipped{object.Kind, object.Name, object.File, fmt.Sprintf("%s: %s is not previewed: %s", object.Where(""), what, instead)})
+			message := fmt.Sprintf("%s: %s is not previewed: %s", object.Where(""), what, instead)
+			c.Skipped = append(c.Skipped, Skipped{object.Kind, object.Name, object.File, message})
 		case misspelt:
-			return nil, fmt.Errorf("%s: %s needs kind: MachineConfig, spelt so", object.Where("kind"), object.Name)
+			return nil, fmt.Errorf("%s: %s needs kind: MachineConfig, with exactly that spelling", object.Where("kind"), object.Name)
 		case !slices.Contains(c.Others, object.Kind):
 			c.Others = append(c.Others, object.Kind)
 		}
@@ -107,7 +108,8 @@ func (c *Change) add(object manifest.Object) error {
 	}
 	if object.Kind == cluster.Pools.Name {
 		pool, err := cluster.Decode[mco.Pool](object)
-		c.Pools, c.setsPause[object.Name] = append(c.Pools, pool), written.Spec.Paused != nil
+		c.Pools = append(c.Pools, pool)
+		c.setsPause[object.Name] = written.Spec.Paused != nil
 		return err
 	}
 	config, err := cluster.Decode[mco.Config](object)

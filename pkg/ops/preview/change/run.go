@@ -10,7 +10,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 )
 
-// Result is a forecast, with what it rests on.
+// Result is a preview, with what it rests on.
 type Result struct {
 	Present  effects.Cluster
 	Pools    []effects.Pool
@@ -30,7 +30,7 @@ func (c *Change) Run(ctx context.Context, target *cluster.Cluster, showSecrets b
 			return nil, fmt.Errorf("--delete: machineconfig/%s does not exist; %s lists them", name, target.Advice.Kube("get mc"))
 		}
 	}
-	c.keepUnsaid(present.Snapshot)
+	c.keepOmitted(present.Snapshot)
 	pools, warnings := effects.Of(present, c.Proposal, showSecrets)
 	return &Result{present, pools, warnings, gaps.List()}, nil
 }
@@ -60,7 +60,8 @@ func readCluster(ctx context.Context, c *cluster.Cluster, proposal effects.Propo
 	present.Defaults, _ = c.RenderDefaults(ctx)
 	present.Layered, err = c.LayeredPools(ctx)
 	present.LayeredUnread = !gaps.Note(cluster.OSConfigs.Resource, err) && !c.Offline()
-	if present.Policy, err = c.Policy(ctx); !c.Offline() {
+	present.Policy, err = c.Policy(ctx)
+	if !c.Offline() {
 		gaps.Note(cluster.MachineConfigurations.Resource, err)
 	}
 	present.Tolerated, err = c.ToleratedChanges(ctx)

@@ -56,7 +56,8 @@ func insteadOfPreview(client advice.Client, object manifest.Object) string {
 		return "its labels may move the node to another pool; the pool add-node command plans that"
 	case kind.Kind == "Kustomization" && kind.Group != "kustomize.toolkit.fluxcd.io" && transforms.Match(object.JSON):
 		return "it changes the files beside it; build it first: " + client.Kube("kustomize DIR").Into(client.MCO("preview -f -")).String()
-	case (strings.HasSuffix(kind.Group, ".open-cluster-management.io") || kind.Group == "hive.openshift.io" || kind.Kind == "Template") && wrapped.Match(object.JSON):
+	case (strings.HasSuffix(kind.Group, ".open-cluster-management.io") || kind.Group == "hive.openshift.io" || kind.Kind == "Template") &&
+		wrapped.Match(object.JSON):
 		return "it carries objects that change nodes; give those in files of their own"
 	}
 	return ""

@@ -19,16 +19,16 @@ import (
 // Cluster is how things stand.
 type Cluster struct {
 	*mco.Snapshot
-	// Bodies holds the configs that pools aim at and nodes are on, and every config that a pool, present or proposed, selects.
+	// Bodies holds the configs that pools target and nodes are on, and every config that a pool, present or proposed, selects.
 	Bodies map[string]*mco.Config
 	// Defaults is the zero value where the ControllerConfig is not known, and Policy nil where the policy is not.
 	Defaults  mco.RenderDefaults
 	Policy    *mco.Policy
 	Tolerated []operatorv1.IrreconcilableValidationOverridesStorage
-	Layered   []string
+	Layered   mco.LayeredPools
 	// LayeredUnread says that a live cluster did not tell which pools are layered.
 	LayeredUnread bool
-	// Partial marks a capture, which may lack some configs that the cluster has.
+	// Partial marks offline files, which may lack some configs that the cluster has.
 	Partial bool
 }
 
@@ -59,7 +59,7 @@ const (
 	Unknown        Verdict = "unknown"
 )
 
-// Pool is the forecast for one pool.
+// Pool is the preview for one pool.
 type Pool struct {
 	Name    string  `json:"name"`
 	Verdict Verdict `json:"verdict"`
@@ -74,8 +74,8 @@ type Pool struct {
 	Nodes          int      `json:"nodes"`
 	MaxUnavailable int      `json:"maxUnavailable"`
 	Paused         bool     `json:"paused"`
-	Actions        []string `json:"actions"`
-	Files          []string `json:"files"`
+	Actions        []string `json:"actions"` // What the daemon does, as the node disruption policy names it.
+	Files          []string `json:"files"`   // The paths that the daemon counts as changed.
 	Units          []string `json:"units"`
 	// Failures says why every node would fail on a config that the operator accepts.
 	Failures []lint.Warning `json:"failures"`
@@ -86,7 +86,7 @@ type Pool struct {
 	Changes []diff.Change `json:"changes"`
 }
 
-type forecaster struct {
+type previewer struct {
 	Cluster
 	proposal    Proposal
 	showSecrets bool
@@ -96,9 +96,9 @@ type forecaster struct {
 	warnings      []lint.Warning
 }
 
-// Of forecasts every pool.
+// Of previews every pool.
 func Of(cluster Cluster, proposal Proposal, showSecrets bool) ([]Pool, []lint.Warning) {
-	f := &forecaster{Cluster: cluster, proposal: proposal, showSecrets: showSecrets, warnings: []lint.Warning{}}
+	f := &previewer{Cluster: cluster, proposal: proposal, showSecrets: showSecrets, warnings: []lint.Warning{}}
 	after := maps.Clone(cluster.Bodies)
 	for name, proposed := range proposal.Configs {
 		after[name] = proposed.Config
@@ -108,7 +108,7 @@ func Of(cluster Cluster, proposal Proposal, showSecrets bool) ([]Pool, []lint.Wa
 	}
 	f.before, f.after = byName(cluster.Bodies), byName(after)
 	f.next = &mco.Snapshot{Nodes: cluster.Nodes, Pools: PoolsAfter(cluster.Pools, proposal), Advice: cluster.Advice}
-	f.warnOfProposal()
+	warnOfProposal(f)
 	pools, warnings := make([]Pool, len(f.next.Pools)), make([][]lint.Warning, len(f.next.Pools))
 	members := f.next.MembersByPool()
 	// A render takes long enough to be worth a core.
@@ -117,13 +117,13 @@ func Of(cluster Cluster, proposal Proposal, showSecrets bool) ([]Pool, []lint.Wa
 		own := *f
 		own.warnings = nil
 		group.Go(func() {
-			pools[i] = own.forecastPool(pool, members[pool])
+			pools[i] = previewPool(&own, pool, members[pool])
 			warnings[i] = own.warnings
 		})
 	}
 	group.Wait()
-	f.warnOfArbiter(pools)
-	return pools, withNew(f.warnings, slices.Concat(warnings...))
+	warnOfArbiter(f, pools)
+	return pools, withNew(f.warnings, slices.Concat(warnings...)...)
 }
 
 // PoolsAfter puts a proposal's pools in place of those of the same name.
@@ -140,7 +140,7 @@ func byName[T interface{ GetName() string }](objects map[string]T) []T {
 }
 
 // where names a field of a source: in its file if it is proposed, else in the cluster.
-func (f *forecaster) where(source *mco.Config, field string) string {
+func (f *previewer) where(source *mco.Config, field string) string {
 	place := "machineconfig/" + source.Name
 	if proposed, found := f.proposal.Configs[source.Name]; found {
 		place = proposed.Where(field) + ": " + place
@@ -151,6 +151,6 @@ func (f *forecaster) where(source *mco.Config, field string) string {
 	return place
 }
 
-func (f *forecaster) isProposed(source *mco.Config) bool {
+func (f *previewer) isProposed(source *mco.Config) bool {
 	return f.proposal.Configs[source.Name].Config == source
 }

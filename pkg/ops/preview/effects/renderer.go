@@ -15,17 +15,17 @@ const unknownImage = "(the release's own image)"
 // renderer is one way to render a pool.
 type renderer struct {
 	defaults mco.RenderDefaults
-	dialect  mco.RenderRules
+	rules    mco.RenderRules
 }
 
 func (r renderer) render(pool string, sources []*mco.Config) (*mco.Config, error) {
-	return mco.Render(pool, sources, r.defaults, r.dialect)
+	return mco.Render(pool, sources, r.defaults, r.rules)
 }
 
 // calibrate finds a renderer that turns a pool's present sources into its
 // present target. If there is none, it gives the release's own and says why.
-func (f *forecaster) calibrate(pool string, sources []*mco.Config, target *mco.Config) (found renderer, doubt string) {
-	candidates := f.renderers(sources, target)
+func calibrate(f *previewer, pool string, sources []*mco.Config, target *mco.Config) (found renderer, doubt string) {
+	candidates := renderers(f, sources, target)
 	for _, candidate := range candidates {
 		if rendered, err := candidate.render(pool, sources); err == nil && target.HoldsContentOf(rendered.Name) {
 			return candidate, ""
@@ -41,37 +41,37 @@ func (f *forecaster) calibrate(pool string, sources []*mco.Config, target *mco.C
 	for _, change := range changes {
 		names = append(names, change.Name)
 	}
-	return found, fmt.Sprintf("the pool's present sources do not render to the content of %s (they differ in %s), so the name, the diff and the disruption may be wrong",
-		target.Name, cmp.Or(mco.ListNames(names), "spec version or order"))
+	return found, fmt.Sprintf("the pool's present sources do not render to the content of %s (they differ in %s), "+
+		"so the name, the diff and the disruption may be wrong", target.Name, cmp.Or(mco.ListNames(names), "spec version or order"))
 }
 
 // renderers lists the release's own first. An early z-stream may lack a
-// backport, so the other dialects of the target's spec follow.
-func (f *forecaster) renderers(sources []*mco.Config, target *mco.Config) []renderer {
+// backport, so the other rules of the target's spec follow.
+func renderers(f *previewer, sources []*mco.Config, target *mco.Config) []renderer {
 	release := cmp.Or(target.Release(), f.Defaults.Release)
-	var dialects []mco.RenderRules
+	var ruleSets []mco.RenderRules
 	if release != "" {
-		dialects = append(dialects, mco.RenderRulesOf(release))
+		ruleSets = append(ruleSets, mco.RenderRulesOf(release))
 	}
 	parsed, _ := target.Ignition()
-	for _, dialect := range mco.Dialects {
-		if dialect.Spec == parsed.Version() && !slices.Contains(dialects, dialect) {
-			dialects = append(dialects, dialect)
+	for _, rules := range mco.Dialects {
+		if rules.Spec == parsed.Version() && !slices.Contains(ruleSets, rules) {
+			ruleSets = append(ruleSets, rules)
 		}
 	}
-	if len(dialects) == 0 {
-		dialects = mco.Dialects[:1]
+	if len(ruleSets) == 0 {
+		ruleSets = mco.Dialects[:1]
 	}
 	images := []mco.RenderDefaults{inferDefaults(sources, target)}
 	if f.Defaults.OSImage != "" {
 		images = slices.Insert(images, 0, f.Defaults)
 	}
 	var candidates []renderer
-	for _, dialect := range dialects {
+	for _, rules := range ruleSets {
 		for _, defaults := range images {
-			// A dialect's first release stands in for an unknown one.
-			defaults.Release = cmp.Or(release, dialect.Since)
-			candidates = append(candidates, renderer{defaults, dialect})
+			// The first release of the rules stands in for an unknown one.
+			defaults.Release = cmp.Or(release, rules.Since)
+			candidates = append(candidates, renderer{defaults, rules})
 		}
 	}
 	return candidates
@@ -95,8 +95,8 @@ func inferDefaults(sources []*mco.Config, target *mco.Config) mco.RenderDefaults
 	}
 }
 
-// blindSpot says why nothing can be told of a pool, or is "".
-func (f *forecaster) blindSpot(pool *mco.Pool) string {
+// whyUnknown says why nothing can be told of a pool, or is "".
+func whyUnknown(f *previewer, pool *mco.Pool) string {
 	name := pool.Spec.Configuration.Name
 	target := f.Bodies[name]
 	switch {

@@ -8,30 +8,32 @@ import (
 
 	operatorv1 "github.com/openshift/api/operator/v1"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/internal/mco/lint"
 )
 
 // update adds what a running node goes through to get from old to next.
-func (p *poolForecast) update(old, next *mco.Config) {
-	if p.refuse(old, next) {
+func (p *poolPreview) update(old, next *mco.Config) {
+	if refuse(p, old, next) {
 		return
 	}
 	p.inspect(old, next)
 	release := p.renderer.defaults.Release
 	disruption, err := mco.DisruptionOf(old, next, p.policy())
 	if err != nil {
-		p.Verdict, p.Rendered = Invalid, ""
+		p.reject(Invalid)
 		p.because("every node would fail on it: %v", err)
 		return
 	}
-	p.explain(disruption)
-	p.warnOfRHEL(disruption)
+	explain(p, disruption)
+	warnOfRHEL(p, disruption)
 	if p.Policy == nil && !mco.ReleaseBefore(release, "4.17") && len(disruption.Files)+len(disruption.Units) > 0 {
 		p.because("the cluster's node disruption policy could not be read, so the release's default is assumed")
 	}
-	if slices.Contains(p.Layered, p.Name) || slices.ContainsFunc(p.members, mco.Node.Layered) {
+	if p.Layered.Covers(p.Name, p.members...) {
 		p.because("the pool uses image layering, so its nodes may first wait for a new image to be built")
 		if mco.ReleaseBefore(release, "4.20") {
 			disruption.Reboot = true
@@ -40,9 +42,12 @@ func (p *poolForecast) update(old, next *mco.Config) {
 	} else if p.LayeredUnread {
 		p.because("the MachineOSConfigs could not be read, so the pool may use image layering, which builds an image first and may reboot")
 	}
-	p.Reboot, p.Drain = p.Reboot || disruption.Reboot, p.Drain || disruption.Drain || disruption.Reboot
-	p.Files, p.Units = union(p.Files, disruption.Files), union(p.Units, disruption.Units)
-	if p.Actions = union(p.Actions, actionNames(disruption.Actions)); p.Reboot {
+	p.Reboot = p.Reboot || disruption.Reboot
+	p.Drain = p.Drain || disruption.Drain || disruption.Reboot
+	p.Files = union(p.Files, disruption.Files)
+	p.Units = union(p.Units, disruption.Units)
+	p.Actions = union(p.Actions, actionNames(disruption.Actions))
+	if p.Reboot {
 		p.Actions = []string{string(operatorv1.RebootStatusAction)}
 	}
 	// A rollout drains added workers itself, and goes by Drain where there is no reboot.
@@ -51,18 +56,19 @@ func (p *poolForecast) update(old, next *mco.Config) {
 		p.because("the operator drains no node of a cluster with one control-plane node")
 	}
 	if p.Reboot && len(p.Changes) > 0 && !slices.ContainsFunc(p.Changes, func(c diff.Change) bool { return c.Status != diff.Rewritten }) {
-		p.warn("needless-reboot", "pool/%s would reboot although no byte on disk changes: %s is only written differently (encoding, compression or a default spelt out); keep the old spelling, or add this to a change that reboots anyway",
+		p.warn("needless-reboot", "pool/%s would reboot although no byte on disk changes: %s is only written differently "+
+			"(encoding, compression or a default spelt out); keep the old spelling, or add this to a change that reboots anyway",
 			p.Name, mco.ListNames(slices.Concat(p.Files, p.Units)))
 	}
 }
 
 // inspect adds what the operator does not look for.
-func (p *poolForecast) inspect(old, next *mco.Config) {
-	p.Failures = withNew(p.Failures, slices.Concat(lint.Failures(old, next), lint.KernelFailures(old, next, p.members)))
-	p.BadCredentials = withNew(p.BadCredentials, lint.BadCredentials(old, next))
+func (p *poolPreview) inspect(old, next *mco.Config) {
+	p.Failures = withNew(p.Failures, slices.Concat(lint.Failures(old, next), lint.KernelFailures(old, next, p.members))...)
+	p.BadCredentials = withNew(p.BadCredentials, lint.BadCredentials(old, next)...)
 }
 
-func withNew(warnings, more []lint.Warning) []lint.Warning {
+func withNew(warnings []lint.Warning, more ...lint.Warning) []lint.Warning {
 	for _, warning := range more {
 		if !slices.Contains(warnings, warning) {
 			warnings = append(warnings, warning)
@@ -71,18 +77,14 @@ func withNew(warnings, more []lint.Warning) []lint.Warning {
 	return warnings
 }
 
-func (p *poolForecast) policy() mco.Policy {
+func (p *poolPreview) policy() mco.Policy {
 	if p.Policy != nil {
 		return *p.Policy
 	}
 	return mco.BuiltInPolicy(p.renderer.defaults.Release)
 }
 
-func union(a, b []string) []string {
-	all := append(append([]string{}, a...), b...)
-	slices.Sort(all)
-	return slices.Compact(all)
-}
+func union(a, b []string) []string { return sets.List(sets.New(a...).Insert(b...)) }
 
 func actionNames(actions []mco.Action) []string {
 	var names []string
@@ -93,12 +95,12 @@ func actionNames(actions []mco.Action) []string {
 }
 
 // explain gives a reason for each effect, with the changes that have it.
-func (p *poolForecast) explain(disruption mco.Disruption) {
+func explain(p *poolPreview, disruption mco.Disruption) {
 	subjects := map[string][]string{}
 	for _, cause := range disruption.Causes {
-		effect := Describe(actionNames(cause.Actions), disruption.Drain && !disruption.Reboot)
 		// A reboot takes the place of all else.
-		if !disruption.Reboot || effect == "reboot" {
+		if !disruption.Reboot || slices.ContainsFunc(cause.Actions, func(a mco.Action) bool { return a.Type == operatorv1.RebootStatusAction }) {
+			effect := Describe(actionNames(cause.Actions), disruption.Drain && !disruption.Reboot)
 			subjects[effect] = append(subjects[effect], cause.Subject)
 		}
 	}
@@ -129,7 +131,7 @@ func Describe(actions []string, drains bool) string {
 }
 
 // refuse reports whether only a first boot could make the change, and names each field.
-func (p *poolForecast) refuse(old, next *mco.Config) bool {
+func refuse(p *poolPreview, old, next *mco.Config) bool {
 	fields, err := mco.Irreconcilable(old, next, p.Tolerated)
 	if err == nil && mco.ReleaseBefore(p.renderer.defaults.Release, "4.13") && mco.ChangesPassword(old, next) {
 		fields = append(fields, "passwd.users")
@@ -138,14 +140,15 @@ func (p *poolForecast) refuse(old, next *mco.Config) bool {
 	if err != nil || len(fields) == 0 && !losesCore {
 		return p.Verdict == Irreconcilable
 	}
-	p.Verdict, p.Rendered, p.Reboot, p.Drain = Irreconcilable, "", false, false
-	p.Actions, p.Files, p.Units = []string{}, []string{}, []string{}
+	p.reject(Irreconcilable)
+	p.noDisruption()
+	p.Files, p.Units = []string{}, []string{}
 	if losesCore {
 		p.because("before 4.14, nodes refuse to lose user core; keep a config that gives it an SSH key")
 	}
 	forNewMachines := false
 	for _, field := range fields {
-		place := p.culprits(func(c *mco.Config) bool { return p.isProposed(c) && mco.SetsFirstBootField(c, field) }, mco.SpecField(field))
+		place := culprits(p, func(c *mco.Config) bool { return p.isProposed(c) && mco.SetsFirstBootField(c, field) }, mco.SpecField(field))
 		switch {
 		case field == "fips":
 			p.because("%s: FIPS mode is chosen when a cluster is installed, and cannot change afterwards", place)
@@ -176,12 +179,10 @@ var alternatives = map[string]string{
 }
 
 // culprits names the field in the sources that match or, with none, the rest of the change.
-func (p *poolForecast) culprits(matches func(*mco.Config) bool, field string) string {
+func culprits(p *poolPreview, matches func(*mco.Config) bool, field string) string {
 	var places []string
-	for _, source := range p.sources {
-		if matches(source) {
-			places = append(places, p.where(source, field))
-		}
+	for _, source := range mco.Filter(p.sources, matches) {
+		places = append(places, p.where(source, field))
 	}
 	if len(places) > 0 {
 		return strings.Join(places, " and ")

@@ -20,9 +20,9 @@ const (
 
 // Finding is one cause, with all that it affects.
 type Finding struct {
-	ID       string   `json:"id"`
+	ID       string   `json:"id"` // One of those in docs/findings.md.
 	Severity Severity `json:"severity"`
-	Subjects []string `json:"subjects"`
+	Subjects []string `json:"subjects"` // What it affects, such as node/NAME and pool/NAME.
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`
 	// Advice says what Remedy does, and what to consider first.

@@ -1,4 +1,4 @@
-package effects
+package lint
 
 import (
 	"encoding/json"
@@ -11,42 +11,44 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	strictjson "sigs.k8s.io/json"
 
-	"github.com/oc-mco/oc-mco/internal/mco/lint"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
-// remark is a warning about one field of one file.
-type remark struct{ id, field, message string }
+// Remark is a warning about one field of a config.
+type Remark struct{ ID, Field, Message string }
 
-// remarksOn finds slips that show in a config alone.
-func remarksOn(proposed Proposed) []remark {
-	remarks := slices.Concat(unknownFields(proposed.Document), decimalModes(proposed.Spec.Config.Raw))
-	parsed, err := proposed.Ignition()
+// Source finds the mistakes that show in one config alone. The document is the object as it was written.
+func Source(config *mco.Config, document json.RawMessage) []Remark {
+	remarks := slices.Concat(unknownFields(document), decimalModes(config.Spec.Config.Raw))
+	parsed, err := config.Ignition()
 	if err != nil {
 		return remarks
 	}
 	for _, warning := range parsed.Warnings() {
 		field := strings.TrimSuffix("spec.config."+warning.Field, ".")
 		if message := strings.ToLower(warning.Message); strings.Contains(message, "unused key") || strings.Contains(message, "unrecognized key") {
-			remarks = append(remarks, remark{"unknown-field", field, "Ignition does not know this field and would ignore it (" + warning.Message + "); check its spelling and place"})
+			message = "Ignition does not know this field and would ignore it (" + warning.Message + "); check its spelling and place"
+			remarks = append(remarks, Remark{"unknown-field", field, message})
 		}
 	}
 	for _, file := range parsed.Files() {
-		for _, problem := range lint.FileProblems(file) {
-			remarks = append(remarks, remark{problem.ID, "spec.config.storage.files[" + file.Path + "]", problem.Message})
+		for _, problem := range fileProblems(file) {
+			remarks = append(remarks, Remark{problem.ID, "spec.config.storage.files[" + file.Path + "]", problem.Message})
 		}
 	}
 	if slices.ContainsFunc(parsed.Sections(), func(s ignition.Section) bool { return s.Field == "storage.luks" }) {
-		remarks = append(remarks, remark{"first-boot-only", "spec.config.storage.luks", "running nodes accept this and never apply it; for new machines, use the pool create command"})
+		const message = "running nodes accept this and never apply it; for new machines, use the pool create command"
+		remarks = append(remarks, Remark{"first-boot-only", "spec.config.storage.luks", message})
 	}
 	return remarks
 }
 
 var specFields = []string{"baseOSExtensionsContainerImage", "config", "extensions", "fips", "kernelArguments", "kernelType", "osImageURL"}
 
-func unknownFields(document json.RawMessage) []remark {
+func unknownFields(document json.RawMessage) []Remark {
 	problems, _ := strictjson.UnmarshalStrict(document, &mcfgv1.MachineConfig{}, strictjson.DisallowUnknownFields)
-	var remarks []remark
+	var remarks []Remark
 	for _, problem := range problems {
 		var unknown strictjson.FieldError
 		if !errors.As(problem, &unknown) || unknown.FieldPath() == "status" {
@@ -59,7 +61,7 @@ func unknownFields(document json.RawMessage) []remark {
 		} else if similar := mostSimilar(name, specFields); similar != "" {
 			message += "; did you mean spec." + similar + "?"
 		}
-		remarks = append(remarks, remark{"unknown-field", field, message})
+		remarks = append(remarks, Remark{"unknown-field", field, message})
 	}
 	return remarks
 }
@@ -76,12 +78,12 @@ func mostSimilar(name string, known []string) (similar string) {
 }
 
 // decimalModes reads the config as written, since a mode such as 644 keeps it from parsing.
-func decimalModes(raw []byte) []remark {
+func decimalModes(raw []byte) []Remark {
 	var config struct {
 		Storage struct{ Files, Directories []struct{ Mode int } }
 	}
 	_ = json.Unmarshal(raw, &config)
-	var remarks []remark
+	var remarks []Remark
 	for i, entry := range slices.Concat(config.Storage.Files, config.Storage.Directories) {
 		meant, err := strconv.ParseInt(strconv.Itoa(entry.Mode), 8, 0)
 		// Up to 511 a mode is valid, and these are the ones that nobody means in decimal.
@@ -92,7 +94,8 @@ func decimalModes(raw []byte) []remark {
 		if i >= len(config.Storage.Files) {
 			field = fmt.Sprintf("spec.config.storage.directories[%d].mode", i-len(config.Storage.Files))
 		}
-		remarks = append(remarks, remark{"decimal-mode", field, fmt.Sprintf("mode %[1]d is decimal, which is %#[1]o in octal; write 0%[1]d in YAML, or %[2]d", entry.Mode, meant)})
+		message := fmt.Sprintf("mode %[1]d is decimal, which is %#[1]o in octal; write 0%[1]d in YAML, or %[2]d", entry.Mode, meant)
+		remarks = append(remarks, Remark{"decimal-mode", field, message})
 	}
 	return remarks
 }
