@@ -57,11 +57,7 @@ func loadOffline(paths []string, stdin io.Reader) (*offlineFiles, error) {
 		}
 		all.Merge(files)
 	}
-	c, err := indexFiles(&all)
-	if err == nil {
-		c.unopened = unopened
-	}
-	return c, err
+	return indexFiles(&all, unopened)
 }
 
 func holdsOfflineKind(place manifest.Place) bool {
@@ -101,15 +97,15 @@ func (c *offlineFiles) podsNaming(nodes []string) ([]manifest.Object, error) {
 		}
 	}
 	kept, _ := c.list(Pods, "")
-	pods, err := indexFiles(&manifest.Manifest{Objects: append(kept, files.Objects...), Lists: files.Lists})
+	pods, err := indexFiles(&manifest.Manifest{Objects: append(kept, files.Objects...), Lists: files.Lists}, nil)
 	if err != nil {
 		return nil, err
 	}
 	return pods.list(Pods, "")
 }
 
-func indexFiles(files *manifest.Manifest) (*offlineFiles, error) {
-	c := &offlineFiles{newest: files.Newest, objects: map[schema.GroupKind]map[objectKey]manifest.Object{}}
+func indexFiles(files *manifest.Manifest, unopened []string) (*offlineFiles, error) {
+	c := &offlineFiles{newest: files.Newest, unopened: unopened, objects: map[schema.GroupKind]map[objectKey]manifest.Object{}}
 	for _, kind := range files.Lists {
 		c.objects[kind] = map[objectKey]manifest.Object{}
 	}

@@ -2,12 +2,17 @@ package cluster
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // PodsOn lists the pods of some nodes, by node.
@@ -54,4 +59,60 @@ func (c *Cluster) DaemonPods(ctx context.Context) ([]*corev1.Pod, error) {
 func (c *Cluster) livePods(ctx context.Context, namespace string, options metav1.ListOptions) ([]*corev1.Pod, error) {
 	pods, _, err := leanList[corev1.Pod](ctx, c, Pods, namespace, options, unusedOfPod)
 	return pods, err
+}
+
+// DaemonName names the daemon's DaemonSet and its container.
+const DaemonName = mco.DaemonName
+
+// ErrNoDaemon is an answer of DaemonPod, as opposed to a failure to ask.
+var ErrNoDaemon = errors.New("no daemon")
+
+// DaemonPod finds a node's machine-config-daemon pod, and fails unless it runs.
+func (c *Cluster) DaemonPod(ctx context.Context, node string) (*corev1.Pod, error) {
+	onNode := metav1.ListOptions{LabelSelector: "k8s-app=" + DaemonName, FieldSelector: "spec.nodeName=" + node}
+	pods, err := c.Core.CoreV1().Pods(OperatorNamespace).List(ctx, onNode)
+	if err != nil {
+		return nil, err
+	}
+	problem := fmt.Errorf("%w: %s has no %s pod", ErrNoDaemon, node, DaemonName)
+	for _, pod := range pods.Items {
+		if runningDaemon(&pod) != nil && pod.DeletionTimestamp == nil {
+			return &pod, nil
+		}
+		problem = fmt.Errorf("%w: pod %s/%s is not running", ErrNoDaemon, pod.Namespace, pod.Name)
+	}
+	return nil, problem
+}
+
+// DaemonUptime is how long the daemon in a pod from DaemonPod has been running.
+func (c *Cluster) DaemonUptime(pod *corev1.Pod) time.Duration {
+	return c.Now().Sub(runningDaemon(pod).StartedAt.Time)
+}
+
+func runningDaemon(pod *corev1.Pod) *corev1.ContainerStateRunning {
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.Name == DaemonName {
+			return container.State.Running
+		}
+	}
+	return nil
+}
+
+// DaemonImage is an image that every node already has.
+func (c *Cluster) DaemonImage(ctx context.Context, node string) (string, error) {
+	var containers []corev1.Container
+	// During an upgrade the DaemonSet's image may not have reached the node.
+	if pod, err := c.DaemonPod(ctx, node); err == nil {
+		containers = pod.Spec.Containers
+	} else if set, err := c.Core.AppsV1().DaemonSets(OperatorNamespace).Get(ctx, DaemonName, metav1.GetOptions{}); err == nil {
+		containers = set.Spec.Template.Spec.Containers
+	} else {
+		return "", err
+	}
+	for _, container := range containers {
+		if container.Name == DaemonName {
+			return container.Image, nil
+		}
+	}
+	return "", fmt.Errorf("the daemon has no container named %s", DaemonName)
 }

@@ -69,8 +69,8 @@ func List[T any](ctx context.Context, c *Cluster, kind Kind, namespace string) (
 func (c *Cluster) Headers(ctx context.Context, kind Kind, namespace string) ([]metav1.ObjectMeta, error) {
 	var headers []metav1.ObjectMeta
 	if c.Offline() {
-		captured, err := List[metav1.PartialObjectMetadata](ctx, c, kind, namespace)
-		for _, object := range captured {
+		objects, err := List[metav1.PartialObjectMetadata](ctx, c, kind, namespace)
+		for _, object := range objects {
 			headers = append(headers, object.ObjectMeta)
 		}
 		return headers, err

@@ -101,16 +101,7 @@ func (w Writer) Delete(ctx context.Context, kind Kind, seen metav1.Object) error
 	return nil
 }
 
-// SetPaused pauses or unpauses a pool.
-func (w Writer) SetPaused(ctx context.Context, name string, paused bool) error {
-	pool, err := Get[mco.Pool](ctx, w.cluster, Pools, "", name)
-	if err != nil || pool.Spec.Paused == paused {
-		return err
-	}
-	return w.PauseFor(ctx, name, paused, "")
-}
-
-// PauseFor is SetPaused that also says which rollout holds the pool, or that none does.
+// PauseFor pauses or unpauses a pool, and says which rollout holds the pool, or that none does.
 func (w Writer) PauseFor(ctx context.Context, name string, paused bool, revision string) error {
 	pool, err := Get[mco.Pool](ctx, w.cluster, Pools, "", name)
 	if err != nil || (pool.Spec.Paused == paused && pool.Annotations[mco.RolloutKey] == revision) {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"sync"
@@ -124,3 +125,38 @@ var renderedName = regexp.MustCompile(`rendered-[a-z0-9.-]+?-[0-9a-f]{32}`)
 
 // RenderedNamesIn finds the names of rendered configs in any text.
 func RenderedNamesIn(text string) []string { return renderedName.FindAllString(text, -1) }
+
+// Digest covers what a render depends on, however it is spelt. It is "" for nil.
+func Digest(config *Config) string {
+	if config == nil {
+		return ""
+	}
+	// Both came from JSON.
+	var tree any
+	data, _ := json.Marshal(map[string]any{"labels": config.Labels, "spec": config.Spec})
+	_ = json.Unmarshal(data, &tree)
+	data, _ = json.Marshal(WithoutBlanks(tree))
+	return ondisk.Checksum(data)
+}
+
+// WithoutBlanks drops, in place, what the API server may: nulls, and empty lists and objects.
+func WithoutBlanks(tree any) any {
+	switch value := tree.(type) {
+	case map[string]any:
+		for key := range value {
+			value[key] = WithoutBlanks(value[key])
+		}
+		maps.DeleteFunc(value, func(_ string, child any) bool { return child == nil })
+		if len(value) == 0 {
+			return nil
+		}
+	case []any:
+		for i := range value {
+			value[i] = WithoutBlanks(value[i])
+		}
+		if len(value) == 0 {
+			return nil
+		}
+	}
+	return tree
+}

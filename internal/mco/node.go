@@ -1,7 +1,10 @@
 package mco
 
 import (
+	"errors"
+	"fmt"
 	"maps"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -156,4 +159,59 @@ func (n Node) SameAs(earlier Node) bool {
 		slices.EqualFunc(n.Status.Conditions, earlier.Status.Conditions, func(a, b corev1.NodeCondition) bool {
 			return a.Status == b.Status && a.Message == b.Message && a.LastTransitionTime.Equal(&b.LastTransitionTime)
 		})
+}
+
+// Damage names the config annotations whose value no MachineConfig could have as its name, or is nil. A node writes its own
+// annotations, so they may hold any text, which is left out as it could pass for advice. An empty one is absent, and not damaged.
+func (n Node) Damage() error {
+	var problems []string
+	for _, key := range []string{ondisk.CurrentConfigKey, ondisk.DesiredConfigKey} {
+		if value := n.Annotations[key]; value != "" && !advice.IsName(value) {
+			problems = append(problems, fmt.Sprintf("the %s annotation of node/%s is damaged: it is not a valid name", path.Base(key), n.Name))
+		}
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(problems, "; "))
+}
+
+// NameOrDamaged is a config's name as a message shows it, where a node gave that name.
+func NameOrDamaged(config string) string {
+	if config != "" && !advice.IsName(config) {
+		return "(a damaged name)"
+	}
+	return config
+}
+
+// machineOSKey is how the Windows Machine Config Operator finds its Machines.
+const machineOSKey = "machine.openshift.io/os-id"
+
+// WindowsLabels reports whether these are the labels of a Windows Node or Machine.
+// For a MachineSet, give it spec.template.metadata.labels.
+func WindowsLabels(labels map[string]string) bool {
+	return labels[corev1.LabelOSStable] == "windows" || strings.EqualFold(labels[machineOSKey], "windows")
+}
+
+// Windows nodes belong to no pool.
+func (n Node) Windows() bool { return WindowsLabels(n.Labels) }
+
+// RefuseWindows is the refusal of a subject such as "machineset/NAME".
+func RefuseWindows(subject string) error {
+	return fmt.Errorf("%s runs Windows, which the Machine Config Operator does not manage; leave it to the Windows Machine Config Operator", subject)
+}
+
+// RHEL reports a worker that was installed from packages, as releases up to 4.18 allow. Its daemon writes
+// files and units, and neither applies nor validates an OS image, kernel arguments, a kernel or extensions.
+func (n Node) RHEL() bool {
+	name := n.Status.NodeInfo.OSImage
+	return (strings.HasPrefix(name, "Red Hat Enterprise Linux") || strings.HasPrefix(name, "CentOS")) && !strings.Contains(name, "CoreOS")
+}
+
+// KernelArgumentsFrom lists those of a config that the node has to boot with.
+func (n Node) KernelArgumentsFrom(config *Config) []string {
+	if n.RHEL() {
+		return nil
+	}
+	return config.Spec.KernelArguments
 }

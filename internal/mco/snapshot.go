@@ -47,10 +47,7 @@ func (s *Snapshot) Pool(name string) *Pool {
 
 // PoolOf is the pool of a node, or nil.
 func (s *Snapshot) PoolOf(node Node) *Pool {
-	pool, err := PoolFor(node.Labels, s.Pools)
-	if err != nil {
-		return nil
-	}
+	pool, _ := PoolFor(node.Labels, s.Pools)
 	return pool
 }
 
@@ -155,4 +152,13 @@ func ListNames(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+}
+
+// Record is one of the plugin's own records, still encoded. Package state has the schemas.
+type Record struct {
+	// Name is that of its ConfigMap.
+	Name string
+	// Kind names the schema, and Version its format.
+	Kind, Version string
+	JSON          string
 }

@@ -11,9 +11,6 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// VolumesCheck is the name of the check that AdmitDeletion makes.
-const VolumesCheck = "local-volumes"
-
 // Volume is a PersistentVolume.
 type Volume struct {
 	*corev1.PersistentVolume
