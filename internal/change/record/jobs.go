@@ -14,9 +14,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
-// recordsGap is what a report calls the records when it lacks them.
-const recordsGap = "the records of oc mco's own jobs"
-
 // Jobs lists our unfinished jobs for a report, and says which of them run. The Snapshot's records must have been asked for.
 // It never fails and never waits. What it cannot read is a gap, which the caller must not count as a failure.
 func Jobs(ctx context.Context, c *cluster.Cluster, s *mco.Snapshot, gaps *cluster.Gaps) []state.Job {
@@ -27,7 +24,7 @@ func Jobs(ctx context.Context, c *cluster.Cluster, s *mco.Snapshot, gaps *cluste
 			return state.CordonOwner(n) != state.ByNobody && state.CordonOwner(n) != state.ByOperator
 		})
 	if !errors.Is(err, cluster.ErrNotCaptured) || mayBeOurs {
-		gaps.Note(recordsGap, err)
+		gaps.Note("the records of oc mco's own jobs", err)
 	}
 	if len(jobs) == 0 {
 		return nil
@@ -37,38 +34,34 @@ func Jobs(ctx context.Context, c *cluster.Cluster, s *mco.Snapshot, gaps *cluste
 		return jobs
 	}
 	holders := lock.Holders(leases, c.Now())
-	driven := map[string]bool{}
-	for i, job := range jobs {
-		if job.Kind == state.Rollouts.Name && job.State != state.JobStopped && runs(job, holders, true) {
-			jobs[i].State = state.JobRunning
-			for _, node := range job.Nodes {
-				driven[node] = true
-			}
-		}
-	}
+	driven := mco.Filter(jobs, func(j state.Job) bool {
+		return j.Kind == state.Rollouts.Name && j.State != state.JobStopped && runs(j, holders)
+	})
 	for i, job := range jobs {
 		// A rollout resets nodes under its own Lease.
-		byRollout := job.Kind == state.Resets.Name && driven[job.Subject]
+		byRollout := job.Kind == state.Resets.Name && slices.ContainsFunc(driven, func(j state.Job) bool { return slices.Contains(j.Nodes, job.Subject) })
 		switch {
-		case job.State != state.JobUnknown:
-		case byRollout || (job.Kind != state.Rollouts.Name && runs(job, holders, false)):
-			jobs[i].State = state.JobRunning
-			jobs[i].Next, jobs[i].Finishes = s.Advice.MCO("status -w"), false
-		default:
+		case job.State == state.JobStopped:
+		case !byRollout && !runs(job, holders):
 			jobs[i].State = state.JobInterrupted
+		case job.Kind == state.Rollouts.Name:
+			jobs[i].State = state.JobRunning
+		default:
+			jobs[i].State = state.JobRunning
+			jobs[i].Next = s.Advice.MCO("status -w")
 		}
 	}
 	return jobs
 }
 
-// runs reports whether a rollout's driver, or else any other run, holds a Lease of the job. Any Lease counts for a job whose pool is not known.
-func runs(job state.Job, holders map[string]string, driver bool) bool {
+// runs reports whether the right kind of process holds a Lease of the job. Any Lease counts for a job whose pool is not known.
+func runs(job state.Job, holders map[string]string) bool {
 	for name, holder := range holders {
 		own := len(job.Pools) == 0 || slices.ContainsFunc(job.Pools, func(pool string) bool { return lock.ForPool(pool) == name })
 		if job.Kind == state.ResetSeries.Name {
 			own = name == job.Kind+"-"+job.Subject
 		}
-		if own && strings.HasPrefix(holder, lock.DriverRole) == driver {
+		if own && strings.HasPrefix(holder, lock.DriverRole) == (job.Kind == state.Rollouts.Name) {
 			return true
 		}
 	}

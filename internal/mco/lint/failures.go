@@ -41,8 +41,7 @@ func Failures(old, next *mco.Config) []Warning {
 	}
 	for _, blocker := range ondisk.BootBlockers(after, ondisk.Disk{}) {
 		if !slices.Contains(ondisk.BootBlockers(before, ondisk.Disk{}), blocker) {
-			cause, _, _ := strings.Cut(blocker, ";")
-			failures = append(failures, Warning{"vital-unit", cause + ", so no node would come back from its reboot"})
+			failures = append(failures, Warning{"vital-unit", "no node would come back from its reboot, because " + blocker})
 		}
 	}
 	added := &mco.Config{}

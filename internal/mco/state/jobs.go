@@ -34,9 +34,8 @@ type Job struct {
 	State JobState
 	// Pools are those whose Lease it takes, and Paused those that it keeps paused. Nodes are those that it works on now.
 	Pools, Paused, Nodes []string
-	// Next finishes the job or, if Finishes is false, shows how far it is.
-	Next     advice.Command
-	Finishes bool
+	// Next finishes the job, or shows how far it is.
+	Next advice.Command
 }
 
 // Summary is a sentence without its full stop.
@@ -52,14 +51,6 @@ func (j Job) Summary() string {
 	return j.Title + " has not finished, and may still be running"
 }
 
-// NextStep follows the Summary.
-func (j Job) NextStep() string {
-	if j.Finishes {
-		return j.Next.String() + " finishes it"
-	}
-	return "see " + j.Next.String()
-}
-
 // Locks reports whether the job runs and has the Lease that a change to the node needs.
 func (j Job) Locks(s *mco.Snapshot, node mco.Node) bool {
 	pool := s.PoolOf(node)
@@ -72,40 +63,35 @@ func (j Job) Locks(s *mco.Snapshot, node mco.Node) bool {
 // The error names what could not be read, and the list then has the rest.
 func Jobs(s *mco.Snapshot, now time.Time) (jobs []Job, err error) {
 	problems := []error{s.RecordsUnread}
-	holds := Holds(s, now)
 	for _, record := range s.Records {
 		job, err := jobOf(s, record)
 		problems = append(problems, err)
 		if job.Title != "" {
-			jobs = append(jobs, job.withHolds(s, holds))
+			jobs = append(jobs, job)
 		}
 	}
 	// A repair has no record, only its cordon.
-	for _, hold := range holds {
+	for _, hold := range Holds(s, now) {
 		if hold.Owner == ByRepair && !slices.ContainsFunc(jobs, func(j Job) bool { return j.Kind == string(ByRepair) && j.Subject == hold.Name }) {
 			job := Job{
 				Kind: string(ByRepair), Subject: hold.Name, Title: "The repair of node/" + hold.Name, State: JobUnknown,
-				Nodes: []string{hold.Name}, Next: s.Advice.MCO("drift node/{name} --repair", hold.Name), Finishes: true,
+				Nodes: []string{hold.Name}, Next: s.Advice.MCO("drift node/{name} --repair", hold.Name),
 			}
-			jobs = append(jobs, job.withHolds(s, nil))
+			jobs = append(jobs, job)
 		}
+	}
+	for i, job := range jobs {
+		jobs[i].addPoolsOf(s, func(n mco.Node) bool { return slices.Contains(job.Nodes, n.Name) })
 	}
 	return jobs, errors.Join(problems...)
 }
 
-// withHolds adds the nodes that a migration has cordoned, and the pools of all the job's nodes.
-func (j Job) withHolds(s *mco.Snapshot, holds []Hold) Job {
-	for _, hold := range holds {
-		if j.Kind == Migrations.Name && hold.Owner == ByMigration && hold.Kind == CordonHold {
-			j.Nodes = append(j.Nodes, hold.Name)
-		}
-	}
-	for _, node := range s.NodesWhere(func(n mco.Node) bool { return slices.Contains(j.Nodes, n.Name) }) {
+func (j *Job) addPoolsOf(s *mco.Snapshot, match func(mco.Node) bool) {
+	for _, node := range s.NodesWhere(match) {
 		if pool := s.PoolOf(node); pool != nil && !slices.Contains(j.Pools, pool.Name) {
 			j.Pools = append(j.Pools, pool.Name)
 		}
 	}
-	return j
 }
 
 // jobOf gives no Title for a record that stands for no unfinished job.
@@ -118,7 +104,8 @@ func jobOf(s *mco.Snapshot, record mco.Record) (Job, error) {
 	case Replacements.Name:
 		return describe(s, Replacements, record, func(s *mco.Snapshot, j *Job, r Replacement) {
 			j.Title = "The replacement of node/" + j.Subject
-			j.Nodes, j.Pools = []string{j.Subject}, []string{r.Pool}
+			j.Nodes = []string{j.Subject}
+			j.Pools = []string{r.Pool}
 			j.Next = s.Advice.MCO("reset node/{name} --mode=replace", j.Subject)
 		})
 	case ResetSeries.Name:
@@ -126,7 +113,7 @@ func jobOf(s *mco.Snapshot, record mco.Record) (Job, error) {
 			// The record has only a hash of the command.
 			j.Title = fmt.Sprintf("A reset of several nodes (%d finished; its own command carries it on)", len(r.Finished))
 			j.Nodes = strings.Fields(r.Current)
-			j.Next, j.Finishes = s.Advice.MCO("status --all"), false
+			j.Next = s.Advice.MCO("status --all")
 		})
 	case Adoptions.Name:
 		return describe(s, Adoptions, record, adoptionJob)
@@ -137,7 +124,7 @@ func jobOf(s *mco.Snapshot, record mco.Record) (Job, error) {
 }
 
 func describe[T any](s *mco.Snapshot, kind Kind[T], record mco.Record, fill func(*mco.Snapshot, *Job, T)) (Job, error) {
-	job := Job{Kind: kind.Name, Subject: strings.TrimPrefix(record.Name, kind.Name+"-"), State: JobUnknown, Finishes: true}
+	job := Job{Kind: kind.Name, Subject: strings.TrimPrefix(record.Name, kind.Name+"-"), State: JobUnknown}
 	value, err := kind.Decode(record)
 	if err == nil {
 		fill(s, &job, *value)
@@ -146,7 +133,8 @@ func describe[T any](s *mco.Snapshot, kind Kind[T], record mco.Record, fill func
 }
 
 func rolloutJob(s *mco.Snapshot, j *Job, r Rollout) {
-	j.Pools, j.Nodes = r.PoolNames(), r.Names(RolloutNode.InFlight)
+	j.Pools = r.PoolNames()
+	j.Nodes = r.Names(RolloutNode.InFlight)
 	for _, pool := range s.Pools {
 		if pool.Annotations[mco.RolloutKey] == j.Subject && pool.Spec.Paused {
 			j.Paused = append(j.Paused, pool.Name)
@@ -160,7 +148,7 @@ func rolloutJob(s *mco.Snapshot, j *Job, r Rollout) {
 		j.Nodes = append(j.Nodes, r.Names(In(NodeFailed))...)
 	}
 	j.Title = fmt.Sprintf("Revision %d of the rollout to pool/%s", r.Revision, strings.Join(j.Pools, ", pool/"))
-	j.Next, j.Finishes = s.Advice.MCO("rollout status --revision {number}", j.Subject), false
+	j.Next = s.Advice.MCO("rollout status --revision {number}", j.Subject)
 }
 
 func resetJob(s *mco.Snapshot, j *Job, r Reset) {
@@ -191,10 +179,9 @@ func adoptionJob(s *mco.Snapshot, j *Job, r Adoption) {
 func migrationJob(s *mco.Snapshot, j *Job, r Migration) {
 	j.Title = "The migration from machineset/" + r.From + " to machineset/" + r.To
 	j.Next = s.Advice.MCO("pool migrate --from {name} --to {name}", r.From, r.To)
-	for _, node := range s.Nodes {
-		machine := path.Base(node.Annotations["machine.openshift.io/machine"])
-		if pool := s.PoolOf(node); slices.Contains(r.Originals, machine) && pool != nil && !slices.Contains(j.Pools, pool.Name) {
-			j.Pools = append(j.Pools, pool.Name)
-		}
+	original := func(n mco.Node) bool {
+		return slices.Contains(r.Originals, path.Base(n.Annotations["machine.openshift.io/machine"]))
 	}
+	j.Nodes = mco.NodeNames(s.NodesWhere(func(n mco.Node) bool { return original(n) && CordonOwner(n) == ByMigration }))
+	j.addPoolsOf(s, original)
 }

@@ -54,10 +54,6 @@ func cordoned(node string, age time.Duration) edit {
 	return edit{name: node, patch: `{spec: {unschedulable: true, taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule, timeAdded: ` + ago(age) + `}]}}`}
 }
 
-func notReady(node string, age time.Duration) edit {
-	return edit{name: node, patch: `{status: {conditions: [{type: Ready, status: Unknown, message: Kubelet stopped posting node status., lastTransitionTime: ` + ago(age) + `}]}}`}
-}
-
 // rolling gives the worker pool the target nextConfig, which no node has yet.
 func rolling(more ...edit) []edit {
 	return append([]edit{
@@ -68,10 +64,6 @@ func rolling(more ...edit) []edit {
 
 func working(node string) edit {
 	return annotated(node, "state", "Working", "desiredConfig", nextConfig, "desiredDrain", "drain-"+nextConfig, "lastAppliedDrain", "drain-"+nextConfig)
-}
-
-func draining(node string) edit {
-	return annotated(node, "state", "Working", "desiredConfig", nextConfig, "desiredDrain", "drain-"+nextConfig)
 }
 
 func workerSource(name, spec string) edit {

@@ -30,11 +30,13 @@ func diagnoses(t *testing.T, path, ids string, texts ...string) {
 var image = "quay.io/os/release@sha256:" + strings.Repeat("a", 64)
 
 func pod(name, namespace, node, metadata, status string) edit {
-	return edit{name: name, patch: fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {namespace: %s, %s}, spec: {nodeName: %s}, status: {phase: Running, %s}}`, namespace, metadata, node, status)}
+	return edit{name: name, patch: fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {namespace: %s, %s},
+  spec: {nodeName: %s}, status: {phase: Running, %s}}`, namespace, metadata, node, status)}
 }
 
 func budget(namespace string, needs, has, of int) edit {
-	return edit{name: "keep", patch: fmt.Sprintf(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: %s}, spec: {minAvailable: %d, selector: {matchLabels: {app: db}}},
+	return edit{name: "keep", patch: fmt.Sprintf(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: %s},
+  spec: {minAvailable: %d, selector: {matchLabels: {app: db}}},
   status: {desiredHealthy: %[2]d, currentHealthy: %d, expectedPods: %d, disruptionsAllowed: %d}}`, namespace, needs, has, of, max(has-needs, 0))}
 }
 
@@ -44,7 +46,8 @@ func daemonPod(node, state string) edit {
 }
 
 func userData(name, pool, spec string, authority []byte) edit {
-	pointer := fmt.Sprintf(`{"ignition":{"version":%q,"config":{"merge":[{"source":"https://api-int:22623/config/%s"}]},"security":{"tls":{"certificateAuthorities":[{"source":"data:;base64,%s"}]}}}}`,
+	pointer := fmt.Sprintf(`{"ignition":{"version":%q,"config":{"merge":[{"source":"https://api-int:22623/config/%s"}]},`+
+		`"security":{"tls":{"certificateAuthorities":[{"source":"data:;base64,%s"}]}}}}`,
 		spec, pool, base64.StdEncoding.EncodeToString(authority))
 	return edit{name: name, patch: fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {namespace: openshift-machine-api}, stringData: {userData: %q}}`,
 		pointer)}

@@ -62,7 +62,7 @@ func TestPreviewAsAPullRequestCheck(t *testing.T) {
 	run(t, "preview --fail-on=reboot --offline", healthy, "-f", cgroups, "-f", vector("same-again")).Exits(1, "Node/cluster is not previewed")
 	kubelet := harness.File(t, "k.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: KubeletConfig, metadata: {name: pods}}")
 	run(t, "preview --offline", healthy, "-f", kubelet).Fails("KubeletConfig/pods is not previewed", "pause the pool")
-	run(t, "preview --fail-on=reboot --offline", healthy, "-f", kubelet, "-f", vector("same-again")).Exits(1, "no telling what the KubeletConfig would do")
+	run(t, "preview --fail-on=reboot --offline", healthy, "-f", kubelet, "-f", vector("same-again")).Exits(1, "the effect of the KubeletConfig is not known")
 	misspelt := harness.File(t, "m.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachinConfig, metadata: {name: a}}")
 	run(t, "preview --fail-on=reboot --offline", healthy, "-f", misspelt, "-f", vector("same-again")).Exits(1, "MachinConfig/a is not previewed", "spelling")
 	run(t, "preview --offline", healthy, "-f", harness.File(t, "a.bu", "variant: openshift\nversion: 4.18.0\nmetadata: {name: a}\n")).Fails("butane FILE")
@@ -76,9 +76,9 @@ func TestPreviewOfADeletion(t *testing.T) {
 }
 
 func TestPreviewDoesNotPassWhatItCannotJudge(t *testing.T) {
-	run(t, "preview --offline", capture(t, edit{name: workerConfig, patch: "null"}), "-f", vector("new-file")).Exits(1, "no telling what pool/worker would do")
+	run(t, "preview --offline", capture(t, edit{name: workerConfig, patch: "null"}), "-f", vector("new-file")).Exits(1, "the effect on pool/worker is not known")
 	kubelet := harness.File(t, "k.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: KubeletConfig, metadata: {name: pods}}")
-	run(t, "preview --offline", healthy, "-f", kubelet, "-f", vector("same-again")).Exits(1, "no telling what the KubeletConfig would do")
+	run(t, "preview --offline", healthy, "-f", kubelet, "-f", vector("same-again")).Exits(1, "the effect of the KubeletConfig is not known")
 }
 
 func TestPreviewNamesTheMachineOSConfigsThatACaptureLacks(t *testing.T) {

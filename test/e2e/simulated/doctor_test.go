@@ -57,7 +57,8 @@ func TestDoctorNamesThePodAndBudgetThatBlockADrain(t *testing.T) {
 		t.Run(rule, func(t *testing.T) {
 			c := harness.Use(t, shared)
 			smallPool(c, "worker-0")
-			c.Create(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: db, namespace: apps}, spec: {selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}},
+			c.Create(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: db, namespace: apps},
+  spec: {selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}},
   spec: {containers: [{name: db, image: db}], affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [
     {weight: 100, preference: {matchExpressions: [{key: ` + kube.NodeRole + `small, operator: Exists}]}}]}}}}}}
 ---
@@ -80,7 +81,8 @@ func TestDoctorTakesABadSourceOutOfTheRender(t *testing.T) {
 		t.Run(id, func(t *testing.T) {
 			c := harness.Use(t, shared)
 			c.NewPool("heir")
-			c.Create(`{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 70-bad, labels: {` + kube.Role + `: worker}}, spec: {config: ` + config + `}}`)
+			c.Create(`{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
+  metadata: {name: 70-bad, labels: {` + kube.Role + `: worker}}, spec: {config: ` + config + `}}`)
 			c.Mend("", c.Diagnosed("", id, "pool/heir pool/worker machineconfig/70-bad"))
 			harness.Equal(t, "the config is kept", c.Config("70-bad") != nil, true)
 		})
@@ -147,14 +149,16 @@ func TestDoctorLeavesAWindowsMachineSetAlone(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.Create(machineSet("windows", "", "", "userDataSecret: {name: windows-user-data}"))
 	c.Diagnosed("", "new-node-cannot-join")
-	c.Kubectl("patch machineset windows -n openshift-machine-api --type merge -p", `{"spec":{"template":{"metadata":{"labels":{"machine.openshift.io/os-id":"Windows"}}}}}`).Succeeds()
+	c.Kubectl("patch machineset windows -n openshift-machine-api --type merge -p",
+		`{"spec":{"template":{"metadata":{"labels":{"machine.openshift.io/os-id":"Windows"}}}}}`).Succeeds()
 	c.Diagnosed("", "")
 }
 
 func TestDoctorListsWhatItMayNotReadAndGoesOn(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.Change(true, "/etc/a", "a")
-	c.Create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: pools}, rules: [{apiGroups: ["*"], resources: [machineconfigpools], verbs: [get, list]}]}
+	c.Create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: pools},
+ rules: [{apiGroups: ["*"], resources: [machineconfigpools], verbs: [get, list]}]}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: pools},
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pools}, subjects: [{kind: User, name: pools}]}`)

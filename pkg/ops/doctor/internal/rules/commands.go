@@ -73,10 +73,10 @@ func jobAt(e *exam, node mco.Node) (state.Job, bool) {
 // showJobs notes each unfinished job of ours, and names it in the findings about its nodes.
 func showJobs(e *exam) {
 	for _, job := range e.Jobs {
-		e.note("%s; %s", job.Summary(), job.NextStep())
+		e.note("%s; next, run %s", job.Summary(), job.Next)
 		for _, f := range e.findings {
 			if slices.ContainsFunc(job.Nodes, func(name string) bool { return f.names("node", name) }) {
-				f.show("%s; %s", job.Summary(), job.NextStep())
+				f.show("%s; next, run %s", job.Summary(), job.Next)
 			}
 		}
 	}

@@ -5,10 +5,17 @@ package rules
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // rule is one kind of finding. It needs Find, or Match and Explain, or all three.
@@ -84,4 +91,115 @@ func Run(facts Facts, options Options) (findings []Finding, notes []string) {
 		}
 	}
 	return findings, e.notes
+}
+
+// volatile is what differs between nodes that fail alike: hashes, times, addresses and temporary names.
+var volatile = regexp.MustCompile(`[0-9a-f]{32,}|[0-9][0-9.:TZ-]*`)
+
+// gist is the same for all nodes or pools that fail alike.
+func gist(message, name string) string {
+	return volatile.ReplaceAllString(mco.Anonymous(mco.PlainReason(message), name), "")
+}
+
+// saying is a Match for a reason that holds one of the texts.
+func saying(texts ...string) func(*exam, mco.Node, string) (string, bool) {
+	return func(_ *exam, _ mco.Node, reason string) (string, bool) { return "", containsAny(reason, texts...) }
+}
+
+// captured is what the groups of a pattern match, or "".
+func captured(pattern *regexp.Regexp, text string) string {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return strings.Join(match[1:], "")
+	}
+	return ""
+}
+
+// causeOf finds the rule for a Degraded node. Nodes with the same id and subject share a finding.
+func causeOf(e *exam, node mco.Node) (id, subject string) {
+	reason := mco.PlainReason(node.Reason())
+	for _, r := range rulesBy(func(r rule) int { return r.MatchOrder }) {
+		if r.Match == nil {
+			continue
+		}
+		if subject, ok := r.Match(e, node, reason); ok {
+			return r.ID, subject
+		}
+	}
+	if node.State() == ondisk.StateUnreconcilable {
+		return unreconcilable, gist(reason, node.Name)
+	}
+	return unknownReason, gist(reason, node.Name)
+}
+
+func degradedByCause(e *exam) map[string]map[string][]mco.Node {
+	byCause := map[string]map[string][]mco.Node{}
+	for _, node := range append(e.NodesWhere(mco.Node.Degraded), knownOnlyFromPools(e)...) {
+		id, subject := causeOf(e, node)
+		if byCause[id] == nil {
+			byCause[id] = map[string][]mco.Node{}
+		}
+		byCause[id][subject] = append(byCause[id][subject], node)
+	}
+	return byCause
+}
+
+// knownOnlyFromPools stands in for degraded nodes that could not be read, from what their pools say of them.
+func knownOnlyFromPools(e *exam) (nodes []mco.Node) {
+	if e.Captured.Nodes && !e.Partial {
+		return nil
+	}
+	for _, pool := range e.Pools {
+		labels, _ := mco.JoiningLabels(pool, nil)
+		for name, reason := range sorted(mco.ReasonsIn(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Message)) {
+			if _, read := e.Node(name); !read {
+				annotations := map[string]string{ondisk.StateKey: ondisk.StateDegraded, ondisk.ReasonKey: reason}
+				nodes = append(nodes, mco.Node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, Annotations: annotations}}})
+			}
+		}
+	}
+	return nodes
+}
+
+func explainDegraded(e *exam, r rule) {
+	for subject, nodes := range sorted(e.degraded[r.ID]) {
+		earlier := len(e.findings)
+		r.Explain(e, subject, nodes)
+		for _, f := range e.findings[earlier:] {
+			named := mco.Filter(nodes, func(n mco.Node) bool { return f.names("node", n.Name) })
+			showDisks(e, f, named, otherConfigOnDisk)
+			showWaiting(e, f, named)
+		}
+	}
+}
+
+// showReasons quotes each reason once, however many nodes give it.
+func showReasons(f *Finding, nodes []mco.Node) {
+	for _, alike := range groupBy(mco.Filter(nodes, mco.Node.Degraded), func(n mco.Node) []string { return []string{gist(n.Reason(), n.Name)} }) {
+		first, others := alike[0], ""
+		if len(alike) > 1 {
+			others = ", like " + mco.Count(len(alike)-1, "other") + ","
+		}
+		f.show("%s%s is %s: %s", first.Name, others, first.State(), cmp.Or(mco.PlainReason(first.Reason()), "(it gives no reason)"))
+	}
+}
+
+// showDisks adds what --nodes read, each fact once: the files that differ, and what more says of a disk.
+func showDisks(e *exam, f *Finding, nodes []mco.Node, more func(mco.Node, Disk) []string) {
+	facts := func(node mco.Node) []string {
+		facts := more(node, e.Disks[node.Name])
+		for _, difference := range e.Disks[node.Name].Differences {
+			facts = append(facts, difference.Path+" differs ("+string(difference.Kind)+")")
+		}
+		return facts
+	}
+	for fact, holders := range groupBy(nodes, facts) {
+		f.show("on the disk of %s, %s", who(holders), fact)
+	}
+}
+
+func otherConfigOnDisk(node mco.Node, disk Disk) []string {
+	if disk.Current == "" || disk.Current == node.Current() {
+		return nil
+	}
+	return []string{"the daemon uses " + disk.Current + ", which is not what the annotation says"}
 }
