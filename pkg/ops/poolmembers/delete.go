@@ -77,6 +77,16 @@ func (w *workflow) planDelete(ctx context.Context) error {
 	} else if len(nodes) > 0 {
 		w.Notef("pool/%s is gone already, and has left %s on its configs.", w.Pool, mco.ListNames(mco.NodeNames(nodes)))
 	}
+	// While an object is left, the same command finds the job by that, and the job is not finished.
+	w.Abandon = func(ctx context.Context) string {
+		for _, o := range objects {
+			if _, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, o.kind, o.namespace, o.name); err == nil {
+				w.finished.Discard(ctx)
+				break
+			}
+		}
+		return "Run the same command again to carry on"
+	}
 	err = w.planMoves(ctx, nodes, facts.leaving)
 	for _, o := range objects {
 		if err == nil {

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/test/clustertest"
 	"github.com/oc-mco/oc-mco/test/golden"
@@ -103,6 +105,22 @@ func TestWhatChangesAfterThePlanStopsIt(t *testing.T) {
 		}})
 		if writes := pooltest.Writes(s); !strings.Contains(fmt.Sprint(err), c.want) || strings.Contains(writes, "patch") || strings.Contains(writes, "delete") {
 			t.Errorf("got %v after %s, want %q", err, writes, c.want)
+		}
+	}
+}
+
+func TestADeletionThatFailsIsNotMarkedAsFinished(t *testing.T) {
+	for _, resource := range []string{cluster.Pools.Resource, cluster.Configs.Resource} {
+		s := pooltest.World(t, pooltest.Worker("infra-0"), pooltest.Config("50-made", "infra", "", "{metadata: {labels: {oc-mco/pool: infra}}}"))
+		s.Intercept = func(r clustertest.Request) error {
+			if r.Verb == "delete" && r.Resource == resource && !r.DryRun {
+				return apierrors.NewBadRequest("denied")
+			}
+			return nil
+		}
+		err := deleteInfra(t.Context(), s.Handle, pooltest.Yes)
+		if records, _ := s.Cluster.Records(t.Context()); !strings.Contains(fmt.Sprint(err), "denied") || len(records) > 0 {
+			t.Errorf("%s: got %v, and the records %v", resource, err, records)
 		}
 	}
 }
