@@ -38,7 +38,7 @@ type Result struct {
 	Plan ops.Plan `json:"plan"`
 	From string   `json:"from"`
 	To   string   `json:"to"`
-	Pool string   `json:"pool"`
+	Pool string   `json:"pool"` // The pool that the new nodes join.
 	// The replicas are those at the end.
 	FromReplicas int `json:"fromReplicas"`
 	ToReplicas   int `json:"toReplicas"`

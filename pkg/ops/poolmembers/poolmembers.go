@@ -35,9 +35,9 @@ type Result struct {
 type Node struct {
 	Name    string `json:"name"`
 	Machine string `json:"machine,omitempty"`
-	From    string `json:"from"`
-	To      string `json:"to"`
-	Config  string `json:"config"`
+	From    string `json:"from"`   // The old pool.
+	To      string `json:"to"`     // The new pool.
+	Config  string `json:"config"` // The rendered config that it goes to.
 	Drain   bool   `json:"drain"`
 	Reboot  bool   `json:"reboot"`
 }

@@ -46,7 +46,7 @@ type Result struct {
 	Secret    string   `json:"secret"`
 	// Source is the secret that was copied.
 	Source string `json:"source"`
-	URL    string `json:"url"`
+	URL    string `json:"url"` // Where a new machine asks for its config.
 	// Config is the rendered config that a new machine would get.
 	Config     string `json:"config"`
 	MachineSet string `json:"machineSet,omitempty"`
