@@ -5,9 +5,8 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/client-go/util/retry"
-
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
@@ -52,13 +51,13 @@ func (c Cordon) Take(ctx context.Context, seen mco.Node) error {
 
 // Drain is Take, and then evicts the pods if the node is Ready.
 func (c Cordon) Drain(ctx context.Context, node mco.Node, report func(string)) error {
-	if err := c.Take(ctx, node); err != nil {
+	if err := c.change(ctx, node.Name, c.take); err != nil {
 		return err
 	}
 	return c.Cluster.Drain(ctx, node, report)
 }
 
-// Keep comes before an update that needs no cordon of ours. It only notes a cordon that has to be put back.
+// Keep comes before an update that needs no cordon of ours. It writes the annotations of Take, and does not cordon.
 func (c Cordon) Keep(ctx context.Context, name string) error { return c.change(ctx, name, c.keep) }
 
 // GiveBack is for a job that stops before the node's update. It removes the job's own cordon, unless the operator
@@ -84,7 +83,7 @@ func (c Cordon) Forget(ctx context.Context, name string) error { return c.change
 func (c Cordon) owns(node mco.Node) bool {
 	owner := state.CordonOwner(node)
 	noOwner := owner == state.ByAdmin && node.Annotations[state.CordonedByKey] == "" && state.SetByUs(node, "unschedulable")
-	return c.Owner.Is(owner) || (noOwner && c.Found == state.ByNobody)
+	return c.Owner.Is(owner) || (noOwner && (c.Found == state.ByNobody || c.Found == state.ByOperator))
 }
 
 // keeps is true of an annotation of any age.
@@ -104,7 +103,12 @@ func (c Cordon) take(node mco.Node, now time.Time) wanted {
 
 func (c Cordon) keep(node mco.Node, now time.Time) wanted {
 	want := wanted{node.Spec.Unschedulable, map[string]string{}}
-	if c.Finds(node, now) != state.ByAdmin || c.Owner.Is(state.CordonKeeper(node, now)) {
+	found := c.Finds(node, now)
+	// This lets the run after a killed repair go on with the update, even on a node that is not drained.
+	if found != state.ByAdmin && c.Owner == state.ByRepair {
+		want.annotations[state.CordonedForKey] = node.Desired()
+	}
+	if found != state.ByAdmin || c.Owner.Is(state.CordonKeeper(node, now)) {
 		return want
 	}
 	want.annotations[state.CordonKeptKey] = now.UTC().Format(time.RFC3339)
@@ -132,7 +136,7 @@ func (c Cordon) finish(node mco.Node, now time.Time) wanted {
 		return wanted{held: node.Spec.Unschedulable}
 	case kept:
 		want.held = true
-	case c.Found == state.ByOperator && node.Done() && !node.Draining() && (node.DrainedByOperator() || state.SetByUs(node, "unschedulable")):
+	case c.Found != "" && node.Done() && node.DrainedByOperator() && !node.Draining():
 		// After a first boot the daemon has no update to finish, so nobody else ends the cordon of the one that failed.
 		want.held = false
 	}
@@ -159,7 +163,7 @@ func (c Cordon) forget(node mco.Node, now time.Time) wanted {
 type cordonRule func(node mco.Node, now time.Time) wanted
 
 func (c Cordon) change(ctx context.Context, name string, rule cordonRule) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.OnConflict.Do(ctx, func(ctx context.Context) error {
 		node, err := c.Cluster.Node(ctx, name)
 		if err != nil {
 			return err

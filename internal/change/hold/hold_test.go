@@ -63,12 +63,15 @@ func TestCordons(t *testing.T) {
 	// A step is WHO.WHAT. A job's WHO may end in =FOUND. "old" is the last release, which wrote no owner.
 	for _, c := range []struct{ name, steps, want string }{
 		{"taken", "reset.take", "reset [cordoned-by], cordon by reset"},
+		{"a repair names its update", "repair.take", "repair [cordoned-by cordoned-for], cordon by repair"},
 		{"given back", "reset.take reset.giveBack", "none []"},
 		{"after the update", "reset.take operator.drain operator.uncordon reset.finish", "none []"},
 		{"a daemon that never uncordons", "reset.take reset.finish", "none []"},
 		{"the operator has begun to drain", "reset.take operator.drain reset.giveBack", "operator []"},
 		{"the operator's is left to it", "operator.drain reset.take reset.giveBack", "operator []"},
 		{"the operator's after a first boot", "operator.drain reset=operator.take reset=operator.finish", "none []"},
+		{"ours after a failed update and a first boot", "reset=none.take operator.drain reset=none.finish", "none []"},
+		{"the last release's, after the operator's", "operator.drain operator.uncordon old.cordon reset=operator.finish", "none []"},
 		{"an admin's is kept", "admin.cordon reset.take", "admin [cordon-kept cordon-kept-by], kept-cordon by reset"},
 		{"an admin's is not given back", "admin.cordon reset.take reset.giveBack", "admin []"},
 		{"an admin's is put back", "admin.cordon reset.take operator.drain operator.uncordon reset.finish", "admin []"},

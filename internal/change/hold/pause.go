@@ -3,9 +3,8 @@ package hold
 import (
 	"context"
 
-	"k8s.io/client-go/util/retry"
-
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
@@ -81,7 +80,7 @@ func (p Pause) withoutOwner(pool *mco.Pool) map[string]string {
 }
 
 func changePool(ctx context.Context, c *cluster.Cluster, writer cluster.Writer, name string, rule func(*mco.Pool) wanted) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.OnConflict.Do(ctx, func(ctx context.Context) error {
 		pool, err := cluster.Get[mco.Pool](ctx, c, cluster.Pools, "", name)
 		if err != nil {
 			return err

@@ -10,9 +10,6 @@ import (
 	"strings"
 )
 
-// UnitsCheck names the check that refuses for an Update's Problem.
-const UnitsCheck = "units"
-
 // Update is the part of the daemon's work that deals with units. The daemon disables each
 // enabled unit that it rewrites, and then enables all units in one call of systemctl.
 // If one unit makes that call fail, the kubelet stays disabled with the rest.

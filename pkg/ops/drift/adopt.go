@@ -53,17 +53,13 @@ func Adopt(ctx context.Context, target *ops.Cluster, options AdoptOptions) (*Ado
 	if err != nil {
 		return nil, err
 	}
-	e, err := newExaminer(c, options.Options, p.Report)
+	e, err := examineTarget(ctx, c, options.Options, p.Report)
 	if err != nil {
 		return nil, err
 	}
 	defer e.nodes.Close(ctx)
-	exams, err := e.examineTarget(ctx)
-	if err != nil {
-		return nil, err
-	}
 	a := &adopter{plan: p, target: target, cluster: c, resets: []reset.Node{}}
-	if a.adoption, err = newAdoption(e.snapshot, exams, options); err != nil {
+	if a.adoption, err = newAdoption(e.snapshot, e.exams, options); err != nil {
 		return nil, err
 	}
 	if err := a.build(ctx); err != nil {

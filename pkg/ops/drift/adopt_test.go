@@ -68,9 +68,8 @@ func TestWhichPausesAreTheAdoptions(t *testing.T) {
 		w.setPool(w.old.Name, c.paused, map[string]string{state.PausedByKey: c.owner})
 		options := AdoptOptions{Options: w.options("a")}
 		options.Paths = []string{file}
-		e := must(newExaminer(w.Cluster, options.Options, nil))
-		exams := must(e.examineTarget(t.Context()))
-		a := must(newAdoption(e.snapshot, exams, options))
+		e := must(examineTarget(t.Context(), w.Cluster, options.Options, nil))
+		a := must(newAdoption(e.snapshot, e.exams, options))
 		if err := a.decide(c.earlier, []*mco.Config{w.source}); err != nil || fmt.Sprint(a.record.Paused("worker")) != c.want {
 			t.Errorf("%s: got %+v, %v", name, a.record, err)
 		}

@@ -62,8 +62,7 @@ func (a *adoption) decide(earlier *state.Adoption, sources []*mco.Config) error 
 	a.record.Targets = map[string]string{}
 	for _, pool := range a.pools {
 		a.record.Targets[pool.Name] = pool.Spec.Configuration.Name
-		pause := a.pause(pool.Name)
-		pause.Found = hold.Found(!slices.Contains(a.earlier.Paused(a.pool.Name), pool.Name))
+		pause := hold.Pause{Owner: state.ByAdoption.Of(a.pool.Name), Found: hold.Found(!slices.Contains(a.earlier.Paused(a.pool.Name), pool.Name))}
 		switch {
 		case pool.Spec.Paused && !pause.Owns(pool):
 			// Someone else has paused it, so it stays paused.
@@ -74,10 +73,6 @@ func (a *adoption) decide(earlier *state.Adoption, sources []*mco.Config) error 
 		}
 	}
 	return nil
-}
-
-func (a *adoption) pause(pool string) hold.Pause {
-	return hold.Pause{Pool: pool, Owner: state.ByAdoption.Of(a.pool.Name), Found: state.ByNobody}
 }
 
 // held lists the pools that the adoption pauses and unpauses.

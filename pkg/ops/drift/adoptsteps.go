@@ -34,8 +34,7 @@ func (a *adopter) addSteps(ctx context.Context) error {
 	p.Add(plan.Step{Description: "Record the adoption", Do: func(ctx context.Context) error { return a.records.Save(ctx, a.record) }}, record.Permissions)
 	var pauses []hold.Pause
 	for _, pool := range a.held() {
-		pause := a.pause(pool.Name)
-		pause.Cluster = a.cluster
+		pause := hold.Pause{Cluster: a.cluster, Pool: pool.Name, Owner: state.ByAdoption.Of(a.pool.Name), Found: state.ByNobody}
 		pauses = append(pauses, pause)
 		p.AddWrite("Pause pool/"+pool.Name, pause.Take, patchPools)
 	}

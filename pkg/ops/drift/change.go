@@ -57,7 +57,7 @@ func change(ctx context.Context, target *ops.Cluster, options RepairOptions, tit
 		return nil, err
 	}
 	c := &changer{plan: p}
-	if c.examiner, err = newExaminer(cluster.Of(target), options.Options, p.Report); err != nil {
+	if c.examiner, err = examineTarget(ctx, cluster.Of(target), options.Options, p.Report); err != nil {
 		return nil, err
 	}
 	defer c.nodes.Close(ctx)
@@ -96,18 +96,14 @@ func change(ctx context.Context, target *ops.Cluster, options RepairOptions, tit
 
 // readTasks has one for every node of the target. The id names the folder of saved files.
 func (c *changer) readTasks(ctx context.Context, id string, requestFor requestFunc) ([]*task, error) {
-	exams, err := c.examineTarget(ctx)
-	if err != nil {
-		return nil, err
-	}
 	policy, err := c.cluster.Policy(ctx)
 	if err != nil && !cluster.Absent(err) {
 		return nil, err
 	}
 	f := facts{snapshot: c.snapshot, policy: policy, wanted: c.options.Paths, id: id, now: c.cluster.Now()}
-	tasks := make([]*task, len(exams))
-	c.nodes.Each(make([]mco.Node, len(exams)), func(i int, _ mco.Node) {
-		tasks[i] = newTask(exams[i], f.now)
+	tasks := make([]*task, len(c.exams))
+	c.nodes.Each(make([]mco.Node, len(c.exams)), func(i int, _ mco.Node) {
+		tasks[i] = newTask(c.exams[i], f.now)
 		if err := c.prepare(ctx, tasks[i], f, requestFor); err != nil {
 			tasks[i].outcome.Error = err.Error()
 			tasks[i].outcome.Changes = []string{}
@@ -145,7 +141,10 @@ func (c *changer) check(ctx context.Context) {
 	var units []preflight.UnitUpdate
 	released := mco.Updates{InTurn: following(c.snapshot, c.tasks)}
 	for _, t := range mco.Filter(c.tasks, (*task).writes) {
-		overwrites = append(overwrites, t.overwrite())
+		edited := ondisk.EditedCredentials(t.request.Paths(), t.reading.Disk, t.entries)
+		overwrites = append(overwrites, preflight.Overwrite{
+			Node: t.Name, Credentials: edited, Keep: "--adopt says how to keep it.", LockOut: t.lockOut(t.request),
+		})
 		if t.update != nil || t.clears {
 			units = append(units, c.readUnits(ctx, t))
 		}

@@ -94,17 +94,13 @@ const (
 
 // Run writes nothing. A node that cannot be read is an error for that node only.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	e, err := newExaminer(cluster.Of(target), options, func(string) {})
+	e, err := examineTarget(ctx, cluster.Of(target), options, func(string) {})
 	if err != nil {
 		return nil, err
 	}
 	defer e.nodes.Close(ctx)
-	exams, err := e.examineTarget(ctx)
-	if err != nil {
-		return nil, err
-	}
 	result := &Result{}
-	for _, x := range exams {
+	for _, x := range e.exams {
 		result.Nodes = append(result.Nodes, x.report(options.Paths))
 	}
 	return result, nil

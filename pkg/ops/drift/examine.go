@@ -21,34 +21,39 @@ type examiner struct {
 	cluster  *cluster.Cluster
 	nodes    *node.Access
 	snapshot *mco.Snapshot
+	exams    []*exam
 	// configs holds a function that reads and decodes the config, by name.
 	configs sync.Map
 }
 
-func newExaminer(c *cluster.Cluster, options Options, report func(string)) (*examiner, error) {
+// examineTarget reads the nodes. Unless it fails, the caller has to close the examiner's nodes.
+func examineTarget(ctx context.Context, c *cluster.Cluster, options Options, report func(string)) (_ *examiner, err error) {
 	if err := resolve.CheckTarget(options.Target); err != nil {
 		return nil, err
 	} else if c.Offline() {
 		return nil, errors.New("drift reads the nodes' disks, so it does not work with --offline; the doctor command shows what the daemons reported")
 	}
-	nodes, err := node.NewAccess(c, options.Nodes, "drift/"+options.Target.String(), report)
-	return &examiner{options: options, cluster: c, nodes: nodes}, err
-}
-
-func (e *examiner) examineTarget(ctx context.Context) (exams []*exam, err error) {
-	if e.snapshot, err = e.cluster.Snapshot(ctx); err != nil {
+	e := &examiner{options: options, cluster: c}
+	if e.nodes, err = node.NewAccess(c, options.Nodes, "drift/"+options.Target.String(), report); err != nil {
 		return nil, err
 	}
-	nodes, err := resolve.NodesOf(e.snapshot, e.options.Target)
+	if e.snapshot, err = c.Snapshot(ctx); err != nil {
+		return nil, err
+	}
+	nodes, err := resolve.NodesOf(e.snapshot, options.Target)
 	if err != nil {
 		return nil, err
 	}
-	exams = make([]*exam, len(nodes))
-	e.nodes.Each(nodes, func(i int, n mco.Node) { exams[i] = e.examine(ctx, n) })
+	e.exams = make([]*exam, len(nodes))
+	e.nodes.Each(nodes, func(i int, n mco.Node) { e.exams[i] = e.examine(ctx, n) })
+	err = paths(options.Paths).unknown(e.exams, c.Advice)
 	if ctx.Err() != nil {
-		return nil, errors.New("interrupted, and nothing was changed")
+		err = errors.New("interrupted, and nothing was changed")
 	}
-	return exams, paths(e.options.Paths).unknown(exams, e.cluster.Advice)
+	if err != nil {
+		e.nodes.Close(ctx)
+	}
+	return e, err
 }
 
 type decoded struct {

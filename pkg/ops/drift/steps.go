@@ -13,7 +13,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
-	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 // addSteps puts the nodes with a drain first, before a freed pool can give their place in maxUnavailable away.
@@ -138,11 +137,9 @@ func (c *changer) drain(ctx context.Context, t *task) error {
 		return err
 	}
 	c.drained = t
-	// This lets the run after a killed one go on with the update, even on a node that is not drained.
-	if !t.outcome.Cordoned {
-		err = c.cluster.Writer().SetAnnotation(ctx, t.Name, state.CordonedForKey, n.Desired())
-	}
-	if err == nil && !n.SingleReplica() {
+	if n.SingleReplica() {
+		err = t.cordon.Keep(ctx, t.Name)
+	} else {
 		err = t.cordon.Drain(ctx, n, c.plan.Report)
 	}
 	if err != nil {
