@@ -2,8 +2,11 @@
 package main
 
 import (
+	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"debug/buildinfo"
 	"errors"
 	"flag"
@@ -12,7 +15,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"testing/fstest"
 	"text/template"
+	"time"
 
 	"github.com/oc-mco/oc-mco/internal/build"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
@@ -91,4 +96,28 @@ func (r *release) identify(program string) (archive, error) {
 	}
 	a.name = fmt.Sprintf("oc-mco_%s_%s_%s%s", strings.ReplaceAll(r.Version, "+", "-"), a.OS, a.Arch, suffix)
 	return a, nil
+}
+
+// epoch stands in for every time, so that the same program gives the same archive. A zip has none earlier.
+var epoch = time.Date(1980, 1, 2, 0, 0, 0, 0, time.UTC)
+
+func (a archive) pack(program string) ([]byte, error) {
+	files := fstest.MapFS{a.Program: {Mode: 0o755, ModTime: epoch}, "LICENSE": {Mode: 0o644, ModTime: epoch}}
+	var programErr, licenceErr error
+	files[a.Program].Data, programErr = os.ReadFile(program)
+	files["LICENSE"].Data, licenceErr = os.ReadFile("LICENSE")
+	if err := errors.Join(programErr, licenceErr); err != nil {
+		return nil, err
+	}
+	var packed bytes.Buffer
+	var err error
+	if a.OS == "windows" {
+		writer := zip.NewWriter(&packed)
+		err = errors.Join(writer.AddFS(files), writer.Close())
+	} else {
+		compressor := gzip.NewWriter(&packed)
+		writer := tar.NewWriter(compressor)
+		err = errors.Join(writer.AddFS(files), writer.Close(), compressor.Close())
+	}
+	return packed.Bytes(), err
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/build"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 var elfMachines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "ppc64le": elf.EM_PPC64, "s390x": elf.EM_S390}
@@ -72,4 +74,21 @@ func AgentVersions() map[string]string {
 		}
 	}
 	return versions
+}
+
+// AddInstall asks for what InstallOn needs.
+func (q *Query) AddInstall() {
+	q.Paths = append(q.Paths, ondisk.InstallPaths...)
+	q.ConfigNames = append(q.ConfigNames, ondisk.HealthyConfigPath)
+}
+
+// InstallOn judges the installed agent. A node that is not Done needs its older copy, so that is not outdated.
+func (a *Access) InstallOn(node mco.Node, reading *Reading) (state ondisk.InstallState, reasons []string) {
+	healthyOn := ""
+	if node.Done() && node.Ready() {
+		healthyOn = node.Current()
+	}
+	// Without an agent to compare with, the installed one is not judged.
+	agent, _ := a.AgentChecksum(node)
+	return ondisk.InstallOn(reading.Disk, reading.ConfigNames[ondisk.HealthyConfigPath], agent, healthyOn)
 }

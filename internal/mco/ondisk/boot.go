@@ -46,7 +46,7 @@ func (d Disk) RebootProblem(entries []Entry) error {
 	}
 	for _, entry := range UnitsOf(entries) {
 		switch {
-		case !entry.Enables() || entry.Masked || slices.Contains(VitalUnits, entry.Unit):
+		case !entry.enables() || entry.Masked || slices.Contains(VitalUnits, entry.Unit):
 		case d.UnitUnread(entry):
 			return fmt.Errorf("%w %s is enabled", ErrUnitsUnread, entry.Unit)
 		case d.leftOutOfBoot(entry.Unit):
@@ -103,10 +103,31 @@ func BootProblem(old []Entry, config *ignition.Config, disk Disk) error {
 	}
 	blockers := BootBlockers(config, disk)
 	for _, unit := range config.Units() {
-		enable, decided := disk.PresetEnables(unit.Name)
+		enable, decided := disk.presetEnables(unit.Name)
 		if unit.Name == KubeletUnit && unit.Enabled == nil && decided && !enable && !disk.PacemakerStarts(unit.Name) {
 			blockers = append(blockers, "the config leaves "+KubeletUnit+" to the OS's preset, which disables it; pick another config")
 		}
 	}
 	return problemOf("the node would not come back: ", blockers, "; ")
+}
+
+// CorosyncConfigPath is written when the etcd operator hands the kubelet of a
+// two-node cluster with fencing to pacemaker. It then disables the unit.
+const CorosyncConfigPath = "/etc/corosync/corosync.conf"
+
+// PacemakerStarts reports a unit whose enablement is up to pacemaker and its tools, whatever the config says.
+func (d Disk) PacemakerStarts(unit string) bool {
+	return d.Pacemaker && (unit == KubeletUnit || unit == "corosync.service" || unit == "pacemaker.service")
+}
+
+// LeftToPacemaker reports a kubelet that is disabled for that reason.
+func (d Disk) LeftToPacemaker() bool { return d.Pacemaker && d.Units[KubeletUnit] == "disabled" }
+
+// RestartProblem says why CRI-O and the kubelet may not be stopped or restarted.
+func (d Disk) RestartProblem() error {
+	if !d.Pacemaker {
+		return nil
+	}
+	return errors.New("this restarts the kubelet, which pacemaker runs here, and pacemaker fences a node whose kubelet fails to stop; " +
+		"put the node in pacemaker's maintenance mode, and only then skip this check")
 }

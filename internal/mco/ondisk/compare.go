@@ -88,7 +88,7 @@ func Compare(entries []Entry, disk Disk) []Difference {
 func (d Disk) compareUnit(entry Entry) []Difference {
 	state := d.Units[entry.Unit]
 	enable, departs := d.departsFromPreset(entry)
-	switch masks := d.StrayMasks(entry); {
+	switch masks := d.strayMasks(entry); {
 	case d.governs(entry) && contradicts(*entry.Enabled, state):
 		reason := fmt.Sprintf("unit %q expected enabled=%t, but systemd reports %q", entry.Unit, *entry.Enabled, state)
 		// The daemon drops systemctl's answer when that exits non-zero, as it does for a disabled or masked unit.

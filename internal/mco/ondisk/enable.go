@@ -29,15 +29,15 @@ func (u Update) Prepare() Request {
 	request := Request{OnConfig: u.OnConfig, Units: map[string]bool{}}
 	var guarded []string
 	for _, entry := range UnitsOf(u.Target) {
-		masks := u.Disk.StrayMasks(entry)
+		masks := u.Disk.strayMasks(entry)
 		request.Remove = append(request.Remove, masks...)
-		if !entry.Enables() || !u.Disk.governs(entry) {
+		if !entry.enables() || !u.Disk.governs(entry) {
 			continue
 		}
 		state := u.Disk.Units[entry.Unit]
 		// The update may never happen, so a unit that only the target enables is left to it.
 		needed := len(u.Old) == 0 || entry.Unit == KubeletUnit ||
-			slices.ContainsFunc(u.Old, func(e Entry) bool { return e.Unit == entry.Unit && e.Enables() && !e.Masked })
+			slices.ContainsFunc(u.Old, func(e Entry) bool { return e.Unit == entry.Unit && e.enables() && !e.Masked })
 		// A unit's wrong file may be one that cannot be enabled, and the daemon is about to replace it.
 		inPlace := entry.EnablementOnly || u.Disk.Files[entry.Path].Checksum == Checksum(entry.Contents)
 		if needed && inPlace && (state == "disabled" || len(masks) > 0) {
@@ -73,7 +73,7 @@ func (u Update) unchanged(unit Entry) bool {
 	describe := func(entries []Entry) (parts []string) {
 		for _, e := range entries {
 			if e.Path == unit.Path || strings.HasPrefix(e.Path, unit.Path+".d/") {
-				parts = append(parts, fmt.Sprint(e.Path, Checksum(e.Contents), e.Masked, e.Unmasked, e.Enabled == nil, e.Enables()))
+				parts = append(parts, fmt.Sprint(e.Path, Checksum(e.Contents), e.Masked, e.Unmasked, e.Enabled == nil, e.enables()))
 			}
 		}
 		return parts
@@ -90,7 +90,7 @@ func (u Update) problemWith(units []Entry) error {
 	for _, entry := range units {
 		if problem := u.lookUpProblem(entry); problem != "" {
 			problems = append(problems, problem)
-		} else if entry.Enables() && !entry.Masked {
+		} else if entry.enables() && !entry.Masked {
 			install := installOf(entry, u.Target)
 			for _, problem := range install.problems(entry.Unit) {
 				problems = append(problems, problem+", so correct its MachineConfig")
@@ -115,7 +115,7 @@ func (u Update) lookUpProblem(entry Entry) string {
 	absent := asked && (state == "" || state == "not-found")
 	switch {
 	// In 4.12 the daemon has nothing more to do with a unit once it has masked it.
-	case (entry.Masked || templateMasked) && entry.Enables() && !ReleaseBefore(u.Release, "4.13"):
+	case (entry.Masked || templateMasked) && entry.enables() && !ReleaseBefore(u.Release, "4.13"):
 		return "the config both masks and enables " + unit + ", so set enabled: false where it is masked"
 	case entry.Masked, written:
 	case absent && u.Disk.Has(entry.Path) && !entry.Unmasked:
@@ -123,7 +123,7 @@ func (u Update) lookUpProblem(entry Entry) string {
 	// From 4.20 the daemon passes over a unit that the OS does not have.
 	case absent && ReleaseBefore(u.Release, "4.20"):
 		return "the node has no " + unit + ", so give it contents or drop enabled in its MachineConfig"
-	case !entry.Enables(), entry.Unmasked && u.Disk.Has(entry.Path):
+	case !entry.enables(), entry.Unmasked && u.Disk.Has(entry.Path):
 	case strings.HasPrefix(state, "masked"):
 		return unit + " is masked, so unmask it or drop enabled in its MachineConfig"
 	case state == "generated" || state == "transient":

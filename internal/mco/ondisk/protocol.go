@@ -113,6 +113,5 @@ type Response struct {
 	Busy DaemonState `json:"busy,omitempty"`
 	// Recovered says what became of an interrupted earlier request.
 	Recovered string   `json:"recovered,omitempty"`
-	Saved     []string `json:"saved,omitempty"`
 	Changed   []string `json:"changed,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
@@ -83,23 +84,72 @@ func SameOS(a, b *Rendered) bool {
 		cmp.Or(a.OS.KernelType, "default") == cmp.Or(b.OS.KernelType, "default") && !ignition.Compare(a.Ignition, b.Ignition).Passwd
 }
 
-// Origin is what a config tells of the release that rendered it.
-type Origin struct{ Release, Build, Image string }
-
-// OriginOf reads a config's annotations.
-func OriginOf(annotations map[string]string, image string) Origin {
-	return Origin{annotations[ReleaseVersionKey], annotations[GeneratedByKey], image}
+// Copy is a config that a node holds, or why it cannot be used.
+type Copy struct {
+	Path string
+	*Rendered
+	Problem error
 }
 
-// Releases names the releases of two configs. It falls back on the operator's
-// build, then on the OS image, for configs that do not name theirs.
-func Releases(a, b Origin) (first, second string, same bool) {
-	first, second = a.Release, b.Release
-	if first == "" || second == "" {
-		first, second = a.Build, b.Build
+// ParseCopy reads the config in a file.
+func ParseCopy(path string, data []byte) Copy {
+	config, err := ParseRendered(data)
+	return Copy{path, config, err}
+}
+
+// CopyNamed prefers a copy that is intact.
+func CopyNamed(copies []Copy, name string) (found Copy, err error) {
+	for _, candidate := range slices.Backward(copies) {
+		if candidate.Rendered != nil && candidate.Name == name && (candidate.Intact || found.Rendered == nil) {
+			found = candidate
+		}
 	}
-	if first == "" || second == "" {
-		first, second = a.Image, b.Image
+	if found.Rendered == nil {
+		err = errors.New("there is no copy of " + name)
 	}
-	return cmp.Or(a.Release, first), cmp.Or(b.Release, second), first == second
+	return found, err
+}
+
+var copyRoles = map[string]string{
+	CurrentConfigPath:   "what the daemon last applied",
+	HealthyConfigPath:   "healthy when the agent was installed",
+	FirstBootConfigPath: "from the first boot",
+}
+
+func (c Copy) String() string {
+	if c.Problem != nil {
+		return fmt.Sprintf("%s cannot be used: %v", c.Path, c.Problem)
+	}
+	role := cmp.Or(copyRoles[c.Path], "from "+c.Path)
+	if c.Origin.Release != "" {
+		role += ", release " + c.Origin.Release
+	}
+	if !c.Intact {
+		role += ", edited or damaged"
+	}
+	return c.Name + " (" + role + ")"
+}
+
+// KernelArguments splits entries that hold several arguments. Spaces inside
+// double quotes do not split.
+func KernelArguments(entries ...string) []string {
+	var arguments []string
+	for _, entry := range entries {
+		quoted := false
+		arguments = append(arguments, strings.FieldsFunc(entry, func(r rune) bool {
+			quoted = quoted != (r == '"')
+			return !quoted && (r == ' ' || r == '\t' || r == '\n')
+		})...)
+	}
+	return arguments
+}
+
+// MissingKernelArguments lists what a config wants and cmdline lacks. It ignores
+// quotes, which a boot loader may move.
+func MissingKernelArguments(wanted []string, cmdline string) []string {
+	booted := map[string]bool{}
+	for _, argument := range KernelArguments(cmdline) {
+		booted[strings.ReplaceAll(argument, `"`, "")] = true
+	}
+	return slices.DeleteFunc(KernelArguments(wanted...), func(argument string) bool { return booted[strings.ReplaceAll(argument, `"`, "")] })
 }

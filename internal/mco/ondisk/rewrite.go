@@ -20,7 +20,7 @@ func Repair(entries []Entry, disk Disk) Request {
 		}
 		switch {
 		case entry.EnablementOnly:
-			request.Remove = append(request.Remove, disk.StrayMasks(entry)...)
+			request.Remove = append(request.Remove, disk.strayMasks(entry)...)
 		case differences[0].Kind == Enablement || differences[0].Kind == Preset:
 		case entry.Masked:
 			request.Write = append(request.Write, Write{Path: entry.Path, Link: "/dev/null"})
@@ -70,7 +70,7 @@ func Rewrite(old, target []Entry, disk Disk) Request {
 		}
 		request.Withdraw = append(request.Withdraw, entry.Path)
 		// A unit that the OS has too keeps its enablement, since it may be a vital one.
-		if dropped && entry.Enables() && !entry.Masked && !slices.Contains(VitalUnits, entry.Unit) {
+		if dropped && entry.enables() && !entry.Masked && !slices.Contains(VitalUnits, entry.Unit) {
 			request.Units[entry.Unit] = false
 		}
 	}

@@ -40,8 +40,8 @@ func UnitsOf(entries []Entry) []Entry {
 	return filter(entries, func(e Entry) bool { return e.Unit != "" })
 }
 
-// Enables reports a unit that the config enables.
-func (e Entry) Enables() bool { return e.Enabled != nil && *e.Enabled }
+// enables reports a unit that the config enables.
+func (e Entry) enables() bool { return e.Enabled != nil && *e.Enabled }
 
 // templateOf turns getty@tty1.service into getty@.service, and leaves other names.
 func templateOf(unit string) string {
@@ -94,14 +94,14 @@ func (f FileState) masks() bool {
 	return f.Resolved == "/dev/null" || (f.Mode.IsRegular() && f.Checksum == Checksum(nil))
 }
 
-// StrayMasks lists the files that mask a unit of the OS although the config does not.
+// strayMasks lists the files that mask a unit of the OS although the config does not.
 // The daemon neither sees them nor, unless the config has mask: false, removes them.
-func (d Disk) StrayMasks(entry Entry) (paths []string) {
-	if !entry.EnablementOnly || entry.Placed || (entry.Indirect && !entry.Enables() && !entry.Unmasked) {
+func (d Disk) strayMasks(entry Entry) (paths []string) {
+	if !entry.EnablementOnly || entry.Placed || (entry.Indirect && !entry.enables() && !entry.Unmasked) {
 		return nil
 	}
 	for _, name := range slices.Compact([]string{entry.Unit, templateOf(entry.Unit)}) {
-		shipped := d.Files[path.Join(imageUnitDir, name)].masks() && !entry.Enables() && !entry.Unmasked
+		shipped := d.Files[path.Join(imageUnitDir, name)].masks() && !entry.enables() && !entry.Unmasked
 		for _, file := range []string{path.Join(UnitDir, name), path.Join(runtimeUnitDir, name)} {
 			if d.Files[file].masks() && !shipped {
 				paths = append(paths, file)
@@ -118,11 +118,11 @@ func (d Disk) followsPreset(entry Entry) bool {
 
 // departsFromPreset also gives the preset. It never asks for one of the VitalUnits to be disabled.
 func (d Disk) departsFromPreset(entry Entry) (enable, departs bool) {
-	// The presets of a template name its instances, which is beyond PresetEnables.
+	// The presets of a template name its instances, which is beyond presetEnables.
 	if !d.followsPreset(entry) || len(d.Presets) == 0 || strings.Contains(entry.Unit, "@") {
 		return false, false
 	}
-	enable, decided := d.PresetEnables(entry.Unit)
+	enable, decided := d.presetEnables(entry.Unit)
 	if enable {
 		return true, d.Units[entry.Unit] == "disabled"
 	}
@@ -131,7 +131,7 @@ func (d Disk) departsFromPreset(entry Entry) (enable, departs bool) {
 
 // mayPreset is false where a preset could disable one of the VitalUnits.
 func (d Disk) mayPreset(unit string) bool {
-	enable, _ := d.PresetEnables(unit)
+	enable, _ := d.presetEnables(unit)
 	return !slices.Contains(VitalUnits, unit) || (enable && len(d.Presets) > 0)
 }
 
@@ -174,7 +174,7 @@ func DescribeUnit(entry Entry, difference Difference, disk Disk) string {
 	case entry.Masked:
 		text = "the config masks " + entry.Unit + ", and the node does not"
 	case difference.Kind == Enablement:
-		text = fmt.Sprintf("%s is %s, and the config %ss it", entry.Unit, disk.Units[entry.Unit], enablementVerb(entry.Enables()))
+		text = fmt.Sprintf("%s is %s, and the config %ss it", entry.Unit, disk.Units[entry.Unit], enablementVerb(entry.enables()))
 	}
 	if disk.StopsBoot(entry.Unit) {
 		text += ", so the node would not come back from a reboot"
@@ -185,4 +185,38 @@ func DescribeUnit(entry Entry, difference Difference, disk Disk) string {
 // systemctlAnswered tells a unit that does not exist, of which older versions print nothing, from a broken systemctl.
 func (d Disk) systemctlAnswered() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(d.Units)), func(state string) bool { return state != "" })
+}
+
+// PresetGlobs find systemd's preset files. Of two with one name, the earlier counts.
+var PresetGlobs = []string{
+	"/etc/systemd/system-preset/*.preset", "/run/systemd/system-preset/*.preset",
+	"/usr/local/lib/systemd/system-preset/*.preset", "/usr/lib/systemd/system-preset/*.preset",
+}
+
+// ignitionPresets is for the first boot alone: the daemon removes it when it starts.
+const ignitionPresets = "/etc/systemd/system-preset/20-ignition.preset"
+
+// presetEnables says what `systemctl preset` does to a unit. It is not decided for one that the presets ignore.
+func (d Disk) presetEnables(unit string) (enable, decided bool) {
+	byName := map[string]string{}
+	for _, glob := range slices.Backward(PresetGlobs) {
+		for file, text := range d.Presets {
+			if path.Dir(file) == path.Dir(glob) && file != ignitionPresets {
+				byName[path.Base(file)] = text
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		for line := range strings.Lines(byName[name]) {
+			words := strings.Fields(line)
+			if len(words) < 2 || !slices.Contains([]string{"enable", "disable", "ignore"}, words[0]) {
+				continue
+			}
+			// A backslash is part of a unit's name, and [!a] is how the C library negates.
+			if matches, _ := path.Match(strings.NewReplacer(`\`, `\\`, "[!", "[^").Replace(words[1]), unit); matches {
+				return words[0] == "enable", words[0] != "ignore"
+			}
+		}
+	}
+	return true, true
 }

@@ -50,7 +50,7 @@ func nodeWith(entries []Entry, state string, more files) Disk {
 		} else if !entry.EnablementOnly {
 			disk.Files[entry.Path] = FileState{Mode: entry.Mode, Checksum: Checksum(entry.Contents), Resolved: entry.Path}
 		}
-		if entry.Enables() {
+		if entry.enables() {
 			disk.Units[entry.Unit] = "enabled"
 		}
 	}
@@ -154,7 +154,7 @@ func TestTheFirstPresetThatMatchesCounts(t *testing.T) {
 		"hidden.service": "false true", "b.service": "false true", "b.socket": "true true", "c.service": "false false",
 		`d\x2de.mount`: "true true", "once.service": "false true", "other.timer": "true true",
 	} {
-		if got := fmt.Sprint(disk.PresetEnables(unit)); got != want {
+		if got := fmt.Sprint(disk.presetEnables(unit)); got != want {
 			t.Errorf("%s: got %s", unit, got)
 		}
 	}

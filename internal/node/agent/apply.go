@@ -85,7 +85,7 @@ func (h host) carryOut(request ondisk.Request, response *ondisk.Response) error 
 	// An old agent is large, and of no use to anyone.
 	paths := slices.DeleteFunc(slices.Concat(request.Save, changed), func(name string) bool { return name == ondisk.InstalledAgentPath })
 	if len(paths)+len(units) > 0 {
-		if response.Saved, err = h.save(request, paths, units); err != nil {
+		if err := h.save(request, paths, units); err != nil {
 			return fmt.Errorf("nothing was changed: %w", err)
 		}
 		revertible := request.Revertible && (len(units) > 0 || slices.ContainsFunc(paths, func(name string) bool { return !ondisk.Bookkeeping(name) }))

@@ -5,38 +5,33 @@ package agent
 import (
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
-// save copies paths into the request's folder and returns those that exist. It
-// never overwrites an earlier copy, so a repeated request loses nothing.
-func (h host) save(request ondisk.Request, paths []string, units map[string]bool) ([]string, error) {
+// save copies paths into the request's folder. It never
+// overwrites an earlier copy, so a repeated request loses nothing.
+func (h host) save(request ondisk.Request, paths []string, units map[string]bool) error {
 	if err := ondisk.CheckSavedID(request.SaveAs); err != nil {
-		return nil, err
+		return err
 	}
 	if _, err := h.privateDir(ondisk.StateDir); err != nil {
-		return nil, err
+		return err
 	}
 	manifest, err := load[ondisk.SavedFiles](h, ondisk.ManifestPath(request.SaveAs))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	manifest.Versioned = current
-	var saved []string
 	for _, original := range paths {
 		found, err := h.read(original)
 		if err != nil {
-			return nil, err
-		}
-		if found != nil && !slices.Contains(saved, original) {
-			saved = append(saved, original)
+			return err
 		}
 		entry, isNew := addEntry(&manifest, original, found)
 		if isNew && entry.Copy != "" {
 			if err := h.replace(ondisk.SavedPath(request.SaveAs, entry.Copy), ownFile(0o600, found.Data)); err != nil {
-				return nil, fmt.Errorf("saving %s: %w", original, err)
+				return fmt.Errorf("saving %s: %w", original, err)
 			}
 		}
 	}
@@ -46,7 +41,7 @@ func (h host) save(request ondisk.Request, paths []string, units map[string]bool
 		}
 		manifest.Units[unit] = !enabled
 	}
-	return saved, store(h, ondisk.ManifestPath(request.SaveAs), manifest)
+	return store(h, ondisk.ManifestPath(request.SaveAs), manifest)
 }
 
 func addEntry(s *ondisk.SavedFiles, name string, found *item) (entry ondisk.SavedEntry, isNew bool) {
