@@ -66,7 +66,12 @@ func checkConfigs(ctx context.Context, e *env, d *planning.Draft) {
 		preflight.Run(ctx, e, configs)
 	} else if d.Record.Verb == state.Start && d.Record.Rendered {
 		// A change that is applied already has no preview.
-		preflight.Run(ctx, e, preflight.ReadConfigs(ctx, e.cluster, d.Snapshot, d.PendingByTarget()))
+		byTarget := map[string][]mco.Node{}
+		for _, n := range mco.Filter(d.Record.Nodes, state.In(state.Pending)) {
+			live, _ := d.Snapshot.Node(n.Name)
+			byTarget[d.Record.To(n)] = append(byTarget[d.Record.To(n)], live)
+		}
+		preflight.Run(ctx, e, preflight.ReadConfigs(ctx, e.cluster, d.Snapshot, byTarget))
 	}
 }
 

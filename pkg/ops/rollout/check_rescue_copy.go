@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/nodeagent"
 )
@@ -17,7 +18,7 @@ var rescueCopyCheck = preflight.Register(preflight.Check[work]{
 	Skippable: preflight.Every,
 	Run: func(ctx context.Context, w work) error {
 		options := nodeagent.ChangeOptions{Options: nodeagent.Options{Target: ops.Target{Nodes: []string{w.node.Name}}, Nodes: w.withoutPrompts()}}
-		options.SkipChecks = w.skipped("permissions")
+		options.SkipChecks = mco.Filter([]string{preflight.Permissions.Name}, w.Skips)
 		result, err := nodeagent.Install(ctx, w.target, options)
 		if err == nil && result.Nodes[0].Error != "" {
 			err = errors.New(result.Nodes[0].Error)

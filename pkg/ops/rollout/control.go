@@ -53,11 +53,9 @@ func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*R
 			return mustRun(c.Advice, *r)
 		}
 		const description = "End the rollout, wait for its driver to stop, and uncordon the nodes that it was draining"
+		number := r.Revision
 		p.Add(plan.Step{Description: description, Do: func(ctx context.Context) (err error) {
-			ended, err := halt(ctx, c, r.Revision, "with the abort command", p.Report)
-			if err == nil {
-				*r = ended
-			}
+			*r, err = halt(ctx, c, number, "with the abort command", p.Report)
 			return err
 		}}, record.Permissions, cluster.Nodes.Permissions("", "patch"))
 		return nil
@@ -66,14 +64,13 @@ func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*R
 
 func steer(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, change func(advice.Client, *state.Rollout) error) (*Result, error) {
 	return control(ctx, target, options, verb, func(c *cluster.Cluster, p *plan.Plan, r *state.Rollout) error {
-		p.Add(plan.Step{Description: "Tell the rollout's driver", Do: func(ctx context.Context) error {
-			changed, _, err := amend(ctx, c, r.Revision, func(now *state.Rollout) error { return cmp.Or(mustRun(c.Advice, *now), change(c.Advice, now)) })
-			if err == nil {
-				*r = changed
-			}
+		number := r.Revision
+		apply := func(now *state.Rollout) error { return cmp.Or(mustRun(c.Advice, *now), change(c.Advice, now)) }
+		p.Add(plan.Step{Description: "Tell the rollout's driver", Do: func(ctx context.Context) (err error) {
+			*r, _, err = amend(ctx, c, number, apply)
 			return err
 		}}, record.Permissions)
-		return cmp.Or(mustRun(c.Advice, *r), change(c.Advice, new(r.Clone())))
+		return apply(new(r.Clone()))
 	})
 }
 

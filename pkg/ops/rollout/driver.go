@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"sync"
@@ -119,7 +120,9 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 	step, err := d.advance(ctx)
 	if err == nil && step.Ends() {
 		// A watch can be behind.
-		if err = d.refresh(ctx); err == nil {
+		var fresh *mco.Snapshot
+		if fresh, err = d.cluster.Snapshot(ctx); err == nil {
+			d.latest.Snapshot = fresh
 			step, err = d.advance(ctx)
 		}
 	}
@@ -141,14 +144,6 @@ func (d *driver) finishCordons(ctx context.Context, names []string) error {
 		}
 	}
 	return nil
-}
-
-func (d *driver) refresh(ctx context.Context) error {
-	s, err := d.cluster.Snapshot(ctx)
-	if err == nil {
-		d.latest.Snapshot = s
-	}
-	return err
 }
 
 func (d *driver) advance(ctx context.Context) (decide.Step, error) {
@@ -178,8 +173,8 @@ func (d *driver) store(ctx context.Context, decided state.Rollout) error {
 	if reflect.DeepEqual(decided, d.record) {
 		return nil
 	}
-	if note := d.tasks.note(decided.Culprit); note != "" && decided.Phase == state.Failed {
-		decided.Reason += ": " + note
+	if note, found := d.tasks.notes.Load(decided.Culprit); found && decided.Phase == state.Failed {
+		decided.Reason += fmt.Sprint(": ", note)
 	}
 	failure := d.tasks.finished()[decide.Task{Node: decided.Culprit, State: state.Moving}]
 	d.refusedBy = waivable(failure)
@@ -200,7 +195,8 @@ func (d *driver) store(ctx context.Context, decided state.Rollout) error {
 
 // setDesiredConfig asks the server itself once more, because the daemon cannot be called back.
 func (d *driver) setDesiredConfig(ctx context.Context, names []string) error {
-	names = slices.DeleteFunc(names, d.tasks.triggered)
+	preparing := func(name string) *task { return d.tasks.running[decide.Task{Node: name, State: state.Preparing}] }
+	names = mco.Filter(names, func(name string) bool { return preparing(name) != nil && !preparing(name).triggered })
 	if len(names) == 0 {
 		return nil
 	}
@@ -226,7 +222,7 @@ func (d *driver) setDesiredConfig(ctx context.Context, names []string) error {
 		if err != nil {
 			return err
 		}
-		d.tasks.markTriggered(node.Name)
+		preparing(node.Name).triggered = true
 	}
 	return nil
 }

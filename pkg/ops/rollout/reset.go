@@ -11,6 +11,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster/retry"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -21,9 +22,7 @@ import (
 const resetRetry = 3 * time.Second
 
 // passedToReset are the waivers that reach the resets of an undo. The reset's other checks mean something else in a rollout, or guard other nodes.
-func passedToReset() []string {
-	return []string{"credentials", "target-hash", "target-pool", "suspect-config", "os-state", "will-apply", "keys-parse", "permissions"}
-}
+var passedToReset = []string{"credentials", "target-hash", "target-pool", "suspect-config", "os-state", "will-apply", "keys-parse", "permissions"}
 
 // reset takes a node of an undo back that its daemon cannot.
 func (w work) reset(ctx context.Context) error {
@@ -45,7 +44,7 @@ func (w work) reset(ctx context.Context) error {
 // tryReset returns nil too for a node that no longer needs one.
 func (w work) tryReset(ctx context.Context) error {
 	options := reset.Options{Node: w.node.Name, ToConfig: w.to, Nodes: w.withoutPrompts(), ChangeOptions: ops.ChangeOptions{
-		Timeout: w.timeout, Progress: w.say, SkipChecks: w.skipped(passedToReset()...), Confirm: func(ops.Plan) error { return nil },
+		Timeout: w.timeout, Progress: w.say, SkipChecks: mco.Filter(passedToReset, w.Skips), Confirm: func(ops.Plan) error { return nil },
 		// A question would hold the pools' Leases for as long as nobody answers.
 		ConfirmRisk: func(check, risk string) error {
 			return &ops.RefusedError{Failed: []ops.Check{{Name: check, Status: ops.CheckFailed, Message: risk, Skippable: true}}}
@@ -83,19 +82,24 @@ func (w work) needsReset(ctx context.Context) (bool, error) {
 	return unfinished != nil && live.Desired() == w.to, err
 }
 
+// failedChecks is empty unless err is a refusal.
+func failedChecks(err error) []ops.Check {
+	if refused, isRefusal := errors.AsType[*ops.RefusedError](err); isRefusal {
+		return slices.Clone(refused.Failed)
+	}
+	return nil
+}
+
 // mayPass is true of an outage, and of a refusal by one of these checks.
 func mayPass(err error, checks ...string) bool {
-	refused, isRefusal := errors.AsType[*ops.RefusedError](err)
-	return retry.Transient(err) || (isRefusal && slices.ContainsFunc(refused.Failed, func(c ops.Check) bool { return slices.Contains(checks, c.Name) }))
+	return retry.Transient(err) || slices.ContainsFunc(failedChecks(err), func(c ops.Check) bool { return slices.Contains(checks, c.Name) })
 }
 
 // waivable lists the checks of a refusal that --skip-check would waive.
 func waivable(err error) (names []string) {
-	if refused, isRefusal := errors.AsType[*ops.RefusedError](err); isRefusal {
-		for _, check := range refused.Failed {
-			if check.Skippable {
-				names = append(names, check.Name)
-			}
+	for _, check := range failedChecks(err) {
+		if check.Skippable {
+			names = append(names, check.Name)
 		}
 	}
 	return names
@@ -103,11 +107,10 @@ func waivable(err error) (names []string) {
 
 // withoutFlags is a refusal that advises no --skip-check.
 func withoutFlags(err error) error {
-	refused, isRefusal := errors.AsType[*ops.RefusedError](err)
-	if !isRefusal {
+	failed := failedChecks(err)
+	if len(failed) == 0 {
 		return err
 	}
-	failed := slices.Clone(refused.Failed)
 	for i := range failed {
 		failed[i].Skippable = false
 	}
@@ -117,9 +120,9 @@ func withoutFlags(err error) error {
 // withAcceptedFlags sends the user to the reset command itself, for a check that a rollout cannot skip.
 func withAcceptedFlags(client advice.Client, err error, node, config string) error {
 	names := waivable(err)
-	if !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(passedToReset(), name) }) {
+	if !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(passedToReset, name) }) {
 		return err
 	}
 	byHand := client.MCO("reset node/{name} --to-config {name} --skip-check={name...}", append([]string{node, config}, names...)...)
-	return fmt.Errorf("%w\nTo reset it all the same, run %s", withoutFlags(err), byHand)
+	return fmt.Errorf("%w\nTo reset it anyway, run %s", withoutFlags(err), byHand)
 }

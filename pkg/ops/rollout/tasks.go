@@ -24,10 +24,11 @@ type tasks struct {
 
 type task struct {
 	stop context.CancelFunc
-	// err is set before done is closed.
-	done      chan struct{}
-	err       error
+	// triggered is set once the node of a Preparing task has its desiredConfig.
 	triggered bool
+	// err is set before done is closed.
+	done chan struct{}
+	err  error
 }
 
 func newTasks(v *revision) *tasks {
@@ -44,21 +45,6 @@ func (t *tasks) finished() map[decide.Task]error {
 		}
 	}
 	return outcomes
-}
-
-func (t *tasks) triggered(node string) bool {
-	task := t.running[decide.Task{Node: node, State: state.Preparing}]
-	return task == nil || task.triggered
-}
-
-func (t *tasks) markTriggered(node string) {
-	t.running[decide.Task{Node: node, State: state.Preparing}].triggered = true
-}
-
-func (t *tasks) note(node string) string {
-	note, _ := t.notes.Load(node)
-	text, _ := note.(string)
-	return text
 }
 
 // match cordons here and not in the task, so that nodes go out of service in order.

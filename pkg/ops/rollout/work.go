@@ -94,11 +94,6 @@ func (w work) waitFor(cause error) await.Verdict {
 	return await.Verdict{Waiting: cause.Error()}
 }
 
-// skipped keeps those of the checks that the user has waived, for a workflow that the rollout runs.
-func (e *env) skipped(checks ...string) []string {
-	return mco.Filter(checks, e.Skips)
-}
-
 func (e *env) withoutPrompts() ops.NodeOptions {
 	options := e.options.Nodes
 	options.SSH.BeforePrompt = nil

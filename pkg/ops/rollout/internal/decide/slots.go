@@ -213,11 +213,8 @@ func WhyUnavailable(live mco.Node) string {
 		return "updating"
 	case live.Spec.Unschedulable:
 		return "cordoned"
-	}
-	for _, condition := range live.Status.Conditions {
-		if condition.Type == corev1.NodeDiskPressure && condition.Status != corev1.ConditionFalse {
-			return "under disk pressure"
-		}
+	case cmp.Or(live.Condition(corev1.NodeDiskPressure).Status, corev1.ConditionFalse) != corev1.ConditionFalse:
+		return "under disk pressure"
 	}
 	return "without a network"
 }

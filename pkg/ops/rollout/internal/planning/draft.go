@@ -123,14 +123,3 @@ func (d *Draft) nodes(yield func(state.RolloutNode, mco.Node) bool) {
 		}
 	}
 }
-
-// PendingByTarget lists the nodes that have yet to start, by the config that they go to.
-func (d *Draft) PendingByTarget() map[string][]mco.Node {
-	byTarget := map[string][]mco.Node{}
-	for node, live := range d.nodes {
-		if to := d.Record.To(node); node.State == state.Pending {
-			byTarget[to] = append(byTarget[to], live)
-		}
-	}
-	return byTarget
-}
