@@ -153,7 +153,8 @@ func TestADeploymentServesTheRequestOfItsOwnNode(t *testing.T) {
 	const install = "mco reset --requested --watch --via daemon --timeout 10m"
 	c.OC(install+" --yes --detach --plugin-image localhost/absent:dev").Fails("ErrImageNeverPull", "No Deployment is left")
 	objects := c.OC(install + detached + "--dry-run -o yaml").Succeeds().Out()
-	c.Kubectl("apply --dry-run=server -f "+harness.File(t, "objects.yaml", objects)).Succeeds("deployment.apps/oc-mco-reset created", "serviceaccount/oc-mco-reset")
+	c.Kubectl("apply --dry-run=server -f "+harness.File(t, "objects.yaml", objects)).Succeeds("deployment.apps/oc-mco-reset created",
+		"serviceaccount/oc-mco-reset")
 	c.OC(install + detached).Succeeds("deployment/oc-mco-reset serves")
 
 	// The pod can report before its kubelet does.

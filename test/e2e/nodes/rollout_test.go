@@ -45,14 +45,16 @@ func TestARolloutGoesOutAndIsUndone(t *testing.T) {
 func TestARolloutThatBreaksItsCanaryIsUndoneAtOnce(t *testing.T) {
 	t.Parallel()
 	for name, k := range map[string]struct{ path, flags, finding, reboots string }{
-		"the kubelet dies": {"/etc/systemd/system/kubelet.service.d/99-broken.conf", "--node-timeout " + harness.Allow(25*time.Second).String(), "node-not-ready-after-update", "0 2"},
-		"a write fails":    {"/usr/share/lab/a.conf", "--skip-check will-apply", "file-write-failed", "0 1"},
+		"the kubelet dies": {"/etc/systemd/system/kubelet.service.d/99-broken.conf", "--node-timeout " + harness.Allow(25*time.Second).String(),
+			"node-not-ready-after-update", "0 2"},
+		"a write fails": {"/usr/share/lab/a.conf", "--skip-check will-apply", "file-write-failed", "0 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := harness.Use(t, shared)
 			t.Cleanup(c.ForgetRollouts)
 			old, reboots := c.Target("worker"), workerBoots(c)
-			p := rolloutOf(c, "--on-failure undo -o json "+k.flags, k.path, "[Service]\nExecStartPre=/bin/false\n").Fails("ERROR "+k.finding, "Revision 2 has undone it")
+			p := rolloutOf(c, "--on-failure undo -o json "+k.flags, k.path, "[Service]\nExecStartPre=/bin/false\n").Fails("ERROR "+k.finding,
+				"Revision 2 has undone it")
 			result := harness.Decode[rollout.Result](t, p.Out())
 			harness.Equal(t, "outcomes", fmt.Sprint(result.Rollout.State, " ", result.Undo.State), "failed succeeded")
 			harness.Equal(t, "reboots", reboots(), k.reboots)
@@ -75,6 +77,7 @@ func TestARestartRebootsEachNodeOnce(t *testing.T) {
 	c.OC("mco rollout restart pool/worker --yes --timeout 10m --canary worker-1 --gate", "echo $OC_MCO_NODE >>"+log).Succeeds("evicted pod apps/app")
 	harness.Equal(t, "reboots", reboots(), "1 1")
 	harness.Equal(t, "the gate's runs", harness.Start(t, nil, "cat", log).Succeeds().Out(), "worker-1\nworker-0\n")
-	harness.Equal(t, "cordoned or paused", c.Node("worker-0").Spec.Unschedulable || c.Node("worker-1").Spec.Unschedulable || c.Pool("worker").Spec.Paused, false)
+	harness.Equal(t, "cordoned or paused", c.Node("worker-0").Spec.Unschedulable || c.Node("worker-1").Spec.Unschedulable || c.Pool("worker").Spec.Paused,
+		false)
 	c.NothingLeft()
 }

@@ -21,7 +21,8 @@ func TestARolloutTakesNoCommandFromANodesAnnotation(t *testing.T) {
 	for _, text := range []string{"--server=https://elsewhere.invalid", "x; echo INJECTED"} {
 		damaged := capture(t, annotated("worker-1", "currentConfig", text, "desiredConfig", text))
 		for _, line := range []string{"rollout start -f " + vector("new-file"), "rollout restart pool/worker"} {
-			p := run(t, line+" --skip-check pending-changes --dry-run --offline", damaged).Fails("annotation of node/worker-1 is damaged", "`oc mco reset node/worker-1`")
+			p := run(t, line+" --skip-check pending-changes --dry-run --offline", damaged).Fails("annotation of node/worker-1 is damaged",
+				"`oc mco reset node/worker-1`")
 			harness.Equal(t, line+" repeats the annotation", strings.Contains(p.Said(), text), false)
 		}
 	}
@@ -46,12 +47,14 @@ func TestAStoredWaitIsShownWithTheReadersContext(t *testing.T) {
 }
 
 func TestAnUnpauseIsNotCalledHarmlessWithoutTheNodes(t *testing.T) {
-	pool := harness.File(t, "pool.yaml", `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfigPool, metadata: {name: worker}, spec: {paused: true}}`)
+	pool := harness.File(t, "pool.yaml", `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfigPool,
+  metadata: {name: worker}, spec: {paused: true}}`)
 	run(t, "pool unpause worker --dry-run --offline", pool).Fails("depends on the nodes")
 }
 
 func TestARolloutTakesAFolderWithAPlainKustomization(t *testing.T) {
-	config := harness.File(t, "chrony.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 70-a, labels: {"+key+"role: worker}}, spec: "+fileSpec("/etc/a", "a")+"}")
+	config := harness.File(t, "chrony.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, "+
+		"metadata: {name: 70-a, labels: {"+key+"role: worker}}, spec: "+fileSpec("/etc/a", "a")+"}")
 	list := "{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization, resources: [chrony.yaml]}"
 	harness.Must(t, os.WriteFile(filepath.Join(filepath.Dir(config), "kustomization.yaml"), []byte(list), 0o600))
 	run(t, "rollout start --dry-run --offline", healthy, "-f", filepath.Dir(config)).Succeeds("70-a")

@@ -68,7 +68,7 @@ func TestCtrlCCleansUpBehindADeadPipeAndPrintsWhatResumes(t *testing.T) {
 	hurry(c)
 	driver, unblock := midway(c, "--batch", "1", "--token", "unused", "--gate", "test -n 'two words'")
 	harness.Must(t, driver.Process.Signal(os.Interrupt))
-	_, command, _ := strings.Cut(driver.Fails("interrupted", "--token xxxxx").Said(), "To carry on, run:\n")
+	_, command, _ := strings.Cut(driver.Fails("interrupted", "--token xxxxx").Said(), "To continue, run:\n")
 	harness.Equal(t, "cordoned", c.Node("worker-1").Spec.Unschedulable, false)
 	c.NothingLeft()
 

@@ -34,7 +34,7 @@ func TestAWorkerChangePausesEveryPoolAndWaitsForPromotion(t *testing.T) {
 	c.OC("mco rollout status").Exits(1, "awaiting-promotion; 1 of 4 nodes, about", "[x] canary  [ ] promote", "worker-2  worker  passed")
 	harness.Equal(t, "moved before promotion", aimedAt(c, "worker")+aimedAt(c, "infra"), "worker-2")
 	c.Diagnosed("", "")
-	c.OC("mco pool unpause worker --yes").Fails("revision 1 paused it")
+	c.OC("mco pool unpause worker --yes").Fails("revision 1 paused pool/worker")
 	watcher := c.OC("mco rollout status -w")
 	c.AwaitOutput(watcher, "awaiting-promotion")
 	c.OC("mco rollout pause").Succeeds("paused")
