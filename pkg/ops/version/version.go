@@ -12,6 +12,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/build"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
@@ -38,7 +39,7 @@ func Run(ctx context.Context, target *ops.Cluster) *Result {
 	if gaps.Note("OpenShift's version", err); err == nil {
 		result.OpenShift = release.Status.Desired.Version
 	}
-	if !c.Offline() && !cluster.Transient(err) {
+	if !c.Offline() && !retry.Transient(err) {
 		var server apiversion.Info
 		answer, err := c.Core.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
 		gaps.Note("Kubernetes' version", cmp.Or(err, json.Unmarshal(answer, &server)))
