@@ -154,15 +154,12 @@ func rolloutJob(s *mco.Snapshot, j *Job, r Rollout) {
 func resetJob(s *mco.Snapshot, j *Job, r Reset) {
 	j.Title = "The reset of node/" + j.Subject
 	j.Nodes = []string{j.Subject}
-	// Only the same command carries on from the record.
-	var flags []string
-	if r.Mode != "" && r.Mode != "reapply" {
-		flags = append(flags, "mode="+r.Mode)
+	// Only the same command carries on from the record. Without a value, the flag is left out.
+	values := append([]string{j.Subject}, strings.Fields(r.ToConfig)...)
+	j.Next = s.Advice.MCO("reset node/{name} --to-config={text...}", values...)
+	if r.Mode == "firstboot" {
+		j.Next = s.Advice.MCO("reset node/{name} --mode=firstboot --to-config={text...}", values...)
 	}
-	if r.ToConfig != "" {
-		flags = append(flags, "to-config="+r.ToConfig)
-	}
-	j.Next = s.Advice.MCO("reset node/{name} --{text...}", append([]string{j.Subject}, flags...)...)
 	if node, found := s.Node(j.Subject); found && r.PausedPool && s.PoolOf(node) != nil {
 		j.Paused = []string{s.PoolOf(node).Name}
 	}
