@@ -27,32 +27,15 @@ const (
 // the drain of its own node for ever. The daemon's drain or the reboot ends them, once there is no going back.
 const UnattendedLabel = "oc-mco/unattended"
 
-// SetCordon cordons or uncordons a node.
-func (w Writer) SetCordon(ctx context.Context, name string, cordoned bool) error {
-	return retry.OnConflict.Do(ctx, func(ctx context.Context) error {
-		node, err := w.cluster.Node(ctx, name)
-		if err != nil || node.Spec.Unschedulable == cordoned {
-			return err
-		}
-		return w.Patch(ctx, Nodes, node, Fields{"spec": Fields{"unschedulable": cordoned}})
-	})
-}
-
-// DrainPermissions are what Drain needs.
+// DrainPermissions are what a cordon and Drain need.
 var DrainPermissions = slices.Concat(Nodes.Permissions("", "patch"), Pods.Permissions("", "list", "get", "create/eviction"), DaemonSets.Permissions("", "get"))
 
-// Drain only cordons a NotReady node, since its pods could not finish.
+// Drain empties a cordoned node as the operator would: it honours PDBs, and deletes unmanaged pods and emptyDir data.
+// It waits for as long as ctx lasts, and reports what holds it up. It leaves a NotReady node alone, since its pods could not finish.
 func (c *Cluster) Drain(ctx context.Context, node mco.Node, report func(string)) error {
-	if err := c.Writer().SetCordon(ctx, node.Name, true); err != nil || !node.Ready() {
-		return err
+	if !node.Ready() {
+		return nil
 	}
-	return c.evict(ctx, node.Name, report)
-}
-
-// evict empties a cordoned node as the operator would: it honours disruption
-// budgets, and deletes unmanaged pods and emptyDir data. It waits for as long
-// as ctx lasts, and reports what holds it up.
-func (c *Cluster) evict(ctx context.Context, node string, report func(string)) error {
 	helper := &drain.Helper{
 		Ctx: ctx, Client: c.Core, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1,
 		AdditionalFilters: []drain.PodFilter{spareOurs}, EvictErrorRetryDelay: 2 * time.Second, Out: io.Discard, ErrOut: io.Discard,
@@ -63,7 +46,7 @@ func (c *Cluster) evict(ctx context.Context, node string, report func(string)) e
 		},
 	}
 	finished := make(chan error, 1)
-	go func() { finished <- runDrain(helper, node, report) }()
+	go func() { finished <- runDrain(helper, node.Name, report) }()
 	obstacles := ""
 	for patience := time.Second; ; patience = min(2*patience, 30*time.Second) {
 		select {
@@ -73,7 +56,7 @@ func (c *Cluster) evict(ctx context.Context, node string, report func(string)) e
 			}
 			return fmt.Errorf("%s; add a replica, move the pod or relax its budget", obstacles)
 		case <-time.After(patience):
-			if now := c.obstacles(helper, node); now != "" && now != obstacles {
+			if now := c.obstacles(helper, node.Name); now != "" && now != obstacles {
 				obstacles = now
 				report(obstacles)
 			}

@@ -118,14 +118,6 @@ func (p *persistent) mayPass(request *http.Request, response *http.Response, err
 	return !creates && response.StatusCode >= http.StatusInternalServerError && response.Header.Get("Retry-After") == ""
 }
 
-// Transient is retry.Transient.
-func Transient(err error) bool { return retry.Transient(err) }
-
-// Briefly is retry.Briefly.
-func Briefly(ctx context.Context, do func() error) error {
-	return retry.Briefly.Do(ctx, func(context.Context) error { return do() })
-}
-
 // Now is the time by the API server's clock, on which all workstations and pods agree.
 // It is known from the first answer on, to about a second. Offline it is the newest time in the files.
 // Use it for whatever is stored or compared with a time from the cluster, and the time package for a wait.

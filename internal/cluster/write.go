@@ -101,19 +101,6 @@ func (w Writer) Delete(ctx context.Context, kind Kind, seen metav1.Object) error
 	return nil
 }
 
-// PauseFor pauses or unpauses a pool, and says which rollout holds the pool, or that none does.
-func (w Writer) PauseFor(ctx context.Context, name string, paused bool, revision string) error {
-	pool, err := Get[mco.Pool](ctx, w.cluster, Pools, "", name)
-	if err != nil || (pool.Spec.Paused == paused && pool.Annotations[mco.RolloutKey] == revision) {
-		return err
-	}
-	annotations := Fields{mco.RolloutKey: nil}
-	if revision != "" {
-		annotations[mco.RolloutKey] = revision
-	}
-	return w.Patch(ctx, Pools, pool, Fields{"metadata": Fields{"annotations": annotations}, "spec": Fields{"paused": paused}})
-}
-
 // Annotate sets annotations of a node, and removes those whose value is nil.
 func (w Writer) Annotate(ctx context.Context, node mco.Node, annotations Fields) error {
 	return w.Patch(ctx, Nodes, node, Fields{"metadata": Fields{"annotations": annotations}})
