@@ -73,7 +73,7 @@ func planReplacement(ctx context.Context, c *cluster.Cluster, j job, snapshot *m
 	preflight.Run(ctx, j, deletion)
 	r.record = state.Replacement{
 		Pool: f.pool.Name, Machine: f.machine.Name, MachineUID: f.machine.UID, MachineSet: f.set.Name,
-		WasCordoned: hold.Cordon{Owner: state.ByReplace}.Finds(f.node, c.Now()) != state.ByNobody,
+		WasCordoned: hold.Cordon{Owner: state.ByReplace}.Finds(f.node, c.Now()) == state.ByAdmin,
 		// Something else, such as a health check, may delete the machine before we do.
 		Known: knownIn(machines, f.set.Name),
 	}
