@@ -2,7 +2,10 @@ package record
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
@@ -18,6 +21,9 @@ const FinishedNote = "An interrupted run has already finished this, so nothing i
 // Finished marks a job as done before its last write, until the caller has its result. Without the mark, a run that is
 // killed in between leaves nothing unfinished, and the same command would do the job again. A nil Finished does nothing.
 type Finished[T any] struct {
+	// NeverExpires is for a result that itself says which run it is of.
+	NeverExpires bool
+
 	store  Store[finished[T]]
 	stored bool
 }
@@ -42,14 +48,17 @@ func (f *Finished[T]) Save(ctx context.Context, result T) error {
 	return f.store.Save(ctx, finished[T]{f.store.cluster.Now(), result})
 }
 
-// Load finds a result only if a run was cut off.
-func (f *Finished[T]) Load(ctx context.Context) (result T, found bool) {
-	mark, _ := f.store.Load(ctx)
-	f.stored = mark != nil
-	if mark == nil || f.store.cluster.Now().Sub(mark.Time) > finishedLasts {
-		return result, false
+// Load finds a result only if a run was cut off. It finds none for a user who may not read the records, and so can only plan.
+func (f *Finished[T]) Load(ctx context.Context) (result T, found bool, _ error) {
+	mark, err := f.store.Load(ctx)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return result, false, fmt.Errorf("reading whether an interrupted run has already finished this: %w", err)
 	}
-	return mark.Result, true
+	f.stored = mark != nil
+	if mark == nil || (!f.NeverExpires && f.store.cluster.Now().Sub(mark.Time) > finishedLasts) {
+		return result, false, nil
+	}
+	return mark.Result, true, nil
 }
 
 // Discard is the last thing that a successful run does. If it fails, the next run of the command says FinishedNote.

@@ -69,8 +69,9 @@ func TestAFinishedJobIsKnownUntilItIsReportedOrAnHourHasPassed(t *testing.T) {
 			first.Discard(t.Context())
 		}
 		server.Clock.Step(test.later)
-		if result, found := FinishedOf[int](server.Cluster, test.command).Load(t.Context()); found != test.found || (found && result != 7) {
-			t.Errorf("%s: got %d, %t", name, result, found)
+		result, found, err := FinishedOf[int](server.Cluster, test.command).Load(t.Context())
+		if err != nil || found != test.found || (found && result != 7) {
+			t.Errorf("%s: got %d, %t, %v", name, result, found, err)
 		}
 	}
 }

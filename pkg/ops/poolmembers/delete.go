@@ -59,7 +59,9 @@ func (w *workflow) planDelete(ctx context.Context) error {
 	nodes := f.held()
 	objects, kept := f.madeForPool(secrets)
 	if len(objects)+len(nodes) == 0 {
-		if _, finished := w.finished.Load(ctx); finished {
+		if _, finished, err := w.finished.Load(ctx); err != nil {
+			return err
+		} else if finished {
 			w.Notef("An interrupted run has already deleted it.")
 			return nil
 		}

@@ -136,8 +136,14 @@ func newRunner(target *ops.Cluster, options Options, subject string) (r *runner,
 
 func (r *runner) one(ctx context.Context, snapshot *mco.Snapshot) (*Result, error) {
 	name := r.options.Target.Nodes[0]
-	if nodes, _ := r.finished.Load(ctx); stillAsLeft(snapshot, nodes) {
-		if pending, err := r.hasRecord(ctx, name); !pending && err == nil {
+	nodes, _, err := r.finished.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if stillAsLeft(snapshot, nodes) {
+		if pending, err := r.hasRecord(ctx, name); err != nil {
+			return nil, err
+		} else if !pending {
 			return r.sayFinished(ctx, nodes)
 		}
 	}

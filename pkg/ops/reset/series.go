@@ -43,7 +43,9 @@ func (r *runner) many(ctx context.Context, snapshot *mco.Snapshot) (*Result, err
 	if err != nil {
 		return nil, err
 	}
-	if nodes, _ := r.finished.Load(ctx); stillAsLeft(snapshot, nodes) && earlier == nil {
+	if nodes, _, err := r.finished.Load(ctx); err != nil {
+		return nil, err
+	} else if stillAsLeft(snapshot, nodes) && earlier == nil {
 		return r.sayFinished(ctx, nodes)
 	}
 	s := &series{runner: r, Plan: p, planned: snapshot, records: record.Of(r.cluster, state.ResetSeries, command), done: []Node{}}

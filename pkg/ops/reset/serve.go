@@ -34,7 +34,11 @@ func (q *requests) serve(ctx context.Context, name string) error {
 	}
 	// The mark has the outcome from when the reset is verified until the Node has it.
 	mark := record.FinishedOf[Outcome](q.cluster, "reset --requested "+name)
-	outcome, _ := mark.Load(ctx)
+	mark.NeverExpires = true
+	outcome, _, err := mark.Load(ctx)
+	if err != nil {
+		return err
+	}
 	served := !pending && wasServed(live, outcome)
 	if served {
 		live, err = q.awaitDone(ctx, live)

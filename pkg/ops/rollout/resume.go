@@ -32,8 +32,9 @@ func Resume(ctx context.Context, target *ops.Cluster, options ResumeOptions) (*R
 	r, err := newRun(ctx, target, options.DriverOptions, "", pace)
 	if err != nil {
 		return nil, err
-	} else if r.finishedEarlier(ctx, "resume", options.Which) {
-		return r.execute(ctx, nil)
+	}
+	if finished, err := r.finishedEarlier(ctx, "resume", options.Which); finished || err != nil {
+		return r.execute(ctx, err)
 	}
 	earlier, err := r.facts.History.Pick(r.Advice(), options.Pool, options.Revision)
 	if err != nil {

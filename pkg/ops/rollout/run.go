@@ -82,17 +82,20 @@ func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions, ver
 }
 
 // finishedEarlier reports that this command's revision has succeeded, in a run that was cut off before it could say so.
-func (r *run) finishedEarlier(ctx context.Context, command ...any) bool {
+func (r *run) finishedEarlier(ctx context.Context, command ...any) (bool, error) {
 	r.finished = record.FinishedOf[int](r.cluster, fmt.Sprintln(command...))
-	number, found := r.finished.Load(ctx)
+	number, found, err := r.finished.Load(ctx)
+	if !found {
+		return false, err
+	}
 	done, err := r.facts.History.Pick(r.Advice(), "", number)
-	if !found || err != nil || done.Phase != state.Succeeded || r.facts.History.Successor(done) != 0 {
-		return false
+	if err != nil || done.Phase != state.Succeeded || r.facts.History.Successor(done) != 0 {
+		return false, nil
 	}
 	r.record = done
 	r.Title = fmt.Sprint("Revision ", number)
 	r.Notef(record.FinishedNote)
-	return true
+	return true, nil
 }
 
 // execute carries out a plan, unless planning has failed.

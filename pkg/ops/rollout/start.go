@@ -54,8 +54,9 @@ func Restart(ctx context.Context, target *ops.Cluster, options RestartOptions) (
 	r, err := newRun(ctx, target, options.DriverOptions, state.Restart, options.Strategy)
 	if err != nil {
 		return nil, err
-	} else if r.finishedEarlier(ctx, "restart", options.Pool) {
-		return r.execute(ctx, nil)
+	}
+	if finished, err := r.finishedEarlier(ctx, "restart", options.Pool); finished || err != nil {
+		return r.execute(ctx, err)
 	}
 	return r.execute(ctx, planPool(ctx, r, options.Pool))
 }

@@ -45,8 +45,8 @@ func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Resul
 		return nil, err
 	}
 	r.facts.Record.ToRevision = options.ToRevision
-	if r.finishedEarlier(ctx, "undo", options.Pool, options.ToRevision, options.Files, options.Delete) {
-		return r.execute(ctx, nil)
+	if finished, err := r.finishedEarlier(ctx, "undo", options.Pool, options.ToRevision, options.Files, options.Delete); finished || err != nil {
+		return r.execute(ctx, err)
 	} else if options.given() {
 		return r.execute(ctx, planChange(ctx, r, options.Change))
 	}
