@@ -96,8 +96,48 @@ func TestARepairLeavesTheCordonAsItFoundIt(t *testing.T) {
 			_, err := Repair(t.Context(), w.Handle, RepairOptions{Options: w.options("a"), ChangeOptions: ops.ChangeOptions{Confirm: confirm}})
 			n := w.node("a")
 			if (err != nil) != c.writeFails || cordonedAtWrite != c.cordonedAtWrite || n.Spec.Unschedulable != c.admins ||
-				strings.Contains(fmt.Sprint(n.Annotations), "oc-mco/") {
+				strings.Contains(fmt.Sprint(n.Annotations), "oc-mco/") != (c.admins && c.writeFails) {
 				t.Errorf("%+v: cordoned at the write: %t, and now: %t; %v; %v", c, cordonedAtWrite, n.Spec.Unschedulable, n.Annotations, err)
+			}
+		})
+	}
+}
+
+// A write whose answer is lost may still have released the update, which the next run then has to see through.
+func TestTheRunAfterALostAnswerFinishesTheUpdate(t *testing.T) {
+	drained := func(n *corev1.Node) {
+		n.Spec.Unschedulable = true
+		n.Annotations[ondisk.DesiredDrainKey] = "drain-next"
+		n.Annotations[ondisk.LastAppliedDrainKey] = "drain-next"
+	}
+	for name, c := range map[string]struct {
+		found  clustertest.Trait
+		admins bool
+	}{
+		"an admin's cordon":     {clustertest.Cordoned, true},
+		"the operator's cordon": {drained, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(t)
+			w.edit("a", "mine\n", w.toldToUpdate(), c.found)
+			w.disks["a"].OnRequest = func(ondisk.Request) *ondisk.Response { return &ondisk.Response{Error: "no answer"} }
+			options := RepairOptions{Options: w.options("a"), ChangeOptions: ops.ChangeOptions{Confirm: func(ops.Plan) error { return nil }}}
+			if _, err := Repair(t.Context(), w.Handle, options); !strings.Contains(fmt.Sprint(err), "no answer") {
+				t.Fatalf("%s: the first run gives %v", name, err)
+			}
+			n := w.node("a")
+			n.Annotations[ondisk.StateKey] = ondisk.StateWorking
+			w.Put(n)
+			options.Show = func(ops.Plan) {
+				n := w.node("a")
+				n.Spec.Unschedulable = false
+				n.Annotations[ondisk.StateKey] = ondisk.StateDone
+				n.Annotations[ondisk.CurrentConfigKey] = w.next.Name
+				w.Put(n)
+			}
+			_, err := Repair(t.Context(), w.Handle, options)
+			if n = w.node("a"); err != nil || n.Spec.Unschedulable != c.admins || strings.Contains(fmt.Sprint(n.Annotations), "oc-mco/") {
+				t.Errorf("%s: cordoned: %t; %v; %v", name, n.Spec.Unschedulable, n.Annotations, err)
 			}
 		})
 	}

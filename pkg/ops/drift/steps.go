@@ -115,6 +115,10 @@ func (c *changer) releaseUpdate(ctx context.Context, t *task) error {
 			return err
 		}
 	}
+	// A write that fails may still have released the update. With no cordon of ours to remove, the annotations stay for the next run.
+	if t.outcome.Cordoned || t.node.SingleReplica() || t.node.DrainedByOperator() {
+		c.drained = nil
+	}
 	if err := c.write(ctx, t); err != nil {
 		return err
 	}
