@@ -1,12 +1,16 @@
 package drift
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/test/clustertest"
@@ -86,5 +90,21 @@ func TestAnAdoptionResetsTheWorstNodeFirst(t *testing.T) {
 	a := &adoption{snapshot: s, record: state.Adoption{Nodes: mco.NodeNames(s.Nodes[:4])}}
 	if got := mco.NodeNames(a.inResetOrder()); !slices.Equal(got, []string{"d-down", "c-cordoned", "b-degraded", "a-healthy"}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+// A RefusedError promises that nothing was changed, and by then the pool is paused and has the edits.
+func TestARefusedResetIsNoRefusalOfTheAdoption(t *testing.T) {
+	w := newWorld(t)
+	w.edit("a", "mine\n", clustertest.Annotated(ondisk.CurrentImageKey, "image"), clustertest.Annotated(ondisk.DesiredImageKey, "image"))
+	a := &adopter{
+		adoption: &adoption{options: AdoptOptions{Options: w.options()}, record: state.Adoption{Rendered: w.next.Name}},
+		plan:     must(plan.For(preflight.Adopt, w.Cluster, ops.ChangeOptions{}, "Adopt")),
+		target:   w.Handle,
+		cluster:  w.Cluster,
+	}
+	err := a.reset(t.Context(), "a")
+	if _, refused := errors.AsType[*ops.RefusedError](err); refused || !strings.Contains(fmt.Sprint(err), "not-layered") {
+		t.Errorf("is a RefusedError: %t; %v", refused, err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -141,8 +142,8 @@ func (a *adopter) reset(ctx context.Context, name string) error {
 	options.Progress = func(line string) { a.plan.Report(name + ": " + line) }
 	result, err := reset.Run(ctx, a.target, options)
 	if err != nil {
-		// The reset has retried its cause enough.
-		return retry.Permanent(err)
+		// The reset has retried its cause enough. Its RefusedError must not pass for ours, which would say that nothing was changed.
+		return retry.Permanent(errors.New(err.Error()))
 	}
 	a.resets = append(a.resets, result.Nodes...)
 	return nil
