@@ -105,7 +105,7 @@ func undoneBy(undo Rollout) string {
 	return text
 }
 
-func (r *run) finish(ctx context.Context) error {
+func (r *run) finish(ctx context.Context) (err error) {
 	if err := r.admitUnpause(ctx); err != nil {
 		return fmt.Errorf("every node has passed, and the pools stay paused: %w", err)
 	}
@@ -114,15 +114,19 @@ func (r *run) finish(ctx context.Context) error {
 	} else if r.record.Phase == state.Aborted {
 		return outcomeOf(r.record)
 	}
+	var keptPaused []string
 	if r.record.Verb != state.Restart {
-		if err := r.unpause(ctx); err != nil {
+		if keptPaused, err = r.unpause(ctx); err != nil {
 			return err
 		}
 	}
 	if err := r.finished.Save(ctx, r.record.Revision); err != nil {
 		return err
 	}
-	err := r.amend(ctx, func(stored *state.Rollout) error {
+	err = r.amend(ctx, func(stored *state.Rollout) error {
+		for i, pool := range stored.Pools {
+			stored.Pools[i].WasPaused = pool.WasPaused || slices.Contains(keptPaused, pool.Name)
+		}
 		stored.End(state.Succeeded, "", r.cluster.Now())
 		return nil
 	})

@@ -72,25 +72,33 @@ func (v *revision) admitUnpause(ctx context.Context) error {
 }
 
 // unpause goes backwards, so that the arbiter stays paused for as long as master.
-func (v *revision) unpause(ctx context.Context) error {
+// It returns the pools that stay paused against the plan, since their pause is not the rollout's.
+func (v *revision) unpause(ctx context.Context) (kept []string, err error) {
 	s, err := v.cluster.PoolSnapshot(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, pool := range v.record.Pools {
+		live := s.Pool(pool.Name)
+		if live == nil || pool.WasPaused {
+			continue
+		}
 		// A config that has come in since would go to the whole pool.
-		if live := s.Pool(pool.Name); live != nil && !pool.WasPaused {
-			if err := decide.RenderProblem(s, live, pool.After); err != nil {
-				return fmt.Errorf("every node has passed, but %w", err)
-			}
+		if err := decide.RenderProblem(s, live, pool.After); err != nil {
+			return nil, fmt.Errorf("every node has passed, but %w", err)
+		}
+		if live.Spec.Paused && !v.pauseOf(pool).Owns(live) {
+			kept = append(kept, pool.Name)
+			v.Report(fmt.Sprintf("pool/%s stays paused, since someone else has paused it; to end that, run %s",
+				pool.Name, v.Advice().MCO("pool unpause {name}", pool.Name)))
 		}
 	}
 	for _, pool := range slices.Backward(v.record.Pools) {
 		if err := v.pauseOf(pool).GiveBack(ctx, v.cluster.Writer()); err != nil && !cluster.Absent(err) {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return kept, nil
 }
 
 // awaitUpdated gives the pools' status a moment, so that whatever runs next finds them Updated.
