@@ -69,11 +69,6 @@ func amend(ctx context.Context, c *cluster.Cluster, number int, change func(*sta
 	return r, version, err
 }
 
-var (
-	recordPermissions = record.Permissions
-	blobPermissions   = record.BlobPermissions
-)
-
 // prune is best effort, since the next rollout tries again.
 func prune(ctx context.Context, c *cluster.Cluster, report func(string)) {
 	history, err := loadHistory(ctx, c)
