@@ -35,12 +35,12 @@ const (
 )
 
 // EtcdWatches are the two objects that say how its members are.
-var EtcdWatches = []Watched{{Kind: Etcds, Name: "cluster"}, {Kind: Budgets, Namespace: EtcdNamespace, Name: "etcd-guard-pdb"}}
+var EtcdWatches = []Watched{{Kind: Etcds, Name: "cluster"}, {Kind: PDBs, Namespace: EtcdNamespace, Name: "etcd-guard-pdb"}}
 
 // Etcd reads the health of its members.
 func (c *Cluster) Etcd(ctx context.Context) mco.Etcd {
 	operator, operatorErr := Get[operatorv1.Etcd](ctx, c, Etcds, "", EtcdWatches[0].Name)
-	budget, budgetErr := Get[policyv1.PodDisruptionBudget](ctx, c, Budgets, EtcdNamespace, EtcdWatches[1].Name)
+	budget, budgetErr := Get[policyv1.PodDisruptionBudget](ctx, c, PDBs, EtcdNamespace, EtcdWatches[1].Name)
 	if c.Offline() && (Absent(operatorErr) || Absent(budgetErr)) {
 		return mco.Etcd{FromNodes: true, VotersUnknown: ErrNotCaptured}
 	} else if err := errors.Join(operatorErr, budgetErr); err != nil {
@@ -61,7 +61,7 @@ func (c *Cluster) Etcd(ctx context.Context) mco.Etcd {
 // Etcd is their health as EtcdWatches last showed it. That is enough to wait by, but not to act on.
 func (v View) Etcd() mco.Etcd {
 	operators, operatorErr := Seen[operatorv1.Etcd](v, Etcds)
-	budgets, budgetErr := Seen[policyv1.PodDisruptionBudget](v, Budgets)
+	budgets, budgetErr := Seen[policyv1.PodDisruptionBudget](v, PDBs)
 	if len(operators) == 0 {
 		return mco.Etcd{Unreadable: cmp.Or(operatorErr, errors.New("etcd/cluster does not exist"))}
 	} else if len(budgets) == 0 {

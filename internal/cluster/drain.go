@@ -93,7 +93,7 @@ func (c *Cluster) obstacles(helper *drain.Helper, node string) string {
 	if len(problems) > 0 {
 		return ""
 	}
-	budgets, err := List[policyv1.PodDisruptionBudget](helper.Ctx, c, Budgets, "")
+	budgets, err := List[policyv1.PodDisruptionBudget](helper.Ctx, c, PDBs, "")
 	if err != nil {
 		return ""
 	}

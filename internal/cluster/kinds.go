@@ -47,7 +47,7 @@ var (
 	Roles                 = kind("rbac.authorization.k8s.io", "v1", "roles", "Role")
 	RoleBindings          = kind("rbac.authorization.k8s.io", "v1", "rolebindings", "RoleBinding")
 	Leases                = kind("coordination.k8s.io", "v1", "leases", "Lease")
-	Budgets               = kind("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget")
+	PDBs                  = kind("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget")
 	Configs               = kind(operatorGroup, "v1", "machineconfigs", "MachineConfig")
 	Pools                 = kind(operatorGroup, "v1", "machineconfigpools", "MachineConfigPool")
 	ControllerConfigs     = kind(operatorGroup, "v1", "controllerconfigs", "ControllerConfig")
@@ -69,7 +69,7 @@ var (
 // offlineKinds is what is kept of offline files. Each has the only namespace
 // in which a must-gather is searched for it, or "".
 var offlineKinds = map[Kind]string{
-	Nodes: "", Pods: OperatorNamespace, Secrets: MachineNamespace, ConfigMaps: OperatorNamespace, DaemonSets: OperatorNamespace, Budgets: "",
+	Nodes: "", Pods: OperatorNamespace, Secrets: MachineNamespace, ConfigMaps: OperatorNamespace, DaemonSets: OperatorNamespace, PDBs: "",
 	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
 	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "", Infrastructures: "", MachineAutoscalers: "", OSBuilds: "",
 	Volumes: "",

@@ -19,7 +19,7 @@ var read = []string{"get", "list", "watch"}
 // lookRules reach no Secret, and of the ConfigMaps only two that hold certificates and addresses.
 var lookRules = slices.Concat(
 	allow(read,
-		cluster.Nodes, cluster.Pods, cluster.Volumes, cluster.Namespaces, cluster.DaemonSets, cluster.Budgets,
+		cluster.Nodes, cluster.Pods, cluster.Volumes, cluster.Namespaces, cluster.DaemonSets, cluster.PDBs,
 		cluster.Configs, cluster.Pools, cluster.ControllerConfigs, cluster.OSConfigs, cluster.OSBuilds, cluster.MachineConfigurations, cluster.Etcds,
 		cluster.MachineSets, cluster.Machines, cluster.ClusterAPIMachineSets, cluster.MachineAutoscalers,
 		cluster.ClusterVersions, cluster.ClusterOperators, cluster.Infrastructures, cluster.AdmissionPolicies, cluster.AdmissionBindings),

@@ -72,7 +72,7 @@ func TestARenderIgnoresTheOrderOfItsSourcesAndMatchesItsName(t *testing.T) {
 			}
 			sources, last[path] = append(sources, source), contents
 		}
-		rules := rapid.SampledFrom(Dialects).Draw(t, "rules")
+		rules := rapid.SampledFrom(AllRenderRules).Draw(t, "rules")
 		first, firstErr := Render(WorkerPool, sources, RenderDefaults{}, rules)
 		second, secondErr := Render(WorkerPool, rapid.Permutation(sources).Draw(t, "order"), RenderDefaults{}, rules)
 		if err := errors.Join(firstErr, secondErr); err != nil || first.Name != second.Name || !first.HoldsContentOf(first.Name) {

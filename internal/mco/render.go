@@ -132,8 +132,8 @@ type RenderRules struct {
 	UserImagesOnly bool
 }
 
-// Dialects lists every way of rendering, newest first.
-var Dialects = []RenderRules{
+// AllRenderRules lists every way of rendering, newest first.
+var AllRenderRules = []RenderRules{
 	{Since: "4.21", MergeOptions: ignition.MergeOptions{Spec: "3.5.0", ResetCompression: true}, WorkerFirst: true, UserImagesOnly: true},
 	{Since: "4.20", MergeOptions: ignition.MergeOptions{Spec: "3.5.0", ResetCompression: true}, WorkerFirst: true},
 	{Since: "4.19", MergeOptions: ignition.MergeOptions{Spec: "3.5.0"}, WorkerFirst: true},
@@ -145,9 +145,9 @@ var Dialects = []RenderRules{
 
 // RenderRulesOf picks those of a release, or the newest for an unknown one.
 func RenderRulesOf(release string) RenderRules {
-	found := slices.IndexFunc(Dialects, func(d RenderRules) bool { return !ReleaseBefore(release, d.Since) })
+	found := slices.IndexFunc(AllRenderRules, func(d RenderRules) bool { return !ReleaseBefore(release, d.Since) })
 	if found < 0 {
-		return Dialects[len(Dialects)-1]
+		return AllRenderRules[len(AllRenderRules)-1]
 	}
-	return Dialects[found]
+	return AllRenderRules[found]
 }

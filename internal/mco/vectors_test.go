@@ -53,7 +53,7 @@ type outcome struct {
 func outcomeOf(pool *Pool, configs map[string]*Config, policy operatorv1.NodeDisruptionPolicyClusterStatus) outcome {
 	old := configs[pool.Spec.Configuration.Name]
 	defaults := RenderDefaults{OSImage: old.Spec.OSImageURL, ExtensionsImage: old.Spec.BaseOSExtensionsContainerImage}
-	next, err := Render(pool.Name, selectedBy(pool, configs), defaults, Dialects[0])
+	next, err := Render(pool.Name, selectedBy(pool, configs), defaults, AllRenderRules[0])
 	switch {
 	case err != nil:
 		return outcome{Verdict: "invalid"}

@@ -32,7 +32,7 @@ func TestRecord(t *testing.T) {
 		"nobody to ask": {Options{}, true, []error{no},
 			"[{gitops failed no That needs its own confirmation: on a terminal and without --yes, you are asked. true}] 0 1"},
 	} {
-		p, err := For(preflight.Protect, nil, test.options, "")
+		p, err := New(preflight.Protect, nil, test.options, "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -46,7 +46,7 @@ func TestRecord(t *testing.T) {
 }
 
 func TestOnlyACommandsOwnChecksCanBeSkipped(t *testing.T) {
-	_, err := For(preflight.Protect, nil, Options{SkipChecks: []string{"availability"}}, "")
+	_, err := New(preflight.Protect, nil, Options{SkipChecks: []string{"availability"}}, "")
 	if err == nil || !strings.Contains(err.Error(), "these are: gitops, permissions") {
 		t.Errorf("got %v", err)
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/oc-mco/oc-mco/internal/change/preflight"
 )
 
 func TestEveryStepHasTheDeadline(t *testing.T) {
@@ -40,7 +42,7 @@ func TestEveryStepHasTheDeadline(t *testing.T) {
 		"a plan that is to run for days": {untimed: true, step: Step{Do: lasting(100 * time.Hour)}, want: "<nil>"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			p, err := New(nil, Options{Timeout: time.Minute}, name)
+			p, err := New(preflight.Reset, nil, Options{Timeout: time.Minute}, name)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -38,7 +38,7 @@ func TestExecute(t *testing.T) {
 			did: "one two", want: "step 3 of 3: no\npool/worker stays paused",
 		},
 	} {
-		p, err := For(preflight.Reset, clustertest.New(t).Cluster, test.options, "")
+		p, err := New(preflight.Reset, clustertest.New(t).Cluster, test.options, "")
 		if err != nil {
 			t.Fatal(err)
 		}

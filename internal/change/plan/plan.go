@@ -82,15 +82,12 @@ type Plan struct {
 	permissions []cluster.Permission
 }
 
-// For starts a plan. The cluster is nil for one that needs no API.
-func For(command preflight.Command, c *cluster.Cluster, options Options, title string) (*Plan, error) {
-	return start(command, c, options, title, preflight.Skippable(command))
-}
-
-func start(command preflight.Command, c *cluster.Cluster, options Options, title string, skippable []string) (*Plan, error) {
+// New starts a plan. The cluster is nil for one that needs no API.
+func New(command preflight.Command, c *cluster.Cluster, options Options, title string) (*Plan, error) {
 	if err := options.validate(c); err != nil {
 		return nil, err
 	}
+	skippable := preflight.Skippable(command)
 	for _, name := range options.SkipChecks {
 		if !slices.Contains(skippable, name) {
 			return nil, fmt.Errorf("--skip-check=%s is not a check that can be skipped here; these are: %s", name, strings.Join(skippable, ", "))

@@ -5,8 +5,8 @@ import (
 	"context"
 )
 
-// KeysParse keeps a typo from locking the admins out, or a node from trusting its registry.
-var KeysParse = Register(Check[Configs]{
+// Nodes take a key or certificate with a typo without complaint, and then lock the admins out or distrust their registry.
+var _ = Register(Check[Configs]{
 	Name:      "keys-parse",
 	Question:  "Do the config's new SSH keys and certificates parse?",
 	Commands:  configCommands,

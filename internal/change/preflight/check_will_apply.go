@@ -5,8 +5,8 @@ import (
 	"context"
 )
 
-// WillApply can be skipped, since it goes by stock RHCOS.
-var WillApply = Register(Check[Configs]{
+// This can be skipped, since it goes by stock RHCOS.
+var _ = Register(Check[Configs]{
 	Name:      "will-apply",
 	Question:  "Can the nodes apply the config? The operator accepts some that no node can, such as one with a file under /usr.",
 	Commands:  configCommands,

@@ -17,7 +17,7 @@ import (
 func asking[F any](facts func(*cluster.Cluster, *mco.Snapshot, *unstructured.Unstructured) F) pooltest.Command {
 	return func(ctx context.Context, handle *cluster.Handle, options plan.Options) error {
 		c := cluster.Of(handle)
-		p, planErr := plan.For(preflight.Migrate, c, options, "")
+		p, planErr := plan.New(preflight.Migrate, c, options, "")
 		s, snapshotErr := c.Snapshot(ctx)
 		set, setErr := c.MachineSet(ctx, "set-a")
 		if err := errors.Join(planErr, snapshotErr, setErr); err != nil {

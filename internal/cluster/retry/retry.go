@@ -92,7 +92,7 @@ func (p Policy) retries(err error) bool {
 	if p.If == nil {
 		return Transient(err)
 	}
-	return !IsPermanent(err) && p.If(err)
+	return !isPermanent(err) && p.If(err)
 }
 
 func cutByDeadline(ctx context.Context, err error) bool {
@@ -123,15 +123,15 @@ func Permanent(err error) error {
 	return &PermanentError{err}
 }
 
-// IsPermanent reports whether err is or wraps a PermanentError.
-func IsPermanent(err error) bool {
+// isPermanent reports whether err is or wraps a PermanentError.
+func isPermanent(err error) bool {
 	_, permanent := errors.AsType[*PermanentError](err)
 	return permanent
 }
 
 // Transient reports whether doing the same again, from a fresh read, may succeed.
 func Transient(err error) bool {
-	if err == nil || IsPermanent(err) {
+	if err == nil || isPermanent(err) {
 		return false
 	}
 	var network *net.OpError

@@ -112,7 +112,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 // blindSpotsAmong gives the gaps that keep a cluster from being called healthy. A kind that the offline files lack
 // was not asked for, and nor was a side matter that the user has no right to read.
 func blindSpotsAmong(gaps []ops.Gap) (things []string) {
-	core := []string{cluster.Pools.Resource, cluster.Nodes.Resource, cluster.Configs.Resource, daemonPods, cluster.Pods.Resource, cluster.Budgets.Resource}
+	core := []string{cluster.Pools.Resource, cluster.Nodes.Resource, cluster.Configs.Resource, daemonPods, cluster.Pods.Resource, cluster.PDBs.Resource}
 	for _, gap := range gaps {
 		if !gap.NotCaptured() && (!gap.Forbidden() || slices.Contains(core, gap.What)) {
 			things = append(things, gap.What)

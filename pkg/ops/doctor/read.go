@@ -123,7 +123,7 @@ func (r *reader) readDrains(ctx context.Context) {
 		return
 	}
 	pods, err := r.PodsOn(ctx, mco.NodeNames(nodes))
-	r.facts.PDBs = list[mco.PDB](ctx, r, cluster.Budgets, "")
+	r.facts.PDBs = list[mco.PDB](ctx, r, cluster.PDBs, "")
 	if r.gaps.Note(cluster.Pods.Resource, err) && r.facts.PDBs != nil {
 		r.facts.Pods = pods
 	}

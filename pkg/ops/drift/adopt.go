@@ -49,7 +49,7 @@ func Adopt(ctx context.Context, target *ops.Cluster, options AdoptOptions) (*Ado
 		return nil, errors.New("name the path to adopt")
 	}
 	c := cluster.Of(target)
-	p, err := plan.For(preflight.Adopt, c, options.ChangeOptions, "Adopt "+mco.ListNames(options.Paths)+" from "+options.Target.String())
+	p, err := plan.New(preflight.Adopt, c, options.ChangeOptions, "Adopt "+mco.ListNames(options.Paths)+" from "+options.Target.String())
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ type changer struct {
 type requestFunc func(context.Context, *examiner, *exam) (ondisk.Request, error)
 
 func change(ctx context.Context, target *ops.Cluster, options RepairOptions, title, job string, requestFor requestFunc) (*Change, error) {
-	p, err := plan.For(preflight.Repair, cluster.Of(target), options.ChangeOptions, title+options.Target.String())
+	p, err := plan.New(preflight.Repair, cluster.Of(target), options.ChangeOptions, title+options.Target.String())
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	options.JoinTimeout = cmp.Or(options.JoinTimeout, DefaultJoinTimeout)
 	w := &migration{Options: options, cluster: cluster.Of(target), said: map[string]string{}, waiting: map[string]time.Time{}}
 	title := "Migrate from machineset/" + options.From + " to machineset/" + options.To
-	if w.Plan, err = plan.For(preflight.Migrate, w.cluster, options.ChangeOptions, title); err != nil {
+	if w.Plan, err = plan.New(preflight.Migrate, w.cluster, options.ChangeOptions, title); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {

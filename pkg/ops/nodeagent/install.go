@@ -47,7 +47,7 @@ func Uninstall(ctx context.Context, target *ops.Cluster, options ChangeOptions) 
 }
 
 func (j job) run(ctx context.Context, target *ops.Cluster, options ChangeOptions) (*Change, error) {
-	p, err := plan.For(preflight.Agent, cluster.Of(target), options.ChangeOptions, j.title+options.Target.String())
+	p, err := plan.New(preflight.Agent, cluster.Of(target), options.ChangeOptions, j.title+options.Target.String())
 	if err != nil {
 		return nil, err
 	}

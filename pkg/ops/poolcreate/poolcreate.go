@@ -74,7 +74,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 		return nil, err
 	}
 	w := &workflow{Options: options, cluster: cluster.Of(target), result: Result{Pool: options.Pool, MachineSets: []string{}, Created: []string{}}}
-	if w.Plan, err = plan.For(preflight.PoolCreate, w.cluster, options.ChangeOptions, "Create pool/"+options.Pool); err != nil {
+	if w.Plan, err = plan.New(preflight.PoolCreate, w.cluster, options.ChangeOptions, "Create pool/"+options.Pool); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {

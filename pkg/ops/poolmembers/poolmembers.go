@@ -72,7 +72,7 @@ func run(ctx context.Context, target *ops.Cluster, options Options, title string
 		return nil, fmt.Errorf("pool/%s is one of the cluster's own; name a custom pool. To move a node back to worker, use pool remove-node", options.Pool)
 	}
 	w := &workflow{Options: options, cluster: cluster.Of(target), result: Result{Nodes: []Node{}, Deleted: []string{}, Backups: []string{}}}
-	if w.Plan, err = plan.For(preflight.PoolMembers, w.cluster, options.ChangeOptions, title+options.Pool); err != nil {
+	if w.Plan, err = plan.New(preflight.PoolMembers, w.cluster, options.ChangeOptions, title+options.Pool); err != nil {
 		return nil, err
 	}
 	s, err := w.cluster.Snapshot(ctx)

@@ -49,7 +49,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	if options.Paused {
 		title = "Pause pool/" + options.Pool
 	}
-	if w.Plan, err = plan.For(preflight.PoolPause, w.cluster, options.ChangeOptions, title); err != nil {
+	if w.Plan, err = plan.New(preflight.PoolPause, w.cluster, options.ChangeOptions, title); err != nil {
 		return nil, err
 	}
 	if w.snapshot, err = w.cluster.Snapshot(ctx); err != nil {

@@ -58,7 +58,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	if options.Remove {
 		title = "Remove the protection of rendered configs"
 	}
-	if w.Plan, err = plan.For(preflight.Protect, w.cluster, options.ChangeOptions, title); err != nil {
+	if w.Plan, err = plan.New(preflight.Protect, w.cluster, options.ChangeOptions, title); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {

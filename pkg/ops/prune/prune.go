@@ -62,7 +62,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 		return nil, errors.New("--keep and --older-than cannot be negative")
 	}
 	w := &workflow{cluster: cluster.Of(target), result: Result{Deleted: []string{}}}
-	if w.Plan, err = plan.For(preflight.Prune, w.cluster, options.ChangeOptions, "Prune rendered configs"); err != nil {
+	if w.Plan, err = plan.New(preflight.Prune, w.cluster, options.ChangeOptions, "Prune rendered configs"); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx, options); err == nil {

@@ -51,7 +51,7 @@ func install(ctx context.Context, c *cluster.Cluster, options RequestedOptions) 
 	// The timeout is each node's.
 	options.Timeout = 0
 	title := "Have deployment/" + deploy.DeploymentName + " reset the nodes annotated " + RequestKey + "=true"
-	if i.Plan, err = plan.For(preflight.Reset, c, options.ChangeOptions, title); err != nil {
+	if i.Plan, err = plan.New(preflight.Reset, c, options.ChangeOptions, title); err != nil {
 		return nil, err
 	}
 	objects, err := i.build(ctx)

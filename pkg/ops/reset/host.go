@@ -62,7 +62,7 @@ func Host(ctx context.Context, options HostOptions) (*HostResult, error) {
 		return nil, fmt.Errorf("--host works over SSH alone; drop --via=%s", via)
 	}
 	options.Nodes.Via = node.SSH
-	p, err := plan.For(preflight.ResetHost, nil, options.ChangeOptions, "Revive "+options.Address)
+	p, err := plan.New(preflight.ResetHost, nil, options.ChangeOptions, "Revive "+options.Address)
 	if err != nil {
 		return nil, err
 	}

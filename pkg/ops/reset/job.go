@@ -47,7 +47,7 @@ func (p place) asksAvailability() bool { return !p.queued || p.next }
 func (r *runner) prepare(ctx context.Context, snapshot *mco.Snapshot, name string, options ops.ChangeOptions, where place) (job, error) {
 	began := time.Now()
 	for attempt := 1; ; attempt++ {
-		p, err := plan.For(preflight.Reset, r.cluster, options, "Reset node/"+name)
+		p, err := plan.New(preflight.Reset, r.cluster, options, "Reset node/"+name)
 		if err != nil {
 			return job{}, err
 		}
@@ -196,7 +196,7 @@ func (r *runner) awaitTurn(ctx context.Context, name string, options plan.Option
 	}
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(options.Timeout, plan.DefaultTimeout))
 	defer cancel()
-	waiter, err := plan.For(preflight.Reset, r.cluster, options, "")
+	waiter, err := plan.New(preflight.Reset, r.cluster, options, "")
 	if err != nil {
 		return err
 	}

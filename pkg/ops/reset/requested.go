@@ -97,7 +97,7 @@ func Requested(ctx context.Context, target *ops.Cluster, options RequestedOption
 		return install(ctx, r.cluster, options)
 	}
 	q := &requests{runner: r, onOutcome: options.OnOutcome, outcomes: []Outcome{}}
-	if q.Plan, err = plan.For(preflight.Reset, r.cluster, options.ChangeOptions, "Reset the nodes annotated "+RequestKey+"=true"); err != nil {
+	if q.Plan, err = plan.New(preflight.Reset, r.cluster, options.ChangeOptions, "Reset the nodes annotated "+RequestKey+"=true"); err != nil {
 		return nil, err
 	}
 	snapshot, err := r.cluster.Snapshot(ctx)

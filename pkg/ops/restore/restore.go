@@ -64,7 +64,7 @@ type driver struct {
 func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, err error) {
 	d := &driver{result: Result{Configs: []Config{}, ForceFiles: []string{}, Recovered: []string{}}}
 	d.Cluster = cluster.Of(target)
-	if d.plan, err = plan.For(preflight.Restore, d.Cluster, options.ChangeOptions, "Restore deleted rendered configs"); err != nil {
+	if d.plan, err = plan.New(preflight.Restore, d.Cluster, options.ChangeOptions, "Restore deleted rendered configs"); err != nil {
 		return nil, err
 	}
 	if d.Nodes, err = node.NewAccess(d.Cluster, options.Nodes, "restore-rendered", d.plan.Report); err != nil {

@@ -90,7 +90,7 @@ func control(ctx context.Context, target *ops.Cluster, options ControlOptions, v
 	if err != nil {
 		return nil, err
 	}
-	p, err := plan.For(preflight.RolloutControl, c, options.ChangeOptions, fmt.Sprintf("%s revision %d", verb, r.Revision))
+	p, err := plan.New(preflight.RolloutControl, c, options.ChangeOptions, fmt.Sprintf("%s revision %d", verb, r.Revision))
 	if err == nil {
 		err = build(c, p, &r)
 	}

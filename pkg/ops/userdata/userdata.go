@@ -99,7 +99,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	} else if len(options.Include) > 0 && options.MachineSet == "" {
 		return nil, errors.New("--include is for one MachineSet; name it with --machineset")
 	}
-	if w.Plan, err = plan.For(preflight.UserData, w.cluster, options.ChangeOptions, "Give pool/"+options.Pool+" its own user-data"); err != nil {
+	if w.Plan, err = plan.New(preflight.UserData, w.cluster, options.ChangeOptions, "Give pool/"+options.Pool+" its own user-data"); err != nil {
 		return nil, err
 	}
 	if err = w.build(ctx); err == nil {

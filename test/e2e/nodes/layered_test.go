@@ -57,7 +57,9 @@ func TestLayeredNodesGetTheirConfigBackOnceTheirDaemonsHaveRestarted(t *testing.
 	c.Kubectl("annotate --overwrite machineconfig " + c.Target("master") + " " + kube.Prefix + "release-image-version=4.18.0").Succeeds()
 	for _, node := range workers {
 		markLayered(c, node)
-		t.Cleanup(func() { c.Kubectl("annotate node "+node, kube.Prefix+"currentImage-", kube.Prefix+"desiredImage-").Succeeds() })
+		t.Cleanup(func() {
+			c.Kubectl("annotate node "+node, kube.Prefix+"currentImage-", kube.Prefix+"desiredImage-").Succeeds()
+		})
 	}
 	reboots := c.CountReboots()
 	c.LoseConfig(old)

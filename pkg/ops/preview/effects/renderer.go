@@ -54,13 +54,13 @@ func renderers(f *previewer, sources []*mco.Config, target *mco.Config) []render
 		ruleSets = append(ruleSets, mco.RenderRulesOf(release))
 	}
 	parsed, _ := target.Ignition()
-	for _, rules := range mco.Dialects {
+	for _, rules := range mco.AllRenderRules {
 		if rules.Spec == parsed.Version() && !slices.Contains(ruleSets, rules) {
 			ruleSets = append(ruleSets, rules)
 		}
 	}
 	if len(ruleSets) == 0 {
-		ruleSets = mco.Dialects[:1]
+		ruleSets = mco.AllRenderRules[:1]
 	}
 	images := []mco.RenderDefaults{inferDefaults(sources, target)}
 	if f.Defaults.OSImage != "" {

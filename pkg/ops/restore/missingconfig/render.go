@@ -44,7 +44,7 @@ func (f *Finder) byRendering(ctx context.Context, finding *Finding) error {
 		return err
 	}
 	reason := "its sources have changed since, and now give other content"
-	for i, dialect := range append([]mco.RenderRules{mco.RenderRulesOf(defaults.Release)}, mco.Dialects...) {
+	for i, dialect := range append([]mco.RenderRules{mco.RenderRulesOf(defaults.Release)}, mco.AllRenderRules...) {
 		rendered, err := mco.Render(mco.WorkerPool, sources, defaults, dialect)
 		if err == nil && rendered.HoldsContentOf(finding.Name) {
 			f.offer(finding, fmt.Sprintf("%s of its %d recorded sources", place, len(sources)), rendered)

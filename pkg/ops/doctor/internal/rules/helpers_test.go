@@ -39,7 +39,7 @@ func factsOf(t *testing.T, edits ...scene.Edit) Facts {
 	secrets, _ := cluster.List[corev1.Secret](ctx, c, cluster.Secrets, "")
 	facts.Secrets = keyed(secrets, (*corev1.Secret).GetName)
 	facts.Pods, _ = c.PodsOn(ctx, mco.NodeNames(Draining(s)))
-	facts.PDBs, _ = cluster.List[mco.PDB](ctx, c, cluster.Budgets, "")
+	facts.PDBs, _ = cluster.List[mco.PDB](ctx, c, cluster.PDBs, "")
 	facts.MachineSets, _ = cluster.List[unstructured.Unstructured](ctx, c, cluster.MachineSets, "")
 	facts.Machines, _ = cluster.List[machinev1.Machine](ctx, c, cluster.Machines, "")
 	facts.Version, _ = cluster.Get[configv1.ClusterVersion](ctx, c, cluster.ClusterVersions, "", "version")

@@ -100,7 +100,7 @@ func with(d *Draft, change func(*Draft)) *Draft {
 // answer wants "" for a pass, notAsked, or a part of the refusal.
 func answer[F any](t *testing.T, name string, given F, want string) {
 	t.Helper()
-	p, err := plan.For(preflight.Rollout, nil, plan.Options{}, "")
+	p, err := plan.New(preflight.Rollout, nil, plan.Options{}, "")
 	if err != nil {
 		t.Fatal(err)
 	}
