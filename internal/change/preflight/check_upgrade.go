@@ -13,6 +13,8 @@ type Upgrade struct {
 	Cluster *cluster.Cluster
 	// LeavesPaused is the pool that stays paused afterwards, if any.
 	LeavesPaused string
+	// Harmless passes the check even during an upgrade.
+	Harmless bool
 }
 
 var _ = Register(Check[Upgrade]{
@@ -23,7 +25,7 @@ var _ = Register(Check[Upgrade]{
 	Run: func(ctx context.Context, u Upgrade) error {
 		upgrading, err := u.Cluster.Upgrading(ctx)
 		switch {
-		case !upgrading:
+		case !upgrading || u.Harmless:
 			return err
 		case u.LeavesPaused == "":
 			return errors.New("the cluster is upgrading, so the pools' targets may change at any time; wait for the upgrade to finish")

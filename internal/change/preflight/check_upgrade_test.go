@@ -15,6 +15,8 @@ func TestUpgrade(t *testing.T) {
 		{true, "", "wait for the upgrade to finish"},
 		{true, "master", "hangs while pool/master is paused"},
 	} {
-		refuses(t, Reset, "upgrade", Upgrade{clustertest.New(t, clustertest.Version(test.upgrading)).Cluster, test.paused}, test.want)
+		c := clustertest.New(t, clustertest.Version(test.upgrading)).Cluster
+		refuses(t, Reset, "upgrade", Upgrade{c, test.paused, false}, test.want)
+		refuses(t, PoolPause, "upgrade", Upgrade{c, test.paused, true}, "")
 	}
 }

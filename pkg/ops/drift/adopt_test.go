@@ -99,7 +99,7 @@ func TestARefusedResetIsNoRefusalOfTheAdoption(t *testing.T) {
 	w.edit("a", "mine\n", clustertest.Annotated(ondisk.CurrentImageKey, "image"), clustertest.Annotated(ondisk.DesiredImageKey, "image"))
 	a := &adopter{
 		adoption: &adoption{options: AdoptOptions{Options: w.options()}, record: state.Adoption{Rendered: w.next.Name}},
-		plan:     must(plan.For(preflight.Adopt, w.Cluster, ops.ChangeOptions{}, "Adopt")),
+		plan:     must(plan.New(preflight.Adopt, w.Cluster, ops.ChangeOptions{}, "Adopt")),
 		target:   w.Handle,
 		cluster:  w.Cluster,
 	}

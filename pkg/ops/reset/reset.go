@@ -174,7 +174,7 @@ func doneInBoot(live mco.Node, bootID string) bool {
 }
 
 func (r *runner) sayFinished(ctx context.Context, nodes []Node) (*Result, error) {
-	p, err := plan.For(preflight.Reset, r.cluster, r.options.ChangeOptions, "Reset "+r.options.Target.String())
+	p, err := plan.New(preflight.Reset, r.cluster, r.options.ChangeOptions, "Reset "+r.options.Target.String())
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ type series struct {
 
 func (r *runner) many(ctx context.Context, snapshot *mco.Snapshot) (*Result, error) {
 	options := r.options
-	p, err := plan.For(preflight.Reset, r.cluster, options.ChangeOptions, "Reset "+options.Target.String()+", one node at a time")
+	p, err := plan.New(preflight.Reset, r.cluster, options.ChangeOptions, "Reset "+options.Target.String()+", one node at a time")
 	if err != nil {
 		return nil, err
 	}

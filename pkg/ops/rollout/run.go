@@ -52,7 +52,7 @@ func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions, ver
 		return nil, err
 	}
 	c := cluster.Of(target)
-	p, err := plan.For(preflight.Rollout, c, options.ChangeOptions, "")
+	p, err := plan.New(preflight.Rollout, c, options.ChangeOptions, "")
 	if err != nil {
 		return nil, err
 	} else if _, err := node.NewAccess(c, options.Nodes, "", p.Report); err != nil {
