@@ -167,3 +167,23 @@ func TestItStopsForANewMachineThatWillNotComeUp(t *testing.T) {
 		}
 	}
 }
+
+func TestACordonThatAnAdminRemovedAfterAKilledRunStaysRemoved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := pooltest.World(t, begun, pooltest.Set("set-b", 1), pooltest.Machine("b-0", "set-b", "new-0"), pooltest.Worker("new-0", joined),
+			pooltest.Machine("a-0", "set-a", "worker-0", "{metadata: {annotations: {machine.openshift.io/delete-machine: oc-mco}}}"))
+		s.Put(pooltest.Worker("worker-0", clustertest.Annotated(state.CordonKeptKey, s.Cluster.Now().Format(time.RFC3339)),
+			clustertest.Annotated(state.CordonKeptByKey, string(state.ByMigration))))
+		s.Intercept = func(r clustertest.Request) error {
+			if r.Verb == "patch" && r.Name == "set-a" && !r.DryRun {
+				return apierrors.NewBadRequest("denied")
+			}
+			return nil
+		}
+		err := forth(t.Context(), s.Handle, pooltest.Yes)
+		node := clustertest.Get[corev1.Node](s, cluster.Nodes, "", "worker-0")
+		if !strings.Contains(fmt.Sprint(err), "denied") || node.Spec.Unschedulable || node.Annotations[state.CordonKeptKey] != "" {
+			t.Errorf("got %v, cordoned %t and %v", err, node.Spec.Unschedulable, node.Annotations)
+		}
+	})
+}

@@ -132,6 +132,12 @@ func (w *migration) retire(ctx context.Context, f facts, m machine) (waitFor str
 	if m.Annotations[deleteKeys[0]] == pickedAndCordoned || (m.joined() && !m.node.Spec.Unschedulable) {
 		value = pickedAndCordoned
 	}
+	// A killed run may have noted an admin's cordon that has since been removed. Our own must not pass for that one.
+	if cordon := w.cordon(value); m.joined() && !m.node.Spec.Unschedulable && cordon.Annotated(m.node) {
+		if err := cordon.Forget(ctx, m.node.Name); err != nil {
+			return "", err
+		}
+	}
 	if err := mark(ctx, w.cluster.Writer(), m, value); err != nil {
 		return "", err
 	}
