@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ type Moves struct {
 	Cluster *cluster.Cluster
 	Nodes   []mco.Node
 	Pools   []string
+	// Remedy ends the refusal. The default is for nodes that are to be repaired or updated.
+	Remedy string
 }
 
 var _ = Register(Check[Moves]{
@@ -32,8 +35,8 @@ var _ = Register(Check[Moves]{
 			return err
 		}
 		problem := name + " uses image layering, where a node's config and image must change together, and only the operator can do that"
-		if len(m.Nodes) != 1 {
-			return errors.New(problem + "; let the operator update the nodes")
+		if m.Remedy != "" || len(m.Nodes) != 1 {
+			return errors.New(problem + "; " + cmp.Or(m.Remedy, "let the operator update the nodes"))
 		}
 		node, client := m.Nodes[0].Name, m.Cluster.Advice
 		return fmt.Errorf("%s. To put edited files back, run %s. To replace a worker that a MachineSet owns, run %s. Any other node must be reinstalled",

@@ -14,11 +14,11 @@ func TestNotLayered(t *testing.T) {
 	plain := mco.Node{Node: clustertest.Node("a", "worker", "rendered-worker-1")}
 	layered := mco.Node{Node: clustertest.Node("b", "worker", "rendered-worker-1", clustertest.Annotated(ondisk.CurrentImageKey, "image"))}
 	for want, moves := range map[string]Moves{
-		"":                                  {c, []mco.Node{plain}, []string{"worker"}},
-		"pool/gpu uses image layering":      {c, []mco.Node{plain}, []string{"worker", "gpu"}},
-		"node/b uses image layering":        {c, []mco.Node{plain, layered}, []string{"worker"}},
-		"reset node/b --mode=replace":       {c, []mco.Node{layered}, nil},
-		"let the operator update the nodes": {c, nil, []string{"gpu"}},
+		"":                                  {c, []mco.Node{plain}, []string{"worker"}, ""},
+		"pool/gpu uses image layering":      {c, []mco.Node{plain}, []string{"worker", "gpu"}, ""},
+		"node/b uses image layering":        {c, []mco.Node{plain, layered}, []string{"worker"}, ""},
+		"reset node/b --mode=replace":       {c, []mco.Node{layered}, nil, ""},
+		"let the operator update the nodes": {c, nil, []string{"gpu"}, ""},
 	} {
 		refuses(t, Reset, "not-layered", moves, want)
 	}

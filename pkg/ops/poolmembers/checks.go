@@ -77,7 +77,8 @@ func (w *workflow) checkMoves(ctx context.Context, moves []move, machinesUnread 
 		return err
 	}
 	preflight.Run(ctx, w, plannedMoves{w.facts.Snapshot, moves, tolerated})
-	layering, objects := preflight.Moves{Cluster: w.cluster}, preflight.MachineObjects{Unread: machinesUnread}
+	layering := preflight.Moves{Cluster: w.cluster, Remedy: "this command cannot tell what a move would do, so change the node's labels by hand"}
+	objects := preflight.MachineObjects{Unread: machinesUnread}
 	byTarget := map[string][]mco.Node{}
 	for _, m := range moves {
 		layering.Nodes = append(layering.Nodes, m.node)
