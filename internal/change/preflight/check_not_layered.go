@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,7 @@ type Moves struct {
 	Cluster *cluster.Cluster
 	Nodes   []mco.Node
 	Pools   []string
-	// Remedy ends the refusal. The default is for nodes that are to be repaired or updated.
+	// Remedy ends the refusal. Without it, Nodes is the one node of a reset.
 	Remedy string
 }
 
@@ -35,8 +34,8 @@ var _ = Register(Check[Moves]{
 			return err
 		}
 		problem := name + " uses image layering, where a node's config and image must change together, and only the operator can do that"
-		if m.Remedy != "" || len(m.Nodes) != 1 {
-			return errors.New(problem + "; " + cmp.Or(m.Remedy, "let the operator update the nodes"))
+		if m.Remedy != "" {
+			return errors.New(problem + "; " + m.Remedy)
 		}
 		node, client := m.Nodes[0].Name, m.Cluster.Advice
 		return fmt.Errorf("%s. To put edited files back, run %s. To replace a worker that a MachineSet owns, run %s. Any other node must be reinstalled",

@@ -26,7 +26,7 @@ import (
 )
 
 func (a *adopter) addSteps(ctx context.Context) error {
-	p, patchPools := a.plan, cluster.Pools.Permissions("", "patch")
+	p, patchPools := a.plan, cluster.Pools.Permissions("", "get", "patch")
 	p.StepsKeepTime = true
 	p.Recheck, p.Abandon = a.recheck, a.abandon
 	for _, pool := range a.pools {

@@ -75,7 +75,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 			}
 			written = written || !writer.DryRun()
 			return hold.SetPausedByAdmin(ctx, w.cluster, writer, options.Pool, options.Paused)
-		}, cluster.Pools.Permissions("", "patch"))
+		}, cluster.Pools.Permissions("", "get", "patch"))
 	}
 	if err := w.Execute(ctx); err != nil {
 		if w.pool.Spec.Paused && !written && options.DryRun == "" {

@@ -71,7 +71,7 @@ func (d *driver) add(s step) {
 		add(d.inOldBoot(d.drain), cluster.DrainPermissions)
 	case pausePool:
 		pause := hold.Pause{Cluster: d.cluster, Pool: d.pool.Name, Owner: state.ByReset.Of(d.node.Name)}
-		d.addTrigger(s, pause.Take, cluster.Pools.Permissions("", "patch"))
+		d.addTrigger(s, pause.Take, cluster.Pools.Permissions("", "get", "patch"))
 	case armFirstBoot:
 		add(d.inOldBoot(d.armFirstBoot))
 	case guardUnits:

@@ -39,7 +39,7 @@ func check(ctx context.Context, e *env, d *planning.Draft) {
 }
 
 func checkConfigs(ctx context.Context, e *env, d *planning.Draft) {
-	moves := preflight.Moves{Cluster: e.cluster}
+	moves := preflight.Moves{Cluster: e.cluster, Remedy: "let the operator update the nodes"}
 	for _, pool := range d.Record.Pools {
 		live := d.Snapshot.Pool(pool.Name)
 		if !pool.Held {

@@ -71,7 +71,7 @@ func jobPermissions(r state.Rollout) []cluster.Permission {
 	permissions := slices.Concat(drivePermissions, etcdPermissions(), lock.Permissions,
 		cluster.Jobs.Permissions(cluster.OwnNamespace, "patch"), record.BlobPermissions)
 	if r.Verb != state.Restart {
-		permissions = append(permissions, cluster.Pools.Permissions("", "patch")...)
+		permissions = append(permissions, cluster.Pools.Permissions("", "get", "patch")...)
 	}
 	if r.Verb != state.Restart && r.Strategy.UndoOnFailure {
 		permissions = slices.Concat(permissions, cluster.Configs.Permissions("", "create", "update", "delete"),

@@ -83,7 +83,7 @@ func planRecord(r *run, d *planning.Draft) {
 // planSources adds every step that follows the record, from the pause on.
 func planSources(r *run) {
 	if r.record.Verb != state.Restart {
-		r.AddWrite("Pause pool/"+strings.Join(r.record.PoolNames(), ", pool/"), r.pause, cluster.Pools.Permissions("", "patch"))
+		r.AddWrite("Pause pool/"+strings.Join(r.record.PoolNames(), ", pool/"), r.pause, cluster.Pools.Permissions("", "get", "patch"))
 	}
 	if !r.record.Rendered {
 		for _, source := range r.record.Sources {

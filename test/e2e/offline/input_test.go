@@ -7,7 +7,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
-	"encoding/base64"
 	"io"
 	"os/exec"
 	"path/filepath"
@@ -28,10 +27,6 @@ func gzipped(t *testing.T, text string) string {
 	harness.Must(t, err)
 	harness.Must(t, writer.Close())
 	return packed.String()
-}
-
-func gzipBase64(t *testing.T, text string) string {
-	return base64.StdEncoding.EncodeToString([]byte(gzipped(t, text)))
 }
 
 // shapes writes one object, given in JSON, in every way that people have it.
