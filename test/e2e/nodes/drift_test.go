@@ -235,7 +235,7 @@ func TestDriftGivesTheDaemonsVerdicts(t *testing.T) {
 		`exec unshare --mount bash -c 'mount --bind "$0" /etc && eval "${1#sudo -n }"' "`+disks+`/${@: -2:1}/etc" "${@: -1}"`)
 	harness.Must(t, os.Chmod(ssh, 0o700))
 
-	report := harness.Start(t, c.Env(filepath.Dir(ssh), harness.Bin()), "oc-mco", "drift", "-l", "vector", "-o", "json").Fails("did not work on unreachable")
+	report := harness.Start(t, c.Env(filepath.Dir(ssh), harness.Bin()), "oc-mco", "drift", "-l", "vector", "-o", "json").Fails("the command failed on unreachable")
 	nodes := harness.Decode[drift.Result](t, report.Out()).Nodes
 	harness.Equal(t, "nodes", len(nodes), len(degrades)+1)
 	for _, node := range nodes {

@@ -90,7 +90,7 @@ func templates(t *testing.T, methods ...string) map[string]string {
 func example(template string) []string {
 	return strings.Fields(strings.NewReplacer(
 		"node/{name}", "node/worker-0", "{name}", "worker", "{label}", "a/b", "{address}", "127.0.0.1", "ADDRESS", "127.0.0.1",
-		"{number}", "1", "{path}", "/etc/a", "--skip-check={text}", "", "--skip-check={name}", "", "{text}", "a",
+		"{number}", "1", "{path}", "/etc/a", "--skip-check={text}", "", "--skip-check={name}", "", "--{text}", "", "{text}", "a",
 	).Replace(strings.ReplaceAll(template, "...}", "}")))
 }
 
@@ -116,7 +116,7 @@ func TestThePluginAcceptsAllItsOwnAdvice(t *testing.T) {
 			// Only a plan knows which checks can be skipped.
 			said = start("--offline", healthy, "--dry-run")
 		}
-		if said == "" || strings.Contains(said, "--offline") || strings.Contains(said, "--dry-run is") {
+		if said == "" || strings.Contains(said, "--offline") || strings.Contains(said, "--dry-run works only") {
 			said = start()
 		}
 		if misuse.MatchString(said) {
@@ -150,7 +150,8 @@ func TestOCAndKubectlAcceptAllAdviceForThem(t *testing.T) {
 }
 
 func TestNoMessageSpellsACommandByHand(t *testing.T) {
-	const verbs = "adm|get|delete|logs|debug|apply|patch|label|annotate|mco (status|doctor|preview|diff|show|drift|restore|reset|rollout|pool|agent|backup|prune|protect)"
+	const verbs = "adm|get|delete|logs|debug|apply|patch|label|annotate|" +
+		"mco (status|doctor|preview|diff|show|drift|restore|reset|rollout|pool|agent|backup|prune|protect)"
 	command := regexp.MustCompile("`(oc|kubectl|sudo|ssh|%s) |\\b(oc|kubectl) (" + verbs + ")\\b")
 	inProduct(t, func(where string, node ast.Node) bool {
 		// Help is about no cluster in particular, and another test parses its examples.

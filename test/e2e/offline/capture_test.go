@@ -3,8 +3,6 @@
 package offline
 
 import (
-	"encoding/json"
-	"fmt"
 	"testing"
 	"time"
 
@@ -36,40 +34,19 @@ func capture(t *testing.T, edits ...edit) string {
 	return harness.File(t, "cluster.json", scene.JSON(t, all...))
 }
 
-// annotated sets the operator's annotations, from pairs of key and value.
-func annotated(node string, pairs ...string) edit {
-	annotations := map[string]string{}
-	for i := 0; i < len(pairs); i += 2 {
-		annotations[key+pairs[i]] = pairs[i+1]
-	}
-	text, _ := json.Marshal(annotations)
-	return edit{name: node, patch: fmt.Sprintf("{metadata: {annotations: %s}}", text), like: "worker-0"}
-}
+func from(e scene.Edit) edit { return edit{name: e.Name, patch: e.Patch, like: e.Like} }
 
-func degraded(node, reason string) edit {
-	return annotated(node, "state", "Degraded", "reason", reason)
-}
-
-func cordoned(node string, age time.Duration) edit {
-	return edit{name: node, patch: `{spec: {unschedulable: true, taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule, timeAdded: ` + ago(age) + `}]}}`}
-}
+func annotated(node string, pairs ...string) edit  { return from(scene.Annotated(node, pairs...)) }
+func degraded(node, reason string) edit            { return from(scene.Degraded(node, reason)) }
+func cordoned(node string, age time.Duration) edit { return from(scene.Cordoned(node, age)) }
+func working(node string) edit                     { return from(scene.Working(node)) }
+func workerSource(name, spec string) edit          { return from(scene.WorkerSource(name, spec)) }
+func fileSpec(path, contents string) string        { return scene.FileSpec(path, contents) }
 
 // rolling gives the worker pool the target nextConfig, which no node has yet.
-func rolling(more ...edit) []edit {
-	return append([]edit{
-		{name: nextConfig, patch: "{}", like: workerConfig},
-		{name: "worker", patch: "{spec: {configuration: {name: " + nextConfig + "}}, status: {updatedMachineCount: 0}}"},
-	}, more...)
-}
-
-func working(node string) edit {
-	return annotated(node, "state", "Working", "desiredConfig", nextConfig, "desiredDrain", "drain-"+nextConfig, "lastAppliedDrain", "drain-"+nextConfig)
-}
-
-func workerSource(name, spec string) edit {
-	return edit{name: name, patch: "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {labels: {" + key + "role: worker}}, spec: " + spec + "}"}
-}
-
-func fileSpec(path, contents string) string {
-	return fmt.Sprintf(`{config: {ignition: {version: 3.2.0}, storage: {files: [{path: %q, mode: 420, contents: {source: "data:,%s"}}]}}}`, path, contents)
+func rolling(more ...edit) (edits []edit) {
+	for _, e := range scene.Rolling() {
+		edits = append(edits, from(e))
+	}
+	return append(edits, more...)
 }

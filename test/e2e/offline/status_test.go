@@ -24,6 +24,7 @@ func holds(t *testing.T, p *harness.Process, texts ...string) {
 
 func TestStatusCountsFromTheNodes(t *testing.T) {
 	// The pool's own status says 23 updated.
-	worker := harness.Decode[status.Result](t, run(t, "status -o json --offline", fixtures.Real(t, "cluster-dumps/4.16-drain-blocked")).Succeeds().Out()).Pools[1]
+	dump := fixtures.Real(t, "cluster-dumps/4.16-drain-blocked")
+	worker := harness.Decode[status.Result](t, run(t, "status -o json --offline", dump).Succeeds().Out()).Pools[1]
 	harness.Equal(t, "counts", [3]int{worker.Total, worker.Updated, worker.Degraded}, [3]int{59, 22, 7})
 }

@@ -20,9 +20,11 @@ import (
 func commands(t *testing.T) map[string]string {
 	change := " -f " + fixtures.Vector("preview/new-file.yaml")
 	arguments := map[string]string{
-		"blame": "pool/worker", "diff": "pool/worker", "show": "pool/worker", "preview": change, "drift": "--all", "reset": "node/a", "backup": filepath.Join(t.TempDir(), "a"),
+		"blame": "pool/worker", "diff": "pool/worker", "show": "pool/worker", "preview": change, "drift": "--all", "reset": "node/a",
+		"backup":        filepath.Join(t.TempDir(), "a"),
 		"agent install": "--all", "agent uninstall": "--all", "rollout start": change, "rollout restart": "pool/worker",
-		"pool create": "a", "pool user-data": "a", "pool pause": "a", "pool unpause": "a", "pool delete": "a", "pool add-node": "a b", "pool remove-node": "a b", "pool migrate": "--from a --to b",
+		"pool create": "a", "pool user-data": "a", "pool pause": "a", "pool unpause": "a", "pool delete": "a",
+		"pool add-node": "a b", "pool remove-node": "a b", "pool migrate": "--from a --to b",
 	}
 	reference, err := os.ReadFile(fixtures.Checkout("docs", "commands.md"))
 	harness.Must(t, err)
@@ -38,7 +40,8 @@ func TestEveryCommandSaysWhatToDoAboutATypoOrAClusterThatIsNotThere(t *testing.T
 	refusing := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusForbidden)
-		fmt.Fprint(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","code":403,"reason":"Forbidden","message":"things is forbidden: User \"a\" cannot list resource \"things\""}`)
+		fmt.Fprint(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","code":403,"reason":"Forbidden",
+			"message":"things is forbidden: User \"a\" cannot list resource \"things\""}`)
 	}))
 	defer refusing.Close()
 	gone := httptest.NewServer(nil)
@@ -64,14 +67,17 @@ func TestAdviceNamesTheClientInUse(t *testing.T) {
 	butane := harness.File(t, "a.bu", "variant: openshift\nversion: 4.18.0\n")
 	harness.Start(t, nil, harness.Bin("kubectl-mco"), "preview", "-f", butane, "--offline", healthy).Fails("| kubectl mco preview -f -")
 	secrets := harness.File(t, "secrets.yaml", workerSecrets)
-	harness.Start(t, nil, harness.Bin("kubectl-mco"), "pool", "create", "a", "--dry-run", "--offline", healthy, "--offline", secrets).Succeeds("`kubectl mco pool add-node a NODE`")
+	harness.Start(t, nil, harness.Bin("kubectl-mco"), "pool", "create", "a", "--dry-run", "--offline", healthy, "--offline", secrets).
+		Succeeds("`kubectl mco pool add-node a NODE`")
 }
 
 func TestAKubeconfigWithoutACurrentContextReachesNoDefaultServer(t *testing.T) {
 	fallback := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the default server got %s", r.URL) }))
 	defer fallback.Close()
-	kubeconfig := harness.File(t, "kubeconfig", "{apiVersion: v1, kind: Config, clusters: [{name: a, cluster: {server: 'https://a.invalid'}}], contexts: [{name: a, context: {cluster: a}}]}")
-	harness.Start(t, []string{"KUBECONFIG=" + kubeconfig, "KUBERNETES_MASTER=" + fallback.URL}, harness.Bin("oc-mco"), "status").Fails("no current context", "--context")
+	kubeconfig := harness.File(t, "kubeconfig",
+		"{apiVersion: v1, kind: Config, clusters: [{name: a, cluster: {server: 'https://a.invalid'}}], contexts: [{name: a, context: {cluster: a}}]}")
+	harness.Start(t, []string{"KUBECONFIG=" + kubeconfig, "KUBERNETES_MASTER=" + fallback.URL}, harness.Bin("oc-mco"), "status").
+		Fails("no current context", "--context")
 }
 
 func TestAServerThatDoesNotAnswerIsNotWaitedForInSilence(t *testing.T) {

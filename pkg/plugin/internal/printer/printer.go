@@ -84,11 +84,7 @@ func (p *Printer) PrintResult(result any) error {
 
 // PrintObjects prints a List for oc apply, unmasked.
 func (p *Printer) PrintObjects(objects []json.RawMessage) error {
-	return p.PrintUnmasked(struct {
-		APIVersion string            `json:"apiVersion"`
-		Kind       string            `json:"kind"`
-		Items      []json.RawMessage `json:"items"`
-	}{"v1", "List", append([]json.RawMessage{}, objects...)})
+	return p.PrintUnmasked(map[string]any{"apiVersion": "v1", "kind": "List", "items": append([]json.RawMessage{}, objects...)})
 }
 
 // PrintUnmasked is for a document that masking would damage. The caller must refuse one that holds a secret.
@@ -149,4 +145,50 @@ func printable(text string) string {
 		}
 	}
 	return escaped.String()
+}
+
+const (
+	clearLine      = "\r\x1b[K"
+	progressIndent = "      "
+)
+
+// Progress prints one event. On a terminal, a last line then counts the time, to show that a long wait is alive.
+func (p *Printer) Progress(text string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.stopCounter()
+	// A step begins with its number, and a watched event with its time. The rest are details.
+	if !strings.HasPrefix(text, "[") {
+		text = progressIndent + text
+	}
+	fmt.Fprintln(p.ErrOut, p.Safe(text))
+	if !TakesEscapes(p.ErrOut) {
+		return
+	}
+	since := time.Now()
+	var counter *time.Timer
+	counter = time.AfterFunc(time.Second, func() {
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		if p.counter == counter {
+			fmt.Fprint(p.ErrOut, clearLine, progressIndent, "... ", time.Since(since).Round(time.Second))
+			counter.Reset(time.Second)
+		}
+	})
+	p.counter = counter
+}
+
+// StopProgress clears the counter, to make way for other output.
+func (p *Printer) StopProgress() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.stopCounter()
+}
+
+func (p *Printer) stopCounter() {
+	if p.counter != nil {
+		p.counter.Stop()
+		p.counter = nil
+		fmt.Fprint(p.ErrOut, clearLine)
+	}
 }

@@ -78,13 +78,21 @@ func whyFails(result *preview.Result, failOn []string, offline bool) string {
 	refused := first(func(p preview.Pool) bool { return p.Verdict == preview.Invalid || p.Verdict == preview.Irreconcilable })
 	failing := first(func(p preview.Pool) bool { return len(p.Failures) > 0 })
 	unknown := first(func(p preview.Pool) bool { return p.Verdict == preview.Unknown })
-	switch cause := forbidden(result, failOn); {
+	rebooting := first(func(p preview.Pool) bool { return p.Reboot })
+	draining := first(func(p preview.Pool) bool { return p.Drain })
+	// To override is what most configs are for.
+	warns := slices.ContainsFunc(result.Warnings, func(w preview.Warning) bool { return w.ID != "overrides" })
+	switch fails := "The change fails --fail-on=" + strings.Join(failOn, ",") + ": "; {
 	case refused != "":
 		return "The operator would refuse this change."
 	case failing != "":
 		return "The operator would accept this change, but the nodes of " + failing + " would fail on it."
-	case cause != "":
-		return "The change fails --fail-on=" + strings.Join(failOn, ",") + ": " + cause + "."
+	case rebooting != "" && (slices.Contains(failOn, "reboot") || slices.Contains(failOn, "drain")):
+		return fails + rebooting + " would reboot."
+	case draining != "" && slices.Contains(failOn, "drain"):
+		return fails + draining + " would drain."
+	case warns && slices.Contains(failOn, "warning"):
+		return fails + "there is a warning."
 	case unknown != "":
 		return "The preview is incomplete: the effect on " + unknown + " is not known."
 	case len(result.NotPreviewed) > 0:
@@ -92,23 +100,6 @@ func whyFails(result *preview.Result, failOn []string, offline bool) string {
 	case len(failOn) > 0 && !offline && len(result.Unread) > 0:
 		// Offline files are often partial on purpose, and a cluster is not.
 		return "--fail-on cannot pass, because the " + result.Unread[0].What + " could not be read."
-	}
-	return ""
-}
-
-func forbidden(result *preview.Result, failOn []string) string {
-	drain := slices.Contains(failOn, "drain")
-	for _, pool := range result.Pools {
-		switch {
-		case pool.Reboot && (drain || slices.Contains(failOn, "reboot")):
-			return "pool/" + pool.Name + " would reboot"
-		case pool.Drain && drain:
-			return "pool/" + pool.Name + " would drain"
-		}
-	}
-	// To override is what most configs are for.
-	if slices.Contains(failOn, "warning") && slices.ContainsFunc(result.Warnings, func(w preview.Warning) bool { return w.ID != "overrides" }) {
-		return "there is a warning"
 	}
 	return ""
 }
