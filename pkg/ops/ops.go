@@ -14,14 +14,14 @@ import (
 	"github.com/oc-mco/oc-mco/internal/node"
 )
 
-// Cluster is a live cluster, or a capture of one.
+// Cluster is a live cluster, or the offline files of one.
 type Cluster = cluster.Handle
 
 // Connect opens a live cluster. It sends no request.
 func Connect(config *rest.Config) (*Cluster, error) { return cluster.Connect(config) }
 
-// OpenFiles opens a capture: YAML or JSON files, folders, archives, or "-" for
-// stdin, which may be nil. A change to a capture must be a client dry run.
+// OpenFiles opens offline files: YAML or JSON files, folders, archives, or "-" for
+// stdin, which may be nil. A change to them must be a client dry run.
 func OpenFiles(paths []string, stdin io.Reader) (*Cluster, error) {
 	return cluster.OpenFiles(paths, stdin)
 }
@@ -40,7 +40,7 @@ const (
 )
 
 // Plan is what a change will do: its Title, Checks, Notes, Steps and Warnings,
-// and the nodes that it Disrupts.
+// the nodes that it Disrupts, and its Effects on them.
 type Plan = plan.Summary
 
 // Check is the Name, Status and Message of one safety check.

@@ -70,3 +70,14 @@ func TestAWatchEndsWhenItCannotPrint(t *testing.T) {
 		t.Errorf("stopped is %t, and failed is %v", stopped, w.failed)
 	}
 }
+
+func TestARedrawSaysWhenItIsOutOfDate(t *testing.T) {
+	streams, _, out, _ := genericiooptions.NewTestIOStreams()
+	w := watcher{env: cli.NewEnv(t.Context(), "oc-mco", streams), lost: errors.New("refused")}
+	w.latest = &status.Result{Nodes: []status.Node{{Name: "a", Phase: "pending"}}}
+	w.output.View = view{}.write
+	if err := w.redraw(); err != nil {
+		t.Fatal(err)
+	}
+	golden.Assert(t, "redraw", strings.ReplaceAll(out.String(), "\x1b", "^")+"\n")
+}
