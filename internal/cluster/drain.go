@@ -31,8 +31,8 @@ const UnattendedLabel = "oc-mco/unattended"
 var DrainPermissions = slices.Concat(Nodes.Permissions("", "patch"), Pods.Permissions("", "list", "get", "create/eviction"), DaemonSets.Permissions("", "get"))
 
 // Drain empties a cordoned node as the operator would: it honours PDBs, and deletes unmanaged pods and emptyDir data.
-// It waits for as long as ctx lasts, and reports what holds it up. It leaves a NotReady node alone, since its pods could not finish.
-func (c *Cluster) Drain(ctx context.Context, node mco.Node, report func(string)) error {
+// It waits for as long as ctx lasts, and tells stuck what holds it up. It leaves a NotReady node alone, since its pods could not finish.
+func (c *Cluster) Drain(ctx context.Context, node mco.Node, report, stuck func(string)) error {
 	if !node.Ready() {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (c *Cluster) Drain(ctx context.Context, node mco.Node, report func(string))
 		},
 	}
 	finished := make(chan error, 1)
-	go func() { finished <- runDrain(helper, node.Name, report) }()
+	go func() { finished <- runDrain(helper, node.Name, stuck) }()
 	obstacles := ""
 	for patience := time.Second; ; patience = min(2*patience, 30*time.Second) {
 		select {
@@ -58,7 +58,7 @@ func (c *Cluster) Drain(ctx context.Context, node mco.Node, report func(string))
 		case <-time.After(patience):
 			if now := c.obstacles(helper, node.Name); now != "" && now != obstacles {
 				obstacles = now
-				report(obstacles)
+				stuck(obstacles)
 			}
 		}
 	}

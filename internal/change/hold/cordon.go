@@ -19,6 +19,8 @@ type Cordon struct {
 	// Found is what Finds said before the job, if the job's record has that. With ByNobody, a cordon that we made
 	// and that has no owner is the job's, since earlier releases wrote none. With ByAdmin, the node ends cordoned.
 	Found state.Owner
+	// Stuck, if set, is told what holds a drain up, in place of the report.
+	Stuck func(string)
 }
 
 // Finds says who had cordoned the node before the job: ByNobody, ByOperator, or ByAdmin for a cordon that must be kept.
@@ -54,7 +56,10 @@ func (c Cordon) Drain(ctx context.Context, node mco.Node, report func(string)) e
 	if err := c.change(ctx, node.Name, c.take); err != nil {
 		return err
 	}
-	return c.Cluster.Drain(ctx, node, report)
+	if c.Stuck == nil {
+		c.Stuck = report
+	}
+	return c.Cluster.Drain(ctx, node, report, c.Stuck)
 }
 
 // Keep comes before an update that needs no cordon of ours. It writes the annotations of Take, and does not cordon.

@@ -53,12 +53,12 @@ func (w work) prepare(ctx context.Context) error {
 	if err != nil || !w.node.Drain {
 		return err
 	}
-	err = cordonOf(w.cluster, w.node).Drain(ctx, live, func(line string) {
-		w.say(line)
-		if !strings.HasPrefix(line, "evicted") {
-			w.notes.Store(w.node.Name, line)
-		}
-	})
+	cordon := cordonOf(w.cluster, w.node)
+	cordon.Stuck = func(why string) {
+		w.say(why)
+		w.notes.Store(w.node.Name, why)
+	}
+	err = cordon.Drain(ctx, live, w.say)
 	if err == nil {
 		w.notes.Delete(w.node.Name)
 	}
