@@ -43,6 +43,9 @@ const (
 // the nodes that it Disrupts, and its Effects on them.
 type Plan = plan.Summary
 
+// Effect is what a Plan does to a node: "drain-and-reboot", "reboot", "drain", "drain-and-delete" or "may-drain-and-reboot".
+type Effect = plan.Effect
+
 // Check is the Name, Status and Message of one safety check.
 type Check = plan.Check
 

@@ -47,7 +47,7 @@ func (o Options) validate(c *cluster.Cluster) error {
 	case c == nil && o.DryRun == DryRunServer:
 		return errors.New("this does not use the API, so there is no server to ask; use --dry-run")
 	case c != nil && c.Offline() && o.DryRun != DryRunClient:
-		return errors.New("--offline has no server to write to; use it with --dry-run")
+		return errors.New("--offline has no server to write to; use it with --dry-run=client")
 	case o.Timeout < 0:
 		return errors.New("--timeout cannot be negative")
 	}

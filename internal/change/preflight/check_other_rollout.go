@@ -2,8 +2,10 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
@@ -29,6 +31,9 @@ var OtherRollout = Register(Check[Takeover]{
 				return fmt.Errorf("revision %d, by %s, is under way here; see %s, and let it finish or end it with %s", other.Revision, other.User,
 					client.MCO("rollout status pool/{name}", pool), client.MCO("rollout abort pool/{name}", pool))
 			}
+		}
+		if errors.Is(err, cluster.ErrNotCaptured) {
+			return fmt.Errorf("%w; add the output of %s", err, t.Snapshot.Advice.Kube("get configmaps -n {name} -o yaml", cluster.OwnNamespace))
 		}
 		return err
 	},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
@@ -25,6 +26,7 @@ func TestOtherRollout(t *testing.T) {
 		{Takeover{with(state.Running), []string{"infra"}, 0}, ""},
 		{Takeover{with(state.Succeeded), []string{"worker"}, 0}, ""},
 		{Takeover{&mco.Snapshot{RecordsUnread: errors.New("forbidden")}, []string{"worker"}, 0}, "forbidden"},
+		{Takeover{&mco.Snapshot{RecordsUnread: cluster.ErrNotCaptured}, []string{"worker"}, 0}, "get configmaps -n oc-mco"},
 	} {
 		refuses(t, Rollout, "other-rollout", test.Takeover, test.want)
 	}

@@ -2,6 +2,7 @@ package reset
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,8 +16,10 @@ func TestEveryNameThatCouldBeSkippedStillCan(t *testing.T) {
 			"os-state pacemaker permissions request-policy suspect-config target-hash target-pool units update-in-flight upgrade will-apply",
 		preflight.ResetHost: "credentials old-config pacemaker permissions target-hash target-pool",
 	} {
-		if got := strings.Join(preflight.Skippable(command), " "); got != names {
-			t.Errorf("%v takes %s", command.Spellings(), got)
+		for name := range strings.FieldsSeq(names) {
+			if !slices.Contains(preflight.Skippable(command), name) {
+				t.Errorf("%v no longer takes %s", command.Spellings(), name)
+			}
 		}
 	}
 }

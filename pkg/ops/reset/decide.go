@@ -178,7 +178,7 @@ func (d *decision) addUpdate(f *facts) {
 		return
 	}
 	// The guard comes first, since a new desiredConfig can start an update too.
-	d.add(guardUnits, "Leave "+ondisk.GuardUnit+" for the next boot, in case a failed update leaves the kubelet disabled")
+	d.add(guardUnits, "Install "+ondisk.GuardUnit+" for the next boot, in case a failed update leaves the kubelet disabled")
 	desired := "Set desiredConfig to " + f.target.Name
 	if f.node.Desired() == f.target.Name {
 		desired = "Keep desiredConfig at " + f.target.Name

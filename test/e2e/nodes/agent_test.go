@@ -130,7 +130,7 @@ func TestAFullDiskOrAPowerCutLeavesEachFileWhole(t *testing.T) {
 }
 
 func TestTheAgentIsSmallAndStaticAndStaysInItsRoot(t *testing.T) {
-	agents, _ := filepath.Glob(harness.Bin("..", "internal", "host", "agents", "mco-agent-linux-*"))
+	agents, _ := filepath.Glob(harness.Bin("..", "internal", "node", "agents", "mco-agent-linux-*"))
 	harness.Equal(t, "agents were built", len(agents) > 0, true)
 	for _, agent := range agents {
 		data, err := os.ReadFile(agent)
@@ -151,7 +151,7 @@ func TestTheAgentIsSmallAndStaticAndStaysInItsRoot(t *testing.T) {
 		{`"save":["/link"],"saveAs":"../../../.."`, "cannot name a folder"},
 	} {
 		harness.Start(t, os.Environ(), "sh", "-c", `echo "$0" | "$1" apply "$2"`, fmt.Sprintf(`{"version":%d,"saveAs":"job",%s}`, ondisk.ProtocolVersion, step.request),
-			harness.Bin("..", "internal", "host", "agents", "mco-agent-linux-"+runtime.GOARCH), root).Succeeds(step.want)
+			harness.Bin("..", "internal", "node", "agents", "mco-agent-linux-"+runtime.GOARCH), root).Succeeds(step.want)
 		contents, err := os.ReadFile(outside)
 		harness.Must(t, err)
 		harness.Equal(t, "the file outside", string(contents), "outside")

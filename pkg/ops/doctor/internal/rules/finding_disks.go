@@ -12,11 +12,11 @@ import (
 )
 
 var _ = register(rule{
-	ID: "force-file", Order: 270, Stage: disks, Find: findForceFiles,
+	ID: "force-file", Order: 270, Stage: breaksLater, Find: findForceFiles,
 	Meaning: "With `--nodes`: a force file was left on a node.",
 	Remedy:  "Remove it.",
 }, rule{
-	ID: "agent-outdated", Order: 280, Stage: disks, Find: findOutdatedAgents,
+	ID: "agent-outdated", Order: 280, Stage: breaksLater, Find: findOutdatedAgents,
 	Meaning: "With `--nodes`: the console's rescue tool is outdated, or missing on part of a pool. A pool that has it nowhere only gets a note.",
 	Remedy:  "`agent install`.",
 })

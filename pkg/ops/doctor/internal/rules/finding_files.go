@@ -132,7 +132,7 @@ func matchDrift(_ *exam, _ mco.Node, reason string) (path string, ok bool) {
 
 func explainDrift(e *exam, path string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s was changed on %s, outside the operator", cmp.Or(path, "A managed file"), who(nodes))
-	f.advise("A repair saves the edited files and puts the config's back, with no drain or reboot unless an update is waiting.")
+	f.advise("A repair saves the edited files and restores them from the config, with no drain or reboot unless an update is waiting.")
 	f.advise("To keep an edit, use --adopt PATH in place of --repair.")
 	if slices.ContainsFunc(nodes, e.RebootsToRecover) {
 		f.advise("A layered node is the exception: it drains and reboots as it leaves Degraded.")

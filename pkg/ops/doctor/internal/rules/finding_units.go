@@ -23,7 +23,7 @@ var _ = register(rule{
 		return captured(serviceFailure, reason), serviceFailure.MatchString(reason)
 	},
 }, rule{
-	ID: "unit-drift", Order: 190, Stage: disks, Find: findUnitDrift,
+	ID: "unit-drift", Order: 190, Stage: breaksLater, Find: findUnitDrift,
 	Meaning: "With `--nodes`: a unit is masked, enabled or disabled against the config, even on a node that is Done. " +
 		"It is an error if the node would not come back from a reboot.",
 	Remedy: "`drift --repair`.",

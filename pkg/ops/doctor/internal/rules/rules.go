@@ -43,9 +43,9 @@ const (
 	causes stage = iota
 	// unexplained rules report only what no cause accounts for.
 	unexplained
-	// newMachines and disks find what breaks later. That never explains a pool that is stuck now.
+	// The findings of newMachines and breaksLater never explain a pool that is stuck now, so they cannot hide its cause.
 	newMachines
-	disks
+	breaksLater
 )
 
 // registered is sorted by Order.

@@ -74,7 +74,11 @@ func (d *Draft) describeStrategy(p *plan.Plan) {
 	if len(strategy.Gates) > 0 {
 		gates = ", and each gate exits with 0"
 	}
-	p.Notef("A node passes when it is Done, Ready and uncordoned for %s, and no operator has newly degraded%s.", strategy.Soak.Duration, gates)
+	soak := ""
+	if strategy.Soak.Duration > 0 {
+		soak = " for " + strategy.Soak.Duration.String()
+	}
+	p.Notef("A node passes when it is Done, Ready and uncordoned%s, and no ClusterOperator has become Degraded%s.", soak, gates)
 	if len(strategy.Windows) > 0 {
 		p.Notef("Nodes start only in: %s.", strings.Join(strategy.Windows, "; "))
 	}
