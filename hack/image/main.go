@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"image"
 	"log"
 	"maps"
 	"os"
@@ -15,12 +16,12 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/oc-mco/oc-mco/internal/image"
+	"github.com/oc-mco/oc-mco/hack/ociimage"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // recipes has each image without its programs. A debug pod runs the agent as root, and the plugin needs no privilege.
-var recipes = map[string]image.Image{
+var recipes = map[string]ociimage.Image{
 	"mco-agent": {Path: ondisk.ImageAgentPath, Command: []string{ondisk.ImageAgentPath}},
 	"oc-mco":    {Path: "/oc-mco", Command: []string{"/oc-mco"}, User: "65532"},
 }
@@ -53,7 +54,7 @@ func run(recipe image.Image, reference, archive string, programs []string, push 
 	}
 	built, err := recipe.Build()
 	if err == nil {
-		err = image.Save(built, reference, archive)
+		err = ociimage.Save(built, reference, archive)
 	}
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 	"github.com/oc-mco/oc-mco/test/clustertest"
 )
 
-func take(t *testing.T, ctx context.Context, c *cluster.Cluster, lost context.CancelCauseFunc) (context.Context, func(), error) {
+func take(ctx context.Context, t *testing.T, c *cluster.Cluster, lost context.CancelCauseFunc) (context.Context, func(), error) {
 	once := func(ctx context.Context, do func(context.Context) error) error { return do(ctx) }
 	return Take(ctx, c, Request{Names: []string{"pool-worker"}, Attempt: once, Report: func(line string) { t.Log(line) }, Lost: lost})
 }
@@ -23,14 +23,14 @@ const strangers = `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {
 func TestALiveHolderKeepsOthersOutAndSharesWithItsOwnSteps(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := clustertest.New(t).Cluster
-		held, release, err := take(t, t.Context(), c, nil)
+		held, release, err := take(t.Context(), t, c, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, _, err := take(t, t.Context(), c, nil); err == nil || !strings.Contains(err.Error(), "holds lease oc-mco/pool-worker") {
+		if _, _, err := take(t.Context(), t, c, nil); err == nil || !strings.Contains(err.Error(), "holds lease oc-mco/pool-worker") {
 			t.Errorf("a second run got %v", err)
 		}
-		inner, releaseInner, err := take(t, held, c, nil)
+		inner, releaseInner, err := take(held, t, c, nil)
 		releaseInner()
 		if alive, _ := Alive(t.Context(), c, "pool-worker", Holder(inner), false); err != nil || !alive {
 			t.Errorf("after a nested plan: alive is %t, with %v", alive, err)
@@ -46,7 +46,7 @@ func TestADeadHolderIsWaitedOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := clustertest.New(t, cluster.NewNamespace(cluster.OwnNamespace), strangers).Cluster
 		began := time.Now()
-		_, release, err := take(t, t.Context(), c, nil)
+		_, release, err := take(t.Context(), t, c, nil)
 		defer release()
 		if err != nil || time.Since(began) < leaseDuration {
 			t.Errorf("got %v after %s", err, time.Since(began))
@@ -58,7 +58,7 @@ func TestALeaseThatIsTakenAwayEndsTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := clustertest.New(t)
 		ctx, lost := context.WithCancelCause(t.Context())
-		_, release, err := take(t, ctx, server.Cluster, lost)
+		_, release, err := take(ctx, t, server.Cluster, lost)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -125,10 +125,10 @@ func authority(object string, spec, status machinev1.MachineAuthority) error {
 		return fmt.Errorf("%s is moving between the Machine API and Cluster API, and no controller acts on it meanwhile; "+
 			"wait until its status.authoritativeAPI is MachineAPI", object)
 	case foreign(spec):
-		return fmt.Errorf("Cluster API is in charge of %s, which is not supported. It would undo a change made here; "+
+		return fmt.Errorf("the Cluster API is in charge of %s, which is not supported. It would undo a change made here; "+
 			"set its spec.authoritativeAPI to MachineAPI first", object)
 	case foreign(status):
-		return fmt.Errorf("Cluster API is still in charge of %s, and would undo a change made here; "+
+		return fmt.Errorf("the Cluster API is still in charge of %s, and would undo a change made here; "+
 			"wait until its status.authoritativeAPI is MachineAPI", object)
 	}
 	return nil

@@ -59,7 +59,7 @@ func TestRepairPlans(t *testing.T) {
 // finishOnWrite has the daemon of node a finish as soon as its files are written. It notes whether the node was cordoned then.
 func (w *world) finishOnWrite(cordoned *bool) {
 	w.disks["a"].OnRequest = func(ondisk.Request) *ondisk.Response {
-		n := w.node("a")
+		n := w.node()
 		*cordoned = n.Spec.Unschedulable
 		n.Spec.Unschedulable = false
 		n.Annotations[ondisk.StateKey] = ondisk.StateDone
@@ -94,7 +94,7 @@ func TestARepairLeavesTheCordonAsItFoundIt(t *testing.T) {
 				return nil
 			}
 			_, err := Repair(t.Context(), w.Handle, RepairOptions{Options: w.options("a"), ChangeOptions: ops.ChangeOptions{Confirm: confirm}})
-			n := w.node("a")
+			n := w.node()
 			if (err != nil) != c.writeFails || cordonedAtWrite != c.cordonedAtWrite || n.Spec.Unschedulable != c.admins ||
 				strings.Contains(fmt.Sprint(n.Annotations), "oc-mco/") != (c.admins && c.writeFails) {
 				t.Errorf("%+v: cordoned at the write: %t, and now: %t; %v; %v", c, cordonedAtWrite, n.Spec.Unschedulable, n.Annotations, err)
@@ -125,18 +125,18 @@ func TestTheRunAfterALostAnswerFinishesTheUpdate(t *testing.T) {
 			if _, err := Repair(t.Context(), w.Handle, options); !strings.Contains(fmt.Sprint(err), "no answer") {
 				t.Fatalf("%s: the first run gives %v", name, err)
 			}
-			n := w.node("a")
+			n := w.node()
 			n.Annotations[ondisk.StateKey] = ondisk.StateWorking
 			w.Put(n)
 			options.Show = func(ops.Plan) {
-				n := w.node("a")
+				n := w.node()
 				n.Spec.Unschedulable = false
 				n.Annotations[ondisk.StateKey] = ondisk.StateDone
 				n.Annotations[ondisk.CurrentConfigKey] = w.next.Name
 				w.Put(n)
 			}
 			_, err := Repair(t.Context(), w.Handle, options)
-			if n = w.node("a"); err != nil || n.Spec.Unschedulable != c.admins || strings.Contains(fmt.Sprint(n.Annotations), "oc-mco/") {
+			if n = w.node(); err != nil || n.Spec.Unschedulable != c.admins || strings.Contains(fmt.Sprint(n.Annotations), "oc-mco/") {
 				t.Errorf("%s: cordoned: %t; %v; %v", name, n.Spec.Unschedulable, n.Annotations, err)
 			}
 		})
@@ -198,7 +198,7 @@ func TestRevertPutsBackOnlyWhatDiffers(t *testing.T) {
 	} {
 		w := newWorld(t)
 		w.disks["a"].Put("/etc/new", "").Put(ondisk.SavedPath("id", "files"+file), "mine\n")
-		x := newExam(mco.Node{Node: w.node("a")})
+		x := newExam(mco.Node{Node: w.node()})
 		var request ondisk.Request
 		r, err := newRevert(x, "id", saved, c.wanted)
 		if err == nil {

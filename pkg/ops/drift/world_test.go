@@ -85,8 +85,8 @@ func (w *world) setPool(target string, paused bool, annotations map[string]strin
 	w.Put(pool)
 }
 
-func (w *world) node(name string) *corev1.Node {
-	return clustertest.Get[corev1.Node](w.Server, cluster.Nodes, "", name)
+func (w *world) node() *corev1.Node {
+	return clustertest.Get[corev1.Node](w.Server, cluster.Nodes, "", "a")
 }
 
 func (w *world) options(names ...string) Options {

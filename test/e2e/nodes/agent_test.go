@@ -143,14 +143,16 @@ func TestTheAgentIsSmallAndStaticAndStaysInItsRoot(t *testing.T) {
 
 	outside := harness.File(t, "file", "outside")
 	root := filepath.Join(filepath.Dir(outside), "root")
-	harness.Must(t, errors.Join(os.Mkdir(root, 0o700), os.Symlink(filepath.Dir(outside), root+"/absolute"), os.Symlink("..", root+"/parent"), os.Symlink("../file", root+"/link")))
+	harness.Must(t, errors.Join(os.Mkdir(root, 0o700), os.Symlink(filepath.Dir(outside), root+"/absolute"), os.Symlink("..", root+"/parent"),
+		os.Symlink("../file", root+"/link")))
 	for _, step := range []struct{ request, want string }{
 		{`"write":[{"path":"/absolute/file","mode":384},{"path":"/parent/file","mode":384},{"path":"/link","mode":384}]`, `"changed"`},
 		{`"remove":["/parent/file","/absolute/file"]`, `"changed"`},
 		{`"write":[{"path":"/../file","mode":384}]`, "not a clean absolute path"},
 		{`"save":["/link"],"saveAs":"../../../.."`, "cannot name a folder"},
 	} {
-		harness.Start(t, os.Environ(), "sh", "-c", `echo "$0" | "$1" apply "$2"`, fmt.Sprintf(`{"version":%d,"saveAs":"job",%s}`, ondisk.ProtocolVersion, step.request),
+		harness.Start(t, os.Environ(), "sh", "-c", `echo "$0" | "$1" apply "$2"`,
+			fmt.Sprintf(`{"version":%d,"saveAs":"job",%s}`, ondisk.ProtocolVersion, step.request),
 			harness.Bin("..", "internal", "node", "agents", "mco-agent-linux-"+runtime.GOARCH), root).Succeeds(step.want)
 		contents, err := os.ReadFile(outside)
 		harness.Must(t, err)

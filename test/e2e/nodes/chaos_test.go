@@ -29,7 +29,8 @@ func edit(c harness.Cluster, reboots int) func() {
 	c.On(victim, "rm -rf /var/lib/oc-mco/saved; echo mine >/etc/chrony.conf")
 	c.Await(victim, lab.DegradedBy("content mismatch"))
 	return func() {
-		harness.Equal(c.T, "the file, and the saved edit", c.On(victim, "cat /etc/chrony.conf; sort -u /var/lib/oc-mco/saved/*/files/etc/chrony.conf"), chrony+"\nmine")
+		harness.Equal(c.T, "the file, and the saved edit", c.On(victim, "cat /etc/chrony.conf; sort -u /var/lib/oc-mco/saved/*/files/etc/chrony.conf"),
+			chrony+"\nmine")
 		isDone(c, boots+reboots)
 	}
 }
@@ -37,7 +38,8 @@ func edit(c harness.Cluster, reboots int) func() {
 func isDone(c harness.Cluster, boots int) {
 	harness.Equal(c.T, "Done", lab.DoneOn(c.Target("worker"))(c.Node(victim)), true)
 	harness.Equal(c.T, "boots", c.Boots(victim), boots)
-	harness.Equal(c.T, "left on the node", c.On(victim, "ls -d "+kube.ForceFile+" /boot/ignition* /var/lib/oc-mco/{journal,rescued}.json 2>/dev/null || true"), "")
+	harness.Equal(c.T, "left on the node", c.On(victim,
+		"ls -d "+kube.ForceFile+" /boot/ignition* /var/lib/oc-mco/{journal,rescued}.json 2>/dev/null || true"), "")
 }
 
 func arrangeReset(degraded bool, flags string) func(harness.Cluster) (string, func()) {

@@ -112,7 +112,8 @@ func TestDriftIsReportedRepairedAndReverted(t *testing.T) {
 	}
 	harness.Equal(t, "the admin's cordon", c.Node("worker-0").Spec.Unschedulable, true)
 	c.Kubectl("uncordon worker-0").Succeeds()
-	harness.Equal(t, "the disk", c.On("worker-1", "cat "+odd+" /etc/hostname "+repaired.SavedTo+"/files/etc/chrony.conf; tail -n1 /etc/kubernetes/kubelet-ca.crt"),
+	harness.Equal(t, "the disk", c.On("worker-1",
+		"cat "+odd+" /etc/hostname "+repaired.SavedTo+"/files/etc/chrony.conf; tail -n1 /etc/kubernetes/kubelet-ca.crt"),
 		"odd\nworker-1\nmine\n# rotated")
 
 	c.OC("mco drift node/worker-1 --revert --yes --via daemon").Succeeds("will be Degraded")
@@ -235,7 +236,8 @@ func TestDriftGivesTheDaemonsVerdicts(t *testing.T) {
 		`exec unshare --mount bash -c 'mount --bind "$0" /etc && eval "${1#sudo -n }"' "`+disks+`/${@: -2:1}/etc" "${@: -1}"`)
 	harness.Must(t, os.Chmod(ssh, 0o700))
 
-	report := harness.Start(t, c.Env(filepath.Dir(ssh), harness.Bin()), "oc-mco", "drift", "-l", "vector", "-o", "json").Fails("the command failed on unreachable")
+	report := harness.Start(t, c.Env(filepath.Dir(ssh), harness.Bin()), "oc-mco", "drift", "-l", "vector", "-o",
+		"json").Fails("the command failed on unreachable")
 	nodes := harness.Decode[drift.Result](t, report.Out()).Nodes
 	harness.Equal(t, "nodes", len(nodes), len(degrades)+1)
 	for _, node := range nodes {

@@ -76,7 +76,8 @@ func TestKrewInstallsTheArchive(t *testing.T) {
 	releases := httptest.NewServer(http.FileServer(http.Dir(dist)))
 	defer releases.Close()
 	manifest := filepath.Join(dist, "mco.yaml")
-	harness.Start(t, os.Environ(), "make", "-C", fixtures.Checkout(), "dist", "PLATFORMS=linux/"+runtime.GOARCH, "DIST="+dist, "KREW_MANIFEST="+manifest, "RELEASE_URL="+releases.URL).Succeeds()
+	harness.Start(t, os.Environ(), "make", "-C", fixtures.Checkout(), "dist", "PLATFORMS=linux/"+runtime.GOARCH, "DIST="+dist, "KREW_MANIFEST="+manifest,
+		"RELEASE_URL="+releases.URL).Succeeds()
 
 	n := arrive(c, ".krew/bin")
 	n.env = append(n.env, "PATH="+krew+":"+strings.TrimSpace(n.types("echo $PATH").Succeeds().Out()))

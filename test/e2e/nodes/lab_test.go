@@ -44,7 +44,8 @@ func TestLabNodesLetCoreInWithAKeyFromAMachineConfig(t *testing.T) {
 	harness.Must(t, err)
 	c.Await("master-0", lab.DoneOn(next))
 	c.Settle()
-	harness.Equal(t, "the user behind sudo", c.On("master-0", "ssh -q -i /tmp/key -o BatchMode=yes -o StrictHostKeyChecking=accept-new core@127.0.0.1 sudo whoami"), "root")
+	harness.Equal(t, "the user behind sudo", c.On("master-0",
+		"ssh -q -i /tmp/key -o BatchMode=yes -o StrictHostKeyChecking=accept-new core@127.0.0.1 sudo whoami"), "root")
 }
 
 func TestLabDaemonLeavesAForceFileDormantUntilTheNextUpdate(t *testing.T) {

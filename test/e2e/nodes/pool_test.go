@@ -23,7 +23,8 @@ func TestWorkersMoveToAnInstanceTypeWithARAID(t *testing.T) {
 	c.Create(raid)
 	c.Diagnosed("", "unreconcilable-change", "storage.raid")
 	c.Create(lab.MachineSet("workers-a", "worker-user-data", 0))
-	c.OC("mco pool user-data worker --machineset workers-a --include " + harness.File(t, "more.yaml", lab.FileConfig("more", "worker", "/etc/included", "a", "/etc/issue", "the OS has this file"))).Succeeds()
+	c.OC("mco pool user-data worker --machineset workers-a --include " + harness.File(t, "more.yaml",
+		lab.FileConfig("more", "worker", "/etc/included", "a", "/etc/issue", "the OS has this file"))).Succeeds()
 	c.Kubectl("scale machineset/workers-a --replicas 1 -n " + kube.MachineNamespace).Succeeds()
 	old := c.AwaitMachines("workers-a", 1)[0]
 	c.Await(old, lab.DoneOn(workers))
@@ -63,11 +64,14 @@ func usesItsDisks(c harness.Cluster, node string) {
 	state := func() string {
 		return strings.Join(strings.Fields(c.On(node, "findmnt -no FSTYPE "+folder+"; ls "+folder+"; tail -n1 /var/log/mdadm.log | cut -d' ' -f1")), " ")
 	}
-	harness.Equal(t, "the lab keeps it from other disks", c.On(node, "mknod /dev/other b 7 200; [ ! -d /sys/fs/cgroup/devices ] || systemd-run -qP head -c1 /dev/other 2>&1 | grep -q 'not permitted' && echo yes"), "yes")
+	harness.Equal(t, "the lab keeps it from other disks",
+		c.On(node, "mknod /dev/other b 7 200; [ ! -d /sys/fs/cgroup/devices ] || systemd-run -qP head -c1 /dev/other 2>&1 | grep -q 'not "+
+			"permitted' && echo yes"), "yes")
 	harness.Equal(t, "at the first boot", state(), "xfs --create")
 	harness.Equal(t, "the stripe", c.On(node, "grep -c -- '--level=0 .*--raid-devices=2 /dev/loop[0-9]* /dev/loop[0-9]*$' /var/log/mdadm.log"), "1")
 	var mounted, target int
-	_, err := fmt.Sscan(c.On(node, "for unit in oc-mco-instance-storage.service local-fs.target; do systemctl show -P ActiveEnterTimestampMonotonic $unit; done"), &mounted, &target)
+	_, err := fmt.Sscan(c.On(node, "for unit in oc-mco-instance-storage.service local-fs.target; do systemctl show -P "+
+		"ActiveEnterTimestampMonotonic $unit; done"), &mounted, &target)
 	harness.Equal(t, "mounted before local-fs.target", err == nil && mounted <= target, true)
 	reboot("touch " + folder + "/kept; ")
 	harness.Equal(t, "after a reboot", state(), "xfs kept --assemble")
@@ -83,8 +87,10 @@ func usesItsDisks(c harness.Cluster, node string) {
 	refuses(program+" 1 '"+disk+"*' 2>&1 | cut -d: -f1 | grep . && false", "found 2 ephemeral disks, and not 1")
 	refuses("mkfs.xfs -qf -L data "+disk+"1; "+program+" 2 '"+disk+"*'", "holds xfs:data, so no disk was touched")
 	harness.Equal(t, "the disks", c.On(node, "blkid -p -o value -s LABEL "+disk+"0 || echo blank; blkid -p -o value -s LABEL "+disk+"1"), "blank\ndata")
-	refuses(`printf '\x83\0\0\0\0\x08\0\0\0\x08\0\0' | dd of=`+disk+`0 bs=1 seek=450 status=none; printf '\x55\xaa' | dd of=`+disk+`0 bs=1 seek=510 status=none; `+program+" 1 "+disk+"0",
+	refuses(`printf '\x83\0\0\0\0\x08\0\0\0\x08\0\0' | dd of=`+disk+`0 bs=1 seek=450 status=none; printf '\x55\xaa' | dd of=`+
+		disk+`0 bs=1 seek=510 status=none; `+program+" 1 "+disk+"0",
 		"holds partitions or unknown data, so no disk was touched")
 	harness.Equal(t, "a single disk", c.On(node, "wipefs -qa "+disk+"1; "+program+" 1 "+disk+"1; findmnt -no FSTYPE "+folder), "xfs")
-	harness.Equal(t, "after a crash while formatting", c.On(node, "touch "+folder+"/half /var/.oc-mco-formatting; umount "+folder+"; "+program+" 1 "+disk+"1; ls -A "+folder+" /var | grep -c 'half\\|formatting' || true"), "0")
+	harness.Equal(t, "after a crash while formatting", c.On(node, "touch "+folder+"/half /var/.oc-mco-formatting; umount "+folder+"; "+program+" 1 "+
+		disk+"1; ls -A "+folder+" /var | grep -c 'half\\|formatting' || true"), "0")
 }

@@ -55,7 +55,8 @@ func TestDoctorUnmasksAUnitThatAnUpdateCannotEnable(t *testing.T) {
 	const unit = "fstrim.timer"
 	c := harness.Use(t, shared)
 	c.On("worker-1", "systemctl mask "+unit)
-	old, next := c.ChangePool("worker", true, `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 70-change, labels: {`+kube.Role+`: worker}},
+	old, next := c.ChangePool("worker", true, `{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
+		metadata: {name: 70-change, labels: {`+kube.Role+`: worker}},
   spec: {config: {ignition: {version: 3.2.0}, systemd: {units: [{name: `+unit+`, enabled: true}]}}}}`)
 	annotate(c, "worker-1", kube.DesiredConfig, next)
 	c.Await("worker-1", lab.DegradedBy("error enabling units"))

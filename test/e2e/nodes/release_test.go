@@ -34,7 +34,8 @@ func TestWhatTheReleasesInstallAndRescueLeaveOnANodeOpens(t *testing.T) {
 
 	c.On(victim, "rm /var/lib/oc-mco/rescued.json "+quietFile)
 	c.OC("mco agent uninstall --yes --via ssh node/" + victim).Succeeds()
-	harness.Equal(t, "left of the install", c.On(victim, "ls /usr/local/bin/{oc-mco-agent,openshift-node-reset} /var/lib/oc-mco/healthy-config.json 2>/dev/null || true"), "")
+	harness.Equal(t, "left of the install", c.On(victim,
+		"ls /usr/local/bin/{oc-mco-agent,openshift-node-reset} /var/lib/oc-mco/healthy-config.json 2>/dev/null || true"), "")
 	// The rescue has restarted the kubelet.
 	c.Eventually(func() error { return c.OC("mco drift --via daemon node/" + victim).Wait() })
 }

@@ -32,8 +32,10 @@ const marker = "PlantedMarker0123"
 func plant(version string) []string {
 	const folder = "/etc/nmstate/openshift/"
 	return []string{
-		folder + "config.json", `{"auths":{"a":{"auth":"` + base64.StdEncoding.EncodeToString([]byte("user:"+marker+version)) + `"},"b":{"password":"` + marker + version + `"}}}`,
-		folder + "tls.key", "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("AAAA\n", 9) + marker + version + "\n" + strings.Repeat("BBBB\n", 9) + "-----END PRIVATE KEY-----\n",
+		folder + "config.json", `{"auths":{"a":{"auth":"` + base64.StdEncoding.EncodeToString([]byte("user:"+marker+version)) + `"},"b":{"password":"` +
+			marker + version + `"}}}`,
+		folder + "tls.key", "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("AAAA\n", 9) + marker + version + "\n" + strings.Repeat("BBBB\n", 9) +
+			"-----END PRIVATE KEY-----\n",
 	}
 }
 
@@ -61,10 +63,12 @@ func TestAPlantedSecretShowsNowhere(t *testing.T) {
 
 	next := harness.File(t, "next.yaml", planted("70-change", "2"))
 	run(1, "diff "+old+" "+config, "diff 70-change "+next+" -o json")
-	run(0, "preview -f "+next, "preview -o yaml -f "+next, "rollout start --dry-run=server -f "+next, "blame pool/worker", "show pool/worker", "show pool/worker -o json",
+	run(0, "preview -f "+next, "preview -o yaml -f "+next, "rollout start --dry-run=server -f "+next, "blame pool/worker", "show pool/worker",
+		"show pool/worker -o json",
 		"show pool/worker "+plant("")[0], "show pool/worker -o yaml "+plant("")[2])
 	run(2, "pool create a --dry-run -o yaml -f "+harness.File(t, "new.yaml", planted("70-new", "2")))
-	for _, damage := range [][2]string{{"data:;base64,", "data:;base64,%"}, {"data:", "ftp:"}, {"passwordHash: ", "passwordHash: ["}, {"{name: core, ", "{name: core, name: a, "}, {"passwordHash:", "uid:"}, {"passwordHash: ", ""}} {
+	for _, damage := range [][2]string{{"data:;base64,", "data:;base64,%"}, {"data:", "ftp:"}, {"passwordHash: ", "passwordHash: ["},
+		{"{name: core, ", "{name: core, name: a, "}, {"passwordHash:", "uid:"}, {"passwordHash: ", ""}} {
 		p := c.Through(proxy, "preview -f "+harness.File(t, "bad.yaml", strings.ReplaceAll(planted("70-change", "2"), damage[0], damage[1])))
 		if _ = p.Wait(); leaks(p.Said()) {
 			t.Errorf("%v shows it:\n%s", damage, p.Said())

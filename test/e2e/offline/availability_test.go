@@ -84,7 +84,8 @@ func TestResetOnTwoNodesNeedsTwoVotersAndFencing(t *testing.T) {
 	for i, name := range []string{"master-0", "master-1"} {
 		two[name] = fmt.Sprintf(`{metadata: {annotations: {%s: DualReplica}}, status: {addresses: [{type: InternalIP, address: 10.0.0.%d}]}}`, kube.Topology, i)
 	}
-	const fenced, unfenced = `, {type: PacemakerHealthCheckDegraded, status: "False"}`, `, {type: PacemakerHealthCheckDegraded, status: "True", message: no fencing}`
+	const fenced, unfenced = `, {type: PacemakerHealthCheckDegraded, status: "False"}`,
+		`, {type: PacemakerHealthCheckDegraded, status: "True", message: no fencing}`
 	reset := func(t *testing.T, node, conditions string, voters int) *harness.Process {
 		return run(t, "reset "+node+patchedCluster(t, two, etcdSaying(conditions, voters)...))
 	}
@@ -114,7 +115,8 @@ func TestNodesOfNoPoolAreSkippedAndGoOneAtATime(t *testing.T) {
 		run(t, "reset -l !node-role.kubernetes.io/worker,!node-role.kubernetes.io/master"+flags).Fails("has a pool")
 	})
 	t.Run("restore", func(t *testing.T) {
-		stalled := fmt.Sprintf(`{metadata: {%s, annotations: {%s: rendered-infra-fa8dd5f8023c899e2003a955187cacd9, %s: Degraded}}}`, noRole, kube.DesiredConfig, kube.State)
+		stalled := fmt.Sprintf(`{metadata: {%s, annotations: {%s: rendered-infra-fa8dd5f8023c899e2003a955187cacd9, %s: Degraded}}}`, noRole,
+			kube.DesiredConfig, kube.State)
 		patches := map[string]string{workerConfig: "", "worker-1": stalled}
 		run(t, "restore-rendered"+patchedCluster(t, patches)).Succeeds("resumes at once on worker-1")
 		patches["worker-2"] = stalled
@@ -162,7 +164,8 @@ func TestReplaceRefusesWindowsAndVolumesThatWouldBeLost(t *testing.T) {
 		return run(t, "reset worker-1 --mode replace "+flags+patchedCluster(t, labelled, slices.Concat(objects, volumes)...))
 	}
 	volume := func(source, key, value string) string {
-		return `{apiVersion: v1, kind: PersistentVolume, metadata: {name: data}, status: {phase: Bound}, spec: {` + source + `, claimRef: {namespace: shop, name: db},
+		return `{apiVersion: v1, kind: PersistentVolume, metadata: {name: data}, status: {phase: Bound}, spec: {` + source +
+			`, claimRef: {namespace: shop, name: db},
 		  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: ` + key + `, operator: In, values: [` + value + `]}]}]}}}}`
 	}
 	local, zonal := volume("local: {path: /mnt/a}", "kubernetes.io/hostname", "worker-1"), volume("csi: {driver: ebs}", "topology.kubernetes.io/zone", "a")

@@ -55,7 +55,8 @@ func TestBombsAndTricksAreRefusedUnderACapOnMemoryAndProcessorTime(t *testing.T)
 	harness.Must(t, tar.NewWriter(&endless).WriteHeader(&tar.Header{Name: "a.log", Size: 7 << 30}))
 	var files []string
 	for i := range 20 {
-		files = append(files, fmt.Sprintf(`{path: /etc/%d, contents: {compression: gzip, source: "data:;base64,%s"}}`, i, base64.StdEncoding.EncodeToString([]byte(repeated("a", 60)))))
+		files = append(files, fmt.Sprintf(`{path: /etc/%d, contents: {compression: gzip, source: "data:;base64,%s"}}`, i,
+			base64.StdEncoding.EncodeToString([]byte(repeated("a", 60)))))
 	}
 	for name, k := range map[string]struct{ contents, want string }{
 		"zeros":                {repeated("\x00", 4096), "over the limit of 64 MiB"},
@@ -67,17 +68,20 @@ func TestBombsAndTricksAreRefusedUnderACapOnMemoryAndProcessorTime(t *testing.T)
 		"lists in lists":       {strings.Repeat("[", 9000) + `"` + strings.Repeat("a", 1<<20) + `"` + strings.Repeat("]", 9000), "too deep"},
 		"files of a config":    {fileConfigWith(strings.Join(files, ", ")), "over the limit of 128 MiB"},
 		"tar with ..":          {tarOf(t, head, tar.Header{Name: "a.yaml"}, tar.Header{Name: "a/../../b"}), "a path with .."},
-		"tar with a symlink":   {tarOf(t, head, tar.Header{Name: "a.yaml"}, tar.Header{Name: "b", Typeflag: tar.TypeSymlink, Linkname: "/etc"}), `the link "b"`},
+		"tar with a symlink": {tarOf(t, head, tar.Header{Name: "a.yaml"}, tar.Header{Name: "b", Typeflag: tar.TypeSymlink, Linkname: "/etc"}),
+			`the link "b"`},
 		"tar with a hard link": {tarOf(t, head, tar.Header{Name: "b.yaml", Typeflag: tar.TypeLink, Linkname: "/etc/passwd"}), `the link "b.yaml"`},
 		"zip with ..":          {zipOf(t, `..\a.yaml`, 0o600), "a path with .."},
 		"zip with a link":      {zipOf(t, "a.yaml", fs.ModeSymlink|0o777), "the link"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			harness.Start(t, nil, "bash", "-c", `ulimit -d 400000 -t 5; exec "$@"`, "-", harness.Bin("oc-mco"), "show", harness.File(t, "input", k.contents)).Fails(k.want)
+			harness.Start(t, nil, "bash", "-c", `ulimit -d 400000 -t 5; exec "$@"`, "-", harness.Bin("oc-mco"), "show",
+				harness.File(t, "input", k.contents)).Fails(k.want)
 		})
 	}
 }
 
 func fileConfigWith(files string) string {
-	return "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: a}, spec: {config: {ignition: {version: 3.2.0}, storage: {files: [" + files + "]}}}}"
+	return "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: a}, spec: {config: {ignition: " +
+		"{version: 3.2.0}, storage: {files: [" + files + "]}}}}"
 }

@@ -45,10 +45,10 @@ func daemonPod(node, state string) edit {
 		"containerStatuses: [{name: machine-config-daemon, restartCount: 9, state: "+state+"}]")
 }
 
-func userData(name, pool, spec string, authority []byte) edit {
-	pointer := fmt.Sprintf(`{"ignition":{"version":%q,"config":{"merge":[{"source":"https://api-int:22623/config/%s"}]},`+
+func userData(name, pool string, authority []byte) edit {
+	pointer := fmt.Sprintf(`{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api-int:22623/config/%s"}]},`+
 		`"security":{"tls":{"certificateAuthorities":[{"source":"data:;base64,%s"}]}}}}`,
-		spec, pool, base64.StdEncoding.EncodeToString(authority))
+		pool, base64.StdEncoding.EncodeToString(authority))
 	return edit{name: name, patch: fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {namespace: openshift-machine-api}, stringData: {userData: %q}}`,
 		pointer)}
 }

@@ -48,7 +48,8 @@ func shapes(t *testing.T, object string) map[string]string {
 		"archive in a folder": filepath.Dir(harness.File(t, "gather.tgz", gzipped(t, tarred.String()))),
 	}
 	for name, contents := range map[string]string{
-		"json.yaml": object, "crlf.yaml": strings.ReplaceAll(text, "\n", "\r\n"), "bom.yaml": "\ufeff" + text, "bom.json": "\ufeff" + object, "utf16.yaml": utf16,
+		"json.yaml": object, "crlf.yaml": strings.ReplaceAll(text, "\n", "\r\n"), "bom.yaml": "\ufeff" + text, "bom.json": "\ufeff" + object,
+		"utf16.yaml":          utf16,
 		"utf16-unmarked.yaml": utf16[2:], "windows-1252.yaml": "# caf\xe9\n" + text,
 		"documents.yaml": "# comment\n---\n---\n{apiVersion: v1, kind: Service, metadata: {name: other}}\n--- # here\n" + text + "---\n# end\n",
 		"list.yaml":      "apiVersion: v1\nkind: List\nitems:\n- " + object + "\n",

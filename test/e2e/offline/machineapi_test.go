@@ -42,8 +42,8 @@ var enrolmentNotCaptured = edit{name: "cluster", patch: "null"}
 func machineAPI(t *testing.T, version, provider string, more ...edit) string {
 	ca := authority(t, captured.AddDate(-1, 0, 0), captured.AddDate(99, 0, 0))
 	return capture(t, slices.Concat(release(version), []edit{
-		userData("worker-user-data", "worker", "3.2.0", ca), userData(managed, "worker", "3.2.0", ca),
-		userData("infra-user-data", "infra", "3.2.0", ca),
+		userData("worker-user-data", "worker", ca), userData(managed, "worker", ca),
+		userData("infra-user-data", "infra", ca),
 		{name: "infra-user-data", patch: "{metadata: {annotations: {oc-mco/pool: infra, oc-mco/copied-from: worker-user-data}}}"},
 		machineSet("worker-user-data", "an-image"),
 		{name: "set-a", patch: `{metadata: {uid: a, labels: {update-boot-image: "true", team: a}}, spec: {replicas: 1,
@@ -202,7 +202,7 @@ func TestUserDataLeavesRoomForABundleOfCAs(t *testing.T) {
 		return data
 	}
 	sized := func(provider string, size int) string {
-		return machineAPI(t, "4.20.0", provider, userData("worker-user-data", "worker", "3.2.0", noise(size)), edit{name: "infra-user-data", patch: "null"})
+		return machineAPI(t, "4.20.0", provider, userData("worker-user-data", "worker", noise(size)), edit{name: "infra-user-data", patch: "null"})
 	}
 	const command = "pool user-data infra --machineset set-a --dry-run --offline"
 	run(t, command, sized(onAWS, 11<<10)).Succeeds()

@@ -87,7 +87,8 @@ func runs(node, os string) edit {
 
 func TestARHELWorkerGetsNeitherKernelArgumentsNorAFirstBoot(t *testing.T) {
 	path := capture(t, runs("worker-0", "Red Hat Enterprise Linux CoreOS 418.94.202503061016-0"), runs("worker-1", "Red Hat Enterprise Linux 8.10 (Ootpa)"))
-	run(t, "preview -f "+manifestOf(t, "70-a", "{kernelArguments: [another]}")+" --offline", path).Succeeds("only CoreOS applies kernelArguments", "without that: worker-1;")
+	run(t, "preview -f "+manifestOf(t, "70-a", "{kernelArguments: [another]}")+" --offline", path).Succeeds("only CoreOS applies kernelArguments",
+		"without that: worker-1;")
 	said := run(t, "preview -f "+manifestOf(t, "70-a", fileSpec("/etc/a", "a"))+" --offline", path).Succeeds().Said()
 	harness.Equal(t, "a warning for a file", strings.Contains(said, "only CoreOS"), false)
 

@@ -158,7 +158,8 @@ func TestUserDataWithAnEncodedKeyNeedsShowSecrets(t *testing.T) {
 func TestResetOfflineIgnoresARecordAndNamesTheRolloutItReleases(t *testing.T) {
 	capture, removed := without(t, "worker-0")
 	behind := harness.File(t, "node.json", strings.ReplaceAll(removed["worker-0"], workerConfig, "rendered-worker-"+strings.Repeat("0", 32)))
-	record := harness.File(t, "record.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: reset-worker-1, namespace: oc-mco, labels: {oc-mco/format-version: "1"}},
+	record := harness.File(t, "record.yaml", `{apiVersion: v1, kind: ConfigMap,
+		metadata: {name: reset-worker-1, namespace: oc-mco, labels: {oc-mco/format-version: "1"}},
   data: {record.json: '{"target":"`+workerConfig+`","bootID":"earlier","triggered":true}'}}`)
 	run(t, "reset worker-1 --dry-run --offline", capture, "--offline", behind, "--offline", record).
 		Succeeds("Will drain and reboot: worker-1", "May drain and reboot: worker-0")

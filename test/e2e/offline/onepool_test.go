@@ -59,7 +59,7 @@ func TestNoCommandPutsANodeInTwoPools(t *testing.T) {
 	gpu := customPool("gpu", roleKey+`gpu: ""`)
 	byZone := customPool("edge", "topology.kubernetes.io/zone: edge")
 	sets := []edit{
-		userData("worker-user-data", "worker", "3.2.0", nil), machineSet("worker-user-data", "a"), machine(0),
+		userData("worker-user-data", "worker", nil), machineSet("worker-user-data", "a"), machine(0),
 		{name: "set-b", like: "set-a", patch: "{spec: {replicas: 0, template: {spec: {providerSpec: {value: {zone: edge}}}}}}"},
 	}
 	withRole := func(role string) edit {
@@ -105,7 +105,7 @@ func TestTheNodesOfADeletedPoolAreNotForgotten(t *testing.T) {
 }
 
 func TestOnePoolIsNotRunWithoutTheMachineAPIsObjects(t *testing.T) {
-	run(t, "pool create new --dry-run --offline", capture(t, userData("worker-user-data", "worker", "3.2.0", nil))).Succeeds("not run  one-pool: machinesets")
+	run(t, "pool create new --dry-run --offline", capture(t, userData("worker-user-data", "worker", nil))).Succeeds("not run  one-pool: machinesets")
 	run(t, "pool add-node infra worker-0 --dry-run --offline", healthy).Succeeds("not run  one-pool: machines", "not run  authoritative-api")
 }
 

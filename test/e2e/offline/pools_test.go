@@ -163,7 +163,7 @@ func TestMigrateRefusesToStrandAVolumeInTheOldZone(t *testing.T) {
 		return edit{name: set, like: "set-a", patch: "{spec: {template: {spec: {providerSpec: {value: {zone: " + zone + "}}}}}}"}
 	}
 	edits := []edit{
-		userData("worker-user-data", "worker", "3.2.0", nil), machineSet("worker-user-data", "a"), zone("set-a", "a"), zone("set-b", "b"),
+		userData("worker-user-data", "worker", nil), machineSet("worker-user-data", "a"), zone("set-a", "a"), zone("set-b", "b"),
 		zone("set-c", "a"), machine(time.Hour),
 		{name: "set-a-1", patch: "{metadata: {ownerReferences: [{kind: MachineSet, name: set-a, controller: true}]}, status: {nodeRef: {name: worker-0}}}"},
 		{name: "worker-0", patch: "{metadata: {labels: {topology.kubernetes.io/zone: a}}}"},
@@ -177,7 +177,7 @@ func TestMigrateRefusesToStrandAVolumeInTheOldZone(t *testing.T) {
 
 func TestNoNodeIsSentToAConfigThatItWouldFailOn(t *testing.T) {
 	readOnly := fileSpec("/usr/bin/tool", "a")
-	path := capture(t, userData("worker-user-data", "worker", "3.2.0", nil), edit{name: infraConfig, patch: "{spec: " + readOnly + "}"})
+	path := capture(t, userData("worker-user-data", "worker", nil), edit{name: infraConfig, patch: "{spec: " + readOnly + "}"})
 	config := harness.File(t, "config.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: 50-tool}, spec: "+
 		readOnly+"}")
 	run(t, "pool create new --dry-run --offline", path, "-f", config).Fails("/usr/bin/tool is read-only", "--skip-check=will-apply")
@@ -195,7 +195,7 @@ func TestAddNodeDoesNotPromiseADrainThatTheDaemonSkips(t *testing.T) {
 }
 
 func TestNoMachineIsStartedFromUserDataWhoseCAHasExpired(t *testing.T) {
-	path := capture(t, userData("worker-user-data", "worker", "3.2.0", authority(t, captured.AddDate(-11, 0, 0), captured.AddDate(-1, 0, 0))),
+	path := capture(t, userData("worker-user-data", "worker", authority(t, captured.AddDate(-11, 0, 0), captured.AddDate(-1, 0, 0))),
 		machineSet("worker-user-data", "a"), edit{name: "set-b", like: "set-a", patch: "{spec: {replicas: 0}}"}, machine(time.Hour))
 	run(t, "pool create new --from-machineset set-a --dry-run --offline", path).Succeeds("expired on 2025-03-01")
 	run(t, "pool create new --from-machineset set-a --replicas 1 --dry-run --offline", path).Fails("expired on 2025-03-01")

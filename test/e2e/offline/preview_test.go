@@ -76,7 +76,8 @@ func TestPreviewOfADeletion(t *testing.T) {
 }
 
 func TestPreviewDoesNotPassWhatItCannotJudge(t *testing.T) {
-	run(t, "preview --offline", capture(t, edit{name: workerConfig, patch: "null"}), "-f", vector("new-file")).Exits(1, "the effect on pool/worker is not known")
+	run(t, "preview --offline", capture(t, edit{name: workerConfig, patch: "null"}), "-f", vector("new-file")).Exits(1,
+		"the effect on pool/worker is not known")
 	kubelet := harness.File(t, "k.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: KubeletConfig, metadata: {name: pods}}")
 	run(t, "preview --offline", healthy, "-f", kubelet, "-f", vector("same-again")).Exits(1, "the effect of the KubeletConfig is not known")
 }

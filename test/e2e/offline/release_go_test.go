@@ -26,11 +26,12 @@ const module = "github.com/oc-mco/oc-mco/"
 func compiled(t *testing.T, checkout string) (public []string, _ types.Importer) {
 	t.Helper()
 	list := harness.Start(t, append(os.Environ(), "CGO_ENABLED=0"),
-		"go", "list", "-C", checkout, "-trimpath", "-buildvcs=false", "-tags", "embedagent", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", "./pkg/...")
+		"go", "list", "-C", checkout, "-trimpath", "-buildvcs=false", "-tags", "embedagent", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}",
+		"./pkg/...")
 	files := map[string]string{}
 	for line := range strings.Lines(list.Succeeds().Out()) {
 		name, file, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if files[name] = file; strings.HasPrefix(name, module+"pkg/") {
+		if files[name] = file; strings.HasPrefix(name, module+"pkg/") && !strings.Contains(name, "/internal/") {
 			public = append(public, name)
 		}
 	}

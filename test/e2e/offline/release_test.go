@@ -168,7 +168,8 @@ func answersAlike(t *testing.T, what, line string) {
 func TestReportsAndPlansAnswerAsTheReleaseDid(t *testing.T) {
 	secret := secretWith(t, `{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api-int:22623/config/worker"}]}}}`)
 	broken := capture(t, rolling(degraded("worker-1", `content mismatch for file "/etc/chrony.conf"`), cordoned("worker-0", 0))...)
-	rolled := capture(t, rolloutRecord(`{"revision":1,"verb":"start","phase":"failed","pools":[{"name":"worker"}],"nodes":[{"name":"worker-0","pool":"worker","state":"failed"}]}`))
+	rolled := capture(t, rolloutRecord(`{"revision":1,"verb":"start","phase":"failed","pools":[{"name":"worker"}],
+		"nodes":[{"name":"worker-0","pool":"worker","state":"failed"}]}`))
 	lost, _ := without(t, workerConfig)
 	for line, cluster := range map[string]string{
 		"status --all": broken, "status": healthy, "doctor": broken, "doctor pool/worker": healthy, "version": healthy,
@@ -194,8 +195,10 @@ func TestTheChecksThatTheReleaseCouldSkipCanBeSkipped(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
 	for _, line := range []string{
-		"reset node/worker-1", "reset --host 127.0.0.1", "restore-rendered", "prune", "protect", "rollout start pool/worker", "rollout restart pool/worker", "rollout undo", "rollout resume",
-		"pool create new", "pool user-data infra", "pool add-node infra worker-0", "pool remove-node infra worker-0", "pool delete infra", "pool migrate --from a --to b",
+		"reset node/worker-1", "reset --host 127.0.0.1", "restore-rendered", "prune", "protect", "rollout start pool/worker", "rollout restart pool/worker",
+		"rollout undo", "rollout resume",
+		"pool create new", "pool user-data infra", "pool add-node infra worker-0", "pool remove-node infra worker-0", "pool delete infra",
+		"pool migrate --from a --to b",
 		"pool pause worker", "pool unpause worker", "drift node/worker-1 --repair", "drift node/worker-1 --adopt /etc/a",
 	} {
 		source := "--offline " + healthy

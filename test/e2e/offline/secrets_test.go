@@ -37,7 +37,8 @@ func TestNoCommandPrintsAPlantedSecret(t *testing.T) {
 		for _, line := range lines {
 			harness.Equal(t, line+" --show-secrets", secretsShown(run(t, line+" --show-secrets --offline", healthy)), 29)
 		}
-		lines = append(lines, "show "+config, "blame pool/worker --offline "+config, "pool create a --dry-run -f "+config+" --offline "+harness.File(t, "s.yaml", workerSecrets))
+		lines = append(lines, "show "+config, "blame pool/worker --offline "+config,
+			"pool create a --dry-run -f "+config+" --offline "+harness.File(t, "s.yaml", workerSecrets))
 		for _, line := range lines {
 			for _, format := range []string{"", " -o json", " -o yaml"} {
 				harness.Equal(t, line+format, secretsShown(run(t, line+format+" --offline", healthy)), 0)

@@ -11,7 +11,7 @@ const windowsID = "labels: {machine.openshift.io/os-id: Windows}"
 
 func TestWindowsMachineSetsAreNotWorkers(t *testing.T) {
 	windows := []edit{
-		userData("worker-user-data", "worker", "3.2.0", authority(t, captured.AddDate(-1, 0, 0), captured.AddDate(9, 0, 0))),
+		userData("worker-user-data", "worker", authority(t, captured.AddDate(-1, 0, 0), captured.AddDate(9, 0, 0))),
 		machineSet("windows-user-data", "windows-2022"), {name: "set-a", patch: "{spec: {template: {metadata: {" + windowsID + "}}}}"},
 		machine(time.Hour), {name: "set-a-1", patch: "{metadata: {" + windowsID + "}}"},
 		{name: "linux", like: "set-a",

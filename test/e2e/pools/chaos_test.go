@@ -57,7 +57,8 @@ func arrangePrune(c harness.Cluster) (string, func()) {
 	var unused []string
 	for i := range 3 {
 		unused = append(unused, fmt.Sprintf("rendered-worker-%032d", i))
-		c.Create(fmt.Sprintf(`{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: %s}, spec: {kernelArguments: [a]}}`, unused[i]))
+		c.Create(fmt.Sprintf(`{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: %s}, spec: {kernelArguments: [a]}}`,
+			unused[i]))
 	}
 	backup := filepath.Join(c.T.TempDir(), "backup.tar.gz")
 	return "prune --keep 0 --yes --backup " + backup, func() {

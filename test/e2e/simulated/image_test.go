@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/oc-mco/oc-mco/internal/image"
+	"github.com/oc-mco/oc-mco/hack/ociimage"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 )
 
@@ -22,7 +22,7 @@ func TestAnUnattendedPodRunsADigest(t *testing.T) {
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	defer server.Close()
 	repository := server.Listener.Addr().String() + "/oc-mco"
-	index, err := image.Image{Path: "/oc-mco", Programs: map[string][]byte{"amd64": nil, "arm64": nil}}.Build()
+	index, err := ociimage.Image{Path: "/oc-mco", Programs: map[string][]byte{"amd64": nil, "arm64": nil}}.Build()
 	harness.Must(t, err)
 	tag, err := name.NewTag(repository + ":v1")
 	harness.Must(t, err)

@@ -59,7 +59,8 @@ func TestLabRollsAPoolWithinMaxUnavailable(t *testing.T) {
 func TestMissingRightsAreNamedBeforeAnyChange(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.NewPool("rights")
-	c.Create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list]}]}
+	c.Create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader},
+  rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list]}]}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: reader},
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: reader}, subjects: [{kind: User, name: reader}]}`)

@@ -37,6 +37,7 @@ func TestNoConfigIsFetchedUnlessNeededAndNoneTwice(t *testing.T) {
 	fetches("doctor", 1)
 	c.OC(restoreBlind).Succeeds()
 	isBack(c, original)
-	_, bodies := fetches("rollout start --dry-run --skip-check pending-changes -f "+harness.File(t, "a.yaml", lab.FileConfig("70-a", "worker", "/etc/a", "a")), 0)
+	_, bodies := fetches("rollout start --dry-run --skip-check pending-changes -f "+harness.File(t, "a.yaml",
+		lab.FileConfig("70-a", "worker", "/etc/a", "a")), 0)
 	harness.Equal(t, "a rollout needs some", len(bodies) > 0, true)
 }

@@ -15,7 +15,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/image"
+	"github.com/oc-mco/oc-mco/hack/ociimage"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
@@ -89,7 +89,7 @@ func (o OS) writeToolsImage(archive string) error {
 	if err != nil {
 		return err
 	}
-	tools := image.Image{Programs: map[string][]byte{runtime.GOARCH: busybox}, Path: "/bin/busybox", Command: []string{"/bin/sh", "-c", kube.Idle}}
+	tools := ociimage.Image{Programs: map[string][]byte{runtime.GOARCH: busybox}, Path: "/bin/busybox", Command: []string{"/bin/sh", "-c", kube.Idle}}
 	for _, name := range []string{"sh", "cat", "chroot", "sleep", "true", "ls"} {
 		tools.Links = append(tools.Links, "/bin/"+name)
 	}
@@ -97,5 +97,5 @@ func (o OS) writeToolsImage(archive string) error {
 	if err != nil {
 		return err
 	}
-	return image.Save(built, kube.ToolsImage, archive)
+	return ociimage.Save(built, kube.ToolsImage, archive)
 }

@@ -40,9 +40,8 @@ type rule struct {
 type stage int
 
 const (
-	causes stage = iota
-	// unexplained rules report only what no cause accounts for.
-	unexplained
+	// The rules of stage 0 find causes. Those of unexplained report only what no cause accounts for.
+	unexplained stage = iota + 1
 	// The findings of newMachines and breaksLater never explain a pool that is stuck now, so they cannot hide its cause.
 	newMachines
 	breaksLater
@@ -51,10 +50,11 @@ const (
 // registered is sorted by Order.
 var registered []rule
 
-func register(rules ...rule) bool {
+// register returns its rules only so that a file can call it at the top level.
+func register(rules ...rule) []rule {
 	registered = append(registered, rules...)
 	slices.SortFunc(registered, func(a, b rule) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.ID, b.ID)) })
-	return true
+	return rules
 }
 
 func rulesBy(key func(rule) int) []rule {

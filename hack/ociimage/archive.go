@@ -1,4 +1,4 @@
-package image
+package ociimage
 
 import (
 	"archive/tar"
@@ -23,7 +23,8 @@ func Save(index v1.ImageIndex, name, file string) error {
 	if err != nil {
 		return err
 	}
-	if err := tree.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": name, "io.containerd.image.name": name})); err != nil {
+	if err := tree.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": name,
+		"io.containerd.image.name": name})); err != nil {
 		return err
 	}
 	out, err := os.Create(file)

@@ -1,5 +1,5 @@
-// Package image builds container images without a container engine.
-package image
+// Package ociimage builds container images without a container engine.
+package ociimage
 
 import (
 	"archive/tar"
@@ -35,7 +35,8 @@ func (i Image) Build() (v1.ImageIndex, error) {
 		if err != nil {
 			return nil, err
 		}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: built, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: built,
+			Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})
 	}
 	return index, nil
 }
