@@ -15,8 +15,9 @@ import (
 
 // Gap is something that a report had to do without.
 type Gap struct {
+	// What could not be read, such as nodes.
 	What string `json:"what"`
-	Why  string `json:"why"`
+	Why  string `json:"why"` // The cause, in words.
 }
 
 const forbidden = "you may not read them"

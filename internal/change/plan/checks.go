@@ -14,11 +14,11 @@ import (
 
 // Check is the outcome of one named safety check.
 type Check struct {
-	Name   string      `json:"name"`
+	Name   string      `json:"name"` // The name that --skip-check takes.
 	Status CheckStatus `json:"status"`
 	// Message says why the check failed, or why it was not run.
 	Message string `json:"message,omitempty"`
-	// Skippable says whether SkipChecks can waive the failure.
+	// Skippable says whether --skip-check (SkipChecks in Go) can waive the failure.
 	Skippable bool `json:"skippable,omitempty"`
 }
 

@@ -16,13 +16,13 @@ import (
 
 // Summary is what a change will do, for people and programs to read.
 type Summary struct {
-	Title string `json:"title"`
+	Title string `json:"title"` // What the command does, in one line.
 	// DryRun is set if nothing was changed, so that a result says what would be.
 	DryRun DryRun  `json:"dryRun,omitempty"`
 	Checks []Check `json:"checks"`
 	// Notes are facts that the plan rests on, and Warnings are what follows from it.
 	Notes    []string `json:"notes"`
-	Steps    []string `json:"steps"`
+	Steps    []string `json:"steps"` // What is done, in order and in words.
 	Warnings []string `json:"warnings"`
 	// Disrupts names the nodes that will or may drain and reboot.
 	Disrupts []string `json:"disrupts"`

@@ -37,12 +37,12 @@ var kindOrder = []string{Setting, File, Unit, Dropin, Section}
 
 // Item is one thing that a config sets.
 type Item struct {
-	Kind string `json:"kind"`
+	Kind string `json:"kind"` // setting, file, unit, dropin or section.
 	// Name is a path, a unit, UNIT.d/DROPIN, or the field of a setting or section.
 	Name string `json:"name"`
 	// Details holds the mode, owner and enablement, and why contents are absent.
 	Details []string `json:"details"`
-	Size    int      `json:"size"`
+	Size    int      `json:"size"` // The size of the contents, in bytes.
 
 	contents []byte
 	mode     fs.FileMode

@@ -19,7 +19,7 @@ import (
 
 // Warning is something that the operator would accept, and that the author probably does not want.
 type Warning struct {
-	ID      string `json:"id"`
+	ID      string `json:"id"` // The kind of problem, such as unwritable-path.
 	Message string `json:"message"`
 }
 

@@ -18,9 +18,9 @@ type Options struct {
 
 // Result counts the objects that were saved, by resource.
 type Result struct {
-	File   string         `json:"file"`
-	Counts map[string]int `json:"counts"`
-	Unread []ops.Gap      `json:"unread"`
+	File   string         `json:"file"` // Where the backup was written.
+	Counts map[string]int `json:"counts"` // The number of objects saved, by resource.
+	Unread []ops.Gap      `json:"unread"` // What could not be read, and so is missing from this result.
 }
 
 // Run writes a file of mode 0600, since it holds the pull secret. If the server

@@ -34,13 +34,13 @@ type Result struct {
 	// Config is the rendered config that the node is on, if a node was asked about.
 	Config   string   `json:"config,omitempty"`
 	Entries  []Entry  `json:"entries"`
-	Warnings []string `json:"warnings"`
+	Warnings []string `json:"warnings"` // Reasons to doubt the answer.
 }
 
 // Entry is one file, unit or setting.
 type Entry struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
+	Kind string `json:"kind"` // setting, file, unit, dropin or section.
+	Name string `json:"name"` // A path, a unit, UNIT.d/DROPIN, or the field of a setting or section.
 	// Owner is the config whose contents reach the node.
 	Owner string `json:"owner"`
 	// Overrides lists the configs that lose to it, and Also those that add to it

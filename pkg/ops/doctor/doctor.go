@@ -44,7 +44,7 @@ type Result struct {
 	Findings []Finding `json:"findings"`
 	// Notes tell of what is not a problem yet, or cannot be judged.
 	Notes  []string  `json:"notes"`
-	Unread []ops.Gap `json:"unread"`
+	Unread []ops.Gap `json:"unread"` // What could not be read, and so is missing from this result.
 }
 
 // Finding is one cause: its ID, Severity, Subjects, Summary and Evidence, the

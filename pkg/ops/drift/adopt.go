@@ -24,11 +24,12 @@ type AdoptOptions struct {
 // Adoption is what was done, or would be.
 type Adoption struct {
 	Plan ops.Plan `json:"plan"`
-	Pool string   `json:"pool"`
+	Pool string   `json:"pool"` // The pool that gets the edits.
 	// MachineConfigs hold the edits, one for each path.
 	MachineConfigs []string `json:"machineConfigs"`
 	// Nodes has the resets that this run made.
 	Nodes      []reset.Node `json:"nodes"`
+	// PoolPaused is set if the pool was paused before, and is left so.
 	PoolPaused bool         `json:"poolPaused"`
 }
 

@@ -30,7 +30,7 @@ type ChangedNode struct {
 	Error string `json:"error"`
 	// Changes says what was done, such as "write /etc/chrony.conf".
 	Changes []string `json:"changes"`
-	SavedTo string   `json:"savedTo,omitempty"`
+	SavedTo string   `json:"savedTo,omitempty"` // The folder on the node that holds what was overwritten.
 	// Restart lists the services that may need one to notice.
 	Restart []string `json:"restart"`
 	// Remaining lists the paths that differ from the config afterwards.

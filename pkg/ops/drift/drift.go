@@ -34,10 +34,10 @@ type Result struct {
 // Node is what was found on one node.
 type Node struct {
 	Name  string `json:"name"`
-	State State  `json:"state"`
+	State State  `json:"state"` // A working node is in the middle of an update, and is not read.
 	// Config is the one that the daemon holds the disk to.
 	Config string `json:"config"`
-	// Error says what could not be read. A node that is Drifted may have one too.
+	// Error says what could not be read. A drifted node may have one too.
 	Error       string       `json:"error"`
 	Differences []Difference `json:"differences"`
 	// Skipped holds the differences in paths that the daemon keeps up to date by other means.
@@ -61,11 +61,12 @@ const (
 // Difference is one way in which a node departs from its config.
 type Difference struct {
 	Path string `json:"path"`
+	// For a unit, enablement means that it is enabled or disabled against the config, and preset against the OS's preset.
 	Kind Kind   `json:"kind"`
 	// Degrades says whether the daemon's validation fails on it.
 	Degrades bool   `json:"degrades"`
-	Detail   string `json:"detail"`
-	// Checksum is the SHA-256 of a file whose contents differ. That of a secret needs ShowSecrets.
+	Detail   string `json:"detail"` // The difference, in words.
+	// Checksum is the SHA-256 of a file whose contents differ. That of a secret needs --show-secrets (ShowSecrets in Go).
 	Checksum string `json:"sha256,omitempty"`
 	// Diff goes from the config to the disk.
 	Diff string `json:"diff"`

@@ -36,10 +36,10 @@ type Options struct {
 // Result is what was done, or would be.
 type Result struct {
 	Plan ops.Plan `json:"plan"`
-	From string   `json:"from"`
-	To   string   `json:"to"`
+	From string   `json:"from"` // The MachineSet that shrinks.
+	To   string   `json:"to"` // The MachineSet that grows.
 	Pool string   `json:"pool"` // The pool that the new nodes join.
-	// The replicas are those at the end.
+	// FromReplicas and ToReplicas are the sizes of the two MachineSets at the end.
 	FromReplicas int `json:"fromReplicas"`
 	ToReplicas   int `json:"toReplicas"`
 	// Retired lists the Machines that this run removed.

@@ -32,9 +32,9 @@ type Node struct {
 	State State `json:"state"`
 	// Config names the copy that the node holds.
 	Config string `json:"config"`
-	// Reasons say why it is Outdated.
+	// Reasons say why it is outdated.
 	Reasons []string `json:"reasons"`
-	Error   string   `json:"error"`
+	Error   string   `json:"error"` // What went wrong on this node, if anything.
 }
 
 // State says whether the agent is there.

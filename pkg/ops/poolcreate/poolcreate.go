@@ -51,7 +51,7 @@ type Result struct {
 	Pool string   `json:"pool"`
 	// Config is the rendered config that a new machine gets.
 	Config      string   `json:"config"`
-	MachineSets []string `json:"machineSets"`
+	MachineSets []string `json:"machineSets"` // The copies that are made for the pool.
 	// Created lists the objects that were not there, as KIND/NAME.
 	Created []string `json:"created"`
 	// Objects holds all of them, whole and in order, with Argo CD sync waves.

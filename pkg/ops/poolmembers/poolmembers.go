@@ -25,7 +25,7 @@ type Options struct {
 // Result is what was done, or would be.
 type Result struct {
 	Plan  ops.Plan `json:"plan"`
-	Nodes []Node   `json:"nodes"`
+	Nodes []Node   `json:"nodes"` // The nodes that move to another pool.
 	// Deleted lists objects as KIND/NAME, and Backups where they were saved.
 	Deleted []string `json:"deleted"`
 	Backups []string `json:"backups"`
@@ -38,8 +38,8 @@ type Node struct {
 	From    string `json:"from"`   // The old pool.
 	To      string `json:"to"`     // The new pool.
 	Config  string `json:"config"` // The rendered config that it goes to.
-	Drain   bool   `json:"drain"`
-	Reboot  bool   `json:"reboot"`
+	Drain   bool   `json:"drain"` // Whether the move drains it.
+	Reboot  bool   `json:"reboot"` // Whether the move reboots it.
 }
 
 // workflow is the driver: it reads the facts, and makes the moves that they lead to.

@@ -26,10 +26,10 @@ type Options struct {
 // Result lists every pool.
 type Result struct {
 	Pools    []Pool    `json:"pools"`
-	Warnings []Warning `json:"warnings"`
+	Warnings []Warning `json:"warnings"` // What is probably a mistake in the change.
 	// NotPreviewed lists what else in the files changes nodes.
 	NotPreviewed []Skipped `json:"notPreviewed"`
-	Unread       []ops.Gap `json:"unread"`
+	Unread       []ops.Gap `json:"unread"` // What could not be read, and so is missing from this result.
 }
 
 // Pool is what becomes of one pool: its Verdict and Rendered name, whether that

@@ -36,8 +36,8 @@ type Options struct {
 // Result is what was done, or would be.
 type Result struct {
 	Plan      ops.Plan `json:"plan"`
-	Protected bool     `json:"protected"`
-	// Changed lists objects as KIND/NAME.
+	Protected bool     `json:"protected"` // False with --remove.
+	// Changed lists the objects written or deleted, as KIND/NAME.
 	Changed []string `json:"changed"`
 	// Objects holds all the policies and bindings, in order.
 	Objects []json.RawMessage `json:"-"`

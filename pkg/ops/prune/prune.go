@@ -35,8 +35,8 @@ type Options struct {
 type Result struct {
 	Plan    ops.Plan `json:"plan"`
 	Backup  string   `json:"backup"` // The file that holds the deleted configs.
-	Deleted []string `json:"deleted"`
-	Kept    []Kept   `json:"kept"`
+	Deleted []string `json:"deleted"` // The names of the deleted rendered configs.
+	Kept    []Kept   `json:"kept"` // The rendered configs that stay, and why.
 }
 
 // Kept is a rendered config that stays.

@@ -43,20 +43,21 @@ type RequestedOptions struct {
 // RequestedResult lists the requests that were served, in order.
 type RequestedResult struct {
 	Plan     ops.Plan  `json:"plan"`
-	Outcomes []Outcome `json:"outcomes"`
-	// Deployment, in namespace oc-mco, is set by Detach. Objects holds it and all that it needs, in order.
+	Outcomes []Outcome `json:"outcomes"` // One for each request that this run handled.
+	// Deployment is the name of the one that a detached run creates in namespace oc-mco.
 	Deployment string            `json:"deployment,omitempty"`
+	// Objects holds that and all that it needs, in order.
 	Objects    []json.RawMessage `json:"-"`
 }
 
 // Outcome is what became of one request.
 type Outcome struct {
-	FormatVersion int    `json:"formatVersion"`
+	FormatVersion int    `json:"formatVersion"` // The version of this format, which is 1.
 	Node          string `json:"node"`
 	// Result is Running, Succeeded or Failed.
 	Result  string      `json:"result"`
 	Message string      `json:"message"`
-	Time    metav1.Time `json:"time"`
+	Time    metav1.Time `json:"time"` // When the request was taken up or, once it has ended, when it ended.
 	// BootID is the boot that the reset ends, or "" until it is the node's turn.
 	BootID string `json:"bootID"`
 }

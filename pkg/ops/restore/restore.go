@@ -38,7 +38,7 @@ type Options struct {
 // Result is what was restored, or would be.
 type Result struct {
 	Plan    ops.Plan `json:"plan"`
-	Configs []Config `json:"configs"`
+	Configs []Config `json:"configs"` // The rendered configs that are restored.
 	// ForceFiles names the nodes whose force file is removed.
 	ForceFiles []string `json:"forceFiles"`
 	// Recovered names the nodes that were seen to be no longer Degraded.
@@ -48,7 +48,7 @@ type Result struct {
 // Config is one restored config.
 type Config struct {
 	Name   string `json:"name"`
-	Source string `json:"source"`
+	Source string `json:"source"` // Where its content was found, in words.
 	// Object is the whole MachineConfig. It holds the pull secret.
 	Object json.RawMessage `json:"-"`
 }

@@ -13,16 +13,17 @@ import (
 
 // Rollout is how one revision stands.
 type Rollout struct {
-	Revision int `json:"revision"`
+	Revision int `json:"revision"` // Its number in the history.
 	// Verb is start, restart or undo.
 	Verb  string `json:"verb"`
+	// With no-driver, it needs rollout resume. With failed the change is to blame, and with stopped something else.
 	State State  `json:"state"`
 	// Reason says why it has ended without success, or what it waits for.
 	Reason  string    `json:"reason"`
-	User    string    `json:"user"`
-	Driver  string    `json:"driver"` // the process that moves the nodes, or last did
+	User    string    `json:"user"` // Who started it.
+	Driver  string    `json:"driver"` // The process that moves the nodes, or last did.
 	Started time.Time `json:"started"`
-	Ended   time.Time `json:"ended,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"` // Left out until it has ended.
 	// Observed is when this was read. Like every time here, it goes by the API server's clock.
 	Observed time.Time `json:"observed,omitzero"`
 	// Job, in namespace oc-mco, is set if it was detached.
@@ -32,7 +33,7 @@ type Rollout struct {
 	// Undoes lists what an undo takes back, and Automatic says that a failure set it off.
 	Undoes    []int `json:"undoes"`
 	Automatic bool  `json:"automatic"`
-	UndoneBy  int   `json:"undoneBy,omitempty"` // the revision that took this one back
+	UndoneBy  int   `json:"undoneBy,omitempty"` // The revision that took this one back.
 	// Passed and Total count the nodes that have to move.
 	Passed int `json:"passed"`
 	Total  int `json:"total"`
@@ -62,16 +63,16 @@ const (
 
 // Step is a stage of a rollout.
 type Step struct {
-	Name string `json:"name"` // render, canary, promote, nodes or unpause
+	Name string `json:"name"` // render, canary, promote, nodes or unpause.
 	Done bool   `json:"done"`
 }
 
 // Pool is a pool of a rollout, with its targets before and after.
 type Pool struct {
 	Name      string `json:"name"`
-	From      string `json:"from"`
-	To        string `json:"to"`
-	WasPaused bool   `json:"wasPaused"` // the pool stays paused afterwards
+	From      string `json:"from"` // The rendered config that it targeted before.
+	To        string `json:"to"` // The one that it targets afterwards, or "" until that is known.
+	WasPaused bool   `json:"wasPaused"` // It was paused before, and stays paused afterwards.
 }
 
 // Node is a node of a rollout. They are in the order in which they start.
@@ -80,10 +81,10 @@ type Node struct {
 	Pool string `json:"pool"`
 	// State is pending, preparing, draining, updating, rebooting, resetting, soaking, gating, passed, unchanged or failed.
 	State   string    `json:"state"`
-	Canary  bool      `json:"canary"`
-	From    string    `json:"from"`
-	To      string    `json:"to"`
-	Started time.Time `json:"started,omitzero"`
+	Canary  bool      `json:"canary"` // Whether it is one of the nodes that go first.
+	From    string    `json:"from"` // The rendered config that it was on.
+	To      string    `json:"to"` // The one that it goes to. In a restart, that is the same.
+	Started time.Time `json:"started,omitzero"` // Left out until its turn comes.
 	Ended   time.Time `json:"ended,omitzero"`
 	// KeepCordon is set while an admin's cordon has to be put back after the daemon's uncordon.
 	KeepCordon bool `json:"keepCordon,omitempty"`

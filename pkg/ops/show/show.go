@@ -29,7 +29,7 @@ type Options struct {
 
 // Result lists every item, or the one at Path.
 type Result struct {
-	Name     string   `json:"name"`
+	Name     string   `json:"name"` // The MachineConfig that is shown.
 	Items    []Item   `json:"items"`
 	Warnings []string `json:"warnings"`
 }
@@ -37,7 +37,7 @@ type Result struct {
 // Item has contents if it is a setting or was picked by Path.
 type Item struct {
 	ops.Item
-	// Text holds contents that are text, and Data any others.
+	// Text holds contents that are text, and Data any others, in base64.
 	Text string `json:"text,omitempty"`
 	Data []byte `json:"data,omitempty"`
 	// Masked says that Text is not what is on disk.

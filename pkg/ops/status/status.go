@@ -36,13 +36,14 @@ type Options struct {
 
 // Result is the state at Time, which offline is the newest time in the capture.
 type Result struct {
+	// When this was read. Offline, it is the newest time in the files, and is left out if they have none.
 	Time  time.Time `json:"time,omitzero"`
 	Pools []Pool    `json:"pools"`
 	// Nodes is sorted worst first.
 	Nodes []Node `json:"nodes"`
 	// Jobs lists the plugin's own work that has not finished.
 	Jobs   []Job     `json:"jobs"`
-	Unread []ops.Gap `json:"unread"`
+	Unread []ops.Gap `json:"unread"` // What could not be read, and so is missing from this result.
 }
 
 // Pool is one pool. Its counts come from the nodes, where those can be read.
@@ -51,14 +52,14 @@ type Pool struct {
 	Paused bool   `json:"paused"`
 	// Current is the last config that every node finished.
 	Current  string `json:"current"`
-	Target   string `json:"target"`
-	Total    int    `json:"total"`
-	Updated  int    `json:"updated"`
-	Degraded int    `json:"degraded"`
+	Target   string `json:"target"` // The rendered config that its nodes should be on.
+	Total    int    `json:"total"` // The number of its nodes.
+	Updated  int    `json:"updated"` // How many are Done on the target.
+	Degraded int    `json:"degraded"` // How many are degraded.
 	// Updating counts the nodes that are draining, updating or rebooting.
 	Updating       int  `json:"updating"`
-	MaxUnavailable int  `json:"maxUnavailable"`
-	Layered        bool `json:"layered"`
+	MaxUnavailable int  `json:"maxUnavailable"` // As a number of nodes, even if the pool gives a percentage.
+	Layered        bool `json:"layered"` // Whether it uses image layering.
 	// Phase is degraded, paused, updating, pending or updated.
 	Phase string `json:"phase"`
 	// Reason is a failure of the pool's own, such as to render. If the nodes could not be read, it has what the pool says of them.
@@ -68,19 +69,19 @@ type Pool struct {
 // Node is one node. State, Current and Desired are the operator's annotations.
 type Node struct {
 	Name    string `json:"name"`
-	Pool    string `json:"pool"`
-	State   string `json:"state"`
-	Current string `json:"current"`
-	Desired string `json:"desired"`
+	Pool    string `json:"pool"` // It is "" for a node in no pool.
+	State   string `json:"state"` // The daemon's state annotation, such as Done, Working or Degraded.
+	Current string `json:"current"` // The rendered config in its currentConfig annotation.
+	Desired string `json:"desired"` // The one in its desiredConfig annotation.
 	// Phase is degraded, not-ready, rebooting, draining, updating, cordoned,
 	// joining, pending, unmanaged or updated.
 	Phase string `json:"phase"`
-	// Since is the best evidence of when the phase began, or zero.
+	// Since is the best evidence of when the phase began. It is left out if there is none.
 	Since    time.Time `json:"since,omitzero"`
-	Reason   string    `json:"reason"`
+	Reason   string    `json:"reason"` // What explains the phase, such as the daemon's error.
 	Ready    bool      `json:"ready"`
 	Cordoned bool      `json:"cordoned"`
-	Windows  bool      `json:"windows"`
+	Windows  bool      `json:"windows"` // The operator does not manage such a node.
 	// Image is the layered image that the node is on, if any.
 	Image string `json:"image,omitempty"`
 }
@@ -92,10 +93,10 @@ type Job struct {
 	Name string `json:"name"`
 	// State is running, interrupted, stopped (a rollout that failed or was aborted, and keeps its pools paused) or unknown.
 	State string   `json:"state"`
-	Pools []string `json:"pools"`
+	Pools []string `json:"pools"` // The pools that it affects. It is empty if they are not known.
 	// Nodes are those that it works on now.
 	Nodes   []string `json:"nodes"`
-	Summary string   `json:"summary"`
+	Summary string   `json:"summary"` // The job and its state, in words.
 	// Next is the command that finishes it, or shows how far it is.
 	Next string `json:"next"`
 }

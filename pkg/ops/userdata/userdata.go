@@ -42,14 +42,14 @@ type Options struct {
 // Result is what was written, or would be.
 type Result struct {
 	Plan      ops.Plan `json:"plan"`
-	Namespace string   `json:"namespace"`
-	Secret    string   `json:"secret"`
+	Namespace string   `json:"namespace"` // The namespace of the secret.
+	Secret    string   `json:"secret"` // The name of the pool's user-data secret.
 	// Source is the secret that was copied.
 	Source string `json:"source"`
 	URL    string `json:"url"` // Where a new machine asks for its config.
 	// Config is the rendered config that a new machine would get.
 	Config     string `json:"config"`
-	MachineSet string `json:"machineSet,omitempty"`
+	MachineSet string `json:"machineSet,omitempty"` // The one that is made to use the secret, if any.
 	// Changed lists the objects written, as KIND/NAME, and Backups where their old versions are.
 	Changed []string `json:"changed"`
 	Backups []string `json:"backups"`

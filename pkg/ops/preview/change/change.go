@@ -27,8 +27,8 @@ import (
 type Skipped struct {
 	Kind    string `json:"kind"`
 	Name    string `json:"name"`
-	File    string `json:"file"`
-	Message string `json:"message"`
+	File    string `json:"file"` // The file that holds the object.
+	Message string `json:"message"` // Why it cannot be previewed.
 }
 
 // Change is what some files and deletions ask for.

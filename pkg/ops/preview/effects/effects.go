@@ -62,28 +62,30 @@ const (
 // Pool is the preview for one pool.
 type Pool struct {
 	Name    string  `json:"name"`
+	// An irreconcilable config is valid, but not for running nodes. With unknown, the pool's rendered config or sources could not be read.
 	Verdict Verdict `json:"verdict"`
 	// Current is the pool's present target, and Rendered the one after the change.
 	Current  string `json:"current"`
 	Rendered string `json:"rendered"`
 	// Exact says that the present sources rendered to the present target's content.
 	Exact  bool `json:"exact"`
-	Reboot bool `json:"reboot"`
-	Drain  bool `json:"drain"`
+	Reboot bool `json:"reboot"` // Whether its nodes would reboot.
+	Drain  bool `json:"drain"` // Whether they would be drained.
 	// Nodes counts those that would be updated, and MaxUnavailable how many at a time.
 	Nodes          int      `json:"nodes"`
 	MaxUnavailable int      `json:"maxUnavailable"`
 	Paused         bool     `json:"paused"`
-	Actions        []string `json:"actions"` // What the daemon does, as the node disruption policy names it.
+	// What the daemon does, as the node disruption policy names it: TYPE or TYPE:SERVICE, such as Reload:crio.service.
+	Actions        []string `json:"actions"`
 	Files          []string `json:"files"`   // The paths that the daemon counts as changed.
-	Units          []string `json:"units"`
+	Units          []string `json:"units"` // The systemd units that it counts as changed.
 	// Failures says why every node would fail on a config that the operator accepts.
 	Failures []lint.Warning `json:"failures"`
 	// BadCredentials lists the new SSH keys and certificates that do not parse.
 	BadCredentials []lint.Warning `json:"badCredentials"`
 	// Reasons explains the verdict, the disruption, and any doubt.
 	Reasons []string      `json:"reasons"`
-	Changes []diff.Change `json:"changes"`
+	Changes []diff.Change `json:"changes"` // How the rendered config would differ.
 }
 
 type previewer struct {
