@@ -5,7 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"image"
 	"log"
 	"maps"
 	"os"
@@ -37,7 +36,7 @@ func main() {
 	}
 }
 
-func run(recipe image.Image, reference, archive string, programs []string, push bool) error {
+func run(recipe ociimage.Image, reference, archive string, programs []string, push bool) error {
 	// A name without a registry must not end up at Docker Hub.
 	tag, err := name.NewTag(reference, name.WithDefaultRegistry("localhost"))
 	if err != nil {

@@ -28,8 +28,8 @@ const (
 
 // Change is one item that differs.
 type Change struct {
-	Kind   string `json:"kind"` // setting, file, unit, dropin or section.
-	Name   string `json:"name"` // A path, a unit, UNIT.d/DROPIN, or the field of a setting or section.
+	Kind   string `json:"kind"`   // setting, file, unit, dropin or section.
+	Name   string `json:"name"`   // A path, a unit, UNIT.d/DROPIN, or the field of a setting or section.
 	Status string `json:"status"` // added, removed, changed or rewritten (spelt differently, with the same result on disk).
 	// Added and Removed count lines.
 	Added   int `json:"added"`

@@ -18,7 +18,7 @@ type Options struct {
 
 // Result counts the objects that were saved, by resource.
 type Result struct {
-	File   string         `json:"file"` // Where the backup was written.
+	File   string         `json:"file"`   // Where the backup was written.
 	Counts map[string]int `json:"counts"` // The number of objects saved, by resource.
 	Unread []ops.Gap      `json:"unread"` // What could not be read, and so is missing from this result.
 }

@@ -24,7 +24,7 @@ type Options struct {
 // Result has no Changes if the two give the same node.
 type Result struct {
 	From     string       `json:"from"` // The old side of the comparison.
-	To       string       `json:"to"` // The new side.
+	To       string       `json:"to"`   // The new side.
 	Changes  []ops.Change `json:"changes"`
 	Warnings []string     `json:"warnings"`
 }

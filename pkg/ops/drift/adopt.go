@@ -28,9 +28,9 @@ type Adoption struct {
 	// MachineConfigs hold the edits, one for each path.
 	MachineConfigs []string `json:"machineConfigs"`
 	// Nodes has the resets that this run made.
-	Nodes      []reset.Node `json:"nodes"`
+	Nodes []reset.Node `json:"nodes"`
 	// PoolPaused is set if the pool was paused before, and is left so.
-	PoolPaused bool         `json:"poolPaused"`
+	PoolPaused bool `json:"poolPaused"`
 }
 
 // adopter is the driver of an adoption.

@@ -62,7 +62,7 @@ const (
 type Difference struct {
 	Path string `json:"path"`
 	// For a unit, enablement means that it is enabled or disabled against the config, and preset against the OS's preset.
-	Kind Kind   `json:"kind"`
+	Kind Kind `json:"kind"`
 	// Degrades says whether the daemon's validation fails on it.
 	Degrades bool   `json:"degrades"`
 	Detail   string `json:"detail"` // The difference, in words.

@@ -37,7 +37,7 @@ type Options struct {
 type Result struct {
 	Plan ops.Plan `json:"plan"`
 	From string   `json:"from"` // The MachineSet that shrinks.
-	To   string   `json:"to"` // The MachineSet that grows.
+	To   string   `json:"to"`   // The MachineSet that grows.
 	Pool string   `json:"pool"` // The pool that the new nodes join.
 	// FromReplicas and ToReplicas are the sizes of the two MachineSets at the end.
 	FromReplicas int `json:"fromReplicas"`

@@ -38,7 +38,7 @@ type Node struct {
 	From    string `json:"from"`   // The old pool.
 	To      string `json:"to"`     // The new pool.
 	Config  string `json:"config"` // The rendered config that it goes to.
-	Drain   bool   `json:"drain"` // Whether the move drains it.
+	Drain   bool   `json:"drain"`  // Whether the move drains it.
 	Reboot  bool   `json:"reboot"` // Whether the move reboots it.
 }
 

@@ -29,7 +29,7 @@ type Options struct {
 type Result struct {
 	Plan    ops.Plan `json:"plan"`
 	Pool    string   `json:"pool"`
-	Paused  bool     `json:"paused"` // How the pool is left.
+	Paused  bool     `json:"paused"`  // How the pool is left.
 	Changed bool     `json:"changed"` // False if it was so already.
 	// Updates lists the nodes that the operator goes on to update.
 	Updates []string `json:"updates"`

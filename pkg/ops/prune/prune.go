@@ -34,9 +34,9 @@ type Options struct {
 // Result is what was deleted, or would be.
 type Result struct {
 	Plan    ops.Plan `json:"plan"`
-	Backup  string   `json:"backup"` // The file that holds the deleted configs.
+	Backup  string   `json:"backup"`  // The file that holds the deleted configs.
 	Deleted []string `json:"deleted"` // The names of the deleted rendered configs.
-	Kept    []Kept   `json:"kept"` // The rendered configs that stay, and why.
+	Kept    []Kept   `json:"kept"`    // The rendered configs that stay, and why.
 }
 
 // Kept is a rendered config that stays.

@@ -45,9 +45,9 @@ type RequestedResult struct {
 	Plan     ops.Plan  `json:"plan"`
 	Outcomes []Outcome `json:"outcomes"` // One for each request that this run handled.
 	// Deployment is the name of the one that a detached run creates in namespace oc-mco.
-	Deployment string            `json:"deployment,omitempty"`
+	Deployment string `json:"deployment,omitempty"`
 	// Objects holds that and all that it needs, in order.
-	Objects    []json.RawMessage `json:"-"`
+	Objects []json.RawMessage `json:"-"`
 }
 
 // Outcome is what became of one request.

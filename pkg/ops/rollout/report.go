@@ -15,12 +15,12 @@ import (
 type Rollout struct {
 	Revision int `json:"revision"` // Its number in the history.
 	// Verb is start, restart or undo.
-	Verb  string `json:"verb"`
+	Verb string `json:"verb"`
 	// With no-driver, it needs rollout resume. With failed the change is to blame, and with stopped something else.
-	State State  `json:"state"`
+	State State `json:"state"`
 	// Reason says why it has ended without success, or what it waits for.
 	Reason  string    `json:"reason"`
-	User    string    `json:"user"` // Who started it.
+	User    string    `json:"user"`   // Who started it.
 	Driver  string    `json:"driver"` // The process that moves the nodes, or last did.
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"` // Left out until it has ended.
@@ -70,8 +70,8 @@ type Step struct {
 // Pool is a pool of a rollout, with its targets before and after.
 type Pool struct {
 	Name      string `json:"name"`
-	From      string `json:"from"` // The rendered config that it targeted before.
-	To        string `json:"to"` // The one that it targets afterwards, or "" until that is known.
+	From      string `json:"from"`      // The rendered config that it targeted before.
+	To        string `json:"to"`        // The one that it targets afterwards, or "" until that is known.
 	WasPaused bool   `json:"wasPaused"` // It was paused before, and stays paused afterwards.
 }
 
@@ -81,9 +81,9 @@ type Node struct {
 	Pool string `json:"pool"`
 	// State is pending, preparing, draining, updating, rebooting, resetting, soaking, gating, passed, unchanged or failed.
 	State   string    `json:"state"`
-	Canary  bool      `json:"canary"` // Whether it is one of the nodes that go first.
-	From    string    `json:"from"` // The rendered config that it was on.
-	To      string    `json:"to"` // The one that it goes to. In a restart, that is the same.
+	Canary  bool      `json:"canary"`           // Whether it is one of the nodes that go first.
+	From    string    `json:"from"`             // The rendered config that it was on.
+	To      string    `json:"to"`               // The one that it goes to. In a restart, that is the same.
 	Started time.Time `json:"started,omitzero"` // Left out until its turn comes.
 	Ended   time.Time `json:"ended,omitzero"`
 	// KeepCordon is set while an admin's cordon has to be put back after the daemon's uncordon.

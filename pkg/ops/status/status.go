@@ -52,14 +52,14 @@ type Pool struct {
 	Paused bool   `json:"paused"`
 	// Current is the last config that every node finished.
 	Current  string `json:"current"`
-	Target   string `json:"target"` // The rendered config that its nodes should be on.
-	Total    int    `json:"total"` // The number of its nodes.
-	Updated  int    `json:"updated"` // How many are Done on the target.
+	Target   string `json:"target"`   // The rendered config that its nodes should be on.
+	Total    int    `json:"total"`    // The number of its nodes.
+	Updated  int    `json:"updated"`  // How many are Done on the target.
 	Degraded int    `json:"degraded"` // How many are degraded.
 	// Updating counts the nodes that are draining, updating or rebooting.
 	Updating       int  `json:"updating"`
 	MaxUnavailable int  `json:"maxUnavailable"` // As a number of nodes, even if the pool gives a percentage.
-	Layered        bool `json:"layered"` // Whether it uses image layering.
+	Layered        bool `json:"layered"`        // Whether it uses image layering.
 	// Phase is degraded, paused, updating, pending or updated.
 	Phase string `json:"phase"`
 	// Reason is a failure of the pool's own, such as to render. If the nodes could not be read, it has what the pool says of them.
@@ -69,8 +69,8 @@ type Pool struct {
 // Node is one node. State, Current and Desired are the operator's annotations.
 type Node struct {
 	Name    string `json:"name"`
-	Pool    string `json:"pool"` // It is "" for a node in no pool.
-	State   string `json:"state"` // The daemon's state annotation, such as Done, Working or Degraded.
+	Pool    string `json:"pool"`    // It is "" for a node in no pool.
+	State   string `json:"state"`   // The daemon's state annotation, such as Done, Working or Degraded.
 	Current string `json:"current"` // The rendered config in its currentConfig annotation.
 	Desired string `json:"desired"` // The one in its desiredConfig annotation.
 	// Phase is degraded, not-ready, rebooting, draining, updating, cordoned,

@@ -43,7 +43,7 @@ type Options struct {
 type Result struct {
 	Plan      ops.Plan `json:"plan"`
 	Namespace string   `json:"namespace"` // The namespace of the secret.
-	Secret    string   `json:"secret"` // The name of the pool's user-data secret.
+	Secret    string   `json:"secret"`    // The name of the pool's user-data secret.
 	// Source is the secret that was copied.
 	Source string `json:"source"`
 	URL    string `json:"url"` // Where a new machine asks for its config.

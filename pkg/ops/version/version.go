@@ -19,13 +19,13 @@ import (
 
 // Result leaves out what is not known, and Unread says why.
 type Result struct {
-	Plugin   string `json:"plugin"` // The plugin's version.
+	Plugin   string `json:"plugin"`   // The plugin's version.
 	Platform string `json:"platform"` // The plugin's OS/ARCH, such as linux/amd64.
 	// Agents has a version for each node architecture that there is an agent for.
 	Agents     map[string]string `json:"agents"`
-	OpenShift  string            `json:"openshift,omitempty"` // The cluster's version, if it could be read.
+	OpenShift  string            `json:"openshift,omitempty"`  // The cluster's version, if it could be read.
 	Kubernetes string            `json:"kubernetes,omitempty"` // The API server's version, if it could be read.
-	Unread     []ops.Gap         `json:"unread"` // What could not be read, and so is missing from this result.
+	Unread     []ops.Gap         `json:"unread"`               // What could not be read, and so is missing from this result.
 }
 
 // Run takes nil for no cluster.

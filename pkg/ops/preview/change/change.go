@@ -27,7 +27,7 @@ import (
 type Skipped struct {
 	Kind    string `json:"kind"`
 	Name    string `json:"name"`
-	File    string `json:"file"` // The file that holds the object.
+	File    string `json:"file"`    // The file that holds the object.
 	Message string `json:"message"` // Why it cannot be previewed.
 }
 

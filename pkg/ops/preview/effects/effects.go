@@ -61,7 +61,7 @@ const (
 
 // Pool is the preview for one pool.
 type Pool struct {
-	Name    string  `json:"name"`
+	Name string `json:"name"`
 	// An irreconcilable config is valid, but not for running nodes. With unknown, the pool's rendered config or sources could not be read.
 	Verdict Verdict `json:"verdict"`
 	// Current is the pool's present target, and Rendered the one after the change.
@@ -70,15 +70,15 @@ type Pool struct {
 	// Exact says that the present sources rendered to the present target's content.
 	Exact  bool `json:"exact"`
 	Reboot bool `json:"reboot"` // Whether its nodes would reboot.
-	Drain  bool `json:"drain"` // Whether they would be drained.
+	Drain  bool `json:"drain"`  // Whether they would be drained.
 	// Nodes counts those that would be updated, and MaxUnavailable how many at a time.
-	Nodes          int      `json:"nodes"`
-	MaxUnavailable int      `json:"maxUnavailable"`
-	Paused         bool     `json:"paused"`
+	Nodes          int  `json:"nodes"`
+	MaxUnavailable int  `json:"maxUnavailable"`
+	Paused         bool `json:"paused"`
 	// What the daemon does, as the node disruption policy names it: TYPE or TYPE:SERVICE, such as Reload:crio.service.
-	Actions        []string `json:"actions"`
-	Files          []string `json:"files"`   // The paths that the daemon counts as changed.
-	Units          []string `json:"units"` // The systemd units that it counts as changed.
+	Actions []string `json:"actions"`
+	Files   []string `json:"files"` // The paths that the daemon counts as changed.
+	Units   []string `json:"units"` // The systemd units that it counts as changed.
 	// Failures says why every node would fail on a config that the operator accepts.
 	Failures []lint.Warning `json:"failures"`
 	// BadCredentials lists the new SSH keys and certificates that do not parse.

@@ -174,7 +174,7 @@ type Finding struct {
 	ID       string   `json:"id"` // One of those in docs/findings.md.
 	Severity Severity `json:"severity"`
 	Subjects []string `json:"subjects"` // What it affects, each as KIND/NAME, such as node/worker-0 or pool/worker.
-	Summary  string   `json:"summary"` // What is wrong.
+	Summary  string   `json:"summary"`  // What is wrong.
 	Evidence []string `json:"evidence"` // The facts that show it.
 	// Advice says what Remedy does, and what to consider first.
 	Advice string `json:"advice"`
