@@ -79,7 +79,8 @@ func TestAGuardThatOutlivesItsResetFollowsTheLaterConfig(t *testing.T) {
 		earlier = append(earlier, ondisk.Entry{Unit: unit, Enabled: new(true), EnablementOnly: true})
 	}
 	guard := ondisk.Update{Old: earlier, Target: earlier, OnConfig: "rendered-worker-" + strings.Repeat("0", 32)}.Prepare().Write[0]
-	c.On(node, "cat >"+guard.Path+" <<'END'\n"+string(guard.Contents)+"END\nsystemctl disable "+units+"; systemctl start "+ondisk.GuardUnit)
+	// The guard of an earlier test's reset may still be active in this boot.
+	c.On(node, "cat >"+guard.Path+" <<'END'\n"+string(guard.Contents)+"END\nsystemctl disable "+units+"; systemctl restart "+ondisk.GuardUnit)
 	harness.Equal(t, "a unit of the later config, and one of the earlier", c.On(node, "echo $(systemctl is-enabled "+units+")"), "enabled disabled")
 	harness.Equal(t, "the guard is left", exists(c, node, ondisk.GuardPath), false)
 	c.On(node, "systemctl stop "+ondisk.GuardUnit)
