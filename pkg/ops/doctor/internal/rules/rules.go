@@ -50,8 +50,7 @@ const (
 // registered is sorted by Order.
 var registered []rule
 
-// register returns its rules only so that a file can call it at the top level.
-func register(rules ...rule) []rule {
+func register(rules ...rule) []rule { //nolint:unparam // Without a result, a file could not call it at the top level.
 	registered = append(registered, rules...)
 	slices.SortFunc(registered, func(a, b rule) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.ID, b.ID)) })
 	return rules
