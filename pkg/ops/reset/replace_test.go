@@ -31,8 +31,11 @@ func TestAKilledReplacementLeavesOnlyAnAdminsCordonToBeKept(t *testing.T) {
 			options.Mode = Replace
 			killed := false
 			_, err := Run(w.play(func(r clustertest.Request) bool {
-				killed = killed || (r.Verb == "delete" && r.Resource == "machines")
-				return killed
+				if r.Verb != "delete" || r.Resource != "machines" {
+					return false
+				}
+				killed = true
+				return true
 			}), w.Handle, options)
 			if got := (hold.Cordon{Owner: state.ByReset}).Finds(w.node("a"), w.Cluster.Now()); !killed || got != want {
 				t.Errorf("a later reset finds the cordon of %q, want %q; the replacement ended with %v", got, want, err)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -170,11 +169,7 @@ func (w *world) change(name string, traits ...clustertest.Trait) {
 func (w *world) play(kill func(clustertest.Request) bool) context.Context {
 	ctx, cancel := context.WithCancel(w.t.Context())
 	w.t.Cleanup(cancel)
-	var oneAtATime sync.Mutex
 	w.Intercept = func(r clustertest.Request) error {
-		// A run sends some requests side by side.
-		oneAtATime.Lock()
-		defer oneAtATime.Unlock()
 		if ctx.Err() != nil && r.Resource != "leases" && r.Verb != "get" {
 			return apierrors.NewBadRequest("the run was killed")
 		} else if kill != nil && !r.DryRun && kill(r) {
