@@ -134,3 +134,10 @@ func DoneOn(config string) func(*corev1.Node) bool {
 		return kube.Ready(node) && a[kube.State] == "Done" && a[kube.CurrentConfig] == config && a[kube.DesiredConfig] == config
 	}
 }
+
+// HealthCheck is a MachineHealthCheck of one node condition, for the Machines of a group.
+func HealthCheck(name, condition, group string) string {
+	return fmt.Sprintf(`{apiVersion: machine.openshift.io/v1beta1, kind: MachineHealthCheck, metadata: {name: %s, namespace: %s},
+  spec: {selector: {matchLabels: {group: %s}}, unhealthyConditions: [{type: %s, status: Unknown, timeout: 300s}]}}`,
+		name, kube.MachineNamespace, group, condition)
+}

@@ -17,6 +17,8 @@ import (
 type Deployment struct {
 	Image           string
 	KernelArguments []string
+	// Serial tells two deployments apart.
+	Serial int
 }
 
 // Where a node keeps the Deployment of its next boot and of this one.
@@ -39,7 +41,7 @@ const (
 
 const imagePrefix = "ostree-unverified-registry:"
 
-// RPMOSTree stands in for the commands of rpm-ostree that the daemon and the product use.
+// RPMOSTree stands in for the commands of rpm-ostree and ostree admin that the daemon and the product use.
 func RPMOSTree(ctx context.Context, args []string, out io.Writer) error {
 	booted, bootedErr := ReadJSON[Deployment](BootedDeploymentFile)
 	next, nextErr := ReadJSON[Deployment](NextDeploymentFile)
@@ -55,8 +57,16 @@ func RPMOSTree(ctx context.Context, args []string, out io.Writer) error {
 	case line == "kargs":
 		fmt.Fprintln(out, strings.Join(next.KernelArguments, " "))
 	case line == "cleanup -r":
-		// The lab keeps no earlier deployment, but the real one takes a while to go.
-		return spend(ctx, 2*kube.StartUp, ValidationWaits)
+		if err := spend(ctx, 2*kube.StartUp, ValidationWaits); err != nil {
+			return err
+		}
+		return editDeployments((*deployments).dropUnpinned)
+	case line == "rollback":
+		return editDeployments((*deployments).rollBack)
+	case line == "admin status":
+		return editDeployments(func(all *deployments) error { return all.print(out) })
+	case strings.HasPrefix(line, "admin pin "):
+		return editDeployments(func(all *deployments) error { return all.pin(args[len(args)-1], args[2] != "--unpin") })
 	case line == "cleanup -p":
 		return WriteJSON(NextDeploymentFile, booted)
 	case args[0] == "kargs":
@@ -100,7 +110,11 @@ func stage(ctx context.Context, next *Deployment, takes time.Duration) error {
 	if exists(OSStepFails) {
 		return errors.New("error: Writing the deployment: No space left on device")
 	}
-	return WriteJSON(NextDeploymentFile, next)
+	return editDeployments(func(all *deployments) error {
+		all.Serials++
+		next.Serial = all.Serials
+		return WriteJSON(NextDeploymentFile, next)
+	})
 }
 
 // spend takes some time, and then for as long as a file exists.

@@ -135,5 +135,6 @@ func selectDeployment() error {
 		return errors.Join(errors.New("there is no deployment to boot"), err)
 	}
 	cmdline := strings.Join(append([]string{"ignition.platform.id=metal"}, deployment.KernelArguments...), " ") + "\n"
-	return errors.Join(daemon.WriteJSON(daemon.BootedDeploymentFile, deployment), os.WriteFile(fakeProcDir+"cmdline", []byte(cmdline), 0o644))
+	return errors.Join(daemon.BootInto(*deployment), daemon.WriteJSON(daemon.BootedDeploymentFile, deployment),
+		os.WriteFile(fakeProcDir+"cmdline", []byte(cmdline), 0o644))
 }

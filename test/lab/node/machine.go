@@ -126,6 +126,10 @@ func (m *Machine) bootOnce(ctx context.Context) error {
 	if err := errors.Join(boot.Cgroup.Create(), boot.Cgroup.denyDisks(slices.Collect(maps.Values(m.Devices)))); err != nil {
 		return err
 	}
+	// The namespace outlives a boot, and a network card's state does not.
+	if err := ip("-n " + m.Name + " link set eth0 up"); err != nil {
+		return err
+	}
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", "boot", string(description))
 	cmd.Stdout, cmd.Stderr = console, console
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC}

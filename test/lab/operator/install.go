@@ -32,6 +32,7 @@ var crds = []string{
 	"operator/v1:0000_12_etcd_01_etcds-Default",
 	"machine/v1beta1:0000_10_machine-api_01_machines-Default",
 	"machine/v1beta1:0000_10_machine-api_01_machinesets-Default",
+	"machine/v1beta1:0000_10_machine-api_01_machinehealthchecks",
 	"config/v1:0000_00_cluster-version-operator_01_clusteroperators",
 	"config/v1:0000_00_cluster-version-operator_01_clusterversions-Default",
 	"config/v1:0000_10_config-operator_01_infrastructures-Default",

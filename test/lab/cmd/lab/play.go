@@ -29,6 +29,9 @@ func playCommands() []*cobra.Command {
 			RunE: func(cmd *cobra.Command, _ []string) error {
 				realNodes := lab.RealNodesUnavailable() == ""
 				_, err := tools.Fetch(cmd.Context(), realNodes, os.Stderr)
+				if err == nil {
+					_, err = tools.Prometheus(cmd.Context(), os.Stderr)
+				}
 				if err == nil && realNodes {
 					_, err = tools.Krew(cmd.Context(), os.Stderr)
 				}
