@@ -69,6 +69,7 @@ items:
     resources:
     - machinesets
     - machines
+    - machinehealthchecks
     verbs:
     - get
     - list
@@ -226,6 +227,7 @@ items:
     resources:
     - machinesets
     - machines
+    - machinehealthchecks
     verbs:
     - get
     - list
@@ -276,8 +278,38 @@ items:
     - get
   - apiGroups:
     - ""
+    resourceNames:
+    - default-ingress-cert
+    resources:
+    - configmaps
+    verbs:
+    - get
+  - apiGroups:
+    - route.openshift.io
+    resourceNames:
+    - thanos-querier
+    resources:
+    - routes
+    verbs:
+    - get
+  - apiGroups:
+    - monitoring.coreos.com
+    resourceNames:
+    - k8s
+    resources:
+    - prometheuses/api
+    verbs:
+    - get
+  - apiGroups:
+    - ""
     resources:
     - nodes
+    verbs:
+    - patch
+  - apiGroups:
+    - machine.openshift.io
+    resources:
+    - machinehealthchecks
     verbs:
     - patch
   - apiGroups:
@@ -503,6 +535,7 @@ items:
     resources:
     - machinesets
     - machines
+    - machinehealthchecks
     verbs:
     - get
     - list

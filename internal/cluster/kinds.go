@@ -54,6 +54,9 @@ var (
 	OSConfigs             = kind(operatorGroup, "v1", "machineosconfigs", "MachineOSConfig")
 	MachineSets           = kind("machine.openshift.io", "v1beta1", "machinesets", "MachineSet")
 	Machines              = kind("machine.openshift.io", "v1beta1", "machines", "Machine")
+	MachineHealthChecks   = kind("machine.openshift.io", "v1beta1", "machinehealthchecks", "MachineHealthCheck")
+	Routes                = kind("route.openshift.io", "v1", "routes", "Route")
+	Prometheuses          = kind("monitoring.coreos.com", "v1", "prometheuses", "Prometheus")
 	ClusterAPIMachineSets = kind("cluster.x-k8s.io", "v1beta1", "machinesets", "MachineSet")
 	MachineConfigurations = kind("operator.openshift.io", "v1", "machineconfigurations", "MachineConfiguration")
 	Etcds                 = kind("operator.openshift.io", "v1", "etcds", "Etcd")
@@ -72,7 +75,7 @@ var offlineKinds = map[Kind]string{
 	Nodes: "", Pods: OperatorNamespace, Secrets: MachineNamespace, ConfigMaps: OperatorNamespace, DaemonSets: OperatorNamespace, PDBs: "",
 	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
 	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "", Infrastructures: "", MachineAutoscalers: "", OSBuilds: "",
-	Volumes: "",
+	Volumes: "", MachineHealthChecks: "",
 }
 
 // Namespaces that the plugin works in.

@@ -40,6 +40,15 @@ func (c *Cluster) ProbeNode(ctx context.Context, name string) error {
 	return probed("a change of node/"+name, err)
 }
 
+// ProbeHealthCheck has the server admit an annotation of a MachineHealthCheck, if there is one.
+func (c *Cluster) ProbeHealthCheck(ctx context.Context) error {
+	checks, err := List[metav1.PartialObjectMetadata](ctx, c, MachineHealthChecks, MachineNamespace)
+	if len(checks) > 0 {
+		err = c.DryRunWriter().Patch(ctx, MachineHealthChecks, checks[0], Fields{"metadata": Fields{"annotations": Fields{FieldManager + "/preflight": ""}}})
+	}
+	return probed("the pause of a MachineHealthCheck", err)
+}
+
 // ProbeEviction names no real pod. Admission comes before the server looks for it, and some webhooks act on a dry run.
 func (c *Cluster) ProbeEviction(ctx context.Context) error {
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: probeName}}

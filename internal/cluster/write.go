@@ -142,11 +142,24 @@ func (w Writer) Sync(ctx context.Context, name string) error {
 
 // NodeEvent records an Event that `oc describe node` shows.
 func (c *Cluster) NodeEvent(ctx context.Context, node, kind, reason, message string) error {
+	// As the kubelet does, give the name for the UID.
+	return c.event(ctx, corev1.ObjectReference{APIVersion: Nodes.Version, Kind: Nodes.Name, Name: node, UID: types.UID(node)}, kind, reason, message)
+}
+
+// PoolEvent records an Event that `oc describe mcp` shows.
+func (c *Cluster) PoolEvent(ctx context.Context, name, kind, reason, message string) error {
+	pool, err := Get[mco.Pool](ctx, c, Pools, "", name)
+	if err != nil {
+		return err
+	}
+	return c.event(ctx, corev1.ObjectReference{APIVersion: Pools.GroupVersion().String(), Kind: Pools.Name, Name: name, UID: pool.UID}, kind, reason, message)
+}
+
+func (c *Cluster) event(ctx context.Context, about corev1.ObjectReference, kind, reason, message string) error {
 	now := metav1.NewTime(c.Now())
 	_, err := c.Core.CoreV1().Events(metav1.NamespaceDefault).Create(ctx, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: FieldManager + "-"},
-		// As the kubelet does, give the name for the UID.
-		InvolvedObject: corev1.ObjectReference{APIVersion: Nodes.Version, Kind: Nodes.Name, Name: node, UID: types.UID(node)},
+		ObjectMeta:     metav1.ObjectMeta{GenerateName: FieldManager + "-"},
+		InvolvedObject: about,
 		Type:           kind, Reason: reason, Message: message, Source: corev1.EventSource{Component: FieldManager},
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}, metav1.CreateOptions{FieldManager: FieldManager})

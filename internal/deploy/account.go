@@ -98,6 +98,9 @@ func Create(ctx context.Context, writer cluster.Writer, kind cluster.Kind, objec
 func (w Workload) rights() []accountPart {
 	name, description := bindingName(w.Kind, w.Name), "What "+w.String()+" needs. It goes when that does."
 	everywhere, own := rulesFor(w.Needs)
+	if w.Kind == cluster.Jobs {
+		everywhere = append(everywhere, monitoringRules...)
+	}
 	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: w.account(), Namespace: cluster.OwnNamespace}}
 	return []accountPart{
 		{cluster.ClusterRoleBindings, &rbacv1.ClusterRoleBinding{

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/monitoring"
 )
 
 const nodeAccessRole = "oc-mco-node-access"
@@ -21,15 +22,20 @@ var lookRules = slices.Concat(
 	allow(read,
 		cluster.Nodes, cluster.Pods, cluster.Volumes, cluster.Namespaces, cluster.DaemonSets, cluster.PDBs,
 		cluster.Configs, cluster.Pools, cluster.ControllerConfigs, cluster.OSConfigs, cluster.OSBuilds, cluster.MachineConfigurations, cluster.Etcds,
-		cluster.MachineSets, cluster.Machines, cluster.ClusterAPIMachineSets, cluster.MachineAutoscalers,
+		cluster.MachineSets, cluster.Machines, cluster.MachineHealthChecks, cluster.ClusterAPIMachineSets, cluster.MachineAutoscalers,
 		cluster.ClusterVersions, cluster.ClusterOperators, cluster.Infrastructures, cluster.AdmissionPolicies, cluster.AdmissionBindings),
 	allowNamed("get", cluster.ConfigMaps, "machine-config-server-ca", cluster.EtcdEndpoints))
+
+// monitoringRules are for the gates of a rollout.
+var monitoringRules = slices.Concat(allowNamed("get", cluster.ConfigMaps, monitoring.IngressCA),
+	allowNamed("get", cluster.Routes, monitoring.Route), allowNamed("get", part(cluster.Prometheuses, "api"), "k8s"))
 
 // ownLookRules are for our namespace. Its RoleBindings say whether it can be trusted.
 var ownLookRules = allow(read, cluster.ConfigMaps, cluster.Leases, cluster.Jobs, cluster.Deployments, cluster.RoleBindings)
 
 var changeRules = slices.Concat(
-	allow([]string{"patch"}, cluster.Nodes),
+	monitoringRules,
+	allow([]string{"patch"}, cluster.Nodes, cluster.MachineHealthChecks),
 	allow([]string{"delete"}, cluster.Pods),
 	allow([]string{"create"}, part(cluster.Pods, "eviction"), cluster.Events),
 	allow([]string{"create", "update", "patch", "delete"}, cluster.Configs),

@@ -45,6 +45,12 @@ func (n Node) Reason() string { return n.Annotations[ondisk.ReasonKey] }
 // BootID changes with every boot.
 func (n Node) BootID() string { return n.Status.NodeInfo.BootID }
 
+// MachineName is that of the node's Machine, or "".
+func (n Node) MachineName() string {
+	_, name, _ := strings.Cut(n.Annotations["machine.openshift.io/machine"], "/")
+	return name
+}
+
 // Names reports whether either annotation names the config.
 func (n Node) Names(config string) bool { return n.Current() == config || n.Desired() == config }
 

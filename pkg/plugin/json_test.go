@@ -59,7 +59,7 @@ var results = []struct {
 	{"reset", reset.Result{}},
 	{"reset --host", reset.HostResult{}},
 	{"reset --requested", reset.RequestedResult{}},
-	{"rollout start, rollout restart, rollout resume, rollout undo, rollout pause, rollout promote, rollout abort", rollout.Result{}},
+	{"rollout start, rollout restart, rollout resume, rollout undo, rollout pause, rollout promote, rollout skip, rollout abort", rollout.Result{}},
 	{"rollout status", rollout.Rollout{}},
 	{"rollout history", rollout.Revisions{}},
 	{"pool create", poolcreate.Result{}},

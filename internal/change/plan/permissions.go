@@ -80,7 +80,7 @@ func (p *Plan) dryRun(ctx context.Context, counts func(error) bool) error {
 	return p.Probe(ctx, p.cluster, p.Permissions())
 }
 
-// Probe dry-runs, as the user of c, the writes that many kinds of step share: to nodes, pods and our records.
+// Probe dry-runs, as the user of c, the writes that many kinds of step share: to nodes, pods, health checks and our records.
 func (p *Plan) Probe(ctx context.Context, c *cluster.Cluster, permissions []cluster.Permission) error {
 	var probes []func(context.Context) error
 	probe := func(needed []cluster.Permission, try func(context.Context) error) {
@@ -92,6 +92,7 @@ func (p *Plan) Probe(ctx context.Context, c *cluster.Cluster, permissions []clus
 		probe(kind.Permissions(cluster.OwnNamespace, "create"), func(ctx context.Context) error { return c.ProbeOwn(ctx, kind) })
 	}
 	probe(cluster.Pods.Permissions("", "create/eviction"), c.ProbeEviction)
+	probe(cluster.MachineHealthChecks.Permissions(cluster.MachineNamespace, "patch"), c.ProbeHealthCheck)
 	if len(p.Disrupts) > 0 {
 		node := p.Disrupts[0]
 		probe(cluster.Nodes.Permissions("", "patch"), func(ctx context.Context) error { return c.ProbeNode(ctx, node) })

@@ -38,7 +38,7 @@ var spellings = map[Command][]string{
 	Repair:         {"drift --repair", "drift --revert"},
 	Adopt:          {"drift --adopt"},
 	Rollout:        {"rollout start", "rollout restart", "rollout resume", "rollout undo"},
-	RolloutControl: {"rollout pause", "rollout promote", "rollout abort"},
+	RolloutControl: {"rollout pause", "rollout promote", "rollout skip", "rollout abort"},
 	PoolCreate:     {"pool create"},
 	UserData:       {"pool user-data"},
 	PoolPause:      {"pool pause", "pool unpause"},

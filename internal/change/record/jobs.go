@@ -42,6 +42,7 @@ func Jobs(ctx context.Context, c *cluster.Cluster, s *mco.Snapshot, gaps *cluste
 		byRollout := job.Kind == state.Resets.Name && slices.ContainsFunc(driven, func(j state.Job) bool { return slices.Contains(j.Nodes, job.Subject) })
 		switch {
 		case job.State == state.JobStopped:
+			jobs[i].Lingers = runs(job, holders)
 		case !byRollout && !runs(job, holders):
 			jobs[i].State = state.JobInterrupted
 		case job.Kind == state.Rollouts.Name:

@@ -67,7 +67,7 @@ type document struct {
 // parse adds the objects of one file: YAML or JSON, with several documents or
 // lists, in UTF-8 or UTF-16.
 func (m *Manifest) parse(file string, data []byte, keepsText bool) error {
-	data, err := toUTF8(data)
+	data, err := ToUTF8(data)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", file, err)
 	}
@@ -87,8 +87,8 @@ func (m *Manifest) parse(file string, data []byte, keepsText bool) error {
 	return nil
 }
 
-// toUTF8 replaces bytes of another encoding, as kubectl does.
-func toUTF8(data []byte) ([]byte, error) {
+// ToUTF8 replaces bytes of another encoding, as kubectl does.
+func ToUTF8(data []byte) ([]byte, error) {
 	encoding := unicode.UTF8
 	if len(data) > 1 && data[0] != 0 && data[1] == 0 {
 		encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)

@@ -204,7 +204,7 @@ func (w *walk) read(e entry, source io.Reader) error {
 }
 
 func mayHoldObjects(start []byte) bool {
-	start, _ = toUTF8(start)
+	start, _ = ToUTF8(start)
 	has := func(text string) bool { return bytes.Contains(start, []byte(text)) }
 	return has("apiVersion") || has("MachineConfig") || (has("metadata") && has("rendered-"))
 }

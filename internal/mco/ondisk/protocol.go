@@ -49,6 +49,9 @@ type Request struct {
 	Reboot bool `json:"reboot,omitempty"`
 	// FirstBoot hands the whole request to a unit that outlives the caller.
 	FirstBoot *FirstBoot `json:"firstBoot,omitempty"`
+	// Arm and Disarm are each a whole request. Disarm is refused while the node is unhealthy.
+	Arm    *Arming `json:"arm,omitempty"`
+	Disarm bool    `json:"disarm,omitempty"`
 }
 
 // Write replaces one file.

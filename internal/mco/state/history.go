@@ -99,8 +99,11 @@ func (h History) Pick(client advice.Client, pool string, revision int) (Rollout,
 }
 
 // Expired lists what is past Kept, but for a rollout that has not succeeded and is still its pools' last.
+// So is an undo, which may be all that says that a pool's target has failed.
 func (h History) Expired() History {
-	return h[:max(len(h)-Kept, 0)].Where(func(r Rollout) bool { return r.Phase == Succeeded || (r.Phase != Running && h.Successor(r) != 0) })
+	return h[:max(len(h)-Kept, 0)].Where(func(r Rollout) bool {
+		return (r.Phase == Succeeded && r.Verb != Undo) || (r.Phase != Running && h.Successor(r) != 0)
+	})
 }
 
 // OfJob keeps the revisions that a Job was given.

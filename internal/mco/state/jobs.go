@@ -3,7 +3,6 @@ package state
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -29,9 +28,11 @@ const (
 type Job struct {
 	// Kind is that of its record, or "repair". Subject is what the record is about, such as a node.
 	Kind, Subject string
-	// Title starts a sentence about it.
-	Title string
-	State JobState
+	// Title starts a sentence about it, and Detail, if any, is another.
+	Title, Detail string
+	State         JobState
+	// Lingers marks a stopped rollout whose driver is still there, as while it waits for a node to revert.
+	Lingers bool
 	// Pools are those whose Lease it takes, and Paused those that it keeps paused. Nodes are those that it works on now.
 	Pools, Paused, Nodes []string
 	// Next finishes the job, or shows how far it is.
@@ -148,6 +149,10 @@ func rolloutJob(s *mco.Snapshot, j *Job, r Rollout) {
 		j.Nodes = append(j.Nodes, r.Names(In(NodeFailed))...)
 	}
 	j.Title = fmt.Sprintf("Revision %d of the rollout to pool/%s", r.Revision, strings.Join(j.Pools, ", pool/"))
+	j.Detail = fmt.Sprintf("%s started it, and %d of %d nodes have passed", r.User, len(r.Names(In(Passed))), len(r.Nodes)-len(r.Names(In(Unchanged))))
+	if r.Note != "" {
+		j.Detail += "; its note is: " + r.Note
+	}
 	j.Next = s.Advice.MCO("rollout status --revision {number}", j.Subject)
 }
 
@@ -177,7 +182,7 @@ func migrationJob(s *mco.Snapshot, j *Job, r Migration) {
 	j.Title = "The migration from machineset/" + r.From + " to machineset/" + r.To
 	j.Next = s.Advice.MCO("pool migrate --from {name} --to {name}", r.From, r.To)
 	original := func(n mco.Node) bool {
-		return slices.Contains(r.Originals, path.Base(n.Annotations["machine.openshift.io/machine"]))
+		return slices.Contains(r.Originals, n.MachineName())
 	}
 	j.Nodes = mco.NodeNames(s.NodesWhere(func(n mco.Node) bool { return original(n) && CordonOwner(n) == ByMigration }))
 	j.addPoolsOf(s, original)

@@ -16,8 +16,10 @@ const FinishedKind = "finished"
 // Kind is one kind of record, whose schema is T. Each has its own format version,
 // so a change to one leaves the others readable.
 type Kind[T any] struct {
-	Name    string
+	Name string
+	// Version is what is written. Every earlier one is read too, and Upgrade, if set, then migrates the value.
 	Version int
+	Upgrade func(value *T, version int)
 }
 
 // RecordName is the name of the record about a subject, such as a node.
@@ -31,7 +33,7 @@ func (k Kind[T]) RecordName(subject string) string {
 
 // CheckVersion refuses a format that this release does not know, so that it is never overwritten.
 func (k Kind[T]) CheckVersion(name, version string) error {
-	if version != strconv.Itoa(k.Version) {
+	if number, _ := strconv.Atoi(version); number < 1 || number > k.Version {
 		return fmt.Errorf("the record %s in namespace oc-mco is in format %q, and this release reads %d; use the release that wrote it",
 			name, version, k.Version)
 	}
@@ -46,6 +48,9 @@ func (k Kind[T]) Decode(record mco.Record) (*T, error) {
 	value := new(T)
 	if err := json.Unmarshal([]byte(record.JSON), value); err != nil {
 		return nil, fmt.Errorf("configmap oc-mco/%s is damaged; delete it to start again: %w", record.Name, err)
+	}
+	if version, _ := strconv.Atoi(record.Version); version < k.Version && k.Upgrade != nil {
+		k.Upgrade(value, version)
 	}
 	return value, nil
 }

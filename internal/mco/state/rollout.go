@@ -10,7 +10,12 @@ import (
 )
 
 // Rollouts is the kind of record. The subject of one is its revision.
-var Rollouts = Kind[Rollout]{Name: "rollout", Version: 1}
+// Version 2 has gates and skipped nodes, which a release that reads only version 1 would pass over.
+var Rollouts = Kind[Rollout]{Name: "rollout", Version: 2, Upgrade: func(r *Rollout, _ int) {
+	if r.Verb == Start && r.Phase == Failed {
+		r.Blame = r.Reason
+	}
+}}
 
 // Rollout is one revision, as it is stored. It holds no secret and nothing that is run.
 type Rollout struct {
@@ -23,6 +28,16 @@ type Rollout struct {
 	// Reason says why it ended without success, and Culprit names the node, if any.
 	Reason  string `json:"reason,omitempty"`
 	Culprit string `json:"culprit,omitempty"`
+	// Blame is the Reason of a failure that the change may have caused. It outlasts an abort.
+	Blame string `json:"blame,omitempty"`
+	// Lost counts the nodes that were deleted with the change on them, since one last passed. Died counts those that were Down and then deleted.
+	Lost int `json:"lost,omitempty"`
+	Died int `json:"died,omitempty"`
+	// Note is for colleagues, and Actions says who has steered it.
+	Note    string   `json:"note,omitempty"`
+	Actions []Action `json:"actions,omitempty"`
+	// Webhook names the Secret with the URL that news goes to.
+	Webhook string `json:"webhook,omitempty"`
 	// Driver is the holder of Lease while it lives.
 	Driver string `json:"driver"`
 	Lease  string `json:"lease"`
@@ -35,6 +50,8 @@ type Rollout struct {
 	// Waiting says why no further node starts, and Stalled since when the cluster has been the only cause.
 	Waiting string    `json:"waiting,omitempty"`
 	Stalled time.Time `json:"stalled,omitzero"`
+	// Blocker is a worker that is out of service, while the cluster is the cause of the wait.
+	Blocker string `json:"blocker,omitempty"`
 	// Undoes lists the revisions that an undo takes back, and ToRevision is as it was asked for.
 	Undoes     []int `json:"undoes,omitempty"`
 	ToRevision int   `json:"toRevision,omitempty"`
@@ -42,6 +59,8 @@ type Rollout struct {
 	Automatic bool `json:"automatic,omitempty"`
 	// DegradedOperators were so before it began.
 	DegradedOperators []string `json:"degradedOperators,omitempty"`
+	// EarlierAlerts has the fingerprints of the alerts that were active then.
+	EarlierAlerts []string `json:"earlierAlerts,omitempty"`
 
 	Strategy Strategy `json:"strategy"`
 	Sources  []Source `json:"sources,omitempty"`
@@ -106,6 +125,17 @@ type RolloutNode struct {
 	Reset  bool `json:"reset,omitempty"`
 	// KeepCordon is set if an admin had cordoned it, which has to outlast the daemon's uncordon.
 	KeepCordon bool `json:"keepCordon,omitempty"`
+	// NoReboot is set if its update is known to need none.
+	NoReboot bool `json:"noReboot,omitempty"`
+	// Armed is set while it may have a timer that reverts it. Unarmed says why the plan found that it cannot have one.
+	Armed   bool   `json:"armed,omitempty"`
+	Unarmed string `json:"unarmed,omitempty"`
+	// Skip asks the driver to pass it over or, if it has no move to make, to let it hold no other node up.
+	Skip bool `json:"skip,omitempty"`
+	// HasChange is set if it had been told to update when it was skipped.
+	HasChange bool `json:"hasChange,omitempty"`
+	// Down is set while it is NotReady after it has passed, unless it was cordoned first, as a node is that is scaled down.
+	Down bool `json:"down,omitempty"`
 	// BootID is the boot that a restart has to end.
 	BootID string `json:"bootID,omitempty"`
 	// Rebooted is set from a reboot during the soak until the new daemon has validated the disk.
@@ -129,6 +159,7 @@ const (
 	// Unchanged is a node that was where it should be.
 	Unchanged  NodeState = "unchanged"
 	NodeFailed NodeState = "failed"
+	Skipped    NodeState = "skipped"
 )
 
 // InFlight reports whether the node takes up a slot.
@@ -137,7 +168,9 @@ func (n RolloutNode) InFlight() bool {
 }
 
 // Remains reports whether the node has yet to move or to pass.
-func (n RolloutNode) Remains() bool { return n.State != Passed && n.State != Unchanged }
+func (n RolloutNode) Remains() bool {
+	return n.State != Passed && n.State != Unchanged && n.State != Skipped
+}
 
 // Change has lines such as "create 99-chrony".
 func (r Rollout) Change() []string {
@@ -217,6 +250,7 @@ func In(states ...NodeState) func(RolloutNode) bool {
 // End gives it its outcome.
 func (r *Rollout) End(phase Phase, reason string, now time.Time) {
 	r.Phase, r.Reason, r.Ended, r.Waiting, r.Stalled = phase, reason, now, "", time.Time{}
+	r.Blocker = ""
 }
 
 // TimeLeft goes by how fast nodes have passed so far. It knows nothing of windows or of waits for people.

@@ -112,7 +112,7 @@ func openKubeconfig(file string) (*connection, error) {
 			c.node = name
 		}
 	}
-	c.client = &http.Client{Timeout: requestTimeout, Transport: &http.Transport{TLSClientConfig: security}}
+	c.client = &http.Client{Timeout: requestTimeout, Transport: &http.Transport{TLSClientConfig: security, DisableKeepAlives: true}}
 	return c, nil
 }
 
@@ -133,23 +133,38 @@ type ownNode struct {
 		Annotations map[string]string
 	}
 	Status struct {
-		NodeInfo   struct{ MachineID string }
+		NodeInfo   struct{ MachineID, BootID string }
 		Conditions []nodeCondition
 	}
 }
 
-type nodeCondition struct{ Type, Status string }
+type nodeCondition struct{ Type, Status, Message string }
 
-func (n *ownNode) ready() bool {
-	return slices.Contains(n.Status.Conditions, nodeCondition{"Ready", "True"})
+func (n *ownNode) readiness() nodeCondition {
+	if i := slices.IndexFunc(n.Status.Conditions, func(c nodeCondition) bool { return c.Type == "Ready" }); i >= 0 {
+		return n.Status.Conditions[i]
+	}
+	return nodeCondition{}
+}
+
+func (n *ownNode) ready() bool { return n.readiness().Status == "True" }
+
+// whyNotReady is "" if the node is Ready in this boot.
+func (n *ownNode) whyNotReady(bootID string) string {
+	if n.Status.NodeInfo.BootID != bootID {
+		return "the API answers, and the kubelet has not reported to it in this boot"
+	} else if !n.ready() {
+		return fmt.Sprintf("the Node is NotReady: %.300s", n.readiness().Message)
+	}
+	return ""
 }
 
 // findNode tries each kubeconfig. Without a name it goes by the kubelet's identity, or else the host's name.
-func findNode(name string) (*ownNode, error) {
+func findNode(name string, files []string) (*ownNode, error) {
 	hostname, _ := os.Hostname()
 	machineID, _ := os.ReadFile("/etc/machine-id")
 	var failures []string
-	for _, file := range kubeconfigs {
+	for _, file := range files {
 		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

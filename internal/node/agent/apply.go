@@ -10,7 +10,6 @@ import (
 	"path"
 	"reflect"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
@@ -28,14 +27,15 @@ func (h host) apply(request ondisk.Request, response *ondisk.Response) error {
 	}
 	defer lock.Close()
 	if request.BootID != "" {
-		bootID, err := h.read(ondisk.BootIDPath)
-		if bootID == nil || err != nil {
-			return errors.Join(errors.New("the boot ID cannot be read"), err)
-		}
-		if strings.TrimSpace(string(bootID.Data)) != request.BootID {
+		if bootID := h.bootID(); bootID == "" {
+			return errors.New("the boot ID cannot be read")
+		} else if bootID != request.BootID {
 			response.Rebooted = true
 			return errors.New("the node has rebooted since the request was made")
 		}
+	}
+	if request.Disarm {
+		return h.disarmIfHealthy()
 	}
 	hold, err := h.holdDaemon(request, requestWait)
 	if err != nil {
@@ -58,6 +58,12 @@ func (h host) refuse(request ondisk.Request, response *ondisk.Response, cause er
 
 // applyHeld needs the lock and a hold.
 func (h host) applyHeld(request ondisk.Request, response *ondisk.Response) (err error) {
+	// A write would go to the deployment that the node is leaving.
+	timer, _ := load[ondisk.Timer](h, ondisk.TimerPath)
+	if (timer.Phase == ondisk.Reverting || timer.Phase == ondisk.Reverted) && shuttingDown() {
+		response.Rebooted = true
+		return errors.New("the node is rebooting to revert itself")
+	}
 	if err := h.checkConfig(request); err != nil {
 		response.Overtaken = errors.Is(err, errOvertaken)
 		return err
@@ -65,10 +71,27 @@ func (h host) applyHeld(request ondisk.Request, response *ondisk.Response) (err 
 	if response.Recovered, err = h.recoverJournal(); err != nil {
 		return fmt.Errorf("recovering an interrupted write: %w", err)
 	}
-	if request.FirstBoot != nil {
-		return h.detachFirstBoot(request)
+	if request.Arm != nil {
+		return h.arm(*request.Arm)
 	}
-	return h.carryOut(request, response)
+	if request.Restart && timer.Phase == ondisk.Reverting {
+		// A revert that works has the lock until it reboots. This one keeps failing, and would stop the kubelet again.
+		_ = h.disarm()
+	}
+	if request.FirstBoot != nil {
+		err = h.detachFirstBoot(request)
+	} else {
+		err = h.carryOut(request, response)
+	}
+	// A reset or rescue must go on whatever becomes of the timer.
+	switch {
+	case err != nil:
+	case request.ForceFile == ondisk.ForceCreate || request.FirstBoot != nil:
+		_ = h.disarm()
+	case request.Restart:
+		_ = h.restartClock()
+	}
+	return err
 }
 
 // carryOut needs the lock and a hold.

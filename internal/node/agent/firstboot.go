@@ -80,7 +80,7 @@ func (h host) armIgnition(response *ondisk.Response) (err error) {
 	if err := h.checkConfig(request); err != nil {
 		return err
 	}
-	node, err := findNode(request.FirstBoot.Node)
+	node, err := findNode(request.FirstBoot.Node, kubeconfigs)
 	if err != nil {
 		return fmt.Errorf("the node cannot reach the API to set its annotations: %w", err)
 	}

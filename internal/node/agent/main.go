@@ -26,6 +26,7 @@ const usage = `mco-agent does the node-side work of oc mco, which runs it for yo
   mco-agent chroot ROOT COMMAND... run a command of the host
   mco-agent sleep DURATION         keep a debug pod alive
   mco-agent firstboot              arm Ignition and reboot, as a unit that apply has started
+  mco-agent self-revert            watch an update and revert it, as a unit that apply has started
   mco-agent version                print the version
 
 Under the name openshift-node-reset it is a command for the node's console.
@@ -47,6 +48,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		}
 	case len(args) == 1 && args[0] == "firstboot":
 		err = host{"/"}.firstBoot()
+	case len(args) == 1 && args[0] == "self-revert":
+		err = host{"/"}.runTimer()
 	case len(args) == 1 && args[0] == "version":
 		_, err = fmt.Fprintln(stdout, build.Version())
 	case len(args) == 2 && args[0] == "apply":

@@ -62,7 +62,7 @@ func (c *console) rescue(r ondisk.Rescue) error {
 		return err
 	}
 	p := rescuePlan{Rescue: r}
-	if p.node, p.unreachable = findNode(c.node); p.node != nil {
+	if p.node, p.unreachable = findNode(c.node, kubeconfigs); p.node != nil {
 		p.end = endingOf(r, p.node.ready() && isActive(ondisk.KubeletUnit))
 	}
 	c.show(p)

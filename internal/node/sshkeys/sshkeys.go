@@ -23,6 +23,9 @@ const (
 	keysFolder    = plainKeysPath + ".d"
 )
 
+// LoginPaths are the files that the daemon writes when a config's keys or password change.
+var LoginPaths = []string{plainKeysPath, keysFolder + "/ignition", "/etc/shadow"}
+
 // IsFile reports a path in which sshd looks.
 func IsFile(name string) bool { return name == plainKeysPath || path.Dir(name) == keysFolder }
 

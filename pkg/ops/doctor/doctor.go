@@ -148,8 +148,10 @@ func (o Options) bearsOn(s *mco.Snapshot, f Finding) bool {
 		(pool != nil && slices.Contains(f.Subjects, "pool/"+pool.Name) && (!namesNodes || node.Phase(pool) == mco.PhasePending))
 }
 
-// The ids of the findings that a rollout's own pause causes.
+// The ids of the findings that a rollout's own pause, holds and failure cause.
 const (
-	Paused     = rules.PoolPaused
-	CannotJoin = rules.CannotJoin
+	HoldLeft     = rules.HoldLeft
+	FailedTarget = rules.FailedTarget
+	Paused       = rules.PoolPaused
+	CannotJoin   = rules.CannotJoin
 )

@@ -39,25 +39,29 @@ func (r *reader) read(ctx context.Context) (err error) {
 	f := &r.facts
 	var records []mco.Record
 	var recordsUnread error
-	reads.Go(func() { records, recordsUnread = r.Records(ctx) })
+	var recordsRead sync.WaitGroup
+	recordsRead.Go(func() { records, recordsUnread = r.Records(ctx) })
 	reads.Go(func() { f.Operator = get[configv1.ClusterOperator](ctx, r, cluster.ClusterOperators, "machine-config") })
 	reads.Go(func() { f.Version = get[configv1.ClusterVersion](ctx, r, cluster.ClusterVersions, "version") })
 	reads.Go(func() {
 		f.MachineSets = list[unstructured.Unstructured](ctx, r, cluster.MachineSets, cluster.MachineNamespace)
 	})
 	reads.Go(func() { f.Machines = list[machinev1.Machine](ctx, r, cluster.Machines, cluster.MachineNamespace) })
+	reads.Go(func() { r.readHealthChecks(ctx) })
 	reads.Go(func() { r.readDaemons(ctx) })
 	reads.Go(func() { r.readUserData(ctx) })
 	if f.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
 		return err
 	}
+	// The records say which configs are wanted.
+	recordsRead.Wait()
+	f.Records, f.RecordsUnread = records, recordsUnread
 	reads.Go(func() { r.readConfigs(ctx) })
 	reads.Go(func() { r.readDrains(ctx) })
 	if rules.NeedsEtcd(f.Snapshot) {
 		f.Etcd = r.Etcd(ctx)
 	}
 	reads.Wait()
-	f.Records, f.RecordsUnread = records, recordsUnread
 	if distrust, distrusted := errors.AsType[*cluster.DistrustError](recordsUnread); distrusted {
 		r.gaps.Note("namespace "+cluster.OwnNamespace, distrust)
 		// That gap covers the records too.
@@ -102,6 +106,14 @@ func (r *reader) readConfigs(ctx context.Context) {
 	configs, err := r.ConfigsNamed(ctx, r.facts.Snapshot, rules.WantedConfigs(r.facts.Snapshot))
 	r.gaps.Note(cluster.Configs.Resource, err)
 	r.facts.Bodies = byName(configs)
+}
+
+// readHealthChecks does not miss them in offline files, which hardly ever hold them.
+func (r *reader) readHealthChecks(ctx context.Context) {
+	checks, err := cluster.List[machinev1.MachineHealthCheck](ctx, r.Cluster, cluster.MachineHealthChecks, cluster.MachineNamespace)
+	if r.facts.HealthChecks = checks; !cluster.Absent(err) {
+		r.gaps.Note(cluster.MachineHealthChecks.Resource, err)
+	}
 }
 
 func (r *reader) readDaemons(ctx context.Context) {

@@ -60,6 +60,9 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 	}
 	result := &Result{Pool: options.Pool, Paused: options.Paused, Changed: w.pool.Spec.Paused != options.Paused, Updates: []string{}}
 	written := false
+	if options.Paused {
+		preflight.Run(ctx, w, preflight.Halt{Snapshot: w.snapshot, Pool: w.pool})
+	}
 	if result.Changed {
 		if options.Paused {
 			w.checkPause(ctx)
@@ -78,7 +81,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 		}, cluster.Pools.Permissions("", "get", "patch"))
 	}
 	if err := w.Execute(ctx); err != nil {
-		if w.pool.Spec.Paused && !written && options.DryRun == "" {
+		if w.pool.Spec.Paused && !options.Paused && !written && options.DryRun == "" {
 			err = fmt.Errorf("%w\npool/%s stays paused, and takes no update until %s succeeds",
 				err, options.Pool, w.Advice().MCO("pool unpause {name}", options.Pool))
 		}
@@ -102,6 +105,7 @@ func (w workflow) checkUnpause(ctx context.Context) ([]string, error) {
 	}
 	preflight.Run(ctx, w, preflight.Edit{Kind: "pool", Object: w.pool, InSource: "set spec.paused to false"})
 	preflight.Run(ctx, w, preflight.Release{Snapshot: s, Pool: w.pool})
+	preflight.Run(ctx, w, preflight.Target{Snapshot: s, Pool: w.pool})
 	released := s.Released(mco.Step{Unpauses: []string{w.pool.Name}})
 	waiting := mco.NodeNames(released.InTurn)
 	// The confirmation may take long.

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 
+	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
@@ -21,7 +22,7 @@ import (
 )
 
 // servingPermissions are for all resets that a request can ask for. None pauses a pool.
-var servingPermissions = slices.Concat(requestPermissions, cluster.DrainPermissions, lock.Permissions, record.Permissions,
+var servingPermissions = slices.Concat(requestPermissions, cluster.DrainPermissions, hold.SparePermissions, lock.Permissions, record.Permissions,
 	cluster.Configs.Permissions("", "create"), cluster.Pools.Permissions("", "update/finalizers"))
 
 // installation puts the watch for requests in a Deployment.

@@ -13,6 +13,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
@@ -68,7 +69,7 @@ func (d *driver) add(s step) {
 	case saveFiles:
 		add(d.inOldBoot(d.save), record.Permissions)
 	case drainNode:
-		add(d.inOldBoot(d.drain), cluster.DrainPermissions)
+		add(d.inOldBoot(d.drain), cluster.DrainPermissions, hold.SparePermissions)
 	case pausePool:
 		pause := hold.Pause{Cluster: d.cluster, Pool: d.pool.Name, Owner: state.ByReset.Of(d.node.Name)}
 		d.addTrigger(s, pause.Take, cluster.Pools.Permissions("", "get", "patch"))
@@ -92,7 +93,7 @@ func (d *driver) add(s step) {
 	case rebootNode:
 		add(d.inOldBoot(d.reboot), cluster.Pods.Permissions(cluster.OperatorNamespace, "delete"))
 	case verifyNode:
-		add(d.verify, cluster.Nodes.Permissions("", "watch", "patch"), record.Permissions)
+		add(d.verify, cluster.Nodes.Permissions("", "watch", "patch"), record.Permissions, hold.SparePermissions)
 	}
 }
 
@@ -139,6 +140,10 @@ func (d *driver) cordon() hold.Cordon {
 	return hold.Cordon{Cluster: d.cluster, Owner: state.ByReset, Found: d.record.Cordon}
 }
 
+func (d *driver) spare() hold.Spare {
+	return hold.Spare{Cluster: d.cluster, Owner: state.ByReset, Report: d.Report}
+}
+
 // until calls done whenever the node changes, and every few seconds.
 func (d *driver) until(ctx context.Context, done func(mco.Node) (bool, error)) error {
 	return d.cluster.UntilNodes(ctx, []string{d.node.Name}, func(nodes []mco.Node) (bool, error) { return done(nodes[0]) })
@@ -160,6 +165,9 @@ func unlessRebooted(err error) error {
 
 // abandon undoes what can be undone, and says what is left.
 func (d *driver) abandon(ctx context.Context) string {
+	if err := retry.Briefly.Do(ctx, func(ctx context.Context) error { return d.spare().GiveBack(ctx, d.node.Name) }); err != nil {
+		d.Report(fmt.Sprintf("the health checks and the autoscaler may still be kept off %s (%v); see %s", d.node.Name, err, d.Advice().MCO("doctor")))
+	}
 	if !d.record.Triggered {
 		return d.undoDrain(ctx, d.cordon(), d.records.Delete)
 	}
@@ -218,6 +226,9 @@ func (f *facts) updateStarted(live mco.Node) bool {
 }
 
 func (d *driver) drain(ctx context.Context) error {
+	if err := d.spare().Take(ctx, d.node.Name); err != nil {
+		return err
+	}
 	live, err := d.cluster.Node(ctx, d.node.Name)
 	if err != nil || d.onlyMaster() || (d.record.Triggered && d.updateStarted(live)) {
 		return err

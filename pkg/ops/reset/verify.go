@@ -28,6 +28,12 @@ type verifier struct {
 }
 
 func (d *driver) verify(ctx context.Context) (err error) {
+	// An interrupted run has given its hold back, and the node may still be rebooting.
+	if d.watchOnly {
+		if err := d.spare().Take(ctx, d.node.Name); err != nil {
+			return err
+		}
+	}
 	v := &verifier{driver: d}
 	report := func(_, waiting string) { d.Report(waiting) }
 	_, err = await.Done(ctx, d.cluster, []string{d.node.Name}, report, func(live mco.Node) (await.Verdict, error) { return v.judge(ctx, live) })
@@ -42,6 +48,9 @@ func (d *driver) verify(ctx context.Context) (err error) {
 		}
 	}
 	if d.outcome.Cordoned, err = d.cordon().Finish(ctx, d.node.Name); err != nil {
+		return err
+	}
+	if err := d.spare().GiveBack(ctx, d.node.Name); err != nil {
 		return err
 	}
 	d.outcome.OldBootID = d.record.BootID

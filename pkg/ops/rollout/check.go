@@ -14,8 +14,8 @@ import (
 )
 
 // check asks a draft's own checks, and gives the shared ones their facts. A takeover repeats those whose answer may have changed.
-func check(ctx context.Context, e *env, d *planning.Draft) {
-	r, s := d.Record, d.Snapshot
+func check(ctx context.Context, run *run, d *planning.Draft) {
+	e, r, s := run.env, d.Record, d.Snapshot
 	preflight.Run(ctx, e, d)
 	preflight.Run(ctx, e, preflight.Upgrade{Cluster: e.cluster})
 	if r.Verb != state.Restart {
@@ -23,6 +23,15 @@ func check(ctx context.Context, e *env, d *planning.Draft) {
 	}
 	if r.Verb != state.Undo || d.Earlier != nil {
 		preflight.Run(ctx, e, takeoverOf(ctx, e.cluster, d))
+	}
+	if r.Verb == state.Start {
+		checkTarget(ctx, e, d)
+	}
+	if r.Strategy.SelfRevert != "" {
+		checkSelfRevert(ctx, run, d)
+	}
+	if r.Strategy.Monitored() {
+		preflight.Run(ctx, e, monitored{e, d})
 	}
 	if r.Strategy.UndoOnFailure {
 		preflight.Run(ctx, e, rescue{e, d})
@@ -36,6 +45,21 @@ func check(ctx context.Context, e *env, d *planning.Draft) {
 		preflight.Run(ctx, e, preflight.Updates{Cluster: e.cluster, Snapshot: decide.WithMaxUnavailable(r.Strategy, s), Updates: updates})
 	}
 	d.Record.DegradedOperators = degradedOperators(ctx, e, s)
+}
+
+// checkTarget lets a resume check a failed node again, but not send the config back to one that has reverted it.
+func checkTarget(ctx context.Context, e *env, d *planning.Draft) {
+	s := *d.Snapshot
+	if d.Earlier != nil {
+		s.Records = nil
+	} else if len(d.Edits) > 0 {
+		return
+	}
+	for _, pool := range d.Record.Pools {
+		if !pool.Held && d.Record.Rendered {
+			preflight.Run(ctx, e, preflight.Target{Snapshot: &s, Pool: s.Pool(pool.Name)})
+		}
+	}
 }
 
 func checkConfigs(ctx context.Context, e *env, d *planning.Draft) {

@@ -22,12 +22,14 @@ type rescue struct {
 
 var _ = preflight.Register(preflight.Check[rescue]{
 	Name:      "ssh",
-	Question:  "With --on-failure=undo, does SSH reach each canary without a prompt? It is the only way into a node that the change takes down.",
+	Question:  "With --on-failure=undo, does each canary revert by itself, or does SSH reach it without a prompt?",
 	Commands:  preflight.Rollout,
 	Skippable: preflight.Every,
 	Run: func(ctx context.Context, r rescue) error {
 		const needsSSH = "--on-failure=undo needs SSH to rescue a node that the change takes down"
-		if r.options.Detach {
+		if !r.Offline() && canariesAreArmed(r.draft.Record) {
+			return preflight.ErrNotAsked
+		} else if r.options.Detach {
 			return fmt.Errorf(needsSSH+", and a Job has none. If this is skipped, the undo stops at such a node, and %s finishes it from a workstation",
 				next.Resume(r.Advice(), r.draft.Record))
 		} else if r.Offline() {
@@ -38,6 +40,11 @@ var _ = preflight.Register(preflight.Check[rescue]{
 		return nil
 	},
 })
+
+func canariesAreArmed(r state.Rollout) bool {
+	first := func(n state.RolloutNode) bool { return n.Canary || r.Strategy.SelfRevert == state.ArmAll }
+	return slices.ContainsFunc(r.Nodes, first) && !slices.ContainsFunc(r.Nodes, func(n state.RolloutNode) bool { return first(n) && !r.Strategy.Arms(n) })
+}
 
 func (r rescue) trySSH(ctx context.Context) error {
 	names := r.draft.Record.Names(func(n state.RolloutNode) bool { return n.Canary })

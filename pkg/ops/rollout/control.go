@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
@@ -22,11 +24,13 @@ import (
 type ControlOptions struct {
 	ops.ChangeOptions
 	Which
+	// Note is stored with the action, for colleagues to read.
+	Note string
 }
 
 // Pause has the driver start no further node. Those in flight go on.
 func Pause(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
-	return steer(ctx, target, options, "Pause", func(_ advice.Client, r *state.Rollout) error {
+	return steer(ctx, target, options, "Pause", "paused", func(_ advice.Client, r *state.Rollout) error {
 		r.Paused = true
 		return nil
 	})
@@ -34,7 +38,7 @@ func Pause(ctx context.Context, target *ops.Cluster, options ControlOptions) (*R
 
 // Promote lets a manual rollout go on past its canaries.
 func Promote(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
-	return steer(ctx, target, options, "Promote", func(client advice.Client, r *state.Rollout) error {
+	return steer(ctx, target, options, "Promote", "promoted", func(client advice.Client, r *state.Rollout) error {
 		switch {
 		case !r.Strategy.Manual:
 			return fmt.Errorf("revision %d was started without --manual, so it needs no promotion", r.Revision)
@@ -48,30 +52,43 @@ func Promote(ctx context.Context, target *ops.Cluster, options ControlOptions) (
 
 // Abort ends a rollout, and uncordons the nodes that it was draining. Its pools stay paused.
 func Abort(ctx context.Context, target *ops.Cluster, options ControlOptions) (*Result, error) {
-	return control(ctx, target, options, "Abort", func(c *cluster.Cluster, p *plan.Plan, r *state.Rollout) error {
+	return control(ctx, target, options, "Abort", func(c *cluster.Cluster, p *plan.Plan, r *state.Rollout, action state.Action) error {
 		if r.Phase == state.Succeeded || r.Phase == state.Aborted {
 			return mustRun(c.Advice, *r)
 		}
 		const description = "End the rollout, wait for its driver to stop, and uncordon the nodes that it was draining"
 		number := r.Revision
 		p.Add(plan.Step{Description: description, Do: func(ctx context.Context) (err error) {
-			*r, err = halt(ctx, c, number, "with the abort command", p.Report)
+			*r, err = halt(ctx, c, number, strings.TrimSuffix("with the abort command: "+action.Note, ": "), p.Report)
 			return err
-		}}, record.Permissions, cluster.Nodes.Permissions("", "patch"))
+		}}, record.Permissions, hold.SparePermissions)
 		return nil
 	})
 }
 
-func steer(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, change func(advice.Client, *state.Rollout) error) (*Result, error) {
-	return control(ctx, target, options, verb, func(c *cluster.Cluster, p *plan.Plan, r *state.Rollout) error {
-		number := r.Revision
-		apply := func(now *state.Rollout) error { return cmp.Or(mustRun(c.Advice, *now), change(c.Advice, now)) }
-		p.Add(plan.Step{Description: "Tell the rollout's driver", Do: func(ctx context.Context) (err error) {
-			*r, _, err = amend(ctx, c, number, apply)
-			return err
-		}}, record.Permissions)
-		return apply(new(r.Clone()))
+func steer(ctx context.Context, target *ops.Cluster, options ControlOptions, verb, did string, change steering) (*Result, error) {
+	return control(ctx, target, options, verb, func(c *cluster.Cluster, p *plan.Plan, r *state.Rollout, action state.Action) error {
+		action.Did = did
+		return planSteering(c, p, r, action, func(client advice.Client, now *state.Rollout) error {
+			return cmp.Or(mustRun(client, *now), change(client, now))
+		})
 	})
+}
+
+// steering changes a record, or says why not.
+type steering func(advice.Client, *state.Rollout) error
+
+func planSteering(c *cluster.Cluster, p *plan.Plan, r *state.Rollout, action state.Action, change steering) error {
+	number := r.Revision
+	p.Add(plan.Step{Description: "Tell the rollout's driver", Do: func(ctx context.Context) (err error) {
+		action.User = c.User(ctx)
+		*r, _, err = amend(ctx, c, number, func(now *state.Rollout) error {
+			now.Log(action)
+			return change(c.Advice, now)
+		})
+		return err
+	}}, record.Permissions)
+	return change(c.Advice, new(r.Clone()))
 }
 
 func mustRun(client advice.Client, r state.Rollout) error {
@@ -82,17 +99,21 @@ func mustRun(client advice.Client, r state.Rollout) error {
 }
 
 // controlSteps adds steps that leave in the record what they have made of it.
-type controlSteps func(*cluster.Cluster, *plan.Plan, *state.Rollout) error
+type controlSteps func(*cluster.Cluster, *plan.Plan, *state.Rollout, state.Action) error
 
 func control(ctx context.Context, target *ops.Cluster, options ControlOptions, verb string, build controlSteps) (*Result, error) {
 	c := cluster.Of(target)
+	note, err := storedNote(options.Note)
+	if err != nil {
+		return nil, err
+	}
 	history, r, err := pick(ctx, c, options.Which)
 	if err != nil {
 		return nil, err
 	}
 	p, err := plan.New(preflight.RolloutControl, c, options.ChangeOptions, fmt.Sprintf("%s revision %d", verb, r.Revision))
 	if err == nil {
-		err = build(c, p, &r)
+		err = build(c, p, &r, state.Action{Time: c.Now(), Note: note})
 	}
 	if err == nil {
 		err = p.Execute(ctx)
@@ -116,13 +137,23 @@ func halt(ctx context.Context, c *cluster.Cluster, number int, why string, repor
 		}
 		return nil
 	})
-	for alive := true; alive && err == nil; {
-		if alive, err = lock.Alive(ctx, c, r.Lease, r.Driver, false); alive {
-			report("waiting for the " + r.Driver + " to stop")
-		}
+	if err == nil {
+		err = awaitDriverGone(ctx, c, r.Lease, r.Driver, report)
+	}
+	if err == nil {
+		err = releaseNeighbours(ctx, c, r, report)
 	}
 	if err == nil && slices.ContainsFunc(r.Nodes, needsRelease) {
 		r, _, err = amend(ctx, c, number, func(r *state.Rollout) error { return release(ctx, c, r) })
 	}
 	return r, err
+}
+
+func awaitDriverGone(ctx context.Context, c *cluster.Cluster, lease, driver string, report func(string)) (err error) {
+	for alive := true; alive && err == nil; {
+		if alive, err = lock.Alive(ctx, c, lease, driver, false); alive {
+			report("waiting for the " + driver + " to stop")
+		}
+	}
+	return err
 }

@@ -71,6 +71,9 @@ func releaseNode(ctx context.Context, cordon hold.Cordon, n *state.RolloutNode, 
 	case moved && !n.KeepCordon && !n.Reset && !stillOurs:
 		// The daemon ends the cordon, and no driver will be there to see it.
 		return cordon.Forget(ctx, n.Name)
+	case !mayBeDrained(*n) && !live.Spec.Unschedulable && !n.KeepCordon && !n.Reset:
+		// Its daemon has ended the cordon, as after a revert that no driver saw.
+		return cordon.Forget(ctx, n.Name)
 	case moved || !mayBeDrained(*n) || live.DrainedByOperator():
 		return nil
 	}

@@ -41,7 +41,7 @@ func jobFor(v *revision) (*job, error) {
 	case !v.options.Detach:
 		return nil, nil
 	case len(v.options.Gates) > 0:
-		return nil, errors.New("a --gate runs on your workstation; drop it or --detach. --soak and --manual work in a Job")
+		return nil, errors.New("a --gate runs on your workstation; drop it or --detach. --gate-alerts, --gate-query, --soak and --manual work in a Job")
 	case v.options.Timeout != 0:
 		return nil, errors.New("a Job goes on until the rollout has ended; drop --timeout, and see --window and --node-timeout")
 	}
@@ -69,7 +69,7 @@ func (j *job) planStart(ctx context.Context, history state.History) (err error) 
 // jobPermissions lets a Job write MachineConfigs only if it is to undo a failure.
 func jobPermissions(r state.Rollout) []cluster.Permission {
 	permissions := slices.Concat(drivePermissions, etcdPermissions(), lock.Permissions,
-		cluster.Jobs.Permissions(cluster.OwnNamespace, "patch"), record.BlobPermissions)
+		cluster.Jobs.Permissions(cluster.OwnNamespace, "patch"), record.BlobPermissions, cluster.Events.Permissions("", "create"))
 	if r.Verb != state.Restart {
 		permissions = append(permissions, cluster.Pools.Permissions("", "get", "patch")...)
 	}

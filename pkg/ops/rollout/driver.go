@@ -28,6 +28,8 @@ const tick = 250 * time.Millisecond
 type driver struct {
 	*run
 	tasks *tasks
+	// held is nil until the first step.
+	held *neighbours
 	// latest has no Snapshot while the API is away.
 	latest decide.Facts
 	away   bool
@@ -127,12 +129,50 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 		}
 	}
 	if err == nil {
+		err = d.letGo(ctx, step.Left)
+	}
+	if err == nil {
 		err = d.store(ctx, step.Rollout)
 	}
 	if err != nil || step.Ends() {
 		return err == nil, err
 	}
-	return false, errors.Join(d.finishCordons(ctx, step.FinishCordon), d.tasks.match(ctx, d.latest.Snapshot), d.setDesiredConfig(ctx, step.Trigger))
+	d.tellOfWait(d.cluster.Now())
+	if d.record.Automatic {
+		d.tellOfReverts(d.record, d.latest.Nodes)
+	}
+	return false, d.carryOut(ctx, step)
+}
+
+// carryOut cordons and moves no node before it is held.
+func (d *driver) carryOut(ctx context.Context, step decide.Step) error {
+	if d.held == nil {
+		d.held = neighboursOf(d.cluster, d.record, d.latest.Snapshot, d.Report)
+	}
+	facts := d.latest
+	facts.Impacts = d.impacts
+	spared, avoided := decide.Spared(d.record), decide.Avoided(d.record, facts)
+	if err := d.held.take(ctx, spared, avoided); err != nil {
+		return err
+	}
+	return errors.Join(d.finishCordons(ctx, step.FinishCordon), d.tasks.match(ctx, d.latest.Snapshot), d.setDesiredConfig(ctx, step.Trigger),
+		d.held.giveBack(ctx, spared, avoided))
+}
+
+// letGo ends the work on nodes that the rollout no longer moves, and gives their cordons back.
+func (d *driver) letGo(ctx context.Context, nodes []state.RolloutNode) error {
+	left := d.record
+	left.Nodes = slices.Clone(nodes)
+	for i := range left.Nodes {
+		if left.Verb == state.Restart {
+			// No daemon will end its cordon, however far it had got.
+			left.Nodes[i].State = state.Preparing
+		}
+	}
+	d.tasks.cancel(func(key decide.Task) bool {
+		return slices.ContainsFunc(nodes, func(n state.RolloutNode) bool { return n.Name == key.Node })
+	})
+	return release(ctx, d.cluster, &left)
 }
 
 func (d *driver) finishCordons(ctx context.Context, names []string) error {
@@ -178,7 +218,7 @@ func (d *driver) store(ctx context.Context, decided state.Rollout) error {
 	}
 	failure := d.tasks.finished()[decide.Task{Node: decided.Culprit, State: state.Moving}]
 	d.refusedBy = waivable(failure)
-	decided.Reason = storable(decided.Reason)
+	decided.Reason, decided.Blame = storable(decided.Reason), storable(decided.Blame)
 	version, err := storeOf(d.cluster, decided.Revision).Swap(ctx, d.version, decided)
 	if err != nil {
 		// The write may have gone through.

@@ -23,22 +23,29 @@ func outcomeOf(record state.Rollout) error {
 
 // moveNodes fails unless every node has passed.
 func (r *run) moveNodes(ctx context.Context) error {
+	defer func() { r.interrupted = ctx.Err() != nil }()
 	if err := drive(ctx, r); err != nil || r.record.Phase == state.Running {
 		return err
 	}
 	outcome := outcomeOf(r.record)
+	r.tellOfEnd(r.record)
 	if r.record.Phase == state.Aborted || (r.record.Phase == state.Stopped && r.record.Culprit == "") {
 		return outcome
 	}
 	r.Report(outcome.Error())
 	r.diagnose(ctx)
-	if r.record.Phase != state.Failed || !r.record.Strategy.UndoOnFailure {
-		return outcome
-	}
+	r.disarmIdle(ctx)
 	if err := r.Retry(ctx, r.release); err != nil {
 		return errors.Join(outcome, err)
 	}
+	if r.record.Phase != state.Failed || !r.record.Strategy.UndoOnFailure {
+		r.awaitSelfReverts(ctx)
+		return outcome
+	}
 	if err := undoFailure(ctx, r); err != nil {
+		if r.result.Undo == nil {
+			r.awaitSelfReverts(ctx)
+		}
 		// Its cause has been retried enough.
 		return errors.New(outcome.Error() + "\nIts undo did not finish: " + err.Error())
 	}
@@ -61,7 +68,9 @@ func (r *run) diagnose(ctx context.Context) {
 	if result == nil {
 		return
 	}
-	r.result.Findings = slices.DeleteFunc(result.Findings, func(f doctor.Finding) bool { return f.ID == doctor.Paused || f.ID == doctor.CannotJoin })
+	r.result.Findings = slices.DeleteFunc(result.Findings, func(f doctor.Finding) bool {
+		return f.ID == doctor.Paused || f.ID == doctor.CannotJoin || f.ID == doctor.HoldLeft || f.ID == doctor.FailedTarget
+	})
 	if r.options.Diagnosed != nil && len(r.result.Findings) > 0 {
 		r.options.Diagnosed(r.result.Findings)
 	}
@@ -73,6 +82,9 @@ func (r *run) abandon(ctx context.Context) string {
 		r.job.withdraw(ctx)
 	}
 	switch undo := r.result.Undo; {
+	case r.version == "" && r.facts.Replaces:
+		r.tellOfNoDriver()
+		return "The old driver was stopped, so the rollout has none; " + next.TakeOver(r.Advice(), r.record) + " carries on"
 	case r.version == "" && r.options.Detach:
 		return "No rollout was started, and no node or pool was changed"
 	case r.version == "":
@@ -82,9 +94,21 @@ func (r *run) abandon(ctx context.Context) string {
 	case undo != nil:
 		return "See " + next.Status(r.Advice(), state.Rollout{Revision: undo.Revision}).String()
 	}
+	if r.reload(ctx) == nil {
+		r.disarmIdle(ctx)
+	}
 	err := r.release(ctx)
 	if errors.Is(err, errReplaced) {
 		return next.Watch(r.Advice(), r.record).String() + " follows it"
+	}
+	// Another pod takes over from that of a Job, and needs the holds as they are.
+	if r.record.Job == "" || !r.interrupted {
+		if err := releaseNeighbours(ctx, r.cluster, r.record, r.Report); err != nil {
+			r.Report(fmt.Sprintf("the health checks and the autoscaler may still be kept off nodes (%v); see %s", err, r.Advice().MCO("doctor")))
+		}
+	}
+	if r.record.Phase == state.Running && r.record.Job == "" {
+		r.tellOfNoDriver()
 	}
 	// A resume has to skip what was waived, but for a change of gates, and what has refused a reset since.
 	skip := slices.DeleteFunc(slices.Concat(r.options.SkipChecks, r.refusedBy), func(name string) bool { return name == "gates" })
@@ -106,6 +130,9 @@ func undoneBy(undo Rollout) string {
 }
 
 func (r *run) finish(ctx context.Context) (err error) {
+	if err := releaseNeighbours(ctx, r.cluster, r.record, r.Report); err != nil {
+		return err
+	}
 	if err := r.admitUnpause(ctx); err != nil {
 		return fmt.Errorf("every node has passed, and the pools stay paused: %w", err)
 	}
@@ -127,10 +154,12 @@ func (r *run) finish(ctx context.Context) (err error) {
 		for i, pool := range stored.Pools {
 			stored.Pools[i].WasPaused = pool.WasPaused || slices.Contains(keptPaused, pool.Name)
 		}
+		stored.Blame = ""
 		stored.End(state.Succeeded, "", r.cluster.Now())
 		return nil
 	})
 	if err == nil {
+		r.tellOfEnd(r.record)
 		r.awaitUpdated(ctx)
 		prune(ctx, r.cluster, r.Report)
 	}

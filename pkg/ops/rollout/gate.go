@@ -21,13 +21,25 @@ import (
 // gateLines is how much of a failed gate's output is shown.
 const gateLines = 20
 
+// pass is all that is left for a node that has soaked.
+func (w work) pass(ctx context.Context) error {
+	if err := w.runGates(ctx); err != nil {
+		return err
+	}
+	if err := w.askMonitoring(ctx); err != nil || !w.node.Armed {
+		return err
+	}
+	return w.awaitDisarm(ctx)
+}
+
 // runGates keeps the commands and their output out of the error, which is stored.
 func (w work) runGates(ctx context.Context) error {
 	// In a restart, the name comes from the node itself.
 	if !advice.IsName(w.to) {
 		return fmt.Errorf("its gates, which were not run: %.80q is not the name of a config", w.to)
 	}
-	for i, command := range w.options.Gates {
+	for i, gate := range w.options.Gates {
+		_, command := splitGate(gate)
 		output, err := w.runGate(ctx, command)
 		if err == nil {
 			continue
@@ -35,9 +47,9 @@ func (w work) runGates(ctx context.Context) error {
 		// A key has many lines, so it is masked before any are cut off.
 		lines := strings.FieldsFunc(redact.Text(output), func(r rune) bool { return r == '\n' || r == '\r' })
 		for _, line := range lines[max(len(lines)-gateLines, 0):] {
-			w.say(fmt.Sprintf("gate %d: %s", i+1, line))
+			w.say(w.strategy.GateName(i) + ": " + line)
 		}
-		return fmt.Errorf("gate %d: %w", i+1, err)
+		return fmt.Errorf("%s: %w", w.strategy.GateName(i), err)
 	}
 	return nil
 }

@@ -74,7 +74,7 @@ func runPod(ctx context.Context, target *ops.Cluster, job string, options Driver
 	r.Title = fmt.Sprintf("Drive revision %d", r.record.Revision)
 	if r.record.Phase == state.Running {
 		p.planRest()
-	} else if history.Successor(r.record) == 0 && (p.owesUndo() || slices.ContainsFunc(r.record.Nodes, state.RolloutNode.InFlight)) {
+	} else if history.Successor(r.record) == 0 && r.record.Phase != state.Succeeded {
 		r.Add(plan.Step{Description: "Clean up after the rollout", Do: p.cleanUp})
 	} else {
 		return nil
@@ -122,16 +122,28 @@ func (p pod) planRest() {
 
 // cleanUp does what a driver does once its rollout has ended: it leaves no node cordoned, and begins any undo.
 func (p pod) cleanUp(ctx context.Context) error {
-	if err := p.release(ctx); err != nil {
+	err := p.amend(ctx, func(r *state.Rollout) error {
+		if err := p.claim(ctx, r); err != nil {
+			return err
+		}
+		return release(ctx, p.cluster, r)
+	})
+	if err != nil {
 		return err
 	}
 	left := newTasks(p.revision)
-	err := left.match(ctx, &mco.Snapshot{})
+	err = left.match(ctx, &mco.Snapshot{})
 	left.windDown(ctx)
 	if err == nil && p.owesUndo() {
 		return undoFailure(ctx, p.run)
 	}
-	return cmp.Or(err, ctx.Err())
+	p.awaitSelfReverts(ctx)
+	p.interrupted = ctx.Err() != nil
+	if err = cmp.Or(err, ctx.Err(), p.reload(ctx)); err != nil {
+		return err
+	}
+	p.disarmIdle(ctx)
+	return releaseNeighbours(ctx, p.cluster, p.record, p.Report)
 }
 
 func (p pod) owesUndo() bool {
@@ -150,13 +162,21 @@ func (p pod) announce(ctx context.Context) error {
 	})
 }
 
+// claim makes this pod the driver, so that others can tell whether it lives.
+func (p pod) claim(ctx context.Context, r *state.Rollout) error {
+	if r.Job != p.jobName {
+		return fmt.Errorf("%w: %s", errReplaced, r.Driver)
+	}
+	r.Driver, r.Lease = lock.Holder(ctx), p.Locks[0]
+	return nil
+}
+
 // stepIn keeps a pause, a soak or an interference as it is. Only the time without a driver is held against no node.
 func (p pod) stepIn(ctx context.Context) error {
 	return p.amend(ctx, func(r *state.Rollout) error {
-		if r.Job != p.jobName {
-			return fmt.Errorf("%w: %s", errReplaced, r.Driver)
+		if err := p.claim(ctx, r); err != nil {
+			return err
 		}
-		r.Driver, r.Lease = lock.Holder(ctx), p.Locks[0]
 		r.Stalled = time.Time{}
 		for i, node := range r.Nodes {
 			if node.State == state.Preparing || node.State == state.Moving {
@@ -177,12 +197,18 @@ func (p pod) conclude(ctx context.Context, cause error) error {
 	if p.result.Undo != nil {
 		number, driver = p.result.Undo.Revision, p.result.Undo.Driver
 	}
-	_, _, err := amend(ctx, p.cluster, number, func(r *state.Rollout) error {
-		if r.Phase == state.Running && r.Driver == driver {
+	var stopped bool
+	ended, _, err := amend(ctx, p.cluster, number, func(r *state.Rollout) error {
+		if stopped = r.Phase == state.Running && r.Driver == driver; stopped {
 			why, _, _ := strings.Cut(cause.Error(), "\n")
 			r.End(state.Stopped, storable(why), p.cluster.Now())
 		}
 		return nil
 	})
+	if err == nil && stopped {
+		p.news = newNews(ctx)
+		p.tellOfEnd(ended)
+		p.news.flush()
+	}
 	return err
 }

@@ -17,6 +17,7 @@ type Rollout struct {
 	// Verb is start, restart or undo.
 	Verb string `json:"verb"`
 	// With no-driver, it needs rollout resume. With failed the change is to blame, and with stopped something else.
+	// With finished-except, every node has passed but those that were skipped.
 	State State `json:"state"`
 	// Reason says why it has ended without success, or what it waits for.
 	Reason  string    `json:"reason"`
@@ -27,7 +28,10 @@ type Rollout struct {
 	// Observed is when this was read. Like every time here, it goes by the API server's clock.
 	Observed time.Time `json:"observed,omitzero"`
 	// Job, in namespace oc-mco, is set if it was detached.
-	Job string `json:"job,omitempty"`
+	Job     string   `json:"job,omitempty"`
+	Note    string   `json:"note,omitempty"` // What its starter wrote for colleagues.
+	Gates   []string `json:"gates"`          // The names of its gates.
+	Actions []Action `json:"actions"`        // Who has paused, promoted or resumed it, or skipped a node, oldest first.
 	// Change has lines such as "create 99-chrony".
 	Change []string `json:"change"`
 	// Undoes lists what an undo takes back, and Automatic says that a failure set it off.
@@ -44,10 +48,27 @@ type Rollout struct {
 	Nodes       []Node `json:"nodes"`
 }
 
+// Action is something that a person has done to a rollout.
+type Action struct {
+	Time time.Time `json:"time"`
+	User string    `json:"user"`
+	Did  string    `json:"did"` // Such as "paused" or "skipped worker-1".
+	Note string    `json:"note,omitempty"`
+}
+
+// Revert is a node's own account of why it has reverted itself.
+type Revert struct {
+	Time     time.Time `json:"time"`     // By the node's clock.
+	BootID   string    `json:"bootID"`   // The boot in which it was unhealthy, for journalctl.
+	Evidence []string  `json:"evidence"` // What it found wrong with itself.
+	// Incomplete says why its OS was not put back, if so.
+	Incomplete string `json:"incomplete,omitempty"`
+}
+
 // State sums a rollout up.
 type State string
 
-// The values of State. The last four are endings.
+// The values of State. The last five are endings.
 const (
 	Running           State = "running"
 	Paused            State = "paused"
@@ -55,6 +76,8 @@ const (
 	// NoDriver needs Resume.
 	NoDriver  State = "no-driver"
 	Succeeded State = "succeeded"
+	// FinishedExcept is Succeeded but for the nodes that were skipped.
+	FinishedExcept State = "finished-except"
 	// Failed puts the blame on the change, and Stopped on something else that happened.
 	Failed  State = "failed"
 	Stopped State = "stopped"
@@ -79,7 +102,7 @@ type Pool struct {
 type Node struct {
 	Name string `json:"name"`
 	Pool string `json:"pool"`
-	// State is pending, preparing, draining, updating, rebooting, resetting, soaking, gating, passed, unchanged or failed.
+	// State is pending, preparing, draining, updating, rebooting, resetting, soaking, gating, passed, unchanged, skipped, failed or reverted.
 	State   string    `json:"state"`
 	Canary  bool      `json:"canary"`           // Whether it is one of the nodes that go first.
 	From    string    `json:"from"`             // The rendered config that it was on.
@@ -88,6 +111,9 @@ type Node struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// KeepCordon is set while an admin's cordon has to be put back after the daemon's uncordon.
 	KeepCordon bool `json:"keepCordon,omitempty"`
+	// Armed is set from its start until it passes, if it is to revert by itself. Revert is set once it has.
+	Armed  bool    `json:"armed,omitempty"`
+	Revert *Revert `json:"revert,omitempty"`
 }
 
 // Driven reports whether it may yet get further without a Resume that takes it over.
@@ -104,8 +130,14 @@ func describe(client advice.Client, record state.Rollout, history state.History,
 		User: record.User, Driver: record.Driver, Job: record.Job, Started: record.Started, Ended: record.Ended, Observed: now,
 		Change: record.Change(), Undoes: append([]int{}, record.Undoes...), Automatic: record.Automatic,
 		UndoneBy: history.UndoneBy(record.Revision), Steps: stepsOf(record), Pools: []Pool{}, Nodes: []Node{},
+		Note: record.Note, Gates: record.Strategy.AllGates(), Actions: []Action{},
 	}
-	switch {
+	for _, action := range record.Actions {
+		r.Actions = append(r.Actions, Action(action))
+	}
+	switch except := next.Except(client, record); {
+	case except != "":
+		r.State, r.Reason = FinishedExcept, except
 	case record.Phase != state.Running:
 	case !driven:
 		r.State, r.Reason = NoDriver, "its driver has gone; "+next.TakeOver(client, record)+" takes over"
@@ -121,8 +153,10 @@ func describe(client advice.Client, record state.Rollout, history state.History,
 		r.Pools = append(r.Pools, Pool{pool.Name, pool.Before, pool.After, pool.WasPaused})
 	}
 	for _, node := range record.Nodes {
-		described := Node{node.Name, node.Pool, stateOf(record, node), node.Canary, record.From(node), record.To(node), node.Started, node.Ended,
-			node.KeepCordon}
+		described := Node{
+			Name: node.Name, Pool: node.Pool, State: stateOf(record, node), Canary: node.Canary, From: record.From(node), To: record.To(node),
+			Started: node.Started, Ended: node.Ended, KeepCordon: node.KeepCordon, Armed: node.Armed,
+		}
 		if record.Verb == state.Restart {
 			described.To = described.From
 		}
@@ -134,6 +168,8 @@ func describe(client advice.Client, record state.Rollout, history state.History,
 
 func stateOf(record state.Rollout, node state.RolloutNode) string {
 	switch {
+	case node.Skip && node.Remains():
+		return string(state.Skipped)
 	case node.State == state.Preparing && node.Drain:
 		return "draining"
 	case node.State != state.Moving:

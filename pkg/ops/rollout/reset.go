@@ -16,6 +16,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // resetRetry spaces out the tries on a node that may only be rebooting.
@@ -23,6 +24,9 @@ const resetRetry = 3 * time.Second
 
 // passedToReset are the waivers that reach the resets of an undo. The reset's other checks mean something else in a rollout, or guard other nodes.
 var passedToReset = []string{"credentials", "target-hash", "target-pool", "suspect-config", "os-state", "will-apply", "keys-parse", "permissions"}
+
+// errRejoining spares a node the reboot of a reset. Its daemon is Degraded only until it has started again.
+var errRejoining = errors.New("it has just reverted itself, and its daemon has yet to report")
 
 // reset takes a node of an undo back that its daemon cannot.
 func (w work) reset(ctx context.Context) error {
@@ -70,12 +74,15 @@ func (w work) tryReset(ctx context.Context) error {
 // A degraded daemon's retry may succeed at any time.
 func worthAnotherReset(err error) bool {
 	_, stale := errors.AsType[plan.StaleError](err)
-	return stale || errors.Is(err, node.ErrOvertaken) || errors.Is(err, node.ErrRebooted) || mayPass(err, "node-access", "update-in-flight", "availability")
+	onTheMove := errors.Is(err, node.ErrOvertaken) || errors.Is(err, node.ErrRebooted) || errors.Is(err, errRejoining)
+	return stale || onTheMove || mayPass(err, "node-access", "update-in-flight", "availability")
 }
 
 func (w work) needsReset(ctx context.Context) (bool, error) {
 	live, err := w.cluster.Node(ctx, w.node.Name)
-	if err != nil || !live.Ready() || live.Degraded() {
+	if err == nil && live.Degraded() && decide.Rejoining(live, w.cluster.Now()) {
+		return false, errRejoining
+	} else if err != nil || !live.Ready() || live.Degraded() {
 		return err == nil, err
 	}
 	unfinished, err := record.Of(w.cluster, state.Resets, w.node.Name).Load(ctx)

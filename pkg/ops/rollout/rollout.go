@@ -4,21 +4,13 @@
 package rollout
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"io"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/oc-mco/oc-mco/internal/change/plan"
-	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
-	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
-	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
 // DefaultNodeTimeout stands in for a NodeTimeout of zero.
@@ -30,12 +22,16 @@ type DriverOptions struct {
 	// Nodes is for what reaches a node: a restart, a reset, and renewing the rescue tool's copy.
 	Nodes ops.NodeOptions
 	// Gates are shell commands that must exit with 0 for each node. Their KUBECONFIG leads to this cluster only.
-	// GateEnv is added to their environment.
+	// One that starts with "NAME: " has that name. GateEnv is added to their environment.
 	Gates   []string
 	GateEnv []string
 	// Doctor spells the remedies of the findings on a failure, and Diagnosed receives those at once.
 	Doctor    doctor.Options
 	Diagnosed func([]doctor.Finding)
+	// Note is stored for colleagues to read.
+	Note string
+	// Webhook is a URL that gets the news of the rollout. It is stored in a Secret, for whoever drives the rollout later.
+	Webhook string
 	// Detach leaves the nodes to a Job in the cluster, which runs PluginImage.
 	Detach      bool
 	PluginImage string
@@ -56,6 +52,11 @@ type Strategy struct {
 	Manual bool
 	// Windows are such as "Sat 22:00-04:00 Europe/Berlin".
 	Windows []string
+	// Alerts is "warning" or "critical". A new alert of at least that severity fails a node, unless it is one of IgnoredAlerts.
+	Alerts        string
+	IgnoredAlerts []string
+	// Queries are gates in PromQL, which pass if they have series and none is 0. They take a name as Gates do, and $NODE and $POOL.
+	Queries []string
 }
 
 // Change is some MachineConfigs to apply, and some to delete.
@@ -84,27 +85,4 @@ type Result struct {
 	// Findings are the doctor's, on a failure, and Undo is the undo that this set off.
 	Findings []doctor.Finding `json:"findings"`
 	Undo     *Rollout         `json:"undo,omitempty"`
-}
-
-func (s Strategy) stored(gates []string) (state.Strategy, error) {
-	stored := state.Strategy{
-		Batch: s.Batch, MaxUnavailable: s.MaxUnavailable, Manual: s.Manual, Windows: s.Windows,
-		Soak: metav1.Duration{Duration: s.Soak}, NodeTimeout: metav1.Duration{Duration: cmp.Or(s.NodeTimeout, DefaultNodeTimeout)},
-	}
-	for _, command := range gates {
-		if command == "" {
-			return stored, errors.New("--gate is empty, and would pass every node")
-		}
-		stored.Gates = append(stored.Gates, ondisk.Checksum([]byte(command)))
-	}
-	if s.CanaryCount < 0 {
-		return stored, fmt.Errorf("--canary is %d; use a count from 0, or nodes' names", s.CanaryCount)
-	} else if s.Manual && s.CanaryCount+len(s.Canaries) == 0 {
-		return stored, errors.New("--manual waits after the canaries, and there are none; drop it or --canary=0")
-	}
-	return stored, decide.ValidateStrategy(stored)
-}
-
-func (s Strategy) order() decide.Order {
-	return decide.Order{Canaries: s.Canaries, CanaryCount: s.CanaryCount, First: s.Order, Label: s.OrderBy}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/planning"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/webhook"
 )
 
 // env is what does not change while a rollout runs. The tasks beside the driver have only this.
@@ -27,7 +28,9 @@ type env struct {
 	target  *ops.Cluster
 	cluster *cluster.Cluster
 	options DriverOptions
-	nodes   *node.Access
+	// timers reaches a node to arm and disarm it.
+	nodes, timers *node.Access
+	news          *news
 }
 
 // run is one command that plans a revision and drives it.
@@ -41,6 +44,10 @@ type run struct {
 	// job is nil unless the run is detached.
 	job      *job
 	finished *record.Finished[int]
+	// interrupted is set if a signal or the timeout has ended the moves.
+	interrupted bool
+	// mustArm is set if a flag asks for self-revert.
+	mustArm bool
 	// refusedBy lists the checks that a resume has to skip, to get past the reset that failed.
 	refusedBy []string
 	result    Result
@@ -49,6 +56,11 @@ type run struct {
 func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions, verb state.Verb, strategy Strategy) (*run, error) {
 	stored, err := strategy.stored(options.Gates)
 	if err != nil {
+		return nil, err
+	}
+	if options.Note, err = storedNote(options.Note); err != nil {
+		return nil, err
+	} else if err := webhook.Check(options.Webhook); err != nil && options.Webhook != "" {
 		return nil, err
 	}
 	c := cluster.Of(target)
@@ -77,7 +89,10 @@ func newRun(ctx context.Context, target *ops.Cluster, options DriverOptions, ver
 		return nil, err
 	}
 	r.facts = planning.Facts{History: history, Now: c.Now(), Order: strategy.order(), Timeout: options.Timeout, Detach: options.Detach}
-	r.facts.Record = state.Rollout{Revision: history.Next(), Verb: verb, Phase: state.Running, Started: c.Now(), Strategy: stored}
+	r.facts.Record = state.Rollout{Revision: history.Next(), Verb: verb, Phase: state.Running, Started: c.Now(), Strategy: stored, Note: options.Note}
+	if options.Webhook != "" {
+		r.facts.Record.Webhook = record.BlobName([]byte(options.Webhook))
+	}
 	return r, nil
 }
 
@@ -108,10 +123,22 @@ func (r *run) execute(ctx context.Context, planned error) (*Result, error) {
 	}
 	// Its options were checked at the start.
 	r.nodes, _ = node.NewAccess(r.cluster, r.options.Nodes, fmt.Sprint("rollout", r.Locks), r.Report)
+	r.timers = r.timerAccess()
+	sharesNews := r.news != nil
+	if !sharesNews {
+		r.news = newNews(ctx)
+	}
 	err := r.Execute(ctx)
+	if !sharesNews {
+		r.news.flush()
+	}
 	r.nodes.Close(ctx)
+	r.timers.Close(ctx)
 	if err == nil && r.options.DryRun == "" {
 		r.nodes.Sweep(ctx)
+		if r.options.Nodes.Image != "" || r.options.Nodes.Via == node.Debug {
+			r.timers.Sweep(ctx)
+		}
 		deploy.Sweep(ctx, r.cluster, r.Report)
 		r.finished.Discard(ctx)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
@@ -22,8 +23,12 @@ type StartOptions struct {
 	Strategy
 	Change
 	Pool string
-	// UndoOnFailure rolls back at once, and needs SSH to the canaries.
+	// UndoOnFailure rolls back at once. It needs SSH to the canaries, unless they revert by themselves.
 	UndoOnFailure bool
+	// SelfRevert is "canaries", "all" or "off". With "", those canaries are armed that can be.
+	// RevertAfter is how long an armed node may be unhealthy, and DefaultRevertAfter if it is zero.
+	SelfRevert  string
+	RevertAfter time.Duration
 }
 
 // RestartOptions names the Pool whose nodes are drained and rebooted.
@@ -43,6 +48,9 @@ func Start(ctx context.Context, target *ops.Cluster, options StartOptions) (*Res
 		return nil, err
 	}
 	r.facts.Record.Strategy.UndoOnFailure = options.UndoOnFailure
+	if err := r.setSelfRevert(options); err != nil {
+		return nil, err
+	}
 	if options.given() {
 		return r.execute(ctx, planChange(ctx, r, options.Change))
 	}

@@ -51,8 +51,7 @@ func look(ctx context.Context, c *cluster.Cluster, record state.Rollout, history
 	if !driven && rollout.Driven() {
 		rollout.Reason = "job/" + record.Job + " has to start another pod"
 		if trouble := deploy.Trouble(ctx, c, record.Job); trouble != nil {
-			takeOver := next.DeleteJob(c.Advice, record).Then(next.Resume(c.Advice, record))
-			rollout.Reason += fmt.Sprintf(" (%v); to take over, run %s", trouble, takeOver)
+			rollout.Reason += fmt.Sprintf(" (%v); to take over, run %s", trouble, next.Replace(c.Advice, record))
 		}
 	}
 	return rollout, err
@@ -65,10 +64,39 @@ func Status(ctx context.Context, target *ops.Cluster, which Which) (*Rollout, er
 		return nil, err
 	}
 	rollout, err := look(ctx, cluster.Of(target), record, history)
+	if err == nil {
+		err = addReverts(ctx, cluster.Of(target), record, &rollout)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return &rollout, nil
+}
+
+// addReverts asks the armed nodes themselves, since no driver may have seen them revert.
+func addReverts(ctx context.Context, c *cluster.Cluster, record state.Rollout, rollout *Rollout) error {
+	for i, n := range record.Nodes {
+		if !n.Armed {
+			continue
+		}
+		live, err := c.Node(ctx, n.Name)
+		if cluster.Absent(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if report := state.SelfRevertOf(live); report != nil && report.Revision == record.Revision {
+			rollout.Nodes[i].State, rollout.Nodes[i].Armed = "reverted", false
+			rollout.Nodes[i].Revert = &Revert{
+				Time: report.Time, BootID: report.BootID, Evidence: append([]string{}, report.Evidence...), Incomplete: report.Incomplete,
+			}
+			if rollout.State == NoDriver {
+				rollout.Reason = fmt.Sprintf("its driver has gone, and %s has reverted itself; %s takes the change back",
+					n.Name, c.Advice.MCO("rollout undo pool/{name}", n.Pool))
+			}
+		}
+	}
+	return nil
 }
 
 // Watch calls seen with each look at a rollout, until it has ended or lost its driver. It outlasts an API outage.
@@ -99,6 +127,9 @@ func Watch(ctx context.Context, target *ops.Cluster, which Which, seen func(Roll
 		var now Rollout
 		if err == nil {
 			now, err = look(ctx, c, *record, nil)
+		}
+		if err == nil && !now.Driven() {
+			err = addReverts(ctx, c, *record, &now)
 		}
 		if err == nil {
 			last = &now

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -16,7 +17,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/planning"
 )
 
-var drivePermissions = slices.Concat(cluster.DrainPermissions, record.Permissions,
+var drivePermissions = slices.Concat(cluster.DrainPermissions, record.Permissions, hold.SparePermissions,
 	cluster.Nodes.Permissions("", "watch"), cluster.Pools.Permissions("", "watch"), cluster.ClusterOperators.Permissions("", "list", "watch"),
 	cluster.ClusterVersions.Permissions("", "list", "watch"), cluster.ConfigMaps.Permissions(cluster.OwnNamespace, "watch"))
 
@@ -38,7 +39,7 @@ func planDraft(ctx context.Context, r *run, d *planning.Draft) error {
 		}
 		return nil
 	}
-	check(ctx, r.env, d)
+	check(ctx, r, d)
 	r.record, r.impacts = d.Record, d.Impacts
 	maps.Copy(r.sources.blobs, d.Blobs)
 	// A move that cannot be read now is shown as one that may reboot.
@@ -46,17 +47,24 @@ func planDraft(ctx context.Context, r *run, d *planning.Draft) error {
 	d.Describe(r.Plan)
 	r.NeedsConfirmation = true
 	r.Evict = func(ctx context.Context) error {
+		if d.Replaces {
+			return dismissDriver(ctx, r.env, d.Earlier)
+		}
 		for _, other := range d.Aborts() {
 			if _, err := halt(ctx, r.cluster, other.Revision, "to undo it", r.Report); err != nil {
 				return err
 			}
 		}
-		return nil
+		return dismissLingering(ctx, r.env, d)
 	}
 	if r.job != nil {
 		if err := r.job.planStart(ctx, d.History); err != nil {
 			return err
 		}
+	}
+	if address := r.options.Webhook; address != "" {
+		save := func(ctx context.Context) error { return record.SaveBlob(ctx, r.cluster, []byte(address)) }
+		r.Add(plan.Step{Description: "Store the webhook's URL in a Secret", Do: save}, record.BlobPermissions)
 	}
 	if d.Earlier != nil {
 		r.Add(plan.Step{Description: takeOverStep, Do: func(ctx context.Context) error { return takeOver(ctx, r.revision, d) }}, record.Permissions)

@@ -90,6 +90,9 @@ func prune(ctx context.Context, c *cluster.Cluster, report func(string)) {
 
 func secretsOf(revisions ...state.Rollout) (names []string) {
 	for _, r := range revisions {
+		if r.Webhook != "" {
+			names = append(names, r.Webhook)
+		}
 		for _, source := range r.Sources {
 			names = append(names, source.Secrets()...)
 		}
@@ -118,7 +121,9 @@ func (v *revision) create(ctx context.Context, blobs map[string][]byte) (err err
 	v.record.Driver, v.record.Lease = lock.Holder(ctx), v.Locks[0]
 	for v.version == "" {
 		v.version, err = storeOf(v.cluster, v.record.Revision).Swap(ctx, "", v.record)
-		if !apierrors.IsAlreadyExists(err) {
+		if err == nil {
+			break
+		} else if !apierrors.IsAlreadyExists(err) {
 			return err
 		}
 		// It is a rollout of other pools, or our own write whose answer was lost.
@@ -130,6 +135,7 @@ func (v *revision) create(ctx context.Context, blobs map[string][]byte) (err err
 			v.record.Revision++
 		}
 	}
+	v.tellOfStart()
 	return nil
 }
 

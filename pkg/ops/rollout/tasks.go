@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/cluster/monitoring"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
@@ -63,7 +64,11 @@ func (t *tasks) match(ctx context.Context, seen *mco.Snapshot) error {
 		}
 		w := work{
 			env: t.env, node: node, to: t.record.To(node), notes: &t.notes,
-			verb: t.record.Verb, revision: t.record.Revision, timeout: t.record.Strategy.NodeTimeout.Duration,
+			verb: t.record.Verb, revision: t.record.Revision, timeout: t.record.Strategy.NodeTimeout.Duration, strategy: t.record.Strategy,
+			alerts: monitoring.AlertRule{
+				Severity: t.record.Strategy.Alerts, Earlier: t.record.EarlierAlerts, Ignored: t.record.Strategy.IgnoredAlerts,
+				MasterPaused: t.record.Overlaps(mco.MasterPool) && t.record.Verb != state.Restart,
+			},
 		}
 		if w.verb == state.Restart {
 			w.to = t.record.From(node)

@@ -80,10 +80,13 @@ func planUndo(ctx context.Context, r *run, pool string, shown Change) error {
 func undoFailure(ctx context.Context, failed *run) error {
 	options := failed.options
 	options.Show, options.Gates, options.Timeout = nil, nil, 0
+	options.Note, options.Webhook = "", ""
 	options.Confirm = func(ops.Plan) error { return nil }
 	options.Progress = func(line string) { failed.Report("undo: " + line) }
 	// A reset takes longer than the update whose timeout has just run out.
 	pace := Strategy{Batch: failed.record.Strategy.Batch, NodeTimeout: max(failed.record.Strategy.NodeTimeout.Duration, DefaultNodeTimeout)}
+	// The node may have to revert by itself first.
+	pace.NodeTimeout += failed.record.Strategy.RevertAfter.Duration
 	policy := retry.Policy{Timeout: await.RenderTimeout, Delay: resetRetry, MaxDelay: resetRetry, If: func(err error) bool {
 		// Those checks also fail when the API does not answer them.
 		return failed.result.Undo == nil && mayPass(err, "upgrade", "not-layered", "permissions")
@@ -93,6 +96,8 @@ func undoFailure(ctx context.Context, failed *run) error {
 		if err != nil {
 			return err
 		}
+		undo.news = failed.news
+		undo.facts.Record.Webhook = failed.record.Webhook
 		undo.facts.Record.Automatic = true
 		undo.facts.Record.Job = failed.record.Job
 		result, err := undo.execute(ctx, planUndo(ctx, undo, failed.record.Pools[0].Name, Change{}))

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/change/await"
+	"github.com/oc-mco/oc-mco/internal/cluster/monitoring"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
@@ -20,6 +22,8 @@ type work struct {
 	verb     state.Verb
 	revision int
 	timeout  time.Duration
+	strategy state.Strategy
+	alerts   monitoring.AlertRule
 	notes    *sync.Map
 }
 
@@ -30,7 +34,7 @@ func (w work) say(line string) {
 func (w work) do(ctx context.Context) error {
 	switch {
 	case w.node.State == state.Gating:
-		return w.runGates(ctx)
+		return w.pass(ctx)
 	case w.node.State == state.Preparing:
 		return w.Retry(ctx, w.prepare)
 	case w.node.State == state.Soaking:
@@ -50,15 +54,26 @@ func (w work) prepare(ctx context.Context) error {
 	case w.verb == state.Start && live.Annotations[mco.AgentKey] != "":
 		err = rescueCopyCheck.Recheck(ctx, w, w)
 	}
-	if err != nil || !w.node.Drain {
+	if err == nil && w.verb == state.Start && live.Annotations[ondisk.SelfRevertKey] != "" {
+		// It is about an earlier try.
+		err = w.cluster.Writer().SetAnnotation(ctx, live.Name, ondisk.SelfRevertKey, "")
+	}
+	if err == nil && w.node.Drain {
+		err = w.drain(ctx, live)
+	}
+	if err != nil || !w.node.Armed {
 		return err
 	}
+	return w.arm(ctx, live)
+}
+
+func (w work) drain(ctx context.Context, live mco.Node) error {
 	cordon := cordonOf(w.cluster, w.node)
 	cordon.Stuck = func(why string) {
 		w.say(why)
 		w.notes.Store(w.node.Name, why)
 	}
-	err = cordon.Drain(ctx, live, w.say)
+	err := cordon.Drain(ctx, live, w.say)
 	if err == nil {
 		w.notes.Delete(w.node.Name)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,11 +21,13 @@ import (
 // facts is all that a report is made from.
 type facts struct {
 	*mco.Snapshot
-	options       Options
-	selector      labels.Selector
-	now           time.Time
-	layered       mco.LayeredPools
-	jobs          []state.Job
+	options  Options
+	selector labels.Selector
+	now      time.Time
+	layered  mco.LayeredPools
+	jobs     []state.Job
+	// records outlast the Snapshot, which a watch replaces.
+	records       []mco.Record
 	gaps, jobGaps []ops.Gap
 }
 
@@ -57,7 +60,7 @@ func report(f *facts) *Result {
 		if shown || len(job.Pools) == 0 || (allNodes && f.options.Pool == "") {
 			next, _ := job.Next.Line()
 			result.Jobs = append(result.Jobs, Job{
-				Kind: job.Kind, Name: job.Subject, State: string(job.State), Summary: job.Summary(), Next: next,
+				Kind: job.Kind, Name: job.Subject, State: string(job.State), Summary: job.Summary(), Detail: job.Detail, Next: next,
 				Pools: append([]string{}, job.Pools...), Nodes: append([]string{}, job.Nodes...),
 			})
 		}
@@ -84,6 +87,16 @@ func poolOf(f *facts, pool *mco.Pool, members []mco.Node) Pool {
 		p.Total = int(pool.Status.MachineCount)
 		p.Updated = int(pool.Status.UpdatedMachineCount)
 		p.Degraded = int(pool.Status.DegradedMachineCount)
+	}
+	for _, job := range f.jobs {
+		if job.Kind == state.Rollouts.Name && slices.Contains(job.Pools, pool.Name) {
+			p.Rollout, _ = strconv.Atoi(job.Subject)
+		}
+	}
+	withRecords := *f.Snapshot
+	withRecords.Records = f.records
+	if failure := state.FailureOf(&withRecords, pool); failure != nil {
+		p.FailedTarget = failure.Why
 	}
 	p.MaxUnavailable = mco.MaxUnavailable(pool, p.Total)
 	for _, kind := range []mcfgv1.MachineConfigPoolConditionType{"RenderDegraded", "ImageBuildDegraded", "PinnedImageSetsDegraded"} {
@@ -134,7 +147,11 @@ func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool) Node {
 	remark(node.Windows(), "Windows, which the operator does not manage")
 	if pool != nil {
 		n.Pool = pool.Name
-		remark(phase == mco.PhasePending && pool.Spec.Paused, "the pool is paused")
+		remark(phase == mco.PhasePending && pool.Spec.Paused && pool.Annotations[mco.RolloutKey] == "", "the pool is paused")
+		remark(phase == mco.PhasePending && pool.Spec.Paused && pool.Annotations[mco.RolloutKey] != "", "a rollout has paused the pool")
+		if report := state.SelfRevertOf(node); report != nil {
+			remark(report.To == pool.Spec.Configuration.Name, "it has reverted itself")
+		}
 		remark(phase == mco.PhaseCordoned && node.Current() != pool.Spec.Configuration.Name, "not updated while it is cordoned")
 	} else if _, err := mco.PoolFor(node.Labels, s.Pools); s.Captured.Pools && !node.Windows() {
 		remark(true, err.Error())

@@ -62,6 +62,10 @@ type Pool struct {
 	Layered        bool `json:"layered"`        // Whether it uses image layering.
 	// Phase is degraded, paused, updating, pending or updated.
 	Phase string `json:"phase"`
+	// Rollout is the revision of an unfinished rollout that works on the pool.
+	Rollout int `json:"rollout,omitempty"`
+	// FailedTarget says why its target should go to no further node, after a rollout has failed or was undone.
+	FailedTarget string `json:"failedTarget,omitempty"`
 	// Reason is a failure of the pool's own, such as to render. If the nodes could not be read, it has what the pool says of them.
 	Reason string `json:"reason"`
 }
@@ -96,7 +100,8 @@ type Job struct {
 	Pools []string `json:"pools"` // The pools that it affects. It is empty if they are not known.
 	// Nodes are those that it works on now.
 	Nodes   []string `json:"nodes"`
-	Summary string   `json:"summary"` // The job and its state, in words.
+	Summary string   `json:"summary"`          // The job and its state, in words.
+	Detail  string   `json:"detail,omitempty"` // For a rollout, who started it, how far it is, and its note.
 	// Next is the command that finishes it, or shows how far it is.
 	Next string `json:"next"`
 }
@@ -183,6 +188,7 @@ func (f *facts) setJobs(ctx context.Context, c *cluster.Cluster, records []mco.R
 	s := *f.Snapshot
 	s.Records, s.RecordsUnread = records, unread
 	var gaps cluster.Gaps
+	f.records = records
 	f.jobs = record.Jobs(ctx, c, &s, &gaps)
 	f.jobGaps = gaps.List()
 }

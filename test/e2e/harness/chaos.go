@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,7 +127,7 @@ func (c Cluster) logOnFailure(which string, p *Process) {
 	})
 }
 
-// NothingHeld demands that no node is cordoned or marked, no pool is paused, and no debug pod stays.
+// NothingHeld demands that no node is cordoned or marked, no pool or health check is paused, and no debug pod stays.
 func (c Cluster) NothingHeld() {
 	c.T.Helper()
 	nodes, err := c.Core.CoreV1().Nodes().List(c.Ctx(), metav1.ListOptions{})
@@ -134,7 +135,10 @@ func (c Cluster) NothingHeld() {
 	for _, node := range nodes.Items {
 		Equal(c.T, node.Name+" is cordoned", node.Spec.Unschedulable, false)
 		Equal(c.T, node.Name+" is marked", strings.Contains(fmt.Sprint(node.Annotations), "oc-mco/cordon"), false)
+		marks := regexp.MustCompile(`oc-mco/(spared|update-pending)|medik8s|scale-down`)
+		Equal(c.T, "a hold on "+node.Name, marks.FindString(fmt.Sprint(node.Annotations, node.Labels, node.Spec.Taints)), "")
 	}
+	Equal(c.T, "paused health checks", c.PausedHealthChecks(), "")
 	pools, err := c.MCO.MachineConfigPools().List(c.Ctx(), metav1.ListOptions{})
 	Must(c.T, err)
 	for _, pool := range pools.Items {

@@ -83,7 +83,7 @@ func (c Cluster) Typed(command string) *Process {
 func (c Cluster) typedIn(dir, command string) *Process {
 	c.T.Helper()
 	if c.Tools.OC == "" {
-		command = regexp.MustCompile(`(^\s*|&& )oc (adm )?`).ReplaceAllString(command, "${1}kubectl ")
+		command = regexp.MustCompile(`(^\s*|&& |PROXY=\S+ )oc (adm )?`).ReplaceAllString(command, "${1}kubectl ")
 	}
 	return Start(c.T, c.Env(Bin()), "sh", "-c", `cd "$0" && `+command, dir)
 }

@@ -10,6 +10,7 @@ import (
 	machineclient "github.com/openshift/client-go/machine/clientset/versioned/typed/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/test/lab"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
@@ -48,4 +49,30 @@ func (c Cluster) DeleteSets(names ...string) {
 	for _, name := range names {
 		c.AwaitMachines(name, 0)
 	}
+}
+
+// PausedHealthChecks names the MachineHealthChecks that are paused.
+func (c Cluster) PausedHealthChecks() string {
+	c.T.Helper()
+	resource := machinev1.GroupVersion.WithResource("machinehealthchecks")
+	checks, err := c.Dynamic.Resource(resource).Namespace(kube.MachineNamespace).List(c.Ctx(), metav1.ListOptions{})
+	Must(c.T, err)
+	var names []string
+	for _, check := range checks.Items {
+		if _, paused := check.GetAnnotations()["cluster.x-k8s.io/paused"]; paused {
+			names = append(names, check.GetName())
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+// WatchOver gives a node a Machine in the group "watched", and adds the MachineHealthCheck of that name.
+func (c Cluster) WatchOver(node string) {
+	c.T.Helper()
+	c.Create(lab.HealthCheck("watched", "Ready", "watched") + fmt.Sprintf(`
+---
+{apiVersion: machine.openshift.io/v1beta1, kind: Machine, metadata: {name: of-%s, namespace: %s, labels: {group: watched}}, spec: {}}`,
+		node, kube.MachineNamespace))
+	c.Kubectl("annotate node " + node + " machine.openshift.io/machine=" + kube.MachineNamespace + "/of-" + node).Succeeds()
+	c.T.Cleanup(func() { c.Kubectl("annotate node " + node + " machine.openshift.io/machine-").Succeeds() })
 }

@@ -3,11 +3,12 @@
 package harness
 
 import (
-	"k8s.io/apimachinery/pkg/runtime"
 	"path"
 	"slices"
 	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +16,7 @@ import (
 )
 
 // optional lists the requests that a job does without, if it has to.
-var optional = []string{"list namespaces", "get namespaces", "list leases", "list clusterrolebindings"}
+var optional = []string{"list namespaces", "get namespaces", "list leases", "list clusterrolebindings", "create events"}
 
 // rightsWereCheckedFirst demands that each right that was used after the first change had been used or asked about before it,
 // and that each kind of object that was written had been in a dry run.

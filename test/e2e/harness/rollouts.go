@@ -34,6 +34,13 @@ func (c Cluster) ForgetRollouts() {
 		})
 		Must(c.T, c.PatchPool(c.Ctx(), pool, `{"metadata":{"annotations":{"oc-mco/rollout":null}},"spec":{"paused":false}}`))
 	}
+	nodes, err := c.Core.CoreV1().Nodes().List(c.Ctx(), metav1.ListOptions{})
+	Must(c.T, err)
+	for _, node := range nodes.Items {
+		if node.Annotations["oc-mco/self-reverted"] != "" {
+			c.Kubectl("annotate node " + node.Name + " oc-mco/self-reverted-").Succeeds()
+		}
+	}
 	ours := metav1.ListOptions{LabelSelector: "oc-mco/record in (rollout,source)"}
 	Must(c.T, c.Core.CoreV1().ConfigMaps("oc-mco").DeleteCollection(c.Ctx(), metav1.DeleteOptions{}, ours))
 	Must(c.T, c.Core.CoreV1().Secrets("oc-mco").DeleteCollection(c.Ctx(), metav1.DeleteOptions{}, ours))

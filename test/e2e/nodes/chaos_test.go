@@ -18,6 +18,7 @@ func TestChaos(t *testing.T) {
 		harness.Job{Name: "reset-healthy", Steps: 14, Arrange: arrangeReset(false, "--via daemon")},
 		harness.Job{Name: "firstboot", Steps: 14, Arrange: arrangeReset(true, "--via daemon --mode firstboot --skip-check console")},
 		harness.Job{Name: "reset-down", Steps: 14, Arrange: arrangeRevival},
+		harness.Job{Name: "rollout-armed", Steps: 18, Arrange: arrangeArmedRollout},
 		harness.Job{Name: "repair", Steps: 8, Arrange: arrangeRepair},
 		harness.Job{Name: "repair-update", Steps: 7, Arrange: arrangeRelease(false)},
 		harness.Job{Name: "repair-cordoned", Steps: 7, Arrange: arrangeRelease(true)})
@@ -44,6 +45,7 @@ func isDone(c harness.Cluster, boots int) {
 
 func arrangeReset(degraded bool, flags string) func(harness.Cluster) (string, func()) {
 	return func(c harness.Cluster) (string, func()) {
+		c.WatchOver(victim)
 		line, boots := "reset --yes --timeout 10m node/"+victim+" "+flags, c.Boots(victim)
 		if degraded {
 			return line, edit(c, 1)
@@ -79,6 +81,17 @@ func arrangeRelease(cordoned bool) func(harness.Cluster) (string, func()) {
 			annotate(c, victim, kube.DesiredConfig, old)
 			c.Await(victim, lab.DoneOn(old))
 			harness.Must(c.T, c.Pause(c.Ctx(), "worker", false))
+		}
+	}
+}
+
+func arrangeArmedRollout(c harness.Cluster) (string, func()) {
+	c.T.Cleanup(c.ForgetRollouts)
+	file := harness.File(c.T, "change.yaml", lab.FileConfig("70-rollout-quiet", "worker", quietFile, "a: b"))
+	return "rollout start --yes --timeout 10m --self-revert all --canary " + victim + " -f " + file, func() {
+		for _, node := range []string{"worker-0", victim} {
+			harness.Equal(c.T, "the file", c.On(node, "cat "+quietFile), "a: b")
+			harness.Equal(c.T, "left of the timer", timerTraces(c, node), "")
 		}
 	}
 }

@@ -49,7 +49,7 @@ func isFinishedByItsJob(c harness.Cluster, line, rebooted string, meanwhile func
 	boots := c.CountReboots()
 	job := harness.Decode[rollout.Result](c.T, c.OC(line+" -o json"+detached).Succeeds().Out()).Rollout.Job
 	c.OC(line + detached).Succeeds("job/" + job + " drives it")
-	c.OC(line+" --yes").Fails("job/"+job+" drives revision 1", "oc delete job")
+	c.OC(line+" --yes").Fails("job/"+job+" drives revision 1", "--take-over")
 	meanwhile()
 
 	c.OC("mco rollout status -w"+c.As("look")).Succeeds("Revision 1: succeeded", "job-name="+job)
@@ -89,10 +89,9 @@ func TestAJobKeepsAPauseAndIsSteeredFromAnywhere(t *testing.T) {
 	// It begins on a workstation, and is then left to a Job.
 	local := c.OC(start + " --yes")
 	c.AwaitOutput(local, "promot")
-	c.OC("mco rollout resume" + detached).Fails("Ctrl-C")
-	harness.Must(t, local.Process.Signal(os.Interrupt))
-	local.Fails()
-	c.OC("mco rollout resume" + detached).Succeeds("drives it")
+	c.OC("mco rollout resume" + detached).Fails("--take-over")
+	c.OC("mco rollout resume --take-over" + detached).Succeeds("drives it")
+	local.Fails("another run took over")
 
 	c.OC("mco rollout pause").Succeeds()
 	c.OC("mco rollout promote").Succeeds()
@@ -118,7 +117,7 @@ func TestAJobUndoesAFailureThatItCanReach(t *testing.T) {
 	loadPlugin(c)
 	change := harness.File(t, "change.yaml", lab.FileConfig("70-rollout-quiet", "worker", quietFile, "a: b"))
 	old := c.Target("worker")
-	c.OC("mco rollout start --soak 1h --on-failure undo --skip-check ssh --canary " + victim + detached + "-f " + change).Succeeds()
+	c.OC("mco rollout start --soak 1h --on-failure undo --canary " + victim + detached + "-f " + change).Succeeds()
 	c.Await(victim, lab.DoneOn(c.Target("worker")))
 	wasReset := edit(c, 1)
 	c.Kubectl("wait -n oc-mco --for condition=Complete --timeout 10m jobs --all").Succeeds()
@@ -140,7 +139,7 @@ func TestTheNextPodUncordonsWhatAnAbortLeftRebooting(t *testing.T) {
 		}
 		return nil
 	})
-	c.OC("mco rollout resume --yes").Fails("oc delete job")
+	c.OC("mco rollout resume --yes").Fails("--take-over")
 	c.OC("mco rollout abort").Succeeds("was rebooting")
 	c.Kubectl("taint nodes -l " + kube.NodeRole + "master closed-").Succeeds()
 	c.Kubectl("wait -n oc-mco --for condition=Complete --timeout 10m jobs --all").Succeeds()

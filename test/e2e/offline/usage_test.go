@@ -22,7 +22,7 @@ func commands(t *testing.T) map[string]string {
 	arguments := map[string]string{
 		"blame": "pool/worker", "diff": "pool/worker", "show": "pool/worker", "preview": change, "drift": "--all", "reset": "node/a",
 		"backup":        filepath.Join(t.TempDir(), "a"),
-		"agent install": "--all", "agent uninstall": "--all", "rollout start": change, "rollout restart": "pool/worker",
+		"agent install": "--all", "agent uninstall": "--all", "rollout start": change, "rollout restart": "pool/worker", "rollout skip": "node/a",
 		"pool create": "a", "pool user-data": "a", "pool pause": "a", "pool unpause": "a", "pool delete": "a",
 		"pool add-node": "a b", "pool remove-node": "a b", "pool migrate": "--from a --to b",
 	}

@@ -11,7 +11,8 @@ import (
 )
 
 func TestChaos(t *testing.T) {
-	harness.Chaos(t, shared, 1, harness.Job{Name: "rollout", Steps: 18, Arrange: arrangeRollout}, harness.Job{Name: "undo", Steps: 16, Arrange: arrangeUndo})
+	harness.Chaos(t, shared, 1, harness.Job{Name: "rollout", Steps: 40, Arrange: arrangeRolloutWithNews},
+		harness.Job{Name: "undo", Steps: 16, Arrange: arrangeUndo})
 }
 
 // hurry lets the operator take a change back on all workers at once, after the test.
@@ -26,6 +27,7 @@ func hurry(c harness.Cluster) {
 
 func arrangeRollout(c harness.Cluster) (string, func()) {
 	hurry(c)
+	c.WatchOver("worker-1")
 	old, reboots := c.Target("worker"), c.CountReboots()
 	return strings.TrimPrefix(start, "mco ") + "-f " + change(c, "worker", "a"), func() {
 		harness.Equal(c.T, "moved", c.Target("worker") != old && aimedAt(c, "worker") == workers, true)
@@ -33,6 +35,11 @@ func arrangeRollout(c harness.Cluster) (string, func()) {
 		last := status(c)
 		harness.Equal(c.T, "the last revision", fmt.Sprint(last.Revision, last.State), "1succeeded")
 	}
+}
+
+func arrangeRolloutWithNews(c harness.Cluster) (string, func()) {
+	line, check := arrangeRollout(c)
+	return line + " --webhook-file " + c.NewWebhook(nil).File, check
 }
 
 func arrangeUndo(c harness.Cluster) (string, func()) {

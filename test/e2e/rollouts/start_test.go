@@ -84,7 +84,7 @@ func TestAPausedPoolIsDrivenToItsTargetAndBack(t *testing.T) {
 	c.OC(start + "pool/worker --gate false").Fails("failed gate 1")
 	c.OC(start + "pool/worker --gate false").Fails("revision 1 is unfinished")
 	c.OC(undo).Succeeds()
-	c.OC(start+"pool/worker --soak 200ms --max-unavailable 3").Succeeds("worker-1: soaking", "pool/worker stays paused")
+	c.OC(start+"pool/worker --soak 200ms --max-unavailable 3 --skip-check failed-target").Succeeds("worker-1: soaking", "pool/worker stays paused")
 	c.OC("mco pool unpause worker").Succeeds("starts no update")
 	harness.Equal(t, "moved, with no drain", aimedAt(c, "worker"), workers)
 	unblock()
@@ -96,8 +96,9 @@ func TestAPausedPoolIsDrivenToItsTargetAndBack(t *testing.T) {
 	c.OC(undo).Succeeds("is left paused, since its target is still")
 	harness.Equal(t, "the pool, and what is on its target", fmt.Sprint(c.Pool("worker").Spec.Paused, " ", c.Target("worker"), aimedAt(c, "worker")),
 		"true "+next)
-	c.OC("mco pool unpause worker").Fails("--yes")
-	c.OC("mco pool unpause worker --yes").Succeeds("now updates 4 nodes")
+	c.OC("mco pool unpause worker --yes").Fails("failed-target", "took it back")
+	c.OC("mco pool unpause worker --skip-check failed-target").Fails("--yes")
+	c.OC("mco pool unpause worker --yes --skip-check failed-target").Succeeds("now updates 4 nodes")
 	c.Await("worker-3", lab.DoneOn(next))
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
-	"github.com/oc-mco/oc-mco/test/lab/supervisor"
 )
 
 // stoppedAtTheSecondNode demands that worker-1 was given back, and no further node touched.
@@ -34,7 +33,6 @@ func TestEachInterferenceStopsTheRolloutAndResumeGoesOn(t *testing.T) {
 	c := use(t)
 	old, other := c.Target("worker"), lab.FileConfig("70-rollout-other", "worker", "/etc/other", "")
 	driver, unblock := midway(c)
-	next := c.Target("worker")
 	stops := func(why string) {
 		t.Helper()
 		driver.Fails("stopped: "+why, "leaves pool/worker paused")
@@ -64,16 +62,6 @@ func TestEachInterferenceStopsTheRolloutAndResumeGoesOn(t *testing.T) {
 	c.DeleteConfig("70-rollout-other")
 	_, err := c.Rendered(c.Ctx(), "worker", changed)
 	harness.Must(t, err)
-
-	again()
-	harness.Must(t, c.AddNode(c.Ctx(), supervisor.Order{Name: "worker-new", Labels: map[string]string{kube.NodeRole + "worker": ""},
-		UserData: "worker-user-data"}))
-	stops("node/worker-new has joined pool/worker")
-	c.Await("worker-new", lab.DoneOn(next))
-
-	again()
-	c.Kubectl("delete node worker-new").Succeeds()
-	stops("node/worker-new was deleted")
 
 	again()
 	harness.Must(t, c.Pause(c.Ctx(), "worker", false))

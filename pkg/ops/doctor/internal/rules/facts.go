@@ -36,8 +36,9 @@ type Facts struct {
 	// Etcd is read if NeedsEtcd says so.
 	Etcd mco.Etcd
 
-	MachineSets []*unstructured.Unstructured
-	Machines    []*machinev1.Machine
+	MachineSets  []*unstructured.Unstructured
+	Machines     []*machinev1.Machine
+	HealthChecks []*machinev1.MachineHealthCheck
 	// Enrolments holds, by MachineSet, what could be read for those that have a LostSecret.
 	Enrolments map[string]machineapi.Enrolment
 	// Secrets holds those of the Machine API's namespace, by name.
@@ -116,7 +117,8 @@ func WantedConfigs(s *mco.Snapshot) (names []string) {
 			wanted = append(wanted, abandoned)
 		}
 		degraded := cmp.Or(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type, mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Type)
-		if len(wanted) > 0 || degraded != "" || (len(s.LostSources(pool)) > 0 && !s.HasConfig(pool.Status.Configuration.Name)) {
+		lostWithASource := len(s.LostSources(pool)) > 0 && !s.HasConfig(pool.Status.Configuration.Name)
+		if len(wanted) > 0 || degraded != "" || lostWithASource || state.FailureOf(s, pool) != nil {
 			names = slices.Concat(names, wanted, s.SourceNames(pool), []string{pool.Spec.Configuration.Name})
 		}
 	}

@@ -38,6 +38,8 @@ func findPausedPools(e *exam) {
 		behind := mco.Filter(e.members[pool], func(n mco.Node) bool { return n.Current() != target })
 		switch {
 		case !pool.Spec.Paused || pausedByRunningJob(e, pool):
+		case state.FailureOf(e.Snapshot, pool) != nil:
+			// That has a finding of its own, and the pause has to stay.
 		case len(behind) > 0 || target != pool.Status.Configuration.Name:
 			f := e.report(Warning, "pool/%s is paused, and will not update to %s", pool.Name, target)
 			showPause(e, f, pool, behind)

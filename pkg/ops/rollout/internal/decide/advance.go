@@ -73,6 +73,8 @@ type Step struct {
 	Trigger []string
 	// FinishCordon lists the nodes that get an admin's cordon back, or lose the rollout's name on a cordon that has ended.
 	FinishCordon []string
+	// Left has the nodes that have left their pool or were skipped, as they were. Their cordons go back before the record is stored.
+	Left []state.RolloutNode
 	// Complete says that only the pools remain to be put back.
 	Complete bool
 	// WantsEtcd asks for the same again, with Facts.Etcd.
@@ -93,20 +95,13 @@ type decider struct {
 // Advance chooses the next step of a running rollout.
 func Advance(r state.Rollout, f Facts) Step {
 	d := &decider{Step: Step{Rollout: r.Clone()}, facts: f, live: byName(f.Snapshot)}
-	if d.Verb == state.Undo {
-		// A health check may well delete the node that failed, and that must not strand the others.
-		Sync(&d.Rollout, f.Snapshot)
-	} else if names := NewlyDegraded(d.Rollout, f.Operators, f.Pools); len(names) > 0 {
+	if names := NewlyDegraded(d.Rollout, f.Operators, f.Pools); len(names) > 0 && d.Verb != state.Undo {
 		d.newlyDegraded = "clusteroperator/" + strings.Join(names, ", clusteroperator/") + " has become Degraded"
 	}
-	if why := Interference(d.Rollout, f.Snapshot, f.Upgrading); why != "" {
+	if why := PoolInterference(d.Rollout, f.Pools, f.Upgrading); why != "" {
 		d.End(state.Stopped, why, f.Now)
-	}
-	for i, node := range d.Nodes {
-		// A health check deletes a dead node long before its timeout.
-		if _, exists := d.live[node.Name]; !exists && node.InFlight() && node.State != state.Preparing {
-			d.fail(&d.Nodes[i], "was deleted before it had passed")
-		}
+	} else {
+		d.followMembers()
 	}
 	for i := 0; i < len(d.Nodes) && d.Phase == state.Running; i++ {
 		d.follow(&d.Nodes[i])

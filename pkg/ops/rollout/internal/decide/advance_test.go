@@ -188,25 +188,3 @@ func TestOnlyARolloutsPauseExcusesADegradedOperator(t *testing.T) {
 		}
 	}
 }
-
-func TestALostCanaryFailsTheRolloutAndAnotherTakesItsPlace(t *testing.T) {
-	w := &world{limits: map[string]int{"worker": 3},
-		record: state.Rollout{Verb: state.Start, Phase: state.Running, Pools: []state.RolloutPool{{Name: "worker", After: "new", Base: "old"}}}}
-	w.record.Nodes = []state.RolloutNode{{Name: "lost", Pool: "worker", Canary: true, State: state.Moving}}
-	for _, name := range []string{"a", "b", "c"} {
-		w.machines = append(w.machines, &machine{name: name, pool: "worker", current: "old", desired: "old", ready: true})
-		w.record.Nodes = append(w.record.Nodes, state.RolloutNode{Name: name, Pool: "worker", State: state.Pending})
-	}
-	record := Advance(w.record, w.facts()).Rollout
-	if record.Phase != state.Failed {
-		t.Errorf("got %s: %s", record.Phase, record.Reason)
-	}
-	for _, what := range []string{"the new canary", "the node that failed"} {
-		Reopen(&record, w.snapshot(), w.now)
-		record = Advance(record, w.facts()).Rollout
-		if got := record.Names(state.RolloutNode.InFlight); !slices.Equal(got, []string{"a"}) {
-			t.Errorf("%v start, not %s alone", got, what)
-		}
-		record.Nodes[0].Canary, record.Nodes[0].State = false, state.NodeFailed
-	}
-}

@@ -2,19 +2,27 @@ package decide
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
+
+// ErrNoVerdict is the outcome of a gate that could not be asked. The node does not pass, and the change is not to blame.
+var ErrNoVerdict = errors.New("no answer")
 
 // follow takes one node as far as the facts allow.
 func (d *decider) follow(n *state.RolloutNode) {
 	live := d.live[n.Name]
 	triggered := d.Verb != state.Restart && live.Desired() == d.To(*n)
 	switch {
+	case n.Skip:
+		return
 	case n.State == state.Preparing && triggered:
 		n.State = state.Moving
 	case n.State == state.Pending && triggered && (d.Verb == state.Start || !needsReset(live)):
@@ -37,8 +45,29 @@ func (d *decider) follow(n *state.RolloutNode) {
 func needsReset(live mco.Node) bool { return !live.Ready() || (live.Degraded() && !live.Updating()) }
 
 func (d *decider) fail(n *state.RolloutNode, format string, args ...any) {
+	moved := n.State != state.Preparing
 	n.State, d.Culprit = state.NodeFailed, n.Name
 	d.End(state.Failed, n.Name+" "+fmt.Sprintf(format, args...), d.facts.Now)
+	if moved && d.Verb == state.Start {
+		d.Blame = d.Reason
+	}
+}
+
+// deadGrace lets a kubelet that was only restarted, or cut off from the API, report again.
+const deadGrace = 20 * time.Second
+
+// lateDeath is how long after a node has passed its death is put down to the change. Kubernetes takes a minute to notice.
+const lateDeath = 5 * time.Minute
+
+// died reports a node that has gone NotReady where no reboot is due. Only during a reboot does it get the whole timeout.
+func (d *decider) died(n *state.RolloutNode, live mco.Node) bool {
+	rebootDue := live.Rebooting() || (n.State == state.Moving && !n.NoReboot) || n.Rebooted
+	return d.Verb != state.Undo && !rebootDue && !live.Ready() && !live.ReadyChanged().IsZero() && d.facts.Now.Sub(live.ReadyChanged()) > deadGrace
+}
+
+func notReadySince(live mco.Node) string {
+	return fmt.Sprintf("has been NotReady since %s, and no reboot was due: %s",
+		live.ReadyChanged().UTC().Format("15:04:05 MST"), cmp.Or(mco.PlainReason(live.Condition(corev1.NodeReady).Message), "it does not report"))
 }
 
 func (d *decider) overdue(n *state.RolloutNode, extra time.Duration) bool {
@@ -47,8 +76,11 @@ func (d *decider) overdue(n *state.RolloutNode, extra time.Duration) bool {
 
 // guard watches a node that is not in flight.
 func (d *decider) guard(n *state.RolloutNode, live mco.Node) {
+	n.Down = n.State == state.Passed && !live.Ready() && (n.Down || !live.Spec.Unschedulable)
 	switch {
 	case d.Verb == state.Undo:
+	case n.Down && d.died(n, live) && live.ReadyChanged().Sub(n.Ended) < lateDeath:
+		d.fail(n, "had passed, but %s", notReadySince(live))
 	case n.State != state.Pending && d.Verb == state.Start && live.Desired() != d.To(*n):
 		d.stopForRetargeting(n, live)
 	case live.Degraded() && n.State == state.Passed:
@@ -69,6 +101,8 @@ func (d *decider) followPreparation(n *state.RolloutNode, live mco.Node) {
 		d.fail(n, "could not be prepared: %v", err)
 	case live.Degraded():
 		d.fail(n, "is Degraded: %s", live.Reason())
+	case d.died(n, live):
+		d.fail(n, "%s", notReadySince(live))
 	case d.overdue(n, 0) && finished:
 		d.fail(n, "could not be moved within %s: %s", d.Strategy.NodeTimeout.Duration, cmp.Or(d.moveObstacle(n), "its desiredConfig could not be set"))
 	case d.overdue(n, 0):
@@ -90,13 +124,17 @@ func (d *decider) followMove(n *state.RolloutNode, live mco.Node) {
 		n.Mark = markOf(live)
 	}
 	problem := d.healthProblem(n, live)
-	switch {
+	switch report := state.SelfRevertOf(live); {
+	case report != nil && report.Revision == d.Revision:
+		d.fail(n, "%s", report.Summary())
 	case d.Verb != state.Restart && live.Desired() != d.To(*n):
 		d.stopForRetargeting(n, live)
 	case live.Degraded() && d.Verb == state.Undo && !live.Updating() && !d.overdue(n, 0):
 		n.State, n.Reset = state.Moving, true
 	case live.Degraded() && d.Verb != state.Undo:
 		d.fail(n, "is Degraded: %s", live.Reason())
+	case d.died(n, live):
+		d.fail(n, "%s", notReadySince(live))
 	case n.State == state.Moving && problem != "":
 		if d.overdue(n, 0) {
 			d.fail(n, "has not passed within %s: %s", d.Strategy.NodeTimeout.Duration, problem)
@@ -170,14 +208,18 @@ func (d *decider) followChecks(n *state.RolloutNode, live mco.Node, problem stri
 	}
 	switch err, finished := d.facts.Finished[Task{n.Name, state.Gating}]; {
 	case d.facts.Now.Sub(n.Healthy) < d.Strategy.Soak.Duration:
-	case n.State == state.Soaking && len(d.Strategy.Gates) > 0:
+	case n.State == state.Soaking && (len(d.Strategy.AllGates()) > 0 || n.Armed):
 		n.State = state.Gating
+	case n.State == state.Gating && errors.Is(err, ErrNoVerdict):
+		n.State, d.Culprit = state.NodeFailed, n.Name
+		d.End(state.Stopped, fmt.Sprintf("%s has not passed %v", n.Name, err), d.facts.Now)
 	case n.State == state.Gating && err != nil:
 		d.fail(n, "failed %v", err)
 	case n.State == state.Soaking || finished:
 		started := n.Started
 		Release(n)
 		n.State, n.Started, n.Ended = state.Passed, started, d.facts.Now
+		d.Lost = 0
 	}
 }
 

@@ -28,26 +28,6 @@ func PoolInterference(r state.Rollout, pools []*mco.Pool, upgrading bool) string
 	return ""
 }
 
-// Interference adds nodes that have come or gone to PoolInterference.
-func Interference(r state.Rollout, s *mco.Snapshot, upgrading bool) string {
-	if why := PoolInterference(r, s.Pools, upgrading); why != "" {
-		return why
-	}
-	pools, live := poolsOf(r, s), byName(s)
-	for _, node := range r.Nodes {
-		if _, exists := live[node.Name]; !exists {
-			return "node/" + node.Name + " was deleted"
-		} else if pools[node.Name] != node.Pool {
-			return "node/" + node.Name + " has left pool/" + node.Pool
-		}
-		delete(pools, node.Name)
-	}
-	if i := slices.IndexFunc(s.Nodes, func(n mco.Node) bool { return pools[n.Name] != "" }); i >= 0 {
-		return "node/" + s.Nodes[i].Name + " has joined pool/" + pools[s.Nodes[i].Name]
-	}
-	return ""
-}
-
 // NewlyDegraded leaves out the operators that were so before, and what the pause of any rollout does to machine-config.
 func NewlyDegraded(r state.Rollout, operators []*configv1.ClusterOperator, pools []*mco.Pool) (names []string) {
 	for _, operator := range operators {

@@ -102,7 +102,7 @@ func (v Reversal) Record(s *mco.Snapshot) state.Rollout {
 			back.Held, back.Base, back.Goal = false, cmp.Or(live.Status.Configuration.Name, pool.Base), pool.Base
 			for _, node := range r.Nodes {
 				if node.Pool == pool.Name {
-					undo.Nodes = append(undo.Nodes, state.RolloutNode{Name: node.Name, Pool: node.Pool, To: node.From, State: state.Pending})
+					undo.Nodes = append(undo.Nodes, state.RolloutNode{Name: node.Name, Pool: node.Pool, To: node.From, State: state.Pending, Skip: node.Skip})
 				}
 			}
 		}
@@ -126,6 +126,8 @@ func WorstFirst(r *state.Rollout, s *mco.Snapshot, culprit string) {
 	}
 	slices.SortStableFunc(r.Nodes, func(a, b state.RolloutNode) int { return cmp.Compare(rank(a), rank(b)) })
 	for i := range r.Nodes {
+		// One that was skipped with the change on it gets its chance to go back.
+		r.Nodes[i].Skip = r.Nodes[i].Skip && r.Nodes[i].State == state.Unchanged
 		r.Nodes[i].Canary = r.Nodes[i].Name == culprit && r.Nodes[i].State == state.Pending
 	}
 }

@@ -32,10 +32,20 @@ func (d *decider) admit(n *state.RolloutNode, alone bool) string {
 		}
 		etcd = *d.facts.Etcd
 	}
-	if err := WithMaxUnavailable(d.Strategy, d.facts.Snapshot).Admit(going, etcd); err != nil {
+	if err := d.withoutSkipped(WithMaxUnavailable(d.Strategy, d.facts.Snapshot)).Admit(going, etcd); err != nil {
 		return err.Error()
 	}
 	return ""
+}
+
+// withoutSkipped lets the others go on past a worker that is out for repair. etcd cannot spare a master that way.
+func (d *decider) withoutSkipped(s *mco.Snapshot) *mco.Snapshot {
+	skipped, rest := d.Names(func(n state.RolloutNode) bool { return n.Skip }), *s
+	if len(skipped) == 0 {
+		return s
+	}
+	rest.Nodes = s.NodesWhere(func(n mco.Node) bool { return n.ControlPlane() || !slices.Contains(skipped, n.Name) })
+	return &rest
 }
 
 // costsNothing is true of a worker that the change has put out of service.
@@ -107,6 +117,10 @@ func (d *decider) startNodes() {
 	}
 	busy := slices.ContainsFunc(d.Nodes, state.RolloutNode.InFlight)
 	d.Waiting = cmp.Or(byRequest, byCluster)
+	d.Blocker = ""
+	if byRequest == "" && byCluster != "" {
+		d.Blocker = d.outOfService()
+	}
 	d.Complete = !pending && !busy && d.Waiting == ""
 	switch {
 	case busy || byRequest != "" || byCluster == "":
@@ -115,7 +129,21 @@ func (d *decider) startNodes() {
 		d.Stalled = d.facts.Now
 	case d.facts.Now.Sub(d.Stalled) > d.Strategy.NodeTimeout.Duration:
 		d.End(ending, fmt.Sprintf("nothing could move for %s: %s", d.Strategy.NodeTimeout.Duration, byCluster), d.facts.Now)
+		if ending == state.Failed && d.Verb == state.Start {
+			d.Blame = d.Reason
+		}
 	}
+}
+
+// outOfService names a node that a skip would get the rollout past, or is "".
+func (d *decider) outOfService() string {
+	for _, n := range d.Nodes {
+		live := d.live[n.Name]
+		if !n.InFlight() && !n.Skip && !live.Schedulable() && !live.Updating() && !live.ControlPlane() {
+			return n.Name
+		}
+	}
+	return ""
 }
 
 func (d *decider) requestedWait(pending bool) string {
@@ -132,7 +160,8 @@ func (d *decider) requestedWait(pending bool) string {
 
 // lostAfterPassing finds harm that showed only after a node had passed.
 func (d *decider) lostAfterPassing() string {
-	if down := d.Names(func(n state.RolloutNode) bool { return n.State == state.Passed && !d.live[n.Name].Ready() }); len(down) > 0 && d.Verb != state.Undo {
+	down := d.Names(func(n state.RolloutNode) bool { return n.State == state.Passed && !n.Skip && !d.live[n.Name].Ready() })
+	if len(down) > 0 && d.Verb != state.Undo {
 		return mco.ListNames(down) + " had passed, and is now NotReady"
 	}
 	return ""
@@ -188,7 +217,10 @@ func (d *decider) claim(n *state.RolloutNode) {
 	}
 	// In a cluster with one master the daemon drains no node, so the workers have only our drain.
 	onlyMaster := live.ControlPlane() && d.facts.SingleNode()
-	n.Drain = !onlyMaster && (d.Verb == state.Restart || d.facts.Impacts[Move{live.Current(), d.To(*n)}] != NoImpact)
+	impact := d.facts.Impacts[Move{live.Current(), d.To(*n)}]
+	n.Drain = !onlyMaster && (d.Verb == state.Restart || impact != NoImpact)
+	n.NoReboot = d.Verb != state.Restart && (impact == NoImpact || impact == Drains) && !d.facts.AlwaysReboots(live)
+	n.Armed = d.Verb == state.Start && d.Strategy.Arms(*n)
 	n.Cordon = n.Drain && !live.Spec.Unschedulable
 	noteCordon(n, live)
 }

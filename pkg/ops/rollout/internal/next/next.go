@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
@@ -33,9 +32,38 @@ func Resume(client advice.Client, r state.Rollout, skip ...string) advice.Comman
 	return client.MCO("rollout resume pool/{name} --skip-check={name...}", append([]string{r.Pools[0].Name}, skip...)...)
 }
 
-// DeleteJob makes way for a driver on a workstation.
-func DeleteJob(client advice.Client, r state.Rollout) advice.Command {
-	return client.Kube("delete job -n {name} {name}", cluster.OwnNamespace, r.Job)
+// Replace takes the revision away from its driver.
+func Replace(client advice.Client, r state.Rollout) advice.Command {
+	return client.MCO("rollout resume pool/{name} --take-over", r.Pools[0].Name)
+}
+
+// AfterSkip says what becomes of a skipped node.
+func AfterSkip(client advice.Client, r state.Rollout, n state.RolloutNode) string {
+	switch {
+	case r.Verb == state.Restart:
+		return n.Name + " is not restarted when it returns"
+	case r.Verb == state.Undo:
+		return fmt.Sprintf("%s may return with the config that was undone, so run %s then", n.Name, client.MCO("doctor node/{name}", n.Name))
+	case n.HasChange:
+		return fmt.Sprintf("%s has the change and did not pass, so check it yourself, and with %s", n.Name, client.MCO("doctor node/{name}", n.Name))
+	case r.Pool(n.Pool).WasPaused:
+		return fmt.Sprintf("%s stays as it is when it returns, until you run %s", n.Name, client.MCO("rollout start pool/{name}", n.Pool))
+	}
+	return "when " + n.Name + " returns, the operator updates it, without gates"
+}
+
+// Except is the Reason of a rollout that has finished without some nodes, or "".
+func Except(client advice.Client, r state.Rollout) string {
+	var parts []string
+	for _, n := range r.Nodes {
+		if n.State == state.Skipped && r.Phase == state.Succeeded {
+			parts = append(parts, AfterSkip(client, r, n))
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "finished except " + mco.ListNames(r.Names(state.In(state.Skipped))) + ": " + mco.ListNames(parts)
 }
 
 // TakeOver is Resume for a new driver, which is refused without the gates. They may hold secrets, so they are not repeated.
@@ -59,6 +87,9 @@ func Waiting(client advice.Client, r state.Rollout) string {
 	case r.WaitsFor(state.AwaitingResume):
 		return fmt.Sprintf("%s; %s goes on", state.AwaitingResume, Resume(client, r))
 	}
+	if r.Blocker != "" && r.Waiting != "" {
+		return fmt.Sprintf("%s; if %s is out for repair, %s passes over it", r.Waiting, r.Blocker, client.MCO("rollout skip node/{name}", r.Blocker))
+	}
 	return r.Waiting
 }
 
@@ -80,6 +111,7 @@ func Aftermath(client advice.Client, r state.Rollout, skip ...string) string {
 		say("The daemon uncordons %s after the update, and a resume puts the cordon back.", func(n state.RolloutNode) bool { return n.KeepCordon })
 		text = append(text, "The rollout leaves pool/"+strings.Join(r.PoolNames(), ", pool/")+" paused.")
 	}
+	say("Until it proves healthy, %s stays armed to revert by itself.", func(n state.RolloutNode) bool { return n.Armed && n.State == state.Moving })
 	if r.Verb == state.Undo {
 		say("Not yet rolled back: %s.", state.RolloutNode.Remains)
 	}

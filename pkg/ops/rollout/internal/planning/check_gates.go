@@ -1,9 +1,11 @@
 package planning
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 )
@@ -17,7 +19,9 @@ var _ = preflight.Register(preflight.Check[*Draft]{
 		if d.Earlier == nil {
 			return preflight.ErrNotAsked
 		} else if kept := d.Earlier.Strategy.Gates; !slices.Equal(d.GivenGates, kept) {
-			return fmt.Errorf("it was started with %d --gate, and no command from the cluster is ever run; give the same ones again, in order", len(kept))
+			names := cmp.Or(strings.Join(d.Earlier.Strategy.AllGates()[:len(kept)], ", "), "none")
+			return fmt.Errorf("it was started with %d --gate (%s), and no command from the cluster is ever run; give the same ones again, in order",
+				len(kept), names)
 		}
 		return nil
 	},

@@ -12,6 +12,9 @@ import (
 // Describe fills in a plan's notes and warnings, and the nodes that it disrupts.
 func (d *Draft) Describe(p *plan.Plan) {
 	r := d.Record
+	if d.Replaces {
+		p.Warnf("The %s is at work, and is told to stop first.", d.Earlier.Driver)
+	}
 	if d.Earlier != nil {
 		p.Notef("This takes over from the %s, with the order, soak and windows that it was started with.", d.Earlier.Driver)
 	} else if len(r.DegradedOperators) > 0 {
@@ -71,14 +74,21 @@ func (d *Draft) effectOn(node state.RolloutNode, live mco.Node) plan.Effect {
 
 func (d *Draft) describeStrategy(p *plan.Plan) {
 	strategy, gates := d.Record.Strategy, ""
-	if len(strategy.Gates) > 0 {
-		gates = ", and each gate exits with 0"
+	if names := strategy.AllGates(); len(names) > 0 {
+		gates = ". Its gates are: " + strings.Join(names, ", ")
 	}
 	soak := ""
 	if strategy.Soak.Duration > 0 {
 		soak = " for " + strategy.Soak.Duration.String()
 	}
 	p.Notef("A node passes when it is Done, Ready and uncordoned%s, and no ClusterOperator has become Degraded%s.", soak, gates)
+	if strategy.Alerts != "" && strategy.Soak.Duration == 0 {
+		p.Warnf("Most alerts take 5 to 15 minutes to fire. Without --soak, more nodes get the change before one does.")
+	}
+	if armed := d.Record.Names(func(n state.RolloutNode) bool { return n.Remains() && strategy.Arms(n) }); len(armed) > 0 {
+		p.Notef("Self-revert: %s will go back to the old config and reboot if unhealthy for %s after the update, with no need of SSH, the API or a driver.",
+			mco.ListNames(armed), strategy.RevertAfter.Duration)
+	}
 	if len(strategy.Windows) > 0 {
 		p.Notef("Nodes start only in: %s.", strings.Join(strategy.Windows, "; "))
 	}
@@ -122,8 +132,7 @@ func (d *Draft) describePool(p *plan.Plan, pool state.RolloutPool) {
 	if pool.Name == mco.MasterPool {
 		p.Warnf("While pool/master is paused and behind, the machine-config operator reports Degraded. That will not stop the rollout.")
 	} else {
-		p.Warnf("Once the first node of pool/%s has updated, its new machines get the new config too. "+
-			"A machine that joins stops the rollout, so pause any autoscaler.", pool.Name)
+		p.Warnf("Once the first node of pool/%s has updated, its new machines get the new config too.", pool.Name)
 	}
 	if header, _ := d.Snapshot.Config(pool.Base); mco.ReleaseBefore((&mco.Config{ObjectMeta: header}).Release(), "4.13") {
 		p.Warnf("On 4.12, the pause of pool/%s also holds back the rotation of the kubelet's CA.", pool.Name)

@@ -26,6 +26,8 @@ type Facts struct {
 	Order   decide.Order
 	Timeout time.Duration
 	Detach  bool
+	// Replaces is set in a takeover from a driver that is at work.
+	Replaces bool
 }
 
 // Draft is a revision that is yet to be stored or taken over. Its Record has the pools and nodes.

@@ -84,6 +84,11 @@ func ForTakeover(f Facts, earlier state.Rollout) (*Draft, error) {
 	d.Record.Strategy.Batch = cmp.Or(given.Batch, earlier.Strategy.Batch)
 	d.Record.Strategy.MaxUnavailable = cmp.Or(given.MaxUnavailable, earlier.Strategy.MaxUnavailable)
 	d.Record.Strategy.NodeTimeout = given.NodeTimeout
+	if len(given.Gates) > 0 && !slices.Equal(given.Gates, earlier.Strategy.Gates) {
+		d.Record.Strategy.GateNames = given.GateNames
+	}
+	d.Record.Webhook = cmp.Or(f.Record.Webhook, earlier.Webhook)
 	decide.Reopen(&d.Record, f.Snapshot, f.Now)
+	decide.PassOver(&d.Record, f.Snapshot)
 	return d, nil
 }

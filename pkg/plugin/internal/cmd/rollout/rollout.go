@@ -2,31 +2,20 @@
 package rollout
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
-	"time"
-
-	"github.com/spf13/cobra"
 
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
-	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
-	"github.com/oc-mco/oc-mco/pkg/ops/preview"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
-	doctorcmd "github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/doctor"
-	previewcmd "github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/preview"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
-	"github.com/oc-mco/oc-mco/pkg/plugin/internal/printer"
 )
 
 // Define describes the command.
 func Define(c *cli.Command) {
 	c.Use = "rollout"
 	c.Short = "Roll out a change with canaries and gates, and undo it"
-	c.Add("", start, status, resume, undo, history, restart, drive,
+	c.Add("", start, status, resume, undo, history, restart, skip, drive,
 		control("pause", "Start no more nodes of a rollout (to pause the pool itself, use pool pause)", rollout.Pause),
 		control("promote", "Let a --manual rollout continue after its canaries", rollout.Promote),
 		control("abort", "Stop a rollout, and leave its pools paused", rollout.Abort))
@@ -39,8 +28,8 @@ func start(c *cli.Command) {
 applied. With pool/NAME, a paused pool is updated to its target instead.
 
 A node passes when it has been Done, Ready and uncordoned for --soak, no
-ClusterOperator has become Degraded, and each --gate exits with 0. After a
-failure, no more nodes are started.
+ClusterOperator has become Degraded, and each gate has passed. After a failure,
+no more nodes are started. A canary that the change takes down reverts by itself.
 
 This command drives the rollout and must keep running, unless --detach leaves
 that to a Job. After an interruption, the same command or "rollout resume"
@@ -50,20 +39,27 @@ continues from any workstation.`
 oc mco rollout start -f chrony.yaml --soak 5m --on-failure=undo
 
 # Test each node, and wait for promote after the canary
-oc mco rollout start -f kargs.yaml --manual --gate './smoke-test "$OC_MCO_NODE"'
+oc mco rollout start -f kargs.yaml --manual --gate 'smoke: ./smoke-test "$OC_MCO_NODE"'
 
 # Update the workers after an upgrade, a tenth at a time, on Saturday night
 oc mco rollout start pool/worker --max-unavailable 10% --window "Sat 22:00-04:00 Europe/Berlin"
 
 # Run over the weekend, without this workstation
-oc mco rollout start -f chrony.yaml --soak 30m --detach --plugin-image registry.example.com/oc-mco:v1.0.0`
+oc mco rollout start -f chrony.yaml --soak 30m --gate-alerts critical --webhook-file slack.url --detach --plugin-image registry.example.com/oc-mco:v1.0.0`
 	var options rollout.StartOptions
 	addDriver(c, &options.DriverOptions, &options.Pool)
 	addStrategy(c, &options.DriverOptions, &options.Strategy)
 	addChange(c, &options.Change)
-	onFailure := c.Flags.String("on-failure", "stop", "What to do when a node fails: stop, or undo, which needs SSH to the canaries")
+	onFailure := c.Flags.String("on-failure", "stop", "What to do when a node fails: stop or undo")
+	c.Flags.StringVar(&options.SelfRevert, "self-revert", "",
+		"Which nodes go back by themselves if the change takes them down: `canaries|all|off` (default: the canaries that can be armed)")
+	c.Flags.DurationVar(&options.RevertAfter, "self-revert-after", 0, "How long such a node may be unhealthy after its update")
+	c.Flags.Lookup("self-revert-after").DefValue = rollout.DefaultRevertAfter.String()
 	c.Read(func() error {
 		options.UndoOnFailure = *onFailure == "undo"
+		if err := flags.Refuse(c, c.Flags.Changed("self-revert-after") && options.RevertAfter == 0, "must be more than 0", "self-revert-after"); err != nil {
+			return err
+		}
 		return flags.Refuse(c, *onFailure != "stop" && *onFailure != "undo", fmt.Sprintf("is %q; use stop or undo", *onFailure), "on-failure")
 	})
 	c.Run = func() error { return run(c, rollout.Start, options) }
@@ -109,11 +105,14 @@ oc mco rollout undo --delete 99-worker-bad`
 func resume(c *cli.Command) {
 	c.Use = "resume [pool/NAME]"
 	c.Short = "Continue a rollout that is paused, has stopped or has lost its driver"
-	c.Long = `A failed node is checked again. Gates are not stored, so give them again when
-you take over a rollout.`
+	c.Long = `A failed node is checked again. The commands of --gate are not stored, so give
+them again when you take over a rollout.`
 	c.Example = `
 # Continue the rollout
 oc mco rollout resume
+
+# Replace the driver of a colleague who has gone home
+oc mco rollout resume --take-over --note "night shift"
 
 # Continue faster, in a Job
 oc mco rollout resume pool/worker --max-unavailable 25% --detach --plugin-image registry.example.com/oc-mco:v1.0.0`
@@ -122,25 +121,29 @@ oc mco rollout resume pool/worker --max-unavailable 25% --detach --plugin-image 
 	addGatesAndDetach(c, &options.DriverOptions)
 	addPace(c, &options.Batch, &options.MaxUnavailable, &options.NodeTimeout, 0)
 	c.Flags.Lookup("node-timeout").DefValue = "as it was started"
+	c.Flags.BoolVar(&options.TakeOver, "take-over", false, "Replace a driver that is at work, whether a command or a Job")
 	c.Run = func() error { return run(c, rollout.Resume, options) }
 }
 
-// drive is what the Job of --detach runs.
-func drive(c *cli.Command) {
-	c.Use = "drive JOB"
-	c.Cobra.Hidden = true
-	var options rollout.DriverOptions
-	addDriver(c, &options, nil)
-	c.Args = func(args []string) error { return cobra.ExactArgs(1)(c.Cobra, args) }
-	c.Run = func() error {
-		cluster, err := c.Connection.Open()
-		if err != nil {
-			return err
+func skip(c *cli.Command) {
+	c.Use = "skip node/NAME"
+	c.Short = "Pass over a node that is out for repair"
+	c.Long = `The other nodes go on, with their gates, and the rollout ends as finished-except.
+A rollout that has already failed or stopped also needs "rollout resume".`
+	c.Example = `oc mco rollout skip node/worker-3 --note "waiting for a new disk"`
+	var options rollout.SkipOptions
+	flags.Complete(c, 1, flags.Nodes)
+	flags.Change(c, &options.ChangeOptions)
+	addNote(c, &options.Note)
+	c.Args = func(args []string) error {
+		if len(args) != 1 {
+			return errors.New("name one node, as node/NAME")
 		}
-		// Nobody continues from this log by hand, so it should not say how.
-		defer func() { c.Planned = false }()
-		return rollout.Drive(c.Context, cluster, c.Flags.Arg(0), options)
+		err := flags.BareNames(args, resolve.Node)
+		options.Node = args[0]
+		return err
 	}
+	c.Run = func() error { return run(c, rollout.Skip, options) }
 }
 
 func control(name, short string, workflow cli.Workflow[rollout.ControlOptions, rollout.Result]) func(*cli.Command) {
@@ -151,6 +154,7 @@ func control(name, short string, workflow cli.Workflow[rollout.ControlOptions, r
 		var options rollout.ControlOptions
 		addPool(c, &options.Pool)
 		flags.Change(c, &options.ChangeOptions)
+		addNote(c, &options.Note)
 		c.Run = func() error { return run(c, workflow, options) }
 	}
 }
@@ -158,72 +162,4 @@ func control(name, short string, workflow cli.Workflow[rollout.ControlOptions, r
 // run prints the result of a failed rollout too under -o. As text, the error says it all.
 func run[O any](c *cli.Command, workflow cli.Workflow[O, rollout.Result], options O) error {
 	return cli.Run(c, workflow, options, cli.Output[rollout.Result]{View: viewOutcome, Partial: c.Format != ""})
-}
-
-// addPool has a command take at most one pool.
-func addPool(c *cli.Command, pool *string) {
-	flags.Complete(c, 1, flags.Pools)
-	c.Args = func(args []string) error {
-		if len(args) == 0 {
-			return nil
-		} else if resolve.IsFile(args[0]) && c.Flags.Lookup("filename") != nil {
-			return fmt.Errorf("each file needs its own -f, as in -f %s", args[0])
-		}
-		return flags.ReadPool(args, pool)
-	}
-}
-
-// addDriver is for every command that moves nodes.
-func addDriver(c *cli.Command, options *rollout.DriverOptions, pool *string) {
-	addPool(c, pool)
-	flags.WriteNodes(c, &options.Nodes)
-	flags.Change(c, &options.ChangeOptions)
-	options.Timeout = 0
-	c.Flags.Lookup("timeout").DefValue = "0s"
-	c.Flags.Lookup("timeout").Usage = "Leave the rollout unfinished after this long (default: no limit)"
-	options.Diagnosed = func(findings []doctor.Finding) {
-		c.Aside(c.ErrOut, func(p *printer.Page) { doctorcmd.View(p, &doctor.Result{Findings: findings}) })
-	}
-}
-
-func addChange(c *cli.Command, change *rollout.Change) {
-	flags.Sources(c, &change.Files, &change.Delete)
-	flags.ShowSecrets(c, &change.ShowSecrets)
-	change.Stdin = c.In
-	change.Preview = func(result *preview.Result) {
-		c.Aside(c.PlanOut(), func(p *printer.Page) { previewcmd.View(p, result, false) })
-	}
-}
-
-func addPace(c *cli.Command, batch, maxUnavailable *string, timeout *time.Duration, byDefault time.Duration) {
-	c.Flags.StringVar(batch, "batch", "", "Update at most `N|P%` nodes at a time (default: as many as may be unavailable)")
-	c.Flags.StringVar(maxUnavailable, "max-unavailable", "", "Use `N|P%` in place of the pool's maxUnavailable, except on the control plane")
-	c.Flags.DurationVar(timeout, "node-timeout", byDefault, "How long a node may take to drain, update and become healthy")
-	c.Read(func() error { return flags.Refuse(c, *timeout == 0, "must be more than 0", "node-timeout") })
-}
-
-func addGatesAndDetach(c *cli.Command, options *rollout.DriverOptions) {
-	c.Flags.StringArrayVar(&options.Gates, "gate", nil, "A shell `command` that must exit with 0 for each node. It gets a KUBECONFIG for this cluster only, "+
-		"OC_MCO_NODE, OC_MCO_POOL, OC_MCO_CONFIG and OC_MCO_REVISION (repeatable)")
-	flags.Detach(c, &options.Detach, &options.PluginImage, "Leave the nodes to a Job in the cluster, and return")
-}
-
-func addStrategy(c *cli.Command, options *rollout.DriverOptions, s *rollout.Strategy) {
-	addPace(c, &s.Batch, &s.MaxUnavailable, &s.NodeTimeout, rollout.DefaultNodeTimeout)
-	addGatesAndDetach(c, options)
-	c.Flags.StringSliceVar(&s.Canaries, "canary", []string{"1"}, "The nodes that must pass before the rest start, as `N|NODE,...`; N counts in each pool")
-	c.Flags.StringSliceVar(&s.Order, "order", nil, "Start these `NODE,...` first, in this order")
-	c.Flags.StringVar(&s.OrderBy, "order-by", "", "Start nodes in the order of this `label` (default: by zone)")
-	c.Flags.DurationVar(&s.Soak, "soak", 0, "How long a node must stay healthy before it passes")
-	c.Flags.BoolVar(&s.Manual, "manual", false, "After the canaries, wait for rollout promote")
-	c.Flags.StringArrayVar(&s.Windows, "window", nil, `Start nodes only in a window such as "Sat 22:00-04:00 Europe/Berlin" (repeatable)`)
-	c.Read(func() error {
-		if count, err := strconv.Atoi(strings.Join(s.Canaries, ",")); err == nil {
-			s.CanaryCount = count
-			s.Canaries = nil
-		} else if len(s.Canaries) == 0 || strings.HasSuffix(s.Canaries[0], "%") {
-			return errors.New("--canary takes a count, or the names of nodes")
-		}
-		return cmp.Or(flags.BareNames(s.Canaries, resolve.Node), flags.BareNames(s.Order, resolve.Node))
-	})
 }

@@ -20,7 +20,7 @@ func status(c *cli.Command) {
 	c.Use = "status [pool/NAME]"
 	c.Short = "Show a rollout's steps, its nodes and the time left"
 	c.Long = `It shows the rollout that is in progress, or else the last one. It exits with 0
-if that rollout has succeeded and was not undone, and otherwise with 1. With -w,
+if that rollout has succeeded on every node and was not undone, and otherwise with 1. With -w,
 it first waits until the rollout has ended or lost its driver.`
 	c.Example = "oc mco rollout status -w\noc mco rollout status --revision 3 -o json"
 	var which rollout.Which
@@ -74,6 +74,16 @@ func viewStatus(p *printer.Page, r *rollout.Rollout) {
 	}
 	p.Paragraph(printer.Faint, "  What:   ", whatOf(r))
 	p.Paragraph(printer.Faint, "  By:     ", r.User+", "+r.Started.Local().Format("2006-01-02 15:04 MST"))
+	if r.Note != "" {
+		p.Paragraph(printer.Faint, "  Note:   ", r.Note)
+	}
+	for _, action := range r.Actions {
+		line := fmt.Sprintf("%s %s, %s: %s", action.User, action.Did, action.Time.Local().Format("2006-01-02 15:04 MST"), action.Note)
+		p.Paragraph(printer.Faint, "  Then:   ", strings.TrimSuffix(line, ": "))
+	}
+	if len(r.Gates) > 0 {
+		p.Paragraph(printer.Faint, "  Gates:  ", strings.Join(r.Gates, ", "))
+	}
 	if r.Driven() {
 		p.Paragraph(printer.Faint, "  Driver: ", r.Driver)
 	}
@@ -92,6 +102,19 @@ func viewStatus(p *printer.Page, r *rollout.Rollout) {
 	if len(r.Nodes) > 0 {
 		p.Blank()
 		p.Table(nodesOf(r))
+	}
+	for _, node := range r.Nodes {
+		if node.Revert == nil {
+			continue
+		}
+		p.Blank()
+		p.Linef("node/%s reverted itself at %s. It had found:", node.Name, node.Revert.Time.Local().Format("2006-01-02 15:04 MST"))
+		for _, line := range node.Revert.Evidence {
+			p.Paragraph(printer.Plain, "  - ", line)
+		}
+		if node.Revert.Incomplete != "" {
+			p.Paragraph(printer.Red, "", "Its OS was not put back: "+node.Revert.Incomplete)
+		}
 	}
 }
 
@@ -114,6 +137,9 @@ func nodesOf(r *rollout.Rollout) printer.Table {
 		}
 		if node.Canary && r.Verb != "undo" {
 			note = "canary"
+		}
+		if node.Armed && r.Ended.IsZero() {
+			note = strings.TrimPrefix(note+", armed", ", ")
 		}
 		list.Add(styleOf(node.State), node.Name, node.Pool, node.State, took, note)
 		rest = rest[1:]
@@ -140,7 +166,9 @@ func viewOutcome(p *printer.Page, result *rollout.Result) {
 		return
 	}
 	p.Linef("Revision %d: %s; %s", r.Revision, r.State, r.Progress())
-	if r.State == rollout.NoDriver {
+	if r.State == rollout.FinishedExcept {
+		p.Paragraph(printer.Plain, "", "It has "+r.Reason+".")
+	} else if r.State == rollout.NoDriver {
 		p.Linesf("The rollout is not moving: %s", r.Reason)
 	} else if r.Job != "" && r.Driven() {
 		p.Linef("job/%s drives it. To follow it, run %s.", r.Job, p.Advice.MCO("rollout status -w --revision {number}", strconv.Itoa(r.Revision)))
@@ -158,7 +186,7 @@ func viewOutcome(p *printer.Page, result *rollout.Result) {
 		case r.Verb == "restart":
 		case r.State == rollout.Aborted:
 			p.Linef("pool/%s stays paused.", pool.Name)
-		case r.State == rollout.Succeeded && pool.WasPaused:
+		case (r.State == rollout.Succeeded || r.State == rollout.FinishedExcept) && pool.WasPaused:
 			p.Linef("pool/%s stays paused. To see what unpausing would do, run %s.", pool.Name, p.Advice.MCO("pool unpause {name} --dry-run", pool.Name))
 		}
 	}
@@ -169,7 +197,7 @@ func styleOf(state string) printer.Style {
 	switch rollout.State(state) {
 	case rollout.Succeeded, "passed":
 		return printer.Green
-	case rollout.Failed, rollout.Stopped, rollout.Aborted, rollout.NoDriver:
+	case rollout.Failed, rollout.Stopped, rollout.Aborted, rollout.NoDriver, "reverted":
 		return printer.Red
 	case "pending", "unchanged":
 		return printer.Plain

@@ -62,9 +62,15 @@ func (v view) write(p *printer.Page, result *status.Result) {
 		pools.Add(phaseStyle(pool.Phase), pool.Name, bar(pool.Updated, pool.Total), pool.Phase, configs(pool.Current, pool.Target), poolNote(pool))
 	}
 	p.Table(pools)
+	for _, pool := range result.Pools {
+		if pool.FailedTarget != "" {
+			p.Blank()
+			p.Paragraph(printer.Red, "", fmt.Sprintf("The target of pool/%s has failed: %s.", pool.Name, pool.FailedTarget))
+		}
+	}
 	for _, job := range result.Jobs {
 		p.Blank()
-		p.Paragraph(printer.Plain, "", job.Summary+".")
+		p.Paragraph(printer.Plain, "", strings.TrimSuffix(job.Summary+". "+job.Detail, ". ")+".")
 		if job.Next != "" {
 			p.Styledf(printer.Bold, "  %s", job.Next)
 		}
@@ -168,6 +174,8 @@ func poolNote(pool status.Pool) string {
 			notes = append(notes, text)
 		}
 	}
+	note(pool.Rollout != 0, fmt.Sprintf("in rollout %d", pool.Rollout))
+	note(pool.FailedTarget != "", "its target has failed")
 	note(pool.Degraded > 0, fmt.Sprintf("%d degraded", pool.Degraded))
 	note(pool.Updating > 0, fmt.Sprintf("%d updating", pool.Updating))
 	note(pool.Paused && pool.Phase != "paused", "paused")
