@@ -54,7 +54,10 @@ func TestLayeredNodesGetTheirConfigBackOnceTheirDaemonsHaveRestarted(t *testing.
 	c.Create(`{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig,
   metadata: {name: 70-invalid, labels: {machineconfiguration.openshift.io/role: master}}, spec: {config: {ignition: {version: 9.0.0}}}}`)
 	c.Kubectl("wait machineconfigpool/master --for condition=RenderDegraded --timeout 90s").Succeeds()
-	c.Kubectl("annotate --overwrite machineconfig " + c.Target("master") + " " + kube.Prefix + "release-image-version=4.18.0").Succeeds()
+	const releaseKey = kube.Prefix + "release-image-version"
+	setRelease, release := "annotate --overwrite machineconfig "+c.Target("master")+" "+releaseKey+"=", c.Config(c.Target("master")).Annotations[releaseKey]
+	c.Kubectl(setRelease + "4.18.0").Succeeds()
+	t.Cleanup(func() { c.Kubectl(setRelease + release).Succeeds() })
 	for _, node := range workers {
 		markLayered(c, node)
 		t.Cleanup(func() {
