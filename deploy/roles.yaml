@@ -110,6 +110,33 @@ items:
     - list
     - watch
   - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - kubeletconfigs
+    - containerruntimeconfigs
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - config.openshift.io
+    resources:
+    - imagedigestmirrorsets
+    - imagetagmirrorsets
+    - images
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - operator.openshift.io
+    resources:
+    - imagecontentsourcepolicies
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - ""
     resourceNames:
     - machine-config-server-ca
@@ -268,6 +295,33 @@ items:
     - list
     - watch
   - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - kubeletconfigs
+    - containerruntimeconfigs
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - config.openshift.io
+    resources:
+    - imagedigestmirrorsets
+    - imagetagmirrorsets
+    - images
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - operator.openshift.io
+    resources:
+    - imagecontentsourcepolicies
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - ""
     resourceNames:
     - machine-config-server-ca
@@ -333,6 +387,33 @@ items:
     - create
     - update
     - patch
+    - delete
+  - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - kubeletconfigs
+    - containerruntimeconfigs
+    verbs:
+    - create
+    - update
+    - delete
+  - apiGroups:
+    - config.openshift.io
+    resources:
+    - imagedigestmirrorsets
+    - imagetagmirrorsets
+    - images
+    verbs:
+    - create
+    - update
+    - delete
+  - apiGroups:
+    - operator.openshift.io
+    resources:
+    - imagecontentsourcepolicies
+    verbs:
+    - create
+    - update
     - delete
   - apiGroups:
     - machineconfiguration.openshift.io
@@ -571,6 +652,33 @@ items:
     resources:
     - validatingadmissionpolicies
     - validatingadmissionpolicybindings
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - kubeletconfigs
+    - containerruntimeconfigs
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - config.openshift.io
+    resources:
+    - imagedigestmirrorsets
+    - imagetagmirrorsets
+    - images
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - operator.openshift.io
+    resources:
+    - imagecontentsourcepolicies
     verbs:
     - get
     - list

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -67,7 +69,27 @@ var (
 	AdmissionPolicies     = kind("admissionregistration.k8s.io", "v1", "validatingadmissionpolicies", "ValidatingAdmissionPolicy")
 	AdmissionBindings     = kind("admissionregistration.k8s.io", "v1", "validatingadmissionpolicybindings", "ValidatingAdmissionPolicyBinding")
 	ClusterOperators      = kind("config.openshift.io", "v1", "clusteroperators", "ClusterOperator")
+	KubeletConfigs        = kind(operatorGroup, "v1", "kubeletconfigs", mco.KindKubeletConfig)
+	RuntimeConfigs        = kind(operatorGroup, "v1", "containerruntimeconfigs", mco.KindRuntimeConfig)
+	DigestMirrorSets      = kind("config.openshift.io", "v1", "imagedigestmirrorsets", mco.KindDigestMirrorSet)
+	TagMirrorSets         = kind("config.openshift.io", "v1", "imagetagmirrorsets", mco.KindTagMirrorSet)
+	ContentSourcePolicies = kind("operator.openshift.io", "v1alpha1", "imagecontentsourcepolicies", mco.KindContentSourcePolicy)
+	Images                = kind("config.openshift.io", "v1", "images", mco.KindImage)
 )
+
+// GeneratingKinds are those from which the operator generates MachineConfigs.
+var GeneratingKinds = []Kind{KubeletConfigs, RuntimeConfigs, DigestMirrorSets, TagMirrorSets, ContentSourcePolicies, Images}
+
+// ChangeKinds are those that a change may hold.
+var ChangeKinds = append([]Kind{Configs, Pools, Nodes, MachineConfigurations}, GeneratingKinds...)
+
+// ChangeKind is the zero value unless one of ChangeKinds has the name.
+func ChangeKind(name string) Kind {
+	if i := slices.IndexFunc(ChangeKinds, func(k Kind) bool { return k.Name == name }); i >= 0 {
+		return ChangeKinds[i]
+	}
+	return Kind{}
+}
 
 // offlineKinds is what is kept of offline files. Each has the only namespace
 // in which a must-gather is searched for it, or "".
@@ -76,6 +98,7 @@ var offlineKinds = map[Kind]string{
 	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
 	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "", Infrastructures: "", MachineAutoscalers: "", OSBuilds: "",
 	Volumes: "", MachineHealthChecks: "",
+	KubeletConfigs: "", RuntimeConfigs: "", DigestMirrorSets: "", TagMirrorSets: "", ContentSourcePolicies: "", Images: "",
 }
 
 // Namespaces that the plugin works in.

@@ -151,7 +151,7 @@ func compareVersions(a, b manifest.Object) (order int, known bool) {
 // decides reports whether two versions of an object would give two plans.
 // Other kinds change all the time, and a must-gather holds some twice.
 func decides(kind schema.GroupKind) bool {
-	return slices.ContainsFunc([]Kind{Configs, Pools, MachineSets, Secrets}, func(k Kind) bool { return k.GroupKind() == kind })
+	return slices.ContainsFunc(append([]Kind{Configs, Pools, MachineSets, Secrets}, GeneratingKinds...), func(k Kind) bool { return k.GroupKind() == kind })
 }
 
 func sameContent(a, b manifest.Object) bool {
@@ -181,6 +181,9 @@ func (c *offlineFiles) list(kind Kind, namespace string) ([]manifest.Object, err
 }
 
 func (c *offlineFiles) get(kind Kind, namespace, name string) (manifest.Object, error) {
+	if object, found := c.objects[kind.GroupKind()][objectKey{namespace, name}]; found {
+		return object, nil
+	}
 	objects, err := c.list(kind, namespace)
 	if err != nil {
 		return manifest.Object{}, err

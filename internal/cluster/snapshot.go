@@ -145,12 +145,19 @@ func (c *Cluster) configAt(ctx context.Context, name, version string) (*mco.Conf
 // ConfigsNamed reads several configs at once, and leaves out those that do not exist.
 func (c *Cluster) ConfigsNamed(ctx context.Context, s *mco.Snapshot, names []string) ([]*mco.Config, error) {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	configs := make([]*mco.Config, len(names))
+	configs, versions := make([]*mco.Config, len(names)), map[string]string{}
+	for _, header := range s.Configs {
+		versions[header.Name] = header.ResourceVersion
+	}
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, name := range names {
+		version, listed := versions[name]
+		if !listed {
+			continue
+		}
 		group.Go(func() (err error) {
-			if configs[i], err = c.Config(ctx, s, name); apierrors.IsNotFound(err) {
+			if configs[i], err = c.configAt(ctx, name, version); apierrors.IsNotFound(err) {
 				return nil
 			}
 			return err

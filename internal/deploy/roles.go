@@ -24,6 +24,7 @@ var lookRules = slices.Concat(
 		cluster.Configs, cluster.Pools, cluster.ControllerConfigs, cluster.OSConfigs, cluster.OSBuilds, cluster.MachineConfigurations, cluster.Etcds,
 		cluster.MachineSets, cluster.Machines, cluster.MachineHealthChecks, cluster.ClusterAPIMachineSets, cluster.MachineAutoscalers,
 		cluster.ClusterVersions, cluster.ClusterOperators, cluster.Infrastructures, cluster.AdmissionPolicies, cluster.AdmissionBindings),
+	allow(read, cluster.GeneratingKinds...),
 	allowNamed("get", cluster.ConfigMaps, "machine-config-server-ca", cluster.EtcdEndpoints))
 
 // monitoringRules are for the gates of a rollout.
@@ -39,6 +40,7 @@ var changeRules = slices.Concat(
 	allow([]string{"delete"}, cluster.Pods),
 	allow([]string{"create"}, part(cluster.Pods, "eviction"), cluster.Events),
 	allow([]string{"create", "update", "patch", "delete"}, cluster.Configs),
+	allow([]string{"create", "update", "delete"}, cluster.GeneratingKinds...),
 	allow([]string{"create", "patch", "delete"}, cluster.Pools, cluster.AdmissionPolicies, cluster.AdmissionBindings),
 	// OpenShift demands this of whoever makes a pool the owner of a config.
 	allow([]string{"update"}, part(cluster.Pools, "finalizers")),

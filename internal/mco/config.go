@@ -131,9 +131,13 @@ func Digest(config *Config) string {
 	if config == nil {
 		return ""
 	}
+	return digest(config.Labels, config.Spec)
+}
+
+func digest(labels map[string]string, spec any) string {
 	// Both came from JSON.
 	var tree any
-	data, _ := json.Marshal(map[string]any{"labels": config.Labels, "spec": config.Spec})
+	data, _ := json.Marshal(map[string]any{"labels": labels, "spec": spec})
 	_ = json.Unmarshal(data, &tree)
 	data, _ = json.Marshal(WithoutBlanks(tree))
 	return ondisk.Checksum(data)

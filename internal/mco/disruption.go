@@ -139,6 +139,34 @@ func BuiltInPolicy(release string) Policy {
 	return policy
 }
 
+// ChangePolicy gives the policy in force once the user's part of it has changed. The one in force now is nil if it is not known.
+func ChangePolicy(inForce *Policy, was, wanted operatorv1.NodeDisruptionPolicyConfig, release string) Policy {
+	builtIn := BuiltInPolicy(release)
+	// The user's rules have the fields of those in force.
+	dropped, _ := As[Policy](was)
+	next, _ := As[Policy](wanted)
+	if len(next.SSHKey.Actions) == 0 {
+		next.SSHKey = builtIn.SSHKey
+	}
+	present := cmp.Or(inForce, &Policy{})
+	next.Files = withDefaults(next.Files, dropped.Files, present.Files, builtIn.Files, func(r operatorv1.NodeDisruptionPolicyStatusFile) string { return r.Path })
+	next.Units = withDefaults(next.Units, dropped.Units, present.Units, nil, func(r operatorv1.NodeDisruptionPolicyStatusUnit) string { return string(r.Name) })
+	return *next
+}
+
+// withDefaults adds the operator's own rules: those in force that are not the user's or, where one of the user's hid them, those that we know.
+func withDefaults[Rule any](rules, dropped, inForce, builtIn []Rule, key func(Rule) string) []Rule {
+	covers := func(list []Rule, rule Rule) bool {
+		return slices.ContainsFunc(list, func(other Rule) bool { return key(other) == key(rule) })
+	}
+	for _, rule := range slices.Concat(Filter(inForce, func(rule Rule) bool { return !covers(dropped, rule) }), builtIn) {
+		if !covers(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
 // ActionName spells an action as Type or Type:service.
 func ActionName(action Action) string {
 	switch {

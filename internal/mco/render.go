@@ -93,6 +93,7 @@ func mergeOSFields(sources []*Config, defaults RenderDefaults, rules RenderRules
 		OSImageURL: defaults.OSImage, BaseOSExtensionsContainerImage: defaults.ExtensionsImage,
 		KernelArguments: []string{}, Extensions: []string{}, KernelType: defaultKernel,
 	}
+	arguments := map[string]bool{}
 	for _, source := range sources {
 		switch source.Spec.KernelType {
 		case "", defaultKernel:
@@ -102,8 +103,8 @@ func mergeOSFields(sources []*Config, defaults RenderDefaults, rules RenderRules
 			return spec, fmt.Errorf("machineconfig/%s: kernelType=%s is invalid: use default, realtime or 64k-pages", source.Name, source.Spec.KernelType)
 		}
 		for _, argument := range source.Spec.KernelArguments {
-			if !rules.UniqueKernelArguments || !slices.Contains(spec.KernelArguments, argument) {
-				spec.KernelArguments = append(spec.KernelArguments, argument)
+			if !rules.UniqueKernelArguments || !arguments[argument] {
+				spec.KernelArguments, arguments[argument] = append(spec.KernelArguments, argument), true
 			}
 		}
 		spec.Extensions = append(spec.Extensions, source.Spec.Extensions...)

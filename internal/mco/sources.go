@@ -29,7 +29,8 @@ func parseSelector(selector *metav1.LabelSelector) labels.Selector {
 
 // SourcesOf picks the configs that a pool renders.
 func SourcesOf(pool *Pool, configs []*Config) []*Config {
-	return Filter(configs, func(c *Config) bool { return Selects(pool.Spec.MachineConfigSelector, c.Labels) })
+	selector := parseSelector(pool.Spec.MachineConfigSelector)
+	return Filter(configs, func(c *Config) bool { return selector.Matches(labels.Set(c.Labels)) })
 }
 
 // Lists reports whether a pool's record of its sources has the config.
@@ -82,7 +83,7 @@ var extensions = []struct{ name, since, until string }{
 // RenderProblems lists what keeps a release from rendering a source. Fields start at spec.
 func RenderProblems(source *Config, release string) []ignition.Problem {
 	var problems []ignition.Problem
-	parsed, err := ignition.Parse(source.Spec.Config.Raw)
+	parsed, err := source.derive().ignition()
 	if err == nil {
 		err = parsed.FitsSpec(RenderRulesOf(release).Spec)
 	}

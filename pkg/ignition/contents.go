@@ -166,26 +166,34 @@ func open(source, compression string) (io.Reader, error) {
 
 // checkTotalSize keeps many small bombs from adding up. A file that fails by itself is for Contents to report.
 func (c *Config) checkTotalSize() error {
-	// Deflate gives at most 1032 times its input.
-	files := slices.DeleteFunc(c.Files(), func(f File) bool { return f.compression != "gzip" })
-	total := 0
+	packed := slices.DeleteFunc(c.Files(), func(f File) bool { return f.compression != "gzip" })
+	if len(packed) > 1 && Exceed(packed, maxConfigSize) {
+		return invalid("storage.files", "together they unpack to over the limit of %d MiB", maxConfigSize>>20)
+	}
+	return nil
+}
+
+// Exceed reports whether some files together decode to more than a limit. It keeps none of them in memory, and reads no further than it must.
+func Exceed(files []File, limit int64) bool {
+	var most int64
 	for _, file := range files {
-		total += 1032 * len(file.source)
+		if most += int64(len(file.source)); file.compression == "gzip" {
+			// Deflate gives at most 1032 times its input.
+			most += 1032 * int64(len(file.source))
+		}
 	}
-	if len(files) < 2 || total <= maxConfigSize {
-		return nil
+	if most <= limit {
+		return false
 	}
-	total = 0
 	for _, file := range files {
 		if reader, err := open(file.source, file.compression); err == nil {
-			size, _ := io.Copy(io.Discard, reader)
-			total += int(size)
-			if total > maxConfigSize {
-				return invalid("storage.files", "together they unpack to over the limit of %d MiB", maxConfigSize>>20)
+			size, _ := io.CopyN(io.Discard, reader, limit+1)
+			if limit -= size; limit < 0 {
+				return true
 			}
 		}
 	}
-	return nil
+	return false
 }
 
 // Hashed reports whether a file has a verification hash.

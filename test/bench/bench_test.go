@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package bench runs the plugin and its peer in turn, and prints the tables of docs/performance.md.
+// Package bench runs the plugin and its peer in turn, and prints the tables of docs/dev/performance.md.
 package bench
 
 import (
@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -35,7 +34,7 @@ func TestMain(m *testing.M) {
 func row(cells ...string) { rows = append(rows, "| "+strings.Join(cells, " | ")+" |") }
 
 // sample is one run of a command.
-type sample struct{ seconds, mebibytes float64 }
+type sample struct{ seconds, mebibytes, processor float64 }
 
 func (s sample) String() string { return fmt.Sprintf("%.2f s, %.0f MiB", s.seconds, s.mebibytes) }
 
@@ -44,13 +43,14 @@ func measure(b *testing.B, env []string, code int, line string) sample {
 	b.Helper()
 	report, began := filepath.Join(b.TempDir(), "time"), time.Now()
 	// The lab's lazy garbage collector is not what users have.
-	harness.Start(b, append(env, "GOGC="), append([]string{"time", "-qf", "%M", "-o", report}, strings.Fields(line)...)...).Exits(code)
+	harness.Start(b, append(env, "GOGC="), append([]string{"time", "-qf", "%M %U %S", "-o", report}, strings.Fields(line)...)...).Exits(code)
 	seconds := time.Since(began).Seconds()
 	text, err := os.ReadFile(report)
 	harness.Must(b, err)
-	kibibytes, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+	var kibibytes, user, system float64
+	_, err = fmt.Sscan(string(text), &kibibytes, &user, &system)
 	harness.Must(b, err)
-	return sample{seconds, kibibytes / 1024}
+	return sample{seconds, kibibytes / 1024, user + system}
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -66,8 +66,8 @@ func compare(work string, rounds int, plugin, peer func() sample) sample {
 			columns[i] = append(columns[i], value)
 		}
 	}
-	ours := sample{median(columns[0]), median(columns[1])}
-	row(work, ours.String(), sample{median(columns[2]), median(columns[3])}.String(), fmt.Sprintf("%.2f", median(columns[4])))
+	ours := sample{seconds: median(columns[0]), mebibytes: median(columns[1])}
+	row(work, ours.String(), sample{seconds: median(columns[2]), mebibytes: median(columns[3])}.String(), fmt.Sprintf("%.2f", median(columns[4])))
 	return ours
 }
 

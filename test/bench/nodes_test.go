@@ -34,7 +34,7 @@ func BenchmarkRealNodes(b *testing.B) {
 		debug := func(nodes ...string) (total sample) {
 			for _, node := range nodes {
 				one := measure(b, c.Env(), 0, "oc debug -n apps node/"+node+" --image "+kube.ToolsImage+flags+" -- chroot /host true")
-				total = sample{total.seconds + one.seconds, max(total.mebibytes, one.mebibytes)}
+				total = sample{seconds: total.seconds + one.seconds, mebibytes: max(total.mebibytes, one.mebibytes)}
 			}
 			return total
 		}

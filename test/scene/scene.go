@@ -41,22 +41,43 @@ func Ago(age time.Duration) string { return `"` + Now.Add(-age).Format(time.RFC3
 // if there is none, after copying the one named Like, and "null" removes it.
 type Edit struct{ Name, Patch, Like string }
 
-var healthy = sync.OnceValues(func() (map[string][]byte, error) {
-	files, err := manifest.Load([]string{fixtures.Vector("cluster.yaml")}, nil)
-	if err != nil {
-		return nil, err
-	}
-	objects := map[string][]byte{}
-	for _, object := range files.Objects {
-		objects[object.Name] = object.JSON
-	}
-	return objects, nil
-})
+var healthy, generating = vector("cluster.yaml"), vector("generated/cluster.yaml")
+
+// vector reads a cluster once. Of several objects of one name, all but the last go by KIND/NAME.
+func vector(name string) func() (map[string][]byte, error) {
+	return sync.OnceValues(func() (map[string][]byte, error) {
+		files, err := manifest.Load([]string{fixtures.Vector(name)}, nil)
+		if err != nil {
+			return nil, err
+		}
+		objects := map[string][]byte{}
+		for _, object := range slices.Backward(files.Objects) {
+			if objects[object.Name] != nil {
+				object.Name = object.Kind + "/" + object.Name
+			}
+			objects[object.Name] = object.JSON
+		}
+		return objects, nil
+	})
+}
 
 // JSON is the edited cluster, one object after another.
 func JSON(t testing.TB, edits ...Edit) string {
 	t.Helper()
-	objects, err := healthy()
+	return edited(t, healthy, edits)
+}
+
+// WithGenerated is Offline for the other cluster of the vectors, whose pool infra has a KubeletConfig and a ContainerRuntimeConfig.
+func WithGenerated(t testing.TB, edits ...Edit) *cluster.Handle {
+	t.Helper()
+	handle, err := cluster.OpenFiles([]string{manifest.Stdin}, strings.NewReader(edited(t, generating, edits)))
+	must(t, err)
+	return handle
+}
+
+func edited(t testing.TB, original func() (map[string][]byte, error), edits []Edit) string {
+	t.Helper()
+	objects, err := original()
 	must(t, err)
 	objects = maps.Clone(objects)
 	clock := Patch("master-2", `{status: {conditions: [{type: Ready, status: "True", lastHeartbeatTime: %s}]}}`, Ago(0))

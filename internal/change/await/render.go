@@ -1,5 +1,5 @@
-// Package await holds the two waits that end most changes: for a pool to render, and for nodes to be Done.
-// Both run on cluster.Until, so they outlast a dropped watch and an API outage.
+// Package await holds the waits that end most changes: for a controller to generate a config, for a pool to render, and for nodes to be Done.
+// They outlast a dropped watch and an API outage.
 package await
 
 import (

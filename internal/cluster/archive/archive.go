@@ -26,10 +26,10 @@ import (
 // essential kinds make the backup, and the others let more of the reports run on it.
 var (
 	essential = []cluster.Kind{cluster.Pools, cluster.Configs, cluster.Nodes}
-	others    = []cluster.Kind{
+	others    = append([]cluster.Kind{
 		cluster.Secrets, cluster.MachineSets, cluster.Machines, cluster.ControllerConfigs, cluster.MachineConfigurations,
 		cluster.OSConfigs, cluster.ClusterVersions, cluster.Infrastructures,
-	}
+	}, cluster.GeneratingKinds...)
 )
 
 // Contents is what goes in a backup.
@@ -52,7 +52,10 @@ func Collect(ctx context.Context, c *cluster.Cluster) (*Contents, error) {
 		if err != nil && (slices.Contains(essential, kind) || retry.Transient(err) || ctx.Err() != nil) {
 			return nil, fmt.Errorf("reading %s: %w", kind.Resource, err)
 		} else if err != nil {
-			gaps.Note(kind.Resource, err)
+			if gaps.Note(kind.Resource, err) && slices.Contains(cluster.GeneratingKinds, kind) {
+				// A release that lacks the kind has none of it.
+				contents.Objects[kind] = nil
+			}
 			if kind == cluster.Secrets && !cluster.Absent(err) {
 				contents.UserDataError = err
 			}

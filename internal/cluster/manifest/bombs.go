@@ -70,13 +70,13 @@ func (x *expansion) limit(reader io.Reader) io.Reader {
 	})
 }
 
-var (
-	anchor       = regexp.MustCompile(`&[\w-]`)
-	errAliasBomb = fmt.Errorf("its aliases expand to over the limit of %d MiB, like a YAML bomb; write the values out", mostAliased>>20)
-)
+var anchor = regexp.MustCompile(`&[\w-]`)
 
-// checkAliases goes by size. The YAML library only counts values, and so lets a long text be repeated without end.
-func checkAliases(text []byte) error {
+// ErrAliasBomb is the error of a document whose aliases add too much.
+var ErrAliasBomb = fmt.Errorf("its aliases expand to over the limit of %d MiB, like a YAML bomb; write the values out", mostAliased>>20)
+
+// CheckAliases goes by size. The YAML library only counts values, and so lets a long text be repeated without end.
+func CheckAliases(text []byte) error {
 	var tree yamlv3.Node
 	if !bytes.Contains(text, []byte("*")) || !anchor.Match(text) {
 		return nil
@@ -102,7 +102,7 @@ func checkAliases(text []byte) error {
 	}
 	measure(&tree)
 	if added > mostAliased {
-		return errAliasBomb
+		return ErrAliasBomb
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ import (
 // MaxSize is the most that one manifest may hold.
 const MaxSize = 64 << 20
 
+// maxDepth is how many steps may lead from a document to an object in it.
+const maxDepth = 24
+
 // The kinds given to documents that people mix up with manifests.
 var (
 	Butane   = schema.GroupKind{Kind: "Butane"}
@@ -32,8 +36,12 @@ type Object struct {
 	schema.GroupKind
 	Namespace, Name string
 	// File is where it was read.
-	File     string
-	JSON     json.RawMessage
+	File string
+	JSON json.RawMessage
+	// Text is what was written, for Butane and Unrendered.
+	Text []byte
+	// Repeated names the first key that one map has twice, of which the last value counts. Only a Loader that Applies takes that.
+	Repeated string
 	position position
 }
 
@@ -60,26 +68,37 @@ func (m *Manifest) Merge(other *Manifest) {
 }
 
 type document struct {
-	json json.RawMessage
+	json     json.RawMessage
+	repeated string
 	position
+}
+
+// parser says how one file is read.
+type parser struct {
+	applies bool
+	// lines is nil if no more text is kept.
+	lines *lineFinder
 }
 
 // parse adds the objects of one file: YAML or JSON, with several documents or
 // lists, in UTF-8 or UTF-16.
-func (m *Manifest) parse(file string, data []byte, keepsText bool) error {
+func (m *Manifest) parse(file string, data []byte, p parser) error {
 	data, err := ToUTF8(data)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", file, err)
 	}
-	documents, err := documentsOf(data)
-	if err != nil {
+	documents, err := p.documentsOf(data)
+	if errors.Is(err, errTooManyValues) {
+		return fmt.Errorf("%s: %w", file, err)
+	} else if err != nil {
 		return fmt.Errorf("%s is not valid YAML or JSON: %w", file, err)
 	}
 	for _, d := range documents {
-		if !keepsText {
-			d.text = nil
+		object := Object{File: file, JSON: d.json, Text: d.text, Repeated: d.repeated, position: d.position}
+		if object.position.lines = p.lines; p.lines == nil || len(d.text) > maxKeptText {
+			object.position.text = nil
 		}
-		if err := m.add(Object{File: file, JSON: d.json, position: d.position}); err != nil {
+		if err := m.add(object, p.applies); err != nil {
 			return err
 		}
 		m.Merge(&Manifest{Newest: newestTime(d.json)})
@@ -99,23 +118,23 @@ func ToUTF8(data []byte) ([]byte, error) {
 	return data, err
 }
 
-func documentsOf(data []byte) ([]document, error) {
+func (p parser) documentsOf(data []byte) ([]document, error) {
 	var jsonErr error
 	if text := bytes.TrimSpace(data); bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("[")) {
-		documents, err := jsonDocuments(data)
-		if err == nil {
-			return documents, nil
+		documents, err := p.jsonDocuments(data)
+		if err == nil || errors.Is(err, errTooManyValues) {
+			return documents, err
 		}
 		jsonErr = err
 	}
-	documents, err := yamlDocuments(data)
+	documents, err := p.yamlDocuments(data)
 	if err != nil && jsonErr != nil {
 		return nil, jsonErr
 	}
 	return documents, err
 }
 
-func jsonDocuments(data []byte) ([]document, error) {
+func (p parser) jsonDocuments(data []byte) ([]document, error) {
 	var documents []document
 	start, lines := 0, 0
 	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
@@ -129,9 +148,11 @@ func jsonDocuments(data []byte) ([]document, error) {
 			return documents, nil
 		case err != nil:
 			return nil, fmt.Errorf("line %d: the file ends in the middle of a value", linesIn(data)+1)
+		case p.applies && CountValues(value) > MaxValues:
+			return nil, errTooManyValues
 		}
 		text := data[start:decoder.InputOffset()]
-		documents = append(documents, document{value, position{text: text, linesBefore: lines}})
+		documents = append(documents, document{json: value, position: position{text: text, linesBefore: lines}})
 		start, lines = start+len(text), lines+linesIn(text)
 	}
 }
@@ -139,16 +160,17 @@ func jsonDocuments(data []byte) ([]document, error) {
 func linesIn(data []byte) int { return bytes.Count(data, []byte("\n")) }
 
 // add takes an object that has only its JSON, its place and any kind from its list.
-func (m *Manifest) add(object Object) error {
+func (m *Manifest) add(object Object, applies bool) error {
 	var header struct {
-		APIVersion, Kind  string
-		Metadata          struct{ Namespace, Name string }
-		Items             []json.RawMessage
-		Variant, Ignition json.RawMessage
+		APIVersion, Kind       string
+		Metadata               struct{ Namespace, Name string }
+		Items                  []json.RawMessage
+		Variant, Ignition      json.RawMessage
+		Op, Path, Dependencies json.RawMessage
 	}
 	var err error
 	items := object.position
-	if len(items.within) > 2*maxNesting {
+	if len(items.within) > maxDepth {
 		return fmt.Errorf("%s has lists within lists, too deep for a manifest", object.File)
 	}
 	switch object.JSON[0] {
@@ -172,6 +194,13 @@ func (m *Manifest) add(object Object) error {
 		object.GroupKind = Butane
 	case header.Ignition != nil:
 		object.GroupKind = Ignition
+	case applies && header.Op != nil && header.Path != nil:
+		object.GroupKind = JSONPatch
+	case applies && len(header.Dependencies) > len("null") && filepath.Base(object.File) == "Chart.yaml":
+		object.GroupKind = Chart
+	}
+	if object.GroupKind != Butane {
+		object.Text = nil
 	}
 	object.Namespace, object.Name = header.Metadata.Namespace, header.Metadata.Name
 	itemKind, isList := strings.CutSuffix(object.Kind, "List")
@@ -186,7 +215,8 @@ func (m *Manifest) add(object Object) error {
 	}
 	for i, item := range header.Items {
 		kind := schema.GroupKind{Group: object.Group, Kind: itemKind}
-		if err := m.add(Object{GroupKind: kind, File: object.File, JSON: item, position: items.item(strconv.Itoa(i))}); err != nil {
+		listed := Object{GroupKind: kind, File: object.File, JSON: item, Repeated: object.Repeated, position: items.item(strconv.Itoa(i))}
+		if err := m.add(listed, applies); err != nil {
 			return err
 		}
 	}

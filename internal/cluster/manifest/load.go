@@ -36,6 +36,10 @@ type Loader struct {
 	Keeps func(Object) bool
 	// Parses spares a file by its text.
 	Parses func([]byte) bool
+	// Applies reads the files of a change: no more leniently or strictly than oc apply, within lower limits, and without hidden folders.
+	Applies bool
+	// Skips spares a file of a folder by its name on disk.
+	Skips func(file string) bool
 }
 
 // Load reads all that the paths hold.
@@ -48,7 +52,10 @@ func (l Loader) Load(paths []string) (*Manifest, error) {
 	all := &Manifest{}
 	for _, path := range paths {
 		w := &walk{Loader: l}
-		w.parsers.SetLimit(runtime.GOMAXPROCS(0))
+		if w.parsers.SetLimit(runtime.GOMAXPROCS(0)); l.Applies {
+			// Then the memory does not grow with the number of cores.
+			w.parsers.SetLimit(1)
+		}
 		err := w.root(path)
 		_ = w.parsers.Wait()
 		if err != nil {
@@ -83,6 +90,7 @@ type walk struct {
 	files   []*parsedFile
 	// parsed counts the bytes so far.
 	parsed int
+	lines  lineFinder
 }
 
 type parsedFile struct {
@@ -119,7 +127,9 @@ func (w *walk) root(root string) error {
 	}
 	// The trailing separator makes the walk follow a link to the folder itself.
 	return filepath.WalkDir(root+string(filepath.Separator), func(file string, found fs.DirEntry, err error) error {
-		if err != nil || found.IsDir() {
+		if err == nil && found.IsDir() && w.Applies && Hidden(found.Name()) && filepath.Clean(file) != filepath.Clean(root) {
+			return filepath.SkipDir
+		} else if err != nil || found.IsDir() || (w.Skips != nil && w.Skips(file)) {
 			return err
 		}
 		inside, err := filepath.Rel(root, file)
@@ -141,6 +151,10 @@ func (w *walk) wants(e entry) bool {
 	// macOS stores a file's attributes in a twin of this name.
 	case strings.HasPrefix(name, "._"):
 		return false
+	case w.Applies && inHiddenFolder(e.inside):
+		return false
+	case w.Applies && (hasEnding(name, templateEndings) || hasEnding(name, butaneEndings)):
+		return true
 	case isArchiveName(name):
 		return !inForeignFolder(e.inside)
 	case name != "currentconfig" && !slices.Contains([]string{".yaml", ".yml", ".json", ".bu"}, path.Ext(strings.TrimSuffix(name, ".gz"))):
@@ -170,15 +184,22 @@ func (w *walk) read(e entry, source io.Reader) error {
 		return err
 	}
 	// Other data may lie beside manifests, and is no error.
-	likely := e.named() || mayHoldObjects(start)
+	likely := e.named() || mayHoldObjects(start) || (w.Applies && hasEnding(e.name, butaneEndings))
 	limit := int64(MaxSize)
-	if !likely {
+	if w.Applies {
+		limit = MaxAppliedSize
+	} else if !likely {
 		limit = 1 << 20
 	}
 	data, err := io.ReadAll(io.LimitReader(reader, limit+1))
 	switch {
 	case err != nil:
 		return unreadable(e, err)
+	case w.Applies && CheckApplied(e.name, data) != nil:
+		if likely || mayHoldObjects(data) {
+			return CheckApplied(e.name, data)
+		}
+		return nil
 	case int64(len(data)) > limit && likely:
 		return fmt.Errorf("%s is over the limit of %d MiB for a manifest; split it", e.name, MaxSize>>20)
 	}
@@ -186,17 +207,26 @@ func (w *walk) read(e entry, source io.Reader) error {
 		return err
 	}
 	w.parsed += len(data)
-	keepsText := len(data) <= maxKeptText && w.parsed <= maxKeptTexts
+	p := parser{applies: w.Applies}
+	if w.parsed <= maxKeptTexts {
+		p.lines = &w.lines
+	}
 	file := &parsedFile{}
 	w.files = append(w.files, file)
 	w.parsers.Go(func() error {
-		if err := file.parse(e.name, data, keepsText); err != nil && likely {
+		parse := file.parse
+		if w.Applies {
+			parse = file.parseApplied
+			likely = likely || mayHoldObjects(data)
+		}
+		if err := parse(e.name, data, p); err != nil && likely {
 			file.err = err
 		}
 		file.err = cmp.Or(file.err, checkBackups(file.Objects))
 		file.found = len(file.Objects)+len(file.Nameless)+len(file.Lists) > 0
 		if w.Keeps != nil {
 			file.Objects = slices.DeleteFunc(file.Objects, func(o Object) bool { return !w.Keeps(o) })
+			file.Nameless = slices.DeleteFunc(file.Nameless, func(o Object) bool { return !w.Keeps(o) })
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,11 +10,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 )
 
-// These bound what is kept of one file, and of all under a path, only to find lines in it.
+// These bound what is kept of one document, and of all under a path, only to find lines in it.
 const maxKeptText, maxKeptTexts = 256 << 10, 8 << 20
 
 // position is where an object stands in its file.
@@ -23,6 +25,43 @@ type position struct {
 	linesBefore int
 	// within leads from the document to the object, in a list.
 	within []string
+	lines  *lineFinder
+}
+
+// lineFinder keeps the tree of the document that was last asked about, since one may have many remarks and trees are large.
+type lineFinder struct {
+	mutex sync.Mutex
+	text  []byte
+	root  *yamlv3.Node
+}
+
+// rootOf is nil for a text that does not parse.
+func (f *lineFinder) rootOf(text []byte) *yamlv3.Node {
+	if len(text) == 0 {
+		return nil
+	}
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if !bytes.Equal(f.text, text) {
+		var document yamlv3.Node
+		f.text, f.root = text, nil
+		if yamlv3.Unmarshal(text, &document) == nil && len(document.Content) > 0 {
+			f.root = document.Content[0]
+		}
+	}
+	return f.root
+}
+
+// Part is what a field of the object holds, with its place in the file.
+func (o Object) Part(field string, value json.RawMessage) (*Manifest, error) {
+	part := &Manifest{}
+	return part, part.add(Object{File: o.File, JSON: value, Repeated: o.Repeated, position: o.position.item(fieldStep.FindAllString(field, -1)...)}, true)
+}
+
+// MadeFrom gives an object that a tool has made the place of the one that it was made from.
+func (o Object) MadeFrom(source Object) Object {
+	o.File, o.position = source.File, source.position
+	return o
 }
 
 func (p position) item(steps ...string) position {
@@ -36,11 +75,10 @@ var fieldStep = regexp.MustCompile(`\[[^\]]*\]|[^.\[\]]+`)
 // in which a file's path may stand for its index, or of the nearest field above
 // it. Without a line it gives FILE.
 func (o Object) Where(field string) string {
-	var document yamlv3.Node
-	if yamlv3.Unmarshal(o.position.text, &document) != nil || len(document.Content) == 0 {
+	node := o.position.lines.rootOf(o.position.text)
+	if node == nil {
 		return o.File
 	}
-	node := document.Content[0]
 	line := node.Line
 	for _, step := range slices.Concat(o.position.within, fieldStep.FindAllString(field, -1)) {
 		key, value := child(node, strings.Trim(step, "[]"))

@@ -18,7 +18,7 @@ import (
 )
 
 // yamlDocuments splits a file where kubectl does.
-func yamlDocuments(data []byte) ([]document, error) {
+func (p parser) yamlDocuments(data []byte) ([]document, error) {
 	// A bare CR ends a line too.
 	if bytes.Contains(data, []byte("\r")) {
 		data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
@@ -40,15 +40,21 @@ func yamlDocuments(data []byte) ([]document, error) {
 			line := linesIn(data[:len(data)-source.Len()-buffered.Buffered()])
 			return nil, fmt.Errorf("line %d has more text after ---; indent it if it is part of a value, or put a line of --- alone between objects", line)
 		}
-		if !bytes.HasPrefix(text, []byte("%YAML")) {
-			value, err := toJSON(text)
-			if err != nil {
-				return nil, yamlError(text, lines)
-			} else if goesOn(text) {
+		if p.applies && CountValues(text) > MaxValues {
+			return nil, errTooManyValues
+		} else if !bytes.HasPrefix(text, []byte("%YAML")) {
+			value, repeated, err := p.toJSON(text)
+			switch {
+			case errors.Is(err, ErrAliasBomb):
+				return nil, fmt.Errorf("in the document from line %d: %w", lines+1, err)
+			case err != nil:
+				return nil, p.yamlError(text, lines)
+			case goesOn(text):
 				return nil, fmt.Errorf("more text follows the document that starts at line %d; put a line of --- between objects, and indent them alike",
 					lines+1)
+			case string(value) != "null":
+				documents = append(documents, document{value, repeated, position{text: text, linesBefore: lines}})
 			}
-			documents = append(documents, document{value, position{text: text, linesBefore: lines}})
 		}
 		// The reader leaves out the --- that ends a document.
 		lines += linesIn(text) + 1
@@ -59,9 +65,9 @@ func yamlDocuments(data []byte) ([]document, error) {
 var quotedValue = regexp.MustCompile(" `.*`|(invalid map key|unsupported map key).*")
 
 // yamlError finds the line of an error in a document that has some lines before it.
-func yamlError(text []byte, lines int) error {
+func (p parser) yamlError(text []byte, lines int) error {
 	// Parse again behind blank lines, so that the error counts from the file's start.
-	_, err := toJSON(append(bytes.Repeat([]byte("\n"), lines), text...))
+	_, _, err := p.toJSON(append(bytes.Repeat([]byte("\n"), lines), text...))
 	message := strings.Join(strings.Fields(strings.TrimPrefix(fmt.Sprint(err), "yaml: ")), " ")
 	if strings.Contains(message, "invalid map key") && bytes.Contains(text, []byte("{{")) {
 		message = "it is a template with {{ }} in it; render it first"
@@ -97,27 +103,50 @@ type unread struct{}
 
 func (*unread) UnmarshalYAML(func(any) error) error { return nil }
 
-// toJSON converts one YAML document. It is strict, because with a repeated key
-// one of the values would be lost.
-func toJSON(text []byte) (json.RawMessage, error) {
-	if err := checkAliases(text); err != nil {
-		return nil, err
+// toJSON converts one YAML document. With a repeated key one of the values is lost, so only a file for oc apply may have one.
+func (p parser) toJSON(text []byte) (document json.RawMessage, repeated string, err error) {
+	if err := CheckAliases(text); err != nil {
+		return nil, "", err
 	}
-	document, err := yaml.YAMLToJSONStrict(text)
-	if err != nil || metadataIsText(document) {
-		return document, err
+	var tree yamlv3.Node
+	if document, err = yaml.YAMLToJSONStrict(text); err != nil {
+		// To override a key that << has merged in is no repetition, although the library takes it for one.
+		if yamlv3.Unmarshal(text, &tree) != nil {
+			return nil, "", err
+		} else if repeated = repeatedKey(&tree); repeated != "" && !p.applies {
+			return nil, "", err
+		}
+		document, err = yaml.YAMLToJSON(text)
+	}
+	if err != nil || p.applies || metadataIsText(document) {
+		return document, repeated, err
 	}
 	// Some tools leave a value such as 0000 or true unquoted. Labels and
 	// annotations can only be text, so read them as they were spelt.
-	var tree yamlv3.Node
 	if err := yamlv3.Unmarshal(text, &tree); err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	quoteMetadata(&tree)
 	if text, err = yamlv3.Marshal(&tree); err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return yaml.YAMLToJSONStrict(text)
+	document, err = yaml.YAMLToJSON(text)
+	return document, "", err
+}
+
+func repeatedKey(node *yamlv3.Node) string {
+	seen := map[string]bool{}
+	for i, child := range node.Content {
+		if node.Kind == yamlv3.MappingNode && i%2 == 0 && child.Tag != "!!merge" {
+			if seen[child.Value] {
+				return child.Value
+			}
+			seen[child.Value] = true
+		} else if key := repeatedKey(child); key != "" {
+			return key
+		}
+	}
+	return ""
 }
 
 func metadataIsText(document json.RawMessage) bool {

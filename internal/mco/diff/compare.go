@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
@@ -44,13 +46,19 @@ type itemKey struct{ kind, name string }
 // Compare lists what differs between two configs, with secrets masked unless shown.
 func Compare(old, next *mco.Config, showSecrets bool) ([]Change, error) {
 	sides := map[itemKey]*[2]*Item{}
-	var parsed [2]*ignition.Config
+	before, err := old.Ignition()
+	if err != nil {
+		return nil, err
+	}
+	after, err := next.Ignition()
+	if err != nil {
+		return nil, err
+	}
+	entries := ignition.Compare(before, after)
+	// An entry that is spelt the same on both sides need not be decoded.
+	differing := sets.New(entries.Files...)
 	for side, config := range []*mco.Config{old, next} {
-		items, err := Items(config)
-		if err != nil {
-			return nil, err
-		}
-		parsed[side], _ = config.Ignition()
+		items, _ := itemsOf(config, differing.Has)
 		for _, item := range items {
 			key := itemKey{item.Kind, item.Name}
 			if sides[key] == nil {
@@ -59,24 +67,29 @@ func Compare(old, next *mco.Config, showSecrets bool) ([]Change, error) {
 			sides[key][side] = &item
 		}
 	}
-	changes := []Change{}
-	for key, pair := range sides {
-		if change, differs := compareItem(key, pair[0], pair[1], showSecrets); differs {
+	changes, left := []Change{}, fullBudget
+	for _, key := range slices.SortedFunc(maps.Keys(sides), func(a, b itemKey) int { return order(a.kind, a.name, b.kind, b.name) }) {
+		if change, differs := compareItem(key, sides[key][0], sides[key][1], showSecrets, &left); differs {
 			changes = append(changes, change)
 		}
 	}
-	changes = append(changes, rewritten(ignition.Compare(parsed[0], parsed[1]), changes)...)
+	changes = append(changes, rewritten(entries, changes)...)
 	slices.SortFunc(changes, func(a, b Change) int { return order(a.Kind, a.Name, b.Kind, b.Name) })
 	return changes, nil
 }
 
 func rewritten(entries ignition.Changes, changes []Change) []Change {
 	var found []Change
+	shown := sets.New[string]()
+	for _, change := range changes {
+		if shown.Insert(change.Name); change.Kind == Dropin {
+			unit, _, _ := strings.Cut(change.Name, ".d/")
+			shown.Insert(unit)
+		}
+	}
 	for kind, names := range map[string][]string{File: entries.Files, Unit: entries.Units} {
 		for _, name := range names {
-			if !slices.ContainsFunc(changes, func(c Change) bool {
-				return c.Name == name || strings.HasPrefix(c.Name, name+".d/") && c.Kind == Dropin
-			}) {
+			if !shown.Has(name) {
 				notes := []string{"the same bytes on disk, written differently in the config"}
 				found = append(found, Change{Kind: kind, Name: name, Status: Rewritten, Notes: notes})
 			}
@@ -85,7 +98,21 @@ func rewritten(entries ignition.Changes, changes []Change) []Change {
 	return found
 }
 
-func compareItem(key itemKey, old, next *Item, showSecrets bool) (Change, bool) {
+// budget is how much text is still compared line by line, which takes hundreds of bytes for each line.
+type budget struct{ bytes, lines int }
+
+var fullBudget = budget{bytes: 4 << 20, lines: 100_000}
+
+func (b *budget) take(old, next []byte) bool {
+	left := budget{b.bytes - len(old) - len(next), b.lines - bytes.Count(old, []byte("\n")) - bytes.Count(next, []byte("\n"))}
+	if left.bytes < 0 || left.lines < 0 {
+		return false
+	}
+	*b = left
+	return true
+}
+
+func compareItem(key itemKey, old, next *Item, showSecrets bool, left *budget) (Change, bool) {
 	change := Change{Kind: key.kind, Name: key.name, Status: Changed, Notes: []string{}}
 	label := "/" + strings.TrimPrefix(key.name, "/")
 	oldLabel, nextLabel := "a"+label, "b"+label
@@ -102,16 +129,19 @@ func compareItem(key itemKey, old, next *Item, showSecrets bool) (Change, bool) 
 	case bytes.Equal(old.contents, next.contents):
 		return change, false
 	}
-	before, after, place := string(old.contents), string(next.contents), sharedPlace(old, next)
 	if !showSecrets {
 		for i := range change.Notes {
 			change.Notes[i] = redact.Text(change.Notes[i])
 		}
 	}
-	switch {
-	case before == after || old.undecoded || next.undecoded:
+	if bytes.Equal(old.contents, next.contents) || old.undecoded || next.undecoded {
 		return change, true
-	case Binary(old.contents) || Binary(next.contents):
+	} else if !left.take(old.contents, next.contents) {
+		change.Notes = append(change.Notes, fmt.Sprintf("too large to show: %s -> %s", mco.Count(len(old.contents), "byte"), mco.Count(len(next.contents), "byte")))
+		return change, true
+	}
+	before, after, place := string(old.contents), string(next.contents), sharedPlace(old, next)
+	if Binary(old.contents) || Binary(next.contents) {
 		// A checksum would let a guess at the secret be tested.
 		secret := !showSecrets && (place.Holds(before) || place.Holds(after))
 		change.Notes = append(change.Notes, "binary: "+fingerprint(old.contents, secret)+" -> "+fingerprint(next.contents, secret))
@@ -144,7 +174,7 @@ func fingerprint(contents []byte, secret bool) string {
 func OnDisk(path string, mode fs.FileMode, wanted, found []byte, showSecrets bool) Change {
 	old, next := newItem(File, path, wanted), newItem(File, path, found)
 	old.mode, next.mode = mode, mode
-	change, _ := compareItem(itemKey{File, path}, &old, &next, showSecrets)
+	change, _ := compareItem(itemKey{File, path}, &old, &next, showSecrets, new(fullBudget))
 	return change
 }
 

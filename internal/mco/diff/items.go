@@ -56,14 +56,19 @@ type Item struct {
 func ContentsOf(item Item) (contents []byte, known bool) { return item.contents, !item.undecoded }
 
 // Items takes a config apart, in the order in which it is shown.
-func Items(config *mco.Config) ([]Item, error) {
+func Items(config *mco.Config) ([]Item, error) { return itemsOf(config, everyFile) }
+
+func everyFile(string) bool { return true }
+
+// itemsOf leaves out the contents of the files that it is not to decode.
+func itemsOf(config *mco.Config, decodes func(path string) bool) ([]Item, error) {
 	parsed, err := config.Ignition()
 	if err != nil {
 		return nil, err
 	}
 	items := settings(config, parsed)
 	for _, file := range parsed.Files() {
-		items = append(items, fileItem(file))
+		items = append(items, fileItem(file, decodes(file.Path)))
 	}
 	for _, unit := range parsed.Units() {
 		if item := unitItem(unit); len(item.Details) > 0 || item.Size > 0 || len(unit.Dropins) == 0 {
@@ -115,8 +120,12 @@ func settings(config *mco.Config, parsed *ignition.Config) []Item {
 	return items
 }
 
-func fileItem(file ignition.File) Item {
-	contents, err := file.Contents()
+func fileItem(file ignition.File, decodes bool) Item {
+	var contents []byte
+	var err error
+	if decodes {
+		contents, err = file.Contents()
+	}
 	item := newItem(File, file.Path, contents)
 	item.Details = []string{fmt.Sprintf("mode %04o", uint32(file.Mode))}
 	item.undecoded = err != nil
@@ -204,18 +213,35 @@ func (o Ownership) ContentsFrom() *mco.Config {
 	return o.Winner()
 }
 
-// Overridden reports whether the contents that a source gives are lost.
-func (o Ownership) Overridden(source *mco.Config) bool {
-	i, winner := slices.Index(o.Setters, source), slices.Index(o.Setters, o.ContentsFrom())
-	return !o.Accumulates() && i < winner && (!o.Items[i].inherits || o.Items[winner].inherits)
+// Losers lists the sources whose contents are lost.
+func (o Ownership) Losers() (losers []*mco.Config) {
+	if o.Accumulates() {
+		return nil
+	}
+	winner := slices.Index(o.Setters, o.ContentsFrom())
+	for i, source := range o.Setters[:winner] {
+		if !o.Items[i].inherits || o.Items[winner].inherits {
+			losers = append(losers, source)
+		}
+	}
+	return losers
 }
 
 // Owners lists every item of some sources. It passes over a source that does not parse.
 func Owners(sources []*mco.Config, rules mco.RenderRules) []Ownership {
+	return ownersOf(sources, rules, everyFile)
+}
+
+// Outline is Owners without the contents of files.
+func Outline(sources []*mco.Config, rules mco.RenderRules) []Ownership {
+	return ownersOf(sources, rules, func(string) bool { return false })
+}
+
+func ownersOf(sources []*mco.Config, rules mco.RenderRules, decodes func(path string) bool) []Ownership {
 	var owners []Ownership
 	places := map[itemKey]int{}
 	for _, source := range mco.InMergeOrder(sources, rules) {
-		items, _ := Items(source)
+		items, _ := itemsOf(source, decodes)
 		for _, item := range items {
 			key := itemKey{item.Kind, item.Name}
 			if _, known := places[key]; !known {

@@ -23,6 +23,30 @@ type Warning struct {
 	Message string `json:"message"`
 }
 
+// Warnings is a list that takes each only once. The zero value is empty.
+type Warnings struct {
+	list []Warning
+	has  map[Warning]bool
+}
+
+// Add keeps the order.
+func (w *Warnings) Add(more ...Warning) {
+	if w.has == nil {
+		w.has = map[Warning]bool{}
+	}
+	for _, warning := range more {
+		if !w.has[warning] {
+			w.list, w.has[warning] = append(w.list, warning), true
+		}
+	}
+}
+
+// Addf adds one.
+func (w *Warnings) Addf(id, format string, args ...any) { w.Add(warningf(id, format, args...)) }
+
+// List is never nil.
+func (w *Warnings) List() []Warning { return append([]Warning{}, w.list...) }
+
 func warningf(id, format string, args ...any) Warning {
 	return Warning{id, fmt.Sprintf(format, args...)}
 }

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -18,9 +18,9 @@ import (
 // Remark is a warning about one field of a config.
 type Remark struct{ ID, Field, Message string }
 
-// Source finds the mistakes that show in one config alone. The document is the object as it was written.
-func Source(config *mco.Config, document json.RawMessage) []Remark {
-	remarks := slices.Concat(unknownFields(document), decimalModes(config.Spec.Config.Raw))
+// Source finds the mistakes that show in the spec of one config alone.
+func Source(config *mco.Config) []Remark {
+	remarks := decimalModes(config.Spec.Config.Raw)
 	parsed, err := config.Ignition()
 	if err != nil {
 		return remarks
@@ -44,30 +44,36 @@ func Source(config *mco.Config, document json.RawMessage) []Remark {
 	return remarks
 }
 
-var specFields = []string{"baseOSExtensionsContainerImage", "config", "extensions", "fips", "kernelArguments", "kernelType", "osImageURL"}
-
-func unknownFields(document json.RawMessage) []Remark {
-	problems, _ := strictjson.UnmarshalStrict(document, &mcfgv1.MachineConfig{}, strictjson.DisallowUnknownFields)
+// UnknownFields finds those of a document that the Go type of its kind lacks.
+func UnknownFields[T any](kind string, document json.RawMessage) []Remark {
+	problems, _ := strictjson.UnmarshalStrict(document, new(T), strictjson.DisallowUnknownFields)
+	var specFields []string
+	spec, _ := reflect.TypeFor[T]().FieldByName("Spec")
+	for field := range spec.Type.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		specFields = append(specFields, name)
+	}
+	slices.Sort(specFields)
 	var remarks []Remark
 	for _, problem := range problems {
 		var unknown strictjson.FieldError
-		if !errors.As(problem, &unknown) || unknown.FieldPath() == "status" {
+		if !errors.As(problem, &unknown) || strings.Split(unknown.FieldPath(), ".")[0] == "status" {
 			continue
 		}
 		field := unknown.FieldPath()
-		message := "a MachineConfig has no such field, so it would be dropped or refused"
-		if name := strings.TrimPrefix(field, "spec."); slices.Contains([]string{"ignition", "storage", "systemd", "passwd"}, name) {
+		message := "a " + kind + " has no such field, so it would be dropped or refused"
+		if name := strings.TrimPrefix(field, "spec."); kind == mco.KindConfig && slices.Contains([]string{"ignition", "storage", "systemd", "passwd"}, name) {
 			message += "; it belongs under spec.config"
-		} else if similar := mostSimilar(name, specFields); similar != "" {
+		} else if similar := MostSimilar(name, specFields); similar != "" && !strings.ContainsAny(name, ".[") {
 			message += "; did you mean spec." + similar + "?"
 		}
-		remarks = append(remarks, Remark{"unknown-field", field, message})
+		remarks = append(remarks, Remark{"unknown-field", field, strings.Replace(message, "a Image", "an Image", 1)})
 	}
 	return remarks
 }
 
-// mostSimilar goes by the longest common start.
-func mostSimilar(name string, known []string) (similar string) {
+// MostSimilar goes by the longest common start.
+func MostSimilar(name string, known []string) (similar string) {
 	name = strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(name))
 	for length := len(name); length >= 3; length-- {
 		if i := slices.IndexFunc(known, func(k string) bool { return strings.HasPrefix(strings.ToLower(k), name[:length]) }); i >= 0 {

@@ -51,7 +51,7 @@ type Failure struct {
 	Revision int
 	// Why is such as "revision 3 was undone".
 	Why string
-	// Undoable is set while the revision is the pool's last change. Sources then names the MachineConfigs that it changed.
+	// Undoable is set while the revision is the pool's last change. Sources then has the Ref of each object that it changed.
 	Undoable bool
 	Sources  []string
 }

@@ -104,6 +104,8 @@ type RolloutPool struct {
 	Goal string `json:"goal,omitempty"`
 	// Held marks a pool that is only paused. Its nodes are not listed.
 	Held bool `json:"held,omitempty"`
+	// Differs says that After, although it is not known yet, is not Before.
+	Differs bool `json:"differs,omitempty"`
 }
 
 // RolloutNode is a node's way through a rollout.

@@ -101,6 +101,7 @@ func (r *Rollout) Log(action Action) {
 
 // Source is a MachineConfig that a rollout changes.
 type Source struct {
+	// Name is that of a MachineConfig, or Kind/name.
 	Name   string  `json:"name"`
 	Before Version `json:"before,omitzero"`
 	After  Version `json:"after,omitzero"`

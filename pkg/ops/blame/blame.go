@@ -139,12 +139,12 @@ func argumentsOf(config *mco.Config, path string) []string {
 }
 
 func entryOf(owner diff.Ownership) Entry {
-	winner := owner.ContentsFrom()
+	winner, losers := owner.ContentsFrom(), owner.Losers()
 	entry := Entry{Kind: owner.Kind, Name: owner.Name, Owner: winner.Name, Generated: winner.Generated(), Overrides: []string{}, Also: []string{}}
 	for _, setter := range owner.Setters {
 		switch {
 		case setter == winner:
-		case owner.Overridden(setter):
+		case slices.Contains(losers, setter):
 			entry.Overrides = append(entry.Overrides, setter.Name)
 		default:
 			entry.Also = append(entry.Also, setter.Name)

@@ -14,7 +14,9 @@ var _ = preflight.Register(preflight.Check[facts]{
 	Question: "Would the operator render a config for the new pool?",
 	Commands: preflight.PoolCreate,
 	Run: func(_ context.Context, f facts) error {
-		if f.preview.Verdict == effects.Invalid {
+		if len(f.rejected) > 0 {
+			return errors.New(f.rejected[0].Message)
+		} else if f.preview.Verdict == effects.Invalid || f.preview.Verdict == effects.Blocked {
 			return errors.New(strings.Join(f.preview.Reasons, "; "))
 		}
 		return nil

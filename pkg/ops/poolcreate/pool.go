@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -14,11 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/change/await"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/generated"
 	"github.com/oc-mco/oc-mco/internal/mco/instancestorage"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
@@ -29,9 +32,10 @@ import (
 // facts is the new pool and its configs, and what the operator would render for them.
 type facts struct {
 	*mco.Snapshot
-	pool    *mco.Pool
-	configs map[string]effects.Proposed
-	preview effects.Pool
+	pool     *mco.Pool
+	configs  []*mco.Config
+	preview  effects.Pool
+	rejected []generated.Rejection
 	// storage is the folder of --instance-storage, and selected lists by name all the configs that the pool would select.
 	storage  string
 	selected []*mco.Config
@@ -43,7 +47,7 @@ func newPool(name string) *mco.Pool {
 	pool := &mco.Pool{TypeMeta: metav1.TypeMeta{APIVersion: mcfgv1.GroupVersion.String(), Kind: cluster.Pools.Name}}
 	pool.Name = name
 	// The second label is the one by which a KubeletConfig usually picks its pool.
-	pool.Labels = map[string]string{machineapi.PoolKey: name, "pools.operator.machineconfiguration.openshift.io/" + name: ""}
+	pool.Labels = map[string]string{machineapi.PoolKey: name, generated.PoolLabel(name): ""}
 	pool.Spec.MachineConfigSelector = &metav1.LabelSelector{
 		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: ondisk.RoleKey, Operator: metav1.LabelSelectorOpIn, Values: []string{mco.WorkerPool, name}}},
 	}
@@ -51,34 +55,32 @@ func newPool(name string) *mco.Pool {
 	return pool
 }
 
-func (o Options) storageConfig(sets []*unstructured.Unstructured) (proposed effects.Proposed, err error) {
+func (o Options) storageConfig(sets []*unstructured.Unstructured) (*mco.Object, error) {
 	patterns := machineapi.AllEphemeralDisks()
 	for _, set := range sets {
 		platform := machineapi.PlatformOf(set)
 		if platform.EphemeralDisks == nil {
-			return proposed, fmt.Errorf("--instance-storage knows the ephemeral disks of AWS, GCP and Azure, and machineset/%s is for %s; "+
+			return nil, fmt.Errorf("--instance-storage knows the ephemeral disks of AWS, GCP and Azure, and machineset/%s is for %s; "+
 				"give a storage config of your own with -f", set.GetName(), platform.Name)
 		}
 		patterns = platform.EphemeralDisks
 	}
 	raw, err := instancestorage.Config(o.InstanceStorage, o.Disks, patterns)
 	if err = errors.Join(instancestorage.CheckPath(o.InstanceStorage, nil), err); err != nil {
-		return proposed, fmt.Errorf("--instance-storage: %w", err)
+		return nil, fmt.Errorf("--instance-storage: %w", err)
 	}
 	config := &mco.Config{ObjectMeta: metav1.ObjectMeta{Name: "98-" + o.Pool + "-instance-storage"}}
-	config.Spec.Config.Raw = raw
 	config.RawSpec = fmt.Appendf(nil, `{"config":%s}`, raw)
-	document, err := json.Marshal(config)
-	return effects.Proposed{Config: config, Document: document, Where: func(string) string { return "--instance-storage" }}, err
+	return config.Object(), nil
 }
 
-func (w *workflow) readConfigs(sets []*unstructured.Unstructured) (c *change.Change, err error) {
-	c = &change.Change{Proposal: effects.Proposal{Configs: map[string]effects.Proposed{}}}
-	if len(w.Files) > 0 {
-		if c, err = change.Read(w.cluster.Advice, w.Files, w.Stdin, nil); err != nil {
+func (w *workflow) readSources(sets []*unstructured.Unstructured) (c *change.Change, err error) {
+	c = &change.Change{}
+	if inputs := (change.Inputs{Files: w.Files, Kustomizations: w.Kustomizations, Stdin: w.Stdin, FilesDir: w.FilesDir}); inputs.Given() {
+		if c, err = change.Read(w.cluster.Advice, inputs); err != nil {
 			return nil, err
-		} else if len(c.Pools)+len(c.Skipped)+len(c.Others) > 0 {
-			return nil, errors.New("-f takes only MachineConfigs; apply the rest once the pool exists")
+		} else if err := onlyForOnePool(c, w.Advice()); err != nil {
+			return nil, err
 		}
 	}
 	if w.InstanceStorage != "" {
@@ -86,24 +88,60 @@ func (w *workflow) readConfigs(sets []*unstructured.Unstructured) (c *change.Cha
 		if err != nil {
 			return nil, err
 		}
-		c.Configs[storage.Name] = storage
+		c.Objects = slices.DeleteFunc(c.Objects, func(o *change.Object) bool { return o.Kind == storage.Kind && o.Name == storage.Name })
+		c.Add(storage, "--instance-storage")
 		w.Warnf("A machine without exactly %s starts no kubelet. All data in %s is lost when a machine is stopped.",
 			mco.Count(w.Disks, "ephemeral disk"), w.InstanceStorage)
 	}
-	for _, proposed := range c.Configs {
-		own := labels.Merge(proposed.Labels, labels.Set{ondisk.RoleKey: w.Pool, machineapi.PoolKey: w.Pool})
-		proposed.ObjectMeta = metav1.ObjectMeta{Name: proposed.Name, Annotations: proposed.Annotations, Labels: own}
+	for _, object := range c.Objects {
+		object.Rewrite(w.own(object.Object))
 	}
-	c.Pools = []*mco.Pool{newPool(w.Pool)}
-	return c, nil
+	pool, err := mco.As[mco.Object](newPool(w.Pool))
+	c.Add(pool, "the new pool")
+	return c, err
 }
 
-func (o Options) factsOf(c *change.Change, result *change.Result) facts {
-	f := facts{Snapshot: result.Present.Snapshot, pool: newPool(o.Pool), configs: c.Configs, storage: o.InstanceStorage}
+func onlyForOnePool(c *change.Change, client advice.Client) error {
+	const takes = "-f takes only MachineConfigs, KubeletConfigs and ContainerRuntimeConfigs"
+	for _, object := range c.Objects {
+		if slices.Contains(mco.RegistryKinds, object.Kind) {
+			return fmt.Errorf("%s: %s is for every pool; %s, so give it to %s", object.Where(""), mco.Mention(object.Kind, object.Name), takes,
+				client.MCO("rollout start -f FILE"))
+		} else if object.Kind != mco.KindConfig && !mco.Generates(object.Kind) {
+			return fmt.Errorf("%s: %s; apply %s once the pool exists", object.Where(""), takes, mco.Mention(object.Kind, object.Name))
+		}
+	}
+	if len(c.Skipped) > 0 {
+		return fmt.Errorf("%s\n%s", c.Skipped[0].Message, takes)
+	} else if len(c.Others) > 0 {
+		return fmt.Errorf("%s; apply the rest once the pool exists: %s", takes, mco.ListNames(c.Others))
+	}
+	return nil
+}
+
+// own makes a source the new pool's alone, whichever pool its file names.
+func (o Options) own(source *mco.Object) *mco.Object {
+	owned := &mco.Object{TypeMeta: cluster.ChangeKind(source.Kind).TypeMeta(), Spec: source.Spec}
+	owned.Name, owned.Annotations = source.Name, source.Annotations
+	if owned.Labels = labels.Merge(source.Labels, labels.Set{machineapi.PoolKey: o.Pool}); source.Kind == mco.KindConfig {
+		owned.Labels[ondisk.RoleKey] = o.Pool
+		return owned
+	}
+	spec := cluster.Fields{}
+	maps.Copy(spec, mco.SpecOf[cluster.Fields](source))
+	spec["machineConfigPoolSelector"] = metav1.LabelSelector{MatchLabels: labels.Set{generated.PoolLabel(o.Pool): ""}}
+	// It came from JSON.
+	owned.Spec, _ = json.Marshal(spec)
+	return owned
+}
+
+func (o Options) factsOf(merged *change.Merged, result effects.Result) facts {
+	f := facts{Snapshot: merged.Present.Snapshot, pool: newPool(o.Pool), storage: o.InstanceStorage, rejected: result.Rejected}
 	f.preview = result.Pools[slices.IndexFunc(result.Pools, func(p effects.Pool) bool { return p.Name == o.Pool })]
-	bodies := maps.Clone(result.Present.Bodies)
-	for name, proposed := range c.Configs {
-		bodies[name] = proposed.Config
+	bodies := maps.Clone(merged.Present.Bodies)
+	for _, edit := range mco.Filter(merged.Edits, func(e mco.Edit) bool { return e.Kind == mco.KindConfig }) {
+		bodies[edit.Name], _ = mco.As[mco.Config](edit.Wanted)
+		f.configs = append(f.configs, bodies[edit.Name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(bodies)) {
 		if mco.Selects(f.pool.Spec.MachineConfigSelector, bodies[name].Labels) {
@@ -113,32 +151,54 @@ func (o Options) factsOf(c *change.Change, result *change.Result) facts {
 	return f
 }
 
-func (w *workflow) planPool(ctx context.Context, sets []*unstructured.Unstructured) (f facts, err error) {
-	c, err := w.readConfigs(sets)
-	if err != nil {
-		return f, err
-	}
-	result, err := c.Run(ctx, w.cluster, false)
-	if err != nil {
-		return f, err
-	}
-	f = w.factsOf(c, result)
-	for _, name := range slices.Sorted(maps.Keys(f.configs)) {
-		wanted := f.configs[name].Config
-		created, err := add(ctx, w, cluster.Configs, wanted, func(existing *mco.Config) string {
-			return unless(mco.Digest(existing) == mco.Digest(wanted), "has other labels or content")
+func (w *workflow) planSources(ctx context.Context, f facts, edits []mco.Edit, kinds ...string) error {
+	edits = mco.Filter(edits, func(e mco.Edit) bool { return slices.Contains(kinds, e.Kind) })
+	for _, edit := range slices.SortedFunc(slices.Values(edits), func(a, b mco.Edit) int { return strings.Compare(a.Ref(), b.Ref()) }) {
+		if edit.File != "" {
+			w.origins[edit.String()] = ", from " + edit.File
+		}
+		created, err := add(ctx, w, cluster.ChangeKind(edit.Kind), edit.Wanted, func(existing *mco.Object) string {
+			return unless(existing.Digest() == edit.Wanted.Digest(), "has other labels or content")
 		})
 		if err != nil {
-			return f, err
-		} else if created && f.exists() {
-			return f, fmt.Errorf("pool/%s exists, so machineconfig/%s would be a change to it; use %s, or pick another name",
-				w.Pool, name, w.Advice().MCO("rollout start -f FILE"))
+			return err
+		} else if created && f.exists() && (edit.Kind == mco.KindConfig || len(f.Members(f.Pool(w.Pool))) > 0) {
+			// A run that was cut off may have made the pool, and not yet what comes after it.
+			return fmt.Errorf("pool/%s exists, so %s would be a change to it; use %s, or pick another name", w.Pool, edit, w.Advice().MCO("rollout start -f FILE"))
+		} else if edit.Kind != mco.KindConfig {
+			w.Add(plan.Step{Description: "Wait until the operator has accepted " + edit.String(), Do: func(ctx context.Context) error {
+				return await.Controller(ctx, w.cluster, edit.Kind, edit.Name, false)
+			}})
 		}
+	}
+	return nil
+}
+
+func (w *workflow) planPool(ctx context.Context, sets []*unstructured.Unstructured) (f facts, err error) {
+	c, err := w.readSources(sets)
+	if err != nil {
+		return f, err
+	}
+	merged, err := c.Merge(ctx, w.cluster)
+	if err != nil {
+		return f, err
+	}
+	result, err := merged.Preview(false)
+	if err != nil {
+		return f, err
+	}
+	f, w.origins = w.factsOf(merged, result), map[string]string{}
+	if err := w.planSources(ctx, f, merged.Edits, mco.KindConfig); err != nil {
+		return f, err
 	}
 	// The typed pool would print its empty status and configuration.
 	document := cluster.Fields{"apiVersion": f.pool.APIVersion, "kind": f.pool.Kind, "metadata": f.pool.ObjectMeta,
 		"spec": cluster.Fields{"machineConfigSelector": f.pool.Spec.MachineConfigSelector, "nodeSelector": f.pool.Spec.NodeSelector}}
 	if _, err := add(ctx, w, cluster.Pools, document, f.poolDifference); err != nil {
+		return f, err
+	}
+	// The operator rejects these while there is no pool for them.
+	if err := w.planSources(ctx, f, merged.Edits, mco.PerPoolKinds...); err != nil {
 		return f, err
 	}
 	w.result.Config = f.preview.Rendered
@@ -166,11 +226,11 @@ func (f facts) poolDifference(existing *mco.Pool) string {
 	return unless(sameConfigs && equality.Semantic.DeepEqual(existing.Spec.NodeSelector, f.pool.Spec.NodeSelector), "has other selectors")
 }
 
-// notServed wants the served config itself to hold the pool's sources.
+// notServed wants the served config itself to hold the pool's own sources, also those that the operator has generated.
 func (f facts) notServed(r await.Rendering) (string, error) {
 	target := r.Pool.Spec.Configuration
-	for name := range f.configs {
-		if !mco.Lists(target.Source, name) {
+	for _, config := range r.Snapshot.Configs {
+		if config.Labels[ondisk.RoleKey] == f.pool.Name && !mco.Lists(target.Source, config.Name) {
 			return "has not rendered its configs", nil
 		}
 	}

@@ -24,16 +24,16 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 	"github.com/oc-mco/oc-mco/pkg/ops"
-	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 )
 
 // Options says what to make.
 type Options struct {
 	ops.ChangeOptions
 	Pool string
-	// Files hold MachineConfigs for this pool alone. The path "-" reads Stdin.
-	Files []string
-	Stdin io.Reader
+	// Files hold MachineConfigs, KubeletConfigs and ContainerRuntimeConfigs for this pool alone. These four are as in preview.Options.
+	Files, Kustomizations []string
+	Stdin                 io.Reader
+	FilesDir              string
 	// InstanceStorage is the folder at which to mount that many ephemeral Disks.
 	InstanceStorage string
 	Disks           int
@@ -66,6 +66,8 @@ type workflow struct {
 	Options
 	cluster *cluster.Cluster
 	result  Result
+	// origins says where the objects that come from files do, by KIND/NAME.
+	origins map[string]string
 }
 
 // Run changes nothing that exists. Run again, it makes what is missing.
@@ -152,7 +154,8 @@ func (w *workflow) checkOnePool(ctx context.Context, f facts, sets []*unstructur
 		}
 	}
 	preflight.OnePool.Report(w, unread)
-	pools := effects.PoolsAfter(f.Pools, effects.Proposal{Pools: []*mco.Pool{f.pool}})
+	pools := append(mco.Filter(f.Pools, func(pool *mco.Pool) bool { return pool.Name != w.Pool }), f.pool)
+	slices.SortFunc(pools, func(a, b *mco.Pool) int { return strings.Compare(a.Name, b.Name) })
 	for _, set := range sets {
 		if mco.Selects(f.pool.Spec.NodeSelector, machineapi.ExpectedLabels(set)) {
 			preflight.Run(ctx, w, preflight.Joining{Set: set, Pools: pools})
@@ -160,7 +163,9 @@ func (w *workflow) checkOnePool(ctx context.Context, f facts, sets []*unstructur
 	}
 }
 
-var waves = map[cluster.Kind]int{cluster.Configs: 0, cluster.Pools: 1, cluster.Secrets: 2, cluster.MachineSets: 3}
+var waves = map[cluster.Kind]int{
+	cluster.Configs: 0, cluster.Pools: 1, cluster.KubeletConfigs: 2, cluster.RuntimeConfigs: 2, cluster.Secrets: 2, cluster.MachineSets: 3,
+}
 
 // add plans to create an object, unless it is there. differs says how one of its name is not it, or "".
 func add[T any](ctx context.Context, w *workflow, kind cluster.Kind, wanted any, differs func(existing *T) string) (created bool, err error) {
@@ -196,7 +201,7 @@ func add[T any](ctx context.Context, w *workflow, kind cluster.Kind, wanted any,
 		return false, nil
 	}
 	w.result.Created = append(w.result.Created, name)
-	w.AddWrite("Create "+name, func(ctx context.Context, writer cluster.Writer) error {
+	w.AddWrite("Create "+name+w.origins[name], func(ctx context.Context, writer cluster.Writer) error {
 		err := writer.Create(ctx, kind, document)
 		if apierrors.IsAlreadyExists(err) {
 			_, err = look(ctx)

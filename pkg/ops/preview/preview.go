@@ -1,4 +1,4 @@
-// Package preview tells what a change to MachineConfigs would do, and changes nothing.
+// Package preview tells what a change would do to nodes, and changes nothing.
 package preview
 
 import (
@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
+	"github.com/oc-mco/oc-mco/internal/mco/generated"
 	"github.com/oc-mco/oc-mco/internal/mco/lint"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/change"
@@ -14,12 +15,16 @@ import (
 
 // Options says what the change is.
 type Options struct {
-	// Files are manifests, folders, archives or "-" for Stdin. Each MachineConfig
-	// and MachineConfigPool in them replaces any of its name.
+	// Files are manifests, Butane configs, folders, archives or "-" for Stdin. An object that exists is merged as oc apply merges it.
 	Files []string
 	Stdin io.Reader
-	// Delete names MachineConfigs that would be deleted.
-	Delete      []string
+	// Kustomizations are folders to build, and FilesDir is where Butane finds local files.
+	Kustomizations []string
+	FilesDir       string
+	// Delete has NAME for a MachineConfig that would be deleted, or KIND/NAME.
+	Delete []string
+	// Base is the old version of the files, or the checkout that holds it. What only that has would be deleted.
+	Base        string
 	ShowSecrets bool
 }
 
@@ -27,7 +32,11 @@ type Options struct {
 type Result struct {
 	Pools    []Pool    `json:"pools"`
 	Warnings []Warning `json:"warnings"` // What is probably a mistake in the change.
-	// NotPreviewed lists what else in the files changes nodes.
+	// Objects lists those that the change creates, alters or deletes.
+	Objects []Object `json:"objects"`
+	// Rejected lists those that the API server would store, and the operator would not act on.
+	Rejected []Rejection `json:"rejected"`
+	// NotPreviewed lists what else in the files can change nodes.
 	NotPreviewed []Skipped `json:"notPreviewed"`
 	Unread       []ops.Gap `json:"unread"` // What could not be read, and so is missing from this result.
 }
@@ -38,6 +47,12 @@ type Pool = effects.Pool
 
 // Skipped is an object that changes nodes and cannot be previewed: its Kind, Name and File, and a Message.
 type Skipped = change.Skipped
+
+// Object is one of a change: its Kind, Name and File, and the Action.
+type Object = change.Step
+
+// Rejection has the Kind, Name and File of an object, and a Message.
+type Rejection = generated.Rejection
 
 // Warning has an ID and a Message.
 type Warning = lint.Warning
@@ -52,19 +67,27 @@ const (
 	// Irreconcilable is valid, but not for running nodes.
 	Irreconcilable = effects.Irreconcilable
 	Invalid        = effects.Invalid
+	// Blocked is for a pool that would render nothing, since an object that selects it is rejected.
+	Blocked = effects.Blocked
 	// Unknown is for a pool whose rendered config or sources cannot be read.
 	Unknown = effects.Unknown
 )
 
 // Run renders every pool as the operator would after the change.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	change, err := change.Read(cluster.Of(target).Advice, options.Files, options.Stdin, options.Delete)
+	files, err := change.Read(cluster.Of(target).Advice, change.Inputs{
+		Files: options.Files, Kustomizations: options.Kustomizations, Stdin: options.Stdin, Delete: options.Delete, Base: options.Base, FilesDir: options.FilesDir,
+	})
 	if err != nil {
 		return nil, err
 	}
-	result, err := change.Run(ctx, cluster.Of(target), options.ShowSecrets)
+	merged, err := files.Merge(ctx, cluster.Of(target))
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Pools: result.Pools, Warnings: result.Warnings, NotPreviewed: change.Skipped, Unread: result.Unread}, nil
+	result, err := merged.Preview(options.ShowSecrets)
+	if err != nil {
+		return nil, err
+	}
+	return &Result{result.Pools, result.Warnings, merged.Steps(), result.Rejected, merged.Skipped, merged.Unread}, nil
 }

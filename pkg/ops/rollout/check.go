@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -78,7 +79,7 @@ func checkConfigs(ctx context.Context, e *env, d *planning.Draft) {
 	inSource := fmt.Sprint("pause the pool there, merge the change, and run ", e.Advice().MCO("rollout start pool/NAME"))
 	for _, edit := range d.Edits {
 		if edit.Live != nil {
-			preflight.Run(ctx, e, preflight.Edit{Kind: "machineconfig", Object: edit.Live, InSource: inSource})
+			preflight.Run(ctx, e, preflight.Edit{Kind: strings.ToLower(edit.Kind), Object: edit.Live, InSource: inSource})
 		}
 	}
 	var configs preflight.Configs

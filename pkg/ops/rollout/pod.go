@@ -111,7 +111,7 @@ func (p pod) planRest() {
 	switch {
 	case !p.record.Rendered:
 		// That is an automatic undo.
-		planSources(p.run)
+		planSources(p.run, nil)
 	case slices.ContainsFunc(p.record.Nodes, state.RolloutNode.Remains):
 		planMoves(p.run)
 	default:

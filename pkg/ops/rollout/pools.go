@@ -29,7 +29,11 @@ func (v *revision) pause(ctx context.Context, writer cluster.Writer) error {
 
 func (v *revision) awaitRender(ctx context.Context) error {
 	targets, err := await.Render(ctx, v.cluster, v.record.PoolNames(), func(look await.Rendering) (string, error) {
-		return decide.Unrendered(look.Snapshot, look.Pool, v.record.Pool(look.Pool.Name).After, look.Steady), v.stillRunning(ctx)
+		planned := v.record.Pool(look.Pool.Name)
+		if planned.Differs && look.Pool.Spec.Configuration.Name == planned.Before {
+			return "has not rendered its sources", v.stillRunning(ctx)
+		}
+		return decide.Unrendered(look.Snapshot, look.Pool, planned.After, look.Steady), v.stillRunning(ctx)
 	})
 	if err != nil {
 		return err

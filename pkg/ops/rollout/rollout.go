@@ -11,6 +11,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
+	"github.com/oc-mco/oc-mco/pkg/ops/preview/change"
 )
 
 // DefaultNodeTimeout stands in for a NodeTimeout of zero.
@@ -59,18 +60,23 @@ type Strategy struct {
 	Queries []string
 }
 
-// Change is some MachineConfigs to apply, and some to delete.
+// Change is some objects to apply, and some to delete: MachineConfigs, and the kinds that the operator generates those from.
+// Its fields are as in preview.Options.
 type Change struct {
-	// Files are manifests, folders, archives or "-" for Stdin.
-	Files  []string
-	Stdin  io.Reader
-	Delete []string
+	Files, Kustomizations []string
+	Stdin                 io.Reader
+	Delete                []string
+	Base, FilesDir        string
 	// Preview receives the preview before the plan is shown.
 	Preview     func(*preview.Result)
 	ShowSecrets bool
 }
 
-func (c Change) given() bool { return len(c.Files)+len(c.Delete) > 0 }
+func (c Change) inputs() change.Inputs {
+	return change.Inputs{Files: c.Files, Kustomizations: c.Kustomizations, Stdin: c.Stdin, Delete: c.Delete, Base: c.Base, FilesDir: c.FilesDir}
+}
+
+func (c Change) given() bool { return c.inputs().Given() || c.Base != "" }
 
 // Which picks a rollout. The zero value is the one that is under way, or else the last.
 type Which struct {

@@ -5,26 +5,22 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/oc-mco/oc-mco/internal/change/await"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/generated"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/change"
-	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
-	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/planning"
 )
 
-// maxLastApplied is half of what an object's annotations may hold.
-const maxLastApplied = 128 << 10
-
-// sources reads and writes the MachineConfigs that a rollout changes.
+// sources reads and writes the objects that a rollout changes.
 type sources struct {
 	cluster *cluster.Cluster
 	// blobs holds their saved versions, by Secret, as far as those have been read.
@@ -32,73 +28,37 @@ type sources struct {
 }
 
 // live is nil if there is none.
-func (s sources) live(ctx context.Context, name string) (*mco.Config, error) {
-	config, err := cluster.Get[mco.Config](ctx, s.cluster, cluster.Configs, "", name)
+func (s sources) live(ctx context.Context, ref string) (*mco.Object, error) {
+	kind, name := mco.SplitRef(ref)
+	object, err := cluster.Get[mco.Object](ctx, s.cluster, cluster.ChangeKind(kind), "", name)
 	if cluster.Absent(err) {
 		return nil, nil
 	}
-	return config, err
+	return object, err
 }
 
-func (s sources) saved(ctx context.Context, secret string) (config *mco.Config, object []byte, err error) {
-	if object = s.blobs[secret]; object == nil {
-		if object, err = record.LoadBlob(ctx, s.cluster, secret); err != nil {
-			return nil, nil, fmt.Errorf("reading a saved MachineConfig: %w", err)
+func (s sources) saved(ctx context.Context, secret string) (object *mco.Object, err error) {
+	if s.blobs[secret] == nil {
+		if s.blobs[secret], err = record.LoadBlob(ctx, s.cluster, secret); err != nil {
+			return nil, fmt.Errorf("reading a saved source: %w", err)
 		}
-		s.blobs[secret] = object
 	}
-	config = new(mco.Config)
-	err = json.Unmarshal(object, config)
-	return config, object, err
-}
-
-func (s sources) editsOf(ctx context.Context, files *change.Change) (edits planning.Edits, err error) {
-	for _, name := range sets.List(sets.KeySet(files.Configs).Insert(files.Deletes...)) {
-		edit := planning.Edit{Name: name}
-		if edit.Live, err = s.live(ctx, name); err != nil {
-			return nil, err
-		} else if !slices.Contains(files.Deletes, name) {
-			edit.Wanted = asApplied(files.Configs[name], edit.Live)
-		}
-		edits = append(edits, edit)
-	}
-	return edits, nil
-}
-
-// asApplied keeps the live annotations, and the one that a later `oc apply` compares with up to date.
-func asApplied(wanted effects.Proposed, live *mco.Config) *mco.Config {
-	config := *wanted.Config
-	config.Annotations = labels.Merge(nil, wanted.Annotations)
-	if live != nil {
-		config.Annotations = labels.Merge(live.Annotations, wanted.Annotations)
-	}
-	delete(config.Annotations, corev1.LastAppliedConfigAnnotation)
-	if len(wanted.Document) < maxLastApplied {
-		config.Annotations[corev1.LastAppliedConfigAnnotation] = string(wanted.Document)
-	}
-	return &config
+	return mco.As[mco.Object](json.RawMessage(s.blobs[secret]))
 }
 
 // restoring is the change that brings the sources back to saved versions.
-func (s sources) restoring(ctx context.Context, versions map[string]state.Version) (files *change.Change, edits planning.Edits, err error) {
-	files = &change.Change{Proposal: effects.Proposal{Configs: map[string]effects.Proposed{}}}
-	for name, version := range versions {
-		edit := planning.Edit{Name: name}
-		if edit.Live, err = s.live(ctx, name); err != nil {
-			return nil, nil, err
+func (s sources) restoring(ctx context.Context, versions map[string]state.Version) (*change.Change, error) {
+	files := &change.Change{}
+	for _, ref := range slices.Sorted(maps.Keys(versions)) {
+		if versions[ref] == (state.Version{}) {
+			files.Delete(ref)
+		} else if object, err := s.saved(ctx, versions[ref].Secret); err != nil {
+			return nil, err
+		} else {
+			files.Add(object, "the saved copy")
 		}
-		if version != (state.Version{}) {
-			var document []byte
-			if edit.Wanted, document, err = s.saved(ctx, version.Secret); err != nil {
-				return nil, nil, err
-			}
-			files.Configs[name] = effects.Proposed{Config: edit.Wanted, Document: document, Where: func(string) string { return "the saved copy" }}
-		} else if edit.Live != nil {
-			files.Deletes = append(files.Deletes, name)
-		}
-		edits = append(edits, edit)
 	}
-	return files, edits, edits.Validate(s.cluster.Advice)
+	return files, nil
 }
 
 // writeWhilePaused looks once more, since a source that reaches an unpaused pool goes to all its nodes.
@@ -110,17 +70,18 @@ func (s sources) writeWhilePaused(ctx context.Context, writer cluster.Writer, so
 	if err = errors.Join(err, stillRunning(ctx)); err != nil {
 		return err
 	}
+	kind, name := mco.SplitRef(source.Name)
 	selected := map[string]int{}
 	for _, secret := range source.Secrets() {
-		version, _, err := s.saved(ctx, secret)
+		version, err := s.saved(ctx, secret)
 		if err != nil {
 			return err
 		}
 		for _, pool := range pools {
-			if !mco.Selects(pool.Spec.MachineConfigSelector, version.Labels) {
+			if !generated.Reaches(version, pool, pools) {
 				continue
 			} else if !pool.Spec.Paused {
-				return fmt.Errorf("pool/%s selects machineconfig/%s, and is not paused; pause it first", pool.Name, source.Name)
+				return fmt.Errorf("pool/%s selects %s, and is not paused; pause it first", pool.Name, mco.Mention(kind, name))
 			}
 			selected[pool.Name]++
 		}
@@ -136,32 +97,63 @@ func (s sources) writeWhilePaused(ctx context.Context, writer cluster.Writer, so
 			}
 		}
 	}
-	return nil
+	// The next source may take over the name of this one's configs.
+	if err := await.Controller(ctx, s.cluster, kind, name, source.After == state.Version{}); err != nil {
+		return err
+	}
+	return s.annotateAgain(ctx, writer, source)
+}
+
+// annotateAgain is for a new object, whose annotations the operator replaces with its own. A later merge needs the one of the last apply.
+func (s sources) annotateAgain(ctx context.Context, writer cluster.Writer, source state.Source) error {
+	kind, _ := mco.SplitRef(source.Name)
+	if source.Action() != "create" || !slices.Contains(mco.PerPoolKinds, kind) {
+		return nil
+	}
+	wanted, savedErr := s.saved(ctx, source.After.Secret)
+	live, err := s.live(ctx, source.Name)
+	if err = errors.Join(savedErr, err); err != nil || live == nil {
+		return err
+	}
+	live.Annotations = labels.Merge(wanted.Annotations, live.Annotations)
+	return withDocument(ctx, writer.Update, cluster.ChangeKind(kind), live)
 }
 
 // write brings a source to its After, unless someone else has changed it.
 func (s sources) write(ctx context.Context, writer cluster.Writer, source state.Source) error {
+	kindName, name := mco.SplitRef(source.Name)
+	kind := cluster.ChangeKind(kindName)
 	live, err := s.live(ctx, source.Name)
-	switch digest := mco.Digest(live); {
+	switch digest := live.Digest(); {
 	case err != nil || digest == source.After.Digest:
 		return err
 	case digest != source.Before.Digest:
-		return fmt.Errorf("someone has changed machineconfig/%s since the plan was made, so it is left alone", source.Name)
+		return fmt.Errorf("someone has changed %s since the plan was made, so it is left alone", mco.Mention(kindName, name))
 	case source.After == state.Version{}:
-		return writer.Delete(ctx, cluster.Configs, live)
+		return writer.Delete(ctx, kind, live)
 	}
-	wanted, object, err := s.saved(ctx, source.After.Secret)
+	wanted, err := s.saved(ctx, source.After.Secret)
 	if err != nil {
 		return err
 	} else if live == nil {
-		if err = writer.Create(ctx, cluster.Configs, object); apierrors.IsAlreadyExists(err) {
+		// The operator names its configs there as it makes them.
+		wanted.Finalizers = nil
+		if err = withDocument(ctx, writer.Create, kind, wanted); apierrors.IsAlreadyExists(err) {
 			return s.write(ctx, writer, source)
 		}
 		return err
 	}
-	live.Labels, live.Annotations, live.RawSpec = wanted.Labels, wanted.Annotations, wanted.RawSpec
-	if object, err = json.Marshal(live); err != nil {
+	if suffix, found := live.Annotations[generated.SuffixKey]; found {
+		wanted.Annotations = labels.Merge(labels.Set{generated.SuffixKey: suffix}, wanted.Annotations)
+	}
+	live.Labels, live.Annotations, live.Spec = wanted.Labels, wanted.Annotations, wanted.Spec
+	return withDocument(ctx, writer.Update, kind, live)
+}
+
+func withDocument(ctx context.Context, write func(context.Context, cluster.Kind, json.RawMessage) error, kind cluster.Kind, object *mco.Object) error {
+	document, err := json.Marshal(object)
+	if err != nil {
 		return err
 	}
-	return writer.Update(ctx, cluster.Configs, object)
+	return write(ctx, kind, document)
 }

@@ -41,7 +41,7 @@ type RestartOptions struct {
 // Start pauses the pools, applies the change, and moves the nodes. Run again after an interruption, it carries on.
 func Start(ctx context.Context, target *ops.Cluster, options StartOptions) (*Result, error) {
 	if options.given() == (options.Pool != "") {
-		return nil, errors.New("give either a change, with -f or --delete, or a paused pool/NAME")
+		return nil, errors.New("give either a change, with -f, -k or --delete, or a paused pool/NAME")
 	}
 	r, err := newRun(ctx, target, options.DriverOptions, state.Start, options.Strategy)
 	if err != nil {
@@ -96,26 +96,27 @@ func whole(s *mco.Snapshot, err error) (*mco.Snapshot, error) {
 }
 
 func planChange(ctx context.Context, r *run, given Change) error {
-	files, err := change.Read(r.Advice(), given.Files, given.Stdin, given.Delete)
-	switch {
-	case err != nil:
-		return err
-	case len(files.Pools) > 0:
-		return fmt.Errorf("pool/%s is in the files, and a rollout changes only MachineConfigs; apply that first", files.Pools[0].Name)
-	case len(files.Skipped) > 0:
-		return fmt.Errorf("%s holds a %s, which a rollout cannot apply; pause each pool with %s, apply the file, and run %s",
-			files.Skipped[0].File, files.Skipped[0].Kind, r.Advice().MCO("pool pause NAME"), r.Advice().MCO("rollout start pool/NAME"))
-	}
-	preflight.Run(ctx, r, planning.OtherKinds(files.Others))
-	edits, err := r.sources.editsOf(ctx, files)
+	inputs := given.inputs()
+	// The good version of an object must also take back the fields that the bad one has added.
+	inputs.Replace = r.facts.Record.Verb == state.Undo
+	files, err := change.Read(r.Advice(), inputs)
 	if err != nil {
 		return err
-	} else if open, found := planning.RepeatsChange(r.facts, edits); found {
-		return planTakeover(ctx, r, open)
-	} else if err := edits.Validate(r.Advice()); err != nil {
-		return err
 	}
-	previews, err := runPreview(ctx, r, files, given)
+	merged, edits, err := mergeChange(ctx, r, files)
+	if err != nil {
+		return err
+	} else if len(merged.Skipped) > 0 {
+		return fmt.Errorf("%s\nA rollout cannot apply that. Take it out, or pause each pool with %s, apply the files, and run %s",
+			merged.Skipped[0].Message, r.Advice().MCO("pool pause NAME"), r.Advice().MCO("rollout start pool/NAME"))
+	} else if len(edits) == 0 {
+		return planning.NoSources(files.Others)
+	}
+	preflight.Run(ctx, r, planning.OtherKinds(files.Others))
+	if open, found := planning.RepeatsChange(r.facts, edits); found {
+		return planTakeover(ctx, r, open)
+	}
+	previews, err := runPreview(r, merged, given)
 	if err != nil {
 		return err
 	}
@@ -126,16 +127,29 @@ func planChange(ctx context.Context, r *run, given Change) error {
 	return planDraft(ctx, r, draft)
 }
 
-// runPreview also gives the run the Snapshot that the preview rests on.
-func runPreview(ctx context.Context, r *run, files *change.Change, given Change) ([]effects.Pool, error) {
-	result, err := files.Run(ctx, r.cluster, given.ShowSecrets)
+// mergeChange also gives the run the Snapshot that the change rests on.
+func mergeChange(ctx context.Context, r *run, files *change.Change) (*change.Merged, planning.Edits, error) {
+	merged, err := files.Merge(ctx, r.cluster)
 	if err != nil {
-		return nil, err
-	} else if r.facts.Snapshot, err = whole(result.Present.Snapshot, nil); err != nil {
+		return nil, nil, err
+	} else if r.facts.Snapshot, err = whole(merged.Present.Snapshot, nil); err != nil {
+		return nil, nil, err
+	}
+	edits, err := planning.SourcesIn(merged.Edits, r.Advice())
+	return merged, edits, err
+}
+
+func runPreview(r *run, merged *change.Merged, given Change) ([]effects.Pool, error) {
+	result, err := merged.Preview(given.ShowSecrets)
+	if err != nil {
 		return nil, err
 	}
 	if given.Preview != nil {
-		given.Preview(&preview.Result{Pools: result.Pools, Warnings: result.Warnings, Unread: result.Unread})
+		given.Preview(&preview.Result{Pools: result.Pools, Warnings: result.Warnings, Unread: merged.Unread})
+	}
+	// An undo puts back what there was, even if that was rejected.
+	if len(result.Rejected) > 0 && (r.facts.Record.Verb != state.Undo || given.given()) {
+		return nil, fmt.Errorf("the operator would reject this: %s", result.Rejected[0].Message)
 	}
 	return result.Pools, nil
 }

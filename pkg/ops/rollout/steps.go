@@ -71,7 +71,7 @@ func planDraft(ctx context.Context, r *run, d *planning.Draft) error {
 	} else {
 		planRecord(r, d)
 	}
-	planSources(r)
+	planSources(r, d.Edits)
 	return nil
 }
 
@@ -88,17 +88,28 @@ func planRecord(r *run, d *planning.Draft) {
 	r.Add(step, record.Permissions, record.BlobPermissions)
 }
 
-// planSources adds every step that follows the record, from the pause on.
-func planSources(r *run) {
+// planSources adds every step that follows the record, from the pause on. The edits say where the sources come from, if that is known.
+func planSources(r *run, edits planning.Edits) {
 	if r.record.Verb != state.Restart {
 		r.AddWrite("Pause pool/"+strings.Join(r.record.PoolNames(), ", pool/"), r.pause, cluster.Pools.Permissions("", "get", "patch"))
 	}
 	if !r.record.Rendered {
+		files := map[string]string{}
+		for _, edit := range mco.Filter(edits, func(e mco.Edit) bool { return e.File != "" }) {
+			if files[edit.Ref()] = ", from " + edit.File; edit.Wanted == nil {
+				files[edit.Ref()] = ", which was in " + edit.File
+			}
+		}
 		for _, source := range r.record.Sources {
+			kind, name := mco.SplitRef(source.Name)
 			action := source.Action()
-			r.AddWrite(strings.ToUpper(action[:1])+action[1:]+" machineconfig/"+source.Name, func(ctx context.Context, writer cluster.Writer) error {
+			verbs := []string{strings.Replace(action, "change", "update", 1)}
+			if action == "create" && slices.Contains(mco.PerPoolKinds, kind) {
+				verbs = append(verbs, "update")
+			}
+			r.AddWrite(strings.ToUpper(action[:1])+action[1:]+" "+mco.Mention(kind, name)+files[source.Name], func(ctx context.Context, writer cluster.Writer) error {
 				return r.sources.writeWhilePaused(ctx, writer, source, r.stillRunning)
-			}, cluster.Configs.Permissions("", strings.Replace(action, "change", "update", 1)))
+			}, cluster.ChangeKind(kind).Permissions("", verbs...))
 		}
 		r.Add(plan.Step{Description: "Wait for the render", Do: func(ctx context.Context) error {
 			clear(r.impacts)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/change/await"
@@ -45,7 +46,7 @@ func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Resul
 		return nil, err
 	}
 	r.facts.Record.ToRevision = options.ToRevision
-	if finished, err := r.finishedEarlier(ctx, "undo", options.Pool, options.ToRevision, options.Files, options.Delete); finished || err != nil {
+	if finished, err := r.finishedEarlier(ctx, "undo", options.Pool, options.ToRevision, slices.Concat(options.Files, options.Kustomizations), options.Delete); finished || err != nil {
 		return r.execute(ctx, err)
 	} else if options.given() {
 		return r.execute(ctx, planChange(ctx, r, options.Change))
@@ -61,11 +62,15 @@ func planUndo(ctx context.Context, r *run, pool string, shown Change) error {
 	if err != nil {
 		return cmp.Or(r.noHistory, err)
 	}
-	files, edits, err := r.sources.restoring(ctx, reversal.Originals())
+	files, err := r.sources.restoring(ctx, reversal.Originals())
 	if err != nil {
 		return err
 	}
-	previews, err := runPreview(ctx, r, files, shown)
+	merged, edits, err := mergeChange(ctx, r, files)
+	if err != nil {
+		return err
+	}
+	previews, err := runPreview(r, merged, shown)
 	if err != nil {
 		return err
 	}

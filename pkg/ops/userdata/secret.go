@@ -124,10 +124,14 @@ func (w *workflow) source(ctx context.Context, set *unstructured.Unstructured) (
 	if set != nil {
 		reference, _ := machineapi.SecretOf(set)
 		namespace, names = reference.Namespace, []string{cmp.Or(w.FromSecret, reference.Name)}
-	} else if w.FromSecret == "" {
-		if names, err = w.defaultSecrets(ctx); err != nil {
+	}
+	// A MachineSet may name the very secret that is yet to be made.
+	if w.FromSecret == "" && (set == nil || names[0] == w.result.Secret) {
+		defaults, err := w.defaultSecrets(ctx)
+		if err != nil {
 			return nil, err
 		}
+		names = append(slices.DeleteFunc(names, func(name string) bool { return name == "" }), defaults...)
 	}
 	for _, name := range names {
 		if secret, err := w.cluster.UserData(ctx, namespace, name); secret != nil || err != nil {

@@ -60,12 +60,10 @@ func TestPreviewAsAPullRequestCheck(t *testing.T) {
 	run(t, "preview --fail-on=drain,warning --offline", healthy, "-f", vector("pull-secret")).Succeeds("overrides")
 	cgroups := harness.File(t, "n.yaml", "{apiVersion: config.openshift.io/v1, kind: Node, metadata: {name: cluster}}")
 	run(t, "preview --fail-on=reboot --offline", healthy, "-f", cgroups, "-f", vector("same-again")).Exits(1, "Node/cluster is not previewed")
-	kubelet := harness.File(t, "k.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: KubeletConfig, metadata: {name: pods}}")
-	run(t, "preview --offline", healthy, "-f", kubelet).Fails("KubeletConfig/pods is not previewed", "pause the pool")
-	run(t, "preview --fail-on=reboot --offline", healthy, "-f", kubelet, "-f", vector("same-again")).Exits(1, "the effect of the KubeletConfig is not known")
+	run(t, "preview --fail-on=reboot --offline", healthy, "-f", cgroups).Exits(1, "the effect of the Node is not known")
+	run(t, "preview --fail-on=reboot --offline", healthy, "-f", harness.File(t, "c.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")).Succeeds()
 	misspelt := harness.File(t, "m.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachinConfig, metadata: {name: a}}")
 	run(t, "preview --fail-on=reboot --offline", healthy, "-f", misspelt, "-f", vector("same-again")).Exits(1, "MachinConfig/a is not previewed", "spelling")
-	run(t, "preview --offline", healthy, "-f", harness.File(t, "a.bu", "variant: openshift\nversion: 4.18.0\nmetadata: {name: a}\n")).Fails("butane FILE")
 }
 
 func TestPreviewOfADeletion(t *testing.T) {
@@ -78,8 +76,6 @@ func TestPreviewOfADeletion(t *testing.T) {
 func TestPreviewDoesNotPassWhatItCannotJudge(t *testing.T) {
 	run(t, "preview --offline", capture(t, edit{name: workerConfig, patch: "null"}), "-f", vector("new-file")).Exits(1,
 		"the effect on pool/worker is not known")
-	kubelet := harness.File(t, "k.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: KubeletConfig, metadata: {name: pods}}")
-	run(t, "preview --offline", healthy, "-f", kubelet, "-f", vector("same-again")).Exits(1, "the effect of the KubeletConfig is not known")
 }
 
 func TestPreviewNamesTheMachineOSConfigsThatACaptureLacks(t *testing.T) {
@@ -99,4 +95,18 @@ func TestPreviewExitsWithOneForAChangeThatIsRefusedOrFails(t *testing.T) {
 	run(t, "preview -o json --offline", healthy, "-f", vector("bad-base64")).Exits(1, `"invalid"`)
 	run(t, "preview --offline", healthy, "-f", manifestOf(t, "70-a", fileSpec("/usr/bin/tool", "a"))).Exits(1, "pool/worker: fails", "pool/master: unchanged")
 	run(t, "preview --offline", healthy, "-f", vector("shadowed-by-later-name")).Succeeds("warning: ", "is shadowed")
+}
+
+func TestPreviewOfGeneratedConfigsFromABackup(t *testing.T) {
+	backup := filepath.Join(t.TempDir(), "backup.tar.gz")
+	run(t, "backup --offline", fixtures.Vector("generated/cluster.yaml"), backup).Succeeds()
+	change := func(name string) *harness.Process {
+		return run(t, "preview --fail-on=drain --offline", backup, "-f", fixtures.Vector("generated/"+name+"/change.yaml"))
+	}
+	change("mirror-add-digest").Succeeds("pool/worker: reload crio.service, with no drain or reboot")
+	change("mirror-remove-source").Exits(1, "would drain")
+	change("kubelet-second-for-pool").Exits(1, "discards maxPods of kubeletconfig/infra-max-pods")
+	change("kubelet-forbidden-field").Exits(1, "pool/worker: blocked", "clusterDNS")
+	change("mirror-policy-conflict").Exits(1, "different values of mirrorSourcePolicy")
+	run(t, "preview -o markdown --delete KubeletConfig/infra-max-pods --offline", backup).Succeeds("1 node would reboot", "-maxPods: 150")
 }

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -23,7 +25,19 @@ type Cache[T object] struct{ informer cache.SharedInformer }
 
 // Watch starts a Cache and waits until it is filled.
 func Watch[T object](ctx context.Context, client cache.Getter, resource string, example T, selector fields.Selector) Cache[T] {
-	informer := cache.NewSharedInformer(cache.NewListWatchFromClient(client, resource, metav1.NamespaceAll, selector), example, 0)
+	return fill[T](ctx, cache.NewSharedInformer(cache.NewListWatchFromClient(client, resource, metav1.NamespaceAll, selector), example, 0))
+}
+
+// WatchAny is Watch for a resource without a typed client.
+func WatchAny(ctx context.Context, client dynamic.ResourceInterface) Cache[*unstructured.Unstructured] {
+	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return client.List(ctx, options)
+	}
+	source := &cache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: client.Watch}
+	return fill[*unstructured.Unstructured](ctx, cache.NewSharedInformer(source, &unstructured.Unstructured{}, 0))
+}
+
+func fill[T object](ctx context.Context, informer cache.SharedInformer) Cache[T] {
 	go informer.RunWithContext(ctx)
 	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
 	return Cache[T]{informer}

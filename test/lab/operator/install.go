@@ -36,6 +36,12 @@ var crds = []string{
 	"config/v1:0000_00_cluster-version-operator_01_clusteroperators",
 	"config/v1:0000_00_cluster-version-operator_01_clusterversions-Default",
 	"config/v1:0000_10_config-operator_01_infrastructures-Default",
+	"machineconfiguration/v1:0000_80_machine-config_01_kubeletconfigs-Default",
+	"machineconfiguration/v1:0000_80_machine-config_01_containerruntimeconfigs",
+	"config/v1:0000_10_config-operator_01_images",
+	"config/v1:0000_10_config-operator_01_imagedigestmirrorsets",
+	"config/v1:0000_10_config-operator_01_imagetagmirrorsets",
+	"operator/v1alpha1:0000_10_config-operator_01_imagecontentsourcepolicies",
 }
 
 // Install does the installer's job: the CRDs from a copy of openshift/api, then

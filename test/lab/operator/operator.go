@@ -8,6 +8,7 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -37,6 +38,8 @@ type Operator struct {
 	pools   kube.Cache[*mcfgv1.MachineConfigPool]
 	configs kube.Cache[*mcfgv1.MachineConfig]
 	reports kube.Cache[*mcfgv1.MachineConfigNode]
+	// generating holds the objects that configs are generated from, by kind.
+	generating map[string]kube.Cache[*unstructured.Unstructured]
 }
 
 // Nodes shares the operator's cache.
@@ -52,6 +55,7 @@ func Start(ctx context.Context, clients *kube.Clients, cluster Cluster) *Operato
 		configs: kube.Watch(ctx, clients.MCO.RESTClient(), "machineconfigs", &mcfgv1.MachineConfig{}, fields.Everything()),
 	}
 	guards := kube.Watch(ctx, core, "pods", &corev1.Pod{}, fields.OneTermEqualSelector("metadata.namespace", etcdNamespace))
+	o.startGenerators(ctx)
 	if cluster.Programs == nil {
 		o.startRenderController(ctx)
 		o.startNodeController(ctx)

@@ -39,17 +39,11 @@ type Programs struct {
 // which keeps the template and kubelet config controllers from starting: their configs would not boot here.
 var programCRDs = []string{
 	"machineconfiguration/v1:0000_80_machine-config_01_machineosbuilds",
-	"machineconfiguration/v1:0000_80_machine-config_01_kubeletconfigs-Default",
-	"machineconfiguration/v1:0000_80_machine-config_01_containerruntimeconfigs",
 	"machineconfiguration/v1:0000_80_machine-config_01_pinnedimagesets",
 	"machineconfiguration/v1:0000_80_machine-config_01_internalreleaseimages-SelfManagedHA",
 	"machineconfiguration/v1:0000_80_machine-config_01_osimagestreams-SelfManagedHA",
 	"config/v1:0000_10_config-operator_01_featuregates",
 	"config/v1:0000_10_config-operator_01_schedulers-SelfManagedHA-Default",
-	"config/v1:0000_10_config-operator_01_images",
-	"config/v1:0000_10_config-operator_01_imagedigestmirrorsets",
-	"config/v1:0000_10_config-operator_01_imagetagmirrorsets",
-	"operator/v1alpha1:0000_10_config-operator_01_imagecontentsourcepolicies",
 }
 
 // ChooseRelease sets the versions of the stand-in, or of the programs in a folder.

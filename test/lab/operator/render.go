@@ -35,6 +35,9 @@ func (o *Operator) startRenderController(ctx context.Context) {
 // render runs while paused, recreates only the present target, and never
 // touches an older rendered config.
 func (o *Operator) render(ctx context.Context, p *pool) error {
+	if err := o.generatorsCompleted(p); err != nil {
+		return err
+	}
 	rendered, sources, err := o.merge(p)
 	status := p.Status.DeepCopy()
 	if err != nil {

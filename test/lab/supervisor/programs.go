@@ -24,10 +24,12 @@ func (c *controlPlane) startRealController(ctx context.Context) error {
 	}
 	if err := os.WriteFile(c.spec.Path("controller.kubeconfig"), kubeconfig, 0o600); err != nil {
 		return err
+	} else if err := operator.WriteTemplates(c.spec.Path("templates")); err != nil {
+		return err
 	}
 	c.startLeader(ctx, filepath.Join(c.spec.Operator, operator.ControllerProgram), "start", "--kubeconfig=controller.kubeconfig",
 		"--payload-version="+operator.ProgramsRelease,
-		"--templates="+c.spec.Path("no-templates"), "--streams-cache=", "--metrics-listen-address=127.0.0.1:0")
+		"--templates="+c.spec.Path("templates"), "--streams-cache=", "--metrics-listen-address=127.0.0.1:0")
 	return nil
 }
 

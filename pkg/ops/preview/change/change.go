@@ -1,29 +1,40 @@
-// Package change reads a change to MachineConfigs, and all that a preview of it needs.
+// Package change reads a change from files as people keep them, merges it with the cluster's objects, and has it previewed.
 package change
 
 import (
-	"bytes"
-	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
-	configv1 "github.com/openshift/api/config/v1"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 )
 
-// Skipped is an object that changes nodes and cannot be previewed.
+// Inputs says where a change is.
+type Inputs struct {
+	// Files are manifests, folders, archives or "-" for Stdin, and Kustomizations are folders to build.
+	Files, Kustomizations []string
+	Stdin                 io.Reader
+	// Delete has NAME for a MachineConfig, or KIND/NAME.
+	Delete []string
+	// Base is the old version of the files, or the checkout that holds it. FilesDir is where Butane finds local files.
+	Base, FilesDir string
+	// Replace has each object take the place of the cluster's, where it would be merged with it.
+	Replace bool
+}
+
+// Given reports whether there is a change at all.
+func (in Inputs) Given() bool { return len(in.Files)+len(in.Kustomizations)+len(in.Delete) > 0 }
+
+// Skipped is something that can change nodes, and is not previewed.
 type Skipped struct {
 	Kind    string `json:"kind"`
 	Name    string `json:"name"`
@@ -33,162 +44,177 @@ type Skipped struct {
 
 // Change is what some files and deletions ask for.
 type Change struct {
-	effects.Proposal
-	Skipped []Skipped
+	// Objects are in the order of the files.
+	Objects   []*Object
+	deletions []deletion
+	Skipped   []Skipped
 	// Others lists the kinds in the files that have nothing to do with nodes.
-	Others []string
-	// setsPause holds the pools whose manifest has spec.paused.
-	setsPause map[string]bool
+	Others   []string
+	Warnings lint.Warnings
 }
 
-// keepOmitted does as oc apply does with fields that are commonly set by a patch.
-func (c *Change) keepOmitted(present *mco.Snapshot) {
-	for _, pool := range c.Pools {
-		if live := present.Pool(pool.Name); live != nil {
-			pool.Spec.MaxUnavailable = cmp.Or(pool.Spec.MaxUnavailable, live.Spec.MaxUnavailable)
-			pool.Spec.Paused = pool.Spec.Paused || (live.Spec.Paused && !c.setsPause[pool.Name])
-		}
-	}
+// Object is one of cluster.ChangeKinds, as it was written.
+type Object struct {
+	*mco.Object
+	File     string
+	Document json.RawMessage
+	Where    func(field string) string
+
+	merge merge
+	// earlier is its Document in the base.
+	earlier    json.RawMessage
+	fromButane bool
+	// outlives is set if it stays in the cluster when it leaves the files, as one of an ACM policy does.
+	outlives bool
 }
 
-// Read takes files, folders, archives or "-" for stdin, and the names of configs to delete.
-func Read(client advice.Client, paths []string, stdin io.Reader, deletes []string) (*Change, error) {
-	if len(paths)+len(deletes) == 0 {
-		return nil, errors.New("no change was given; give -f FILE or --delete NAME")
+func (o *Object) ref() string { return mco.Ref(o.Kind, o.Name) }
+
+func (o *Object) edit() mco.Edit {
+	return mco.Edit{Kind: o.Kind, Name: o.Name, File: o.File, Document: o.Document, Where: o.Where}
+}
+
+// Rewrite has another object applied, exactly as it is, in the name of this one's file.
+func (o *Object) Rewrite(object *mco.Object) { o.Object, o.merge = object, exactly }
+
+type deletion struct {
+	mco.Edit
+	// mustExist is set for one that the user has typed.
+	mustExist bool
+}
+
+// Add puts in an object that is applied exactly as it is. Place says where it comes from.
+func (c *Change) Add(object *mco.Object, place string) {
+	c.Objects = append(c.Objects, &Object{Object: object, Where: func(string) string { return place }, merge: exactly})
+}
+
+// Delete takes a Ref.
+func (c *Change) Delete(ref string) {
+	kind, name := mco.SplitRef(ref)
+	c.deletions = append(c.deletions, deletion{Edit: mco.Edit{Kind: kind, Name: name}})
+}
+
+// Read changes nothing, and contacts nothing.
+func Read(client advice.Client, in Inputs) (*Change, error) {
+	if !in.Given() {
+		return nil, errors.New("no change was given; give -f FILE, -k DIR or --delete NAME")
+	} else if in.Base != "" && len(in.Files)+len(in.Kustomizations) == 0 {
+		return nil, errors.New("--base is the old version of the files; give the new one with -f or -k")
 	}
-	files, err := manifest.Load(paths, stdin)
-	if err != nil {
+	r := newReader(client, in.FilesDir)
+	r.mayBeEmpty = in.Base != ""
+	if err := r.readAll(in); err != nil {
+		return nil, err
+	} else if err := r.dropRepeats(); err != nil {
 		return nil, err
 	}
-	c := &Change{Proposal: effects.Proposal{Configs: map[string]effects.Proposed{}, Deletes: deletes}, Skipped: []Skipped{}, setsPause: map[string]bool{}}
-	for _, object := range slices.Concat(files.Objects, files.Nameless) {
-		misspelt := object.Kind == "" && bytes.Contains(object.JSON, []byte(`"ignition"`)) || strings.EqualFold(object.Kind, cluster.Configs.Name)
-		instead := insteadOfPreview(client, object)
-		switch {
-		case object.Kind == cluster.Configs.Name || object.Kind == cluster.Pools.Name:
-			if err := c.add(object); err != nil {
-				return nil, err
-			}
-		case instead != "" && !misspelt:
-			what := strings.TrimSuffix(object.Kind+"/"+object.Name, "/")
-			if object.Name == "" || object.GroupKind == manifest.Butane {
-				what = "this " + object.Kind + " file"
-			}
-			message := fmt.Sprintf("%s: %s is not previewed: %s", object.Where(""), what, instead)
-			c.Skipped = append(c.Skipped, Skipped{object.Kind, object.Name, object.File, message})
-		case misspelt:
-			return nil, fmt.Errorf("%s: %s needs kind: MachineConfig, with exactly that spelling", object.Where("kind"), object.Name)
-		case !slices.Contains(c.Others, object.Kind):
-			c.Others = append(c.Others, object.Kind)
+	for _, object := range r.Objects {
+		if in.Replace {
+			object.merge = replacing
 		}
 	}
-	return c, c.validate()
+	for _, argument := range in.Delete {
+		kind, name, err := readDeletion(argument)
+		if err != nil {
+			return nil, err
+		}
+		r.deletions = append(r.deletions, deletion{mco.Edit{Kind: kind.Name, Name: name}, true})
+	}
+	if in.Base != "" {
+		if err := r.compareWithBase(in); err != nil {
+			return nil, err
+		}
+	}
+	r.Skipped = []Skipped{}
+	for _, unknown := range r.unknown {
+		r.Skipped = append(r.Skipped, unknown.Skipped)
+	}
+	return r.Change, r.checkDeletions()
 }
 
-func (c *Change) add(object manifest.Object) error {
-	written, err := cluster.Decode[struct {
-		APIVersion string `json:"apiVersion"`
-		Metadata   struct {
-			Labels map[string]string `json:"labels"`
-		} `json:"metadata"`
-		Spec struct {
-			Paused *bool `json:"paused"`
-		} `json:"spec"`
-	}](object)
-	if err != nil {
-		return err
+// dropRepeats keeps one of the objects that share a name, provided that they agree.
+func (c *Change) dropRepeats() error {
+	var kept []*Object
+	places := map[string]int{}
+	for _, object := range c.Objects {
+		i, repeated := places[object.ref()]
+		if !repeated {
+			places[object.ref()], kept = len(kept), append(kept, object)
+			continue
+		}
+		earlier, remedy := kept[i], "remove one of them, or name only the folder that this cluster gets"
+		if earlier.fromButane != object.fromButane {
+			remedy = "run butane again, or remove one of them"
+		}
+		if earlier.Digest() != object.Digest() && (earlier.fromButane == object.fromButane || !sameOnDisk(earlier.Object, object.Object)) {
+			return fmt.Errorf("%s and %s give %s different contents; %s", earlier.Where(""), object.Where(""), object.edit(), remedy)
+		} else if earlier.fromButane {
+			// The output is what gets applied, and its spelling decides whether a node reboots.
+			kept[i] = object
+		}
 	}
-	// An item of a typed list has only its list's.
-	if object.Group != cluster.Configs.Group || (written.APIVersion != "" && written.APIVersion != cluster.Configs.GroupVersion().String()) {
-		return fmt.Errorf("%s: a %s needs apiVersion: %s", object.Where("apiVersion"), object.Kind, cluster.Configs.GroupVersion())
-	}
-	if len(validation.IsDNS1123Subdomain(object.Name)) > 0 {
-		return fmt.Errorf("%s: the API would refuse metadata.name %q; use lower-case letters, digits, - and a dot", object.Where("metadata.name"), object.Name)
-	}
-	if problems := metavalidation.ValidateLabels(written.Metadata.Labels, field.NewPath("metadata", "labels")); len(problems) > 0 {
-		return fmt.Errorf("%s: the API would refuse %w", object.Where("metadata.labels"), problems[0])
-	}
-	if object.Kind == cluster.Pools.Name {
-		pool, err := cluster.Decode[mco.Pool](object)
-		c.Pools = append(c.Pools, pool)
-		c.setsPause[object.Name] = written.Spec.Paused != nil
-		return err
-	}
-	config, err := cluster.Decode[mco.Config](object)
-	if err != nil {
-		return err
-	}
-	if earlier, found := c.Configs[config.Name]; found && mco.Digest(earlier.Config) != mco.Digest(config) {
-		return fmt.Errorf("%s and %s give machineconfig/%s different contents; remove one of them", earlier.Where(""), object.Where(""), config.Name)
-	}
-	c.Configs[config.Name] = effects.Proposed{Config: config, Document: object.JSON, Where: object.Where}
+	c.Objects = kept
 	return nil
 }
 
-func (c *Change) validate() error {
-	for _, name := range c.Deletes {
-		if proposed, found := c.Configs[name]; found {
-			return fmt.Errorf("machineconfig/%s is both in %s and to be deleted; drop one", name, proposed.Where(""))
-		}
+// sameOnDisk allows for another version of Butane, which may encode files differently.
+func sameOnDisk(a, b *mco.Object) bool {
+	first, firstErr := mco.As[mco.Config](a)
+	second, secondErr := mco.As[mco.Config](b)
+	if firstErr != nil || secondErr != nil || !maps.Equal(a.Labels, b.Labels) || effects.TooLarge(first, second) {
+		return false
 	}
-	if len(c.Configs)+len(c.Pools)+len(c.Deletes) > 0 {
-		return nil
-	}
-	lines := []string{"there is no MachineConfig in the change"}
-	if len(c.Skipped) == 0 && len(c.Others) > 0 {
-		lines[0] += "; the files hold only " + mco.ListNames(c.Others)
-	}
-	for _, skipped := range c.Skipped {
-		lines = append(lines, skipped.Message)
-	}
-	return errors.New(strings.Join(lines, "\n"))
+	changes, err := diff.Compare(first, second, false)
+	return err == nil && !slices.ContainsFunc(changes, func(c diff.Change) bool { return c.Status != diff.Rewritten })
 }
 
-// nodeSettings are the kinds of config.openshift.io that end up in generated configs.
-var nodeSettings = []string{"Node", "Proxy", "Image", "APIServer", "FeatureGate", "ImagePolicy", "ClusterImagePolicy"}
-
-// operatorsOwn are the kinds of the operator's group that only it writes.
-var operatorsOwn = []string{"ControllerConfig", "MachineConfigNode", "MachineOSBuild"}
-
-var (
-	// transforms matches the fields of a Kustomization that make its output differ from its files.
-	transforms = regexp.MustCompile(`"(patches\w*|replacements|transformers|components|namePrefix|nameSuffix|commonLabels)"\s*:`)
-	wrapped    = regexp.MustCompile(`machineconfiguration\.openshift\.io/v1|"(PerformanceProfile|machineConfigLabels)"`)
-)
-
-// insteadOfPreview says what to do about an object that changes nodes and cannot be previewed. It is "" for one that leaves nodes alone.
-func insteadOfPreview(client advice.Client, object manifest.Object) string {
-	kind := object.GroupKind
-	viaController := fmt.Sprintf("the operator turns it into a MachineConfig only once it is applied; pause the pool, apply it, and read %s before you unpause",
-		client.MCO("diff pool/NAME"))
-	switch kind.Kind {
-	case "KubeletConfig", "ContainerRuntimeConfig", "PerformanceProfile":
-		return viaController + " (expect a reboot)"
-	case "ImageDigestMirrorSet", "ImageTagMirrorSet", "ImageContentSourcePolicy":
-		return viaController
-	case "MachineOSConfig":
-		return "it has a new OS image built, and the pool reboots into that"
-	case "MachineConfiguration":
-		return "the policy in force is used; apply this one first, since it touches no node"
-	case manifest.Butane.Kind:
-		return "convert it first: " + advice.Local("butane FILE").Into(client.MCO("preview -f -")).String()
-	case manifest.Ignition.Kind:
-		return "put it under spec.config of a MachineConfig"
+func (c *Change) checkDeletions() error {
+	applied, deleted := map[string]*Object{}, map[string]bool{}
+	for _, object := range c.Objects {
+		applied[object.ref()] = object
 	}
-	switch {
-	case kind.Group == configv1.GroupName && slices.Contains(nodeSettings, kind.Kind):
-		return viaController
-	case kind.Group == cluster.Configs.Group && !slices.Contains(operatorsOwn, kind.Kind):
-		return "check the spelling of its kind; if that is right, what it does to nodes is not known"
-	case kind.Kind == "Tuned" && bytes.Contains(object.JSON, []byte(`"machineConfigLabels"`)):
-		return viaController + " (expect a reboot)"
-	case kind.Kind == "Node" && kind.Group == "":
-		return "its labels may move the node to another pool; the pool add-node command plans that"
-	case kind.Kind == "Kustomization" && kind.Group != "kustomize.toolkit.fluxcd.io" && transforms.Match(object.JSON):
-		return "it changes the files beside it; build it first: " + client.Kube("kustomize DIR").Into(client.MCO("preview -f -")).String()
-	case (strings.HasSuffix(kind.Group, ".open-cluster-management.io") || kind.Group == "hive.openshift.io" || kind.Kind == "Template") &&
-		wrapped.Match(object.JSON):
-		return "it carries objects that change nodes; give those in files of their own"
+	var kept []deletion
+	for _, d := range c.deletions {
+		if object := applied[d.Ref()]; object != nil {
+			return fmt.Errorf("%s is both in %s and to be deleted; drop one", d, object.Where(""))
+		} else if deleted[d.Ref()] {
+			continue
+		}
+		deleted[d.Ref()] = true
+		builtIn := d.Kind == mco.KindPool && slices.Contains([]string{mco.MasterPool, mco.WorkerPool, mco.ArbiterPool}, d.Name)
+		if builtIn || slices.Contains([]string{mco.KindNode, mco.KindImage, mco.KindMachineConfiguration}, d.Kind) {
+			message := d.Place("") + ": its deletion is not previewed: the cluster needs this object; keep it, and take out what you no longer want"
+			c.Skipped = append(c.Skipped, Skipped{d.Kind, d.Name, d.File, message})
+		} else {
+			kept = append(kept, d)
+		}
 	}
-	return ""
+	c.deletions = kept
+	return nil
+}
+
+// shortNames are those that oc takes, and a few that people use.
+var shortNames = map[string]cluster.Kind{
+	"mc": cluster.Configs, "mcp": cluster.Pools, "pool": cluster.Pools, "ctrcfg": cluster.RuntimeConfigs,
+	"idms": cluster.DigestMirrorSets, "itms": cluster.TagMirrorSets, "icsp": cluster.ContentSourcePolicies,
+}
+
+// readDeletion takes NAME, and TYPE/NAME in any spelling that oc takes.
+func readDeletion(argument string) (cluster.Kind, string, error) {
+	spelt, name, typed := strings.Cut(argument, "/")
+	if !typed {
+		spelt, name = "mc", argument
+	}
+	spelt, _, _ = strings.Cut(strings.ToLower(spelt), ".")
+	kind := shortNames[spelt]
+	for _, known := range cluster.ChangeKinds {
+		if spelt == strings.ToLower(known.Name) || spelt == known.Resource {
+			kind = known
+		}
+	}
+	if kind.Name == "" || name == "" || strings.Contains(name, "/") {
+		return kind, "", fmt.Errorf("--delete is %q; use the NAME of a MachineConfig, or KIND/NAME for a KubeletConfig, ContainerRuntimeConfig, "+
+			"mirror set or pool", argument)
+	}
+	return kind, name, nil
 }

@@ -1,18 +1,17 @@
-// Package effects works out what the operator would make of a change to
-// MachineConfigs, and what the nodes would go through. It is pure.
+// Package effects works out what the operator would make of a change, and what the nodes would go through. It is pure.
 package effects
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
-	"sync"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/generated"
 	"github.com/oc-mco/oc-mco/internal/mco/lint"
 )
 
@@ -30,21 +29,18 @@ type Cluster struct {
 	LayeredUnread bool
 	// Partial marks offline files, which may lack some configs that the cluster has.
 	Partial bool
+	// Objects are those that generate configs, and Unread lists their kinds that could not be read.
+	Objects []*mco.Object
+	Unread  []string
+	// ReleaseImage is "" where it is not known.
+	ReleaseImage string
 }
 
-// Proposed is a MachineConfig from a file.
-type Proposed struct {
-	*mco.Config
-	// Document is the object as written, and Where gives FILE:LINE of a field in it.
-	Document json.RawMessage
-	Where    func(field string) string
-}
-
-// Proposal is a change. Each object replaces any of its name.
-type Proposal struct {
-	Configs map[string]Proposed
-	Pools   []*mco.Pool
-	Deletes []string
+// Result is a whole preview.
+type Result struct {
+	Pools    []Pool
+	Warnings []lint.Warning
+	Rejected []generated.Rejection
 }
 
 // Verdict is what becomes of a pool.
@@ -56,13 +52,15 @@ const (
 	OK             Verdict = "ok"
 	Irreconcilable Verdict = "irreconcilable"
 	Invalid        Verdict = "invalid"
+	Blocked        Verdict = "blocked"
 	Unknown        Verdict = "unknown"
 )
 
 // Pool is the preview for one pool.
 type Pool struct {
 	Name string `json:"name"`
-	// An irreconcilable config is valid, but not for running nodes. With unknown, the pool's rendered config or sources could not be read.
+	// An irreconcilable config is valid, but not for running nodes. A blocked pool renders nothing until an object is mended.
+	// With unknown, the pool's rendered config or sources could not be read.
 	Verdict Verdict `json:"verdict"`
 	// Current is the pool's present target, and Rendered the one after the change.
 	Current  string `json:"current"`
@@ -75,6 +73,7 @@ type Pool struct {
 	Nodes          int  `json:"nodes"`
 	MaxUnavailable int  `json:"maxUnavailable"`
 	Paused         bool `json:"paused"`
+	Waiting        int  `json:"waiting"` // How many nodes have an earlier update waiting behind the pause.
 	// What the daemon does, as the node disruption policy names it: TYPE or TYPE:SERVICE, such as Reload:crio.service.
 	Actions []string `json:"actions"`
 	Files   []string `json:"files"` // The paths that the daemon counts as changed.
@@ -90,52 +89,62 @@ type Pool struct {
 
 type previewer struct {
 	Cluster
-	proposal    Proposal
+	proposal    proposal
+	generated   generated.Prediction
 	showSecrets bool
 	// before and after hold the configs, and next the nodes and pools after the change.
 	before, after []*mco.Config
 	next          *mco.Snapshot
-	warnings      []lint.Warning
+	// members holds the nodes of each pool after the change.
+	members  map[*mco.Pool][]mco.Node
+	warnings lint.Warnings
 }
 
-// Of previews every pool.
-func Of(cluster Cluster, proposal Proposal, showSecrets bool) ([]Pool, []lint.Warning) {
-	f := &previewer{Cluster: cluster, proposal: proposal, showSecrets: showSecrets, warnings: []lint.Warning{}}
+// Of previews every pool. The edits are of objects that the API server would take. It fails only on a change that is over the limit.
+func Of(cluster Cluster, edits []mco.Edit, showSecrets bool) (Result, error) {
+	f := &previewer{Cluster: cluster, proposal: proposalOf(edits), showSecrets: showSecrets}
+	if err := checkSize(f.proposal); err != nil {
+		return Result{}, err
+	}
+	f.next = f.proposal.applyTo(cluster.Snapshot)
+	f.members = f.next.MembersByPool()
+	f.generated = generated.Predict(generated.Cluster{
+		Release: f.release(), ReleaseImage: f.ReleaseImage, OSImage: f.Defaults.OSImage,
+		Pools: f.Pools, Configs: f.Bodies, Objects: f.Objects, Unread: f.Unread,
+	}, edits, f.next.Pools)
 	after := maps.Clone(cluster.Bodies)
-	for name, proposed := range proposal.Configs {
+	for name, proposed := range f.proposal.configs {
 		after[name] = proposed.Config
 	}
-	for _, name := range proposal.Deletes {
+	for _, name := range f.proposal.deletes {
 		delete(after, name)
 	}
-	f.before, f.after = byName(cluster.Bodies), byName(after)
-	f.next = &mco.Snapshot{Nodes: cluster.Nodes, Pools: PoolsAfter(cluster.Pools, proposal), Advice: cluster.Advice}
+	f.before, f.after = byName(cluster.Bodies), byName(f.generated.ApplyTo(after))
+	applyPolicy(f)
 	warnOfProposal(f)
+	f.warnings.Add(f.generated.Warnings...)
 	pools, warnings := make([]Pool, len(f.next.Pools)), make([][]lint.Warning, len(f.next.Pools))
-	members := f.next.MembersByPool()
-	// A render takes long enough to be worth a core.
-	var group sync.WaitGroup
+	// A render takes long enough to be worth a core, unless its memory would count several times.
+	var group errgroup.Group
+	if group.SetLimit(4); isLarge(slices.Concat(f.before, f.after)) {
+		group.SetLimit(1)
+	}
 	for i, pool := range f.next.Pools {
 		own := *f
-		own.warnings = nil
-		group.Go(func() {
-			pools[i] = previewPool(&own, pool, members[pool])
-			warnings[i] = own.warnings
+		own.warnings = lint.Warnings{}
+		group.Go(func() error {
+			pools[i] = previewPool(&own, pool)
+			warnings[i] = own.warnings.List()
+			return nil
 		})
 	}
-	group.Wait()
+	_ = group.Wait()
 	warnOfArbiter(f, pools)
-	return pools, withNew(f.warnings, slices.Concat(warnings...)...)
+	f.warnings.Add(slices.Concat(warnings...)...)
+	return Result{pools, f.warnings.List(), f.generated.Rejected}, nil
 }
 
-// PoolsAfter puts a proposal's pools in place of those of the same name.
-func PoolsAfter(present []*mco.Pool, proposal Proposal) []*mco.Pool {
-	pools := map[string]*mco.Pool{}
-	for _, pool := range slices.Concat(present, proposal.Pools) {
-		pools[pool.Name] = pool
-	}
-	return byName(pools)
-}
+func (f *previewer) release() string { return cmp.Or(f.Release(), f.Defaults.Release) }
 
 func byName[T interface{ GetName() string }](objects map[string]T) []T {
 	return slices.SortedFunc(maps.Values(objects), func(a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) })
@@ -143,16 +152,18 @@ func byName[T interface{ GetName() string }](objects map[string]T) []T {
 
 // where names a field of a source: in its file if it is proposed, else in the cluster.
 func (f *previewer) where(source *mco.Config, field string) string {
-	place := "machineconfig/" + source.Name
-	if proposed, found := f.proposal.Configs[source.Name]; found {
-		place = proposed.Where(field) + ": " + place
+	if proposed, found := f.proposal.configs[source.Name]; found {
+		return proposed.edit.Place(field)
+	} else if written, found := f.generated.Written[source.Name]; found {
+		return written.From
 	}
-	if field != "" {
-		place += ": " + field
-	}
-	return place
+	return mco.Edit{Kind: mco.KindConfig, Name: source.Name}.Place(field)
 }
 
 func (f *previewer) isProposed(source *mco.Config) bool {
-	return f.proposal.Configs[source.Name].Config == source
+	return f.proposal.configs[source.Name].Config == source
+}
+
+func (f *previewer) isPredicted(source *mco.Config) bool {
+	return f.generated.Written[source.Name].Config == source
 }

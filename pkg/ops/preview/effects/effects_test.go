@@ -31,6 +31,8 @@ func vector(t *testing.T, name string) string {
 type example struct {
 	edits            []scene.Edit
 	manifest, delete string
+	// generated takes the cluster that has KubeletConfigs and mirror sets instead.
+	generated bool
 }
 
 func (e example) run(t *testing.T) *preview.Result {
@@ -39,7 +41,11 @@ func (e example) run(t *testing.T) *preview.Result {
 	if e.manifest != "" {
 		options.Files, options.Stdin = []string{"-"}, strings.NewReader(e.manifest)
 	}
-	result, err := preview.Run(t.Context(), scene.Offline(t, e.edits...), options)
+	open := scene.Offline
+	if e.generated {
+		open = scene.WithGenerated
+	}
+	result, err := preview.Run(t.Context(), open(t, e.edits...), options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -85,6 +91,12 @@ func run(t *testing.T, rows map[string]row) {
 		for _, warning := range result.Warnings {
 			summary += "warning " + warning.ID + ": " + warning.Message + "\n"
 		}
+		for _, rejection := range result.Rejected {
+			summary += "rejected: " + rejection.Message + "\n"
+		}
+		for _, skipped := range result.NotPreviewed {
+			summary += skipped.Message + "\n"
+		}
 		t.Run(name, func(t *testing.T) { scene.Holds(t, summary, rows[name].texts...) })
 		all.WriteString("== " + name + "\n" + summary)
 	}
@@ -121,6 +133,9 @@ func TestWarnings(t *testing.T) {
 	keyed := func(key string) example {
 		return applying("{config: {ignition: {version: 3.2.0}, passwd: {users: [{name: core, sshAuthorizedKeys: [" + key + "]}]}}}")
 	}
+	enabling := func(unit string) example {
+		return applying("{config: {ignition: {version: 3.2.0}, systemd: {units: [{name: " + unit + ", enabled: true}]}}}")
+	}
 	const key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDtqJ7zOtqQtYqOo0CpvDXNlMhV3HeJDpjrASKGLWdop a@example.com"
 	run(t, map[string]row{
 		"shadowed":            example{manifest: vector(t, "shadowed-by-later-name.yaml")}.gives("shadowed by machineconfig/50-worker-chrony"),
@@ -132,6 +147,12 @@ func TestWarnings(t *testing.T) {
 		"decimal mode":        applying(strings.Replace(good, "420", "644", 1)).gives("worker: invalid", "mode 644 is decimal"),
 		"a folder":            applying(scene.FileSpec("/home/core", "a")).gives("warning unwritable-path", "worker fails", "/home/core is a folder"),
 		"/usr/local is fine":  applying(scene.FileSpec("/usr/local/bin/a", "a")).gives("!warning", "!fails"),
+		"an absent unit":      enabling("autofs.service").gives("warning absent-unit", "units[0]"),
+		"a unit of RHCOS":     enabling("chronyd.service").gives("!warning"),
+		"an instance of one":  enabling("serial-getty@ttyS0.service").gives("!warning"),
+		"a unit of the pool":  enabling("kubelet.service").gives("!absent-unit"),
+		"an absent owner":     applying(strings.Replace(good, "mode", "group: {name: backup}, mode", 1)).gives("warning absent-owner", "group backup"),
+		"an owner of RHCOS":   applying(strings.Replace(good, "mode", "user: {name: core}, group: {id: 4711}, mode", 1)).gives("!warning"),
 		"a good key":          keyed(key).gives("!warning"),
 		"a broken key":        keyed(key[:40]+" "+key[40:]).gives("(a@example.com) is not an SSH public key", "!fails"),
 		"a broken CA": applying(scene.FileSpec("/etc/pki/ca-trust/source/anchors/a.crt", "-----BEGIN%20CERTIFICATE-----%0AMIIB")).
@@ -171,6 +192,7 @@ func TestWhatIsRefusedOrFails(t *testing.T) {
 		"mode as text":          applying(strings.Replace(good, "420", `"0644"`, 1)).gives("storage.files.mode: it is text where a whole number belongs"),
 		"version as a number":   applying(strings.Replace(good, "3.2.0", "3.2", 1)).gives("ignition.version: it is a number where text belongs"),
 		"Butane's inline":       applying(strings.Replace(good, "contents: {source", "overwrite: true, contents: {inline", 1)).gives("invalid", "inline"),
+		"inline, and no more":   applying(strings.Replace(good, "{source", "{inline", 1)).gives("invalid", "70-a: spec.config.storage.files[/etc/a]: it has no"),
 		"password on 4.12":      password.on(release("4.12.9")...).gives("worker: irreconcilable"),
 		"password on 4.13":      password.on(release("4.13.0")...).gives("worker: ok"),
 		"no core on 4.13":       example{delete: "99-worker-ssh"}.on(release("4.13.9")...).gives("worker: irreconcilable"),

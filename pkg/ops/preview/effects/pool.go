@@ -22,10 +22,13 @@ type poolPreview struct {
 	// old and sources are the pool's sources before and after.
 	old, sources []*mco.Config
 	renderer     renderer
+	// stated holds the Reasons.
+	stated map[string]bool
 }
 
-func previewPool(f *previewer, pool *mco.Pool, members []mco.Node) Pool {
-	p := &poolPreview{previewer: f, members: members, base: f.Pool(pool.Name), sources: mco.SourcesOf(pool, f.after)}
+func previewPool(f *previewer, pool *mco.Pool) Pool {
+	members := f.members[pool]
+	p := &poolPreview{previewer: f, members: members, base: f.Pool(pool.Name), sources: mco.SourcesOf(pool, f.after), stated: map[string]bool{}}
 	p.Pool = Pool{
 		Name: pool.Name, Paused: pool.Spec.Paused, MaxUnavailable: mco.MaxUnavailable(pool, len(members)),
 		Actions: []string{}, Files: []string{}, Units: []string{}, Reasons: []string{}, Changes: []diff.Change{},
@@ -39,6 +42,8 @@ func previewPool(f *previewer, pool *mco.Pool, members []mco.Node) Pool {
 	}
 	p.old = mco.SourcesOf(p.base, f.before)
 	p.judge()
+	noteUnknownMembers(p, pool)
+	noteWaiting(p)
 	p.Failures = append(p.Failures, losses(p, pool)...)
 	for _, bad := range p.BadCredentials {
 		p.warn(bad.ID, "%s", bad.Message)
@@ -47,8 +52,8 @@ func previewPool(f *previewer, pool *mco.Pool, members []mco.Node) Pool {
 }
 
 func (p *poolPreview) because(format string, args ...any) {
-	if reason := fmt.Sprintf(format, args...); !slices.Contains(p.Reasons, reason) {
-		p.Reasons = append(p.Reasons, reason)
+	if reason := fmt.Sprintf(format, args...); !p.stated[reason] {
+		p.Reasons, p.stated[reason] = append(p.Reasons, reason), true
 	}
 }
 
@@ -65,8 +70,8 @@ func (p *poolPreview) noDisruption() {
 
 func (p *poolPreview) judge() {
 	// A deleted source may be known only from the pool's record.
-	deletesSource := slices.ContainsFunc(p.proposal.Deletes, func(name string) bool { return mco.Lists(p.base.Spec.Configuration.Source, name) })
-	touched := p.isNew || !slices.Equal(p.old, p.sources) || deletesSource
+	deletesSource := slices.ContainsFunc(p.proposal.deletes, func(name string) bool { return mco.Lists(p.base.Spec.Configuration.Source, name) })
+	touched := p.isNew || !slices.Equal(p.old, p.sources) || deletesSource || p.unblocks()
 	target := p.Bodies[p.base.Spec.Configuration.Name]
 	if why := whyUnknown(p.previewer, p.base); why != "" {
 		release := p.Defaults.Release
@@ -74,7 +79,9 @@ func (p *poolPreview) judge() {
 			release = cmp.Or(target.Release(), release)
 		}
 		p.Verdict = Unknown
-		if !touched && p.Captured.Configs && len(newcomers(p)) == 0 && !p.unpauses() {
+		if p.newlyBlocked() {
+			applyBlock(p)
+		} else if !touched && p.Captured.Configs && len(newcomers(p)) == 0 && !p.unpauses() && len(unpredictable(p)) == 0 {
 			p.Verdict = Unchanged
 		} else if findInvalid(p, release) {
 			p.Verdict = Invalid
@@ -90,10 +97,13 @@ func (p *poolPreview) judge() {
 	if touched {
 		p.render(target)
 	}
+	applyGuesses(p)
+	applyBlock(p)
 	if p.Verdict == Unchanged || p.Verdict == OK {
 		moveNewcomers(p, target)
 		releaseWaiting(p, target)
 	}
+	noteOSStream(p)
 	if doubt != "" {
 		p.because("not exact: %s", doubt)
 	}
@@ -101,10 +111,16 @@ func (p *poolPreview) judge() {
 
 // losses finds what the change takes away although the pool's nodes cannot do without it.
 func losses(p *poolPreview, pool *mco.Pool) (failures []lint.Warning) {
-	for _, name := range p.proposal.Deletes {
+	for _, name := range p.proposal.deletes {
 		// The operator renders a pool's target again, and no other config.
 		if name != p.Rendered && slices.ContainsFunc(p.members, func(n mco.Node) bool { return n.Names(name) }) {
 			failures = append(failures, lint.Warning{ID: "rendered-in-use", Message: "its nodes need machineconfig/" + name + "; do not delete it"})
+		}
+	}
+	for from, nodes := range newcomers(p) {
+		if next, edited := p.proposal.pools[from]; edited && next == nil {
+			failures = append(failures, lint.Warning{ID: "rendered-in-use", Message: fmt.Sprintf("the rendered configs of pool/%s go with it, while %s "+
+				"would still need them; use %s", from, mco.ListNames(mco.NodeNames(nodes)), p.Advice.MCO("pool delete {name}", from))})
 		}
 	}
 	if p.Verdict == OK && p.Nodes > 0 && mco.LeavesOutWorker(pool) && (p.isNew || !mco.LeavesOutWorker(p.base)) {
@@ -138,15 +154,18 @@ func (p *poolPreview) render(target *mco.Config) {
 		p.because("%s: %v", culprits(p, p.isProposed, "spec"), err)
 		return
 	}
-	warnOfSources(p, next)
-	if !p.isNew && (target.HoldsContentOf(next.Name) || (!p.Exact && rendersAlready(p, next))) {
+	warnOfSources(p, target, next)
+	if !p.isNew && (target.HoldsContentOf(next.Name) || (!p.Exact && !p.unblocks() && rendersAlready(p, next))) {
 		p.Verdict = Unchanged
 		p.Rendered = p.Current
 		return
 	}
 	if p.Changes, err = diff.Compare(target, next, p.showSecrets); err != nil {
 		p.Changes = []diff.Change{}
-		p.because("the merged config is not valid: %v", err)
+		explainInvalidMerge(p, next, err)
+		return
+	} else if lacksRunc(p, next) {
+		p.Changes = []diff.Change{}
 		return
 	}
 	p.Verdict = OK
@@ -185,7 +204,7 @@ func noteLimits(p *poolPreview, target, next *mco.Config) {
 		p.because("%s does not hash to its name, as in a censored must-gather, so the real rendered name will differ from this one", target.Name)
 	}
 	behind := mco.Filter(p.members, func(n mco.Node) bool {
-		return p.PoolOf(n) == p.base && n.Current() != target.Name && n.Current() != next.Name
+		return p.presentPool(n) == p.base && n.Current() != target.Name && n.Current() != next.Name
 	})
 	if len(behind) == 0 || p.isNew {
 		return
@@ -216,14 +235,23 @@ func releaseWaiting(p *poolPreview, target *mco.Config) {
 	p.Verdict = OK
 	p.Nodes = max(p.Nodes, len(behind))
 	p.because("unpausing releases the waiting update of %s; see %s", mco.Count(len(behind), "node"), p.Advice.MCO("diff pool/{name}", p.Name))
-	for _, node := range firstOfEachConfig(behind) {
-		own := p.Bodies[node.Current()]
-		if own == nil || own.Stripped() {
-			p.Verdict = Unknown
-			p.because("the config that %s is on cannot be read", node.Name)
-			return
-		}
-		p.update(own, target)
+	updateEach(p, behind, target)
+}
+
+// noteWaiting counts the nodes of a pool that stays paused which will get more than this change.
+func noteWaiting(p *poolPreview) {
+	target := p.base.Spec.Configuration.Name
+	if !p.Paused || p.isNew {
+		return
+	}
+	p.Waiting = len(mco.Filter(p.members, func(n mco.Node) bool {
+		return p.presentPool(n) == p.base && n.Current() != target && n.Current() != p.Rendered
+	}))
+	if finished := p.base.Status.Configuration.Name; !p.Captured.Nodes && finished != target && finished != p.Rendered {
+		p.Waiting = int(p.base.Status.MachineCount - p.base.Status.UpdatedMachineCount)
+	}
+	if p.Waiting > 0 && p.Verdict != OK {
+		p.because("an earlier update of %s is waiting behind the pause; see %s", mco.Count(p.Waiting, "node"), p.Advice.MCO("diff pool/{name}", p.Name))
 	}
 }
 
@@ -236,49 +264,11 @@ func firstOfEachConfig(nodes []mco.Node) (first []mco.Node) {
 	return first
 }
 
-// newcomers lists, by their present pool, the nodes that a proposed pool takes over.
-func newcomers(p *poolPreview) map[*mco.Pool][]mco.Node {
-	from := map[*mco.Pool][]mco.Node{}
-	if len(p.proposal.Pools) == 0 {
-		return from
-	}
-	for _, node := range p.members {
-		if present := p.PoolOf(node); present != nil && present.Name != p.Name {
-			from[present] = append(from[present], node)
-		}
-	}
-	return from
-}
-
-func moveNewcomers(p *poolPreview, target *mco.Config) {
-	arriving := newcomers(p)
-	if len(arriving) == 0 {
-		if p.isNew {
-			p.because("the pool is new and selects no node yet; the diff is against pool/%s", p.base.Name)
-		}
-		return
-	}
-	next, err := p.renderer.render(p.Name, p.sources)
-	if err != nil {
-		next = target
-	}
-	counted := p.Verdict == OK && !p.isNew
-	p.Verdict = OK
-	for _, from := range p.Pools {
-		nodes := arriving[from]
-		if len(nodes) == 0 {
-			continue
-		}
-		p.because("%s would move in from pool/%s: %s", mco.Count(len(nodes), "node"), from.Name, mco.ListNames(mco.NodeNames(nodes)))
-		if !counted {
-			p.Nodes += len(nodes)
-		}
-		if why := whyUnknown(p.previewer, from); why != "" {
-			p.Verdict = Unknown
-			p.Exact = false
-			p.because("%s", why)
-			return
-		}
-		p.update(p.Bodies[from.Spec.Configuration.Name], next)
+// noteOSStream is for a pool that changes its OS, whose image only the cluster knows.
+func noteOSStream(p *poolPreview) {
+	stream := p.next.Pool(p.Name).Spec.OSImageStream.Name
+	if stream != p.base.Spec.OSImageStream.Name && (p.Verdict == OK || p.Verdict == Unchanged) {
+		p.doubt("spec.osImageStream changes, so expect another OS image and a reboot")
+		p.Rendered = ""
 	}
 }

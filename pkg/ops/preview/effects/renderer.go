@@ -111,9 +111,12 @@ func whyUnknown(f *previewer, pool *mco.Pool) string {
 	case target.Stripped():
 		return name + " has been stripped of its files, so there is nothing to compare with; use a whole dump or the cluster"
 	}
+	if TooLarge(target) || TooLarge(mco.SourcesOf(pool, f.before)...) {
+		return fmt.Sprintf("the files of pool/%s decode to over the limit of %d MiB", pool.Name, MaxDecodedSize>>20)
+	}
 	var absent []string
 	for _, source := range pool.Spec.Configuration.Source {
-		if f.Partial && !f.HasConfig(source.Name) {
+		if f.Partial && f.Bodies[source.Name] == nil && !f.HasConfig(source.Name) {
 			absent = append(absent, source.Name)
 		}
 	}

@@ -2,6 +2,7 @@ package effects
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -69,12 +70,9 @@ func (p *poolPreview) inspect(old, next *mco.Config) {
 }
 
 func withNew(warnings []lint.Warning, more ...lint.Warning) []lint.Warning {
-	for _, warning := range more {
-		if !slices.Contains(warnings, warning) {
-			warnings = append(warnings, warning)
-		}
-	}
-	return warnings
+	var all lint.Warnings
+	all.Add(slices.Concat(warnings, more)...)
+	return all.List()
 }
 
 func (p *poolPreview) policy() mco.Policy {
@@ -181,14 +179,20 @@ var alternatives = map[string]string{
 // culprits names the field in the sources that match or, with none, the rest of the change.
 func culprits(p *poolPreview, matches func(*mco.Config) bool, field string) string {
 	var places []string
-	for _, source := range mco.Filter(p.sources, matches) {
+	const most = 8
+	matching := mco.Filter(p.sources, matches)
+	for _, source := range matching[:min(len(matching), most)] {
 		places = append(places, p.where(source, field))
+	}
+	if len(matching) > most {
+		places = append(places, fmt.Sprint(len(matching)-most, " more"))
 	}
 	if len(places) > 0 {
 		return strings.Join(places, " and ")
 	}
+	kept := sets.New(p.sources...)
 	for _, source := range p.old {
-		if !slices.Contains(p.sources, source) {
+		if !kept.Has(source) {
 			places = append(places, "machineconfig/"+source.Name)
 		}
 	}

@@ -1,64 +1,90 @@
 package effects
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/internal/mco/generated"
 	"github.com/oc-mco/oc-mco/internal/mco/lint"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
-func (f *previewer) warn(id, format string, args ...any) {
-	f.warnings = withNew(f.warnings, lint.Warning{ID: id, Message: fmt.Sprintf(format, args...)})
-}
+func (f *previewer) warn(id, format string, args ...any) { f.warnings.Addf(id, format, args...) }
 
 // warnOfProposal covers what does not depend on how a pool renders.
 func warnOfProposal(f *previewer) {
-	for _, name := range slices.Sorted(maps.Keys(f.proposal.Configs)) {
-		proposed := f.proposal.Configs[name]
-		for _, remark := range lint.Source(proposed.Config, proposed.Document) {
+	selecting := map[*mco.Config][]*mco.Pool{}
+	for _, pool := range f.next.Pools {
+		for _, source := range mco.SourcesOf(pool, f.after) {
+			selecting[source] = append(selecting[source], pool)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.proposal.configs)) {
+		proposed := f.proposal.configs[name]
+		for _, remark := range lint.Source(proposed.Config) {
 			f.warn(remark.ID, "%s: %s", f.where(proposed.Config, remark.Field), remark.Message)
 		}
-		warnOfGenerated(f, f.where(proposed.Config, ""), name, "undo this edit")
-		selected := slices.ContainsFunc(f.next.Pools, func(p *mco.Pool) bool { return mco.Selects(p.Spec.MachineConfigSelector, proposed.Labels) })
-		if f.Captured.Pools && !selected {
+		warnOfGenerated(f, proposed.edit, "undo this edit")
+		if f.Captured.Pools && len(selecting[proposed.Config]) == 0 {
 			warnOfNoPool(f, proposed.Config)
 		}
 	}
-	for _, name := range f.proposal.Deletes {
-		if mco.RenderedFor(name) == "" {
-			warnOfGenerated(f, "machineconfig/"+name, name, "create it again")
-		} else if users := len(f.Dependents(name)); users > 0 {
-			f.warn("rendered-in-use", "machineconfig/%s is in use by %s, which would be Degraded without it; do not delete it", name, mco.Count(users, "node"))
+	for _, source := range f.after {
+		if f.isProposed(source) || (f.isPredicted(source) && !strings.HasSuffix(source.Name, "-registries")) {
+			warnOfOnlyMasters(f, source, selecting[source])
 		}
 	}
-	for _, pool := range mco.Filter(f.proposal.Pools, mco.LeavesOutWorker) {
-		f.warn("pool-leaves-out-worker",
-			"pool/%s does not select the configs of role worker, so its nodes would lack the kubelet's own files; select both roles", pool.Name)
+	for _, edit := range f.proposal.edits {
+		if edit.Kind != mco.KindConfig || edit.Wanted != nil {
+			continue
+		} else if mco.RenderedFor(edit.Name) == "" {
+			warnOfGenerated(f, edit, "create it again")
+		} else if users := len(f.Dependents(edit.Name)); users > 0 {
+			f.warn("rendered-in-use", "%s is in use by %s, which would be Degraded without it; do not delete it", edit, mco.Count(users, "node"))
+		}
 	}
-	if len(f.proposal.Pools) == 0 {
-		return
+	for _, pool := range f.next.Pools {
+		if f.proposal.pools[pool.Name] != nil && mco.LeavesOutWorker(pool) {
+			f.warn("pool-leaves-out-worker",
+				"pool/%s does not select the configs of role worker, so its nodes would lack the kubelet's own files; select both roles", pool.Name)
+		}
 	}
-	for _, node := range f.Nodes {
-		if _, err := mco.PoolFor(node.Labels, f.next.Pools); err != nil && f.PoolOf(node) != nil {
+	for _, node := range f.members[nil] {
+		if _, err := mco.PoolFor(node.Labels, f.next.Pools); f.proposal.movesNodes() && f.presentPool(node) != nil {
 			f.warn("node-without-pool", "node/%s would no longer be updated: %v", node.Name, err)
 		}
 	}
 }
 
-func warnOfGenerated(f *previewer, place, name, reaction string) {
-	if header, _ := f.Config(name); header.Annotations[ondisk.GeneratedByKey] == "" {
+// warnOfOnlyMasters is for a compact cluster, whose workers are all masters too, and so belong to that pool.
+func warnOfOnlyMasters(f *previewer, source *mco.Config, pools []*mco.Pool) {
+	if len(pools) == 0 || slices.ContainsFunc(pools, func(pool *mco.Pool) bool { return len(f.members[pool]) > 0 }) {
+		return
+	}
+	for _, pool := range pools {
+		if slices.ContainsFunc(f.members[f.next.Pool(mco.MasterPool)], func(n mco.Node) bool { return mco.Selects(pool.Spec.NodeSelector, n.Labels) }) {
+			f.warn("reaches-no-node", "%s: it reaches no node, since all that pool/%s selects are masters too, and so belong to pool/master; "+
+				"the role master is the one that reaches them", f.where(source, ""), pool.Name)
+			return
+		}
+	}
+}
+
+func warnOfGenerated(f *previewer, edit mco.Edit, reaction string) {
+	if edit.Live == nil || edit.Live.Annotations[ondisk.GeneratedByKey] == "" {
 		return
 	}
 	advice := "override what it sets in a MachineConfig of your own whose name sorts later"
-	if origin := mco.Origin(name); origin != "" {
+	if origin := mco.Origin(edit.Name); origin != "" {
 		advice = fmt.Sprintf("change what it is made from (%s)", f.Advice.Kube("get {text}", origin))
 	}
-	f.warn("generated-config", "%s is generated by the operator, which may %s and update the nodes again; %s", place, reaction, advice)
+	f.warn("generated-config", "%s is generated by the operator, which may %s and update the nodes again; %s", edit.Place(""), reaction, advice)
 }
 
 func warnOfNoPool(f *previewer, config *mco.Config) {
@@ -78,44 +104,57 @@ func warnOfNoPool(f *previewer, config *mco.Config) {
 }
 
 // warnOfSources covers what comes of merging a proposed config with a pool's others.
-func warnOfSources(p *poolPreview, merged *mco.Config) {
-	owners := diff.Owners(p.sources, p.renderer.rules)
+func warnOfSources(p *poolPreview, target, merged *mco.Config) {
+	owners, had := diff.Outline(p.sources, p.renderer.rules), map[[2]string]bool{}
+	for _, owner := range diff.Outline(p.old, p.renderer.rules) {
+		for _, setter := range owner.Setters {
+			had[[2]string{setter.Name, owner.Name}] = true
+		}
+	}
 	for _, owner := range owners {
 		winner := owner.ContentsFrom()
-		for _, setter := range owner.Setters {
+		for _, setter := range owner.Losers() {
 			switch {
-			case !owner.Overridden(setter):
-			case p.isProposed(setter):
+			// Package generated says more of that file.
+			case p.isProposed(setter) || (p.isPredicted(setter) && owner.Name != generated.KubeletPath):
 				p.warn("shadowed", "%s: %s is shadowed by machineconfig/%s, which is merged later and wins", p.where(setter, ""), owner.Name, winner.Name)
-			case p.isProposed(winner) && owner.Kind != diff.Setting && !setBefore(p, winner.Name, owner.Name):
+			case p.isProposed(winner) && owner.Kind != diff.Setting && !had[[2]string{winner.Name, owner.Name}]:
 				p.warn("overrides", "%s: %s overrides the one in machineconfig/%s, which is then shadowed", p.where(winner, ""), owner.Name, setter.Name)
 			}
 		}
 	}
 	warnOfFilesAsFolders(p, owners)
+	assumptions := lint.NewAssumptions(target, merged)
+	// Another OS image may have anything.
+	stockOS := merged.Annotations[ondisk.OSImageOverriddenKey] == "" && !p.Layered.Covers(p.Name, p.members...)
 	for _, source := range mco.Filter(p.sources, p.isProposed) {
 		for _, problem := range mco.UnknownExtensions(source, p.renderer.defaults.Release) {
 			warning := lint.UnknownExtension(problem)
 			p.warn(warning.ID, "%s: %s", p.where(source, problem.Field), warning.Message)
 		}
+		for _, remark := range assumptions.Of(source) {
+			if stockOS {
+				p.warn(remark.ID, "%s: %s", p.where(source, remark.Field), remark.Message)
+			}
+		}
 	}
 	warnOfInheritedCompression(p, owners, merged)
 }
 
-// setBefore reports whether the cluster's version of a config sets the item already.
-func setBefore(p *poolPreview, config, item string) bool {
-	items, _ := diff.Items(cmp.Or(p.Bodies[config], &mco.Config{}))
-	return slices.ContainsFunc(items, func(i diff.Item) bool { return i.Name == item })
-}
-
 func warnOfFilesAsFolders(p *poolPreview, owners []diff.Ownership) {
-	for _, file := range owners {
-		for _, below := range owners {
-			if file.Kind != diff.File || below.Kind != diff.File || !lint.Within(below.Name, file.Name) || below.Name == file.Name {
+	files := map[string]*mco.Config{}
+	for _, owner := range owners {
+		if owner.Kind == diff.File {
+			files[owner.Name] = owner.Winner()
+		}
+	}
+	for _, below := range slices.Sorted(maps.Keys(files)) {
+		for folder := path.Dir(below); len(folder) > 1; folder = path.Dir(folder) {
+			if files[folder] == nil {
 				continue
 			}
-			warning := lint.FileAsFolder(file.Name, below.Name)
-			for _, source := range mco.Filter([]*mco.Config{file.Winner(), below.Winner()}, p.isProposed) {
+			warning := lint.FileAsFolder(folder, below)
+			for _, source := range mco.Filter([]*mco.Config{files[folder], files[below]}, p.isProposed) {
 				p.warn(warning.ID, "%s: %s", p.where(source, ""), warning.Message)
 			}
 		}
@@ -127,16 +166,22 @@ func warnOfInheritedCompression(p *poolPreview, owners []diff.Ownership, merged 
 	if p.renderer.rules.ResetCompression {
 		return
 	}
-	items, _ := diff.Items(merged)
+	replaced := map[string]*mco.Config{}
 	for _, owner := range owners {
-		_, decodes := diff.ContentsOf(owner.Items[len(owner.Items)-1])
-		broken := slices.ContainsFunc(items, func(item diff.Item) bool {
-			_, known := diff.ContentsOf(item)
-			return item.Name == owner.Name && !known
-		})
-		if decodes && broken && slices.ContainsFunc(owner.Setters, p.isProposed) {
+		if owner.Kind == diff.File && len(owner.Setters) > 1 && slices.ContainsFunc(owner.Setters, p.isProposed) {
+			replaced[owner.Name] = owner.Winner()
+		}
+	}
+	decodes := func(file ignition.File) bool {
+		_, err := file.Contents()
+		return err == nil
+	}
+	for _, file := range lint.ParsedOrEmpty(merged).Files() {
+		winner := replaced[file.Path]
+		if winner != nil && !decodes(file) &&
+			slices.ContainsFunc(lint.ParsedOrEmpty(winner).Files(), func(own ignition.File) bool { return own.Path == file.Path && decodes(own) }) {
 			p.warn("inherited-compression", `%s: %s inherits gzip from the file that it replaces, so every node would fail to decode it; `+
-				`set compression: "" beside its source`, p.where(owner.Winner(), ""), owner.Name)
+				`set compression: "" beside its source`, p.where(winner, ""), file.Path)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/printer"
 )
 
 // Command is filled in by the function that defines a command.
@@ -27,6 +28,8 @@ type Command struct {
 	Cobra *cobra.Command
 	// Completed is how many arguments have completion.
 	Completed int
+	// HasMarkdown is set if its Output has that format.
+	HasMarkdown bool
 
 	readers []func() error
 }
@@ -98,6 +101,9 @@ func (c *Command) execute(cmd *cobra.Command, args []string) error {
 		err = c.Args(args)
 	case len(args) > 0:
 		err = fmt.Errorf("this command takes no argument, but got %q", args[0])
+	}
+	if c.Format == printer.Markdown && !c.HasMarkdown {
+		err = errors.New("-o markdown is only for preview; use json or yaml")
 	}
 	for _, read := range c.readers {
 		err = cmp.Or(err, read())

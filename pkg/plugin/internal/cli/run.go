@@ -56,6 +56,8 @@ func (e *Env) PlanOut() io.Writer {
 type Output[R any] struct {
 	// View writes the result as text. With -o, the result itself is printed.
 	View func(*printer.Page, *R)
+	// Markdown writes it for -o markdown.
+	Markdown func(*printer.Comment, *R)
 	// Unchanged reports that a change had nothing to do. A dry run then prints View, since it has no plan to show.
 	Unchanged func(*R) bool
 	// Objects gives what a dry run with -o prints, for oc apply. If they hold a secret, it is a sentence that says so.
@@ -98,6 +100,8 @@ func (o Output[R]) Print(env *Env, result *R, err error) error {
 
 func (o Output[R]) write(env *Env, result *R) error {
 	switch {
+	case env.Format == printer.Markdown:
+		return env.PrintComment(func(comment *printer.Comment) { o.Markdown(comment, result) })
 	case env.Format != "" && env.DryRun && o.Objects != nil:
 		// A masked object could be applied, so it is never printed.
 		objects, secret := o.Objects(result)

@@ -10,7 +10,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/build"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
-	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
@@ -23,8 +22,8 @@ func Global(c *cli.Command) {
 	set := c.Cobra.PersistentFlags()
 	set.AddFlagSet(c.Connection.Flags)
 	set.BoolVar(&c.ShowSecrets, "show-secrets", false, "Print pull secrets, keys and passwords without masking them")
-	set.FuncP("output", "o", "Print this `format` in place of text: json or yaml", func(format string) error {
-		if format != "json" && format != "yaml" {
+	set.FuncP("output", "o", "Print this `format` in place of text: json or yaml, and for preview also markdown", func(format string) error {
+		if format != "json" && format != "yaml" && format != printer.Markdown {
 			return errors.New("use json or yaml")
 		}
 		c.Format = format
@@ -84,16 +83,24 @@ func WriteNodes(c *cli.Command, options *ops.NodeOptions) {
 	c.Flags.StringVar(&options.AgentBinary, "agent-binary", "", "The Linux mco-agent to send to nodes (default: the one inside the plugin)")
 }
 
-// Sources adds -f and --delete, which give a change to MachineConfigs.
-func Sources(c *cli.Command, files, deletions *[]string) {
-	c.Flags.StringArrayVarP(files, "filename", "f", nil, "The manifests to apply: a file, a folder, an archive, or - for stdin (repeatable)")
-	c.Flags.StringSliceVar(deletions, "delete", nil, "A MachineConfig to delete (repeatable)")
+// Manifests adds the flags that say where objects are.
+func Manifests(c *cli.Command, files, kustomizations *[]string, filesDir *string) {
+	c.Flags.StringArrayVarP(files, "filename", "f", nil, "The manifests or Butane configs to apply: a file, a folder, an archive, or - for stdin (repeatable)")
+	c.Flags.StringArrayVarP(kustomizations, "kustomize", "k", nil, "A `folder` with a kustomization to build and apply (repeatable)")
+	c.Flags.StringVar(filesDir, "files-dir", "", "The `folder` in which Butane configs find their local files")
 	c.Read(func() error {
 		if slices.Contains(*files, manifest.Stdin) && slices.Contains(c.Connection.Offline, manifest.Stdin) {
 			return errors.New("-f and --offline cannot both read stdin; give one of them a file")
 		}
-		return BareNames(*deletions, resolve.Config)
+		return Refuse(c, len(*files) == 0, "works only with -f", "files-dir")
 	})
+}
+
+// Deletions adds the flags that say what a change removes.
+func Deletions(c *cli.Command, names *[]string, base *string) {
+	c.Flags.StringSliceVar(names, "delete", nil, "An object to delete, as `KIND/NAME`, or the NAME of a MachineConfig (repeatable)")
+	c.Flags.StringVar(base, "base", "", "The `path` of the old checkout, or of the old version of the files. What only that has is deleted")
+	c.Read(func() error { return Refuse(c, *base == "", "needs a path", "base") })
 }
 
 // Detach adds the flags of work that can be left to a workload in the cluster.

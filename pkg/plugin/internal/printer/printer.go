@@ -25,7 +25,7 @@ import (
 // Printer writes results to Out, and everything else to ErrOut.
 type Printer struct {
 	genericiooptions.IOStreams
-	// Format is "json", "yaml", or "" for text.
+	// Format is "json", "yaml", Markdown, or "" for text.
 	Format      string
 	ShowSecrets bool
 	// Advice spells the commands that a text suggests.

@@ -96,7 +96,7 @@ apiVersion: machineconfiguration.openshift.io/v1
 kind: MachineConfigPool
 metadata:
   name: {{$role}}
-  labels: {pools.operator.machineconfiguration.openshift.io/{{$role}}: ""}
+  labels: {pools.operator.machineconfiguration.openshift.io/{{$role}}: "", machineconfiguration.openshift.io/mco-built-in: ""}
 spec:
   machineConfigSelector:
     matchLabels: {machineconfiguration.openshift.io/role: {{$role}}}

@@ -66,7 +66,10 @@ func findFailedTargets(e *exam) {
 
 func adviseOnSource(e *exam, f *Finding, pool *mco.Pool, failure *state.Failure) {
 	if failure.Undoable {
-		f.about("machineconfig", failure.Sources...)
+		for _, source := range failure.Sources {
+			kind, name := mco.SplitRef(source)
+			f.about(strings.ToLower(kind), name)
+		}
 		f.advise("The undo takes the rollout back, and withdraws any MachineConfig that it applied. If the change was not at fault, run %s instead.",
 			e.Advice.MCO("rollout resume pool/{name}", pool.Name))
 		f.run(e.Advice.MCO("rollout undo pool/{name}", pool.Name))

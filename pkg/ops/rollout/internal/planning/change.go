@@ -12,6 +12,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/generated"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
@@ -20,29 +21,44 @@ import (
 
 var errNoPool = errors.New("no pool selects these MachineConfigs, so no node would get them; check their role labels")
 
-// Edit is a source before and after. Either may be nil.
-type Edit struct {
-	Name         string
-	Live, Wanted *mco.Config
-}
+// Edits are the sources that a command names: MachineConfigs, and the objects that the operator generates those from.
+type Edits []mco.Edit
 
-// Edits are the sources that a command names.
-type Edits []Edit
-
-// Validate refuses a rendered config.
-func (edits Edits) Validate(client advice.Client) error {
-	for _, edit := range edits {
-		if _, _, rendered := ondisk.SplitRenderedName(edit.Name); rendered {
-			return fmt.Errorf("machineconfig/%s is a rendered config; change its sources, which %s names", edit.Name, client.MCO("blame pool/NAME"))
+// SourcesIn passes over the other objects of a change, provided that they stay as they are.
+func SourcesIn(all []mco.Edit, client advice.Client) (edits Edits, err error) {
+	instead := map[string]string{
+		mco.KindPool: "apply that first", mco.KindNode: fmt.Sprint("move the node with ", client.MCO("pool add-node POOL NODE")),
+		mco.KindMachineConfiguration: "apply that first, since it touches no node",
+	}
+	for _, edit := range all {
+		switch _, _, rendered := ondisk.SplitRenderedName(edit.Name); {
+		case instead[edit.Kind] != "" && edit.Alters():
+			return nil, fmt.Errorf("%s would change, and a rollout changes only what goes into a pool's config; %s", edit.Place(""), instead[edit.Kind])
+		case instead[edit.Kind] != "":
+		case rendered && edit.Kind == mco.KindConfig:
+			return nil, fmt.Errorf("%s is a rendered config; change its sources, which %s names", edit, client.MCO("blame pool/NAME"))
+		case edit.Wanted != nil && edit.Live != nil && edit.Live.DeletionTimestamp != nil:
+			return nil, fmt.Errorf("%s is being deleted; run this again once it is gone", edit)
+		default:
+			edits = append(edits, edit)
 		}
 	}
-	return nil
+	return edits, nil
 }
 
-// selectedBy goes by the labels before and after.
-func (edits Edits) selectedBy(pool *mco.Pool) bool {
-	selects := func(c *mco.Config) bool { return c != nil && mco.Selects(pool.Spec.MachineConfigSelector, c.Labels) }
-	return slices.ContainsFunc(edits, func(e Edit) bool { return selects(e.Live) || selects(e.Wanted) })
+// NoSources is the error of a change that holds nothing to roll out.
+func NoSources(others OtherKinds) error {
+	if len(others) == 0 {
+		return errors.New("there is no MachineConfig in the change, and nothing that the operator generates one from")
+	}
+	return errors.New("there is no MachineConfig in the change; the files hold only " + mco.ListNames(others))
+}
+
+// reach goes by each source before and after.
+func (edits Edits) reach(s *mco.Snapshot, pool *mco.Pool) bool {
+	return slices.ContainsFunc(edits, func(e mco.Edit) bool {
+		return generated.Reaches(e.Live, pool, s.Pools) || generated.Reaches(e.Wanted, pool, s.Pools)
+	})
 }
 
 // ForChange rolls out some edits, or takes back with them a change that has no record.
@@ -55,7 +71,7 @@ func ForChange(f Facts, edits Edits, previews []effects.Pool) (*Draft, error) {
 	}
 	// With several sources, any pool that selects one may render something else half-way.
 	for _, preview := range previews {
-		if live := f.Snapshot.Pool(preview.Name); d.Edits.selectedBy(live) {
+		if live := f.Snapshot.Pool(preview.Name); d.Edits.reach(f.Snapshot, live) {
 			d.addPool(live, preview)
 		}
 	}
@@ -72,10 +88,13 @@ func ForChange(f Facts, edits Edits, previews []effects.Pool) (*Draft, error) {
 	return d, cmp.Or(decide.Arrange(&d.Record, f.Snapshot, f.Order), d.validate())
 }
 
-// addSources records the sources that differ.
+// addSources records the sources that differ. A generating object is deleted before another is made, which may get the names of its configs.
 func (d *Draft) addSources(edits Edits) error {
-	for _, edit := range slices.SortedFunc(slices.Values(edits), func(a, b Edit) int { return cmp.Compare(a.Name, b.Name) }) {
-		if mco.Digest(edit.Live) == mco.Digest(edit.Wanted) {
+	turn := func(e mco.Edit) int {
+		return slices.Index([]bool{mco.Generates(e.Kind) && e.Wanted == nil, true}, true)
+	}
+	for _, edit := range slices.SortedFunc(slices.Values(edits), func(a, b mco.Edit) int { return cmp.Or(turn(a)-turn(b), cmp.Compare(a.Ref(), b.Ref())) }) {
+		if !edit.Alters() {
 			continue
 		}
 		before, beforeErr := d.keep(edit.Live)
@@ -84,26 +103,28 @@ func (d *Draft) addSources(edits Edits) error {
 			return err
 		}
 		d.Edits = append(d.Edits, edit)
-		d.Record.Sources = append(d.Record.Sources, state.Source{Name: edit.Name, Before: before, After: after})
+		d.Record.Sources = append(d.Record.Sources, state.Source{Name: edit.Ref(), Before: before, After: after})
 	}
 	return nil
 }
 
-// keep gives the Version of a config, which may be nil, without what the server adds.
-func (d *Draft) keep(config *mco.Config) (state.Version, error) {
-	if config == nil {
+// keep gives the Version of a source, which may be nil, without what the server adds. The finalizers tell which pools it has configs for.
+func (d *Draft) keep(source *mco.Object) (state.Version, error) {
+	if source == nil {
 		return state.Version{}, nil
 	}
-	header := metav1.ObjectMeta{Name: config.Name, Labels: config.Labels, Annotations: config.Annotations}
-	object, err := json.Marshal(&mco.Config{ObjectMeta: header, RawSpec: config.RawSpec})
+	header := metav1.ObjectMeta{Name: source.Name, Labels: source.Labels, Annotations: source.Annotations, Finalizers: source.Finalizers}
+	object, err := json.Marshal(mco.Object{TypeMeta: source.TypeMeta, ObjectMeta: header, Spec: source.Spec})
 	d.Blobs[record.BlobName(object)] = object
-	return state.Version{Digest: mco.Digest(config), Secret: record.BlobName(object)}, err
+	return state.Version{Digest: source.Digest(), Secret: record.BlobName(object)}, err
 }
 
 func (d *Draft) addPool(live *mco.Pool, preview effects.Pool) {
 	pool := d.asFound(live)
 	pool.After = exactRender(preview)
 	pool.Held = preview.Exact && preview.Verdict == effects.Unchanged && d.Record.Verb == state.Start
+	// Nothing else shows when the operator has looked at a mirror set.
+	pool.Differs = !preview.Exact && preview.Verdict == effects.OK && slices.ContainsFunc(d.Edits, func(e mco.Edit) bool { return mco.Generates(e.Kind) })
 	d.Record.Pools = append(d.Record.Pools, pool)
 	if !pool.Held {
 		d.Previews = append(d.Previews, preview)
@@ -132,12 +153,13 @@ func (d *Draft) nothingToApply(edits Edits) error {
 			"if the sources are right and a node is stuck, use %s", d.Snapshot.Advice.MCO("reset node/NAME"))
 	}
 	for _, other := range d.History.Unfinished() {
-		affected := func(pool *mco.Pool) bool { return other.Overlaps(pool.Name) && edits.selectedBy(pool) }
+		affected := func(pool *mco.Pool) bool { return other.Overlaps(pool.Name) && edits.reach(d.Snapshot, pool) }
 		if other.Verb == state.Start && slices.ContainsFunc(d.Snapshot.Pools, affected) {
 			return fmt.Errorf(applied+", and %w", unfinished(d.Snapshot.Advice, other))
 		}
 	}
-	if !slices.ContainsFunc(d.Snapshot.Pools, edits.selectedBy) && slices.ContainsFunc(edits, func(e Edit) bool { return e.Wanted != nil }) {
+	reached := func(pool *mco.Pool) bool { return edits.reach(d.Snapshot, pool) }
+	if !slices.ContainsFunc(d.Snapshot.Pools, reached) && slices.ContainsFunc(edits, func(e mco.Edit) bool { return e.Wanted != nil }) {
 		return errNoPool
 	}
 	d.Title = "The cluster has these MachineConfigs already"

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 var _ = preflight.Register(preflight.Check[*Draft]{
@@ -19,7 +20,7 @@ var _ = preflight.Register(preflight.Check[*Draft]{
 		}
 		var problems []error
 		for _, edit := range d.Edits {
-			if edit.Live != nil && edit.Live.Generated() {
+			if edit.Live != nil && edit.Live.Annotations[ondisk.GeneratedByKey] != "" {
 				problems = append(problems, fmt.Errorf("the operator generates machineconfig/%s, and would put it back; override it with one of your own",
 					edit.Name))
 			}

@@ -11,7 +11,7 @@ import (
 
 var _ = preflight.Register(preflight.Check[OtherKinds]{
 	Name:      "other-kinds",
-	Question:  "Do the files hold only MachineConfigs? A rollout applies nothing else.",
+	Question:  "Do the files hold only what goes into a pool's config? A rollout applies nothing else.",
 	Commands:  preflight.Rollout,
 	Skippable: preflight.Every,
 	Run: func(_ context.Context, kinds OtherKinds) error {
@@ -20,7 +20,8 @@ var _ = preflight.Register(preflight.Check[OtherKinds]{
 		if len(others) == 0 {
 			return preflight.ErrNotAsked
 		}
-		return fmt.Errorf("a rollout applies only MachineConfigs, and the files also hold: %s; apply those yourself, and take them out", mco.ListNames(others))
+		return fmt.Errorf("a rollout applies only what goes into a pool's config, and the files also hold: %s; apply those yourself, and take them out",
+			mco.ListNames(others))
 	},
 })
 

@@ -24,7 +24,7 @@ var PendingChanges = preflight.Register(preflight.Check[*Draft]{
 		}
 		var problems []error
 		for _, pool := range d.Snapshot.Pools {
-			if d.Idle && d.Edits.selectedBy(pool) {
+			if d.Idle && d.Edits.reach(d.Snapshot, pool) {
 				problems = append(problems, notOnTarget(d.Snapshot, pool))
 			}
 		}

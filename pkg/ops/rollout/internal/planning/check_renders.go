@@ -29,5 +29,5 @@ var _ = preflight.Register(preflight.Check[*Draft]{
 })
 
 func refused(pool effects.Pool) bool {
-	return pool.Verdict == effects.Invalid || pool.Verdict == effects.Irreconcilable
+	return pool.Verdict == effects.Invalid || pool.Verdict == effects.Irreconcilable || pool.Verdict == effects.Blocked
 }

@@ -22,8 +22,8 @@ var _ = preflight.Register(preflight.Check[*Draft]{
 		reversal := decide.Reversal(d.History.Where(func(r state.Rollout) bool { return slices.Contains(d.Record.Undoes, r.Revision) }))
 		var modified []string
 		for _, edit := range d.Edits {
-			if reversal.ModifiedExternally(edit.Name, mco.Digest(edit.Live)) {
-				modified = append(modified, "machineconfig/"+edit.Name)
+			if reversal.ModifiedExternally(edit.Ref(), edit.Live.Digest()) {
+				modified = append(modified, edit.String())
 			}
 		}
 		if len(modified) == 0 {

@@ -53,15 +53,14 @@ func poolDraft(t *testing.T, verb state.Verb, objects ...any) *Draft {
 	return must(ForPool(f, f.Snapshot.Pool("worker")))
 }
 
-func source(role, contents string) *mco.Config {
-	config := &mco.Config{ObjectMeta: metav1.ObjectMeta{Name: "70-a", Labels: map[string]string{ondisk.RoleKey: role}}}
-	config.Spec.OSImageURL = contents
-	return config
+func source(role, contents string) *mco.Object {
+	header := metav1.ObjectMeta{Name: "70-a", Labels: map[string]string{ondisk.RoleKey: role}}
+	return (&mco.Config{ObjectMeta: header, RawSpec: fmt.Appendf(nil, `{"osImageURL":%q}`, contents)}).Object()
 }
 
 var (
-	creation = Edits{{Name: "70-a", Wanted: source("worker", "a")}}
-	deletion = Edits{{Name: "70-a", Live: source("worker", "a")}}
+	creation = Edits{{Kind: mco.KindConfig, Name: "70-a", Wanted: source("worker", "a")}}
+	deletion = Edits{{Kind: mco.KindConfig, Name: "70-a", Live: source("worker", "a")}}
 )
 
 func renders(config string) effects.Pool {
@@ -161,11 +160,11 @@ func TestDrafts(t *testing.T) {
 
 	quiet := renders("rendered-worker-quiet")
 	quiet.Drain, quiet.Reboot = false, false
-	applied := Edits{{Name: "70-a", Live: source("worker", "a"), Wanted: source("worker", "a")}}
+	applied := Edits{{Kind: mco.KindConfig, Name: "70-a", Live: source("worker", "a"), Wanted: source("worker", "a")}}
 	unpaused := ct.Pool("worker", oldConfig)
 	add("a change", show(ForChange(facts(t, state.Start, unpaused), creation, []effects.Pool{renders("rendered-worker-next")})))
 	add("a change without a drain", show(ForChange(facts(t, state.Start, unpaused), creation, []effects.Pool{quiet})))
-	add("a change of no pool", show(ForChange(facts(t, state.Start), Edits{{Name: "70-a", Wanted: source("wroker", "a")}}, []effects.Pool{quiet})))
+	add("a change of no pool", show(ForChange(facts(t, state.Start), Edits{{Kind: mco.KindConfig, Name: "70-a", Wanted: source("wroker", "a")}}, []effects.Pool{quiet})))
 	add("an applied change", show(ForChange(facts(t, state.Start), applied, nil)))
 	add("an applied change whose rollout failed", show(ForChange(rolledOut(t, state.Start, state.Failed), applied, nil)))
 	add("an undo to what is applied", show(ForChange(facts(t, state.Undo), applied, nil)))
@@ -178,7 +177,7 @@ func TestDrafts(t *testing.T) {
 }
 
 func TestOnlyTheSameCommandRepeatsAnOpenRollout(t *testing.T) {
-	other := Edits{{Name: "70-a", Wanted: source("worker", "b")}}
+	other := Edits{{Kind: mco.KindConfig, Name: "70-a", Wanted: source("worker", "b")}}
 	for name, k := range map[string]struct {
 		phase state.Phase
 		edits Edits
@@ -186,7 +185,7 @@ func TestOnlyTheSameCommandRepeatsAnOpenRollout(t *testing.T) {
 	}{
 		"the same":        {state.Running, creation, true},
 		"other contents":  {state.Running, other, false},
-		"one more source": {state.Running, append(Edits{{Name: "70-b", Wanted: source("worker", "b")}}, creation...), false},
+		"one more source": {state.Running, append(Edits{{Kind: mco.KindConfig, Name: "70-b", Wanted: source("worker", "b")}}, creation...), false},
 		"it has failed":   {state.Failed, creation, false},
 	} {
 		if _, got := RepeatsChange(rolledOut(t, state.Start, k.phase), k.edits); got != k.want {

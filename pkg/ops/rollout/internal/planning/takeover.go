@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
-	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/next"
@@ -37,10 +36,10 @@ func RepeatsChange(f Facts, edits Edits) (state.Rollout, bool) {
 func makes(r state.Rollout, edits Edits) bool {
 	listed := 0
 	for _, edit := range edits {
-		wanted := mco.Digest(edit.Wanted)
-		if slices.ContainsFunc(r.Sources, func(s state.Source) bool { return s.Name == edit.Name && s.After.Digest == wanted }) {
+		wanted := edit.Wanted.Digest()
+		if slices.ContainsFunc(r.Sources, func(s state.Source) bool { return s.Name == edit.Ref() && s.After.Digest == wanted }) {
 			listed++
-		} else if mco.Digest(edit.Live) != wanted {
+		} else if edit.Live.Digest() != wanted {
 			return false
 		}
 	}

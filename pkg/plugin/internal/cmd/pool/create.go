@@ -27,6 +27,9 @@ func create(c *cli.Command) {
 the copies of MachineSets are created in the order that a first boot needs. So
 it can have what a running node cannot apply, such as partitions or a RAID.
 
+The files may hold MachineConfigs, KubeletConfigs and ContainerRuntimeConfigs.
+Each is made for this pool alone, whichever pool it names.
+
 Without --from-machineset, it prints the pointer config to boot machines from.`
 	c.Example = `
 # Create workers that keep containers on two NVMe disks; then use pool migrate
@@ -37,7 +40,7 @@ oc mco pool create worker-nvme --from-machineset workers-a --instance-type m5d.x
 oc mco pool create infra -f infra.yaml --from-machineset workers-a --replicas 3 --dry-run -o yaml`
 	options := poolcreate.Options{Stdin: c.In}
 	flags.Change(c, &options.ChangeOptions)
-	c.Flags.StringArrayVarP(&options.Files, "filename", "f", nil, "MachineConfigs for this pool only, or - for stdin (repeatable)")
+	flags.Manifests(c, &options.Files, &options.Kustomizations, &options.FilesDir)
 	c.Flags.StringSliceVar(&options.FromMachineSets, "from-machineset", nil, "Copy this MachineSet (repeatable, one for each zone)")
 	c.Flags.IntVar(&options.Replicas, "replicas", 0, "The replicas of each copy (default 0, for pool migrate)")
 	taints := c.Flags.StringSlice("taint", nil, "Taint the nodes of the copies, as `KEY[=VALUE]:EFFECT` (repeatable)")

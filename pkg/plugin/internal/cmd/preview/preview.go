@@ -2,16 +2,11 @@
 package preview
 
 import (
-	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
-	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/printer"
@@ -19,11 +14,12 @@ import (
 
 // Define describes the command.
 func Define(c *cli.Command) {
-	c.Use = "preview -f FILE [--delete NAME]"
-	c.Short = "Show what a change to MachineConfigs would do, without making it"
-	c.Long = `Every pool is rendered as the operator would render it after the change. The
-files may hold MachineConfigs and pools. KubeletConfig, ContainerRuntimeConfig
-and Butane files are not previewed.
+	c.Use = "preview (-f FILE | -k DIR | --delete KIND/NAME)"
+	c.Short = "Show what a change would do to the nodes, without making it"
+	c.Long = `Every pool is rendered as the operator would render it after the change. It
+understands MachineConfigs, pools, KubeletConfigs, ContainerRuntimeConfigs,
+mirror sets, Image/cluster, the roles of Nodes and the node disruption policy,
+also in Butane, kustomizations, ACM policies and Templates.
 
 It exits with 1 if the operator would refuse the change, if nodes would fail on
 it, if a part of it cannot be judged, or if --fail-on applies.`
@@ -31,13 +27,15 @@ it, if a part of it cannot be judged, or if --fail-on applies.`
 # Find out whether a change reboots the workers
 oc mco preview -f chrony.yaml
 
-# Do the same for the deletion of a config
-oc mco preview --delete 99-worker-chrony
+# Do the same for a deletion
+oc mco preview --delete kubeletconfig/max-pods
 
-# Check a pull request against a dump of the cluster
-oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`
+# Check a pull request against a backup, and write a comment for it
+oc mco preview -k overlays/prod --base ../main --offline backup.tar.gz --fail-on=reboot -o markdown`
+	c.HasMarkdown = true
 	options := preview.Options{Stdin: c.In}
-	flags.Sources(c, &options.Files, &options.Delete)
+	flags.Manifests(c, &options.Files, &options.Kustomizations, &options.FilesDir)
+	flags.Deletions(c, &options.Delete, &options.Base)
 	flags.ShowSecrets(c, &options.ShowSecrets)
 	failOn := c.Flags.StringSlice("fail-on", nil, "Exit with 1 unless the change is known to cause none of these: reboot, drain, warning")
 	stat := c.Flags.Bool("stat", false, "List what would change, without the diffs")
@@ -49,6 +47,9 @@ oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`
 		why := fmt.Sprintf("is %q; use reboot or drain, and add warning if you like", strings.Join(*failOn, ","))
 		return flags.Refuse(c, unknown || len(*failOn) == 0, why, "fail-on")
 	}
+	c.Read(func() error {
+		return flags.Refuse(c, c.ShowSecrets && c.Format == printer.Markdown, "cannot go with -o markdown, which is for others to read", "show-secrets")
+	})
 	c.Run = func() error {
 		return cli.Run(c, preview.Run, options, output(*failOn, len(c.Connection.Offline) > 0, *stat))
 	}
@@ -57,7 +58,13 @@ oc mco preview -f manifests/ --offline cluster.yaml --fail-on=reboot`
 func output(failOn []string, offline, stat bool) cli.Output[preview.Result] {
 	return cli.Output[preview.Result]{
 		Found: func(result *preview.Result) bool { return whyFails(result, failOn, offline) != "" },
+		Markdown: func(c *printer.Comment, result *preview.Result) {
+			comment(c, result, whyFails(result, failOn, offline), stat)
+		},
 		View: func(p *printer.Page, result *preview.Result) {
+			for _, object := range result.Objects {
+				p.Linef("%s", describeObject(object))
+			}
 			View(p, result, stat)
 			if why := whyFails(result, failOn, offline); why != "" {
 				p.Blank()
@@ -65,124 +72,4 @@ func output(failOn []string, offline, stat bool) cli.Output[preview.Result] {
 			}
 		},
 	}
-}
-
-// whyFails is "" for a change that passes.
-func whyFails(result *preview.Result, failOn []string, offline bool) string {
-	first := func(is func(preview.Pool) bool) string {
-		if i := slices.IndexFunc(result.Pools, is); i >= 0 {
-			return "pool/" + result.Pools[i].Name
-		}
-		return ""
-	}
-	refused := first(func(p preview.Pool) bool { return p.Verdict == preview.Invalid || p.Verdict == preview.Irreconcilable })
-	failing := first(func(p preview.Pool) bool { return len(p.Failures) > 0 })
-	unknown := first(func(p preview.Pool) bool { return p.Verdict == preview.Unknown })
-	rebooting := first(func(p preview.Pool) bool { return p.Reboot })
-	draining := first(func(p preview.Pool) bool { return p.Drain })
-	// To override is what most configs are for.
-	warns := slices.ContainsFunc(result.Warnings, func(w preview.Warning) bool { return w.ID != "overrides" })
-	switch fails := "The change fails --fail-on=" + strings.Join(failOn, ",") + ": "; {
-	case refused != "":
-		return "The operator would refuse this change."
-	case failing != "":
-		return "The operator would accept this change, but the nodes of " + failing + " would fail on it."
-	case rebooting != "" && (slices.Contains(failOn, "reboot") || slices.Contains(failOn, "drain")):
-		return fails + rebooting + " would reboot."
-	case draining != "" && slices.Contains(failOn, "drain"):
-		return fails + draining + " would drain."
-	case warns && slices.Contains(failOn, "warning"):
-		return fails + "there is a warning."
-	case unknown != "":
-		return "The preview is incomplete: the effect on " + unknown + " is not known."
-	case len(result.NotPreviewed) > 0:
-		return "The preview is incomplete: the effect of the " + result.NotPreviewed[0].Kind + " is not known."
-	case len(failOn) > 0 && !offline && len(result.Unread) > 0:
-		// Offline files are often partial on purpose, and a cluster is not.
-		return "--fail-on cannot pass, because the " + result.Unread[0].What + " could not be read."
-	}
-	return ""
-}
-
-// View is also what a rollout prints before its plan. The verdicts come last, where a long diff cannot push them off the screen.
-func View(p *printer.Page, result *preview.Result, stat bool) {
-	for _, group := range byChanges(result.Pools) {
-		p.Blank()
-		p.Styledf(printer.Bold, "Changes to %s:", strings.Join(group.pools, ", "))
-		p.Changes(group.changes, stat)
-	}
-	p.Blank()
-	for _, pool := range result.Pools {
-		style, outcome := outcomeOf(pool)
-		p.Paragraph(style, "pool/"+pool.Name+": ", outcome)
-		if pool.Verdict == preview.OK && pool.Rendered != "" {
-			p.Paragraph(printer.Plain, "  - ", "renders as "+pool.Rendered)
-		}
-		for _, failure := range pool.Failures {
-			p.Paragraph(printer.Red, "  - ", failure.Message)
-		}
-		for _, reason := range pool.Reasons {
-			p.Paragraph(printer.Plain, "  - ", reason)
-		}
-	}
-	if len(result.Warnings)+len(result.NotPreviewed) > 0 {
-		p.Blank()
-	}
-	for _, warning := range result.Warnings {
-		p.Paragraph(printer.Yellow, "warning: ", warning.Message)
-	}
-	for _, skipped := range result.NotPreviewed {
-		p.Paragraph(printer.Yellow, "warning: ", skipped.Message)
-	}
-	p.Unread(result.Unread)
-}
-
-// group is the pools that change in the same way.
-type group struct {
-	pools   []string
-	changes []ops.Change
-}
-
-func byChanges(pools []preview.Pool) (groups []group) {
-	for _, pool := range pools {
-		if i := slices.IndexFunc(groups, func(g group) bool { return reflect.DeepEqual(g.changes, pool.Changes) }); i >= 0 {
-			groups[i].pools = append(groups[i].pools, "pool/"+pool.Name)
-		} else if len(pool.Changes) > 0 {
-			groups = append(groups, group{[]string{"pool/" + pool.Name}, pool.Changes})
-		}
-	}
-	return groups
-}
-
-func outcomeOf(pool preview.Pool) (printer.Style, string) {
-	switch {
-	case pool.Verdict == preview.Invalid:
-		return printer.Red, "invalid; the operator would refuse it"
-	case pool.Verdict == preview.Irreconcilable:
-		return printer.Red, "irreconcilable; running nodes cannot apply it"
-	case pool.Verdict == preview.Unknown:
-		return printer.Yellow, "unknown"
-	case len(pool.Failures) > 0:
-		return printer.Red, "fails; its nodes would be Degraded"
-	case pool.Verdict == preview.Unchanged:
-		return printer.Plain, "unchanged"
-	}
-	outcome := effects.Describe(pool.Actions, pool.Drain)
-	if pool.Reboot && pool.Drain {
-		outcome = "drain and reboot"
-	}
-	style := printer.Green
-	if pool.Reboot || pool.Drain {
-		style = printer.Yellow
-	} else if outcome != effects.Describe(nil, false) {
-		outcome += ", with no drain or reboot"
-	}
-	outcome += "; " + mco.Count(pool.Nodes, "node")
-	if pool.Nodes > 1 {
-		outcome += fmt.Sprintf(", %d at a time", min(cmp.Or(pool.MaxUnavailable, 1), pool.Nodes))
-	}
-	if pool.Paused {
-		outcome += ", once the pool is unpaused"
-	}
-	return style, outcome
 }

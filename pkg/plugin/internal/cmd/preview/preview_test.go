@@ -24,7 +24,8 @@ func TestView(t *testing.T) {
 		"refused", `{pools: [{name: a, verdict: invalid}, {name: b, verdict: irreconcilable}], warnings: [{message: it is shadowed}]}`,
 		"fails", `{pools: [{name: a, verdict: ok, failures: [{message: /usr is read-only}]}]}`,
 		"unknown", `{pools: [{name: a, verdict: unknown}]}`,
-		"not previewed", `{notPreviewed: [{kind: KubeletConfig, message: KubeletConfig/a is not previewed}]}`,
+		"blocked", `{pools: [{name: a, verdict: blocked}], rejected: [{message: it is wrong}], objects: [{kind: KubeletConfig, name: a, action: create, file: f}]}`,
+		"not previewed", `{notPreviewed: [{kind: Tuned, message: Tuned/a is not previewed}]}`,
 	)+clitest.Print(t, output([]string{"reboot"}, false, true), "--stat --fail-on=reboot", reboots))
 }
 
@@ -45,6 +46,9 @@ func TestFailOn(t *testing.T) {
 		"an override is no warning":   {result: preview.Result{Warnings: []preview.Warning{{ID: "overrides"}}}, failOn: "warning"},
 		"a cluster was partly read":   {result: partial, failOn: "reboot", fails: true},
 		"a dump may be partial":       {result: partial, failOn: "reboot", offline: true},
+		"a waiting update":            {result: preview.Result{Pools: []preview.Pool{{Waiting: 1}}}, failOn: "warning", fails: true},
+		"one with no demand":          {result: preview.Result{Pools: []preview.Pool{{Waiting: 1}}}},
+		"a rejection":                 {result: preview.Result{Rejected: []preview.Rejection{{}}}, fails: true},
 		"a gap passes with no demand": {result: partial},
 	} {
 		if why := whyFails(&c.result, strings.Fields(c.failOn), c.offline); (why != "") != c.fails {

@@ -51,7 +51,8 @@ func addDriver(c *cli.Command, options *rollout.DriverOptions, pool *string) {
 }
 
 func addChange(c *cli.Command, change *rollout.Change) {
-	flags.Sources(c, &change.Files, &change.Delete)
+	flags.Manifests(c, &change.Files, &change.Kustomizations, &change.FilesDir)
+	flags.Deletions(c, &change.Delete, &change.Base)
 	flags.ShowSecrets(c, &change.ShowSecrets)
 	change.Stdin = c.In
 	change.Preview = func(result *preview.Result) {

@@ -22,10 +22,12 @@ func Define(c *cli.Command) {
 }
 
 func start(c *cli.Command) {
-	c.Use = "start (-f FILE [--delete NAME] | pool/NAME)"
+	c.Use = "start (-f FILE | -k DIR | --delete KIND/NAME | pool/NAME)"
 	c.Short = "Apply a change and update the nodes, canaries first"
 	c.Long = `The change is previewed, and every pool that it affects is paused before it is
-applied. With pool/NAME, a paused pool is updated to its target instead.
+applied. It may hold MachineConfigs, KubeletConfigs, ContainerRuntimeConfigs,
+mirror sets and Image/cluster, in any form that preview takes. With pool/NAME,
+a paused pool is updated to its target instead.
 
 A node passes when it has been Done, Ready and uncordoned for --soak, no
 ClusterOperator has become Degraded, and each gate has passed. After a failure,

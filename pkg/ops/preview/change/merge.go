@@ -1,0 +1,135 @@
+package change
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// merge says what becomes of the fields that the cluster's object has, and a file leaves out.
+type merge int
+
+const (
+	// applying removes those that the last oc apply has set.
+	applying merge = iota
+	// adding removes none, as an ACM policy with musthave does.
+	adding
+	// replacing removes all of the spec and the labels.
+	replacing
+	// exactly is for an object that we have made or saved ourselves.
+	exactly
+)
+
+// maxLastApplied is half of what an object's annotations may hold.
+const maxLastApplied = 128 << 10
+
+// applied is what a manifest has a say in. A null removes a field.
+type applied struct {
+	Metadata struct {
+		Labels      json.RawMessage `json:"labels,omitempty"`
+		Annotations json.RawMessage `json:"annotations,omitempty"`
+	} `json:"metadata"`
+	Spec json.RawMessage `json:"spec,omitempty"`
+}
+
+func appliedPart(document []byte) []byte {
+	var part applied
+	// A document that does not decode has set nothing.
+	_ = json.Unmarshal(document, &part)
+	data, _ := json.Marshal(part)
+	return data
+}
+
+// mergedInto gives the object as the API server would store it. Live is nil if there is none.
+// Kept lists the fields that stay only because nothing says who has set them.
+func (o *Object) mergedInto(live *mco.Object) (merged *mco.Object, kept []string, err error) {
+	if o.merge == exactly {
+		return o.Object, nil, nil
+	}
+	isNew := live == nil
+	if isNew {
+		live = &mco.Object{TypeMeta: o.TypeMeta}
+		live.Name = o.Name
+	}
+	current, err := json.Marshal(live)
+	if err != nil {
+		return nil, nil, err
+	}
+	original, known := o.lastApplied(live)
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(appliedPart(original), appliedPart(o.Document), current)
+	if err != nil {
+		return nil, nil, err
+	}
+	if current, err = jsonpatch.MergePatch(current, patch); err != nil {
+		return nil, nil, err
+	} else if merged, err = mco.As[mco.Object](json.RawMessage(current)); err != nil {
+		return nil, nil, err
+	}
+	if isNew {
+		// A new object gets "" for a label that has no value.
+		merged.Labels = o.Labels
+	}
+	// A later oc apply goes by this.
+	if delete(merged.Annotations, corev1.LastAppliedConfigAnnotation); len(o.Document) < maxLastApplied {
+		merged.Annotations = labels.Merge(merged.Annotations, labels.Set{corev1.LastAppliedConfigAnnotation: string(o.Document)})
+	}
+	if !known && !o.isShared() {
+		kept = leftOut("spec", mco.WithoutBlanks(mco.SpecOf[any](merged)), mco.SpecOf[any](o.Object))
+	}
+	return merged, kept, nil
+}
+
+// isShared reports an object that the cluster has made, of which a file usually gives only a part.
+func (o *Object) isShared() bool {
+	return slices.Contains([]string{mco.KindPool, mco.KindNode, mco.KindImage, mco.KindMachineConfiguration}, o.Kind)
+}
+
+// lastApplied is the document whose fields are removed unless the file has them too.
+func (o *Object) lastApplied(live *mco.Object) (document []byte, known bool) {
+	annotation := live.Annotations[corev1.LastAppliedConfigAnnotation]
+	whole := func(labels map[string]string) []byte {
+		data, _ := json.Marshal(mco.Object{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: live.Spec})
+		return data
+	}
+	switch {
+	case o.merge == adding:
+		return nil, true
+	case o.merge == replacing && o.isShared():
+		return whole(nil), true
+	case o.merge == replacing:
+		return whole(live.Labels), true
+	case annotation != "":
+		return []byte(annotation), true
+	case o.earlier != nil:
+		return o.earlier, true
+	case mco.GitOpsOwner(live) != "" && !o.isShared():
+		// It is applied on the server, which removes what its one owner no longer sets.
+		return whole(nil), true
+	}
+	return nil, false
+}
+
+// leftOut names the fields of a tree that a written one lacks, and that hold more than a default.
+func leftOut(field string, tree, written any) (fields []string) {
+	children, isMap := tree.(map[string]any)
+	if written == nil && tree != nil && !reflect.ValueOf(tree).IsZero() && tree != "0" {
+		if !isMap || slices.ContainsFunc(slices.Collect(maps.Values(children)), func(child any) bool { return leftOut("", child, nil) != nil }) {
+			return []string{field}
+		}
+	}
+	if own, isOwnMap := written.(map[string]any); isMap && isOwnMap {
+		for _, key := range slices.Sorted(maps.Keys(children)) {
+			fields = append(fields, leftOut(field+"."+key, children[key], own[key])...)
+		}
+	}
+	return fields
+}
