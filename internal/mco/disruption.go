@@ -148,7 +148,7 @@ func ChangePolicy(inForce *Policy, was, wanted operatorv1.NodeDisruptionPolicyCo
 	if len(next.SSHKey.Actions) == 0 {
 		next.SSHKey = builtIn.SSHKey
 	}
-	present := cmp.Or(inForce, &Policy{})
+	present := cmp.Or(inForce, &builtIn)
 	next.Files = withDefaults(next.Files, dropped.Files, present.Files, builtIn.Files, func(r operatorv1.NodeDisruptionPolicyStatusFile) string { return r.Path })
 	next.Units = withDefaults(next.Units, dropped.Units, present.Units, nil, func(r operatorv1.NodeDisruptionPolicyStatusUnit) string { return string(r.Name) })
 	return *next
@@ -159,7 +159,8 @@ func withDefaults[Rule any](rules, dropped, inForce, builtIn []Rule, key func(Ru
 	covers := func(list []Rule, rule Rule) bool {
 		return slices.ContainsFunc(list, func(other Rule) bool { return key(other) == key(rule) })
 	}
-	for _, rule := range slices.Concat(Filter(inForce, func(rule Rule) bool { return !covers(dropped, rule) }), builtIn) {
+	wasUsers := func(rule Rule) bool { return covers(dropped, rule) }
+	for _, rule := range slices.Concat(slices.DeleteFunc(slices.Clone(inForce), wasUsers), Filter(builtIn, wasUsers)) {
 		if !covers(rules, rule) {
 			rules = append(rules, rule)
 		}

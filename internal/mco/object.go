@@ -1,6 +1,7 @@
 package mco
 
 import (
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -159,3 +160,20 @@ func (e Edit) ChangesSpec() bool {
 
 // Alters reports whether the labels or the spec change.
 func (e Edit) Alters() bool { return e.Live.Digest() != e.Wanted.Digest() }
+
+// InOrderOfWrites deletes a generating object before another is made, which may get the names of its configs.
+func InOrderOfWrites(a, b Edit) int {
+	turn := func(e Edit) int {
+		if Generates(e.Kind) && e.Wanted == nil {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(turn(a)-turn(b), cmp.Compare(a.Ref(), b.Ref()))
+}
+
+// ChangesTrustedCA reports an edit of Image/cluster that daemons write to their nodes at once, without a render.
+func (e Edit) ChangesTrustedCA() bool {
+	return e.Kind == KindImage && e.Live != nil && e.Wanted != nil &&
+		SpecOf[configv1.ImageSpec](e.Live).AdditionalTrustedCA != SpecOf[configv1.ImageSpec](e.Wanted).AdditionalTrustedCA
+}

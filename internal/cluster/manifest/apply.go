@@ -54,24 +54,24 @@ func inHiddenFolder(file string) bool {
 }
 
 var (
-	butaneEndings   = []string{".bu", ".rcc", ".fcc"}
-	templateEndings = []string{".j2", ".jinja", ".jinja2", ".tpl", ".tmpl", ".gotmpl", ".template", ".tftpl", ".erb", ".jsonnet", ".libsonnet", ".cue"}
-	// helmAction is narrow, since units, alerts and policies have {{ }} of their own.
-	helmAction = regexp.MustCompile(`\{\{[^}]*(\.(Values|Release|Chart|Files|Capabilities)\b|\b(include|template) "|\b(toYaml|tpl) )`)
+	butaneEndings   = []string{".bu", ".rcc", ".fcc", ".butane"}
+	templateEndings = []string{".j2", ".jinja", ".jinja2", ".tpl", ".tmpl", ".gotmpl", ".template", ".tftpl", ".erb", ".jsonnet", ".libsonnet", ".cue",
+		".in", ".envsubst"}
+	butaneVariant = regexp.MustCompile(`^"(openshift|fcos|rhcos|flatcar|fiot|r4e)"$`)
 )
 
 func hasEnding(name string, endings []string) bool {
 	return slices.Contains(endings, strings.ToLower(path.Ext(name)))
 }
 
-// parseApplied takes a template for what it is, whether or not it happens to parse.
+// parseApplied takes a file for a template if its name says so, or if it has placeholders and does not parse.
 func (m *Manifest) parseApplied(file string, data []byte, p parser) error {
 	data, err := ToUTF8(data)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", file, err)
 	}
 	has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
-	if isTemplate := hasEnding(file, templateEndings) || (has("{{") && helmAction.Match(data)); !isTemplate {
+	if !hasEnding(file, templateEndings) {
 		if err := m.parse(file, data, p); err == nil || isOverLimit(err) || (!has("{{") && !has("{%")) {
 			return err
 		}

@@ -17,7 +17,7 @@ const (
 	freeWeight, weightPerByte = 96 << 20, 600
 	// valueWeight is roughly the memory that parsing takes for one value, and textWeight for each byte of it.
 	valueWeight, textWeight = 100, 2
-	// mostAliased is how much aliases may add to a document.
+	// mostAliased is how much aliases may add to a file.
 	mostAliased = 16 << 20
 )
 
@@ -76,14 +76,15 @@ var anchor = regexp.MustCompile(`&[\w-]`)
 var ErrAliasBomb = fmt.Errorf("its aliases expand to over the limit of %d MiB, like a YAML bomb; write the values out", mostAliased>>20)
 
 // CheckAliases goes by size. The YAML library only counts values, and so lets a long text be repeated without end.
-func CheckAliases(text []byte) error {
+// It adds what this document's aliases do to a sum, which holds for all that is in memory at once.
+func CheckAliases(text []byte, sum *int) error {
 	var tree yamlv3.Node
 	if !bytes.Contains(text, []byte("*")) || !anchor.Match(text) {
 		return nil
 	} else if err := yamlv3.Unmarshal(text, &tree); err != nil {
 		return err
 	}
-	sizes, added := map[*yamlv3.Node]int{}, 0
+	sizes, added := map[*yamlv3.Node]int{}, *sum
 	var measure func(*yamlv3.Node) int
 	measure = func(node *yamlv3.Node) int {
 		// An anchor comes before its aliases, so its size is known.
@@ -101,7 +102,7 @@ func CheckAliases(text []byte) error {
 		return size
 	}
 	measure(&tree)
-	if added > mostAliased {
+	if *sum = added; added > mostAliased {
 		return ErrAliasBomb
 	}
 	return nil

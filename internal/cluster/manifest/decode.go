@@ -77,7 +77,8 @@ type document struct {
 type parser struct {
 	applies bool
 	// lines is nil if no more text is kept.
-	lines *lineFinder
+	lines   *lineFinder
+	aliased *int
 }
 
 // parse adds the objects of one file: YAML or JSON, with several documents or
@@ -182,15 +183,19 @@ func (m *Manifest) add(object Object, applies bool) error {
 		err = json.Unmarshal(object.JSON, &header)
 		items = items.item("items")
 	default:
+		if applies && len(items.within) > 0 && object.Kind == "" {
+			// A repository has lists of its own.
+			return nil
+		}
 		return fmt.Errorf("%s is not a Kubernetes object but plain text, with no apiVersion, kind or metadata", object.Where(""))
 	}
-	if err != nil {
+	if err != nil && (!applies || header.Kind != "" || object.Kind != "" || bytes.Contains(object.JSON, []byte(`"kind"`))) {
 		return object.Malformed(err)
 	}
 	switch {
 	case header.Kind != "":
 		object.GroupKind = schema.FromAPIVersionAndKind(header.APIVersion, header.Kind).GroupKind()
-	case header.Variant != nil:
+	case header.Variant != nil && (butaneVariant.Match(header.Variant) || hasEnding(object.File, butaneEndings)):
 		object.GroupKind = Butane
 	case header.Ignition != nil:
 		object.GroupKind = Ignition
@@ -198,6 +203,8 @@ func (m *Manifest) add(object Object, applies bool) error {
 		object.GroupKind = JSONPatch
 	case applies && len(header.Dependencies) > len("null") && filepath.Base(object.File) == "Chart.yaml":
 		object.GroupKind = Chart
+	case applies && strings.HasPrefix(strings.ToLower(filepath.Base(object.File)), "kustomization."):
+		object.Kind = "Kustomization"
 	}
 	if object.GroupKind != Butane {
 		object.Text = nil
@@ -205,12 +212,13 @@ func (m *Manifest) add(object Object, applies bool) error {
 	object.Namespace, object.Name = header.Metadata.Namespace, header.Metadata.Name
 	itemKind, isList := strings.CutSuffix(object.Kind, "List")
 	switch {
-	case object.Name != "":
+	case object.Name != "" && (!isList || header.Items == nil):
 		m.Objects = append(m.Objects, object)
 		return nil
 	case isList:
 		m.Lists = append(m.Lists, schema.GroupKind{Group: object.Group, Kind: itemKind})
-	case object.Kind != "":
+	// A playbook or a chart's values may hold objects at any depth.
+	case object.Kind != "" || (applies && object.JSON[0] == '{' && header.Items == nil && mayHoldObjects(object.JSON)):
 		m.Nameless = append(m.Nameless, object)
 	}
 	for i, item := range header.Items {

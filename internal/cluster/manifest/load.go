@@ -38,7 +38,7 @@ type Loader struct {
 	Parses func([]byte) bool
 	// Applies reads the files of a change: no more leniently or strictly than oc apply, within lower limits, and without hidden folders.
 	Applies bool
-	// Skips spares a file of a folder by its name on disk.
+	// Skips spares a file or folder within a folder, by its name on disk.
 	Skips func(file string) bool
 }
 
@@ -127,9 +127,10 @@ func (w *walk) root(root string) error {
 	}
 	// The trailing separator makes the walk follow a link to the folder itself.
 	return filepath.WalkDir(root+string(filepath.Separator), func(file string, found fs.DirEntry, err error) error {
-		if err == nil && found.IsDir() && w.Applies && Hidden(found.Name()) && filepath.Clean(file) != filepath.Clean(root) {
+		skipped := w.Skips != nil && w.Skips(file)
+		if err == nil && found.IsDir() && (skipped || (w.Applies && Hidden(found.Name()))) && filepath.Clean(file) != filepath.Clean(root) {
 			return filepath.SkipDir
-		} else if err != nil || found.IsDir() || (w.Skips != nil && w.Skips(file)) {
+		} else if err != nil || found.IsDir() || skipped {
 			return err
 		}
 		inside, err := filepath.Rel(root, file)

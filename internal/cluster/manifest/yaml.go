@@ -27,6 +27,7 @@ func (p parser) yamlDocuments(data []byte) ([]document, error) {
 	if !bytes.HasSuffix(data, []byte("\n")) {
 		data = append(slices.Clip(data), '\n')
 	}
+	p.aliased = new(int)
 	source := bytes.NewReader(data)
 	buffered := bufio.NewReader(source)
 	reader := utilyaml.NewYAMLReader(buffered)
@@ -67,6 +68,7 @@ var quotedValue = regexp.MustCompile(" `.*`|(invalid map key|unsupported map key
 // yamlError finds the line of an error in a document that has some lines before it.
 func (p parser) yamlError(text []byte, lines int) error {
 	// Parse again behind blank lines, so that the error counts from the file's start.
+	p.aliased = new(int)
 	_, _, err := p.toJSON(append(bytes.Repeat([]byte("\n"), lines), text...))
 	message := strings.Join(strings.Fields(strings.TrimPrefix(fmt.Sprint(err), "yaml: ")), " ")
 	if strings.Contains(message, "invalid map key") && bytes.Contains(text, []byte("{{")) {
@@ -105,7 +107,7 @@ func (*unread) UnmarshalYAML(func(any) error) error { return nil }
 
 // toJSON converts one YAML document. With a repeated key one of the values is lost, so only a file for oc apply may have one.
 func (p parser) toJSON(text []byte) (document json.RawMessage, repeated string, err error) {
-	if err := CheckAliases(text); err != nil {
+	if err := CheckAliases(text, p.aliased); err != nil {
 		return nil, "", err
 	}
 	var tree yamlv3.Node

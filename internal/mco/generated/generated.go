@@ -33,6 +33,8 @@ type Config struct {
 	From string
 	// Guess says why its bytes may differ from the controller's, or is "".
 	Guess string
+	// Unordered says that its name, and so its place among the pool's configs of its kind, is a guess too.
+	Unordered bool
 }
 
 // Rejection is an object that the API server would store, and the controller would not act on.
@@ -63,13 +65,14 @@ type predictor struct {
 	warnings lint.Warnings
 }
 
-// Predict takes the edits in the order in which they are applied, and the pools as they are afterwards.
+// Predict takes the pools as they are afterwards. It applies the edits as a rollout does: deletions first, and then by name.
 func Predict(cluster Cluster, edits []mco.Edit, pools []*mco.Pool) Prediction {
 	p := &predictor{Cluster: cluster, next: pools}
 	p.Written, p.Rejected = map[string]Config{}, []Rejection{}
 	p.Blocked, p.WasBlocked, p.Unknown = map[string]string{}, map[string]string{}, map[string]string{}
 	ofKinds := func(kinds ...string) []mco.Edit {
-		return mco.Filter(edits, func(e mco.Edit) bool { return slices.Contains(kinds, e.Kind) && e.ChangesSpec() })
+		changed := mco.Filter(edits, func(e mco.Edit) bool { return slices.Contains(kinds, e.Kind) && e.ChangesSpec() })
+		return slices.SortedFunc(slices.Values(changed), mco.InOrderOfWrites)
 	}
 	runtimes := p.syncAll(runtimeController, ofKinds(mco.KindRuntimeConfig))
 	kubelets := p.syncAll(kubeletController, ofKinds(mco.KindKubeletConfig))

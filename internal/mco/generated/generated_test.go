@@ -160,6 +160,7 @@ func TestRegistries(t *testing.T) {
 		"allowed with the release":    with(image("allowedRegistries: ['*.io']"), "!release-not-allowed"),
 		"blocking the release":        with(image("blockedRegistries: [quay.io, docker.io]"), "release-blocked", `!"quay.io"`, `"docker.io"`),
 		"both lists":                  with(image("blockedRegistries: [a.io], allowedRegistries: [b.io]"), "rejected", "!blocked: "),
+		"a star alone":                with(image("blockedRegistries: ['*']"), "rejected"),
 		"a bad wildcard":              with(image("insecureRegistries: ['a.*.io']"), "rejected", "insecureRegistries"),
 		"blocked below a mirror":      with(image("blockedRegistries: [registry.example.com/apps/old]"), `"mirror-a.example.com/apps/old"`),
 		"an insecure wildcard":        with(image("insecureRegistries: ['*.example.com']"), `prefix = "*.example.com"`, "insecure = true"),
@@ -196,6 +197,37 @@ func TestThePoolHasTenNames(t *testing.T) {
 	i := slices.IndexFunc(c.Objects, func(o *mco.Object) bool { return o.Kind == mco.KindKubeletConfig })
 	c.Objects[i].Annotations[SuffixKey] = "9"
 	scene.Holds(t, describe(c, Predict(c, []mco.Edit{edit(c, mco.KindKubeletConfig, "a", of("infra", "logLevel: 4"))}, c.Pools)), "all ten names")
+}
+
+func TestOneObjectMayOverwriteTheConfigOfAnother(t *testing.T) {
+	c := clusterIn(t, fixtures.Vector("generated/cluster.yaml"), "4.23.0")
+	copied := edit(c, mco.KindKubeletConfig, "a", of("infra", "logLevel: 4"))
+	copied.Wanted.Annotations = map[string]string{SuffixKey: ""}
+	scene.Holds(t, describe(c, Predict(c, []mco.Edit{copied}, c.Pools)), "suffix-clash", "would both write")
+}
+
+func TestANewPoolInheritsOnlyForNow(t *testing.T) {
+	c := clusterIn(t, fixtures.Vector("generated/cluster.yaml"), "4.23.0")
+	gpu := c.Pools[len(c.Pools)-1].DeepCopy()
+	gpu.Name, gpu.Labels = "gpu", nil
+	pods := edit(c, mco.KindKubeletConfig, "a", of("worker", "kubeletConfig: {maxPods: 300}"))
+	scene.Holds(t, describe(c, Predict(c, []mco.Edit{pods}, append(c.Pools, gpu))), "inherits-for-now: pool/gpu", "!inherits-for-now: pool/infra")
+}
+
+func TestUnaccepted(t *testing.T) {
+	for status, want := range map[string]string{
+		`{}`: "has not been accepted yet",
+		`{"observedGeneration":1,"conditions":[{"type":"Success"}]}`: "has not been accepted yet",
+		`{"observedGeneration":2,"conditions":[{"type":"Success"}]}`: "",
+		// This is how 4.13 has it.
+		`{"conditions":[{"type":"Success"}]}`: "",
+		`{"observedGeneration":2,"conditions":[{"type":"Success"},{"type":"Failure","message":"Error: no"}]}`: "is rejected: no",
+	} {
+		object := &mco.Object{Status: []byte(status)}
+		if object.Generation = 2; Unaccepted(object) != want {
+			t.Errorf("%s: got %q", status, Unaccepted(object))
+		}
+	}
 }
 
 func TestARealKubeletConfComesBackAsItWas(t *testing.T) {

@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // SuffixKey is on a KubeletConfig or ContainerRuntimeConfig, and holds the ending of its configs' names.
@@ -45,63 +41,6 @@ func (c controller) configName(pool, suffix string) string {
 	return strings.TrimSuffix("99-"+pool+"-generated-"+c.word+"-"+suffix, "-")
 }
 
-// member is an object of a controller's kind. Its Wanted is nil if it is known only as the owner of configs.
-type member struct {
-	mco.Edit
-	edited bool
-	suffix *string
-	// configs are those that it owns, and roles those of the ones that exist.
-	configs, roles []string
-	// failure says why the controller has not accepted it.
-	failure string
-}
-
-func selectorOf(object *mco.Object) *metav1.LabelSelector {
-	return mco.SpecOf[struct {
-		Selector *metav1.LabelSelector `json:"machineConfigPoolSelector"`
-	}](object).Selector
-}
-
-func (m *member) selects(pool *mco.Pool) bool {
-	if m.Wanted == nil {
-		return slices.Contains(m.roles, pool.Name)
-	}
-	return mco.Selects(selectorOf(m.Wanted), pool.Labels)
-}
-
-// holdsUp is the render controller's own reading of a selector, in which an empty or broken one matches every pool.
-func holdsUp(object *mco.Object, pool *mco.Pool) bool {
-	selector, err := metav1.LabelSelectorAsSelector(selectorOf(object))
-	return err != nil || selector.Matches(labels.Set(pool.Labels))
-}
-
-// members lists the present objects. The configs' owners stand in for those that were not read.
-func (p *predictor) members(c controller) (members []*member) {
-	byName := map[string]*member{}
-	add := func(m *member) { members, byName[m.Name] = append(members, m), m }
-	for _, object := range mco.Filter(p.Objects, func(o *mco.Object) bool { return o.Kind == c.kind }) {
-		m := &member{Edit: mco.Edit{Kind: c.kind, Name: object.Name, Live: object, Wanted: object}, failure: Unaccepted(object)}
-		m.configs = slices.Clone(object.Finalizers)
-		if suffix, found := object.Annotations[SuffixKey]; found {
-			m.suffix = &suffix
-		}
-		add(m)
-	}
-	for _, name := range slices.Sorted(maps.Keys(p.Configs)) {
-		config := p.Configs[name]
-		for _, owner := range mco.Filter(config.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == c.kind }) {
-			role := config.Labels[ondisk.RoleKey]
-			if byName[owner.Name] == nil {
-				suffix := strings.TrimPrefix(strings.TrimPrefix(name, c.configName(role, "")), "-")
-				add(&member{Edit: mco.Edit{Kind: c.kind, Name: owner.Name}, suffix: &suffix})
-			}
-			m := byName[owner.Name]
-			m.configs, m.roles = append(m.configs, name), append(m.roles, role)
-		}
-	}
-	return members
-}
-
 // syncAll returns the objects that there are afterwards.
 func (p *predictor) syncAll(c controller, edits []mco.Edit) []*member {
 	members := p.members(c)
@@ -109,6 +48,7 @@ func (p *predictor) syncAll(c controller, edits []mco.Edit) []*member {
 	doubt := sync.OnceValue(func() string { return p.calibrate(c, p.members(c)) })
 	var edited []*member
 	for _, edit := range edits {
+		p.warnOfOwner(edit)
 		i := slices.IndexFunc(members, func(m *member) bool { return m.Name == edit.Name })
 		switch {
 		case edit.Wanted == nil && i < 0:
@@ -134,40 +74,18 @@ func (p *predictor) syncAll(c controller, edits []mco.Edit) []*member {
 		if !slices.Contains(arrived, m) {
 			arrived = append(arrived, m)
 		}
-		p.sync(c, m, arrived, mco.Filter(p.next, m.selects), cmp.Or(p.race(m, unnamed), m.unreadGuess(), doubt()))
+		m.unordered = cmp.Or(m.unordered, p.race(m, unnamed))
+		p.sync(c, m, arrived, mco.Filter(p.next, m.selects), cmp.Or(m.unreadGuess(), doubt()))
 	}
 	for _, m := range members {
-		if gained := p.gainedPools(m); !m.edited && m.Wanted != nil && len(gained) > 0 {
+		if m.Wanted == nil {
+			p.doubtRelabelled(m)
+		} else if gained := p.gainedPools(m); !m.edited && len(gained) > 0 {
 			p.sync(c, m, members, gained, "the operator applies "+m.String()+" to a further pool only when it next looks at that object")
 		}
 	}
 	p.block(p.Blocked, members, p.next)
 	return members
-}
-
-func (m *member) unreadGuess() string {
-	if m.Live == nil && len(m.configs) > 0 {
-		return m.String() + " exists and was not read, so your file is taken in its place"
-	}
-	return ""
-}
-
-// race is a Guess for a new object that shares a pool with another new one.
-func (p *predictor) race(m *member, unnamed []*member) string {
-	for _, other := range unnamed {
-		both := func(pool *mco.Pool) bool { return m.selects(pool) && other.selects(pool) }
-		if other != m && slices.Contains(unnamed, m) && slices.ContainsFunc(p.next, both) {
-			return fmt.Sprintf("%s and %s arrive together, and the operator may number them in either order", m, other)
-		}
-	}
-	return ""
-}
-
-// gainedPools lists those that an object selects only after the change.
-func (p *predictor) gainedPools(m *member) []*mco.Pool {
-	return mco.Filter(p.next, func(pool *mco.Pool) bool {
-		return m.selects(pool) && !slices.ContainsFunc(p.Pools, func(was *mco.Pool) bool { return was.Name == pool.Name && m.selects(was) })
-	})
 }
 
 // calibrate makes the present configs again, and gives a Guess unless they come out the same.
@@ -219,7 +137,7 @@ func (p *predictor) syncPools(c controller, m *member, members []*member, pools 
 		}
 		m.suffix = &choices[0]
 		if len(slices.Compact(slices.Clone(choices))) > 1 {
-			guess = m.String() + " gets one name suffix for all its pools, from whichever the operator takes first"
+			m.unordered = m.String() + " gets one name suffix for all its pools, from whichever the operator takes first"
 			p.warnings.Addf("suffix-clash", "%s: its pools have different numbers of %ss, so it may overwrite the config of another; make one object for each pool",
 				m.Place(selectorField), c.kind)
 		}
@@ -236,27 +154,27 @@ func (p *predictor) syncPools(c controller, m *member, members []*member, pools 
 			p.warnings.Addf(r.id, "%s: %s", m.Place(r.field), r.message)
 		}
 		name := c.configName(pool.Name, *m.suffix)
-		if !p.staysAsItIs(c, m, pool, name, made) {
-			p.Written[name] = Config{p.newConfig(name, pool.Name, made.files), m.Place(""), cmp.Or(guess, made.guess)}
+		if i := slices.IndexFunc(members, func(other *member) bool { return other != m && slices.Contains(other.configs, name) }); i >= 0 {
+			m.unordered = fmt.Sprintf("%s and %s would both write machineconfig/%s", m, members[i], name)
+			p.warnings.Addf("suffix-clash", "%s: it would overwrite machineconfig/%s, and so discard the settings of %s; make a new object without "+
+				"the annotation %s for pool/%s", m.Place(""), name, members[i], SuffixKey, pool.Name)
+		}
+		if m.unordered != "" || !p.staysAsItIs(m, name, made) {
+			p.Written[name] = Config{p.newConfig(name, pool.Name, made.files), m.Place(""), cmp.Or(m.unordered, guess, made.guess), m.unordered != ""}
 			m.configs = append(m.configs, name)
 		}
 	}
 	return nil
 }
 
-// staysAsItIs compares our own renderings, so that an edit without effect has none even where they differ from the operator's.
-func (p *predictor) staysAsItIs(c controller, m *member, pool *mco.Pool, name string, made output) bool {
+// staysAsItIs is also true of an edit that the API server prunes away. Any other has the config made afresh, from a base that may have changed.
+func (p *predictor) staysAsItIs(m *member, name string, made output) bool {
 	present := p.Configs[name]
 	// A setting that we do not know may be one that a newer release does.
 	if present == nil || slices.Contains(p.Removed, name) || (len(made.remarks) > 0 && p.newerRelease() != "") {
 		return false
-	} else if sameFiles(filesOf(present), made.files) {
-		return true
-	} else if m.Live == nil || Unaccepted(m.Live) != "" || !mco.Selects(selectorOf(m.Live), pool.Labels) {
-		return false
 	}
-	was, err := c.generate(p, m.Live, pool)
-	return err == nil && sameFiles(was.files, made.files)
+	return sameFiles(filesOf(present), made.files) || (m.edited && !m.Alters())
 }
 
 func (p *predictor) noPool(m *member) error {
@@ -273,24 +191,6 @@ func (p *predictor) noPool(m *member) error {
 
 // PoolLabel is the label by which an object usually selects its pool.
 func PoolLabel(pool string) string { return "pools.operator.machineconfiguration.openshift.io/" + pool }
-
-// nextSuffix takes all the objects of a pool, the new one among them. Rejected ones count, and gaps are never filled.
-func nextSuffix(c controller, members []*member) (string, error) {
-	if len(members) == 1 {
-		return "", nil
-	}
-	highest := 0
-	for _, m := range members {
-		if m.suffix != nil {
-			number, _ := strconv.Atoi(*m.suffix)
-			highest = max(highest, number)
-		}
-	}
-	if highest >= maxSuffix {
-		return "", rejectf("", "its pool has used all ten names for a %s; edit one that exists, or delete the newest first", c.kind)
-	}
-	return strconv.Itoa(highest + 1), nil
-}
 
 func (p *predictor) block(blocked map[string]string, members []*member, pools []*mco.Pool) {
 	for _, m := range members {

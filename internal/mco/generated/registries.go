@@ -118,7 +118,7 @@ func (p *predictor) syncRegistriesOf(pool string, was, in registryInputs, from s
 		guess = "the release's image, which cannot be blocked, is not known without the ClusterVersion"
 	}
 	if !sameFiles(files, present) {
-		p.Written[name] = Config{p.newConfig(name, pool, files), from, guess}
+		p.Written[name] = Config{Config: p.newConfig(name, pool, files), From: from, Guess: guess}
 	}
 	return nil
 }
@@ -216,7 +216,7 @@ func repositoryOf(image string) string {
 
 // within reports whether a scope is another, lies below it, or is on a host that the other's wildcard covers.
 func within(scope, outer string) bool {
-	if domain, wild := strings.CutPrefix(outer, "*"); wild && scope != outer {
+	if domain, wild := strings.CutPrefix(outer, "*"); wild && strings.HasPrefix(domain, ".") && scope != outer {
 		// As in the operator, a scope with a tag is under no wildcard.
 		host, _, hasColon := strings.Cut(scope, ":")
 		if !hasColon {

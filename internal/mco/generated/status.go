@@ -19,7 +19,9 @@ const builtInKey = "machineconfiguration.openshift.io/mco-built-in"
 func Unaccepted(object *mco.Object) string {
 	// The two kinds' conditions have the same fields.
 	var status mcfgv1.KubeletConfigStatus
-	if json.Unmarshal(object.Status, &status) != nil || len(status.Conditions) == 0 || status.ObservedGeneration != object.Generation {
+	if json.Unmarshal(object.Status, &status) != nil || len(status.Conditions) == 0 ||
+		// Before 4.14 the status of a KubeletConfig has no generation.
+		(status.ObservedGeneration != object.Generation && status.ObservedGeneration != 0) {
 		return "has not been accepted yet"
 	}
 	last := status.Conditions[len(status.Conditions)-1]
@@ -45,6 +47,11 @@ func Reaches(object *mco.Object, pool *mco.Pool, pools []*mco.Pool) bool {
 		}
 		return gets && SelectsRole(pool, owner.Name)
 	})
+}
+
+// SelectsPool reports whether a KubeletConfig or ContainerRuntimeConfig, which may be nil, gets a config for the pool.
+func SelectsPool(object *mco.Object, pool *mco.Pool) bool {
+	return object != nil && mco.Selects(selectorOf(object), pool.Labels)
 }
 
 // SelectsRole reports whether a pool takes the configs that are generated for a role.

@@ -6,13 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // warnOfTraps finds the settings that the operator accepts, and that do not end up as their author expects.
 func (p *predictor) warnOfTraps(kubelets, runtimes []*member) {
-	if len(p.Written) == 0 {
+	if len(p.Written) == 0 && len(p.next) <= len(p.Pools) {
 		return
 	}
 	configs := slices.Collect(maps.Values(p.ApplyTo(p.Configs)))
@@ -29,6 +31,7 @@ func (p *predictor) warnOfTraps(kubelets, runtimes []*member) {
 				p.warnOfLostSettings(pool, owner, loser, winner, inForce, ownerOf(winner, kubelets))
 			}
 		}
+		p.warnOfInheritance(pool, winner, ownerOf(winner, kubelets))
 		for _, m := range mco.Filter(runtimes, func(m *member) bool { return m.edited && m.failure == "" && m.selects(pool) }) {
 			limit, _ := inForce["podPidsLimit"].(int64)
 			if wanted := runtimeSettings(m.Wanted).PidsLimit; wanted != nil && limit > 0 && (*wanted > limit || *wanted == 0) {
@@ -37,6 +40,35 @@ func (p *predictor) warnOfTraps(kubelets, runtimes []*member) {
 			}
 		}
 	}
+}
+
+// warnOfInheritance is for a custom pool that has the workers' KubeletConfig only because the operator has not yet given it a kubelet.conf of its own.
+func (p *predictor) warnOfInheritance(pool *mco.Pool, winner *mco.Config, owner *member) {
+	_, isWritten := p.Written[winner.Name]
+	isNew := !slices.ContainsFunc(p.Pools, func(was *mco.Pool) bool { return was.Name == pool.Name })
+	if owner != nil && winner.Labels[ondisk.RoleKey] != pool.Name && (isWritten || isNew) && !p.before("4.15") {
+		p.warnings.Addf("inherits-for-now", "pool/%s has the settings of %s only until the operator's controller restarts, and then reboots without them; "+
+			"give the pool a KubeletConfig of its own", pool.Name, owner)
+	}
+}
+
+// warnOfOwner is for an object that another controller keeps, as the Node Tuning Operator does for a PerformanceProfile.
+func (p *predictor) warnOfOwner(edit mco.Edit) {
+	if edit.Live == nil {
+		return
+	} else if owner := metav1.GetControllerOf(edit.Live); owner != nil {
+		p.warnings.Addf("generated-config", "%s is made from %s, whose controller may put it back and update the nodes again; change that instead",
+			edit.Place(""), mco.Mention(owner.Kind, owner.Name))
+	}
+}
+
+// settingsOf names the object in which an admin has to put settings for a member.
+func settingsOf(m *member) string {
+	if m.Live != nil && metav1.GetControllerOf(m.Live) != nil {
+		owner := metav1.GetControllerOf(m.Live)
+		return mco.Mention(owner.Kind, owner.Name)
+	}
+	return m.String()
 }
 
 // ownerOf finds the KubeletConfig that a config is made from, or returns nil.
@@ -68,11 +100,11 @@ func (p *predictor) warnOfLostSettings(pool *mco.Pool, owner *member, loser, win
 	switch names := mco.ListNames(lost); {
 	case len(lost) == 0:
 	case rival != nil && winnerIsNew:
-		p.warnings.Addf("discards-settings", "%s: in pool/%s it discards %s of %s, since the last KubeletConfig wins the whole kubelet.conf; put all the settings in one",
-			won.From, pool.Name, names, owner)
+		p.warnings.Addf("discards-settings", "%s: in pool/%s it discards %s of %s, since the last KubeletConfig wins the whole kubelet.conf; put all the settings in %s",
+			won.From, pool.Name, names, owner, settingsOf(owner))
 	case rival != nil:
-		p.warnings.Addf("shadowed", "%s: %s will not reach pool/%s, since %s comes later and wins the whole kubelet.conf; put all the settings in that one",
-			owner.Place(""), names, pool.Name, rival)
+		p.warnings.Addf("shadowed", "%s: %s will not reach pool/%s, since %s comes later and wins the whole kubelet.conf; put the settings in %s",
+			owner.Place(""), names, pool.Name, rival, settingsOf(rival))
 	case winner.Generated():
 		p.warnings.Addf("shadowed", "%s: %s will not reach pool/%s, whose own machineconfig/%s wins the whole kubelet.conf; select that pool too, if you mean it",
 			owner.Place(""), names, pool.Name, winner.Name)
@@ -97,6 +129,10 @@ func (p *predictor) warnOfLeftBehind(c controller, m *member, pools []*mco.Pool)
 }
 
 func (p *predictor) warnOfImageLists(image mco.Edit, in registryInputs) {
+	if image.ChangesTrustedCA() {
+		p.warnings.Addf("outside-render", "%s: every node gets these certificates at once, even in a paused pool, with no drain or reboot",
+			image.Place("spec.additionalTrustedCA"))
+	}
 	for _, scope := range p.listsOf(in).dropped {
 		p.warnings.Addf("release-blocked", "%s: %s holds the release, and no mirror serves that, so the operator drops this entry without a word",
 			image.Place(sourcesField+".blockedRegistries"), scope)

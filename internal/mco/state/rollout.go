@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // Rollouts is the kind of record. The subject of one is its revision.
@@ -181,6 +183,14 @@ func (r Rollout) Change() []string {
 		change = append(change, source.Action()+" "+source.Name)
 	}
 	return change
+}
+
+// Changes reports whether one of its sources is of one of the kinds.
+func (r Rollout) Changes(kinds ...string) bool {
+	return slices.ContainsFunc(r.Sources, func(source Source) bool {
+		kind, _ := mco.SplitRef(source.Name)
+		return slices.Contains(kinds, kind)
+	})
 }
 
 // Validate refuses a stored record that no driver could have written.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/generated"
 )
 
 var _ = preflight.Register(preflight.Check[facts]{
@@ -17,10 +19,11 @@ var _ = preflight.Register(preflight.Check[facts]{
 	Commands: preflight.PoolCreate,
 	Run: func(_ context.Context, f facts) (err error) {
 		for _, pool := range f.Pools {
-			for _, config := range f.configs {
-				if pool.Name != f.pool.Name && mco.Selects(pool.Spec.MachineConfigSelector, config.Labels) {
-					err = fmt.Errorf("pool/%s would select these MachineConfigs too; remove the label that it selects them by", pool.Name)
-				}
+			reaches := func(source *mco.Object) bool {
+				return generated.Reaches(source, pool, append(slices.Clip(f.Pools), f.pool))
+			}
+			if pool.Name != f.pool.Name && slices.ContainsFunc(f.sources, reaches) {
+				err = fmt.Errorf("pool/%s would select these configs too; remove the label or role that it selects them by", pool.Name)
 			}
 		}
 		role := mco.RoleLabel(f.pool.Name)

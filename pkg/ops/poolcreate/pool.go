@@ -2,27 +2,21 @@ package poolcreate
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/change/await"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/generated"
-	"github.com/oc-mco/oc-mco/internal/mco/instancestorage"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/change"
@@ -33,7 +27,7 @@ import (
 type facts struct {
 	*mco.Snapshot
 	pool     *mco.Pool
-	configs  []*mco.Config
+	sources  []*mco.Object
 	preview  effects.Pool
 	rejected []generated.Rejection
 	// storage is the folder of --instance-storage, and selected lists by name all the configs that the pool would select.
@@ -42,6 +36,11 @@ type facts struct {
 }
 
 func (f facts) exists() bool { return f.Pool(f.pool.Name) != nil }
+
+func (f facts) isEmpty() bool {
+	pool := f.Pool(f.pool.Name)
+	return f.Captured.Nodes && len(f.Members(pool)) == 0 && pool.Status.MachineCount == 0
+}
 
 func newPool(name string) *mco.Pool {
 	pool := &mco.Pool{TypeMeta: metav1.TypeMeta{APIVersion: mcfgv1.GroupVersion.String(), Kind: cluster.Pools.Name}}
@@ -55,93 +54,14 @@ func newPool(name string) *mco.Pool {
 	return pool
 }
 
-func (o Options) storageConfig(sets []*unstructured.Unstructured) (*mco.Object, error) {
-	patterns := machineapi.AllEphemeralDisks()
-	for _, set := range sets {
-		platform := machineapi.PlatformOf(set)
-		if platform.EphemeralDisks == nil {
-			return nil, fmt.Errorf("--instance-storage knows the ephemeral disks of AWS, GCP and Azure, and machineset/%s is for %s; "+
-				"give a storage config of your own with -f", set.GetName(), platform.Name)
-		}
-		patterns = platform.EphemeralDisks
-	}
-	raw, err := instancestorage.Config(o.InstanceStorage, o.Disks, patterns)
-	if err = errors.Join(instancestorage.CheckPath(o.InstanceStorage, nil), err); err != nil {
-		return nil, fmt.Errorf("--instance-storage: %w", err)
-	}
-	config := &mco.Config{ObjectMeta: metav1.ObjectMeta{Name: "98-" + o.Pool + "-instance-storage"}}
-	config.RawSpec = fmt.Appendf(nil, `{"config":%s}`, raw)
-	return config.Object(), nil
-}
-
-func (w *workflow) readSources(sets []*unstructured.Unstructured) (c *change.Change, err error) {
-	c = &change.Change{}
-	if inputs := (change.Inputs{Files: w.Files, Kustomizations: w.Kustomizations, Stdin: w.Stdin, FilesDir: w.FilesDir}); inputs.Given() {
-		if c, err = change.Read(w.cluster.Advice, inputs); err != nil {
-			return nil, err
-		} else if err := onlyForOnePool(c, w.Advice()); err != nil {
-			return nil, err
-		}
-	}
-	if w.InstanceStorage != "" {
-		storage, err := w.storageConfig(sets)
-		if err != nil {
-			return nil, err
-		}
-		c.Objects = slices.DeleteFunc(c.Objects, func(o *change.Object) bool { return o.Kind == storage.Kind && o.Name == storage.Name })
-		c.Add(storage, "--instance-storage")
-		w.Warnf("A machine without exactly %s starts no kubelet. All data in %s is lost when a machine is stopped.",
-			mco.Count(w.Disks, "ephemeral disk"), w.InstanceStorage)
-	}
-	for _, object := range c.Objects {
-		object.Rewrite(w.own(object.Object))
-	}
-	pool, err := mco.As[mco.Object](newPool(w.Pool))
-	c.Add(pool, "the new pool")
-	return c, err
-}
-
-func onlyForOnePool(c *change.Change, client advice.Client) error {
-	const takes = "-f takes only MachineConfigs, KubeletConfigs and ContainerRuntimeConfigs"
-	for _, object := range c.Objects {
-		if slices.Contains(mco.RegistryKinds, object.Kind) {
-			return fmt.Errorf("%s: %s is for every pool; %s, so give it to %s", object.Where(""), mco.Mention(object.Kind, object.Name), takes,
-				client.MCO("rollout start -f FILE"))
-		} else if object.Kind != mco.KindConfig && !mco.Generates(object.Kind) {
-			return fmt.Errorf("%s: %s; apply %s once the pool exists", object.Where(""), takes, mco.Mention(object.Kind, object.Name))
-		}
-	}
-	if len(c.Skipped) > 0 {
-		return fmt.Errorf("%s\n%s", c.Skipped[0].Message, takes)
-	} else if len(c.Others) > 0 {
-		return fmt.Errorf("%s; apply the rest once the pool exists: %s", takes, mco.ListNames(c.Others))
-	}
-	return nil
-}
-
-// own makes a source the new pool's alone, whichever pool its file names.
-func (o Options) own(source *mco.Object) *mco.Object {
-	owned := &mco.Object{TypeMeta: cluster.ChangeKind(source.Kind).TypeMeta(), Spec: source.Spec}
-	owned.Name, owned.Annotations = source.Name, source.Annotations
-	if owned.Labels = labels.Merge(source.Labels, labels.Set{machineapi.PoolKey: o.Pool}); source.Kind == mco.KindConfig {
-		owned.Labels[ondisk.RoleKey] = o.Pool
-		return owned
-	}
-	spec := cluster.Fields{}
-	maps.Copy(spec, mco.SpecOf[cluster.Fields](source))
-	spec["machineConfigPoolSelector"] = metav1.LabelSelector{MatchLabels: labels.Set{generated.PoolLabel(o.Pool): ""}}
-	// It came from JSON.
-	owned.Spec, _ = json.Marshal(spec)
-	return owned
-}
-
 func (o Options) factsOf(merged *change.Merged, result effects.Result) facts {
 	f := facts{Snapshot: merged.Present.Snapshot, pool: newPool(o.Pool), storage: o.InstanceStorage, rejected: result.Rejected}
 	f.preview = result.Pools[slices.IndexFunc(result.Pools, func(p effects.Pool) bool { return p.Name == o.Pool })]
 	bodies := maps.Clone(merged.Present.Bodies)
-	for _, edit := range mco.Filter(merged.Edits, func(e mco.Edit) bool { return e.Kind == mco.KindConfig }) {
-		bodies[edit.Name], _ = mco.As[mco.Config](edit.Wanted)
-		f.configs = append(f.configs, bodies[edit.Name])
+	for _, edit := range mco.Filter(merged.Edits, func(e mco.Edit) bool { return e.Kind != mco.KindPool }) {
+		if f.sources = append(f.sources, edit.Wanted); edit.Kind == mco.KindConfig {
+			bodies[edit.Name], _ = mco.As[mco.Config](edit.Wanted)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(bodies)) {
 		if mco.Selects(f.pool.Spec.MachineConfigSelector, bodies[name].Labels) {
@@ -153,7 +73,7 @@ func (o Options) factsOf(merged *change.Merged, result effects.Result) facts {
 
 func (w *workflow) planSources(ctx context.Context, f facts, edits []mco.Edit, kinds ...string) error {
 	edits = mco.Filter(edits, func(e mco.Edit) bool { return slices.Contains(kinds, e.Kind) })
-	for _, edit := range slices.SortedFunc(slices.Values(edits), func(a, b mco.Edit) int { return strings.Compare(a.Ref(), b.Ref()) }) {
+	for _, edit := range slices.SortedFunc(slices.Values(edits), mco.InOrderOfWrites) {
 		if edit.File != "" {
 			w.origins[edit.String()] = ", from " + edit.File
 		}
@@ -162,7 +82,7 @@ func (w *workflow) planSources(ctx context.Context, f facts, edits []mco.Edit, k
 		})
 		if err != nil {
 			return err
-		} else if created && f.exists() && (edit.Kind == mco.KindConfig || len(f.Members(f.Pool(w.Pool))) > 0) {
+		} else if created && f.exists() && (edit.Kind == mco.KindConfig || !f.isEmpty()) {
 			// A run that was cut off may have made the pool, and not yet what comes after it.
 			return fmt.Errorf("pool/%s exists, so %s would be a change to it; use %s, or pick another name", w.Pool, edit, w.Advice().MCO("rollout start -f FILE"))
 		} else if edit.Kind != mco.KindConfig {
@@ -221,6 +141,10 @@ func (w *workflow) planPool(ctx context.Context, sets []*unstructured.Unstructur
 func (f facts) poolDifference(existing *mco.Pool) string {
 	if existing.DeletionTimestamp != nil {
 		return "is being deleted"
+	} else if slices.ContainsFunc(f.sources, func(source *mco.Object) bool {
+		return source.Kind != mco.KindConfig && !generated.SelectsPool(source, existing)
+	}) {
+		return "lacks the label " + generated.PoolLabel(existing.Name)
 	}
 	sameConfigs := equality.Semantic.DeepEqual(existing.Spec.MachineConfigSelector, f.pool.Spec.MachineConfigSelector)
 	return unless(sameConfigs && equality.Semantic.DeepEqual(existing.Spec.NodeSelector, f.pool.Spec.NodeSelector), "has other selectors")

@@ -15,6 +15,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/generated"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
@@ -48,6 +49,12 @@ func (f facts) madeForPool(secrets []*corev1.Secret) (objects []object, kept []s
 	return objects, kept
 }
 
+// isOnlyForPool is for a KubeletConfig or ContainerRuntimeConfig. The operator deletes its configs with it.
+func (f facts) isOnlyForPool(made *mco.Object) bool {
+	return made.Labels[machineapi.PoolKey] == f.name && made.DeletionTimestamp == nil &&
+		!slices.ContainsFunc(f.Pools, func(other *mco.Pool) bool { return other != f.pool && generated.Reaches(made, other, f.Pools) })
+}
+
 func (w *workflow) planDelete(ctx context.Context) error {
 	f := w.facts
 	secrets, err := cluster.List[corev1.Secret](ctx, w.cluster, cluster.Secrets, cluster.MachineNamespace)
@@ -58,6 +65,16 @@ func (w *workflow) planDelete(ctx context.Context) error {
 	}
 	nodes := f.held()
 	objects, kept := f.madeForPool(secrets)
+	for _, kind := range []cluster.Kind{cluster.KubeletConfigs, cluster.RuntimeConfigs} {
+		all, err := cluster.List[mco.Object](ctx, w.cluster, kind, "")
+		if err != nil && !cluster.Absent(err) {
+			return err
+		}
+		for _, made := range mco.Filter(all, f.isOnlyForPool) {
+			objects = append(objects, object{kind, "", made.Name})
+			kept = slices.DeleteFunc(kept, func(config string) bool { return slices.Contains(made.Finalizers, config) })
+		}
+	}
 	if len(objects)+len(nodes) == 0 {
 		if _, finished, err := w.finished.Load(ctx); err != nil {
 			return err

@@ -66,7 +66,7 @@ func (j *job) planStart(ctx context.Context, history state.History) (err error) 
 	return err
 }
 
-// jobPermissions lets a Job write MachineConfigs only if it is to undo a failure.
+// jobPermissions lets a Job write MachineConfigs, and the other kinds of its change, only if it is to undo a failure.
 func jobPermissions(r state.Rollout) []cluster.Permission {
 	permissions := slices.Concat(drivePermissions, etcdPermissions(), lock.Permissions,
 		cluster.Jobs.Permissions(cluster.OwnNamespace, "patch"), record.BlobPermissions, cluster.Events.Permissions("", "create"))
@@ -76,6 +76,11 @@ func jobPermissions(r state.Rollout) []cluster.Permission {
 	if r.Verb != state.Restart && r.Strategy.UndoOnFailure {
 		permissions = slices.Concat(permissions, cluster.Configs.Permissions("", "create", "update", "delete"),
 			cluster.Pools.Permissions("", "update/finalizers"))
+		for _, kind := range cluster.GeneratingKinds {
+			if r.Changes(kind.Name) {
+				permissions = append(permissions, kind.Permissions("", "create", "update", "delete")...)
+			}
+		}
 	}
 	return permissions
 }

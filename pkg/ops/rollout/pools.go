@@ -30,7 +30,9 @@ func (v *revision) pause(ctx context.Context, writer cluster.Writer) error {
 func (v *revision) awaitRender(ctx context.Context) error {
 	targets, err := await.Render(ctx, v.cluster, v.record.PoolNames(), func(look await.Rendering) (string, error) {
 		planned := v.record.Pool(look.Pool.Name)
-		if planned.Differs && look.Pool.Spec.Configuration.Name == planned.Before {
+		// Mirror sets have no status. If several add up to no change, the operator may still render what lies between them.
+		settling := v.record.Changes(mco.RegistryKinds...) && planned.After == planned.Before && look.Steady < decide.RenderQuiet
+		if settling || (planned.Differs && look.Pool.Spec.Configuration.Name == planned.Before) {
 			return "has not rendered its sources", v.stillRunning(ctx)
 		}
 		return decide.Unrendered(look.Snapshot, look.Pool, planned.After, look.Steady), v.stillRunning(ctx)

@@ -61,6 +61,17 @@ func (s sources) restoring(ctx context.Context, versions map[string]state.Versio
 	return files, nil
 }
 
+// writeSource waits for the operator, since the next source may take over the names of this one's configs.
+// An undo may put back an object that was rejected, and knows the render to wait for.
+func (r *run) writeSource(ctx context.Context, writer cluster.Writer, source state.Source) error {
+	kind, name := mco.SplitRef(source.Name)
+	deleted := source.After == state.Version{}
+	if err := r.sources.writeWhilePaused(ctx, writer, source, r.stillRunning); err != nil || writer.DryRun() || (len(r.record.Undoes) > 0 && !deleted) {
+		return err
+	}
+	return await.Controller(ctx, r.cluster, kind, name, deleted)
+}
+
 // writeWhilePaused looks once more, since a source that reaches an unpaused pool goes to all its nodes.
 func (s sources) writeWhilePaused(ctx context.Context, writer cluster.Writer, source state.Source, stillRunning func(context.Context) error) error {
 	if writer.DryRun() {
@@ -97,26 +108,7 @@ func (s sources) writeWhilePaused(ctx context.Context, writer cluster.Writer, so
 			}
 		}
 	}
-	// The next source may take over the name of this one's configs.
-	if err := await.Controller(ctx, s.cluster, kind, name, source.After == state.Version{}); err != nil {
-		return err
-	}
-	return s.annotateAgain(ctx, writer, source)
-}
-
-// annotateAgain is for a new object, whose annotations the operator replaces with its own. A later merge needs the one of the last apply.
-func (s sources) annotateAgain(ctx context.Context, writer cluster.Writer, source state.Source) error {
-	kind, _ := mco.SplitRef(source.Name)
-	if source.Action() != "create" || !slices.Contains(mco.PerPoolKinds, kind) {
-		return nil
-	}
-	wanted, savedErr := s.saved(ctx, source.After.Secret)
-	live, err := s.live(ctx, source.Name)
-	if err = errors.Join(savedErr, err); err != nil || live == nil {
-		return err
-	}
-	live.Annotations = labels.Merge(wanted.Annotations, live.Annotations)
-	return withDocument(ctx, writer.Update, cluster.ChangeKind(kind), live)
+	return nil
 }
 
 // write brings a source to its After, unless someone else has changed it.

@@ -103,13 +103,9 @@ func planSources(r *run, edits planning.Edits) {
 		for _, source := range r.record.Sources {
 			kind, name := mco.SplitRef(source.Name)
 			action := source.Action()
-			verbs := []string{strings.Replace(action, "change", "update", 1)}
-			if action == "create" && slices.Contains(mco.PerPoolKinds, kind) {
-				verbs = append(verbs, "update")
-			}
 			r.AddWrite(strings.ToUpper(action[:1])+action[1:]+" "+mco.Mention(kind, name)+files[source.Name], func(ctx context.Context, writer cluster.Writer) error {
-				return r.sources.writeWhilePaused(ctx, writer, source, r.stillRunning)
-			}, cluster.ChangeKind(kind).Permissions("", verbs...))
+				return r.writeSource(ctx, writer, source)
+			}, cluster.ChangeKind(kind).Permissions("", strings.Replace(action, "change", "update", 1)))
 		}
 		r.Add(plan.Step{Description: "Wait for the render", Do: func(ctx context.Context) error {
 			clear(r.impacts)

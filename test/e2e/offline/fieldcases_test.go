@@ -75,9 +75,11 @@ func TestFieldCasesOfFiles(t *testing.T) {
 			want.of(t, run(t, "preview --fail-on=reboot --offline", healthy, "-f", fixtures.FieldCase("inputs/"+name)))
 		})
 	}
-	for _, command := range []string{"rollout start", "pool create extra"} {
+	for command, cluster := range map[string]string{
+		"rollout start": healthy, "pool create extra": fixtures.FieldCase("user-data-self-copy.yaml"),
+	} {
 		plan := func(folder string) *harness.Process {
-			return run(t, command+" --dry-run --offline", healthy, "-f", fixtures.FieldCase("inputs/"+folder))
+			return run(t, command+" --dry-run --offline", cluster, "-f", fixtures.FieldCase("inputs/"+folder))
 		}
 		harness.Equal(t, command+" creates", strings.Count(plan("dir-butane-beside-yaml").Succeeds().Said(), "Create machineconfig/"), 1)
 		exits(0, "71-retired, from "+fixtures.FieldCase("inputs/dir-subfolders/old/mc-retired.yaml"), "!hist").of(t, plan("dir-subfolders"))

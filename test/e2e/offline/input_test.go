@@ -10,6 +10,7 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -70,15 +71,17 @@ func TestEveryShapeOfInputGivesTheSameResult(t *testing.T) {
 		{removed[workerConfig], "show pool/worker -o json", lacking, "--offline"},
 	} {
 		arguments := func(path string) []string { return []string{"--offline", use.offline, use.flag, path} }
-		want := run(t, use.line, arguments(harness.File(t, "clean.json", use.object))...).Succeeds("rendered-worker-").Out()
+		// A preview says which file each object is in.
+		anyFile := func(out string) string { return regexp.MustCompile(`"file": ".*"`).ReplaceAllString(out, "") }
+		want := anyFile(run(t, use.line, arguments(harness.File(t, "clean.json", use.object))...).Succeeds("rendered-worker-").Out())
 		for shape, path := range shapes(t, use.object) {
-			harness.Equal(t, use.flag+" as "+shape, run(t, use.line, arguments(path)...).Succeeds().Out(), want)
+			harness.Equal(t, use.flag+" as "+shape, anyFile(run(t, use.line, arguments(path)...).Succeeds().Out()), want)
 		}
 		piped := exec.Command(harness.Bin("oc-mco"), append(strings.Fields(use.line), arguments("-")...)...)
 		piped.Stdin = strings.NewReader(gzipped(t, use.object))
 		got, err := piped.Output()
 		harness.Must(t, err)
-		harness.Equal(t, use.flag+" from stdin", string(got), want)
+		harness.Equal(t, use.flag+" from stdin", anyFile(string(got)), want)
 	}
 }
 
@@ -90,11 +93,13 @@ func TestABrokenFileGetsItsNameLineAndCause(t *testing.T) {
 		head + "spec:\n  kernelArguments: nosmt\n":  {"broken.yaml:6", "kernelArguments"},
 		"{\"kind\": \"MachineConfig\",\n\"a\": [1}": {"line 2"},
 		"```yaml\n" + head:                          {"line 1"},
-		head + "  labels: {role: {{ role }}}\n":     {"line 1", "template"},
 		archive[:len(archive)/2]:                    {"cut short"},
 		"":                                          {"holds no Kubernetes object"},
 	} {
 		p := run(t, "preview --offline", healthy, "-f", harness.File(t, "broken.yaml", contents))
 		harness.Equal(t, "stdout", p.Fails(append(want, "broken.yaml")...).Out(), "")
 	}
+	template := harness.File(t, "broken.yaml", head+"  labels: {role: {{ role }}}\n")
+	run(t, "preview --offline", healthy, "-f", template).Exits(1, "broken.yaml: this template is not previewed")
+	run(t, "show", template).Fails("broken.yaml", "line 1", "template")
 }

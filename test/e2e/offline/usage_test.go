@@ -64,8 +64,8 @@ func TestEveryCommandSaysWhatToDoAboutATypoOrAClusterThatIsNotThere(t *testing.T
 }
 
 func TestAdviceNamesTheClientInUse(t *testing.T) {
-	butane := harness.File(t, "a.bu", "variant: openshift\nversion: 4.18.0\n")
-	harness.Start(t, nil, harness.Bin("kubectl-mco"), "preview", "-f", butane, "--offline", healthy).Fails("| kubectl mco preview -f -")
+	template := harness.File(t, "a.yaml", "kind: {{ .Values.kind }}\n")
+	harness.Start(t, nil, harness.Bin("kubectl-mco"), "preview", "-f", template, "--offline", healthy).Exits(1, "| kubectl mco preview -f -")
 	secrets := harness.File(t, "secrets.yaml", workerSecrets)
 	harness.Start(t, nil, harness.Bin("kubectl-mco"), "pool", "create", "a", "--dry-run", "--offline", healthy, "--offline", secrets).
 		Succeeds("`kubectl mco pool add-node a NODE`")

@@ -91,10 +91,14 @@ func TestWhatTheOperatorGeneratesConfigsFromGoesThroughACanary(t *testing.T) {
 	c.OC(fast + "--delete kubeletconfig/pods").Succeeds()
 	harness.Equal(t, "the target at the end", c.Target("worker"), original)
 
+	// The pool dense has a kubelet.conf of its own, so this undo has to pause it and move none of its nodes.
 	create := "mco pool create dense --yes --show-secrets -f " + file(kubeletConfig("dense", "maxPods: 500"))
+	c.OC(fast+"-f", file(kubeletConfig("pods", "maxPods: 300"))).Succeeds()
 	c.OC(create).Succeeds("Create kubeletconfig/dense")
+	c.OC(undo).Succeeds("pool/dense is only paused")
 	shows("dense", "/etc/kubernetes/kubelet.conf", "maxPods: 500")
 	c.OC(create).Succeeds("kubeletconfig/dense is there already")
+	c.OC("mco pool delete dense --yes").Succeeds("Delete kubeletconfig/dense")
 	harness.Equal(t, "the workers' target beside the new pool", c.Target("worker"), original)
 }
 

@@ -48,6 +48,8 @@ func TestNodesComeAndGoAndALostCanaryIsReplaced(t *testing.T) {
 	c.AwaitOutput(driver, "rollout promote")
 	harness.Equal(t, "at the promotion", states(c), "worker-0:passed* worker-1:pending worker-2:pending worker-3:pending worker-early:pending")
 
+	// The config server hands out the target only once the pool's status counts the canary.
+	c.Kubectl("wait mcp/worker --for jsonpath={.status.updatedMachineCount}=1 --timeout 2m").Succeeds()
 	addWorker(c, "worker-late")
 	c.OC("mco rollout promote").Succeeds()
 	driver.Succeeds("succeeded; 5 of 5")

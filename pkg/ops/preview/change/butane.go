@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	butane "github.com/coreos/ignition/v2/butane/config"
@@ -29,6 +31,7 @@ func (r *reader) translate(source manifest.Object) error {
 		return nil
 	} else if len(locals) > 0 && r.filesDir == "" && !r.isBase {
 		r.skip(source, "it embeds local files; name their folder with --files-dir")
+		r.unknown[len(r.unknown)-1].lacksFiles = true
 		return nil
 	}
 	made, err := r.runButane(source, locals)
@@ -56,7 +59,7 @@ func (r *reader) runButane(source manifest.Object, locals []string) (manifest.Ob
 	var problems []string
 	for _, entry := range found.Entries {
 		field := fieldOf(entry)
-		if message := strings.TrimSuffix(source.Where(field)+": "+field, ": ") + ": " + entry.Message; entry.Kind.IsFatal() {
+		if message := strings.TrimSuffix(source.Where(field)+": "+field, ": ") + ": " + withoutValues(entry.Message); entry.Kind.IsFatal() {
 			problems = append(problems, message)
 		} else if strings.Contains(strings.ToLower(entry.Message), "unused key") {
 			r.Warnings.Addf("unknown-field", "%s; Butane ignores it, so check its spelling and place", message)
@@ -67,13 +70,29 @@ func (r *reader) runButane(source manifest.Object, locals []string) (manifest.Ob
 	if len(problems) > 0 {
 		return source, fmt.Errorf("%s\nButane refuses this config; mend it", strings.Join(problems, "\n"))
 	} else if err != nil {
-		return source, fmt.Errorf("%s: Butane refuses this config: %w", source.Where(""), err)
+		return source, fmt.Errorf("%s: Butane refuses this config: %s", source.Where(""), withoutValues(err.Error()))
 	}
 	made, err := manifest.Loader{Stdin: bytes.NewReader(text), Applies: true}.Load([]string{manifest.Stdin})
 	if err != nil || len(made.Objects) != 1 || made.Objects[0].Kind != mco.KindConfig {
 		return source, errors.Join(fmt.Errorf("%s: Butane has made no MachineConfig of it", source.Where("")), err)
 	}
 	return made.Objects[0].MadeFrom(source), nil
+}
+
+var quotedValue = regexp.MustCompile(" `[^`]*`")
+
+// withoutValues drops what the parser quotes, which may be a secret.
+func withoutValues(message string) string { return quotedValue.ReplaceAllString(message, "") }
+
+// trustButaneOutputs passes over a config whose local files are not known, if its output is among the files.
+func (r *reader) trustButaneOutputs() {
+	r.unknown = slices.DeleteFunc(r.unknown, func(u unknown) bool {
+		built := u.lacksFiles && slices.ContainsFunc(r.Objects, func(o *Object) bool { return o.ref() == u.Name })
+		if built {
+			r.Warnings.Addf("butane", "%s: it embeds local files, so its output is previewed unchecked; name their folder with --files-dir", u.File)
+		}
+		return built
+	})
 }
 
 func fieldOf(entry report.Entry) string {
@@ -122,7 +141,7 @@ func localPaths(tree any) (paths []string) {
 func (r *reader) checkLocals(source manifest.Object, locals []string) error {
 	for _, local := range locals {
 		root := realPath(filepath.Join(r.filesDir, local))
-		if inside, err := filepath.Rel(realPath(r.filesDir), root); err != nil || (!filepath.IsLocal(inside) && exists(root)) {
+		if exists(root) && !isBelow(root, realPath(r.filesDir)) {
 			return fmt.Errorf("%s: the local file %q leads out of %s; put the file itself there", source.Where(""), local, r.filesDir)
 		}
 		// Butane names a file that is missing.

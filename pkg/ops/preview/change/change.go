@@ -64,6 +64,8 @@ type Object struct {
 	// earlier is its Document in the base.
 	earlier    json.RawMessage
 	fromButane bool
+	// built is set if kustomize has made it, and unlisted if it lies in the folder of a kustomization that does not use it.
+	built, unlisted bool
 	// outlives is set if it stays in the cluster when it leaves the files, as one of an ACM policy does.
 	outlives bool
 }
@@ -102,15 +104,18 @@ func Read(client advice.Client, in Inputs) (*Change, error) {
 		return nil, errors.New("--base is the old version of the files; give the new one with -f or -k")
 	}
 	r := newReader(client, in.FilesDir)
-	r.mayBeEmpty = in.Base != ""
+	if r.mayBeEmpty = in.Base != ""; in.Base != "" {
+		r.leftOut = realPath(in.Base)
+	}
 	if err := r.readAll(in); err != nil {
 		return nil, err
 	} else if err := r.dropRepeats(); err != nil {
 		return nil, err
 	}
+	r.trustButaneOutputs()
 	for _, object := range r.Objects {
 		if in.Replace {
-			object.merge = replacing
+			object.merge = undoing
 		}
 	}
 	for _, argument := range in.Delete {
@@ -125,6 +130,7 @@ func Read(client advice.Client, in Inputs) (*Change, error) {
 			return nil, err
 		}
 	}
+	r.warnOfUnlisted()
 	r.Skipped = []Skipped{}
 	for _, unknown := range r.unknown {
 		r.Skipped = append(r.Skipped, unknown.Skipped)
@@ -148,7 +154,7 @@ func (c *Change) dropRepeats() error {
 		}
 		if earlier.Digest() != object.Digest() && (earlier.fromButane == object.fromButane || !sameOnDisk(earlier.Object, object.Object)) {
 			return fmt.Errorf("%s and %s give %s different contents; %s", earlier.Where(""), object.Where(""), object.edit(), remedy)
-		} else if earlier.fromButane {
+		} else if object.built = object.built || earlier.built; earlier.fromButane {
 			// The output is what gets applied, and its spelling decides whether a node reboots.
 			kept[i] = object
 		}

@@ -99,6 +99,19 @@ func TestWhatIsReadFromOneFile(t *testing.T) {
 		"a template's kind":  {"apiVersion: v1\nkind: {{ .Values.kind }}\n", "", skipped},
 		"Butane for CoreOS":  {"variant: fcos\nversion: 1.5.0\n", "", "only variant: openshift"},
 
+		"a patch of Flux":           {object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "spec: {patches: [{target: {kind: KubeletConfig}}]}"), "", skipped},
+		"one of Argo CD":            {object("argoproj.io/v1alpha1", "Application", "spec: {source: {kustomize: {patches: [{patch: 'kind: Proxy'}]}}}"), "", skipped},
+		"a playbook":                {"- k8s: {definition: {apiVersion: " + scene.Key + "v1, kind: MachineConfig}}", "", skipped},
+		"a job that labels":         {object("batch/v1", "Job", "spec: {script: oc label node a b=c}"), "", skipped},
+		"a sealed pull secret":      {"{apiVersion: bitnami.com/v1, kind: SealedSecret, metadata: {name: pull-secret, namespace: openshift-config}}", "", skipped},
+		"a list with a name":        {"{apiVersion: v1, kind: List, metadata: {name: a}, items: [" + object(openshift, "Proxy", "")[4:] + "]}", "", skipped},
+		"a template's item":         {"kind: List\nitems:\n- kind: Node\n  spec: {{ .Values.a }}\n", "", skipped},
+		"a template's field":        {"kind: Network\nspec:\n  migration:\n    mtu: {{ .Values.a }}\n", "", skipped},
+		"Kind":                      {strings.Replace(config, "kind:", "Kind:", 1), "", "exactly that spelling"},
+		"aliases in many documents": {strings.Repeat("---\nkind: A\na: &a "+strings.Repeat("a", 10_000)+"\nb: ["+strings.Repeat("*a,", 1000)+"]\n", 2), "", "YAML bomb"},
+
+		"a health check":        {object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "spec: {healthChecks: [{kind: MachineConfigPool}]}"), "", quiet},
+		"an alert's template":   {object("v1", "ConfigMap", `data: {a: '{{ template "a" .Values }}'}`) + "---\n" + config, "", "70-a create"},
 		"a ConfigMap":           {object("v1", "ConfigMap", "data: {a: 'apiVersion: "+scene.Key+"v1'}"), "", quiet},
 		"a role":                {object("rbac.authorization.k8s.io/v1", "ClusterRole", "rules: [{apiGroups: [machineconfiguration.openshift.io]}]"), "", quiet},
 		"another kind of Image": {object("image.openshift.io/v1", "Image", ""), "", quiet},
@@ -135,21 +148,22 @@ func TestObjectsWithinOthers(t *testing.T) {
 			inner("'70-${ID}'", "{fips: '${{FIPS}}', kernelArguments: ['${HOME}']}")+"]")
 	}
 	for name, c := range map[string]struct{ manifest, want string }{
-		"a policy":            {outer(""), "70-a create"},
-		"a disabled policy":   {outer("disabled: true, "), quiet},
-		"mustnothave":         {policy("mustnothave", inner("60-worker-kargs", "{}")), "60-worker-kargs delete"},
-		"mustonlyhave":        {policy("mustonlyhave", inner("60-worker-kargs", "{fips: false}")), `{"fips":false}`},
-		"musthave and a list": {policy("musthave", inner("60-worker-kargs", nosmt)), "adds to the lists"},
-		"a check of a pool":   {policy("musthave", "{apiVersion: "+scene.Key+"v1, kind: MachineConfigPool, metadata: {name: worker}, status: {}}"), "steps: []"},
-		"every node":          {policy("musthave", "{apiVersion: v1, kind: Node, metadata: {labels: {a: b}}}"), "it has no name"},
-		"a hub template":      {policy("musthave", inner("70-a", `{kernelArguments: ['{{hub .ManagedClusterName hub}}']}`)), skipped},
-		"a harmless one":      {policy("musthave", `{apiVersion: v1, kind: Namespace, metadata: {name: '{{hub .ManagedClusterName hub}}'}}`), quiet},
-		"raw":                 {raw("- {complianceType: musthave, objectDefinition: " + inner("70-a", nosmt) + "}"), "70-a create"},
-		"raw with a loop":     {raw("{{ range $a := until 2 }}\n- objectDefinition:\n    kind: KubeletConfig\n{{ end }}"), skipped},
-		"a SyncSet":           {object("hive.openshift.io/v1", "SyncSet", "spec: {resources: ["+inner("70-a", nosmt)+"]}"), "70-a create"},
-		"a SyncSet's patch":   {object("hive.openshift.io/v1", "SyncSet", "spec: {patches: [{apiVersion: v1, kind: Node, name: a}]}"), skipped},
-		"a Template":          {template("{name: ID, value: b}, {name: FIPS, value: 'false'}"), `map[by:b ` + scene.Key + `role:worker] {"fips":false,"kernelArguments":["${HOME}"]}`},
-		"without a default":   {template("{name: ID, required: true}, {name: FIPS, value: 'false'}"), "its Template has values"},
+		"a policy":                {outer(""), "70-a create"},
+		"a disabled policy":       {outer("disabled: true, "), quiet},
+		"mustnothave":             {policy("mustnothave", inner("60-worker-kargs", "{}")), "60-worker-kargs delete"},
+		"mustonlyhave":            {policy("mustonlyhave", inner("60-worker-kargs", "{fips: false}")), `{"fips":false}`},
+		"musthave and a list":     {policy("musthave", inner("60-worker-kargs", nosmt)), "adds to the lists"},
+		"a check of a pool":       {policy("musthave", "{apiVersion: "+scene.Key+"v1, kind: MachineConfigPool, metadata: {name: worker}, status: {}}"), "steps: []"},
+		"a check that it is well": {policy("mustnothave", "{apiVersion: "+scene.Key+"v1, kind: MachineConfigPool, metadata: {name: infra}, status: {}}"), quiet},
+		"every node":              {policy("musthave", "{apiVersion: v1, kind: Node, metadata: {labels: {a: b}}}"), "it has no name"},
+		"a hub template":          {policy("musthave", inner("70-a", `{kernelArguments: ['{{hub .ManagedClusterName hub}}']}`)), skipped},
+		"a harmless one":          {policy("musthave", `{apiVersion: v1, kind: Namespace, metadata: {name: '{{hub .ManagedClusterName hub}}'}}`), quiet},
+		"raw":                     {raw("- {complianceType: musthave, objectDefinition: " + inner("70-a", nosmt) + "}"), "70-a create"},
+		"raw with a loop":         {raw("{{ range $a := until 2 }}\n- objectDefinition:\n    kind: KubeletConfig\n{{ end }}"), skipped},
+		"a SyncSet":               {object("hive.openshift.io/v1", "SyncSet", "spec: {resources: ["+inner("70-a", nosmt)+"]}"), "70-a create"},
+		"a SyncSet's patch":       {object("hive.openshift.io/v1", "SyncSet", "spec: {patches: [{apiVersion: v1, kind: Node, name: a}]}"), skipped},
+		"a Template":              {template("{name: ID, value: b}, {name: FIPS, value: 'false'}"), `map[by:b ` + scene.Key + `role:worker] {"fips":false,"kernelArguments":["${HOME}"]}`},
+		"without a default":       {template("{name: ID, required: true}, {name: FIPS, value: 'false'}"), "its Template has values"},
 	} {
 		t.Run(name, func(t *testing.T) { scene.Holds(t, outcome(t, target, stdin(c.manifest)), c.want) })
 	}
@@ -199,11 +213,21 @@ func TestFoldersOfARepository(t *testing.T) {
 		"a remote patch": {prod, with("base/kustomization.yaml", base+"\npatches: [{path: 'http://127.0.0.1:1/a'}]"), []string{"never fetched"}},
 		"a remote patch in a transformer": {prod, with("base/kustomization.yaml", base+"\ntransformers: [t.yaml]",
 			"base/t.yaml", "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: 'http://127.0.0.1:1/a'}"), []string{"never fetched"}},
-		"a chart in it":  {prod, with("base/kustomization.yaml", base+"\nhelmCharts: [{name: a}]"), []string{"Helm charts"}},
-		"a plugin":       {prod, with("base/kustomization.yaml", base+"\ngenerators: [g.yaml]", "base/g.yaml", object("a.io/v1", "Maker", "")), []string{"needs a plugin"}},
-		"a chart":        {here, []string{"templates/a.yaml", "{{- range .Values.all }}\n{{ toYaml . }}\n{{ end }}"}, []string{skipped}},
-		"its dependency": {here, []string{"Chart.yaml", "apiVersion: v2\nname: a\ndependencies: [{name: b}]"}, []string{"depends on"}},
-		"Jinja":          {here, []string{"a.yaml.j2", config}, []string{"a.yaml.j2", "render it first"}},
+		"a chart in it":             {prod, with("base/kustomization.yaml", base+"\nhelmCharts: [{name: a}]"), []string{"Helm charts"}},
+		"a plugin":                  {prod, with("base/kustomization.yaml", base+"\ngenerators: [g.yaml]", "base/g.yaml", object("a.io/v1", "Maker", "")), []string{"needs a plugin"}},
+		"a chart":                   {here, []string{"templates/a.yaml", "{{- range .Values.all }}\n{{ toYaml . }}\n{{ end }}"}, []string{skipped}},
+		"its dependency":            {here, []string{"Chart.yaml", "apiVersion: v2\nname: a\ndependencies: [{name: b}]"}, []string{"depends on"}},
+		"a link to a folder":        {Inputs{Files: []string{"a"}}, []string{"a/b", "->../c", "c/a.yaml", config}, []string{"a/b: this link is not previewed"}},
+		"a link within":             {here, []string{"a/b", "->../c", "c/a.yaml", config}, []string{"70-a create", "!skipped"}},
+		"other data":                {here, []string{"a.yaml", config, "values.yaml", "variant: alpine", "kinds.yaml", "[MachineConfig]"}, []string{"70-a create", "!skipped"}},
+		"another ending":            {here, []string{"a.butane", butaneConfig}, []string{"70-a create"}},
+		"local files and an output": {here, []string{"a.bu", local, "b.yaml", config}, []string{"70-a create b.yaml", "!skipped", "unchecked"}},
+		"a file that is not listed": {here, with("prod/b.yaml", scene.Manifest("70-b", "{}")), []string{"not-in-kustomization prod/b.yaml"}},
+		"a unit's name":             {prod, with("base/kustomization.yaml", "resources: [a@b.yaml]", "base/a@b.yaml", config), []string{"70-a create", "!skipped"}},
+		"a token":                   {prod, with("base/kustomization.yaml", "resources: ['http://TOKEN@127.0.0.1:1/a?TOKEN']"), []string{skipped, "!TOKEN"}},
+		"a bad literal":             {prod, with("base/kustomization.yaml", "secretGenerator: [{name: a, literals: [a=TOKEN, TOKEN]}]"), []string{"error", "!TOKEN"}},
+		"a crash":                   {prod, with("base/kustomization.yaml", base+"\nreplacements: [{source: {kind: MachineConfig}, targets: [null]}]"), []string{"cannot build"}},
+		"Jinja":                     {here, []string{"a.yaml.j2", config}, []string{"a.yaml.j2", "render it first"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files(t, c.files...)
@@ -216,6 +240,10 @@ func TestABase(t *testing.T) {
 	target := scene.Offline(t)
 	kargs, tuned := scene.Manifest("60-worker-kargs", "{kernelArguments: [audit=1]}"), object("tuned.openshift.io/v1", "Tuned", "spec: {a: 1}")
 	in := Inputs{Files: []string{"mc"}, Base: "old"}
+	remediation := func(action string) string {
+		return object("policy.open-cluster-management.io/v1", "ConfigurationPolicy",
+			"spec: {remediationAction: "+action+", object-templates: [{objectDefinition: "+tuned[4:]+"}]}")
+	}
 	policy := object("policy.open-cluster-management.io/v1", "ConfigurationPolicy",
 		"spec: {object-templates: [{objectDefinition: {apiVersion: "+scene.Key+"v1, kind: MachineConfig, metadata: {name: 60-worker-kargs}}}]}")
 	for name, c := range map[string]struct {
@@ -229,15 +257,26 @@ func TestABase(t *testing.T) {
 		"a moved file":           {in, []string{"mc/b/k.yaml", kargs, "old/mc/k.yaml", kargs}, []string{"steps: []"}},
 		"never applied":          {in, []string{"mc/k.yaml", kargs, "old/mc/a.yaml", config}, []string{"steps: []"}},
 		"a removed field":        {in, []string{"mc/k.yaml", scene.Manifest("60-worker-kargs", "{}"), "old/mc/k.yaml", kargs}, []string{"change", "!audit=1"}},
-		"the rest of a checkout": {in, []string{"mc/a.yaml", config, "old/.git", "", "old/other/k.yaml", kargs}, []string{"the checkout old has no mc"}},
-		"no base":                {in, []string{"mc/a.yaml", config}, []string{"old does not exist"}},
-		"a bad label in it":      {in, []string{"mc/k.yaml", kargs, "old/mc/k.yaml", strings.Replace(kargs, "worker}", "a b}", 1)}, []string{"steps: []"}},
-		"the same Tuned":         {in, []string{"mc/t.yaml", tuned, "old/mc/t.yaml", tuned}, []string{quiet}},
-		"another Tuned":          {in, []string{"mc/t.yaml", strings.Replace(tuned, "1}", "2}", 1), "old/mc/t.yaml", tuned}, []string{skipped}},
-		"a removed Tuned":        {in, []string{"mc/a.yaml", config, "old/mc/t.yaml", tuned}, []string{"Tuned/a is in the base and no longer"}},
-		"the same template":      {in, []string{"mc/a.j2", config, "old/mc/a.j2", config}, []string{skipped}},
-		"now a template":         {in, []string{"mc/k.j2", kargs, "old/mc/k.yaml", kargs}, []string{skipped, "!delete"}},
-		"a removed policy":       {in, []string{"mc/a.yaml", config, "old/mc/p.yaml", policy}, []string{"!delete"}},
+		"the rest of a checkout": {in, []string{"mc/a.yaml", config, "old/.git", "", "old/other/k.yaml", kargs}, []string{"old has nothing in the place of mc"}},
+		"the rest of an export":  {in, []string{"mc/a.yaml", config, "other/k.yaml", kargs, "old/other/k.yaml", kargs}, []string{"nothing in the place"}},
+		"a new folder":           {in, []string{".git", "", "mc/a.yaml", config, "old/.git", "", "old/other/k.yaml", kargs}, []string{"70-a create", "!delete"}},
+		"two checkouts": {Inputs{Files: []string{"new/mc"}, Base: "old"},
+			[]string{"new/.git", "", "new/mc/a.yaml", config, "old/.git", "", "old/mc/k.yaml", kargs, "old/b.yaml", scene.Manifest("50-worker-chrony", "{}")},
+			[]string{"kargs delete", "!chrony"}},
+		"a base among the files": {Inputs{Files: []string{"."}, Base: "old"}, []string{"a.yaml", config, "old/k.yaml", kargs}, []string{"kargs delete"}},
+		"no longer listed": {in, []string{"mc/kustomization.yaml", "resources: [a.yaml]", "mc/a.yaml", config, "mc/k.yaml", kargs,
+			"old/mc/kustomization.yaml", "resources: [k.yaml]", "old/mc/k.yaml", kargs}, []string{"kargs delete"}},
+		"a Tuned that is promoted": {in, []string{"mc/dev/t.yaml", tuned, "mc/prod/t.yaml", tuned, "old/mc/dev/t.yaml", tuned}, []string{"mc/prod/t.yaml"}},
+		"one that is withdrawn":    {in, []string{"mc/dev/t.yaml", tuned, "old/mc/prod/t.yaml", tuned, "old/mc/dev/t.yaml", tuned}, []string{"no longer"}},
+		"one that is enforced":     {in, []string{"mc/p.yaml", remediation("enforce"), "old/mc/p.yaml", remediation("inform")}, []string{skipped}},
+		"no base":                  {in, []string{"mc/a.yaml", config}, []string{"old does not exist"}},
+		"a bad label in it":        {in, []string{"mc/k.yaml", kargs, "old/mc/k.yaml", strings.Replace(kargs, "worker}", "a b}", 1)}, []string{"steps: []"}},
+		"the same Tuned":           {in, []string{"mc/t.yaml", tuned, "old/mc/t.yaml", tuned}, []string{quiet}},
+		"another Tuned":            {in, []string{"mc/t.yaml", strings.Replace(tuned, "1}", "2}", 1), "old/mc/t.yaml", tuned}, []string{skipped}},
+		"a removed Tuned":          {in, []string{"mc/a.yaml", config, "old/mc/t.yaml", tuned}, []string{"Tuned/a is in the base and no longer"}},
+		"the same template":        {in, []string{"mc/a.j2", config, "old/mc/a.j2", config}, []string{skipped}},
+		"now a template":           {in, []string{"mc/k.j2", kargs, "old/mc/k.yaml", kargs}, []string{skipped, "!delete"}},
+		"a removed policy":         {in, []string{"mc/a.yaml", config, "old/mc/p.yaml", policy}, []string{"!delete"}},
 		"a removed resource": {Inputs{Kustomizations: []string{"mc"}, Base: "old"}, []string{"mc/kustomization.yaml", "resources: [a.yaml]", "mc/a.yaml", config,
 			"mc/k.yaml", kargs, "old/mc/kustomization.yaml", "resources: [k.yaml]", "old/mc/k.yaml", kargs}, []string{"60-worker-kargs delete"}},
 	} {
@@ -264,8 +303,13 @@ func TestWhatAFileLeavesOut(t *testing.T) {
 		"set to null":            {nil, scene.Manifest("60-worker-kargs", "{kernelArguments: null}"), false, []string{"!audit=1"}},
 		"applied before": {annotated("kubectl.kubernetes.io/last-applied-configuration", `{"spec":{"kernelArguments":["a"]}}`), without, false,
 			[]string{"!audit=1", "!field-kept"}},
-		"kept by Argo CD": {annotated("argocd.argoproj.io/tracking-id", "a:b"), without, false, []string{"!audit=1"}},
-		"for an undo":     {nil, without, true, []string{"!audit=1"}},
+		"kept by Argo CD":     {annotated("argocd.argoproj.io/tracking-id", "a:b"), without, false, []string{"!audit=1"}},
+		"made by pool create": {scene.With(scene.Patch("60-worker-kargs", "{metadata: {labels: {oc-mco/pool: a}}}")), without, false, []string{"!audit=1"}},
+		"the image's other fields in an undo": {
+			scene.With(scene.Patch("image", "{apiVersion: config.openshift.io/v1, kind: Image, spec: {externalRegistryHostnames: [a], registrySources: "+
+				"{blockedRegistries: [b]}}}")),
+			"{apiVersion: config.openshift.io/v1, kind: Image, metadata: {name: image}, spec: {}}", true, []string{"externalRegistryHostnames", "!blocked"}},
+		"for an undo": {nil, without, true, []string{"!audit=1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := stdin(c.manifest)

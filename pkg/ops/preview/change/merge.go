@@ -1,7 +1,9 @@
 package change
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,9 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
 
 // merge says what becomes of the fields that the cluster's object has, and a file leaves out.
@@ -25,6 +30,8 @@ const (
 	adding
 	// replacing removes all of the spec and the labels.
 	replacing
+	// undoing is replacing, but of an object that the cluster has made it takes back only the registries.
+	undoing
 	// exactly is for an object that we have made or saved ourselves.
 	exactly
 )
@@ -44,7 +51,7 @@ type applied struct {
 func appliedPart(document []byte) []byte {
 	var part applied
 	// A document that does not decode has set nothing.
-	_ = json.Unmarshal(document, &part)
+	_ = kjson.Unmarshal(document, &part)
 	data, _ := json.Marshal(part)
 	return data
 }
@@ -105,17 +112,24 @@ func (o *Object) lastApplied(live *mco.Object) (document []byte, known bool) {
 		return nil, true
 	case o.merge == replacing && o.isShared():
 		return whole(nil), true
-	case o.merge == replacing:
+	case o.merge == undoing && o.Kind == mco.KindImage:
+		return fmt.Appendf(nil, `{"spec":{"registrySources":%s}}`, cmp.Or(string(mco.SpecOf[map[string]json.RawMessage](live)["registrySources"]), "{}")), true
+	case o.merge == replacing || (o.merge == undoing && !o.isShared()):
 		return whole(live.Labels), true
 	case annotation != "":
 		return []byte(annotation), true
 	case o.earlier != nil:
 		return o.earlier, true
-	case mco.GitOpsOwner(live) != "" && !o.isShared():
-		// It is applied on the server, which removes what its one owner no longer sets.
+	case (mco.GitOpsOwner(live) != "" || isOurs(live)) && !o.isShared():
+		// It has one owner, who removes what the file no longer sets.
 		return whole(nil), true
 	}
 	return nil, false
+}
+
+func isOurs(live *mco.Object) bool {
+	return live.Labels[machineapi.PoolKey] != "" ||
+		slices.ContainsFunc(live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == cluster.FieldManager })
 }
 
 // leftOut names the fields of a tree that a written one lacks, and that hold more than a default.

@@ -1,7 +1,6 @@
 package change
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -9,8 +8,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -33,9 +35,13 @@ type reader struct {
 	unknown []unknown
 	// used holds the real paths of the files that kustomize or Butane has read.
 	used map[string]bool
+	// leftOut is the real path of the base, which may lie among the files.
+	leftOut string
+	// root is the path that is being read, and building the folder of the kustomization that is being built, if any.
+	root, building string
 	// size and values count what is kept, and embedded the local files of Butane.
-	size, values int
-	embedded     int64
+	size, values, aliased int
+	embedded              int64
 }
 
 func newReader(client advice.Client, filesDir string) *reader {
@@ -44,27 +50,27 @@ func newReader(client advice.Client, filesDir string) *reader {
 
 func (r *reader) readAll(in Inputs) error {
 	for _, folder := range in.Kustomizations {
+		r.root = folder
 		if err := r.build(folder); err != nil {
 			return err
 		}
 	}
 	// A file that one of them uses is not read by itself, whichever path names it.
-	var built []string
-	for _, path := range in.Files {
-		folders, err := topKustomizations(path)
-		if err != nil {
+	surveys := map[string]survey{}
+	for _, r.root = range in.Files {
+		found, err := r.survey(r.root)
+		for _, folder := range found.kustomizations {
+			err = cmp.Or(err, r.build(folder))
+		}
+		if surveys[r.root] = found; err != nil {
 			return err
 		}
-		for _, folder := range folders {
-			if err := r.build(folder); err != nil {
-				return err
-			}
-			built = append(built, path)
-		}
 	}
-	for _, path := range in.Files {
-		err := r.readPath(path, in.Stdin)
-		if err != nil && (!errors.Is(err, manifest.ErrNoObjects) || (!r.mayBeEmpty && !slices.Contains(built, path))) {
+	for _, r.root = range in.Files {
+		found := surveys[r.root]
+		r.skipLinks(found.links, in.Files)
+		err := r.readPath(r.root, in.Stdin)
+		if err != nil && (!errors.Is(err, manifest.ErrNoObjects) || (!r.mayBeEmpty && len(found.kustomizations)+len(found.links) == 0)) {
 			return err
 		}
 	}
@@ -102,7 +108,9 @@ func (r *reader) load(path string, stdin io.Reader) ([]manifest.Object, error) {
 	var tooMuch error
 	files, err := manifest.Loader{
 		Stdin: stdin, Applies: true,
-		Skips: func(file string) bool { return len(r.used) > 0 && r.used[realPath(file)] },
+		Skips: func(file string) bool {
+			return (len(r.used) > 0 || r.leftOut != "") && (r.used[realPath(file)] || realPath(file) == r.leftOut)
+		},
 		Keeps: func(object manifest.Object) bool {
 			if r.passesOver(object) || tooMuch != nil {
 				return false
@@ -131,7 +139,7 @@ func (r *reader) passesOver(object manifest.Object) bool {
 	if isPreviewed(object) || isMisspelt(object) || object.GroupKind == manifest.Butane || isWrapper(object) || whyNotPreviewed(r.client, object) != "" {
 		return false
 	}
-	if object.GroupKind != manifest.Unrendered && !slices.Contains(r.Others, object.Kind) {
+	if object.GroupKind != manifest.Unrendered && object.Kind != "" && !slices.Contains(r.Others, object.Kind) {
 		r.Others = append(r.Others, object.Kind)
 	}
 	return true
@@ -144,10 +152,13 @@ func isPreviewed(object manifest.Object) bool {
 	return kind.Name != "" && (object.Group == kind.Group || (!shared && !strings.HasSuffix(object.Group, ".k8s.io")))
 }
 
+var configFields = regexp.MustCompile(`"(ignition|kernelArguments|machineConfigPoolSelector)"\s*:`)
+
 func isMisspelt(object manifest.Object) bool {
-	has := func(key string) bool { return bytes.Contains(object.JSON, []byte(`"`+key+`":`)) }
 	if object.Kind == "" {
-		return has("ignition") || has("kernelArguments") || has("machineConfigPoolSelector") || bytes.Contains(object.JSON, []byte(`"`+cluster.Configs.Group+`/v1"`))
+		var header struct{ APIVersion string }
+		_ = json.Unmarshal(object.JSON, &header)
+		return header.APIVersion == cluster.Configs.GroupVersion().String() || (object.Name != "" && configFields.Match(object.JSON))
 	}
 	return slices.ContainsFunc(cluster.ChangeKinds, func(kind cluster.Kind) bool {
 		return object.Kind != kind.Name && strings.EqualFold(object.Kind, kind.Name) && (object.Group == kind.Group || kind == cluster.Configs)
@@ -157,7 +168,7 @@ func isMisspelt(object manifest.Object) bool {
 // take adds one object.
 func (r *reader) take(object manifest.Object, within wrapping) error {
 	if object.Repeated != "" && !r.isBase {
-		r.Warnings.Addf("repeated-key", "%s: the key %q is there twice, so oc apply takes only its last value; remove one, or put --- between objects",
+		r.Warnings.Addf("repeated-key", "%s: the key %q is there twice, so only its last value counts; remove one, or put --- between objects",
 			object.Where(""), object.Repeated)
 	}
 	switch {
@@ -174,6 +185,7 @@ func (r *reader) take(object manifest.Object, within wrapping) error {
 		return fmt.Errorf("%s: %s needs kind: %s, with exactly that spelling", object.Where("kind"), cmp.Or(object.Name, "this object"), spelling)
 	case whyNotPreviewed(r.client, object) != "":
 		r.skip(object, whyNotPreviewed(r.client, object))
+		r.unknown[len(r.unknown)-1].wrapped(within)
 	case isPreviewed(object):
 		return r.keep(object, within)
 	}
@@ -187,6 +199,7 @@ func (r *reader) keep(written manifest.Object, within wrapping) error {
 		return nil
 	}
 	object := &Object{File: written.File, Document: written.JSON, Where: written.Where, merge: within.merge, outlives: within.outlives}
+	object.built, object.unlisted = r.building != "", r.building == "" && r.liesInKustomization(written.File)
 	object.Object = &mco.Object{TypeMeta: kind.TypeMeta()}
 	if object.Name = written.Name; !r.isBase {
 		remarks, err := validate(written)
@@ -197,7 +210,7 @@ func (r *reader) keep(written manifest.Object, within wrapping) error {
 			r.Warnings.Addf(remark.ID, "%s: %s", object.edit().Place(remark.Field), remark.Message)
 		}
 		// It has just decoded as its own type.
-		_ = json.Unmarshal(written.JSON, object.Object)
+		_ = kjson.Unmarshal(written.JSON, object.Object)
 	}
 	r.Objects = append(r.Objects, object)
 	return nil
@@ -215,4 +228,15 @@ func realPath(path string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// isBelow takes real paths, and is true of the folder itself too.
+func isBelow(path, folder string) bool {
+	inside, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(inside)
 }

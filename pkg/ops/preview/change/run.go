@@ -94,8 +94,8 @@ func (m *Merged) add(p *present, object *Object) (err error) {
 		return err
 	}
 	if len(kept) > 0 {
-		m.warnings.Addf("field-kept", "%s: %s stays as it is in the cluster although the file leaves it out, since oc apply removes only what it has set "+
-			"itself; to remove a field, set it to null", edit.Place(""), mco.ListNames(kept))
+		m.warnings.Addf("field-kept", "%s: %s stays as it is in the cluster although the file leaves it out, since an apply removes only what an earlier one "+
+			"has set; to remove a field, set it to null", edit.Place(""), mco.ListNames(kept))
 	}
 	if why := whyNotMerged(p, object, edit); why != "" {
 		m.Skipped = append(m.Skipped, Skipped{edit.Kind, edit.Name, edit.File, edit.Place("") + " is not previewed: " + why})

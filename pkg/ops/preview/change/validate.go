@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -50,6 +51,11 @@ func validate(object manifest.Object) ([]lint.Remark, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, remark := range remarks {
+		if strings.EqualFold(remark.Field, "kind") || strings.EqualFold(remark.Field, "apiVersion") {
+			return nil, fmt.Errorf("%s: the fields are kind and apiVersion, with exactly that spelling", object.Where(remark.Field))
+		}
+	}
 	written, _ := cluster.Decode[metav1.PartialObjectMetadata](object)
 	// An item of a typed list has only its list's.
 	if object.Group != kind.Group || (written.APIVersion != "" && written.APIVersion != kind.GroupVersion().String()) {
@@ -63,6 +69,7 @@ func validate(object manifest.Object) ([]lint.Remark, error) {
 	metadata := field.NewPath("metadata")
 	for _, problem := range slices.Concat(metavalidation.ValidateLabels(written.Labels, metadata.Child("labels")),
 		apivalidation.ValidateAnnotations(written.Annotations, metadata.Child("annotations")),
+		apivalidation.ValidateFinalizers(written.Finalizers, metadata.Child("finalizers")),
 		apivalidation.ValidateOwnerReferences(written.OwnerReferences, metadata.Child("ownerReferences"))) {
 		return nil, fmt.Errorf("%s: the API would refuse %w", object.Where(problem.Field), problem)
 	}

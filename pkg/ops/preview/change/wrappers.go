@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // wrapping is what the objects around one say of how it is applied.
@@ -21,6 +22,8 @@ type wrapping struct {
 	deletes, outlives bool
 	// templates is set where a controller fills in {{ }} first.
 	templates bool
+	// terms has what decides whether it is enforced, so that a change to those counts as one to the object.
+	terms string
 }
 
 // The kinds that carry other objects, as KIND.GROUP.
@@ -43,13 +46,13 @@ func isWrapper(object manifest.Object) bool {
 type wrapper struct {
 	Metadata struct{ Annotations map[string]string }
 	Spec     struct {
-		Disabled            bool
-		PolicyTemplates     []objectTemplate `json:"policy-templates"`
-		ObjectTemplates     []objectTemplate `json:"object-templates"`
-		Raw                 string           `json:"object-templates-raw"`
-		PruneObjectBehavior string
-		Workload            struct{ Manifests []json.RawMessage }
-		Resources, Patches  []json.RawMessage
+		Disabled                               bool
+		PolicyTemplates                        []objectTemplate `json:"policy-templates"`
+		ObjectTemplates                        []objectTemplate `json:"object-templates"`
+		Raw                                    string           `json:"object-templates-raw"`
+		PruneObjectBehavior, RemediationAction string
+		Workload                               struct{ Manifests []json.RawMessage }
+		Resources, Patches                     []json.RawMessage
 	}
 	Objects    []json.RawMessage
 	Parameters []struct {
@@ -72,6 +75,7 @@ func (r *reader) unwrap(object manifest.Object, within wrapping) error {
 		r.skip(object, "it is malformed, so what it holds is not known")
 		return nil
 	}
+	within.terms += fmt.Sprintln(object.Kind, object.Name, w.Spec.RemediationAction)
 	each := func(pattern string, items []json.RawMessage) (err error) {
 		for i, item := range items {
 			err = cmp.Or(err, r.takePart(object, fmt.Sprintf(pattern, i), item, within))
@@ -89,7 +93,7 @@ func (r *reader) unwrap(object manifest.Object, within wrapping) error {
 		}
 		return nil
 	case configurationPolicy:
-		return r.unwrapPolicy(object, w)
+		return r.unwrapPolicy(object, w, within)
 	case manifestWork:
 		within.merge = replacing
 		return each("spec.workload.manifests[%d]", w.Spec.Workload.Manifests)
@@ -117,16 +121,14 @@ func (r *reader) mayChangeNodes(object manifest.Object) bool {
 	return isPreviewed(object) || whyNotPreviewed(r.client, object) != ""
 }
 
-func (r *reader) unwrapPolicy(object manifest.Object, w wrapper) error {
-	within := wrapping{outlives: !strings.HasPrefix(w.Spec.PruneObjectBehavior, "Delete")}
+func (r *reader) unwrapPolicy(object manifest.Object, w wrapper, within wrapping) error {
+	within.outlives = !strings.HasPrefix(w.Spec.PruneObjectBehavior, "Delete")
 	within.templates = w.Metadata.Annotations["policy.open-cluster-management.io/disable-templates"] != "true"
 	field := "spec.object-templates[%d].objectDefinition"
 	if raw := []byte(w.Spec.Raw); len(raw) > 0 {
 		field = "spec.object-templates-raw[%d]"
-		if bytes.Contains(raw, []byte("{{")) || manifest.CheckAliases(raw) != nil || yaml.Unmarshal(raw, &w.Spec.ObjectTemplates) != nil {
-			// Each object's kind is a line of its own, at some depth.
-			text := indentation.ReplaceAll(raw, nil)
-			if mayRenderNodeKinds(manifest.Object{Text: text}) || !kindLine.Match(text) {
+		if bytes.Contains(raw, []byte("{{")) || manifest.CheckAliases(raw, &r.aliased) != nil || yaml.Unmarshal(raw, &w.Spec.ObjectTemplates) != nil {
+			if mayRenderNodeKinds(manifest.Object{Text: raw}) || !kindLine.Match(raw) {
 				r.skip(object, "its objects come from a template that only the cluster can fill in; give them in files of their own")
 				r.unknown[len(r.unknown)-1].content = ""
 			}
@@ -134,6 +136,9 @@ func (r *reader) unwrapPolicy(object manifest.Object, w wrapper) error {
 		}
 	}
 	for i, item := range w.Spec.ObjectTemplates {
+		if onlyChecks(item.ObjectDefinition) {
+			continue
+		}
 		compliance := strings.ToLower(item.ComplianceType)
 		within.deletes, within.merge = compliance == "mustnothave", adding
 		if compliance == "mustonlyhave" {
@@ -146,7 +151,11 @@ func (r *reader) unwrapPolicy(object manifest.Object, w wrapper) error {
 	return nil
 }
 
-var indentation = regexp.MustCompile(`(?m)^[ \t]+`)
+// onlyChecks is true of a definition that asks about an object's status, and says nothing of what it should be.
+func onlyChecks(definition json.RawMessage) bool {
+	var object mco.Object
+	return json.Unmarshal(definition, &object) == nil && object.Status != nil && object.Spec == nil && object.Labels == nil
+}
 
 func (r *reader) takePart(outer manifest.Object, field string, value json.RawMessage, within wrapping) error {
 	return r.takeFilled(outer, field, value, !within.templates || !bytes.Contains(value, []byte("{{")), within)

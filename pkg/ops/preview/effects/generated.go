@@ -6,6 +6,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/internal/mco/generated"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 func (p *poolPreview) unblocks() bool {
@@ -57,14 +58,21 @@ func applyGuesses(p *poolPreview) {
 		return
 	}
 	for _, owner := range diff.Outline(p.sources, p.renderer.rules) {
-		written := p.generated.Written[owner.ContentsFrom().Name]
+		winner := owner.ContentsFrom()
+		written := p.generated.Written[winner.Name]
+		for _, setter := range owner.Setters {
+			// It might come after the winner.
+			if other := p.generated.Written[setter.Name]; other.Unordered && setter.Labels[ondisk.RoleKey] == winner.Labels[ondisk.RoleKey] {
+				written = other
+			}
+		}
 		if written.Guess == "" || p.Verdict == Unknown {
 			continue
 		}
 		p.Exact, p.Rendered = false, ""
 		p.because("not exact: %s, so the rendered name is not known", written.Guess)
-		// The operator's bytes may differ where ours do not, and this file reboots a node.
-		if owner.Name == generated.KubeletPath && !p.isNew && !slices.Contains(p.Files, owner.Name) && !p.Reboot {
+		// The operator's bytes may differ where ours do not, and these files reboot a node.
+		if (owner.Name == generated.KubeletPath || written.Unordered) && !p.isNew && !slices.Contains(p.Files, owner.Name) && !p.Reboot {
 			p.doubt("so neither is whether " + owner.Name + " would change")
 		}
 	}

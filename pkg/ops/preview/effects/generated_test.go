@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
 	"github.com/oc-mco/oc-mco/test/fixtures"
@@ -82,6 +83,9 @@ func TestGeneratedConfigsThatAreInDoubtOrBlocked(t *testing.T) {
 	release := func(version string) scene.Edit {
 		return scene.Annotated("rendered-master-dd5dced27f2c6333670177855cb9513c", "release-image-version", version)
 	}
+	logs := func(name, size string) string {
+		return selecting("ContainerRuntimeConfig", name, "infra", "containerRuntimeConfig: {logSizeMax: "+size+"}")
+	}
 	runc := generating(selecting("ContainerRuntimeConfig", "runc", "worker", "containerRuntimeConfig: {defaultRuntime: runc}"))
 	run(t, map[string]row{
 		"two at once": generating(pods.manifest+kubelet("logs", "worker", "containerLogMaxFiles: 9").manifest).
@@ -103,6 +107,13 @@ func TestGeneratedConfigsThatAreInDoubtOrBlocked(t *testing.T) {
 		"mirror sets that were not captured": generating(mirrors).on(scene.Delete("company")).gives("worker: unknown", "objects that were not read"),
 		"a new pool gains an object": generating(`{apiVersion: ` + scene.Key + `v1, kind: MachineConfigPool, metadata: {name: worker,
   labels: {pools.operator.` + scene.Key + `infra: ""}}}`).gives("worker: ok, nodes=2 drain=true reboot=true exact=false"),
+		"a label of an object that was not captured": generating(`{apiVersion: `+scene.Key+`v1, kind: MachineConfigPool, metadata: {name: worker,
+  labels: {pools.operator.`+scene.Key+`infra: ""}}}`).on(scene.Delete("infra-max-pods"), scene.Delete("infra-log-size")).gives("worker: unknown"),
+		"two whose order decides": generating(logs("a", "32Mi") + logs("b", "64Mi")).gives("infra: unknown"),
+		"an edit makes a stale config afresh": kubelet("infra-max-pods", "infra", "maxPods: 150, podPidsLimit: 4096").
+			on(scene.Patch("99-infra-generated-kubelet", "{spec: %s}", scene.FileSpec("/etc/kubernetes/kubelet.conf", "maxPods:%20150"))).gives("infra: unknown"),
+		"an image beside a stream": generating(scene.Manifest("70-a", "{osImageURL: a}")).on(scene.Patch("worker", "{spec: {osImageStream: {name: rhel-9}}}")).
+			gives("worker: invalid"),
 		"runc on RHEL 10": runc.on(scene.Patch("worker", "{status: {osImageStream: {name: rhel-10}}}")).gives("worker: invalid", "use crun"),
 	})
 }
@@ -137,6 +148,8 @@ func TestPoolsNodesAndThePolicy(t *testing.T) {
 		"a policy that spares": policy("{files: [{path: /etc/a, actions: [{type: None}]}]}", newFile).gives("worker: ok, nodes=3 drain=false reboot=false"),
 		"a stricter policy": policy("{files: [{path: /etc/containers/policy.json, actions: [{type: Drain}]}]}", registries).
 			gives("worker: ok, nodes=3 drain=true reboot=false"),
+		"no default is added": policy("{files: [{path: /etc/b, actions: [{type: None}]}]}", scene.Manifest("70-a", scene.FileSpec(ondisk.KubeletCAPath, "a"))).
+			gives("worker: ok, nodes=3 drain=true reboot=true"),
 		"a default stays":        policy("{files: [{path: /etc/b, actions: [{type: None}]}]}", registries).gives("reload crio.service"),
 		"a rule that is removed": policy("null", vector(t, "policy-directory.yaml")).gives("worker: ok, nodes=3 drain=true reboot=true"),
 		"waiting elsewhere":      ofMaster.on(waiting...).gives("an earlier update of 3 nodes is waiting"),

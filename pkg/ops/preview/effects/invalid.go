@@ -12,6 +12,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/internal/mco/lint"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
@@ -74,4 +75,14 @@ func lacksRunc(p *poolPreview, merged *mco.Config) bool {
 		p.because("%s makes runc the default runtime, which the OS stream %s lacks; use crun", last, stream)
 	}
 	return runtime == "runc"
+}
+
+// overridesStream is the render controller's refusal of two ways to choose the OS at once.
+func overridesStream(p *poolPreview, merged *mco.Config) bool {
+	both := p.next.Pool(p.Name).Spec.OSImageStream.Name != "" && merged.Annotations[ondisk.OSImageOverriddenKey] != ""
+	if both {
+		setsImage := func(c *mco.Config) bool { return !c.Generated() && c.Spec.OSImageURL != "" }
+		p.because("%s: pool/%s has spec.osImageStream, and cannot have both; remove one", culprits(p, setsImage, "spec.osImageURL"), p.Name)
+	}
+	return both
 }

@@ -164,7 +164,7 @@ func (p *poolPreview) render(target *mco.Config) {
 		p.Changes = []diff.Change{}
 		explainInvalidMerge(p, next, err)
 		return
-	} else if lacksRunc(p, next) {
+	} else if lacksRunc(p, next) || overridesStream(p, next) {
 		p.Changes = []diff.Change{}
 		return
 	}

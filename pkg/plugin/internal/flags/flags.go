@@ -98,7 +98,7 @@ func Manifests(c *cli.Command, files, kustomizations *[]string, filesDir *string
 
 // Deletions adds the flags that say what a change removes.
 func Deletions(c *cli.Command, names *[]string, base *string) {
-	c.Flags.StringSliceVar(names, "delete", nil, "An object to delete, as `KIND/NAME`, or the NAME of a MachineConfig (repeatable)")
+	c.Flags.StringSliceVar(names, "delete", nil, "An object to delete, as KIND/NAME, or the NAME of a MachineConfig (repeatable)")
 	c.Flags.StringVar(base, "base", "", "The `path` of the old checkout, or of the old version of the files. What only that has is deleted")
 	c.Read(func() error { return Refuse(c, *base == "", "needs a path", "base") })
 }

@@ -14,9 +14,9 @@ import (
 	"time"
 	"unicode"
 
+	"go.yaml.in/yaml/v2"
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"sigs.k8s.io/yaml"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco/redact"
@@ -97,7 +97,7 @@ func (p *Printer) PrintUnmasked(value any) error {
 		_, err := fmt.Fprintln(p.Out, printable(string(document)))
 		return err
 	}
-	// It goes through a generic value, since YAML's parser rejects some JSON.
+	// It goes through a generic value, since a converter would parse it as YAML, which refuses some characters that JSON has.
 	var generic any
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.UseNumber()

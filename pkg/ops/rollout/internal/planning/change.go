@@ -35,6 +35,9 @@ func SourcesIn(all []mco.Edit, client advice.Client) (edits Edits, err error) {
 		case instead[edit.Kind] != "" && edit.Alters():
 			return nil, fmt.Errorf("%s would change, and a rollout changes only what goes into a pool's config; %s", edit.Place(""), instead[edit.Kind])
 		case instead[edit.Kind] != "":
+		case edit.ChangesTrustedCA():
+			return nil, fmt.Errorf("%s: every node gets that at once, whatever is paused, so no canary can try it; apply it by itself first",
+				edit.Place("spec.additionalTrustedCA"))
 		case rendered && edit.Kind == mco.KindConfig:
 			return nil, fmt.Errorf("%s is a rendered config; change its sources, which %s names", edit, client.MCO("blame pool/NAME"))
 		case edit.Wanted != nil && edit.Live != nil && edit.Live.DeletionTimestamp != nil:
@@ -71,7 +74,7 @@ func ForChange(f Facts, edits Edits, previews []effects.Pool) (*Draft, error) {
 	}
 	// With several sources, any pool that selects one may render something else half-way.
 	for _, preview := range previews {
-		if live := f.Snapshot.Pool(preview.Name); d.Edits.reach(f.Snapshot, live) {
+		if live := f.Snapshot.Pool(preview.Name); preview.Verdict != effects.Unchanged || d.Edits.reach(f.Snapshot, live) {
 			d.addPool(live, preview)
 		}
 	}
@@ -88,12 +91,9 @@ func ForChange(f Facts, edits Edits, previews []effects.Pool) (*Draft, error) {
 	return d, cmp.Or(decide.Arrange(&d.Record, f.Snapshot, f.Order), d.validate())
 }
 
-// addSources records the sources that differ. A generating object is deleted before another is made, which may get the names of its configs.
+// addSources records the sources that differ.
 func (d *Draft) addSources(edits Edits) error {
-	turn := func(e mco.Edit) int {
-		return slices.Index([]bool{mco.Generates(e.Kind) && e.Wanted == nil, true}, true)
-	}
-	for _, edit := range slices.SortedFunc(slices.Values(edits), func(a, b mco.Edit) int { return cmp.Or(turn(a)-turn(b), cmp.Compare(a.Ref(), b.Ref())) }) {
+	for _, edit := range slices.SortedFunc(slices.Values(edits), mco.InOrderOfWrites) {
 		if !edit.Alters() {
 			continue
 		}

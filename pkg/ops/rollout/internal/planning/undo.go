@@ -49,6 +49,11 @@ func (d *Draft) followRender(preview effects.Pool) {
 	case !listed && preview.Verdict != effects.Unchanged:
 		// It was made since, and selects one of the sources.
 		d.Record.Pools = append(d.Record.Pools, d.asFound(d.Snapshot.Pool(preview.Name)))
+	case !listed && d.Edits.reach(d.Snapshot, d.Snapshot.Pool(preview.Name)):
+		held := d.asFound(d.Snapshot.Pool(preview.Name))
+		held.Held = true
+		d.Record.Pools = append(d.Record.Pools, held)
+		return
 	case !listed || !preview.Exact || preview.Rendered == old:
 		return
 	}

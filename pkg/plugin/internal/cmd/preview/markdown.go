@@ -14,7 +14,7 @@ import (
 // comment gives the verdict, a row for each pool, the messages, and then the diffs, which share the room that is left.
 func comment(c *printer.Comment, result *preview.Result, failure string, stat bool) {
 	if failure != "" {
-		c.Add("### :x: oc mco preview: failed\n\n" + c.Code(failure) + "\n")
+		c.Add("### :x: Node preview: failed\n\n" + c.Code(failure) + "\n")
 	} else {
 		c.Add("### " + passing(result) + "\n")
 	}
@@ -52,15 +52,15 @@ func passing(result *preview.Result) string {
 		return nodes, found
 	}
 	if nodes, found := count(func(p preview.Pool) bool { return p.Reboot }); found {
-		return ":warning: oc mco preview: " + mco.Count(nodes, "node") + " would reboot"
+		return ":warning: Node preview: " + mco.Count(nodes, "node") + " would reboot"
 	} else if nodes, found := count(func(p preview.Pool) bool { return p.Drain }); found {
-		return ":warning: oc mco preview: " + mco.Count(nodes, "node") + " would drain"
+		return ":warning: Node preview: " + mco.Count(nodes, "node") + " would drain"
 	} else if _, found := count(func(p preview.Pool) bool { return p.Waiting > 0 }); found {
-		return ":warning: oc mco preview: an earlier update is waiting in a paused pool"
+		return ":warning: Node preview: an earlier update is waiting in a paused pool"
 	} else if _, found := count(func(p preview.Pool) bool { return p.Verdict == preview.OK }); found {
-		return ":white_check_mark: oc mco preview: no node would drain or reboot"
+		return ":white_check_mark: Node preview: no node would drain or reboot"
 	}
-	return ":white_check_mark: oc mco preview: no pool would change"
+	return ":white_check_mark: Node preview: no pool would change"
 }
 
 type section struct {
