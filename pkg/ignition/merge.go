@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/clarketm/json"
+	"github.com/coreos/ignition/v2/config/merge"
 	v35 "github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 )
@@ -75,72 +76,91 @@ func mergeInTurn(parts []types.Config) (merged types.Config) {
 
 // mergeByEntry gives the same as mergeInTurn, and has Ignition merge only the entries that share a name.
 func mergeByEntry(parts []types.Config) types.Config {
-	var files, units, users, directories, links entries
+	var storage types.Storage
+	var units []types.Unit
+	var users []types.PasswdUser
 	var rest []types.Config
 	for _, part := range parts {
-		for _, file := range part.Storage.Files {
-			files.add(file.Path, types.Config{Storage: types.Storage{Files: []types.File{file}}})
-		}
-		for _, directory := range part.Storage.Directories {
-			directories.add(directory.Path, types.Config{Storage: types.Storage{Directories: []types.Directory{directory}}})
-		}
-		for _, link := range part.Storage.Links {
-			links.add(link.Path, types.Config{Storage: types.Storage{Links: []types.Link{link}}})
-		}
-		for _, unit := range part.Systemd.Units {
-			units.add(unit.Name, types.Config{Systemd: types.Systemd{Units: []types.Unit{unit}}})
-		}
-		for _, user := range part.Passwd.Users {
-			users.add(user.Name, types.Config{Passwd: types.Passwd{Users: []types.PasswdUser{user}}})
-		}
+		storage.Files, storage.Links = append(storage.Files, part.Storage.Files...), append(storage.Links, part.Storage.Links...)
+		storage.Directories = append(storage.Directories, part.Storage.Directories...)
+		units, users = append(units, part.Systemd.Units...), append(users, part.Passwd.Users...)
 		part.Storage.Files, part.Storage.Directories, part.Storage.Links = nil, nil, nil
 		part.Ignition.Version, part.Systemd.Units, part.Passwd.Users = "", nil, nil
 		if !reflect.ValueOf(part).IsZero() {
 			rest = append(rest, part)
 		}
 	}
+	merged := mergeInTurn(rest)
+	merged.Storage.Files = byName(storage.Files, mergeVersions)
+	merged.Storage.Directories = byName(storage.Directories, mergeVersions)
+	merged.Storage.Links = byName(storage.Links, mergeVersions)
+	merged.Systemd.Units, merged.Passwd.Users = byName(units, mergeUnit), byName(users, mergeUser)
 	// A file, a folder and a link of one path take each other's place, and then the order depends on every step.
-	if files.shares(directories) || files.shares(links) || directories.shares(links) {
+	paths := slices.Concat(namesOf(merged.Storage.Files), namesOf(merged.Storage.Directories), namesOf(merged.Storage.Links))
+	if slices.Sort(paths); len(slices.Compact(slices.Clone(paths))) < len(paths) {
 		return mergeInTurn(parts)
 	}
-	merged := mergeInTurn(rest)
-	for _, all := range []entries{files, directories, links, units, users} {
-		for _, name := range all.names {
-			entry := mergeInHalves(all.versions[name])
-			merged.Storage.Files = append(merged.Storage.Files, entry.Storage.Files...)
-			merged.Storage.Directories = append(merged.Storage.Directories, entry.Storage.Directories...)
-			merged.Storage.Links = append(merged.Storage.Links, entry.Storage.Links...)
-			merged.Systemd.Units = append(merged.Systemd.Units, entry.Systemd.Units...)
-			merged.Passwd.Users = append(merged.Passwd.Users, entry.Passwd.Users...)
+	return merged
+}
+
+// entry is an item of a list that Ignition merges by name.
+type entry interface{ Key() string }
+
+func namesOf[T entry](entries []T) (names []string) {
+	for _, e := range entries {
+		names = append(names, e.Key())
+	}
+	return names
+}
+
+// byName merges the versions of each entry, and keeps the order in which the names first came.
+func byName[T entry](all []T, combine func(versions []T) T) (merged []T) {
+	versions := map[string][]T{}
+	for _, e := range all {
+		versions[e.Key()] = append(versions[e.Key()], e)
+	}
+	for _, name := range namesOf(all) {
+		if own := versions[name]; own != nil {
+			merged = append(merged, combine(own))
+			delete(versions, name)
 		}
 	}
 	return merged
 }
 
-// mergeInHalves is for one entry, to which every config may add a key or a drop-in.
-func mergeInHalves(parts []*types.Config) types.Config {
-	if len(parts) == 1 {
-		return *parts[0]
+func mergeVersions[T entry](versions []T) T {
+	merged := versions[0]
+	for _, next := range versions[1:] {
+		result, _ := merge.MergeStructTranscribe(merged, next)
+		merged = result.(T)
 	}
-	return v35.Merge(mergeInHalves(parts[:len(parts)/2]), mergeInHalves(parts[len(parts)/2:]))
+	return merged
 }
 
-// entries holds each version of each entry as a config of its own. The names are in the order in which they first came.
-type entries struct {
-	names    []string
-	versions map[string][]*types.Config
+// mergeUnit takes the drop-ins by themselves, since every config may add one.
+func mergeUnit(versions []types.Unit) types.Unit {
+	var dropins []types.Dropin
+	for i := range versions {
+		dropins, versions[i].Dropins = append(dropins, versions[i].Dropins...), nil
+	}
+	merged := mergeVersions(versions)
+	merged.Dropins = byName(dropins, mergeVersions)
+	return merged
 }
 
-func (e *entries) add(name string, version types.Config) {
-	if e.versions == nil {
-		e.versions = map[string][]*types.Config{}
+// mergeUser does so with the keys.
+func mergeUser(versions []types.PasswdUser) types.PasswdUser {
+	var keys []types.SSHAuthorizedKey
+	seen := map[types.SSHAuthorizedKey]bool{}
+	for i := range versions {
+		for _, key := range versions[i].SSHAuthorizedKeys {
+			if !seen[key] {
+				keys, seen[key] = append(keys, key), true
+			}
+		}
+		versions[i].SSHAuthorizedKeys = nil
 	}
-	if e.versions[name] == nil {
-		e.names = append(e.names, name)
-	}
-	e.versions[name] = append(e.versions[name], &version)
-}
-
-func (e entries) shares(other entries) bool {
-	return slices.ContainsFunc(e.names, func(name string) bool { return other.versions[name] != nil })
+	merged := mergeVersions(versions)
+	merged.SSHAuthorizedKeys = keys
+	return merged
 }

@@ -34,6 +34,7 @@ func previewing(arguments string) string {
 func source(i int) string {
 	return scene.Manifest(fmt.Sprintf("70-%05d", i), fmt.Sprintf(`{kernelArguments: [a%[1]d], config: {ignition: {version: 3.2.0},
   storage: {files: [{path: /etc/a/%[1]d, mode: 420, contents: {source: "data:,%[1]d"}}]},
+  passwd: {users: [{name: core, sshAuthorizedKeys: ["# %[1]d"]}]},
   systemd: {units: [{name: a%[1]d.service, contents: "[Unit]"}, {name: crio.service, dropins: [{name: %[1]d.conf, contents: "[Unit]"}]}]}}}`, i))
 }
 

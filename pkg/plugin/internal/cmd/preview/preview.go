@@ -3,6 +3,7 @@ package preview
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -11,6 +12,9 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/printer"
 )
+
+// softMemoryLimit leaves room for the program itself within 300 MiB.
+const softMemoryLimit = 200 << 20
 
 // Define describes the command.
 func Define(c *cli.Command) {
@@ -51,6 +55,8 @@ oc mco preview -k overlays/prod --base ../main --offline backup.tar.gz --fail-on
 		return flags.Refuse(c, c.ShowSecrets && c.Format == printer.Markdown, "cannot go with -o markdown, which is for others to read", "show-secrets")
 	})
 	c.Run = func() error {
+		// The limits on a change bound what is in use, and this keeps the garbage from doubling that. A lower GOMEMLIMIT stays.
+		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), softMemoryLimit))
 		return cli.Run(c, preview.Run, options, output(*failOn, len(c.Connection.Offline) > 0, *stat))
 	}
 }
