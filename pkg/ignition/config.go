@@ -137,18 +137,23 @@ func problemsIn(found report.Report, fatal bool) []Problem {
 		if entry.Kind.IsFatal() != fatal {
 			continue
 		}
-		var field strings.Builder
-		for _, step := range entry.Context.Path {
-			if index, isIndex := step.(int); isIndex {
-				fmt.Fprintf(&field, "[%d]", index)
-			} else {
-				fmt.Fprintf(&field, ".%v", step)
-			}
-		}
-		problem := inPlainWords(Problem{strings.TrimPrefix(field.String(), "."), entry.Message})
+		problem := inPlainWords(Problem{FieldOf(entry), entry.Message})
 		if !slices.Contains(problems, problem) {
 			problems = append(problems, problem)
 		}
 	}
 	return problems
+}
+
+// FieldOf spells the place of an entry in a report of Ignition's or Butane's, such as storage.files[0].path.
+func FieldOf(entry report.Entry) string {
+	var field strings.Builder
+	for _, step := range entry.Context.Path {
+		if index, isIndex := step.(int); isIndex {
+			fmt.Fprintf(&field, "[%d]", index)
+		} else {
+			fmt.Fprintf(&field, ".%v", step)
+		}
+	}
+	return strings.TrimPrefix(field.String(), ".")
 }

@@ -195,7 +195,7 @@ func (m *Manifest) add(object Object, applies bool) error {
 	switch {
 	case header.Kind != "":
 		object.GroupKind = schema.FromAPIVersionAndKind(header.APIVersion, header.Kind).GroupKind()
-	case header.Variant != nil && (butaneVariant.Match(header.Variant) || hasEnding(object.File, butaneEndings)):
+	case header.Variant != nil && (butaneVariant.Match(header.Variant) || hasEnding(object.File, butaneEndings) || header.Metadata.Name != ""):
 		object.GroupKind = Butane
 	case header.Ignition != nil:
 		object.GroupKind = Ignition

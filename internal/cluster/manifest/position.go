@@ -26,6 +26,8 @@ type position struct {
 	// within leads from the document to the object, in a list.
 	within []string
 	lines  *lineFinder
+	// patches have set some of the object's fields, and the last one wins.
+	patches []Object
 }
 
 // lineFinder keeps the tree of the document that was last asked about, since one may have many remarks and trees are large.
@@ -64,8 +66,14 @@ func (o Object) MadeFrom(source Object) Object {
 	return o
 }
 
+// PatchedBy has a field that one of the patches sets be found there.
+func (o Object) PatchedBy(patches []Object) Object {
+	o.position.patches = patches
+	return o
+}
+
 func (p position) item(steps ...string) position {
-	p.within = slices.Concat(p.within, steps)
+	p.patches, p.within = nil, slices.Concat(p.within, steps)
 	return p
 }
 
@@ -75,19 +83,29 @@ var fieldStep = regexp.MustCompile(`\[[^\]]*\]|[^.\[\]]+`)
 // in which a file's path may stand for its index, or of the nearest field above
 // it. Without a line it gives FILE.
 func (o Object) Where(field string) string {
+	for _, patch := range slices.Backward(o.position.patches) {
+		if place, has := patch.find(field); has && strings.HasPrefix(field, "spec.") {
+			return place
+		}
+	}
+	place, _ := o.find(field)
+	return place
+}
+
+func (o Object) find(field string) (place string, has bool) {
 	node := o.position.lines.rootOf(o.position.text)
 	if node == nil {
-		return o.File
+		return o.File, false
 	}
 	line := node.Line
 	for _, step := range slices.Concat(o.position.within, fieldStep.FindAllString(field, -1)) {
 		key, value := child(node, strings.Trim(step, "[]"))
-		if value == nil {
+		if has = value != nil; !has {
 			break
 		}
 		node, line = value, key.Line
 	}
-	return fmt.Sprintf("%s:%d", o.File, o.position.linesBefore+line)
+	return fmt.Sprintf("%s:%d", o.File, o.position.linesBefore+line), has
 }
 
 func child(node *yamlv3.Node, step string) (key, value *yamlv3.Node) {

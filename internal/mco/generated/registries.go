@@ -106,7 +106,8 @@ func (p *predictor) syncRegistriesOf(pool string, was, in registryInputs, from s
 			guess = ""
 		}
 	case len(unread) > 0:
-		return fmt.Errorf("machineconfig/%s comes from objects that were not read, of the kinds %s", name, strings.Join(unread, ", "))
+		return fmt.Errorf("machineconfig/%s comes from objects that were not read, of the kinds %s; add those to the offline files",
+			name, strings.Join(unread, ", "))
 	case err != nil:
 		// The controller is stalled, so the present config is no test of the rules.
 	case sameFiles(again, files):

@@ -68,7 +68,7 @@ func (w *workflow) readSources(sets []*unstructured.Unstructured) (c *change.Cha
 }
 
 func onlyForOnePool(c *change.Change, client advice.Client) error {
-	const takes = "-f takes only MachineConfigs, KubeletConfigs and ContainerRuntimeConfigs"
+	const takes = "a new pool takes only MachineConfigs, KubeletConfigs and ContainerRuntimeConfigs"
 	for _, object := range c.Objects {
 		if slices.Contains(mco.RegistryKinds, object.Kind) {
 			return fmt.Errorf("%s: %s is for every pool; %s, so give it to %s", object.Where(""), mco.Mention(object.Kind, object.Name), takes,

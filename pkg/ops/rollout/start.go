@@ -107,7 +107,8 @@ func planChange(ctx context.Context, r *run, given Change) error {
 	if err != nil {
 		return err
 	} else if len(merged.Skipped) > 0 {
-		return fmt.Errorf("%s\nA rollout cannot apply that. Take it out, or pause each pool with %s, apply the files, and run %s",
+		return fmt.Errorf("%s\nA rollout cannot apply that. If it has not changed, name the old files with --base. Otherwise take it out, "+
+			"or pause each pool with %s, apply the files, and run %s",
 			merged.Skipped[0].Message, r.Advice().MCO("pool pause NAME"), r.Advice().MCO("rollout start pool/NAME"))
 	} else if len(edits) == 0 {
 		return planning.NoSources(files.Others)

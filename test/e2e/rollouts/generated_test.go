@@ -102,7 +102,7 @@ func TestWhatTheOperatorGeneratesConfigsFromGoesThroughACanary(t *testing.T) {
 	harness.Equal(t, "the workers' target beside the new pool", c.Target("worker"), original)
 }
 
-func TestARolloutOfAKubeletConfigThatWasCutOffIsFinishedByTheSameCommand(t *testing.T) {
+func TestARolloutOfAKubeletConfigOutlastsAKillAndIsUndoneByItsJob(t *testing.T) {
 	c := withBases(t)
 	for i, verb := range []string{"create", "update"} {
 		settings := fmt.Sprint("maxPods: ", 300+i)
@@ -113,4 +113,11 @@ func TestARolloutOfAKubeletConfigThatWasCutOffIsFinishedByTheSameCommand(t *test
 		c.Through(proxy, line).Succeeds("succeeded; 2 of 2")
 		scene.Holds(t, c.OC("mco show node/worker-0 /etc/kubernetes/kubelet.conf").Succeeds().Out(), settings)
 	}
+	old := c.Target("worker")
+	blockDrain(c)
+	file := harness.File(t, "a.yaml", kubeletConfig("pods", "maxPods: 400"))
+	_, pod := handOver(c, "--on-failure undo --skip-check ssh --node-timeout 2s --canary worker-1 -f "+file)
+	pod.Succeeds()
+	c.OC("mco rollout history").Succeeds("failed, undone by 4")
+	harness.Equal(t, "the target", c.Target("worker"), old)
 }

@@ -2,7 +2,9 @@ package change
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +34,8 @@ func inBase(in Inputs) (old Inputs, err error) {
 	old.Files, old.Kustomizations = twins(in.Files), twins(in.Kustomizations)
 	switch {
 	case len(lost) == 0 || (old.Given() && !slices.ContainsFunc(lost, func(path string) bool { return !isBelow(realPath(path), realPath(".")) })):
+	case lost[0] == manifest.Stdin && isCheckout(in.Base):
+		return old, errors.New("--base: a checkout has no old version of what comes on stdin; render the old version into a file, and give that with --base")
 	case old.Given() || isCheckout(in.Base) || holdsTheRest(in.Base, lost):
 		// All else that it holds would look deleted.
 		return old, fmt.Errorf("--base: %s has nothing in the place of %s; name the folder that is the old version of that or, if there is none, drop --base",
@@ -91,6 +95,37 @@ func holdsTheRest(base string, paths []string) bool {
 	})
 }
 
+// formerName finds a folder or file of the base that the new checkout lacks, and that so may be what a new path was called before.
+func formerName(path, base string) (former string) {
+	root := cmp.Or(checkoutOf(path), ".")
+	_ = filepath.WalkDir(base+string(filepath.Separator), func(old string, entry fs.DirEntry, err error) error {
+		inside, _ := filepath.Rel(base, old)
+		switch {
+		case err != nil || inside == "." || (!entry.IsDir() && (isFolder(path) || filepath.Ext(old) != filepath.Ext(path))):
+		case entry.IsDir() && manifest.Hidden(entry.Name()):
+			return filepath.SkipDir
+		case !exists(filepath.Join(root, inside)):
+			former = old
+			return filepath.SkipAll
+		}
+		return nil
+	})
+	return former
+}
+
+// skipRenamed names each path that is new in a checkout from which another has gone. What the old one held would be deleted unseen.
+func (r *reader) skipRenamed(in Inputs) {
+	for _, path := range slices.Concat(in.Files, in.Kustomizations) {
+		if path == manifest.Stdin || twinOf(path, in.Base) != "" || !isCheckout(in.Base) {
+			continue
+		} else if former := formerName(path, in.Base); former != "" {
+			message := fmt.Sprintf("%s is new, and %s is gone, so what the change deletes is not known; if it was renamed, give its old version with --base, "+
+				"and if not, drop --base", path, former)
+			r.unknown = append(r.unknown, unknown{Skipped: Skipped{Kind: "path", File: path, Message: message}})
+		}
+	}
+}
+
 // compareWithBase deletes what only the base has, and passes over what is not previewed and has not changed.
 func (r *reader) compareWithBase(in Inputs) error {
 	old, err := inBase(in)
@@ -100,7 +135,7 @@ func (r *reader) compareWithBase(in Inputs) error {
 	base := newReader(r.client, old.FilesDir)
 	base.isBase, base.mayBeEmpty = true, true
 	if err := base.readAll(old); err != nil {
-		return fmt.Errorf("--base: %w", err)
+		return fmt.Errorf("--base: %w\nThat is a fault of the base, and not your change. Without --base, all but the deletions are previewed", err)
 	}
 	objects, present := map[string]*Object{}, map[string]bool{}
 	for _, object := range r.Objects {
@@ -115,14 +150,14 @@ func (r *reader) compareWithBase(in Inputs) error {
 	for _, earlier := range base.Objects {
 		unread := present[earlier.Kind+"/"+earlier.Name] || (earlier.fromButane && present[manifest.Butane.Kind+"/"+earlier.Name])
 		object := objects[earlier.ref()]
-		if object != nil && earlier.built && object.unlisted && !object.built {
+		if object != nil && earlier.builtIn != "" && object.unlisted && object.builtIn == "" {
 			// Its file is still there, but its kustomization has dropped it.
 			r.Objects, object = slices.DeleteFunc(r.Objects, func(o *Object) bool { return o == object }), nil
 		}
 		if object != nil {
 			object.earlier = earlier.Document
 		} else if !earlier.outlives && !unread && whole && earlier.Name != "" {
-			r.deletions = append(r.deletions, deletion{Edit: earlier.edit()})
+			r.deletions = append(r.deletions, deletion{Edit: earlier.edit(), inBase: true})
 		}
 	}
 	unmatched := map[string]int{}
@@ -145,5 +180,6 @@ func (r *reader) compareWithBase(in Inputs) error {
 			r.unknown = append(r.unknown, u)
 		}
 	}
+	r.skipRenamed(in)
 	return nil
 }

@@ -13,11 +13,11 @@ import (
 
 	butane "github.com/coreos/ignition/v2/butane/config"
 	"github.com/coreos/ignition/v2/butane/config/common"
-	"github.com/coreos/vcontext/report"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/pkg/ignition"
 	"github.com/oc-mco/oc-mco/pkg/ops/preview/effects"
 )
 
@@ -58,7 +58,7 @@ func (r *reader) runButane(source manifest.Object, locals []string) (manifest.Ob
 	text, found, err := butane.TranslateBytes(source.Text, common.TranslateBytesOptions{TranslateOptions: common.TranslateOptions{FilesDir: r.filesDir}})
 	var problems []string
 	for _, entry := range found.Entries {
-		field := fieldOf(entry)
+		field := ignition.FieldOf(entry)
 		if message := strings.TrimSuffix(source.Where(field)+": "+field, ": ") + ": " + withoutValues(entry.Message); entry.Kind.IsFatal() {
 			problems = append(problems, message)
 		} else if strings.Contains(strings.ToLower(entry.Message), "unused key") {
@@ -93,18 +93,6 @@ func (r *reader) trustButaneOutputs() {
 		}
 		return built
 	})
-}
-
-func fieldOf(entry report.Entry) string {
-	var field strings.Builder
-	for _, step := range entry.Context.Path {
-		if index, isIndex := step.(int); isIndex {
-			fmt.Fprintf(&field, "[%d]", index)
-		} else {
-			fmt.Fprintf(&field, ".%v", step)
-		}
-	}
-	return strings.TrimPrefix(field.String(), ".")
 }
 
 var butaneNames = strings.NewReplacer("spec.config.", "", "spec.kernelArguments", "openshift.kernel_arguments", "spec.kernelType", "openshift.kernel_type",

@@ -2,6 +2,7 @@
 package change
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,8 +65,9 @@ type Object struct {
 	// earlier is its Document in the base.
 	earlier    json.RawMessage
 	fromButane bool
-	// built is set if kustomize has made it, and unlisted if it lies in the folder of a kustomization that does not use it.
-	built, unlisted bool
+	// builtIn is the folder of the kustomization that has made it, and unlisted is set if it lies in the folder of one that does not use it.
+	builtIn  string
+	unlisted bool
 	// outlives is set if it stays in the cluster when it leaves the files, as one of an ACM policy does.
 	outlives bool
 }
@@ -81,8 +83,8 @@ func (o *Object) Rewrite(object *mco.Object) { o.Object, o.merge = object, exact
 
 type deletion struct {
 	mco.Edit
-	// mustExist is set for one that the user has typed.
-	mustExist bool
+	// mustExist is set for one that the user has typed, and inBase for an object that only the base has.
+	mustExist, inBase bool
 }
 
 // Add puts in an object that is applied exactly as it is. Place says where it comes from.
@@ -123,7 +125,7 @@ func Read(client advice.Client, in Inputs) (*Change, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.deletions = append(r.deletions, deletion{mco.Edit{Kind: kind.Name, Name: name}, true})
+		r.deletions = append(r.deletions, deletion{Edit: mco.Edit{Kind: kind.Name, Name: name}, mustExist: true})
 	}
 	if in.Base != "" {
 		if err := r.compareWithBase(in); err != nil {
@@ -153,8 +155,12 @@ func (c *Change) dropRepeats() error {
 			remedy = "run butane again, or remove one of them"
 		}
 		if earlier.Digest() != object.Digest() && (earlier.fromButane == object.fromButane || !sameOnDisk(earlier.Object, object.Object)) {
-			return fmt.Errorf("%s and %s give %s different contents; %s", earlier.Where(""), object.Where(""), object.edit(), remedy)
-		} else if object.built = object.built || earlier.built; earlier.fromButane {
+			first, second := earlier.Where(""), object.Where("")
+			if first == second && earlier.builtIn != object.builtIn {
+				first, second = cmp.Or(earlier.builtIn, first), cmp.Or(object.builtIn, second)
+			}
+			return fmt.Errorf("%s and %s give %s different contents; %s", first, second, object.edit(), remedy)
+		} else if object.builtIn = cmp.Or(object.builtIn, earlier.builtIn); earlier.fromButane {
 			// The output is what gets applied, and its spelling decides whether a node reboots.
 			kept[i] = object
 		}

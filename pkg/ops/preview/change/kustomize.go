@@ -25,7 +25,9 @@ func isKustomizationName(file string) bool {
 
 // build does as oc apply -k does, but fetches nothing and runs no program.
 func (r *reader) build(folder string) error {
-	if !isFolder(folder) {
+	if !exists(folder) && !remote.MatchString(folder) {
+		return fmt.Errorf("-k takes a folder, and %s does not exist; check its name", folder)
+	} else if !isFolder(folder) {
 		return fmt.Errorf("-k takes a folder on this machine with a kustomization.yaml in it, and %s is none", folder)
 	}
 	disk := &localDisk{FileSystem: filesys.MakeFsOnDisk(), reader: r, folder: folder, root: realPath(folder)}
@@ -42,23 +44,28 @@ func (r *reader) build(folder string) error {
 	case err != nil:
 		// What follows these marks is the files' own text, which may be a secret.
 		cause := strings.TrimRight(quotesInput.Split(err.Error(), 2)[0], ": ")
+		// It first says of each folder on the way that it is no file, and ends by saying of a file that it is no folder.
+		cause, _, _ = strings.Cut(wayDown.ReplaceAllString(cause, ""), "': must build at directory")
 		return fmt.Errorf("kustomize cannot build %s: %s; %s prints all that it says", folder, cause, r.client.Kube("kustomize {text}", folder))
 	}
-	sources := map[string][]manifest.Object{}
+	sources, patches := map[string][]manifest.Object{}, disk.patches(built)
 	for _, made := range built.Resources() {
 		object, err := r.objectOf(made, folder, sources)
 		if err != nil {
 			return err
 		} else if r.passesOver(object) {
 			continue
-		} else if err := errors.Join(r.count(object), r.take(object, wrapping{})); err != nil {
+		} else if err := errors.Join(r.count(object), r.take(object.PatchedBy(patches[object.Kind+"/"+object.Name]), wrapping{})); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-var quotesInput = regexp.MustCompile("[`\\[\\n]|(?i:literal|utf-?8|env source)")
+var (
+	quotesInput = regexp.MustCompile("[`\\[\\n]|(?i:literal|utf-?8|env source)")
+	wayDown     = regexp.MustCompile(`^(.*recursed accumulation of path '[^']*': )?(accumulating resources: accumulation err=')?`)
+)
 
 func kustomize(disk *localDisk) (built resmap.ResMap, err error) {
 	// It panics on some mistakes, such as a list with an empty item.
@@ -97,4 +104,25 @@ func (r *reader) objectOf(made *resource.Resource, folder string, sources map[st
 		}
 	}
 	return object, nil
+}
+
+// patches gives, by KIND/NAME, the objects in the files that were read and are the origin of nothing.
+func (d *localDisk) patches(built resmap.ResMap) map[string][]manifest.Object {
+	origins, found := map[string]bool{}, map[string][]manifest.Object{}
+	for _, made := range built.Resources() {
+		if origin, _ := made.GetOrigin(); origin != nil {
+			origins[filepath.Join(d.root, origin.Path)] = true
+		}
+	}
+	for _, file := range d.files {
+		if origins[file] || isKustomizationName(file) {
+			continue
+		}
+		// A file that does not load is no patch, but one of a ConfigMap, say.
+		files, _ := manifest.Loader{Applies: true, Keeps: isPreviewed}.Load([]string{d.asNamed(file)})
+		for _, patch := range cmp.Or(files, &manifest.Manifest{}).Objects {
+			found[patch.Kind+"/"+patch.Name] = append(found[patch.Kind+"/"+patch.Name], patch)
+		}
+	}
+	return found
 }

@@ -32,6 +32,8 @@ type localDisk struct {
 	// size and values count what has been read, and refusal is the first limit that was broken. Kustomize would hide that error in others.
 	size, values, aliased int
 	refusal               error
+	// files lists what has been read, in order.
+	files []string
 }
 
 // ReadFile implements filesys.FileSystem.
@@ -48,7 +50,7 @@ func (d *localDisk) ReadFile(name string) ([]byte, error) {
 		d.refusal = cmp.Or(d.refusal, err)
 		return nil, err
 	}
-	d.used[realPath(name)] = true
+	d.used[realPath(name)], d.files = true, append(d.files, name)
 	if isKustomizationName(name) {
 		return d.keepLocal(name, data), nil
 	} else if bytes.Contains(data, []byte("builtin")) && remoteInConfig.Match(data) {
@@ -70,12 +72,17 @@ var (
 		"replacements", "generators", "transformers", "validators", "configMapGenerator", "secretGenerator", "openapi"}
 )
 
-func (d *localDisk) leaveOut(file, why string) {
+// asNamed spells a real path from the folder that the user has named.
+func (d *localDisk) asNamed(file string) string {
 	if inside, err := filepath.Rel(d.root, file); err == nil {
-		file = filepath.Join(d.folder, inside)
+		return filepath.Join(d.folder, inside)
 	}
+	return file
+}
+
+func (d *localDisk) leaveOut(file, why string) {
 	why += "; build it yourself, as in " + d.client.Kube("kustomize DIR").Into(d.client.MCO("preview -f -")).String()
-	d.skip(manifest.Object{GroupKind: schema.GroupKind{Kind: "Kustomization"}, File: file}, why)
+	d.skip(manifest.Object{GroupKind: schema.GroupKind{Kind: "Kustomization"}, File: d.asNamed(file)}, why)
 }
 
 func (d *localDisk) keepLocal(name string, data []byte) []byte {

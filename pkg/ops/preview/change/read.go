@@ -199,7 +199,7 @@ func (r *reader) keep(written manifest.Object, within wrapping) error {
 		return nil
 	}
 	object := &Object{File: written.File, Document: written.JSON, Where: written.Where, merge: within.merge, outlives: within.outlives}
-	object.built, object.unlisted = r.building != "", r.building == "" && r.liesInKustomization(written.File)
+	object.builtIn, object.unlisted = r.building, r.building == "" && r.liesInKustomization(written.File)
 	object.Object = &mco.Object{TypeMeta: kind.TypeMeta()}
 	if object.Name = written.Name; !r.isBase {
 		remarks, err := validate(written)

@@ -67,7 +67,31 @@ func (c *Change) Merge(ctx context.Context, target *cluster.Cluster) (*Merged, e
 			return nil, err
 		}
 	}
+	if names := c.behindBase(p); len(names) > 0 && target.Offline() {
+		m.warnings.Addf("base-differs", "the offline files do not have the base's version of %s, so a cluster that has it would do otherwise "+
+			"than is shown; preview against a newer backup", mco.ListNames(names))
+	}
 	return m, m.readNewSources(ctx, target, p)
+}
+
+// behindBase names the objects that an apply of the base would alter.
+func (c *Change) behindBase(p *present) (names []string) {
+	known := func(kind string) bool {
+		return p.unread[kind] == nil && (kind != mco.KindConfig || p.Captured.Configs) && kind != mco.KindNode
+	}
+	for _, d := range c.deletions {
+		if d.inBase && known(d.Kind) && p.objects[d.Ref()] == nil {
+			names = append(names, d.String())
+		}
+	}
+	for _, object := range mco.Filter(c.Objects, func(o *Object) bool { return o.earlier != nil && known(o.Kind) }) {
+		old, live := *object, p.objects[object.ref()]
+		old.Document = object.earlier
+		if merged, _, err := old.mergedInto(live); err == nil && merged.Digest() != live.Digest() {
+			names = append(names, object.edit().String())
+		}
+	}
+	return names
 }
 
 // mayHave allows for offline files that lack the kind. A KubeletConfig then still shows as the owner of its configs.

@@ -97,7 +97,7 @@ func (r *reader) liesInKustomization(file string) bool {
 
 func (c *Change) warnOfUnlisted() {
 	for _, object := range c.Objects {
-		if object.unlisted && !object.built && !object.fromButane {
+		if object.unlisted && object.builtIn == "" && !object.fromButane {
 			c.Warnings.Addf("not-in-kustomization", "%s: no kustomization uses this file, so a GitOps tool may never apply it; it is previewed all the same",
 				object.edit().Place(""))
 		}

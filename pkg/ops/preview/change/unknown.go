@@ -10,11 +10,13 @@ import (
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
 )
 
 // unknown is a Skipped with what a base is compared by.
@@ -33,9 +35,10 @@ func (u *unknown) wrapped(within wrapping) {
 }
 
 func (r *reader) skip(object manifest.Object, why string) {
+	object.Kind = cmp.Or(object.Kind, "document")
 	what := object.Kind + "/" + object.Name
 	if object.Name == "" {
-		what = "this " + cmp.Or(object.Kind, "document")
+		what = "this " + object.Kind
 	}
 	found := unknown{Skipped: Skipped{object.Kind, object.Name, object.File, fmt.Sprintf("%s: %s is not previewed: %s", object.Where(""), what, why)}}
 	found.identity = fmt.Sprint(object.GroupKind, "/", object.Namespace, "/", object.Name)
@@ -44,6 +47,10 @@ func (r *reader) skip(object manifest.Object, why string) {
 		content, _ := json.Marshal(tree)
 		// Where it lies decides which clusters get it.
 		place, _ := filepath.Rel(r.root, cmp.Or(r.building, object.File))
+		if r.root == manifest.Stdin {
+			// Its base is one file.
+			place = "."
+		}
 		found.content = fmt.Sprintln(place, r.building != "", string(content))
 	} else if object.Name == "" {
 		found.identity += filepath.Base(object.File)
@@ -52,7 +59,7 @@ func (r *reader) skip(object manifest.Object, why string) {
 }
 
 const (
-	byAController = "a controller turns it into changes to nodes only once it is applied"
+	byAController = "a controller turns it into changes to nodes only once it is applied, so pause the pools first and compare their configs afterwards"
 	renderIt      = "render it first, and give the result with -f"
 )
 
@@ -139,7 +146,7 @@ func whyNotPreviewed(client advice.Client, object manifest.Object) string {
 		slices.Contains(readByOperator, object.Namespace+"/"+object.Name):
 		return fmt.Sprintf("the operator makes configs of it only once it is applied; pause the pool, apply it, and read %s before you unpause",
 			client.MCO("diff pool/NAME"))
-	case kind.Group == cluster.Configs.Group && !slices.Contains(operatorsOwn, kind.Kind):
+	case kind.Group == cluster.Configs.Group && !slices.Contains(operatorsOwn, kind.Kind), resemblesMirrorSet(kind):
 		return "check the spelling of its kind; if that is right, what it does to nodes is not known"
 	case isKustomization(object) && (transforms.Match(object.JSON) || object.File == "standard input"):
 		return "it changes the files beside it; give its folder with -k"
@@ -147,6 +154,12 @@ func whyNotPreviewed(client advice.Client, object manifest.Object) string {
 		return "it carries or patches objects that change nodes; give those in files of their own"
 	}
 	return ""
+}
+
+// resemblesMirrorSet is for a kind that is not previewed. The groups of the mirror sets have many others, which are passed over.
+func resemblesMirrorSet(kind schema.GroupKind) bool {
+	similar := lint.MostSimilar(kind.Kind, mco.RegistryKinds)
+	return similar != "" && similar != mco.KindImage && kind.Group == cluster.ChangeKind(similar).Group
 }
 
 func carriesNodeKinds(document []byte) bool {

@@ -22,8 +22,6 @@ func whyFails(result *preview.Result, failOn []string, offline bool) string {
 	unknown := first(func(p preview.Pool) bool { return p.Verdict == preview.Unknown })
 	rebooting := first(func(p preview.Pool) bool { return p.Reboot })
 	draining := first(func(p preview.Pool) bool { return p.Drain })
-	// To override is what most configs are for.
-	warns := slices.ContainsFunc(result.Warnings, func(w preview.Warning) bool { return w.ID != "overrides" })
 	switch fails := "The change fails --fail-on=" + strings.Join(failOn, ",") + ": "; {
 	case refused != "" || (len(result.Rejected) > 0 && blocked == ""):
 		return "The operator would refuse this change."
@@ -35,7 +33,7 @@ func whyFails(result *preview.Result, failOn []string, offline bool) string {
 		return fails + rebooting + " would reboot."
 	case draining != "" && slices.Contains(failOn, "drain"):
 		return fails + draining + " would drain."
-	case warns && slices.Contains(failOn, "warning"):
+	case warns(result) && slices.Contains(failOn, "warning"):
 		return fails + "there is a warning."
 	case unknown != "":
 		return "The preview is incomplete: the effect on " + unknown + " is not known."
@@ -48,4 +46,9 @@ func whyFails(result *preview.Result, failOn []string, offline bool) string {
 		return "--fail-on cannot pass, because the " + result.Unread[0].What + " could not be read."
 	}
 	return ""
+}
+
+// warns leaves out overriding, which is what most configs are for.
+func warns(result *preview.Result) bool {
+	return slices.ContainsFunc(result.Warnings, func(w preview.Warning) bool { return w.ID != "overrides" })
 }

@@ -57,6 +57,8 @@ func passing(result *preview.Result) string {
 		return ":warning: Node preview: " + mco.Count(nodes, "node") + " would drain"
 	} else if _, found := count(func(p preview.Pool) bool { return p.Waiting > 0 }); found {
 		return ":warning: Node preview: an earlier update is waiting in a paused pool"
+	} else if warns(result) {
+		return ":warning: Node preview: no node would drain or reboot, but there is a warning"
 	} else if _, found := count(func(p preview.Pool) bool { return p.Verdict == preview.OK }); found {
 		return ":white_check_mark: Node preview: no node would drain or reboot"
 	}
