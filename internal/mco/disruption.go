@@ -149,7 +149,8 @@ func ChangePolicy(inForce *Policy, was, wanted operatorv1.NodeDisruptionPolicyCo
 		next.SSHKey = builtIn.SSHKey
 	}
 	present := cmp.Or(inForce, &builtIn)
-	next.Files = withDefaults(next.Files, dropped.Files, present.Files, builtIn.Files, func(r operatorv1.NodeDisruptionPolicyStatusFile) string { return r.Path })
+	next.Files = withDefaults(next.Files, dropped.Files, present.Files, builtIn.Files,
+		func(r operatorv1.NodeDisruptionPolicyStatusFile) string { return r.Path })
 	next.Units = withDefaults(next.Units, dropped.Units, present.Units, nil, func(r operatorv1.NodeDisruptionPolicyStatusUnit) string { return string(r.Name) })
 	return *next
 }

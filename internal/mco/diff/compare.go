@@ -137,7 +137,8 @@ func compareItem(key itemKey, old, next *Item, showSecrets bool, left *budget) (
 	if bytes.Equal(old.contents, next.contents) || old.undecoded || next.undecoded {
 		return change, true
 	} else if !left.take(old.contents, next.contents) {
-		change.Notes = append(change.Notes, fmt.Sprintf("too large to show: %s -> %s", mco.Count(len(old.contents), "byte"), mco.Count(len(next.contents), "byte")))
+		change.Notes = append(change.Notes, fmt.Sprintf("too large to show: %s -> %s", mco.Count(len(old.contents), "byte"),
+			mco.Count(len(next.contents), "byte")))
 		return change, true
 	}
 	before, after, place := string(old.contents), string(next.contents), sharedPlace(old, next)

@@ -177,7 +177,8 @@ func TestImagePoliciesAreCarriedOver(t *testing.T) {
 	c := clusterIn(t, fixtures.Vector("generated/cluster.yaml"), "4.23.0")
 	p := &predictor{Cluster: c}
 	const signed = `{"transports":{"docker":{"quay.io/release/ocp":[{"type":"sigstoreSigned","keyData":"a"}]%s}}}`
-	seed := []file{{policyPath, fmt.Appendf(nil, signed, "")}, {namespaceFolder + "/apps.json", fmt.Appendf(nil, signed, `,"b.io":[{"type":"sigstoreSigned"}]`)}}
+	seed := []file{{policyPath, fmt.Appendf(nil, signed, "")},
+		{namespaceFolder + "/apps.json", fmt.Appendf(nil, signed, `,"b.io":[{"type":"sigstoreSigned"}]`)}}
 	for _, role := range []string{"master", "worker"} {
 		files, err := p.registryFiles(role, registryInputsOf(c.Objects), seed)
 		if err != nil {
@@ -188,6 +189,8 @@ func TestImagePoliciesAreCarriedOver(t *testing.T) {
 	run(t, c, map[string]row{
 		"a mirror gets signatures": {"", mco.KindDigestMirrorSet, "", "imageDigestMirrors: [{source: quay.io/release, mirrors: [m.io/r]}]",
 			gives("m.io/r/ocp:\n", "keyData", "apps.json", "!bytes than")},
+		"a mirror without a repository": {"", mco.KindDigestMirrorSet, "", "imageDigestMirrors: [{source: quay.io/release/ocp, mirrors: [m.io]}]",
+			gives("give each mirror a repository")},
 		"a scope that is not allowed": {"", mco.KindImage, "cluster", "registrySources: {allowedRegistries: [b.io]}", gives("rejected", "quay.io/release/ocp")},
 	})
 }
@@ -236,5 +239,13 @@ func TestARealKubeletConfComesBackAsItWas(t *testing.T) {
 	got := string(fileIn(made.Written["99-worker-generated-kubelet"].Config, KubeletPath))
 	if want := strings.Replace(string(fileIn(c.Configs["98-worker-generated-kubelet"], KubeletPath)), "maxPods: 250", "maxPods: 300", 1); got != want {
 		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestAStatusWithoutAGenerationHoldsTheRenderFrom414(t *testing.T) {
+	object := &mco.Object{Status: []byte(`{"conditions":[{"type":"Success"}]}`)}
+	object.Generation = 3
+	if old, next := HoldsRender(object, "4.13.5"), HoldsRender(object, "4.14.0"); old != "" || next == "" {
+		t.Errorf("got %q on 4.13, and %q on 4.14", old, next)
 	}
 }

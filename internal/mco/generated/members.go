@@ -50,7 +50,7 @@ func (p *predictor) members(c controller) (members []*member) {
 	byName := map[string]*member{}
 	add := func(m *member) { members, byName[m.Name] = append(members, m), m }
 	for _, object := range mco.Filter(p.Objects, func(o *mco.Object) bool { return o.Kind == c.kind }) {
-		m := &member{Edit: mco.Edit{Kind: c.kind, Name: object.Name, Live: object, Wanted: object}, failure: Unaccepted(object)}
+		m := &member{Edit: mco.Edit{Kind: c.kind, Name: object.Name, Live: object, Wanted: object}, failure: HoldsRender(object, p.Release)}
 		m.configs = slices.Clone(object.Finalizers)
 		if suffix, found := object.Annotations[SuffixKey]; found {
 			m.suffix = &suffix
@@ -93,7 +93,8 @@ func (p *predictor) doubtRelabelled(m *member) {
 	for _, pool := range mco.Filter(p.next, func(pool *mco.Pool) bool { return !m.selects(pool) }) {
 		for key, value := range pool.Labels {
 			old, had := was[pool.Name][key]
-			if (!had || old != value) && key != machineapi.PoolKey && slices.ContainsFunc(m.roles, func(role string) bool { return labels.Set(was[role]).Has(key) }) {
+			if (!had || old != value) && key != machineapi.PoolKey &&
+				slices.ContainsFunc(m.roles, func(role string) bool { return labels.Set(was[role]).Has(key) }) {
 				p.Unknown[pool.Name] = fmt.Sprintf("%s was not read, and may select pool/%s by its new labels", m, pool.Name)
 			}
 		}

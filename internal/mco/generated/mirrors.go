@@ -187,7 +187,8 @@ func inheritMirrors(conf registriesFile, mirrored []MirrorRule, byScope map[stri
 		outer := byScope[mirrored[i].Source]
 		rest, found := strings.CutPrefix(entry.scope(), outer.scope())
 		if !found {
-			message := fmt.Sprintf("%s mirrors %s, and the operator cannot have %s blocked or insecure under a wildcard", mirrored[i], outer.scope(), entry.scope())
+			message := fmt.Sprintf("%s mirrors %s, and the operator cannot have %s blocked or insecure under a wildcard", mirrored[i], outer.scope(),
+				entry.scope())
 			return blameRules(message, mirrored[i])
 		}
 		entry.DigestOnly = outer.DigestOnly

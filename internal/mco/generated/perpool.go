@@ -138,7 +138,8 @@ func (p *predictor) syncPools(c controller, m *member, members []*member, pools 
 		m.suffix = &choices[0]
 		if len(slices.Compact(slices.Clone(choices))) > 1 {
 			m.unordered = m.String() + " gets one name suffix for all its pools, from whichever the operator takes first"
-			p.warnings.Addf("suffix-clash", "%s: its pools have different numbers of %ss, so it may overwrite the config of another; make one object for each pool",
+			p.warnings.Addf("suffix-clash", "%s: its pools have different numbers of %ss, so it may overwrite the config of another; make one object for "+
+				"each pool",
 				m.Place(selectorField), c.kind)
 		}
 	}

@@ -146,7 +146,14 @@ func (p *predictor) registryFiles(pool string, in registryInputs, present []file
 		}
 		files = append(files, file{registriesPath, conf.text(withHelper)})
 	}
-	if policies := imagePoliciesIn(present); lists.rejected != nil || lists.allowed != nil || len(policies.scopes()) > 0 {
+	policies := imagePoliciesIn(present)
+	rewritten := policies.scopes()
+	if release := repositoryOf(p.ReleaseImage); release != "" && withinAny(release, in.BlockedRegistries) {
+		rewritten = append(rewritten, release)
+	}
+	if err := mayNotRewrite(in.rules, rewritten); err != nil {
+		return nil, err
+	} else if lists.rejected != nil || lists.allowed != nil || len(policies.scopes()) > 0 {
 		more, err := p.policyFiles(pool, lists, policies, conf)
 		if err != nil {
 			return nil, err
@@ -157,6 +164,22 @@ func (p *predictor) registryFiles(pool string, in registryInputs, present []file
 		files = append(files, file{searchPath, registriesFile{Search: search}.text(withHelper)})
 	}
 	return files, nil
+}
+
+// mayNotRewrite is for the scopes that the controller looks up in the mirrors. It fails if that gives a name without a repository, and a wildcard
+// gives odd names too.
+func mayNotRewrite(rules []MirrorRule, scopes []string) error {
+	for _, rule := range rules {
+		isHost := func(name string) bool { return !strings.Contains(name, "/") }
+		odd := (strings.HasPrefix(rule.Source, "*.") && len(rule.Mirrors) > 0) || (!isHost(rule.Source) && slices.ContainsFunc(rule.Mirrors, isHost))
+		for _, scope := range scopes {
+			if odd && (within(repositoryOf(scope), rule.Source) || within(rule.Source, scope)) {
+				return fmt.Errorf("the operator looks %s up in the mirrors, for an image policy or a blocked release, and may fail on those of %s in %s; "+
+					"use no wildcard there, and give each mirror a repository", scope, rule.Source, rule)
+			}
+		}
+	}
+	return nil
 }
 
 func validateScopes(field string, scopes []string) error {

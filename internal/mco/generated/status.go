@@ -2,6 +2,7 @@ package generated
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,6 +30,17 @@ func Unaccepted(object *mco.Object) string {
 		return ""
 	}
 	return "is rejected: " + strings.TrimPrefix(last.Message, "Error: ")
+}
+
+// HoldsRender is Unaccepted as the render controller of a release sees it. From 4.14 that also waits for a status without a generation, as an
+// object may have kept from an earlier release.
+func HoldsRender(object *mco.Object, release string) string {
+	var status mcfgv1.KubeletConfigStatus
+	_ = json.Unmarshal(object.Status, &status)
+	if why := Unaccepted(object); why != "" || status.ObservedGeneration == object.Generation || mco.ReleaseBefore(release, "4.14") {
+		return why
+	}
+	return fmt.Sprintf("is at generation %d, and its status has no observedGeneration", object.Generation)
 }
 
 // Reaches reports whether a pool's config depends on an object, which may be nil, or whether the object can keep it from rendering.

@@ -35,7 +35,8 @@ func (p *predictor) warnOfTraps(kubelets, runtimes []*member) {
 		for _, m := range mco.Filter(runtimes, func(m *member) bool { return m.edited && m.failure == "" && m.selects(pool) }) {
 			limit, _ := inForce["podPidsLimit"].(int64)
 			if wanted := runtimeSettings(m.Wanted).PidsLimit; wanted != nil && limit > 0 && (*wanted > limit || *wanted == 0) {
-				p.warnings.Addf("pids-capped", "%s: the kubelet's podPidsLimit of %d still caps each pod in pool/%s; raise podPidsLimit in a KubeletConfig instead",
+				p.warnings.Addf("pids-capped", "%s: the kubelet's podPidsLimit of %d still caps each pod in pool/%s; raise podPidsLimit in a KubeletConfig "+
+					"instead",
 					m.Place(runtimeField+".pidsLimit"), limit, pool.Name)
 			}
 		}
@@ -100,13 +101,15 @@ func (p *predictor) warnOfLostSettings(pool *mco.Pool, owner *member, loser, win
 	switch names := mco.ListNames(lost); {
 	case len(lost) == 0:
 	case rival != nil && winnerIsNew:
-		p.warnings.Addf("discards-settings", "%s: in pool/%s it discards %s of %s, since the last KubeletConfig wins the whole kubelet.conf; put all the settings in %s",
+		p.warnings.Addf("discards-settings", "%s: in pool/%s it discards %s of %s, since the last KubeletConfig wins the whole kubelet.conf; put all the "+
+			"settings in %s",
 			won.From, pool.Name, names, owner, settingsOf(owner))
 	case rival != nil:
 		p.warnings.Addf("shadowed", "%s: %s will not reach pool/%s, since %s comes later and wins the whole kubelet.conf; put the settings in %s",
 			owner.Place(""), names, pool.Name, rival, settingsOf(rival))
 	case winner.Generated():
-		p.warnings.Addf("shadowed", "%s: %s will not reach pool/%s, whose own machineconfig/%s wins the whole kubelet.conf; select that pool too, if you mean it",
+		p.warnings.Addf("shadowed", "%s: %s will not reach pool/%s, whose own machineconfig/%s wins the whole kubelet.conf; select that pool too, if you "+
+			"mean it",
 			owner.Place(""), names, pool.Name, winner.Name)
 	default:
 		p.warnings.Addf("shadowed", "%s: %s will not reach pool/%s, since machineconfig/%s is merged later and has its own kubelet.conf",
@@ -123,7 +126,8 @@ func (p *predictor) warnOfLeftBehind(c controller, m *member, pools []*mco.Pool)
 		}
 	}
 	for _, pool := range mco.Filter(pools, func(pool *mco.Pool) bool { return !SelectsRole(pool, pool.Name) }) {
-		p.warnings.Addf("no-pool", "%s: its config gets the role %s, which pool/%[2]s does not select, so it would do nothing; add that role to the pool's selector",
+		p.warnings.Addf("no-pool", "%s: its config gets the role %s, which pool/%[2]s does not select, so it would do nothing; add that role to the pool's "+
+			"selector",
 			m.Place(selectorField), pool.Name)
 	}
 }

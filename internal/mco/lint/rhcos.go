@@ -98,7 +98,8 @@ func (a Assumptions) Of(source *mco.Config) (remarks []Remark) {
 		}{{"user", file.User, shippedUsers}, {"group", file.Group, shippedGroups}} {
 			if _, err := strconv.Atoi(owner.name); err != nil && owner.name != "" && !owner.shipped.Has(owner.name) && !a.had.Has(owner.kind+" "+owner.name) {
 				remarks = append(remarks, Remark{"absent-owner", "spec.config.storage.files[" + file.Path + "]." + owner.kind,
-					fmt.Sprintf("RHCOS is not known to have the %s %s; without it each node drains and is then Degraded, so give a numeric id", owner.kind, owner.name)})
+					fmt.Sprintf("RHCOS is not known to have the %s %s; without it each node drains and is then Degraded, so give a numeric id", owner.kind,
+						owner.name)})
 			}
 		}
 	}

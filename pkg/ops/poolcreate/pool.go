@@ -84,7 +84,8 @@ func (w *workflow) planSources(ctx context.Context, f facts, edits []mco.Edit, k
 			return err
 		} else if created && f.exists() && (edit.Kind == mco.KindConfig || !f.isEmpty()) {
 			// A run that was cut off may have made the pool, and not yet what comes after it.
-			return fmt.Errorf("pool/%s exists, so %s would be a change to it; use %s, or pick another name", w.Pool, edit, w.Advice().MCO("rollout start -f FILE"))
+			return fmt.Errorf("pool/%s exists, so %s would be a change to it; use %s, or pick another name", w.Pool, edit,
+				w.Advice().MCO("rollout start -f FILE"))
 		} else if edit.Kind != mco.KindConfig {
 			w.Add(plan.Step{Description: "Wait until the operator has accepted " + edit.String(), Do: func(ctx context.Context) error {
 				return await.Controller(ctx, w.cluster, edit.Kind, edit.Name, false)

@@ -190,7 +190,8 @@ func add[T any](ctx context.Context, w *workflow, kind cluster.Kind, wanted any,
 		if cluster.Absent(err) {
 			return false, nil
 		} else if err == nil && differs(existing) != "" {
-			err = fmt.Errorf("%s exists and %s, and this never overwrites; give the new one another name, or delete the old one if nothing uses it", name, differs(existing))
+			err = fmt.Errorf("%s exists and %s, and this never overwrites; give the new one another name, or delete the old one if nothing uses it", name,
+				differs(existing))
 		}
 		return true, err
 	}

@@ -76,7 +76,8 @@ const (
 // Run renders every pool as the operator would after the change.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
 	files, err := change.Read(cluster.Of(target).Advice, change.Inputs{
-		Files: options.Files, Kustomizations: options.Kustomizations, Stdin: options.Stdin, Delete: options.Delete, Base: options.Base, FilesDir: options.FilesDir,
+		Files: options.Files, Kustomizations: options.Kustomizations, Stdin: options.Stdin, Delete: options.Delete,
+		Base: options.Base, FilesDir: options.FilesDir,
 	})
 	if err != nil {
 		return nil, err

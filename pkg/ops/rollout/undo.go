@@ -46,7 +46,8 @@ func Undo(ctx context.Context, target *ops.Cluster, options UndoOptions) (*Resul
 		return nil, err
 	}
 	r.facts.Record.ToRevision = options.ToRevision
-	if finished, err := r.finishedEarlier(ctx, "undo", options.Pool, options.ToRevision, slices.Concat(options.Files, options.Kustomizations), options.Delete); finished || err != nil {
+	paths := slices.Concat(options.Files, options.Kustomizations)
+	if finished, err := r.finishedEarlier(ctx, "undo", options.Pool, options.ToRevision, paths, options.Delete); finished || err != nil {
 		return r.execute(ctx, err)
 	} else if options.given() {
 		return r.execute(ctx, planChange(ctx, r, options.Change))

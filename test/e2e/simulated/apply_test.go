@@ -58,13 +58,14 @@ func TestPreviewTakesWhatTheServerTakesAndNothingElse(t *testing.T) {
 		"a source with a tag":      mirrors("{source: 'a.io/b:1', mirrors: [b.io]}"),
 		"a mirror twice":           mirrors("{source: a.io, mirrors: [b.io, b.io]}"),
 		"another source policy":    mirrors("{source: a.io, mirrors: [b.io], mirrorSourcePolicy: Never}"),
-		"the old kind, with a tag": manifestOf("operator.openshift.io/v1alpha1", "ImageContentSourcePolicy", "name: a", "{repositoryDigestMirrors: [{source: 'a:b:c'}]}"),
-		"no search registries":     manifestOf(configV1, "Image", "name: cluster", "{registrySources: {containerRuntimeSearchRegistries: []}}"),
-		"a policy":                 policy("{units: [{name: a.service, actions: [{type: Drain}, {type: Restart, restart: {serviceName: a.service}}]}]}"),
-		"None beside another":      policy("{files: [{path: /a, actions: [{type: None}, {type: Drain}]}]}"),
-		"a reload of nothing":      policy("{files: [{path: /a, actions: [{type: Reload}]}]}"),
-		"a unit without a type":    policy("{units: [{name: a, actions: [{type: None}]}]}"),
-		"a path twice":             policy("{files: [{path: /a, actions: [{type: None}]}, {path: /a, actions: [{type: None}]}]}"),
+		"the old kind, with a tag": manifestOf("operator.openshift.io/v1alpha1", "ImageContentSourcePolicy", "name: a",
+			"{repositoryDigestMirrors: [{source: 'a:b:c'}]}"),
+		"no search registries":  manifestOf(configV1, "Image", "name: cluster", "{registrySources: {containerRuntimeSearchRegistries: []}}"),
+		"a policy":              policy("{units: [{name: a.service, actions: [{type: Drain}, {type: Restart, restart: {serviceName: a.service}}]}]}"),
+		"None beside another":   policy("{files: [{path: /a, actions: [{type: None}, {type: Drain}]}]}"),
+		"a reload of nothing":   policy("{files: [{path: /a, actions: [{type: Reload}]}]}"),
+		"a unit without a type": policy("{units: [{name: a, actions: [{type: None}]}]}"),
+		"a path twice":          policy("{files: [{path: /a, actions: [{type: None}]}, {path: /a, actions: [{type: None}]}]}"),
 	}
 	for name, manifest := range cases {
 		file := harness.File(t, "a.yaml", manifest)
@@ -84,7 +85,8 @@ func TestPreviewMergesAsApplyDoes(t *testing.T) {
 	const pool = "merged"
 	c.NewPool(pool, lab.FileConfig("70-merged", pool, "/etc/merged", "a"))
 	config := func(spec string) string {
-		return harness.File(t, "a.yaml", manifestOf(operatorV1, "MachineConfig", "name: 70-merged, labels: {machineconfiguration.openshift.io/role: merged}", spec))
+		return harness.File(t, "a.yaml", manifestOf(operatorV1, "MachineConfig",
+			"name: 70-merged, labels: {machineconfiguration.openshift.io/role: merged}", spec))
 	}
 	target := func(not string) string {
 		rendered, err := c.Rendered(c.Ctx(), pool, not)

@@ -21,13 +21,12 @@ import (
 )
 
 // merge says what becomes of the fields that the cluster's object has, and a file leaves out.
+// The zero value removes those that the last oc apply has set.
 type merge int
 
 const (
-	// applying removes those that the last oc apply has set.
-	applying merge = iota
 	// adding removes none, as an ACM policy with musthave does.
-	adding
+	adding merge = iota + 1
 	// replacing removes all of the spec and the labels.
 	replacing
 	// undoing is replacing, but of an object that the cluster has made it takes back only the registries.

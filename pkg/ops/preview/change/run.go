@@ -46,7 +46,8 @@ func (c *Change) Merge(ctx context.Context, target *cluster.Cluster) (*Merged, e
 	}
 	for _, kind := range kinds {
 		if err := p.unread[kind]; err != nil && !target.Offline() {
-			return nil, fmt.Errorf("the change has a %s, so this needs the %s: %w; %s", kind, cluster.ChangeKind(kind).Resource, err, p.gaps.Advice(target.Advice))
+			return nil, fmt.Errorf("the change has a %s, so this needs the %s: %w; %s", kind, cluster.ChangeKind(kind).Resource, err,
+				p.gaps.Advice(target.Advice))
 		}
 	}
 	m := &Merged{Present: p.Cluster, Skipped: append([]Skipped{}, c.Skipped...), Unread: p.gaps.List()}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -57,7 +59,7 @@ func mayRenderNodeKinds(template manifest.Object) bool {
 	if slices.ContainsFunc(readByOperator, func(name string) bool { return bytes.Contains(text, []byte("name: "+filepath.Base(name))) }) &&
 		bytes.Contains(text, []byte("openshift-")) {
 		return true
-	} else if len(outermost) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(outermost)), func(kind string) bool { return !slices.Contains(inert, kind) }) {
+	} else if len(outermost) > 0 && sets.New(inert...).IsSuperset(sets.KeySet(outermost)) {
 		return false
 	}
 	for kind := range kinds {

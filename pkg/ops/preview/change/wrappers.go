@@ -39,7 +39,7 @@ const (
 )
 
 func isWrapper(object manifest.Object) bool {
-	return slices.Contains([]string{policy, configurationPolicy, manifestWork, syncSet, selectorSyncSet, template, oldTemplate}, object.GroupKind.String())
+	return slices.Contains([]string{policy, configurationPolicy, manifestWork, syncSet, selectorSyncSet, template, oldTemplate}, object.String())
 }
 
 // wrapper has the fields of all those kinds.
@@ -82,7 +82,7 @@ func (r *reader) unwrap(object manifest.Object, within wrapping) error {
 		}
 		return err
 	}
-	switch object.GroupKind.String() {
+	switch object.String() {
 	case policy:
 		for i, item := range w.Spec.PolicyTemplates {
 			if field := fmt.Sprintf("spec.policy-templates[%d].objectDefinition", i); !w.Spec.Disabled {
@@ -175,7 +175,7 @@ func (r *reader) takeFilled(outer manifest.Object, field string, value json.RawM
 		case !complete && (r.mayChangeNodes(object) || placeholder.MatchString(object.Kind)):
 			r.skip(object, "its "+outer.Kind+" has values for it that are not in the file; "+renderIt)
 			r.unknown[len(r.unknown)-1].content = ""
-		case object.Name == "" && isPreviewed(object) && outer.GroupKind.String() == configurationPolicy:
+		case object.Name == "" && isPreviewed(object) && outer.String() == configurationPolicy:
 			r.skip(object, "it has no name, so its policy covers every object of the kind")
 		default:
 			if err := r.take(object, within); err != nil {

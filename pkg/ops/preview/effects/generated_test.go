@@ -54,7 +54,8 @@ func TestTheOperatorsAnswersForGeneratedConfigs(t *testing.T) {
 				expected := want.Pools[pool.Name]
 				got := answer{string(pool.Verdict), pool.Rendered, expected.Files, pool.Actions, pool.Reboot, pool.Drain}
 				// The rendered name covers the files' contents.
-				difference := cmp.Diff(expected, got, cmpopts.EquateEmpty()) + cmp.Diff(slices.Sorted(maps.Keys(expected.Files)), pool.Files, cmpopts.EquateEmpty())
+				difference := cmp.Diff(expected, got, cmpopts.EquateEmpty()) + cmp.Diff(slices.Sorted(maps.Keys(expected.Files)), pool.Files,
+					cmpopts.EquateEmpty())
 				if difference != "" || !pool.Exact {
 					t.Errorf("pool/%s: exact is %t: %v\n%s", pool.Name, pool.Exact, pool.Reasons, difference)
 				}
@@ -64,7 +65,8 @@ func TestTheOperatorsAnswersForGeneratedConfigs(t *testing.T) {
 }
 
 func selecting(kind, name, pool, spec string) string {
-	return fmt.Sprintf("---\n{apiVersion: %sv1, kind: %s, metadata: {name: %s}, spec: {machineConfigPoolSelector: {matchLabels: {pools.operator.%[1]s%[4]s: ''}}, %s}}\n",
+	return fmt.Sprintf("---\n{apiVersion: %sv1, kind: %s, metadata: {name: %s}, spec: {machineConfigPoolSelector: {matchLabels: "+
+		"{pools.operator.%[1]s%[4]s: ''}}, %s}}\n",
 		scene.Key, kind, name, pool, spec)
 }
 
@@ -111,7 +113,8 @@ func TestGeneratedConfigsThatAreInDoubtOrBlocked(t *testing.T) {
   labels: {pools.operator.`+scene.Key+`infra: ""}}}`).on(scene.Delete("infra-max-pods"), scene.Delete("infra-log-size")).gives("worker: unknown"),
 		"two whose order decides": generating(logs("a", "32Mi") + logs("b", "64Mi")).gives("infra: unknown"),
 		"an edit makes a stale config afresh": kubelet("infra-max-pods", "infra", "maxPods: 150, podPidsLimit: 4096").
-			on(scene.Patch("99-infra-generated-kubelet", "{spec: %s}", scene.FileSpec("/etc/kubernetes/kubelet.conf", "maxPods:%20150"))).gives("infra: unknown"),
+			on(scene.Patch("99-infra-generated-kubelet", "{spec: %s}",
+				scene.FileSpec("/etc/kubernetes/kubelet.conf", "maxPods:%20150"))).gives("infra: unknown"),
 		"an image beside a stream": generating(scene.Manifest("70-a", "{osImageURL: a}")).on(scene.Patch("worker", "{spec: {osImageStream: {name: rhel-9}}}")).
 			gives("worker: invalid"),
 		"runc on RHEL 10": runc.on(scene.Patch("worker", "{status: {osImageStream: {name: rhel-10}}}")).gives("worker: invalid", "use crun"),
