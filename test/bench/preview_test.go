@@ -49,7 +49,8 @@ func BenchmarkPreviewSources(b *testing.B) {
 			return median(seconds)
 		}
 		few, many := processor(300), processor(3000)
-		row("`preview`, 3,000 sources "+shape.name, fmt.Sprintf("%.2f s of processor time", many), fmt.Sprintf("300: %.2f s", few), fmt.Sprintf("%.1f", many/few))
+		row("`preview`, 3,000 sources "+shape.name, fmt.Sprintf("%.2f s of processor time", many), fmt.Sprintf("300: %.2f s", few),
+			fmt.Sprintf("%.1f", many/few))
 	}
 }
 
@@ -89,7 +90,8 @@ func BenchmarkPreviewMemory(b *testing.B) {
 		{"an 82 KB gzip of 60 MiB, refused", "-f", 2, packedFiles(b, "70-a", 1, lines(60<<20))},
 		{"20 configs of 1 MiB each, refused", "-f", 2, times(20, "---\n", named(func(name string) string { return packedFiles(b, name, 1, lines(1<<20)) }))},
 		{"15,000 files in one pool", "-f", 0, withFiles("70-a", 15_000, `source: "data:,"`)},
-		{"39,000 files, too many to render", "-f", 1, times(3, "---\n", named(func(name string) string { return withFiles(name, 13_000, `source: "data:,"`) }))},
+		{"39,000 files, too many to render", "-f", 1,
+			times(3, "---\n", named(func(name string) string { return withFiles(name, 13_000, `source: "data:,"`) }))},
 		{"8 MiB of configs, too large to render", "-f", 1, times(6, "---\n", named(func(name string) string {
 			return withFiles(name, 1, `source: "data:,`+strings.Repeat("a", 1300<<10)+`"`)
 		}))},

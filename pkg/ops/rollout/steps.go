@@ -103,9 +103,10 @@ func planSources(r *run, edits planning.Edits) {
 		for _, source := range r.record.Sources {
 			kind, name := mco.SplitRef(source.Name)
 			action := source.Action()
-			r.AddWrite(strings.ToUpper(action[:1])+action[1:]+" "+mco.Mention(kind, name)+files[source.Name], func(ctx context.Context, writer cluster.Writer) error {
-				return r.writeSource(ctx, writer, source)
-			}, cluster.ChangeKind(kind).Permissions("", strings.Replace(action, "change", "update", 1)))
+			r.AddWrite(strings.ToUpper(action[:1])+action[1:]+" "+mco.Mention(kind, name)+files[source.Name],
+				func(ctx context.Context, writer cluster.Writer) error {
+					return r.writeSource(ctx, writer, source)
+				}, cluster.ChangeKind(kind).Permissions("", strings.Replace(action, "change", "update", 1)))
 		}
 		r.Add(plan.Step{Description: "Wait for the render", Do: func(ctx context.Context) error {
 			clear(r.impacts)

@@ -34,7 +34,8 @@ func withBases(t *testing.T) harness.Cluster {
 	harness.Must(t, c.Apply(c.Ctx(), []byte(strings.Join(manifests, "\n---\n"))))
 	for _, pool := range []string{"master", "worker"} {
 		c.Eventually(func() error {
-			if sources := fmt.Sprint(c.Pool(pool).Spec.Configuration.Source); !strings.Contains(sources, "-registries") || !strings.Contains(sources, "-runtime") {
+			if sources := fmt.Sprint(c.Pool(pool).Spec.Configuration.Source); !strings.Contains(sources, "-registries") ||
+				!strings.Contains(sources, "-runtime") {
 				return errors.New("pool " + pool + " has not rendered")
 			}
 			return nil

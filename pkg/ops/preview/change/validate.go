@@ -61,7 +61,8 @@ func validate(object manifest.Object) ([]lint.Remark, error) {
 	if object.Group != kind.Group || (written.APIVersion != "" && written.APIVersion != kind.GroupVersion().String()) {
 		return nil, fmt.Errorf("%s: a %s needs apiVersion: %s", object.Where("apiVersion"), object.Kind, kind.GroupVersion())
 	} else if len(validation.IsDNS1123Subdomain(object.Name)) > 0 {
-		return nil, fmt.Errorf("%s: the API would refuse metadata.name %q; use lower-case letters, digits, - and a dot", object.Where("metadata.name"), object.Name)
+		return nil, fmt.Errorf("%s: the API would refuse metadata.name %q; use lower-case letters, digits, - and a dot", object.Where("metadata.name"),
+			object.Name)
 	} else if len(object.JSON) > maxStoredSize {
 		return nil, fmt.Errorf("%s: the API would refuse %s, which is over the limit of 1.5 MiB; a config is no way to ship large files",
 			object.Where(""), mco.Mention(kind.Name, object.Name))
@@ -120,7 +121,8 @@ func checkSchema(edit mco.Edit, release string) error {
 	case mco.KindRuntimeConfig:
 		runtime := mco.SpecOf[mcfgv1.ContainerRuntimeConfigSpec](object)
 		checkSelector(&r, "spec.machineConfigPoolSelector", runtime.MachineConfigPoolSelector)
-		if r.when(runtime.ContainerRuntimeConfig == nil, "spec.containerRuntimeConfig", "it is required"); r.message == "" && !mco.ReleaseBefore(release, "4.21") {
+		if r.when(runtime.ContainerRuntimeConfig == nil, "spec.containerRuntimeConfig", "it is required"); r.message == "" &&
+			!mco.ReleaseBefore(release, "4.21") {
 			oneOf(&r, "spec.containerRuntimeConfig.defaultRuntime", runtime.ContainerRuntimeConfig.DefaultRuntime, "", "crun", "runc")
 		}
 	case mco.KindDigestMirrorSet, mco.KindTagMirrorSet, mco.KindContentSourcePolicy:

@@ -36,7 +36,8 @@ func (p *Printer) PrintComment(view func(*Comment)) error {
 	c := &Comment{safe: p.Safe}
 	view(c)
 	if c.omitted > 0 {
-		fmt.Fprintf(&c.text, "\n**%s did not fit into this comment.** The same command without `-o markdown` prints everything.\n", mco.Count(c.omitted, "more part"))
+		fmt.Fprintf(&c.text, "\n**%s did not fit into this comment.** The same command without `-o markdown` prints everything.\n",
+			mco.Count(c.omitted, "more part"))
 	}
 	p.StopProgress()
 	_, err := io.WriteString(p.Out, c.text.String())

@@ -11,5 +11,6 @@ func TestGenerated(t *testing.T) {
 	generated := source("worker", "a")
 	generated.Annotations = map[string]string{"machineconfiguration.openshift.io/generated-by-controller-version": "1"}
 	answer(t, "generated", changeDraft(t, state.Start, deletion, renders(newConfig)), "")
-	answer(t, "generated", changeDraft(t, state.Start, Edits{{Kind: mco.KindConfig, Name: "70-a", Live: generated}}, renders(newConfig)), "generates machineconfig/70-a")
+	answer(t, "generated", changeDraft(t, state.Start, Edits{{Kind: mco.KindConfig, Name: "70-a", Live: generated}}, renders(newConfig)),
+		"generates machineconfig/70-a")
 }

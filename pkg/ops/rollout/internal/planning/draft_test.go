@@ -164,7 +164,8 @@ func TestDrafts(t *testing.T) {
 	unpaused := ct.Pool("worker", oldConfig)
 	add("a change", show(ForChange(facts(t, state.Start, unpaused), creation, []effects.Pool{renders("rendered-worker-next")})))
 	add("a change without a drain", show(ForChange(facts(t, state.Start, unpaused), creation, []effects.Pool{quiet})))
-	add("a change of no pool", show(ForChange(facts(t, state.Start), Edits{{Kind: mco.KindConfig, Name: "70-a", Wanted: source("wroker", "a")}}, []effects.Pool{quiet})))
+	add("a change of no pool", show(ForChange(facts(t, state.Start), Edits{{Kind: mco.KindConfig, Name: "70-a", Wanted: source("wroker", "a")}},
+		[]effects.Pool{quiet})))
 	add("an applied change", show(ForChange(facts(t, state.Start), applied, nil)))
 	add("an applied change whose rollout failed", show(ForChange(rolledOut(t, state.Start, state.Failed), applied, nil)))
 	add("an undo to what is applied", show(ForChange(facts(t, state.Undo), applied, nil)))

@@ -33,7 +33,8 @@ func saying(text string) preview.Result {
 	change := ops.Change{Kind: "file", Name: text, Status: "added", Notes: []string{text}, Diff: "+" + text + "\n" + text, Added: 1}
 	return preview.Result{
 		Pools: []preview.Pool{{
-			Name: text, Verdict: preview.OK, Rendered: text, Nodes: 1, Actions: []string{"Reload:" + text}, Reasons: []string{text}, Changes: []ops.Change{change},
+			Name: text, Verdict: preview.OK, Rendered: text, Nodes: 1, Actions: []string{"Reload:" + text}, Reasons: []string{text},
+			Changes: []ops.Change{change},
 		}},
 		Warnings: []preview.Warning{{Message: text}}, NotPreviewed: []preview.Skipped{{Kind: text, Message: text}},
 		Objects: []preview.Object{{Kind: "MachineConfig", Name: text, Action: "create", File: text}}, Unread: []ops.Gap{{What: text, Why: text}},
@@ -41,32 +42,35 @@ func saying(text string) preview.Result {
 }
 
 func TestComment(t *testing.T) {
-	reboots := preview.Result{Pools: []preview.Pool{{Name: "master", Verdict: preview.Unchanged}, {Name: "worker", Verdict: preview.OK, Reboot: true, Drain: true, Nodes: 2}}}
+	reboots := preview.Result{Pools: []preview.Pool{{Name: "master", Verdict: preview.Unchanged},
+		{Name: "worker", Verdict: preview.OK, Reboot: true, Drain: true, Nodes: 2}}}
 	golden.Assert(t, "comment", commentOn(t, saying("a"))+commentOn(t, reboots)+commentOn(t, reboots, "reboot")+commentOn(t, preview.Result{}))
 }
 
 func TestTextInACommentStaysText(t *testing.T) {
-	pieces := []string{"MARK", "`", "```", "~~~", "\n", "\n\n", "\r", "|", "\\", " ", "</details>", "</code>", "<img src=MARK>", "[MARK](a)", "@MARK", "<!--", "&lt;"}
+	pieces := []string{"MARK", "`", "```", "~~~", "\n", "\n\n", "\r", "|", "\\", " ", "</details>", "</code>", "<img src=MARK>", "[MARK](a)", "@MARK",
+		"<!--", "&lt;"}
 	rapid.Check(t, func(r *rapid.T) {
 		source := []byte(commentOn(t, saying(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 8).Draw(r, "text"), "")+"MARK")))
 		folds := 0
-		_ = ast.Walk(goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser().Parse(text.NewReader(source)), func(n ast.Node, in bool) (ast.WalkStatus, error) {
-			switch node := n.(type) {
-			case *ast.CodeSpan, *ast.FencedCodeBlock:
-				return ast.WalkSkipChildren, nil
-			case *ast.Text:
-				if strings.Contains(string(node.Value(source)), "MARK") {
-					r.Fatalf("it is prose in:\n%s", source)
+		_ = ast.Walk(goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser().Parse(text.NewReader(source)),
+			func(n ast.Node, in bool) (ast.WalkStatus, error) {
+				switch node := n.(type) {
+				case *ast.CodeSpan, *ast.FencedCodeBlock:
+					return ast.WalkSkipChildren, nil
+				case *ast.Text:
+					if strings.Contains(string(node.Value(source)), "MARK") {
+						r.Fatalf("it is prose in:\n%s", source)
+					}
+				case *ast.RawHTML:
+					r.Fatalf("there is HTML in:\n%s", source)
+				case *ast.HTMLBlock:
+					if in {
+						folds += strings.Count(string(node.Lines().Value(source)), "<")
+					}
 				}
-			case *ast.RawHTML:
-				r.Fatalf("there is HTML in:\n%s", source)
-			case *ast.HTMLBlock:
-				if in {
-					folds += strings.Count(string(node.Lines().Value(source)), "<")
-				}
-			}
-			return ast.WalkContinue, nil
-		})
+				return ast.WalkContinue, nil
+			})
 		// These are the tags of one fold.
 		if folds != 6 {
 			r.Fatalf("there are %d tags in:\n%s", folds, source)

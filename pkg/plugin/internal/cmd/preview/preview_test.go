@@ -24,7 +24,8 @@ func TestView(t *testing.T) {
 		"refused", `{pools: [{name: a, verdict: invalid}, {name: b, verdict: irreconcilable}], warnings: [{message: it is shadowed}]}`,
 		"fails", `{pools: [{name: a, verdict: ok, failures: [{message: /usr is read-only}]}]}`,
 		"unknown", `{pools: [{name: a, verdict: unknown}]}`,
-		"blocked", `{pools: [{name: a, verdict: blocked}], rejected: [{message: it is wrong}], objects: [{kind: KubeletConfig, name: a, action: create, file: f}]}`,
+		"blocked", `{pools: [{name: a, verdict: blocked}], rejected: [{message: it is wrong}],
+  objects: [{kind: KubeletConfig, name: a, action: create, file: f}]}`,
 		"not previewed", `{notPreviewed: [{kind: Tuned, message: Tuned/a is not previewed}]}`,
 	)+clitest.Print(t, output([]string{"reboot"}, false, true), "--stat --fail-on=reboot", reboots))
 }
