@@ -138,6 +138,22 @@ items:
     - watch
   - apiGroups:
     - ""
+    resources:
+    - events
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - certificates.k8s.io
+    resources:
+    - certificatesigningrequests
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
     resourceNames:
     - machine-config-server-ca
     - etcd-endpoints
@@ -193,6 +209,20 @@ items:
     - get
     - list
     - watch
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: Role
+  metadata:
+    annotations:
+      kubernetes.io/description: To read the logs of the operator's pods.
+    name: oc-mco-look
+    namespace: openshift-machine-config-operator
+  rules:
+  - apiGroups:
+    - ""
+    resources:
+    - pods/log
+    verbs:
+    - get
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRole
   metadata:
@@ -317,6 +347,22 @@ items:
     - operator.openshift.io
     resources:
     - imagecontentsourcepolicies
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - certificates.k8s.io
+    resources:
+    - certificatesigningrequests
     verbs:
     - get
     - list
@@ -556,6 +602,20 @@ items:
     - patch
     - delete
 - apiVersion: rbac.authorization.k8s.io/v1
+  kind: Role
+  metadata:
+    annotations:
+      kubernetes.io/description: To read the logs of the operator's pods.
+    name: oc-mco-change
+    namespace: openshift-machine-config-operator
+  rules:
+  - apiGroups:
+    - ""
+    resources:
+    - pods/log
+    verbs:
+    - get
+- apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRole
   metadata:
     annotations:
@@ -679,6 +739,22 @@ items:
     - operator.openshift.io
     resources:
     - imagecontentsourcepolicies
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - certificates.k8s.io
+    resources:
+    - certificatesigningrequests
     verbs:
     - get
     - list

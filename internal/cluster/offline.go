@@ -11,9 +11,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
@@ -31,22 +33,36 @@ type offlineFiles struct {
 	newest     time.Time
 	// unopened holds the paths whose pods were passed over, as they are many and seldom needed.
 	unopened []string
+	// rereadable holds the paths that are no pipes, and withEvents those of them whose Events were passed over.
+	rereadable, withEvents []string
+	// logs holds a function that reads them, by namespace and container.
+	logs sync.Map
 }
 
 func loadOffline(paths []string, stdin io.Reader) (*offlineFiles, error) {
 	var all manifest.Manifest
-	var unopened []string
+	var unopened, rereadables, withEvents []string
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		rereadable := err == nil && (info.IsDir() || info.Mode().IsRegular())
-		passedOver := false
+		passedOver, hasEvents := false, false
 		files, err := manifest.Loader{Stdin: stdin, Keeps: isOfflineKind, Opens: func(place manifest.Place) bool {
 			if place.Resource == Pods.Resource && place.Namespace != OperatorNamespace {
 				passedOver = rereadable
 				return !rereadable
 			}
+			if isEvents(place) {
+				hasEvents = rereadable
+				return !rereadable && (place.Namespace == OperatorNamespace || place.Namespace == metav1.NamespaceDefault)
+			}
 			return holdsOfflineKind(place)
 		}}.Load([]string{path})
+		if rereadable {
+			rereadables = append(rereadables, path)
+		}
+		if hasEvents {
+			withEvents = append(withEvents, path)
+		}
 		if passedOver {
 			unopened = append(unopened, path)
 		}
@@ -57,7 +73,12 @@ func loadOffline(paths []string, stdin io.Reader) (*offlineFiles, error) {
 		}
 		all.Merge(files)
 	}
-	return indexFiles(&all, unopened)
+	files, err := indexFiles(&all, unopened)
+	if err != nil {
+		return nil, err
+	}
+	files.rereadable, files.withEvents = rereadables, withEvents
+	return files, nil
 }
 
 func holdsOfflineKind(place manifest.Place) bool {
@@ -160,6 +181,13 @@ func sameContent(a, b manifest.Object) bool {
 }
 
 func (c *offlineFiles) list(kind Kind, namespace string) ([]manifest.Object, error) {
+	if kind == Events {
+		return c.events(namespace)
+	}
+	return c.listKept(kind, namespace)
+}
+
+func (c *offlineFiles) listKept(kind Kind, namespace string) ([]manifest.Object, error) {
 	objects, captured := c.objects[kind.GroupKind()]
 	if !captured {
 		return nil, fmt.Errorf("%s are %w", kind.Resource, ErrNotCaptured)

@@ -25,7 +25,12 @@ var lookRules = slices.Concat(
 		cluster.MachineSets, cluster.Machines, cluster.MachineHealthChecks, cluster.ClusterAPIMachineSets, cluster.MachineAutoscalers,
 		cluster.ClusterVersions, cluster.ClusterOperators, cluster.Infrastructures, cluster.AdmissionPolicies, cluster.AdmissionBindings),
 	allow(read, cluster.GeneratingKinds...),
+	allow(read, cluster.Events),
+	[]rbacv1.PolicyRule{{Verbs: read, APIGroups: []string{"certificates.k8s.io"}, Resources: []string{"certificatesigningrequests"}}},
 	allowNamed("get", cluster.ConfigMaps, "machine-config-server-ca", cluster.EtcdEndpoints))
+
+// logRules are for the operator's namespace alone, since the logs of other pods may hold anything.
+var logRules = allow([]string{"get"}, part(cluster.Pods, "log"))
 
 // monitoringRules are for the gates of a rollout.
 var monitoringRules = slices.Concat(allowNamed("get", cluster.ConfigMaps, monitoring.IngressCA),
@@ -70,9 +75,11 @@ func Roles() (documents []json.RawMessage, err error) {
 		cluster.NewNamespace(cluster.OwnNamespace),
 		clusterRole(cluster.LookRole, "The reports of oc mco. It can read MachineConfigs, which hold the pull secret.", lookRules),
 		role(cluster.OwnNamespace, cluster.LookRole, "To read the records of oc mco.", ownLookRules),
+		role(cluster.OperatorNamespace, cluster.LookRole, "To read the logs of the operator's pods.", logRules),
 		clusterRole(cluster.ChangeRole, "The changes that oc mco makes through the API. A MachineConfig is root on every node.", lookRules, changeRules),
 		role(cluster.OwnNamespace, cluster.ChangeRole, "To keep the records of oc mco, which say what an undo applies.", ownLookRules, ownChangeRules),
 		role(cluster.MachineNamespace, cluster.ChangeRole, "To read and write user-data.", userDataRules),
+		role(cluster.OperatorNamespace, cluster.ChangeRole, "To read the logs of the operator's pods.", logRules),
 		clusterRole(nodeAccessRole, "What oc mco needs to reach a node's disk. This is root on every node.", lookRules, nodeAccessRules),
 	} {
 		document, err := cluster.Document(object)

@@ -91,6 +91,8 @@ type walk struct {
 	// parsed counts the bytes so far.
 	parsed int
 	lines  lineFinder
+	// logs makes this a walk for logs alone.
+	logs *logReader
 }
 
 type parsedFile struct {
@@ -158,6 +160,9 @@ func (w *walk) wants(e entry) bool {
 		return true
 	case isArchiveName(name):
 		return !inForeignFolder(e.inside)
+	case w.logs != nil:
+		_, wanted := w.logs.name(e)
+		return wanted
 	case name != "currentconfig" && !slices.Contains([]string{".yaml", ".yml", ".json", ".bu"}, path.Ext(strings.TrimSuffix(name, ".gz"))):
 		return false
 	}
@@ -183,6 +188,8 @@ func (w *walk) read(e entry, source io.Reader) error {
 	}
 	if isArchive, err := w.readArchive(e, start, reader, source); isArchive {
 		return err
+	} else if w.logs != nil {
+		return w.logs.read(e, reader)
 	}
 	// Other data may lie beside manifests, and is no error.
 	likely := e.named() || mayHoldObjects(start) || (w.Applies && hasEnding(e.name, butaneEndings))

@@ -33,6 +33,8 @@ func (c Cluster) As(roles ...string) string {
 		// The role for reaching nodes has no Role of its own.
 		own := strings.Replace(role, "node-access", "look", 1)
 		c.bind(user, "Role", "oc-mco", own, ownRight["Role "+own])
+		c.bind(user, "Role", kube.OperatorNamespace, own,
+			&authorizationv1.ResourceAttributes{Verb: "get", Resource: "pods", Subresource: "log", Namespace: kube.OperatorNamespace})
 		if role == "change" {
 			c.bind(user, "Role", kube.MachineNamespace, role,
 				&authorizationv1.ResourceAttributes{Verb: "list", Resource: "secrets", Namespace: kube.MachineNamespace})
