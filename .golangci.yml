@@ -4,6 +4,8 @@ run:
 linters:
   enable: [depguard, errorlint, lll, misspell, nolintlint, revive, unconvert, unparam]
   settings:
+    misspell:
+      ignore-rules: [nto] # The Node Tuning Operator names its configs so.
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     lll:

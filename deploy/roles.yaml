@@ -153,6 +153,14 @@ items:
     - list
     - watch
   - apiGroups:
+    - tuned.openshift.io
+    resources:
+    - profiles
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - ""
     resourceNames:
     - machine-config-server-ca
@@ -363,6 +371,14 @@ items:
     - certificates.k8s.io
     resources:
     - certificatesigningrequests
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - tuned.openshift.io
+    resources:
+    - profiles
     verbs:
     - get
     - list
@@ -755,6 +771,14 @@ items:
     - certificates.k8s.io
     resources:
     - certificatesigningrequests
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - tuned.openshift.io
+    resources:
+    - profiles
     verbs:
     - get
     - list

@@ -69,6 +69,8 @@ var (
 	AdmissionPolicies     = kind("admissionregistration.k8s.io", "v1", "validatingadmissionpolicies", "ValidatingAdmissionPolicy")
 	AdmissionBindings     = kind("admissionregistration.k8s.io", "v1", "validatingadmissionpolicybindings", "ValidatingAdmissionPolicyBinding")
 	ClusterOperators      = kind("config.openshift.io", "v1", "clusteroperators", "ClusterOperator")
+	CSRs                  = kind("certificates.k8s.io", "v1", "certificatesigningrequests", "CertificateSigningRequest")
+	TunedProfiles         = kind("tuned.openshift.io", "v1", "profiles", "Profile")
 	KubeletConfigs        = kind(operatorGroup, "v1", "kubeletconfigs", mco.KindKubeletConfig)
 	RuntimeConfigs        = kind(operatorGroup, "v1", "containerruntimeconfigs", mco.KindRuntimeConfig)
 	DigestMirrorSets      = kind("config.openshift.io", "v1", "imagedigestmirrorsets", mco.KindDigestMirrorSet)
@@ -97,7 +99,7 @@ var offlineKinds = map[Kind]string{
 	Nodes: "", Pods: OperatorNamespace, Secrets: MachineNamespace, ConfigMaps: OperatorNamespace, DaemonSets: OperatorNamespace, PDBs: "",
 	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
 	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "", Infrastructures: "", MachineAutoscalers: "", OSBuilds: "",
-	Volumes: "", MachineHealthChecks: "", Events: "",
+	Volumes: "", MachineHealthChecks: "", Events: "", CSRs: "", TunedProfiles: "",
 	KubeletConfigs: "", RuntimeConfigs: "", DigestMirrorSets: "", TagMirrorSets: "", ContentSourcePolicies: "", Images: "",
 }
 

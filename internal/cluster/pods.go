@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
@@ -48,11 +49,20 @@ func (c *Cluster) PodsOn(ctx context.Context, nodes []string) (map[string][]*cor
 
 // DaemonPods lists the machine-config-daemon pods, in any state.
 func (c *Cluster) DaemonPods(ctx context.Context) ([]*corev1.Pod, error) {
+	return c.OperatorPods(ctx, "k8s-app="+DaemonName)
+}
+
+// OperatorPods lists those in the operator's namespace that have some labels.
+func (c *Cluster) OperatorPods(ctx context.Context, selector string) ([]*corev1.Pod, error) {
 	if !c.Offline() {
-		return c.livePods(ctx, OperatorNamespace, metav1.ListOptions{LabelSelector: "k8s-app=" + DaemonName})
+		return c.livePods(ctx, OperatorNamespace, metav1.ListOptions{LabelSelector: selector})
+	}
+	parsed, err := labels.Parse(selector)
+	if err != nil {
+		return nil, err
 	}
 	pods, err := List[corev1.Pod](ctx, c, Pods, OperatorNamespace)
-	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.Labels["k8s-app"] != DaemonName }), err
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !parsed.Matches(labels.Set(pod.Labels)) }), err
 }
 
 // livePods leaves out containers and volumes.

@@ -3,6 +3,7 @@ package generated
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -80,6 +81,13 @@ func blameRules(message string, rules ...MirrorRule) error {
 		fault.fields[mco.Ref(rule.object.Kind, rule.object.Name)] = rule.Field
 	}
 	return fault
+}
+
+// InvalidMirrors says why the controller cannot use the mirror sets among some objects, and gives the Refs of those at fault.
+func InvalidMirrors(objects []*mco.Object) (refs []string, err error) {
+	err = validateRules(registryInputsOf(objects).rules)
+	fault, _ := errors.AsType[blame](err)
+	return slices.Sorted(maps.Keys(fault.fields)), err
 }
 
 func validateRules(rules []MirrorRule) error {

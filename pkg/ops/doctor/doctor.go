@@ -89,10 +89,12 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 			return nil, err
 		}
 	}
+	judging := rules.Options{StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), ShowSecrets: options.ShowSecrets}
+	r.readLogs(ctx, judging)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	all, notes := rules.Run(r.facts, rules.Options{StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), ShowSecrets: options.ShowSecrets})
+	all, notes := rules.Run(r.facts, judging)
 	result := &Result{Unread: r.gaps.List()}
 	result.Findings = slices.DeleteFunc(all, func(f Finding) bool { return !options.bearsOn(s, f) })
 	result.Notes = slices.DeleteFunc(notes, func(note string) bool { return !options.mentions(s, note) })

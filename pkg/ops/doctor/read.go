@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -47,7 +50,18 @@ func (r *reader) read(ctx context.Context) (err error) {
 		f.MachineSets = list[unstructured.Unstructured](ctx, r, cluster.MachineSets, cluster.MachineNamespace)
 	})
 	reads.Go(func() { f.Machines = list[machinev1.Machine](ctx, r, cluster.Machines, cluster.MachineNamespace) })
-	reads.Go(func() { r.readHealthChecks(ctx) })
+	reads.Go(func() {
+		f.HealthChecks = listRare[machinev1.MachineHealthCheck](ctx, r, cluster.MachineHealthChecks, cluster.MachineNamespace)
+	})
+	reads.Go(func() { f.CSRs = listRare[rules.CSR](ctx, r, cluster.CSRs, "") })
+	reads.Go(func() { r.readOwnPods(ctx) })
+	reads.Go(func() { r.readGenerators(ctx) })
+	reads.Go(func() { r.readBuilds(ctx) })
+	reads.Go(func() {
+		knobs, err := cluster.Get[operatorv1.MachineConfiguration](ctx, r.Cluster, cluster.MachineConfigurations, "", "cluster")
+		f.Knobs = knobs
+		r.noteRare(cluster.MachineConfigurations.Resource, err)
+	})
 	reads.Go(func() { r.readDaemons(ctx) })
 	reads.Go(func() { r.readUserData(ctx) })
 	if f.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
@@ -70,6 +84,7 @@ func (r *reader) read(ctx context.Context) (err error) {
 	r.readEnrolments(ctx)
 	f.Now = r.Now()
 	f.Partial = r.Offline()
+	r.readDetails(ctx)
 	return nil
 }
 
@@ -108,11 +123,80 @@ func (r *reader) readConfigs(ctx context.Context) {
 	r.facts.Bodies = byName(configs)
 }
 
-// readHealthChecks does not miss them in offline files, which hardly ever hold them.
-func (r *reader) readHealthChecks(ctx context.Context) {
-	checks, err := cluster.List[machinev1.MachineHealthCheck](ctx, r.Cluster, cluster.MachineHealthChecks, cluster.MachineNamespace)
-	if r.facts.HealthChecks = checks; !cluster.Absent(err) {
-		r.gaps.Note(cluster.MachineHealthChecks.Resource, err)
+// noteRare does not miss what offline files hardly ever hold, or hold no trace of if there is none.
+func (r *reader) noteRare(what string, err error) {
+	if !cluster.Absent(err) {
+		r.gaps.Note(what, err)
+	}
+}
+
+func listRare[T any](ctx context.Context, r *reader, kind cluster.Kind, namespace string) []*T {
+	objects, err := cluster.List[T](ctx, r.Cluster, kind, namespace)
+	r.noteRare(kind.Resource, err)
+	return objects
+}
+
+func (r *reader) readOwnPods(ctx context.Context) {
+	pods, err := r.OperatorPods(ctx, rules.OwnPodSelector())
+	r.facts.OwnPods = pods
+	r.noteRare("the operator's pods", err)
+}
+
+func (r *reader) readGenerators(ctx context.Context) {
+	for _, kind := range mco.Filter(cluster.GeneratingKinds, func(kind cluster.Kind) bool { return kind != cluster.Images }) {
+		for _, object := range listRare[mco.Object](ctx, r, kind, "") {
+			object.TypeMeta = kind.TypeMeta()
+			r.facts.Objects = append(r.facts.Objects, object)
+		}
+	}
+}
+
+func (r *reader) readBuilds(ctx context.Context) {
+	f := &r.facts
+	if f.OSConfigs = listRare[mcfgv1.MachineOSConfig](ctx, r, cluster.OSConfigs, ""); len(f.OSConfigs) > 0 || r.Offline() {
+		f.OSBuilds = listRare[mcfgv1.MachineOSBuild](ctx, r, cluster.OSBuilds, "")
+	}
+}
+
+// readDetails reads what a healthy cluster is not asked for.
+func (r *reader) readDetails(ctx context.Context) {
+	f := &r.facts
+	if rules.NeedsOperators(*f) {
+		f.Operators = listRare[configv1.ClusterOperator](ctx, r, cluster.ClusterOperators, "")
+	}
+	if rules.NeedsProfiles(f.Snapshot) {
+		f.Profiles = listRare[rules.Profile](ctx, r, cluster.TunedProfiles, "")
+	}
+	if rules.NeedsEvents(*f) {
+		f.Events = listRare[corev1.Event](ctx, r, cluster.Events, cluster.OperatorNamespace)
+	}
+	for _, build := range rules.FailedBuilds(*f) {
+		pods, err := r.OperatorPods(ctx, batchv1.JobNameLabel+"="+rules.JobOf(build))
+		f.BuildPods = append(f.BuildPods, pods...)
+		r.noteRare("the builds' pods", err)
+	}
+}
+
+// logTimeout is short, since a log comes from a kubelet that may be the very thing that is broken.
+const logTimeout = 10 * time.Second
+
+func (r *reader) readLogs(ctx context.Context, options rules.Options) {
+	ctx, stop := context.WithTimeout(ctx, logTimeout)
+	defer stop()
+	wanted := rules.WantedLogs(r.facts, options)
+	texts := make([]string, len(wanted))
+	var reads sync.WaitGroup
+	for i, log := range wanted {
+		reads.Go(func() {
+			var err error
+			texts[i], err = r.Log(ctx, cluster.OperatorNamespace, log.Pod, log.Container, log.Previous)
+			r.noteRare("the log of pod/"+log.Pod, err)
+		})
+	}
+	reads.Wait()
+	r.facts.Logs = map[rules.Log]string{}
+	for i, log := range wanted {
+		r.facts.Logs[log] = texts[i]
 	}
 }
 

@@ -3,6 +3,10 @@
 package offline
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -96,4 +100,55 @@ func TestNoFormatOfAPreviewPrintsASecret(t *testing.T) {
 	harness.Equal(t, "some are shown on request", value.MatchString(run(t, "preview --show-secrets --offline", healthy, "-f", secrets).Succeeds().Out()), true)
 	run(t, "preview -o markdown --show-secrets --offline", healthy, "-f", secrets).Fails("for others to read")
 	run(t, "status -o markdown --offline", healthy).Fails("only for preview")
+}
+
+func TestFieldCasesOfDoctor(t *testing.T) {
+	const noReset = "!mco reset"
+	for name, want := range map[string][]string{
+		"os-retries":         {"os-update-failed", "will retry", "skopeo inspect", noReset},
+		"unit-enable":        {"unit-enable-failed", "label mc 70-store-mounts", "mco reset node/store-0"},
+		"file-owner":         {"file-write-failed", "numeric id", "label mc 75-worker-backup", "mco reset node/worker-0"},
+		"node-config-failed": {"node-config-failed", "kubeletconfig/more-pods", "custom-kubelet=dense"},
+		"render-waits":       {"node-config-failed", "kubeletconfig/dense-nodes", "machineconfig/61-worker-motd"},
+		"role-mismatch":      {"generated-config-unused", "kubeletconfig/reserve-more", "Add the role big-memory"},
+		"stale-generated":    {"mirror-sets-invalid", "old-mirrors", "new-mirrors", "mirrorSourcePolicy", "pool/worker", "!selector"},
+		"boot-image":         {"boot-image-failed", "machineset/example-worker-a", "managedBootImages"},
+		"layer-build":        {"image-build-failed", "job/build-infra-3c3c -c image-build", "!machine-config-controller"},
+		"layer-secret":       {"image-build-failed", "secret/os-push", "machineosconfig/infra"},
+		"image-policy":       {"os-update-failed", "policy.json", "containers-storage transport", "!layered", noReset},
+		"karg-delete":        {"os-update-failed", "example_flag=1", "--delete-if-present", "!layered", noReset},
+		"boot-full":          {"os-image-mismatch", "/boot is full", "cleanup -r", "!layered", noReset},
+		"ostreed-broken":     {"os-update-failed", "restart rpm-ostreed", "!layered", "!stage"},
+		"csr-pending":        {"certificates-pending", "certificate approve csr-aaaa1 csr-aaaa2", "!remove it"},
+		"pull-secret":        {"pull-secret-malformed", "openshift-config/pull-secret", "base64"},
+		"upgrade-blocked":    {"upgrade-blocked", "cgroupMode to v2"},
+		"extension":          {"os-update-failed", "label mc 50-enable-sandbox", "mco reset node/sandbox-0"},
+		"pinned-os":          {"os-image-overridden", "machineconfig/90-worker-hotfix", "v1.29.6"},
+		"tuned-loop":         {"config-flapping", "machineconfig/50-nto-rt", "for rt-1", "pool pause rt"},
+		"leftover-drain":     {"drain-without-update", "desiredDrain=uncordon-", "!patch pdb"},
+		"hostname-lost":      {"hostname-changed", "node/worker-1", "localhost.localdomain", "set-hostname", "!certificate approve"},
+		"placeholder-auth":   {"pull-secret-malformed", "unused.example.com", "!xyz", noReset},
+		"upgrade-elsewhere":  {"upgrade-waits-elsewhere", "clusteroperator/network", "!kube-apiserver"},
+		"controller-down":    {"operator-pod-down", "node/infra-1", "machine-config-controller-6c9f7d5b8-aaaaa", "--previous"},
+		"user-data-absent":   {"new-node-cannot-join", "machine/demo-infra-x1y2z", "secret/infra-user-data", "pool user-data infra"},
+		"mistyped-config":    {"damaged-annotation", "render-worker-5e5e", "mco reset node/solo", "!restore-rendered"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			findings := run(t, "doctor -o json --offline", fixtures.FieldCase(name+".yaml")).Findings()
+			harness.Equal(t, "the findings", harness.IDs(findings), want[0])
+			scene.Holds(t, fmt.Sprint(findings), want[1:]...)
+		})
+	}
+}
+
+func TestDoctorReadsTheLogsOfAMustGather(t *testing.T) {
+	gather := t.TempDir()
+	const image = "registry.example.com/os@sha256:1"
+	objects := scene.JSON(t, scene.DaemonPod("worker-1", "{running: {}}"),
+		scene.Degraded("worker-1", "Failed to update OS to "+image+" after retries: timed out waiting for the condition"))
+	logs := filepath.Join(gather, "namespaces/openshift-machine-config-operator/pods/daemon-worker-1/machine-config-daemon/machine-config-daemon/logs")
+	line := "2026-01-01T00:00:00Z W0101 00:00:00.0 1 update.go:1] Failed to update OS to " + image + " (will retry): manifest unknown\n"
+	harness.Must(t, errors.Join(os.MkdirAll(logs, 0o700), os.WriteFile(filepath.Join(logs, "current.log"), []byte(line), 0o600)))
+	exits(1, "image-pull-failed", "the registry does not have the image", "the daemon's log says: Failed to update").
+		of(t, run(t, "doctor --offline", harness.File(t, "cluster.json", objects), "--offline", gather))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
+	"github.com/oc-mco/oc-mco/test/scene"
 )
 
 // smallPool moves nodes into the new pool "small", and back after the test, so that a rollout is short.
@@ -192,4 +193,33 @@ func TestPreviewForetellsAnUpdateInWhichDoctorFindsNothing(t *testing.T) {
 	})
 	c.OC("mco diff "+old+" pool/small").Exits(1, "+++ b/etc/a")
 	c.OC("mco blame node/worker-0 /etc/a").Succeeds("70-small")
+}
+
+func TestDoctorWithdrawsADrainThatNoUpdateNeeds(t *testing.T) {
+	c := harness.Use(t, shared)
+	config := c.Pool("worker").Spec.Configuration.Name
+	c.Kubectl("annotate node worker-0 --overwrite machineconfiguration.openshift.io/desiredDrain=drain-" + config).Succeeds()
+	c.Kubectl("wait node/worker-0 --for=jsonpath={.spec.unschedulable}=true").Succeeds()
+	c.Mend("", c.Diagnosed("", "drain-without-update", "node/worker-0"))
+	c.Settle()
+	harness.Equal(t, "it is cordoned", c.Node("worker-0").Spec.Unschedulable, false)
+}
+
+func TestDoctorNamesAKubeletConfigThatSelectsNoPool(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.Create(`{apiVersion: machineconfiguration.openshift.io/v1, kind: KubeletConfig, metadata: {name: dense},
+  spec: {machineConfigPoolSelector: {matchLabels: {kubelet: dense}}, kubeletConfig: {maxPods: 400}}}`)
+	c.Paste(c.Diagnosed("", "node-config-failed", "kubeletconfig/dense", "kubelet=dense"))
+	c.Kubectl("delete kubeletconfig dense").Succeeds()
+	c.Diagnosed("", "")
+}
+
+func TestDoctorSeesAKubeletWaitForItsCertificate(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.Create(fmt.Sprintf(`{apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, metadata: {name: csr-a},
+  spec: {signerName: kubernetes.io/kubelet-serving, usages: [digital signature, server auth], request: %s}}`, scene.Request(t, "worker-0")))
+	c.Paste(c.Diagnosed("--stuck-after=1s", "certificates-pending", "certificate approve csr-a"))
+	c.Kubectl("certificate approve csr-a").Succeeds()
+	c.Diagnosed("--stuck-after=1s", "")
+	c.Kubectl("delete csr csr-a").Succeeds()
 }

@@ -54,6 +54,16 @@ func withdraw(e *exam, f *Finding, pool *mco.Pool, source *mco.Config) (command 
 	return command, true
 }
 
+// madeFrom names the owner of a generated config, as the end of a sentence, or is "".
+func madeFrom(source *mco.Config) string {
+	for _, owner := range source.OwnerReferences {
+		if owner.Kind != "ControllerConfig" {
+			return ", which is generated from " + mco.Mention(owner.Kind, owner.Name)
+		}
+	}
+	return ""
+}
+
 func poolsRendering(e *exam, source *mco.Config) []*mco.Pool {
 	return mco.Filter(e.Pools, func(p *mco.Pool) bool { return mco.Selects(p.Spec.MachineConfigSelector, source.Labels) })
 }
@@ -81,7 +91,7 @@ func backOut(e *exam, f *Finding, nodes []mco.Node, move func(*exam, []mco.Node)
 		// Only if nothing else changed is it known which config the pool goes back to.
 		goesBack := goesBackWithout(e, pool, culprits...)
 		for _, source := range culprits {
-			f.show("it comes from machineconfig/%s", source.Name)
+			f.show("it comes from machineconfig/%s%s", source.Name, madeFrom(source))
 			command, whole := withdraw(e, f, pool, source)
 			steps = appendNew(steps, command)
 			goesBack = goesBack && whole

@@ -8,6 +8,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -29,6 +30,20 @@ type Facts struct {
 	Bodies   map[string]*mco.Config
 	Version  *configv1.ClusterVersion
 	Operator *configv1.ClusterOperator
+	// Operators is read if NeedsOperators says so, Profiles if NeedsProfiles does, and Events if NeedsEvents does.
+	Operators []*configv1.ClusterOperator
+	Profiles  []*Profile
+	Events    []*corev1.Event
+	Knobs     *operatorv1.MachineConfiguration
+	// Objects are the KubeletConfigs, ContainerRuntimeConfigs and mirror sets.
+	Objects   []*mco.Object
+	OSConfigs []*mcfgv1.MachineOSConfig
+	OSBuilds  []*mcfgv1.MachineOSBuild
+	CSRs      []*CSR
+	// OwnPods are those of OwnPodSelector, and BuildPods those of the FailedBuilds.
+	OwnPods, BuildPods []*corev1.Pod
+	// Logs holds those that WantedLogs names.
+	Logs map[Log]string
 	// Daemons holds the daemon's pod by node, and Pods all pods of the nodes that Draining lists.
 	Daemons map[string]*corev1.Pod
 	Pods    map[string][]*corev1.Pod
@@ -65,12 +80,7 @@ func (f Facts) clusterRelease() string {
 
 // operatorDegraded is the zero value unless the ClusterOperator is Degraded.
 func (f Facts) operatorDegraded() configv1.ClusterOperatorStatusCondition {
-	for _, condition := range cmp.Or(f.Operator, &configv1.ClusterOperator{}).Status.Conditions {
-		if condition.Type == configv1.OperatorDegraded && condition.Status == configv1.ConditionTrue {
-			return condition
-		}
-	}
-	return configv1.ClusterOperatorStatusCondition{}
+	return conditionOf(cmp.Or(f.Operator, &configv1.ClusterOperator{}).Status.Conditions, configv1.OperatorDegraded, true)
 }
 
 // Disk is what was read from a node.
@@ -118,7 +128,7 @@ func WantedConfigs(s *mco.Snapshot) (names []string) {
 		}
 		degraded := cmp.Or(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type, mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Type)
 		lostWithASource := len(s.LostSources(pool)) > 0 && !s.HasConfig(pool.Status.Configuration.Name)
-		if len(wanted) > 0 || degraded != "" || lostWithASource || state.FailureOf(s, pool) != nil {
+		if len(wanted) > 0 || degraded != "" || lostWithASource || overridesOS(s, pool) || state.FailureOf(s, pool) != nil {
 			names = slices.Concat(names, wanted, s.SourceNames(pool), []string{pool.Spec.Configuration.Name})
 		}
 	}

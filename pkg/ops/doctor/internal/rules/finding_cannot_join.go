@@ -6,9 +6,7 @@ import (
 	"strings"
 	"time"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
@@ -32,8 +30,11 @@ func findJoinProblems(e *exam) {
 	var distrusting []userData
 	for _, data := range mco.Filter(all, userData.inUse) {
 		switch {
-		case e.Secrets[data.name] == nil && e.Secrets != nil && !e.Partial:
+		case e.Secrets[data.name] == nil && e.Secrets != nil && (!e.Partial || hasUnmadeMachine(e, data)):
 			f := reportUserData(e, "secret/"+data.name+" does not exist, so no machine can be created from it", data)
+			if e.Partial {
+				f.Summary = "secret/" + data.name + " is not among the secrets that were read, and no machine is created from it"
+			}
 			repoint(e, f, all, data.sets, strings.TrimSuffix(strings.TrimSuffix(data.name, "-managed"), "-user-data"))
 		case data.pointer != nil:
 			findUnservedPool(e, all, data)
@@ -193,37 +194,4 @@ func reportBadAuthority(e *exam, secrets []userData) {
 		f.advise("Give the config server a new CA, which also goes into every user-data secret. Ignition files kept outside the cluster need it too.")
 		f.run(e.Advice.OC("adm ocp-certificates regenerate-machine-config-server-serving-cert"))
 	}
-}
-
-// findMachinesWithoutNode adds each to the finding that explains it, if there is one.
-func findMachinesWithoutNode(e *exam) {
-	show := func(f *Finding, machine *machinev1.Machine) {
-		f.Severity = Error
-		f.about("machine", machine.Name).show("machine/%s is Provisioned, and has had no node%s", machine.Name, e.forHowLong(machine.CreationTimestamp.Time))
-	}
-	var rest []*machinev1.Machine
-	for _, machine := range e.Machines {
-		waits := ptr.Deref(machine.Status.Phase, "") == machinev1.PhaseProvisioned && machine.Status.NodeRef == nil && machine.DeletionTimestamp == nil
-		// A first boot is two boots and an OS update.
-		if !waits || mco.WindowsLabels(machine.Labels) || !e.lasted(machine.CreationTimestamp.Time, 2*e.StuckAfter) {
-			continue
-		}
-		explaining := mco.Filter(e.findingsOf(e.id), func(f *Finding) bool { return f.names("machineset", machine.Labels[machineapi.MachineSetKey]) })
-		if len(explaining) > 0 {
-			show(explaining[0], machine)
-		} else {
-			rest = append(rest, machine)
-		}
-	}
-	if len(rest) == 0 {
-		return
-	}
-	f := e.report(Error, "%s started and never joined the cluster", mco.Count(len(rest), "machine"))
-	for _, machine := range rest {
-		show(f, machine)
-	}
-	f.advise("Look for a pending certificate request, and at the machine's console. HTTP 500 from port 22623 means that its pool cannot be served.")
-	f.advise("`unsupported config version` means that the user-data does not suit the boot image. Fix the cause, and then delete the Machine.")
-	f.run(e.Advice.Kube("get csr"))
-	f.run(e.Advice.Kube("describe machines.machine.openshift.io -n {name} {name}", machineapi.Namespace, rest[0].Name))
 }

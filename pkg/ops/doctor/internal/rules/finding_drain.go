@@ -48,7 +48,7 @@ func drainOverdue(e *exam, node mco.Node) bool {
 }
 
 func findBlockedDrains(e *exam) {
-	nodes := Draining(e.Snapshot)
+	nodes := mco.Filter(Draining(e.Snapshot), func(n mco.Node) bool { return !drainsForNothing(e, n) })
 	for _, node := range e.degraded[drainBlocked][""] {
 		if _, read := e.Node(node.Name); !read {
 			nodes = append(nodes, node)
@@ -194,6 +194,7 @@ func reportSlowDrain(e *exam, nodes []mco.Node) {
 		}
 	}
 	showWaiting(e, f, nodes)
+	showControllerLog(e, f, append(mco.NodeNames(nodes), "when evicting")...)
 	f.run(controllerLog(e))
 	switch {
 	case strings.Contains(nodes[0].Reason(), "failed to uncordon"):

@@ -22,7 +22,7 @@ var _ = register(rule{
 }, rule{
 	ID: "file-write-failed", Order: 90, MatchOrder: 130, Match: matchFailedWrite, Explain: explainFailedWrite,
 	Meaning: "The daemon cannot write a path.",
-	Remedy:  "Take the source out of the pool, then `reset`.",
+	Remedy:  "Take the source out of the pool, then `reset`. For a full disk, shows its use.",
 }, rule{
 	ID: "update-half-written", Order: 120, MatchOrder: 90, Match: matchHalfWritten, Explain: explainHalfWritten,
 	Meaning: "The mismatch that the daemon reports is a file of its own failed update.",
@@ -68,6 +68,14 @@ func matchFailedWrite(_ *exam, _ mco.Node, reason string) (path string, ok bool)
 
 func explainFailedWrite(e *exam, path string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot write %s", who(nodes), cmp.Or(path, "a file of the new config"))
+	if strings.Contains(strings.ToLower(nodes[0].Reason()), "no space left on device") {
+		f.Summary += ": the disk is full"
+		f.advise("Free space on the node, and the daemon retries by itself. No MachineConfig is at fault, and a reset would fail in the same way.")
+		f.run(onNode(e, nodes[0], showSpace))
+		return
+	} else if strings.Contains(nodes[0].Reason(), "file ownership") {
+		f.advise("The node has no such user or group, so the config has to give a numeric id.")
+	}
 	backOut(e, f, nodes, reset, func(source *mco.Config) bool { return path != "" && writesUnder(source, path) })
 }
 
@@ -127,7 +135,9 @@ func explainHalfWritten(e *exam, config string, nodes []mco.Node) {
 }
 
 func matchDrift(_ *exam, _ mco.Node, reason string) (path string, ok bool) {
-	return captured(driftedPath, reason), mco.FailedValidation(reason) && !updatesOS(reason)
+	return captured(driftedPath, reason), mco.FailedValidation(reason) && !updatesOS(reason) &&
+		// These say that the config itself cannot be checked.
+		!containsAny(reason, "couldn't decode file", "failed to parse Ignition for validation", "found an append section")
 }
 
 func explainDrift(e *exam, path string, nodes []mco.Node) {

@@ -75,7 +75,8 @@ func findPoolsAtMaxUnavailable(e *exam) {
 		s := slotsOf(e, pool)
 		canGoOn := !s.full && slices.ContainsFunc(s.waiting, mco.Node.Schedulable)
 		switch {
-		case pool.Spec.Paused || len(s.idle) == 0 || s.moving || canGoOn:
+		case !slices.ContainsFunc(s.idle, func(n mco.Node) bool { return !waitsForCertificate(e, n) && !drainsForNothing(e, n) }):
+		case pool.Spec.Paused || s.moving || canGoOn:
 		case len(s.waiting) > 0 || pool.Spec.Configuration.Name != pool.Status.Configuration.Name:
 			reportIdleNodes(e, pool, s)
 		case s.full:

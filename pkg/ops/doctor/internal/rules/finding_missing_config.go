@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ const (
 
 var _ = register(rule{
 	ID: "damaged-annotation", Order: 30, Find: findDamagedAnnotations,
-	Meaning: "A node's `currentConfig` or `desiredConfig` is not a valid name.",
+	Meaning: "A node's `currentConfig` or `desiredConfig` is not a valid name, or not one that the operator makes.",
 	Remedy:  "`reset`.",
 }, rule{
 	ID: bootstrapMismatch, Order: 40, Find: findBootstrapMismatches,
@@ -35,15 +36,25 @@ var _ = register(rule{
 	},
 })
 
+// damageOf adds the names that are valid, but that no rendered config can have had.
+func damageOf(e *exam, node mco.Node) error {
+	for _, name := range []string{node.Current(), node.Desired()} {
+		if node.Damage() == nil && name != "" && mco.RenderedFor(name) == "" && !e.HasConfig(name) {
+			return fmt.Errorf("node/%s names the config %s, which is not rendered-POOL-HASH, so the operator never made it", node.Name, name)
+		}
+	}
+	return node.Damage()
+}
+
 // findDamagedAnnotations puts their text in no command.
 func findDamagedAnnotations(e *exam) {
-	nodes := e.NodesWhere(func(n mco.Node) bool { return n.Damage() != nil && !n.Windows() })
+	nodes := e.NodesWhere(func(n mco.Node) bool { return damageOf(e, n) != nil && !n.Windows() })
 	if len(nodes) == 0 {
 		return
 	}
 	f := e.reportNodes(Error, nodes, "The config annotations of %s are damaged", who(nodes))
 	for _, node := range nodes {
-		f.show("%v", node.Damage())
+		f.show("%v", damageOf(e, node))
 	}
 	f.advise("The operator never writes such a value, so find out who did: anyone with root on the node can.")
 	f.advise("A reset writes both annotations again, with a drain and a reboot.")
@@ -55,14 +66,14 @@ func missingConfigs(e *exam) map[string][]mco.Node {
 	needed := map[string][]mco.Node{}
 	for name, nodes := range e.degraded[configMissing] {
 		// A damaged annotation is the cause, and has a finding of its own.
-		if undamaged := mco.Filter(nodes, func(n mco.Node) bool { return n.Damage() == nil }); len(undamaged) > 0 {
+		if undamaged := mco.Filter(nodes, func(n mco.Node) bool { return damageOf(e, n) == nil }); len(undamaged) > 0 {
 			needed[name] = undamaged
 		}
 	}
 	// A few source configs in offline files say nothing of the rendered ones.
 	holdsRendered := slices.ContainsFunc(e.Configs, func(c metav1.ObjectMeta) bool { return mco.RenderedFor(c.Name) != "" })
 	if e.Captured.Configs && (!e.Partial || holdsRendered) {
-		for _, name := range e.MissingConfigs() {
+		for _, name := range mco.Filter(e.MissingConfigs(), func(c string) bool { return mco.RenderedFor(c) != "" || len(poolsNaming(e, c)) > 0 }) {
 			needed[name] = append(e.Dependents(name), mco.Filter(needed[name], func(n mco.Node) bool { return n.Current() == "" })...)
 		}
 	}

@@ -44,7 +44,7 @@ func findFailedReboots(e *exam) {
 	down := mco.Filter(e.NodesWhere(downForUpdate), func(node mco.Node) bool {
 		pool := e.PoolOf(node)
 		reverted := pool != nil && node.Desired() != pool.Spec.Configuration.Name && node.Current() == pool.Spec.Configuration.Name
-		return reverted || pastReboot(e, node)
+		return (reverted || pastReboot(e, node)) && !waitsForCertificate(e, node)
 	})
 	for config, nodes := range groupBy(down, func(n mco.Node) []string { return []string{n.Desired()} }) {
 		f := e.reportNodes(Error, nodes, "%s did not come back from the update to %s", who(nodes), config)
@@ -87,19 +87,21 @@ const (
 // daemonFailed is the ClusterOperator's reason for any of these.
 const daemonFailed = "MachineConfigDaemonFailed"
 
-// daemonContainer is the zero value if the pod has no status for it.
-func daemonContainer(pod *corev1.Pod) corev1.ContainerStatus {
+// containerOf is the zero value if the pod has no status for it.
+func containerOf(pod *corev1.Pod, name string) corev1.ContainerStatus {
 	for _, container := range pod.Status.ContainerStatuses {
-		if container.Name == mco.DaemonName {
+		if container.Name == name {
 			return container
 		}
 	}
 	return corev1.ContainerStatus{}
 }
 
-func podTrouble(pod *corev1.Pod) trouble {
-	switch container := daemonContainer(pod); {
-	case container.State.Running != nil:
+func podTrouble(pod *corev1.Pod) trouble { return podTroubleOf(pod, mco.DaemonName) }
+
+func podTroubleOf(pod *corev1.Pod, name string) trouble {
+	switch container := containerOf(pod, name); {
+	case container.State.Running != nil, container.Name == "" && pod.Status.Phase == corev1.PodRunning:
 		return ""
 	case container.State.Waiting != nil && strings.Contains(container.State.Waiting.Reason, "Image"):
 		return noImage
@@ -116,7 +118,7 @@ func daemonTrouble(e *exam, node mco.Node) trouble {
 	settled := pastReboot(e, node)
 	podIsDue := e.Daemons != nil && settled && e.stuckSince(node.CreationTimestamp)
 	switch {
-	case node.Windows() || downForUpdate(node):
+	case node.Windows() || downForUpdate(node) || waitsForCertificate(e, node):
 	case !node.Ready():
 		if podIsDue || e.operatorDegraded().Reason == daemonFailed {
 			return nodeDown
@@ -138,7 +140,9 @@ func daemonTrouble(e *exam, node mco.Node) trouble {
 
 func findUnavailableDaemons(e *exam) {
 	troubled, others := split(e.Nodes, func(n mco.Node) bool { return daemonTrouble(e, n) != "" })
-	down, others := split(others, func(n mco.Node) bool { return !n.Ready() && !downForUpdate(n) && !n.Windows() })
+	down, others := split(others, func(n mco.Node) bool {
+		return !n.Ready() && !downForUpdate(n) && !n.Windows() && !waitsForCertificate(e, n)
+	})
 	for _, node := range others {
 		if node.Current() == "" && e.PoolOf(node) != nil && e.stuckSince(node.CreationTimestamp) {
 			e.note("%s has not reported a config%s; see %s", node.Name, e.forHowLong(node.CreationTimestamp.Time), daemonLog(e, node))
@@ -155,15 +159,15 @@ func findUnavailableDaemons(e *exam) {
 		}
 	}
 	condition := e.operatorDegraded()
-	if condition.Reason != daemonFailed {
+	if condition.Reason != daemonFailed || daemonsNotApplied(e) {
 		return
 	}
-	if len(troubled) == 0 && len(e.findingsOf(notReady)) == 0 {
+	if len(troubled) == 0 && len(e.findingsOf(notReady)) == 0 && len(certificateFindings(e)) == 0 {
 		f := e.report(Error, "The operator finds the daemon unavailable on some node").about("clusteroperator", e.Operator.Name)
 		f.advise("Find the pod that is not ready, and repair or remove its node.")
 		f.run(e.Advice.Kube("get pods -n {name} -l k8s-app={name} -o wide", mco.Namespace, mco.DaemonName))
 	}
-	for _, f := range e.findingsOf(e.id) {
+	for _, f := range append(e.findingsOf(e.id), certificateFindings(e)...) {
 		f.show("clusteroperator/%s is Degraded: %s", e.Operator.Name, mco.PlainReason(condition.Message))
 	}
 }
@@ -179,7 +183,7 @@ func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
 		f.advise("The DaemonSet's events say why it has none.")
 		f.run(e.Advice.Kube("describe daemonset -n {name} {name}", mco.Namespace, mco.DaemonName))
 	default:
-		f.show("pod %s on %s: %s", pod.Name, node.Name, containerState(pod))
+		f.show("pod %s on %s: %s", pod.Name, node.Name, containerState(pod, mco.DaemonName))
 		f.advise("See why it fails, fix that (often %s on the node), and replace the pod. A daemon that is not running has no update to lose.",
 			advice.Local("systemctl restart rpm-ostreed"))
 		steps := []advice.Command{e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name)}
@@ -191,8 +195,13 @@ func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
 	}
 }
 
-func containerState(pod *corev1.Pod) string {
-	container := daemonContainer(pod)
+// daemonsNotApplied tells an operator that cannot write the DaemonSet from one that waits for it. It gives the same reason for both.
+func daemonsNotApplied(e *exam) bool {
+	return operatorSays(e).finding == operatorFailed && !strings.Contains(e.operatorDegraded().Message, "not ready")
+}
+
+func containerState(pod *corev1.Pod, name string) string {
+	container := containerOf(pod, name)
 	if container.Name == "" {
 		return string(pod.Status.Phase)
 	}

@@ -16,23 +16,16 @@ var _ = register(rule{
 	Meaning: "An image pull fails, also within an OS update, because of DNS, TLS, the login or the network.",
 	Remedy:  "Tries the registry from the node.",
 }, rule{
-	ID: "os-update-failed", Order: 160, MatchOrder: 120, Explain: explainFailedOSUpdate,
-	Meaning: "rpm-ostree cannot stage the OS.",
-	Remedy:  "Shows the layered packages.",
-	Match: func(_ *exam, _ mco.Node, reason string) (string, bool) {
-		return meaningOf(reason, osErrors), updatesOS(reason)
-	},
-}, rule{
 	ID: "os-image-mismatch", Order: 170, MatchOrder: 80, Explain: explainOSMismatch,
 	Meaning: "Another OS image is booted, or kernel arguments are missing.",
-	Remedy:  "`reset`. For kernel arguments, drain the node, stage them and reboot.",
+	Remedy:  "`reset`, unless the node says why the new OS failed. For kernel arguments, drain the node, stage them and reboot.",
 	Match: func(_ *exam, _ mco.Node, reason string) (string, bool) {
-		return captured(missingArguments, reason), mco.WrongOSImage(reason) || strings.Contains(reason, "missing expected kernel arguments")
+		return captured(missingArguments, reason), mco.WrongOSImage(reason) || strings.Contains(reason, "issing expected kernel arguments")
 	},
 })
 
 var (
-	missingArguments = regexp.MustCompile(`missing expected kernel arguments: \[([^\]]*)\]`)
+	missingArguments = regexp.MustCompile(`[Mm]issing expected kernel arguments: \[([^\]]*)\]`)
 	anyImage         = regexp.MustCompile(`[a-z0-9][a-z0-9.:-]*/[a-z0-9._/-]+@sha256:[0-9a-f]{64}`)
 	transport        = regexp.MustCompile(`^[a-z-]*registry:`)
 )
@@ -49,17 +42,6 @@ var registryErrors = []knownError{
 		"TLS handshake timeout|proxyconnect|pinging container registry|pinging docker registry", "it cannot reach the registry or proxy"},
 }
 
-var osErrors = []knownError{
-	{"No enabled repositories", "a layered package has no repository to come from"},
-	{"Packages not found", "a layered package or extension is not in the new release"},
-	{"nothing provides", "a layered package or extension needs one that the new release lacks"},
-	{"conflicts with", "a layered package conflicts with the new release"},
-	{"File exists", "a layered package's file clashes with one of the new release"},
-	{"Old and new refs are equal", "the new OS is already staged or booted"},
-	{"No space left on device", "the disk is full"},
-	{"Transaction in progress", "another rpm-ostree transaction is running"},
-}
-
 func meaningOf(reason string, known []knownError) string {
 	for _, one := range known {
 		if containsAny(reason, strings.Split(one.signs, "|")...) {
@@ -69,56 +51,35 @@ func meaningOf(reason string, known []knownError) string {
 	return ""
 }
 
-func updatesOS(reason string) bool {
-	return containsAny(reason,
-		"failed to update OS", "error running rpm-ostree", "failed to execute rpm-ostree", "failed to run command rpm-ostree", "error running bootc")
-}
-
 func matchFailedPull(_ *exam, _ mco.Node, reason string) (problem string, ok bool) {
 	problem = meaningOf(reason, registryErrors)
-	return problem, (updatesOS(reason) && meaningOf(reason, osErrors) == "" && problem != "") || containsAny(reason,
+	if containsAny(reason, "rejected by policy", "rpm-md repo") || strings.Contains(strings.ToLower(reason), "no space left on device") {
+		return "", false
+	}
+	return problem, (updatesOS(reason) && osCauseOf(reason).meaning == "" && problem != "") || containsAny(reason,
 		"error pulling extensions image", "error pulling image", "failed to run command nice", "failed to run command podman", "podman pull")
 }
 
 func explainFailedPull(e *exam, problem string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot pull an image: %s", who(nodes), cmp.Or(problem, "the pull fails"))
 	f.advise("Fix the DNS, proxy, mirror or pull secret, and the daemon retries by itself; no reset is needed.")
+	tryImage(e, f, nodes)
+	f.run(daemonLog(e, nodes[0]))
+}
+
+func tryImage(e *exam, f *Finding, nodes []mco.Node) {
 	if i := slices.IndexFunc(nodes, func(n mco.Node) bool { return anyImage.MatchString(n.Reason()) }); i >= 0 {
 		image := transport.ReplaceAllString(anyImage.FindString(nodes[i].Reason()), "")
 		f.advise("This tries the registry from the node.")
 		f.run(onNode(e, nodes[i], advice.Local("skopeo inspect --no-tags --authfile {path} docker://{text}", ondisk.PullSecretPath, image)))
 	}
-	f.run(daemonLog(e, nodes[0]))
-}
-
-func explainFailedOSUpdate(e *exam, problem string, nodes []mco.Node) {
-	f := e.reportDegraded(nodes, "%s cannot stage the new OS: %s", who(nodes), cmp.Or(problem, "rpm-ostree fails"))
-	for _, pool := range e.poolsOf(nodes) {
-		for _, source := range sourcesOf(e, pool) {
-			if len(source.Spec.Extensions) > 0 {
-				f.show("machineconfig/%s asks for the extensions %s", source.Name, strings.Join(source.Spec.Extensions, ", "))
-			}
-			if source.Spec.OSImageURL != "" && !source.Generated() {
-				f.show("machineconfig/%s sets the OS image to %s", source.Name, source.Spec.OSImageURL)
-			}
-		}
-	}
-	f.advise("Look at the node's layered packages. Remove the one at fault with %s, or remove its extension from the MachineConfig.",
-		advice.Local("rpm-ostree uninstall PACKAGE"))
-	f.advise("The daemon then retries by itself. If every node fails alike, suspect the release. Forcing or editing annotations does not help.")
-	for _, node := range nodes {
-		f.run(onNode(e, node, advice.Local("rpm-ostree status")))
-	}
-	f.run(daemonLog(e, nodes[0]))
 }
 
 func explainOSMismatch(e *exam, reportedArguments string, nodes []mco.Node) {
 	if reportedArguments == "" {
-		f := e.reportDegraded(nodes, "%s booted another OS image than the config has", who(nodes))
-		f.advise("The new OS was staged but not finalised, or the old boot entry was chosen; %s on the node says which.",
-			advice.Local("journalctl -b -1 -u ostree-finalize-staged"))
-		f.advise("A reset has the daemon do the OS step again, with a drain and a reboot. Do not just mark the node Done.")
-		runChange(e, f, nodes, reset(e, nodes))
+		for _, alike := range groupBy(nodes, func(n mco.Node) []string { return []string{gist(finalizeFailure(n), n.Name)} }) {
+			explainOtherImage(e, alike)
+		}
 		return
 	}
 	f := e.reportDegraded(nodes, "%s booted without the kernel arguments %s", who(nodes), reportedArguments)
@@ -147,4 +108,36 @@ func explainOSMismatch(e *exam, reportedArguments string, nodes []mco.Node) {
 	}
 	stage := advice.Local("rpm-ostree kargs --append-if-missing={text...}", arguments...)
 	runChange(e, f, nodes[:1], append(steps, onNode(e, node, stage), onNode(e, node, advice.Local("systemctl reboot")))...)
+}
+
+const finalizeFailureKey = "machineconfiguration.openshift.io/ostree-finalize-staged-failure"
+
+// finalizeFailure is what kept the staged OS from becoming the next boot's, or "".
+func finalizeFailure(node mco.Node) string {
+	_, cause, _ := strings.Cut(mco.PlainReason(node.Reason()), "possible root cause: ")
+	return cmp.Or(cause, mco.PlainReason(node.Annotations[finalizeFailureKey]))
+}
+
+func explainOtherImage(e *exam, nodes []mco.Node) {
+	f := e.reportDegraded(nodes, "%s booted another OS image than the config has", who(nodes))
+	failure := finalizeFailure(nodes[0])
+	if failure == "" {
+		f.advise("The new OS was staged but not finalised, or the old boot entry was chosen; %s on the node says which.",
+			advice.Local("journalctl -b -1 -u ostree-finalize-staged"))
+		f.advise("A reset has the daemon do the OS step again, with a drain and a reboot. Do not just mark the node Done.")
+		runChange(e, f, nodes, reset(e, nodes))
+		return
+	}
+	f.show("finalising the staged OS failed: %s", failure)
+	if strings.Contains(strings.ToLower(failure), "no space left") {
+		f.Summary += ", since /boot is full"
+		f.advise("Free /boot first: %s on the node removes the previous deployment's kernel. Then look there for stale kernels and dumps.",
+			advice.Local("rpm-ostree cleanup -r"))
+		f.run(onNode(e, nodes[0], showSpace))
+	} else {
+		f.Summary += ", since the new one could not be finalised"
+		f.advise("Fix that on the node first.")
+	}
+	f.advise("Until then a reset would drain, reboot and fail in the same way. Afterwards, one has the daemon do the OS step again.")
+	f.run(onNode(e, nodes[0], advice.Local("journalctl --no-pager -b -1 -u ostree-finalize-staged")))
 }

@@ -12,7 +12,8 @@ func TestReasonsAboutTheOS(t *testing.T) {
 	image := "quay.io/os/release@sha256:" + strings.Repeat("a", 64)
 	failed := "failed to update OS to " + image + ": "
 	reasons(t, map[string][]string{
-		validating + `: expected target osImageURL "` + image + `", have "other"; possible root cause: error: x`: {mismatch, "oc mco reset node/worker-1"},
+		validating + `: expected target osImageURL "` + image + `", have "other"; possible root cause: error: x`: {mismatch, "!oc mco reset"},
+		validating + `: expected target osImageURL "` + image + `", have "other"`:                                {mismatch, "oc mco reset node/worker-1"},
 
 		failed + "error running rpm-ostree rebase: error: No enabled repositories":                    {update, "no repository"},
 		"error running rpm-ostree update --install usbguard: error: Packages not found: usbguard":     {update, "rpm-ostree status"},

@@ -62,11 +62,11 @@ func findRenderFailures(e *exam) {
 		waits := containsAny(message, "ignoring ", "Ignoring ", "the object has been modified")
 		// The membership finding has the selector that repairs this.
 		selectsNothing := strings.Contains(message, "no MachineConfigs found") && mco.LeavesOutWorker(pool)
-		if condition.Type == "" || selectsNothing || (waits && !e.stuckSince(condition.LastTransitionTime)) {
+		if condition.Type == "" || selectsNothing || (waits && !e.stuckSince(condition.LastTransitionTime)) || explainsStale(e, pool, message) {
 			continue
 		}
 		failure := &renderFailure{message: message, culprits: invalidSources(e, pool)}
-		if containsAny(message, "reconciliation failed", "reconciliation error", "can't reconcile") {
+		if containsAny(message, "reconciliation failed", "reconciliation error", "can't reconcile") || lookUp(inARender, message).finding == unreconcilable {
 			failure.firstBootOnly = true
 			failure.culprits = firstBootSources(e, pool)
 		}
@@ -114,6 +114,7 @@ func firstBootSources(e *exam, pool *mco.Pool) map[string][]string {
 
 func reportRenderFailure(e *exam, failure *renderFailure) {
 	first, pools := failure.pools[0], poolNames(failure.pools)
+	known := lookUp(inARender, failure.message)
 	cause := "its configs do not merge"
 	switch names := mco.ListNames(slices.Sorted(maps.Keys(failure.culprits))); {
 	case failure.firstBootOnly:
@@ -122,6 +123,8 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 		cause = names + " is not valid"
 	case strings.Contains(failure.message, "no MachineConfigs found"):
 		cause = "its selector matches no MachineConfig"
+	case known.step != "":
+		cause = known.cause
 	}
 	f := e.report(Error, "No new config renders for pool %s: %s", strings.Join(pools, ", "), cause).about("pool", pools...)
 	if failure.firstBootOnly {
@@ -149,7 +152,19 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 			f.run(e.Advice.MCO("show pool/{name}", first.Name))
 			return
 		}
-		f.advise("Fix the pool's selector, or the config that the message points to.")
+		if name := staleSource(first); name != "" {
+			f.about("machineconfig", name)
+			f.advise("The controller has not generated %s again since the upgrade. Fix what it is made from; the log says what fails.", name)
+			showControllerLog(e, f, "image config", "kubeletconfig", "containerruntimeconfig", "mirror")
+			f.run(e.Advice.Kube("get {text} -o yaml", cmp.Or(mco.Origin(name), "controllerconfigs")))
+			f.run(controllerLog(e))
+			return
+		} else if known.step != "" && !strings.Contains(failure.message, "no MachineConfigs found") {
+			known.advise(f)
+			f.run(controllerLog(e))
+		} else {
+			f.advise("Fix the pool's selector, or the config that the message points to.")
+		}
 		f.run(e.Advice.Kube("get mc --selector={text}", selectorText(first.Spec.MachineConfigSelector)))
 	}
 	f.run(steps...)

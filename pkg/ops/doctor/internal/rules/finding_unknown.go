@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -9,7 +10,10 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
-const unknownReason = "unknown-reason"
+const (
+	unknownReason    = "unknown-reason"
+	nodeUpdateFailed = "node-update-failed"
+)
 
 var _ = register(rule{
 	ID: unknownReason, Order: 200, Stage: unexplained, Find: findUnexplained,
@@ -18,10 +22,27 @@ var _ = register(rule{
 	Remedy: "Shows the log.",
 	Explain: func(e *exam, _ string, nodes []mco.Node) {
 		f := e.reportDegraded(nodes, "%s: Degraded, for a reason that doctor does not know", who(nodes))
-		f.advise("The daemon's log has the whole error.")
-		f.run(daemonLog(e, nodes[0]))
+		pointToDaemonLog(e, f, nodes[0])
+	},
+}, rule{
+	ID: nodeUpdateFailed, Order: 185,
+	Meaning: "A node is Degraded by one of the daemon's rarer errors. The finding gives its cause and what to check.",
+	Remedy:  "Shows the log.",
+	Explain: func(e *exam, cause string, nodes []mco.Node) {
+		f := e.reportDegraded(nodes, "%s cannot update: %s", who(nodes), cause)
+		lookUp(onANode, wholeReason(e, nodes[0])).advise(f)
+		pointToDaemonLog(e, f, nodes[0])
 	},
 })
+
+func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
+	isOtherError := func(line string) bool {
+		return errorLine.MatchString(line) && !strings.Contains(line, "Marking Degraded")
+	}
+	showLog(f, "the daemon's", logOfDaemon(e, node), isOtherError)
+	f.advise("The daemon's log has the whole error.")
+	f.run(daemonLog(e, node))
+}
 
 // findUnexplained keeps a failure that no other rule accounts for from being dropped.
 func findUnexplained(e *exam) {
@@ -35,16 +56,6 @@ func findUnexplained(e *exam) {
 			e.note("%s has been updating%s with no error; see %s", node.Name, e.forHowLong(since), daemonLog(e, node))
 		}
 	}
-	condition := e.operatorDegraded()
-	blamesPools := containsAny(condition.Reason+condition.Message, "RequiredPoolsFailed", "syncRequiredMachineConfigPools")
-	blamesOurPause := pausedByRunningJob(e, e.Pool(mco.MasterPool)) && mco.BlamesPause(condition, mco.MasterPool)
-	if condition.Type == "" || condition.Reason == daemonFailed || (blamesPools && len(e.findings) > 0) || blamesOurPause {
-		return
-	}
-	f := e.report(Error, "The machine-config operator is Degraded, and no pool or node shows why").about("clusteroperator", e.Operator.Name)
-	f.show("%s: %s", condition.Reason, mco.PlainReason(condition.Message))
-	f.advise("The operator's log has the whole error.")
-	f.run(e.Advice.Kube("logs -n {name} deployment/machine-config-operator --tail=100", mco.Namespace))
 }
 
 // findStaleReports is for a pool that goes by MachineConfigNodes, which can say Degraded when the Node does not.
@@ -81,11 +92,11 @@ func findPoolFailures(e *exam, pool *mco.Pool) {
 	busy := slices.ContainsFunc(e.members[pool], func(n mco.Node) bool { return n.Degraded() || n.UpdateInProgress() })
 	// These two only sum up other failures, and trail them by a few seconds.
 	derived := []mcfgv1.MachineConfigPoolConditionType{mcfgv1.MachineConfigPoolNodeDegraded, mcfgv1.MachineConfigPoolDegraded}
-	for _, kind := range append([]mcfgv1.MachineConfigPoolConditionType{"ImageBuildDegraded", mcfgv1.MachineConfigPoolPinnedImageSetsDegraded}, derived...) {
+	for _, kind := range derived {
 		condition := mco.ConditionOf(pool, kind)
 		trailing := e.Captured.Nodes && !e.Partial && (busy || !e.stuckSince(condition.LastTransitionTime))
 		accounted := e.reported("pool", pool.Name) || mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type != "" || trailing
-		if condition.Type != "" && (!slices.Contains(derived, kind) || !accounted) {
+		if condition.Type != "" && !accounted {
 			f := e.report(Error, "pool/%s is %s, for a reason that doctor does not know", pool.Name, kind).about("pool", pool.Name)
 			f.show("%s: %s", kind, mco.PlainReason(condition.Reason+" "+condition.Message))
 			f.advise("The controller's log has the whole error.")

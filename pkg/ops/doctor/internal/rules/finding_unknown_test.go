@@ -18,8 +18,8 @@ func TestWhatNoOtherRuleExplains(t *testing.T) {
 	run(t, map[string]example{
 		"no reason":      finds(unknownReason, scene.With(scene.Degraded("worker-1", "")), "no reason"),
 		"operator":       finds(unknownReason, scene.With(operatorDegraded("Novel")), "Novel"),
-		"image build":    finds(unknownReason, scene.With(scene.PoolCondition("infra", "ImageBuildDegraded", "no space")), "no space"),
-		"beside another": finds(unknownReason+" pool-paused", scene.Rolling(paused, operatorDegraded("MachineConfigServerFailed")), "ServerFailed"),
+		"image build":    finds(buildFailed, scene.With(scene.PoolCondition("infra", "ImageBuildDegraded", "no space")), "no space"),
+		"beside another": finds(operatorFailed+" pool-paused", scene.Rolling(paused, operatorDegraded("MachineConfigServerFailed")), "ServerFailed"),
 		"only an effect": finds("pool-paused", scene.Rolling(paused, operatorDegraded("RequiredPoolsFailed"))),
 		"nobody moves": finds(unknownReason, scene.Rolling(condition("Updating", "", time.Hour), created(scene.NextConfig, time.Hour)),
 			"no node has been"),

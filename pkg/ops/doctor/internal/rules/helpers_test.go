@@ -8,6 +8,8 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -44,7 +46,20 @@ func factsOf(t *testing.T, edits ...scene.Edit) Facts {
 	facts.Machines, _ = cluster.List[machinev1.Machine](ctx, c, cluster.Machines, "")
 	facts.Version, _ = cluster.Get[configv1.ClusterVersion](ctx, c, cluster.ClusterVersions, "", "version")
 	facts.Operator, _ = cluster.Get[configv1.ClusterOperator](ctx, c, cluster.ClusterOperators, "", "machine-config")
+	facts.Operators, _ = cluster.List[configv1.ClusterOperator](ctx, c, cluster.ClusterOperators, "")
+	facts.Knobs, _ = cluster.Get[operatorv1.MachineConfiguration](ctx, c, cluster.MachineConfigurations, "", "cluster")
+	facts.OwnPods, _ = c.OperatorPods(ctx, OwnPodSelector())
+	facts.CSRs, _ = cluster.List[CSR](ctx, c, cluster.CSRs, "")
+	facts.OSBuilds, _ = cluster.List[mcfgv1.MachineOSBuild](ctx, c, cluster.OSBuilds, "")
+	facts.Objects, _ = cluster.List[mco.Object](ctx, c, cluster.KubeletConfigs, "")
 	return facts
+}
+
+// kubeletConfig selects pool/worker, and is at generation 1.
+func kubeletConfig(observed int, conditions string) scene.Edit {
+	return scene.Patch("dense", `{apiVersion: %sv1, kind: KubeletConfig, metadata: {generation: 1, creationTimestamp: %s},
+  spec: {machineConfigPoolSelector: {matchLabels: {pools.operator.%[1]sworker: ""}}}, status: {observedGeneration: %[3]d, conditions: [%s]}}`,
+		scene.Key, scene.Ago(time.Hour), observed, conditions)
 }
 
 func keyed[T any](objects []T, key func(T) string) map[string]T {

@@ -18,7 +18,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
-// rule is one kind of finding. It needs Find, or Match and Explain, or all three.
+// rule is one kind of finding. It needs Find, or Explain and either Match or a row in errors.tsv.
 type rule struct {
 	ID string
 	// Order is its place in a report. A cause comes before its effects.
@@ -115,7 +115,7 @@ func captured(pattern *regexp.Regexp, text string) string {
 
 // causeOf finds the rule for a Degraded node. Nodes with the same id and subject share a finding.
 func causeOf(e *exam, node mco.Node) (id, subject string) {
-	reason := mco.PlainReason(node.Reason())
+	reason := wholeReason(e, node)
 	for _, r := range rulesBy(func(r rule) int { return r.MatchOrder }) {
 		if r.Match == nil {
 			continue
@@ -124,10 +124,20 @@ func causeOf(e *exam, node mco.Node) (id, subject string) {
 			return r.ID, subject
 		}
 	}
-	if node.State() == ondisk.StateUnreconcilable {
+	switch known := lookUp(onANode, reason); {
+	case node.State() == ondisk.StateUnreconcilable:
 		return unreconcilable, gist(reason, node.Name)
+	case known.finding == nodeUpdateFailed:
+		return known.finding, known.cause
+	case known.finding != "" && known.finding != noFinding:
+		return known.finding, ""
 	}
-	return unknownReason, gist(reason, node.Name)
+	return unknownReason, gist(node.Reason(), node.Name)
+}
+
+// wholeReason adds what the node's reason leaves to its daemon's log.
+func wholeReason(e *exam, node mco.Node) string {
+	return strings.TrimSuffix(mco.PlainReason(node.Reason())+": "+hiddenCause(e, node), ": ")
 }
 
 func degradedByCause(e *exam) map[string]map[string][]mco.Node {
@@ -165,6 +175,9 @@ func explainDegraded(e *exam, r rule) {
 		r.Explain(e, subject, nodes)
 		for _, f := range e.findings[earlier:] {
 			named := mco.Filter(nodes, func(n mco.Node) bool { return f.names("node", n.Name) })
+			if hidden := hiddenCause(e, nodes[0]); hidden != "" {
+				f.show("the daemon's log says: %s", hidden)
+			}
 			showDisks(e, f, named, otherConfigOnDisk)
 			showWaiting(e, f, named)
 		}

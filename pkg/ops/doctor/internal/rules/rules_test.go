@@ -40,8 +40,8 @@ func TestEveryRuleIsWhole(t *testing.T) {
 			t.Errorf("%q is not a new id in lower case", r.ID)
 		case !strings.HasSuffix(r.Meaning, ".") || !strings.HasSuffix(r.Remedy, ".") || r.Order == 0:
 			t.Errorf("%s needs an Order, and a sentence each for Meaning and Remedy", r.ID)
-		case r.Find == nil && (r.Match == nil || r.Explain == nil):
-			t.Errorf("%s needs Find, or Match and Explain", r.ID)
+		case r.Find == nil && r.Explain == nil:
+			t.Errorf("%s needs Find or Explain", r.ID)
 		}
 		ids[r.ID] = true
 	}

@@ -1,0 +1,184 @@
+package rules
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/generated"
+)
+
+const (
+	nodeConfigFailed = "node-config-failed"
+	mirrorsInvalid   = "mirror-sets-invalid"
+)
+
+var _ = register(rule{
+	ID: nodeConfigFailed, Order: 6, Find: findUnacceptedObjects,
+	Meaning: "The operator has rejected a KubeletConfig or ContainerRuntimeConfig, or has not accepted it within `--stuck-after`. " +
+		"From 4.14 its pools then render nothing, and show no error.",
+	Remedy: "Shows the object.",
+}, rule{
+	ID: mirrorsInvalid, Order: 7, Find: findInvalidMirrors,
+	Meaning: "Mirror sets contradict one another, or one is malformed. No change to the registries reaches a node, and an upgrade stalls.",
+	Remedy:  "Shows the mirror sets.",
+}, rule{
+	ID: "source-not-rendered", Order: 12, Stage: unexplained, Find: findUnrenderedSources,
+	Meaning: "A pool has selected a MachineConfig for `--stuck-after`, and has neither rendered it nor said why.",
+	Remedy:  "Shows the controller's log.",
+}, rule{
+	ID: "generated-config-unused", Order: 275, Stage: breaksLater, Find: findUnusedGenerated,
+	Meaning: "A KubeletConfig or ContainerRuntimeConfig says Success, but its pool does not select the role of the config that was generated.",
+	Remedy:  "Shows the pool's selector.",
+})
+
+func perPoolObjects(e *exam) []*mco.Object {
+	return mco.Filter(e.Objects, func(o *mco.Object) bool {
+		return slices.Contains(mco.PerPoolKinds, o.Kind) && o.DeletionTimestamp == nil
+	})
+}
+
+// unrendered lists the configs that a pool has long selected, and that its target does not have.
+func unrendered(e *exam, pool *mco.Pool) (names []string) {
+	sources := pool.Spec.Configuration.Source
+	if len(sources) == 0 || mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type != "" {
+		return nil
+	}
+	least := max(e.StuckAfter, evictionGrace)
+	for _, name := range e.SourceNames(pool) {
+		config, _ := e.Config(name)
+		if !mco.Lists(sources, name) && e.lasted(lastChange(&config, "labels"), least) && e.Now.Sub(lastChange(pool, "machineConfigSelector")) >= least {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func showUnrendered(e *exam, f *Finding, pool *mco.Pool) {
+	for _, name := range unrendered(e, pool) {
+		config, _ := e.Config(name)
+		f.about("machineconfig", name).show("pool/%s has not rendered machineconfig/%s%s", pool.Name, name, e.forHowLong(lastChange(&config, "labels")))
+	}
+}
+
+func findUnacceptedObjects(e *exam) {
+	release := cmp.Or(e.Release(), e.clusterRelease())
+	for _, object := range perPoolObjects(e) {
+		why, mention := generated.HoldsRender(object, release), mco.Mention(object.Kind, object.Name)
+		message, rejected := strings.CutPrefix(why, "is rejected: ")
+		known := lookUp(inAGenerator, message)
+		changed := lastChange(object, "spec")
+		if why == "" {
+			continue
+		} else if (!rejected || known.finding == noFinding) && !changed.IsZero() && !e.lasted(changed, e.StuckAfter) {
+			e.note("%s %s", mention, mco.PlainReason(why))
+			continue
+		}
+		pools := mco.Filter(e.Pools, func(p *mco.Pool) bool { return generated.SelectsPool(object, p) })
+		f := e.report(Error, "The operator does not apply %s", mention).about(strings.ToLower(object.Kind), object.Name).about("pool", poolNames(pools)...)
+		f.show("%s %s", mention, mco.PlainReason(why))
+		f.run(e.Advice.Kube("get {name} {name} -o yaml", strings.ToLower(object.Kind), object.Name))
+		if rejected {
+			f.Summary += known.because()
+			known.advise(f)
+		} else {
+			f.advise("The controller has not brought its status up to date. Fix what its log says, or make the object again.")
+			f.advise("Deleting it takes its settings off the nodes, with a reboot, so pause its pools first. A later z-stream may also mend the status.")
+			showControllerLog(e, f, object.Name)
+			f.run(controllerLog(e))
+		}
+		if len(pools) == 0 && e.Captured.Pools {
+			selector := mco.SpecOf[mcfgv1.KubeletConfigSpec](object).MachineConfigPoolSelector
+			f.show("no pool has the labels that it selects: %s", cmp.Or(selectorText(selector), "(it has no selector)"))
+			f.advise("A label on a pool, or another selector, starts an update of that pool.")
+			f.run(e.Advice.Kube("get mcp --show-labels"))
+		} else if len(pools) > 0 && !mco.ReleaseBefore(release, "4.14") {
+			f.Summary += "; until it does, no new config renders for pool " + strings.Join(poolNames(pools), ", ")
+			f.advise("Until then no MachineConfig and no upgrade reaches those pools, though they show no error.")
+			for _, pool := range pools {
+				showUnrendered(e, f, pool)
+			}
+		}
+		f.advise("The nodes need no repair.")
+	}
+}
+
+func findUnrenderedSources(e *exam) {
+	for _, pool := range e.Pools {
+		if names := mco.Filter(unrendered(e, pool), func(name string) bool { return !e.reported("machineconfig", name) }); len(names) > 0 {
+			f := controllerFinding(e, pool, "pool/%s selects %s, but does not render it", pool.Name, mco.ListNames(names))
+			showUnrendered(e, f, pool)
+			showControllerLog(e, f, pool.Name)
+			if f.ID != podDown {
+				f.advise("It waits silently while a KubeletConfig or ContainerRuntimeConfig is not accepted, and overlooks a change of labels alone.")
+				f.run(e.Advice.Kube("get kubeletconfigs,containerruntimeconfigs -o yaml"))
+			}
+		}
+	}
+}
+
+var generatedEarlier = regexp.MustCompile(`[Ii]gnoring MC (\S+) generated by older version`)
+
+// staleSource names the generated config for which a render waits after an upgrade, or is "".
+func staleSource(pool *mco.Pool) string {
+	return captured(generatedEarlier, mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Message)
+}
+
+// explainsStale adds a pool to the finding that says why its source is not generated again, if there is one.
+func explainsStale(e *exam, pool *mco.Pool, message string) bool {
+	name := staleSource(pool)
+	for _, f := range e.findings {
+		if (f.ID == mirrorsInvalid && strings.Contains(name, "-generated-registries")) || (f.ID == nodeConfigFailed && name != "" && ownerIsNamed(e, f, name)) {
+			f.about("pool", pool.Name).about("machineconfig", name).show("pool/%s is RenderDegraded: %s", pool.Name, message)
+			return true
+		}
+	}
+	return false
+}
+
+func ownerIsNamed(e *exam, f *Finding, config string) bool {
+	meta, _ := e.Config(config)
+	return slices.ContainsFunc(meta.OwnerReferences, func(owner metav1.OwnerReference) bool { return f.names(strings.ToLower(owner.Kind), owner.Name) })
+}
+
+func findInvalidMirrors(e *exam) {
+	culprits, problem := generated.InvalidMirrors(e.Objects)
+	if problem == nil {
+		return
+	}
+	f := e.report(Error, "The operator cannot generate the registries config from the mirror sets")
+	f.show("%v", problem)
+	f.advise("Mend the mirror sets, and the controller goes on by itself. Until then no change to them reaches a node, and an upgrade stalls.")
+	f.advise("Preview the mended ones first, since nodes may drain for them.")
+	for _, ref := range culprits {
+		kind, name := mco.SplitRef(ref)
+		f.about(strings.ToLower(kind), name).run(e.Advice.Kube("get {name} {name} -o yaml", strings.ToLower(kind), name))
+	}
+}
+
+func findUnusedGenerated(e *exam) {
+	for _, object := range perPoolObjects(e) {
+		for _, pool := range e.Pools {
+			if generated.Unaccepted(object) != "" || !generated.SelectsPool(object, pool) || generated.SelectsRole(pool, pool.Name) {
+				continue
+			}
+			mention := mco.Mention(object.Kind, object.Name)
+			f := e.report(Warning, "%s says Success, but never reaches the nodes of pool/%s", mention, pool.Name)
+			f.about("pool", pool.Name).about(strings.ToLower(object.Kind), object.Name)
+			for _, config := range e.Configs {
+				if strings.HasPrefix(config.Name, "99-"+pool.Name+"-generated-") && ownerIsNamed(e, f, config.Name) {
+					f.about("machineconfig", config.Name)
+				}
+			}
+			f.show("its generated MachineConfig has the pool's name, %s, as its role", pool.Name)
+			f.show("pool/%s selects only %s", pool.Name, selectorText(pool.Spec.MachineConfigSelector))
+			f.advise("Add the role %s to the pool's machineConfigSelector. Its nodes then update, and may drain and reboot.", pool.Name)
+			f.run(e.Advice.Kube("get mcp {name} -o yaml", pool.Name))
+		}
+	}
+}

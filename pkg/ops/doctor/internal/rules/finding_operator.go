@@ -1,0 +1,197 @@
+package rules
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	configv1 "github.com/openshift/api/config/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
+)
+
+const (
+	operatorFailed  = "operator-degraded"
+	bootImageFailed = "boot-image-failed"
+)
+
+var _ = register(rule{
+	ID: operatorFailed, Order: 198, Stage: unexplained, Find: findOperatorFailure,
+	Meaning: "The ClusterOperator is Degraded or not Available, for a known reason that no pool or node shows.",
+	Remedy:  "Shows the operator's log.",
+}, rule{
+	ID: bootImageFailed, Order: 197, Find: findBootImageFailure,
+	Meaning: "Boot image management fails on a MachineSet.",
+	Remedy:  "Shows the MachineSet, and what is managed.",
+}, rule{
+	ID: "upgrade-waits-elsewhere", Order: 290, Stage: breaksLater, Find: findUpgradeElsewhere,
+	Meaning: "An upgrade fails or has stalled at another ClusterOperator, before it has reached this one.",
+	Remedy:  "Shows that ClusterOperator.",
+}, rule{
+	ID: "upgrade-blocked", Order: 295, Stage: breaksLater, Find: findUpgradeBlock,
+	Meaning: "The ClusterOperator says Upgradeable=False, and not merely because a pool is updating or Degraded.",
+	Remedy:  "Shows the ClusterOperator.",
+})
+
+// conditionOf is the zero value unless a condition has that status.
+func conditionOf(all []configv1.ClusterOperatorStatusCondition, kind configv1.ClusterStatusConditionType, holds bool) configv1.ClusterOperatorStatusCondition {
+	for _, condition := range all {
+		if condition.Type == kind && condition.Status != configv1.ConditionUnknown && (condition.Status == configv1.ConditionTrue) == holds {
+			return condition
+		}
+	}
+	return configv1.ClusterOperatorStatusCondition{}
+}
+
+func textOf(condition configv1.ClusterOperatorStatusCondition) string {
+	return strings.TrimPrefix(condition.Reason+": "+mco.PlainReason(condition.Message), ": ")
+}
+
+// operatorTrouble is the zero value unless the ClusterOperator is Degraded or not Available.
+func operatorTrouble(e *exam) configv1.ClusterOperatorStatusCondition {
+	if e.Operator == nil || e.operatorDegraded().Type != "" {
+		return e.operatorDegraded()
+	}
+	return conditionOf(e.Operator.Status.Conditions, configv1.OperatorAvailable, false)
+}
+
+func operatorSays(e *exam) operatorError { return lookUp(inTheOperator, textOf(operatorTrouble(e))) }
+
+// showOperator also marks the ClusterOperator's condition as explained.
+func showOperator(e *exam, f *Finding) {
+	condition := operatorTrouble(e)
+	f.about("clusteroperator", e.Operator.Name).show("clusteroperator/%s is %s=%s: %s", e.Operator.Name, condition.Type, condition.Status, textOf(condition))
+}
+
+func findOperatorFailure(e *exam) {
+	condition, known := operatorTrouble(e), operatorSays(e)
+	blamesPools := containsAny(condition.Reason+condition.Message, "RequiredPoolsFailed", "syncRequiredMachineConfigPools")
+	blamesOurPause := pausedByRunningJob(e, e.Pool(mco.MasterPool)) && mco.BlamesPause(condition, mco.MasterPool)
+	blamesDaemon := condition.Type == configv1.OperatorDegraded && condition.Reason == daemonFailed && !daemonsNotApplied(e)
+	if condition.Type == "" || blamesDaemon || (blamesPools && len(e.findings) > 0) || blamesOurPause || e.reported("clusteroperator", e.Operator.Name) {
+		return
+	}
+	if strings.Contains(condition.Message, "pool degraded: true") {
+		// The error behind that is the pool's, and not the operator's.
+		known = operatorError{}
+	}
+	f := e.report(Error, "The machine-config operator fails%s", known.because())
+	if known.finding == "" || known.finding == noFinding {
+		f.ID, f.Summary = unknownReason, "The machine-config operator is Degraded, and no pool or node shows why"
+	}
+	showOperator(e, f)
+	known.advise(f)
+	f.advise("The operator's log has the whole error.")
+	f.run(e.Advice.Kube("logs -n {name} deployment/machine-config-operator --tail=100", mco.Namespace))
+}
+
+var failedMachineSet = regexp.MustCompile(`syncing (MAPI MachineSet|ControlPlaneMachineSet) ([a-z0-9.-]+)`)
+
+func findBootImageFailure(e *exam) {
+	var message string
+	if e.Knobs != nil && meta.IsStatusConditionTrue(e.Knobs.Status.Conditions, "BootImageUpdateDegraded") {
+		message = mco.PlainReason(meta.FindStatusCondition(e.Knobs.Status.Conditions, "BootImageUpdateDegraded").Message)
+	}
+	operator := textOf(operatorTrouble(e))
+	blamed := operatorSays(e).finding == bootImageFailed || strings.Contains(operator, "bootimage update failed")
+	if message == "" && !blamed {
+		return
+	}
+	known := lookUp(inBootImages, cmp.Or(message, operator))
+	if known.finding == "" && blamed {
+		known = operatorSays(e)
+	}
+	f := e.report(Error, "Boot image management fails%s", known.because()).about("machineconfiguration", "cluster")
+	if blamed {
+		showOperator(e, f)
+	} else {
+		f.show("machineconfiguration/cluster is BootImageUpdateDegraded: %s", message)
+	}
+	for _, match := range failedMachineSet.FindAllStringSubmatch(message+" "+operator, -1) {
+		kind := strings.ToLower(strings.TrimPrefix(match[1], "MAPI "))
+		f.about(kind, match[2]).run(e.Advice.Kube("get {name} -n {name} {name} -o yaml", kind+"s.machine.openshift.io", machineapi.Namespace, match[2]))
+	}
+	known.advise(f)
+	f.advise("Or opt the MachineSet out, with spec.managedBootImages of machineconfiguration/cluster. The pools and their nodes need nothing.")
+	f.run(e.Advice.Kube("get machineconfigurations.operator.openshift.io cluster -o yaml"))
+}
+
+func findUpgradeBlock(e *exam) {
+	if e.Operator == nil {
+		return
+	}
+	condition := conditionOf(e.Operator.Status.Conditions, configv1.OperatorUpgradeable, false)
+	known := lookUp(inUpgradeable, textOf(condition))
+	if condition.Type == "" || known.finding == noFinding {
+		return
+	}
+	f := e.report(Warning, "The next minor upgrade will be refused%s", known.because()).about("clusteroperator", e.Operator.Name)
+	f.show("clusteroperator/%s is Upgradeable=False: %s", e.Operator.Name, textOf(condition))
+	known.advise(f)
+	f.advise("Nothing is broken now, and upgrades within this minor release go on.")
+	f.run(e.Advice.Kube("describe clusteroperator {name}", e.Operator.Name))
+}
+
+func versionOf(operator *configv1.ClusterOperator) string {
+	if i := slices.IndexFunc(operator.Status.Versions, func(v configv1.OperandVersion) bool { return v.Name == "operator" }); i >= 0 {
+		return operator.Status.Versions[i].Version
+	}
+	return ""
+}
+
+// NeedsOperators reports an upgrade that has not reached this operator, which goes last.
+func NeedsOperators(f Facts) bool {
+	if !f.upgrading() || f.Operator == nil || versionOf(f.Operator) == f.clusterRelease() {
+		return false
+	}
+	return conditionOf(f.Operator.Status.Conditions, configv1.OperatorProgressing, true).Type == "" && f.Release() != f.clusterRelease()
+}
+
+// slowUpgrade is how many times --stuck-after the other operators get. They take about an hour.
+const slowUpgrade = 18
+
+func findUpgradeElsewhere(e *exam) {
+	if !NeedsOperators(e.Facts) {
+		return
+	}
+	failing := conditionOf(e.Version.Status.Conditions, "Failing", true)
+	progress := conditionOf(e.Version.Status.Conditions, configv1.OperatorProgressing, true)
+	said := failing.Message + " " + progress.Message
+	if strings.Contains(said, e.Operator.Name) {
+		return
+	} else if !e.stuckSince(failing.LastTransitionTime) && !e.lasted(progress.LastTransitionTime.Time, slowUpgrade*e.StuckAfter) {
+		e.note("the upgrade to %s has not reached machine-config yet, which goes last", e.clusterRelease())
+		return
+	}
+	f := e.report(Error, "The upgrade to %s has stalled before it reached machine-config", e.clusterRelease()).about("clusterversion", e.Version.Name)
+	for _, condition := range []configv1.ClusterOperatorStatusCondition{progress, failing} {
+		if condition.Type != "" {
+			f.show("clusterversion/%s is %s: %s", e.Version.Name, condition.Type, textOf(condition))
+		}
+	}
+	words := strings.FieldsFunc(said, func(r rune) bool { return strings.ContainsRune(" ,:;.\n", r) })
+	var names []string
+	for _, operator := range e.Operators {
+		broken := cmp.Or(conditionOf(operator.Status.Conditions, configv1.OperatorDegraded, true),
+			conditionOf(operator.Status.Conditions, configv1.OperatorAvailable, false))
+		if operator.Name != e.Operator.Name && (slices.Contains(words, operator.Name) || broken.Type != "") && advice.IsName(operator.Name) {
+			names = append(names, operator.Name)
+			f.about("clusteroperator", operator.Name).show("clusteroperator/%s is on %s", operator.Name, cmp.Or(versionOf(operator), "no version"))
+			if broken.Type != "" {
+				f.show("clusteroperator/%s is %s=%s: %s", operator.Name, broken.Type, broken.Status, textOf(broken))
+			}
+		}
+	}
+	f.advise("machine-config is on the old version only because it goes last, so the pools need nothing. Repair the ClusterOperator that the upgrade waits " +
+		"for.")
+	if len(names) == 0 {
+		f.run(e.Advice.Kube("get clusteroperators"))
+		return
+	}
+	f.Summary += ", and waits for " + mco.ListNames(names)
+	f.run(e.Advice.Kube("describe clusteroperators {name...}", names...))
+}

@@ -1,0 +1,137 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+const podDown = "operator-pod-down"
+
+var _ = register(rule{
+	ID: podDown, Order: 2, Find: findPodsDown,
+	Meaning: "The pod of the operator, the controller, the config server or the image builder crashes, does not start or is absent.",
+	Remedy:  "Shows the pod, and the log of its last run.",
+})
+
+const (
+	controllerName = "machine-config-controller"
+	builderName    = "machine-os-builder"
+)
+
+// program is one of the operator's. Its name is that of its pods' k8s-app label, and of its container.
+type program struct {
+	name, workload, effect string
+	// blamed is the ClusterOperator's reason while it is down.
+	blamed string
+}
+
+var programs = []program{
+	{"machine-config-operator", "deployment", "the ClusterOperator's status is stale, and no upgrade or change to the cluster's settings reaches nodes", ""},
+	{controllerName, "deployment", "nothing is rendered, drained or moved, and the pools' status is stale", "MachineConfigControllerFailed"},
+	{"machine-config-server", "daemonset", "new machines may not get their config", "MachineConfigServerFailed"},
+	{builderName, "deployment", "no image is built", "MachineOSBuilderFailed"},
+}
+
+// OwnPodSelector selects the pods of the programs.
+func OwnPodSelector() string {
+	var names []string
+	for _, p := range programs {
+		names = append(names, p.name)
+	}
+	return "k8s-app in (" + strings.Join(names, ",") + ")"
+}
+
+func appOf(pod *corev1.Pod) string { return pod.Labels["k8s-app"] }
+
+// ownPodTrouble passes over a pod that is only starting, as after a drain or a reboot of its master.
+func ownPodTrouble(e *exam, pod *corev1.Pod) trouble {
+	node, placed := e.Node(pod.Spec.NodeName)
+	why := podTroubleOf(pod, appOf(pod))
+	switch {
+	case placed && !pastReboot(e, node) && (node.MidUpdate() || !node.Ready()):
+		return ""
+	case placed && !node.Ready():
+		return nodeDown
+	case why == notStarted && !e.stuckSince(pod.CreationTimestamp):
+		return ""
+	}
+	return why
+}
+
+// NeedsEvents reports a pod whose status may not say why it has not started.
+func NeedsEvents(facts Facts) bool {
+	return slices.ContainsFunc(facts.OwnPods, func(pod *corev1.Pod) bool { return podTroubleOf(pod, appOf(pod)) == notStarted })
+}
+
+func findPodsDown(e *exam) {
+	for _, p := range programs {
+		pods := mco.Filter(e.OwnPods, func(pod *corev1.Pod) bool {
+			// An evicted pod stays listed beside the one that has replaced it.
+			return appOf(pod) == p.name && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
+		})
+		down, others := split(pods, func(pod *corev1.Pod) bool { return ownPodTrouble(e, pod) != "" })
+		if p.workload == "daemonset" {
+			// A master that is down has a finding of its own.
+			down = mco.Filter(down, func(pod *corev1.Pod) bool { return ownPodTrouble(e, pod) != nodeDown })
+		} else if slices.ContainsFunc(others, func(pod *corev1.Pod) bool { return podTroubleOf(pod, p.name) == "" }) && len(down) > 0 {
+			e.note("pod/%s %s, but another pod of %s runs", down[0].Name, ownPodTrouble(e, down[0]), p.name)
+			continue
+		}
+		absent := len(pods) == 0 && len(e.OwnPods) > 0 && !e.Partial && p.name != builderName
+		if len(down) > 0 || absent {
+			reportPodsDown(e, p, down)
+		}
+	}
+}
+
+func reportPodsDown(e *exam, p program, pods []*corev1.Pod) {
+	why := noPod
+	if len(pods) > 0 {
+		why = ownPodTrouble(e, pods[0])
+	}
+	f := e.report(Error, "The %s %s, so %s", p.name, why, p.effect).about(p.workload, p.name)
+	if p.name == controllerName {
+		f.about("pool", poolNames(e.Pools)...)
+	}
+	if len(pods) == 0 {
+		f.show("namespace %s has no pod with the label k8s-app=%s", mco.Namespace, p.name)
+		f.advise("See whether someone has scaled it down, or its events say why it has none.")
+		f.run(e.Advice.Kube("describe {name} -n {name} {name}", p.workload, mco.Namespace, p.name))
+	}
+	for _, pod := range pods {
+		f.about("pod", pod.Name).show("pod %s: %s", pod.Name, containerState(pod, p.name))
+		showWhyNotStarted(e, f, pod)
+		f.run(e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name))
+		if ownPodTrouble(e, pod) == crashing {
+			showLog(f, "its last", e.Logs[Log{pod.Name, p.name, true}], errorLine.MatchString)
+			f.run(e.Advice.Kube("logs -n {name} {name} -c {name} --previous --tail=100", mco.Namespace, pod.Name, p.name))
+		}
+		f.advise("Find out why it fails, and fix that first. A new pod would fail in the same way, and the nodes need no repair.")
+	}
+	if p.blamed != "" && e.operatorDegraded().Reason == p.blamed {
+		showOperator(e, f)
+	}
+}
+
+func showWhyNotStarted(e *exam, f *Finding, pod *corev1.Pod) {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+			f.show("it cannot be scheduled: %s", mco.PlainReason(condition.Message))
+		}
+	}
+	newest := map[string]*corev1.Event{}
+	for _, event := range e.Events {
+		other := newest[event.Reason]
+		if event.InvolvedObject.Name == pod.Name && event.Type == corev1.EventTypeWarning &&
+			(other == nil || other.LastTimestamp.Before(&event.LastTimestamp)) {
+			newest[event.Reason] = event
+		}
+	}
+	for reason, event := range sorted(newest) {
+		f.show("it has the event %s: %s", reason, mco.PlainReason(event.Message))
+	}
+}

@@ -1,0 +1,187 @@
+package rules
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+)
+
+var _ = register(rule{
+	ID: "os-update-failed", Order: 160, MatchOrder: 120, Explain: explainFailedOSUpdate,
+	Meaning: "rpm-ostree fails, or the node refuses an extension or a kernel. The finding gives the innermost cause, such as a full disk or an image policy.",
+	Remedy:  "Shows what is at fault on the node. For an extension or a kernel, takes the source out, then `reset`.",
+	Match: func(_ *exam, _ mco.Node, reason string) (string, bool) {
+		return osCauseOf(reason).meaning, updatesOS(reason)
+	},
+})
+
+func updatesOS(reason string) bool {
+	return containsAny(strings.ToLower(reason), "failed to update os", "error running rpm-ostree", "failed to execute rpm-ostree",
+		"failed to run command rpm-ostree", "error running bootc", "invalid extensions found", "unhandled kernel type", "64k-pages is only supported",
+		"rejected by policy")
+}
+
+// osCause is one that has a remedy of its own. Rarer ones are only rows of errors.tsv.
+type osCause struct {
+	// signs are separated by "|", in lower case.
+	signs, meaning string
+	explain        func(*exam, *Finding, []mco.Node)
+}
+
+// osCauses are tried in order.
+var osCauses = []osCause{
+	{"no space left on device|min-free-space", "the disk is full", explainFullDisk},
+	{"rejected by policy|signature was required", "the node's image policy rejects the image", explainImagePolicy},
+	{"invalid extensions found", "an extension does not exist", explainUnknownExtension},
+	{"unhandled kernel type|64k-pages is only supported", "the kernel type does not exist for the node", explainUnknownKernel},
+	{"no key '|no karg '|no argument '", "a kernel argument that the update deletes is not on the node", explainAbsentArgument},
+	{"no enabled repositories", "a layered package has no repository to come from", explainPackages},
+	{"packages not found", "a layered package or extension is not in the new release", explainPackages},
+	{"nothing provides|could not depsolve", "a layered package or extension needs one that the new release lacks", explainPackages},
+	{"conflicts with", "a layered package conflicts with the new release", explainPackages},
+	{"file exists", "a layered package's file clashes with one of the new release", explainPackages},
+	{"old and new refs are equal", "the new OS is already staged or booted", explainStaged},
+	{"transaction in progress", "another rpm-ostree transaction is running", explainService},
+	{"gdbus.error|error binding to address|loading sysroot|rpm-ostreed.service|timeout was reached|/run/dbus|bus owner changed",
+		"rpm-ostreed does not answer", explainService},
+}
+
+func osCauseOf(reason string) osCause {
+	for _, cause := range osCauses {
+		if containsAny(strings.ToLower(reason), strings.Split(cause.signs, "|")...) {
+			return cause
+		}
+	}
+	return osCause{}
+}
+
+var showSpace, showDeployments = advice.Local("df -h /boot /sysroot /var"), advice.Local("rpm-ostree status")
+
+func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
+	meanings := func(n mco.Node) []string {
+		return []string{cmp.Or(osCauseOf(wholeReason(e, n)).meaning, lookUp(onANode, wholeReason(e, n)).cause, "rpm-ostree fails")}
+	}
+	for meaning, alike := range groupBy(nodes, meanings) {
+		f, reason := e.reportDegraded(alike, "%s cannot stage the new OS: %s", who(alike), meaning), wholeReason(e, alike[0])
+		if alike[0].Current() == alike[0].Desired() && !alike[0].ChangesImage() {
+			f.Summary = "The daemon on " + who(alike) + " fails on rpm-ostree: " + meaning
+		}
+		switch cause := osCauseOf(reason); {
+		case cause.explain != nil:
+			cause.explain(e, f, alike)
+		case hidesCause(reason):
+			f.Summary = who(alike) + " cannot stage the new OS, after several tries"
+			f.advise("The reason leaves out the real error, which is in the log's \"(will retry)\" lines. Often the registry lacks the image.")
+			f.run(daemonLogTail(e, alike[0], "100000").Into(advice.Local("grep -F {text}", "will retry")))
+			tryImage(e, f, alike)
+		default:
+			lookUp(onANode, reason).advise(f)
+			showOSSources(e, f, alike)
+			f.advise("The daemon's log has the whole error. Forcing or editing annotations does not help.")
+			f.run(onNode(e, alike[0], showDeployments))
+			f.run(daemonLog(e, alike[0]))
+		}
+	}
+}
+
+func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
+	for _, pool := range e.poolsOf(nodes) {
+		for _, source := range sourcesOf(e, pool) {
+			if len(source.Spec.Extensions) > 0 {
+				f.show("machineconfig/%s asks for the extensions %s", source.Name, strings.Join(source.Spec.Extensions, ", "))
+			}
+			if source.Spec.OSImageURL != "" && !source.Generated() {
+				f.show("machineconfig/%s sets the OS image to %s", source.Name, source.Spec.OSImageURL)
+			}
+		}
+	}
+}
+
+func explainPackages(e *exam, f *Finding, nodes []mco.Node) {
+	showOSSources(e, f, nodes)
+	f.advise("Look at the node's layered packages. Remove the one at fault with %s, or remove its extension from the MachineConfig.",
+		advice.Local("rpm-ostree uninstall PACKAGE"))
+	f.advise("The daemon then retries by itself. If every node fails alike, suspect the release. Forcing or editing annotations does not help.")
+	for _, node := range nodes {
+		f.run(onNode(e, node, showDeployments))
+	}
+	f.run(daemonLog(e, nodes[0]))
+}
+
+func explainFullDisk(e *exam, f *Finding, nodes []mco.Node) {
+	f.advise("Free space on the node, and the daemon retries by itself. In /boot, %s removes the previous deployment's kernel.",
+		advice.Local("rpm-ostree cleanup -r"))
+	f.advise("Elsewhere look for unused images and logs. Until then a reset would fail in the same way.")
+	f.run(onNode(e, nodes[0], showSpace))
+}
+
+func explainImagePolicy(e *exam, f *Finding, nodes []mco.Node) {
+	const policy = "/etc/containers/policy.json"
+	for _, pool := range e.poolsOf(nodes) {
+		if sources := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return writesUnder(c, policy) }); len(sources) > 0 {
+			source := sources[len(sources)-1]
+			f.about("machineconfig", source.Name).show("%s comes from machineconfig/%s%s", policy, source.Name, madeFrom(source))
+		}
+	}
+	f.advise("%s has to accept the OS image. Add its registry to the allowedRegistries of image/cluster, or mend the image policy that covers it.", policy)
+	if strings.Contains(nodes[0].Reason(), "containers-storage") {
+		f.advise("Here the image is read from the node's own storage, so allow the containers-storage transport, or take a release that has the fix.")
+	}
+	f.advise("Until then a reset would fail in the same way.")
+	f.run(onNode(e, nodes[0], advice.Local("cat {path}", policy)))
+	f.run(e.Advice.Kube("get images.config.openshift.io cluster -o yaml"))
+}
+
+var invalidExtensions = regexp.MustCompile(`invalid extensions found: \[([^\]]*)\]`)
+
+func explainUnknownExtension(e *exam, f *Finding, nodes []mco.Node) {
+	names := strings.Fields(captured(invalidExtensions, mco.PlainReason(nodes[0].Reason())))
+	backOut(e, f, nodes, reset, func(source *mco.Config) bool {
+		return slices.ContainsFunc(source.Spec.Extensions, func(name string) bool { return slices.Contains(names, name) })
+	})
+}
+
+func explainUnknownKernel(e *exam, f *Finding, nodes []mco.Node) {
+	backOut(e, f, nodes, reset, func(source *mco.Config) bool {
+		return source.Spec.KernelType != "" && source.Spec.KernelType != "default"
+	})
+}
+
+// explainAbsentArgument takes the arguments from the node's config. Its own text only says which, since a node may say anything.
+func explainAbsentArgument(e *exam, f *Finding, nodes []mco.Node) {
+	node := nodes[0]
+	_, failure, _ := strings.Cut(node.Reason(), "error: ")
+	for _, argument := range ondisk.KernelArguments(cmp.Or(e.Bodies[node.Current()], &mco.Config{}).Spec.KernelArguments...) {
+		if key, _, _ := strings.Cut(argument, "="); strings.Contains(failure, "'"+key+"'") || strings.Contains(failure, "'"+argument+"'") {
+			f.show("%s has the kernel argument %s, and the node's deployment does not", node.Current(), argument)
+		}
+	}
+	for _, pool := range e.poolsOf(nodes) {
+		for _, name := range e.LostSources(pool) {
+			f.show("machineconfig/%s is no longer a source of pool/%s", name, pool.Name)
+		}
+	}
+	f.advise("Later releases delete it with --delete-if-present. On this one, put the argument back with %s and reboot the drained node, "+
+		"so that the deletion succeeds.", advice.Local("rpm-ostree kargs --append-if-missing=ARGUMENT"))
+	f.advise("Until then a reset would fail in the same way.")
+	f.run(onNode(e, node, advice.Local("rpm-ostree kargs")))
+}
+
+func explainStaged(e *exam, f *Finding, nodes []mco.Node) {
+	f.advise("See which deployment is booted. If the new one is only staged, %s on the node drops it, and the daemon retries by itself.",
+		advice.Local("rpm-ostree cleanup -p"))
+	f.run(onNode(e, nodes[0], showDeployments))
+	f.run(daemonLog(e, nodes[0]))
+}
+
+func explainService(e *exam, f *Finding, nodes []mco.Node) {
+	f.advise("See what rpm-ostreed is doing. Unless a transaction is making progress, run %s on the node, and the daemon retries by itself.",
+		advice.Local("systemctl restart rpm-ostreed"))
+	f.run(onNode(e, nodes[0], advice.Local("journalctl --no-pager --lines=50 --unit=rpm-ostreed")))
+	f.run(onNode(e, nodes[0], showDeployments))
+}

@@ -1,0 +1,119 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// Log names one in the operator's namespace.
+type Log struct {
+	Pod, Container string
+	Previous       bool
+}
+
+// maxDaemonLogs bounds the cost of a cluster in which many nodes fail, each in its own way.
+const maxDaemonLogs = 10
+
+// WantedLogs names the logs that may say more than the API does. A healthy cluster needs none.
+func WantedLogs(facts Facts, options Options) (logs []Log) {
+	e := &exam{Facts: facts, Options: options, members: facts.MembersByPool()}
+	for _, alike := range groupBy(e.NodesWhere(mco.Node.Degraded), func(n mco.Node) []string { return []string{gist(n.Reason(), n.Name)} }) {
+		i := slices.IndexFunc(alike, func(n mco.Node) bool { return n.Ready() && e.Daemons[n.Name] != nil })
+		if i >= 0 && len(logs) < maxDaemonLogs && saysTooLittle(e, alike[i]) {
+			logs = append(logs, Log{Pod: e.Daemons[alike[i].Name].Name, Container: mco.DaemonName})
+		}
+	}
+	stalled := slices.ContainsFunc(Draining(e.Snapshot), func(n mco.Node) bool { return drainOverdue(e, n) }) ||
+		slices.ContainsFunc(e.Pools, func(p *mco.Pool) bool { return len(unrendered(e, p)) > 0 || staleSource(p) != "" })
+	for _, pod := range e.OwnPods {
+		switch app := appOf(pod); {
+		case app != "" && podTroubleOf(pod, app) == crashing:
+			logs = append(logs, Log{pod.Name, app, true})
+		case app == controllerName && stalled && podTroubleOf(pod, app) == "":
+			logs = append(logs, Log{Pod: pod.Name, Container: app})
+		}
+	}
+	for _, build := range FailedBuilds(facts) {
+		if pod := podOfBuild(e, build); pod != nil {
+			logs = append(logs, Log{Pod: pod.Name, Container: buildContainer})
+		}
+	}
+	return logs
+}
+
+func saysTooLittle(e *exam, node mco.Node) bool {
+	id, _ := causeOf(e, node)
+	return id == unknownReason || id == nodeUpdateFailed || hidesCause(node.Reason())
+}
+
+// hidesCause is for the errors of a retry loop, which leaves the real one in the log.
+func hidesCause(reason string) bool {
+	return containsAny(reason, "after retries", "timed out waiting for the condition") && !strings.Contains(reason, "drain")
+}
+
+var (
+	retriedLine = regexp.MustCompile(`\(will retry\)|failed: .*retrying`)
+	// errorLine takes klog's errors and fatal lines, and what Go or a build says as it dies.
+	errorLine = regexp.MustCompile(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ])`)
+	// linePrefix is the kubelet's time and klog's head.
+	linePrefix = regexp.MustCompile(`^(\d{4}-\S+ )?([IWEF]\d{4} \S+ +\d+ \S+\] )?`)
+)
+
+// lastLines gives at most so many different lines from the end of a log, oldest first.
+func lastLines(log string, most int, matches func(string) bool) (found []string) {
+	const maxLength = 2000
+	seen := map[string]bool{}
+	for _, line := range slices.Backward(strings.Split(log, "\n")) {
+		if len(found) == most {
+			break
+		} else if !matches(line) {
+			continue
+		}
+		// A longer line may hold a whole file, and a cut could leave half a secret that no mask would know.
+		if line = mco.PlainReason(linePrefix.ReplaceAllString(line, "")); len(line) <= maxLength && !seen[gist(line, "")] {
+			seen[gist(line, "")], found = true, append(found, line)
+		}
+	}
+	slices.Reverse(found)
+	return found
+}
+
+// logOfDaemon is that of the node, or of another that gives the same reason.
+func logOfDaemon(e *exam, node mco.Node) string {
+	for log, text := range e.Logs {
+		for _, other := range e.NodesWhere(func(n mco.Node) bool { return e.Daemons[n.Name] != nil && e.Daemons[n.Name].Name == log.Pod }) {
+			if gist(other.Reason(), other.Name) == gist(node.Reason(), node.Name) {
+				return text
+			}
+		}
+	}
+	return ""
+}
+
+// hiddenCause is the last error that the daemon has retried, or "".
+func hiddenCause(e *exam, node mco.Node) string {
+	if !hidesCause(node.Reason()) {
+		return ""
+	}
+	return strings.Join(lastLines(logOfDaemon(e, node), 1, retriedLine.MatchString), "")
+}
+
+func showLog(f *Finding, whose, log string, matches func(string) bool) {
+	for _, line := range lastLines(log, 3, matches) {
+		f.show("%s log says: %s", whose, line)
+	}
+}
+
+// showControllerLog quotes the errors that hold one of the texts.
+func showControllerLog(e *exam, f *Finding, texts ...string) {
+	for _, pod := range mco.Filter(e.OwnPods, func(pod *corev1.Pod) bool { return appOf(pod) == controllerName }) {
+		showLog(f, "the controller's", e.Logs[Log{Pod: pod.Name, Container: controllerName}], func(line string) bool {
+			return containsAny(line, texts...) && containsAny(line, "rror", "ailed")
+		})
+	}
+}

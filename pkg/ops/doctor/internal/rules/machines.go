@@ -1,0 +1,74 @@
+package rules
+
+import (
+	"slices"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
+)
+
+// phaseOf counts a Machine that its controller has not got to as Provisioning.
+func phaseOf(machine *machinev1.Machine) string {
+	return ptr.Deref(machine.Status.Phase, machinev1.PhaseProvisioning)
+}
+
+// neverJoined allows for a first boot, which is two boots and an OS update.
+func neverJoined(e *exam, machine *machinev1.Machine) bool {
+	return slices.Contains([]string{machinev1.PhaseProvisioning, machinev1.PhaseProvisioned, machinev1.PhaseFailed}, phaseOf(machine)) &&
+		machine.Status.NodeRef == nil && machine.DeletionTimestamp == nil && !mco.WindowsLabels(machine.Labels) &&
+		e.lasted(machine.CreationTimestamp.Time, 2*e.StuckAfter)
+}
+
+func hasUnmadeMachine(e *exam, data userData) bool {
+	return slices.ContainsFunc(e.Machines, func(machine *machinev1.Machine) bool {
+		ofSet := func(set *unstructured.Unstructured) bool {
+			return set.GetName() == machine.Labels[machineapi.MachineSetKey]
+		}
+		return neverJoined(e, machine) && phaseOf(machine) != machinev1.PhaseProvisioned && slices.ContainsFunc(data.sets, ofSet)
+	})
+}
+
+// findMachinesWithoutNode adds each to the finding that explains it, if there is one.
+func findMachinesWithoutNode(e *exam) {
+	show := func(f *Finding, machine *machinev1.Machine) {
+		f.Severity = Error
+		f.about("machine", machine.Name).show("machine/%s is %s, and has had no node%s", machine.Name, phaseOf(machine),
+			e.forHowLong(machine.CreationTimestamp.Time))
+		if message := ptr.Deref(machine.Status.ErrorMessage, ""); message != "" {
+			f.show("machine/%s says: %s", machine.Name, mco.PlainReason(message))
+		}
+	}
+	var rest []*machinev1.Machine
+	for _, machine := range mco.Filter(e.Machines, func(m *machinev1.Machine) bool { return neverJoined(e, m) }) {
+		explaining := mco.Filter(e.findingsOf(e.id), func(f *Finding) bool { return f.names("machineset", machine.Labels[machineapi.MachineSetKey]) })
+		if len(explaining) > 0 {
+			show(explaining[0], machine)
+		} else {
+			rest = append(rest, machine)
+		}
+	}
+	rest, unmade := split(rest, func(m *machinev1.Machine) bool { return phaseOf(m) == machinev1.PhaseProvisioned })
+	if len(unmade) > 0 {
+		f := e.report(Error, "%s never started", mco.Count(len(unmade), "machine"))
+		for _, machine := range unmade {
+			show(f, machine)
+		}
+		f.advise("The Machine's events say why, such as a quota, an image, or a user-data secret that does not exist. No pool or node needs a repair.")
+		f.run(e.Advice.Kube("describe machines.machine.openshift.io -n {name} {name}", machineapi.Namespace, unmade[0].Name))
+	}
+	if len(rest) == 0 {
+		return
+	}
+	f := e.report(Error, "%s started and never joined the cluster", mco.Count(len(rest), "machine"))
+	for _, machine := range rest {
+		show(f, machine)
+	}
+	f.advise("Look for a pending certificate request, and at the machine's console. HTTP 500 from port 22623 means that its pool cannot be served.")
+	f.advise("`unsupported config version` means that the user-data does not suit the boot image. Fix the cause, and then delete the Machine.")
+	f.run(e.Advice.Kube("get csr"))
+	f.run(e.Advice.Kube("describe machines.machine.openshift.io -n {name} {name}", machineapi.Namespace, rest[0].Name))
+}
