@@ -58,9 +58,10 @@ func TestEveryErrorOfTheOperatorGetsItsFinding(t *testing.T) {
 func TestTheInnermostCauseWins(t *testing.T) {
 	const outer = "failed to update OS to registry.example.com/os: error running rpm-ostree rebase: "
 	reasons(t, map[string][]string{
-		outer + "error: Writing content object: No space left on device": {"os-update-failed", "disk is full", "!layered"},
-		outer + "error: something new":                                   {"os-update-failed", "!layered", "!oc mco reset"},
-		"write /etc/a: no space left on device":                          {"file-write-failed", "disk is full", "!oc mco reset"},
-		validating + ": Missing expected kernel arguments: [audit=1]":    {"os-image-mismatch"},
+		outer + "error: Writing content object: No space left on device":                            {"os-update-failed", "disk is full", "!layered"},
+		outer + "error: something new":                                                              {"os-update-failed", "!layered", "!oc mco reset"},
+		"error enabling unit a.service: Failed to enable unit: Unit file a.service does not exist.": {"unit-enable-failed", "a.service"},
+		"write /etc/a: no space left on device":                                                     {"file-write-failed", "disk is full", "!oc mco reset"},
+		validating + ": Missing expected kernel arguments: [audit=1]":                               {"os-image-mismatch"},
 	})
 }

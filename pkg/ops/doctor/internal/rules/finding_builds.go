@@ -79,6 +79,8 @@ func podOfBuild(e *exam, build *mcfgv1.MachineOSBuild) *corev1.Pod {
 }
 
 var (
+	// quotedStep is a line of the Containerfile, which may hold anything.
+	quotedStep    = regexp.MustCompile(`(at STEP "\w+).*"(: )`)
 	namedBuild    = regexp.MustCompile(`MachineOSBuild:? "?([a-z0-9.-]+)`)
 	namedOSConfig = regexp.MustCompile(`MachineOSConfig "?([a-z0-9.-]+)"?[: ]`)
 	namedSecret   = regexp.MustCompile(`[sS]ecrets? "([a-z0-9.-]+)"|secret ([a-z0-9.-]+) (?:from|is|not)`)
@@ -89,16 +91,17 @@ func findFailedBuilds(e *exam) {
 		f := reportBuild(e, build.Spec.MachineOSConfig.Name, failureOf(build), JobOf(build)).about("machineosbuild", build.Name)
 		f.show("machineosbuild/%s is %s", build.Name, failureOf(build))
 		if pod := podOfBuild(e, build); pod != nil {
-			showLog(f, "the build's", e.Logs[Log{Pod: pod.Name, Container: buildContainer}], errorLine.MatchString)
+			log := quotedStep.ReplaceAllString(e.Logs[Log{Pod: pod.Name, Container: buildContainer}], `$1 ..."$2`)
+			showLog(f, "the build's", log, errorLine.MatchString)
 		}
 	}
 	for _, pool := range e.Pools {
-		if condition := mco.ConditionOf(pool, "ImageBuildDegraded"); condition.Type != "" {
+		if condition := cmp.Or(mco.ConditionOf(pool, "ImageBuildDegraded"), mco.ConditionOf(pool, "BuildFailed")); condition.Type != "" {
 			message, job := mco.PlainReason(condition.Message), ""
 			if build := captured(namedBuild, message); build != "" {
 				job = "build-" + build
 			}
-			reportBuild(e, osConfigOf(e, pool), message, job).about("pool", pool.Name).show("pool/%s is ImageBuildDegraded: %s", pool.Name, message)
+			reportBuild(e, osConfigOf(e, pool), message, job).about("pool", pool.Name).show("pool/%s is %s: %s", pool.Name, condition.Type, message)
 		}
 	}
 	for _, config := range e.OSConfigs {

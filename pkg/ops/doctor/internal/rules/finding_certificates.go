@@ -3,6 +3,7 @@ package rules
 import (
 	"crypto/x509"
 	"encoding/pem"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -89,34 +90,64 @@ func isExpected(e *exam, name string) bool {
 	return found
 }
 
+func isLocalhost(name string) bool { return shortName(name) == "localhost" }
+
+// looksLike reports another name that the node's machine may have taken.
+func looksLike(name string, node mco.Node) bool {
+	return shortName(node.Name) == shortName(name) || isLocalhost(name)
+}
+
+func askedSince(requests []*CSR, when time.Time) bool {
+	last := requests[len(requests)-1].CreationTimestamp
+	return last.IsZero() || !last.Time.Before(when)
+}
+
 func findChangedHostnames(e *exam) {
-	waiting := waitingKubelets(e, certificatesv1.KubeAPIServerClientKubeletSignerName)
-	down := e.NodesWhere(func(n mco.Node) bool { return !n.Ready() && !n.Windows() && pastReboot(e, n) && waiting[n.Name] == nil })
-	for name, requests := range sorted(waiting) {
-		suspects := mco.Filter(down, func(n mco.Node) bool { return shortName(n.Name) == shortName(name) })
-		certain := len(suspects) > 0 || strings.HasPrefix(name, "localhost")
-		if len(suspects) == 0 {
-			suspects = mco.Filter(down, func(n mco.Node) bool { return !n.ReadyChanged().After(requests[0].CreationTimestamp.Time) })
+	waiting := waitingKubelets(e, certificatesv1.KubeletServingSignerName)
+	maps.Copy(waiting, waitingKubelets(e, certificatesv1.KubeAPIServerClientKubeletSignerName))
+	down := e.NodesWhere(func(n mco.Node) bool {
+		return !n.Ready() && !n.Windows() && pastReboot(e, n) && (waiting[n.Name] == nil || !askedSince(waiting[n.Name], n.ReadyChanged()))
+	})
+	for _, twin := range e.NodesWhere(mco.Node.Ready) {
+		same := func(n mco.Node) bool {
+			return isLocalhost(twin.Name) || (n.Address() == twin.Address() && looksLike(twin.Name, n))
 		}
-		if isExpected(e, name) || len(suspects) == 0 {
+		if suspects := mco.Filter(down, same); len(suspects) > 0 {
+			f := reportHostname(e, suspects, twin.Name)
+			f.about("node", twin.Name).show("node/%s has registered under that name", twin.Name)
+			f.advise("Afterwards, delete node/%s.", twin.Name)
+		}
+	}
+	for name, requests := range sorted(waiting) {
+		since := mco.Filter(down, func(n mco.Node) bool { return askedSince(requests, n.ReadyChanged()) })
+		suspects := mco.Filter(since, func(n mco.Node) bool { return looksLike(name, n) })
+		certain := len(suspects) > 0
+		if !certain {
+			suspects = mco.Filter(since, func(n mco.Node) bool { return !n.ReadyChanged().After(requests[0].CreationTimestamp.Time) })
+		}
+		if isExpected(e, name) || len(suspects) == 0 || (!certain && !e.stuckSince(requests[0].CreationTimestamp)) {
 			continue
 		}
-		f := e.reportNodes(Error, suspects, "%s has probably come back under another host name, %s", who(suspects), name)
-		newest := showRequests(e, f, name, requests)
+		f := reportHostname(e, suspects, name)
+		f.run(e.Advice.Kube("describe csr {name}", showRequests(e, f, name, requests)))
 		f.show("no Node has that name")
-		for _, node := range suspects {
-			showNotReady(e, f, node)
-			f.run(advice.Local("ssh core@{address} hostnamectl status", node.Address()))
-		}
-		showWaiting(e, f, suspects)
-		f.advise("Do not approve those requests. Give the machine its Node's name with %s, or mend its DHCP or DNS entry, and reboot it.",
-			advice.Local("sudo hostnamectl set-hostname NAME"))
-		f.advise("No MachineConfig needs reverting, unless one sets the host name.")
+		f.advise("Do not approve those requests.")
 		if !certain {
 			f.advise("If %s is a new machine of yours, approve its request after all; the node is then down for another reason.", name)
 		}
-		f.run(e.Advice.Kube("describe csr {name}", newest))
 	}
+}
+
+func reportHostname(e *exam, nodes []mco.Node, name string) *Finding {
+	f := e.reportNodes(Error, nodes, "%s has probably come back under another host name, %s", who(nodes), name)
+	for _, node := range nodes {
+		showNotReady(e, f, node)
+		f.run(advice.Local("ssh core@{address} hostnamectl status", node.Address()))
+	}
+	showWaiting(e, f, nodes)
+	f.advise("Give the machine its Node's name with %s, or mend its DHCP or DNS entry, and reboot it.", advice.Local("sudo hostnamectl set-hostname NAME"))
+	f.advise("No MachineConfig needs reverting, unless one sets the host name.")
+	return f
 }
 
 func findPendingCertificates(e *exam) {
@@ -126,8 +157,14 @@ func findPendingCertificates(e *exam) {
 	for _, signer := range []string{certificatesv1.KubeAPIServerClientKubeletSignerName, certificatesv1.KubeletServingSignerName} {
 		for name, requests := range sorted(waitingKubelets(e, signer)) {
 			node, exists := e.Node(name)
-			keptDown := exists && !node.Ready() && pastReboot(e, node) && signer != certificatesv1.KubeletServingSignerName
-			if e.reported("certificatesigningrequest", requests[len(requests)-1].Name) || (!keptDown && !e.stuckSince(requests[0].CreationTimestamp)) {
+			last := requests[len(requests)-1]
+			keptDown := exists && !node.Ready() && pastReboot(e, node) && askedSince(requests, node.ReadyChanged()) &&
+				signer != certificatesv1.KubeletServingSignerName
+			waits := e.stuckSince(requests[0].CreationTimestamp) && !e.lasted(last.CreationTimestamp.Time, time.Hour)
+			if e.reported("certificatesigningrequest", last.Name) || (!keptDown && !waits) {
+				continue
+			} else if isLocalhost(name) {
+				e.note("a machine without a host name asks for a certificate as %s, in csr/%s; do not approve that, and give it a name", name, last.Name)
 				continue
 			} else if len(newest) == 0 {
 				f = e.report(Warning, "Kubelets wait for certificates that nobody has approved")

@@ -73,6 +73,10 @@ func explainFailedWrite(e *exam, path string, nodes []mco.Node) {
 		f.advise("Free space on the node, and the daemon retries by itself. No MachineConfig is at fault, and a reset would fail in the same way.")
 		f.run(onNode(e, nodes[0], showSpace))
 		return
+	} else if containsAny(nodes[0].Reason(), "permission denied", "operation not permitted") {
+		f.advise("The daemon is root, so look on the node for an immutable file or a wrong SELinux label. It retries by itself.")
+		f.run(daemonLog(e, nodes[0]))
+		return
 	} else if strings.Contains(nodes[0].Reason(), "file ownership") {
 		f.advise("The node has no such user or group, so the config has to give a numeric id.")
 	}

@@ -15,7 +15,7 @@ import (
 var _ = register(rule{
 	ID: "config-flapping", Order: 65, Find: findFlapping,
 	Meaning: "A pool is on its way back to an older config, and a source that it already had has been rewritten 20 times or more. " +
-		"Or the Node Tuning Operator works out different kernel arguments for the nodes of one pool, which is updating.",
+		"Or the Node Tuning Operator works out different kernel arguments for the nodes of one pool.",
 	Remedy: "`pool pause`.",
 })
 
@@ -64,7 +64,9 @@ func findFlapping(e *exam) {
 			// Every upgrade rewrites the operator's own.
 			rewritten := source.Generation >= manyRewrites && mco.Lists(pool.Status.Configuration.Source, name) &&
 				source.Annotations[ondisk.GeneratedByKey] == ""
-			if (abandoned != "" && (disagree || rewritten)) || (disagree && rewritten && isUpdating(pool)) {
+			// The nodes disagree for a moment after any change to their profile.
+			lasting := abandoned != "" || source.Generation > 2 || e.Now.Sub(lastChange(&source, "spec")) >= e.StuckAfter
+			if (abandoned != "" && rewritten) || (disagree && lasting) {
 				reportFlapping(e, pool, source, abandoned, topologies)
 			}
 		}
@@ -82,14 +84,16 @@ func reportFlapping(e *exam, pool *mco.Pool, source metav1.ObjectMeta, abandoned
 		for arguments, nodes := range sorted(topologies) {
 			f.show("for %s, the Node Tuning Operator works out %s", listNodes(nodes), arguments)
 		}
-		if len(topologies) > 1 {
+		if len(topologies) > 1 && isUpdating(pool) {
 			f.Severity = Error
+		} else if !isUpdating(pool) {
+			f.Summary = "The nodes of pool/" + pool.Name + " need different kernel arguments, and machineconfig/" + source.Name + " can hold only one set"
 		}
 		f.advise("The Node Tuning Operator writes that config for the whole pool, from each node's CPUs in turn. Give each topology a pool of its own.")
 	} else {
 		f.advise("If you have just reverted it on purpose, nothing is wrong. Otherwise look for two tools that both write it.")
 	}
-	if pool.Spec.Paused {
+	if pool.Spec.Paused || !isUpdating(pool) {
 		f.run(e.Advice.Kube("get mc {name} -o yaml --show-managed-fields", source.Name))
 		return
 	}

@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -50,12 +51,21 @@ func appOf(pod *corev1.Pod) string { return pod.Labels["k8s-app"] }
 // ownPodTrouble passes over a pod that is only starting, as after a drain or a reboot of its master.
 func ownPodTrouble(e *exam, pod *corev1.Pod) trouble {
 	node, placed := e.Node(pod.Spec.NodeName)
-	why := podTroubleOf(pod, appOf(pod))
+	why, container := podTroubleOf(pod, appOf(pod)), containerOf(pod, appOf(pod))
+	last, running := container.LastTerminationState.Terminated, container.State.Running
+	// It exits once whenever it loses its lease, and in a crash loop it runs for a moment between two waits.
+	const manyRestarts, moment = 3, 2 * time.Minute
+	loops := container.RestartCount >= manyRestarts
 	switch {
 	case placed && !pastReboot(e, node) && (node.MidUpdate() || !node.Ready()):
 		return ""
 	case placed && !node.Ready():
 		return nodeDown
+	case container.State.Terminated != nil && !loops:
+		return ""
+	case running != nil && loops && last != nil && last.ExitCode != 0 && !e.lasted(running.StartedAt.Time, moment) &&
+		(!container.Ready || last.FinishedAt.Sub(last.StartedAt.Time) < moment):
+		return crashing
 	case why == notStarted && !e.stuckSince(pod.CreationTimestamp):
 		return ""
 	}

@@ -29,6 +29,8 @@ func TestTheOperatorsOwnPods(t *testing.T) {
 			given(func(f *Facts) {
 				f.Logs = map[Log]string{{"controller-a", controllerName, true}: "2025-01-01T00:00:00Z fine\n2025-01-01T00:00:01Z panic: boom\n"}
 			}),
+		"between two crashes": finds(podDown, scene.With(controller(time.Hour,
+			"{running: {startedAt: "+scene.Ago(time.Second)+"}}, lastState: {terminated: {exitCode: 2}}"))),
 		"it is starting": finds("", scene.With(controller(time.Minute, starts))),
 		"it never starts": finds(podDown, scene.With(controller(time.Hour, starts)), "FailedMount: no volume").given(func(f *Facts) {
 			f.Events = []*corev1.Event{{InvolvedObject: corev1.ObjectReference{Name: "controller-a"}, Type: "Warning", Reason: "FailedMount",

@@ -17,8 +17,11 @@ func TestUpgradesThatWaitOrAreBlocked(t *testing.T) {
   conditions: [{type: Progressing, status: "True", message: waiting on %s, lastTransitionTime: %s}]}}`, name, scene.Ago(age))
 	}
 	run(t, map[string]example{
-		"on its way":     finds("", scene.With(operator("4.20.0", ""), waitsFor("dns", time.Hour)), "goes last"),
-		"stalled":        finds("upgrade-waits-elsewhere", scene.With(operator("4.20.0", ""), waitsFor("dns", 5*time.Hour)), "waiting on dns"),
+		"on its way": finds("", scene.With(operator("4.20.0", ""), waitsFor("dns", time.Hour)), "goes last"),
+		"stalled":    finds("upgrade-waits-elsewhere", scene.With(operator("4.20.0", ""), waitsFor("dns", 5*time.Hour)), "waiting on dns"),
+		"it never starts its turn": finds(unknownReason, scene.With(operator("4.20.0", ""), waitsFor("machine-config", time.Hour),
+			scene.Patch("version", "{status: {conditions: [%s, %s]}}", conditionText("Progressing", "True", "", ""),
+				conditionText("Failing", "True", "", "waiting on machine-config"))), "has not started it"),
 		"it is our turn": finds("", scene.With(operator("4.20.0", ""), waitsFor("machine-config", 5*time.Hour))),
 		"a pool is updating": finds("", scene.With(operator("4.20.0",
 			conditionText("Upgradeable", "False", "PoolUpdating", "One or more machine config pools are updating")))),

@@ -27,6 +27,7 @@ var _ = register(rule{
 var (
 	missingArguments = regexp.MustCompile(`[Mm]issing expected kernel arguments: \[([^\]]*)\]`)
 	anyImage         = regexp.MustCompile(`[a-z0-9][a-z0-9.:-]*/[a-z0-9._/-]+@sha256:[0-9a-f]{64}`)
+	mirrorErrors     = regexp.MustCompile(`Mirrors also failed: (\[.*\])\)`)
 	transport        = regexp.MustCompile(`^[a-z-]*registry:`)
 )
 
@@ -53,7 +54,11 @@ func meaningOf(reason string, known []knownError) string {
 
 func matchFailedPull(_ *exam, _ mco.Node, reason string) (problem string, ok bool) {
 	problem = meaningOf(reason, registryErrors)
-	if containsAny(reason, "rejected by policy", "rpm-md repo") || strings.Contains(strings.ToLower(reason), "no space left on device") {
+	// A disconnected cluster always fails on the source too, and that error comes last.
+	if inMirror := meaningOf(captured(mirrorErrors, reason), registryErrors); inMirror != "" {
+		problem = strings.Replace(inMirror, "the registry", "the mirror", 1)
+	}
+	if containsAny(strings.ToLower(reason), "rejected by policy", "source image rejected", "signature was required", "rpm-md repo", "no space left on device") {
 		return "", false
 	}
 	return problem, (updatesOS(reason) && osCauseOf(reason).meaning == "" && problem != "") || containsAny(reason,
@@ -62,7 +67,15 @@ func matchFailedPull(_ *exam, _ mco.Node, reason string) (problem string, ok boo
 
 func explainFailedPull(e *exam, problem string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot pull an image: %s", who(nodes), cmp.Or(problem, "the pull fails"))
-	f.advise("Fix the DNS, proxy, mirror or pull secret, and the daemon retries by itself; no reset is needed.")
+	switch {
+	case problem == "":
+		lookUp(onANode, wholeReason(e, nodes[0])).advise(f)
+		f.advise("The daemon's log has the whole error. It retries by itself, and no reset is needed.")
+	case strings.HasSuffix(problem, "does not have the image"):
+		f.advise("Push or mirror the image, or mend its name, and the daemon retries by itself; no reset is needed.")
+	default:
+		f.advise("Fix the DNS, proxy, mirror or pull secret, and the daemon retries by itself; no reset is needed.")
+	}
 	tryImage(e, f, nodes)
 	f.run(daemonLog(e, nodes[0]))
 }
@@ -76,7 +89,8 @@ func tryImage(e *exam, f *Finding, nodes []mco.Node) {
 }
 
 func explainOSMismatch(e *exam, reportedArguments string, nodes []mco.Node) {
-	if reportedArguments == "" {
+	// The daemon adds the cause to whichever difference it finds first.
+	if reportedArguments == "" || finalizeFailure(nodes[0]) != "" {
 		for _, alike := range groupBy(nodes, func(n mco.Node) []string { return []string{gist(finalizeFailure(n), n.Name)} }) {
 			explainOtherImage(e, alike)
 		}
@@ -120,6 +134,9 @@ func finalizeFailure(node mco.Node) string {
 
 func explainOtherImage(e *exam, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s booted another OS image than the config has", who(nodes))
+	if !mco.WrongOSImage(nodes[0].Reason()) {
+		f.Summary = who(nodes) + " booted without the config's kernel arguments"
+	}
 	failure := finalizeFailure(nodes[0])
 	if failure == "" {
 		f.advise("The new OS was staged but not finalised, or the old boot entry was chosen; %s on the node says which.",
@@ -135,7 +152,7 @@ func explainOtherImage(e *exam, nodes []mco.Node) {
 			advice.Local("rpm-ostree cleanup -r"))
 		f.run(onNode(e, nodes[0], showSpace))
 	} else {
-		f.Summary += ", since the new one could not be finalised"
+		f.Summary += ", since the new deployment could not be finalised"
 		f.advise("Fix that on the node first.")
 	}
 	f.advise("Until then a reset would drain, reboot and fail in the same way. Afterwards, one has the daemon do the OS step again.")

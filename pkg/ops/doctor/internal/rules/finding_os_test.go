@@ -22,10 +22,18 @@ func TestReasonsAboutTheOS(t *testing.T) {
 		validating + ": error running rpm-ostree kargs: exit status 1":                                {update},
 		failed + "dial unix /run/dbus: connect: connection refused":                                   {update},
 
-		failed + "pinging container registry quay.io: x509: unknown authority":                {pull, "certificate"},
-		"error pulling extensions image " + image + ": unauthorized: authentication required": {pull, "pull secret", "docker://" + image},
-		"failed to run command nice (6 tries): timed out: dial tcp 10.0.0.1:443: i/o timeout": {pull, "cannot reach"},
-		failed + "received unexpected HTTP status: 503 Service Unavailable":                   {pull},
+		validating + ": missing expected kernel arguments: [audit=1]; possible root cause: No space left on device": {mismatch, "/boot is full",
+			"!systemctl reboot"},
+		failed + "Updating rpm-md repo 'a': Curl error (28): Timeout was reached":                             {update, "repository", "!rpm-ostreed"},
+		failed + "Importing objects: linkat: File exists":                                                     {update, "!layered"},
+		"error pulling image: Source image rejected: A signature was required":                                {update, "image policy"},
+		failed + "(Mirrors also failed: [m.io/os: manifest unknown]): dial tcp: lookup quay.io: no such host": {pull, "the mirror does not have", "!DNS"},
+
+		"error running rpm-ostree status --json: error: Could not connect: Connection refused": {update, "rpm-ostreed does not answer"},
+		failed + "pinging container registry quay.io: x509: unknown authority":                 {pull, "certificate"},
+		"error pulling extensions image " + image + ": unauthorized: authentication required":  {pull, "pull secret", "docker://" + image},
+		"failed to run command nice (6 tries): timed out: dial tcp 10.0.0.1:443: i/o timeout":  {pull, "cannot reach"},
+		failed + "received unexpected HTTP status: 503 Service Unavailable":                    {pull},
 	})
 }
 

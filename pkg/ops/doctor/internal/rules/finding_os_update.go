@@ -23,7 +23,7 @@ var _ = register(rule{
 func updatesOS(reason string) bool {
 	return containsAny(strings.ToLower(reason), "failed to update os", "error running rpm-ostree", "failed to execute rpm-ostree",
 		"failed to run command rpm-ostree", "error running bootc", "invalid extensions found", "unhandled kernel type", "64k-pages is only supported",
-		"rejected by policy")
+		"rejected by policy", "source image rejected", "signature was required")
 }
 
 // osCause is one that has a remedy of its own. Rarer ones are only rows of errors.tsv.
@@ -36,7 +36,7 @@ type osCause struct {
 // osCauses are tried in order.
 var osCauses = []osCause{
 	{"no space left on device|min-free-space", "the disk is full", explainFullDisk},
-	{"rejected by policy|signature was required", "the node's image policy rejects the image", explainImagePolicy},
+	{"rejected by policy|source image rejected|signature was required", "the node's image policy rejects the image", explainImagePolicy},
 	{"invalid extensions found", "an extension does not exist", explainUnknownExtension},
 	{"unhandled kernel type|64k-pages is only supported", "the kernel type does not exist for the node", explainUnknownKernel},
 	{"no key '|no karg '|no argument '", "a kernel argument that the update deletes is not on the node", explainAbsentArgument},
@@ -44,10 +44,11 @@ var osCauses = []osCause{
 	{"packages not found", "a layered package or extension is not in the new release", explainPackages},
 	{"nothing provides|could not depsolve", "a layered package or extension needs one that the new release lacks", explainPackages},
 	{"conflicts with", "a layered package conflicts with the new release", explainPackages},
-	{"file exists", "a layered package's file clashes with one of the new release", explainPackages},
+	{"rpm-md repo|curl error", "the node cannot reach the repository of a layered package", explainRepository},
+	{"hardlinking|error: checkout", "a layered package's file clashes with one of the new release", explainPackages},
 	{"old and new refs are equal", "the new OS is already staged or booted", explainStaged},
 	{"transaction in progress", "another rpm-ostree transaction is running", explainService},
-	{"gdbus.error|error binding to address|loading sysroot|rpm-ostreed.service|timeout was reached|/run/dbus|bus owner changed",
+	{"gdbus.error|error binding to address|loading sysroot|rpm-ostreed.service|timeout was reached|/run/dbus|error: could not connect: |bus owner changed",
 		"rpm-ostreed does not answer", explainService},
 }
 
@@ -184,4 +185,10 @@ func explainService(e *exam, f *Finding, nodes []mco.Node) {
 		advice.Local("systemctl restart rpm-ostreed"))
 	f.run(onNode(e, nodes[0], advice.Local("journalctl --no-pager --lines=50 --unit=rpm-ostreed")))
 	f.run(onNode(e, nodes[0], showDeployments))
+}
+
+func explainRepository(e *exam, f *Finding, nodes []mco.Node) {
+	f.advise("Make that repository reachable, or disable it in /etc/yum.repos.d if no layered package needs it. The daemon then retries by itself.")
+	f.run(onNode(e, nodes[0], showDeployments))
+	f.run(daemonLog(e, nodes[0]))
 }

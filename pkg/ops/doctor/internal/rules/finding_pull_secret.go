@@ -19,7 +19,7 @@ var _ = register(rule{
 	Match: func(e *exam, node mco.Node, reason string) (string, bool) {
 		registries := malformedAuths(e.Bodies[node.Desired()])
 		_, pulls := matchFailedPull(e, node, reason)
-		pulls = pulls || containsAny(reason, "os-content", "os-extensions-content", "base64", "image extract") || hidesCause(reason)
+		pulls = pulls || containsAny(reason, "os-content", "os-extensions-content", "base64", "image extract") || (hidesCause(reason) && updatesOS(reason))
 		return strings.Join(registries, ", "), len(registries) > 0 && pulls
 	},
 })

@@ -31,7 +31,7 @@ var _ = register(rule{
 
 var (
 	// unitsFailure starts what systemctl printed, and failedUnit finds the unit in that.
-	unitsFailure = regexp.MustCompile(`error enabling units: |error disabling unit: |error trying to enable unit, |disabling \S+ failed: `)
+	unitsFailure = regexp.MustCompile(`error enabling units?(?: \S+)?: |error disabling unit: |error trying to enable unit, |disabling \S+ failed: `)
 	failedUnit   = regexp.MustCompile(`(?:[Uu]nit(?: file)?|disabling) "?(?:/\S*/)?` +
 		`(\w[\w:.@-]*\.(?:service|socket|timer|path|mount|automount|swap|target|slice))\b`)
 	// serviceFailure has no name for a daemon-reload.

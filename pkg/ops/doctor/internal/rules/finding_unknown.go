@@ -3,7 +3,6 @@ package rules
 import (
 	"slices"
 	"strings"
-	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
@@ -49,11 +48,6 @@ func findUnexplained(e *exam) {
 	for _, find := range []func(*exam, *mco.Pool){findStaleReports, findPoolFailures, findIdleController} {
 		for _, pool := range e.Pools {
 			find(e, pool)
-		}
-	}
-	for _, node := range e.NodesWhere(mco.Node.MidUpdate) {
-		if since := node.PhaseSince(e.PoolOf(node)); node.Ready() && e.lasted(since, max(3*e.StuckAfter, time.Minute)) && !e.reported("node", node.Name) {
-			e.note("%s has been updating%s with no error; see %s", node.Name, e.forHowLong(since), daemonLog(e, node))
 		}
 	}
 }

@@ -29,7 +29,8 @@ func TestWhatNoOtherRuleExplains(t *testing.T) {
 			"get machineconfignodes worker-0").given(live),
 		"node recovers":    finds("", scene.With(blames("worker-0", time.Hour), scene.Annotated("worker-0", "state", "Working"))).given(live),
 		"node was deleted": finds(unknownReason, scene.With(blames("gone", time.Hour))).given(live),
-		"slow update":      finds("", scene.Rolling(scene.Working("worker-0"), scene.Cordoned("worker-0", time.Hour)), "updating for 60m with no error"),
+		"slow update": finds("update-stalled", scene.Rolling(scene.Working("worker-0"), scene.Cordoned("worker-0", time.Hour)),
+			"updating for 60m with no error"),
 		"a disk explains no pool": finds("unit-drift "+unknownReason, scene.With(blames("worker-0", time.Minute))).
 			given(disk("worker-0", Disk{UnitDifferences: []string{"a.service is disabled"}})),
 	})

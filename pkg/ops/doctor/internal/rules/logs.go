@@ -32,7 +32,7 @@ func WantedLogs(facts Facts, options Options) (logs []Log) {
 		slices.ContainsFunc(e.Pools, func(p *mco.Pool) bool { return len(unrendered(e, p)) > 0 || staleSource(p) != "" })
 	for _, pod := range e.OwnPods {
 		switch app := appOf(pod); {
-		case app != "" && podTroubleOf(pod, app) == crashing:
+		case ownPodTrouble(e, pod) == crashing:
 			logs = append(logs, Log{pod.Name, app, true})
 		case app == controllerName && stalled && podTroubleOf(pod, app) == "":
 			logs = append(logs, Log{Pod: pod.Name, Container: app})

@@ -1,9 +1,12 @@
 package rules
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
@@ -16,11 +19,15 @@ func phaseOf(machine *machinev1.Machine) string {
 	return ptr.Deref(machine.Status.Phase, machinev1.PhaseProvisioning)
 }
 
-// neverJoined allows for a first boot, which is two boots and an OS update.
+// neverJoined allows for a first boot, which is two boots and an OS update, and on bare metal for the writing of the disk before that.
 func neverJoined(e *exam, machine *machinev1.Machine) bool {
-	return slices.Contains([]string{machinev1.PhaseProvisioning, machinev1.PhaseProvisioned, machinev1.PhaseFailed}, phaseOf(machine)) &&
-		machine.Status.NodeRef == nil && machine.DeletionTimestamp == nil && !mco.WindowsLabels(machine.Labels) &&
-		e.lasted(machine.CreationTimestamp.Time, 2*e.StuckAfter)
+	since, allowed := cmp.Or(machine.CreationTimestamp, ptr.Deref(machine.Status.LastUpdated, metav1.Time{})), 2*e.StuckAfter
+	if spec := machine.Spec.ProviderSpec.Value; spec != nil && bytes.Contains(spec.Raw, []byte("BareMetal")) && phaseOf(machine) != machinev1.PhaseFailed {
+		allowed *= 3
+	}
+	_, hasNode := e.Node(machine.Name)
+	return slices.Contains([]string{machinev1.PhaseProvisioning, machinev1.PhaseProvisioned, machinev1.PhaseFailed}, phaseOf(machine)) && !hasNode &&
+		machine.Status.NodeRef == nil && machine.DeletionTimestamp == nil && !mco.WindowsLabels(machine.Labels) && e.lasted(since.Time, allowed)
 }
 
 func hasUnmadeMachine(e *exam, data userData) bool {
