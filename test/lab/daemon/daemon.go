@@ -44,6 +44,8 @@ type Machine interface {
 	// Infof and Errorf write the daemon's log.
 	Infof(format string, arguments ...any)
 	Errorf(format string, arguments ...any)
+	// Announce writes to the journal too.
+	Announce(message string)
 }
 
 // Daemon is one run of the daemon, from the start of its pod to a reboot.
@@ -196,13 +198,14 @@ func (d *Daemon) start(ctx context.Context, node *corev1.Node) error {
 		return err
 	}
 	if d.Machine.Forced() {
+		d.Machine.Announce("Skipping on-disk validation; " + kube.ForceFile + " present")
 		return d.update(ctx, current, desired)
 	}
 	if err := d.validate(current); err != nil {
 		d.startMonitor(ctx)
 		return err
 	}
-	d.Machine.Infof("%q", "Validated on-disk state")
+	d.Machine.Announce("Validated on-disk state")
 	if current.Name != desired.Name {
 		return d.update(ctx, current, desired)
 	}

@@ -68,6 +68,24 @@ func (host) CleanUpAfterBoot() error {
 func (host) Infof(format string, arguments ...any)  { klog.InfofDepth(1, format, arguments...) }
 func (host) Errorf(format string, arguments ...any) { klog.ErrorfDepth(1, format, arguments...) }
 
+func (host) Announce(message string) {
+	klog.InfofDepth(1, "%q", message)
+	logger := exec.Command("logger")
+	logger.Stdin = strings.NewReader(fmt.Sprintf("machine-config-daemon[%d]: %q", os.Getpid(), message))
+	if err := logger.Run(); err != nil {
+		klog.Errorf("failed to invoke logger: %v", err)
+	}
+}
+
+// logBoots is part of what the real daemon logs at each start.
+func logBoots() {
+	boots, err := exec.Command("journalctl", "--list-boots").Output()
+	if err != nil {
+		klog.Errorf("Listing boots: %v", err)
+	}
+	klog.Info("journalctl --list-boots:\n" + string(boots))
+}
+
 func (host) CurrentConfig() (*mco.Config, error) { return ReadJSON[mco.Config](kube.CurrentConfigFile) }
 
 // StoreCurrentConfig keeps the server's metadata and has no apiVersion or kind.

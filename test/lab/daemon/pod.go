@@ -36,6 +36,8 @@ func RunInPod(ctx context.Context) error {
 	}
 	d := &Daemon{Node: os.Getenv("NODE_NAME"), Machine: host{}}
 	d.Prepare()
+	d.Machine.Announce("Starting to manage node: " + d.Node)
+	logBoots()
 	if d.Reader, err = kube.NewClients(account); err != nil {
 		return err
 	}

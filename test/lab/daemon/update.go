@@ -64,14 +64,14 @@ func (d *Daemon) attempt(ctx context.Context, node *corev1.Node, old, next *mco.
 		}
 		disruption = mco.Disruption{Reboot: true, Drain: true, Actions: []mco.Action{{Type: operatorv1.RebootStatusAction}}}
 	}
-	d.Machine.Infof("%q", fmt.Sprintf("Starting update from %s to %s", old.Name, next.Name))
+	d.Machine.Announce(fmt.Sprintf("Starting update from %s to %s", old.Name, next.Name))
 	request := "drain-" + next.Name
 	if disruption.Drain && node.Annotations[kube.Topology] != "SingleReplica" && node.Annotations[kube.LastAppliedDrain] != request {
-		d.Machine.Infof("%q", "Update prepared; requesting cordon and drain via annotation to controller")
+		d.Machine.Announce("Update prepared; requesting cordon and drain via annotation to controller")
 		if err := d.requestDrainer(ctx, request, time.Hour); err != nil {
 			return fmt.Errorf("failed to drain node: %s after 1 hour. Please see machine-config-controller logs for more information", d.Node)
 		}
-		d.Machine.Infof("%q", "drain complete")
+		d.Machine.Announce("drain complete")
 	}
 	// A step that fails is not rolled back itself, so files written before a failed write stay. The steps before it are.
 	steps := []struct {
@@ -113,13 +113,15 @@ func (d *Daemon) attempt(ctx context.Context, node *corev1.Node, old, next *mco.
 
 func (d *Daemon) reboot(ctx context.Context, next *mco.Config) error {
 	d.allowSIGTERM()
-	d.Machine.Infof("%q", "initiating reboot: Node will reboot into config "+next.Name)
+	d.Machine.Announce("initiating reboot: Node will reboot into config " + next.Name)
 	if err := d.annotate(ctx, kube.PostConfigAction, "Rebooting"); err != nil {
 		d.Machine.Errorf("Error setting post config action annotation %v", err)
 	}
 	if err := d.Machine.Act(mco.Action{Type: operatorv1.RebootStatusAction}); err != nil {
+		d.Machine.Announce("failed to run reboot: " + err.Error())
 		return errors.New("reboot command failed, something is seriously wrong")
 	}
+	d.Machine.Announce("reboot successful")
 	return errRebooting
 }
 
@@ -140,6 +142,7 @@ func (d *Daemon) complete(ctx context.Context, config *mco.Config) error {
 	if err := d.requestDrainer(ctx, "uncordon-"+config.Name, 10*time.Minute); err != nil {
 		return fmt.Errorf("failed to uncordon node: %s after 10 minutes. Please see machine-config-controller logs for more information", d.Node)
 	}
+	d.Machine.Announce("Update completed for config " + config.Name + " and node has been successfully uncordoned")
 	if err := d.Writer.Annotate(ctx, d.Node, map[string]string{kube.State: "Done", kube.CurrentConfig: config.Name, kube.Reason: ""}); err != nil {
 		return err
 	}

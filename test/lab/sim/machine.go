@@ -54,5 +54,6 @@ func (*machine) ValidateFiles(*mco.Config) error                         { retur
 func (*machine) WriteFiles(_, _ *mco.Config, _ bool) error               { return nil }
 func (*machine) WriteLogins(_, _ *mco.Config) error                      { return nil }
 func (*machine) Infof(string, ...any)                                    {}
+func (*machine) Announce(string)                                         {}
 func (*machine) Act(mco.Action) error                                    { return nil }
 func (*machine) WatchFiles(context.Context, *mco.Config) <-chan struct{} { return nil }
