@@ -39,6 +39,8 @@ type Query struct {
 	Systemd bool
 	// Pulls are images whose registry the node is to try.
 	Pulls []string
+	// Journal asks for the list of boots, and for the entries that these matches of journalctl pick.
+	Journal []string
 }
 
 // MaxDiffering is more than a MachineConfig can hold.
@@ -85,9 +87,10 @@ type Facts struct {
 	System System
 	OS     OS
 	// Disks and Layout both answer Query.Disks.
-	Disks  Disks
-	Layout Layout
-	Logins Logins
+	Disks   Disks
+	Layout  Layout
+	Logins  Logins
+	Journal Journal
 	// Daemon shows an update that was running at either end of the reading.
 	Daemon ondisk.DaemonState
 }
@@ -120,7 +123,7 @@ func (r *router) Inspect(ctx context.Context, node mco.Node, query Query) (readi
 
 func (q Query) encode() ([]byte, error) {
 	var questions bytes.Buffer
-	byLetter := map[string][]string{"p": q.Paths, "u": q.Units, "c": q.Contents, "n": q.ConfigNames, "r": q.Pulls}
+	byLetter := map[string][]string{"p": q.Paths, "u": q.Units, "c": q.Contents, "n": q.ConfigNames, "r": q.Pulls, "j": q.Journal}
 	if q.Systemd {
 		byLetter["g"], byLetter["w"], byLetter["t"] = ondisk.UnitGlobs, ondisk.DependencyGlobs, ondisk.PresetGlobs
 	}
@@ -173,6 +176,7 @@ func parseReading(output []byte) (*Reading, error) {
 	delete(r.Files, "/dev/null")
 	f := r.facts
 	r.Facts = Facts{System: f.system(), OS: f.os(), Disks: f.disks(), Layout: f.layout(), Logins: f.logins(), Daemon: daemonState(r.looks)}
+	r.Facts.Journal = f.journal()
 	return &r.Reading, nil
 }
 

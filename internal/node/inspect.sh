@@ -19,7 +19,7 @@ examine() {
     regular+=("$1")
   fi
 }
-paths=() regular=()
+paths=() regular=() matches=()
 declare -A expected
 while IFS= read -r -d '' question; do
   subject=${question:1}
@@ -62,12 +62,18 @@ while IFS= read -r -d '' question; do
     mapfile -t proxy < <(grep -sE '^(HTTP|HTTPS|NO)_PROXY=' /etc/mco/proxy.env)
     problem=$(env "${proxy[@]}" timeout 60 skopeo inspect --raw --authfile /var/lib/kubelet/config.json "docker://$subject" 2>&1 >/dev/null </dev/null) ||
       answer pull "$subject" "${problem:-no answer}" ;;
+  j*) matches+=("$subject") ;;
   L*) log_glob=$subject ;;
   D*) log_pattern=$subject ;;
   e*) complete=yes ;;
   esac
 done
 [ -n "$complete" ] || exit 1
+if [ ${#matches[@]} -gt 0 ]; then
+  journal() { TZ=UTC timeout 80 journalctl --quiet --no-pager "$@" 2>/dev/null </dev/null; }
+  answer fact boots "$(journal --list-boots)"
+  answer fact entries "$(journal -o json --output-fields=MESSAGE,MESSAGE_ID,SYSLOG_IDENTIFIER,UNIT "${matches[@]}" && echo whole)"
+fi
 look
 stat --printf 'mode\0%n\0%f\0owner\0%n\0%u:%U:%g:%G\0' -- / "${paths[@]}" 2>/dev/null
 sha256sum -z -- /dev/null "${regular[@]}" 2>/dev/null | while IFS= read -r -d '' line; do

@@ -52,6 +52,8 @@ type Request struct {
 	// Arm and Disarm are each a whole request. Disarm is refused while the node is unhealthy.
 	Arm    *Arming `json:"arm,omitempty"`
 	Disarm bool    `json:"disarm,omitempty"`
+	// NoteResetTo is a whole request too. It only notes in the system journal that a reset to this config sets the daemon off.
+	NoteResetTo string `json:"noteResetTo,omitempty"`
 }
 
 // Write replaces one file.

@@ -20,6 +20,9 @@ func (h host) apply(request ondisk.Request, response *ondisk.Response) error {
 		return fmt.Errorf("forceFile is %q, not create or remove", request.ForceFile)
 	} else if request.Reboot && request.BootID == "" {
 		return errors.New("a reboot needs the ID of the boot that it is to end")
+	} else if request.NoteResetTo != "" {
+		h.note(ondisk.Note{ResetTo: request.NoteResetTo})
+		return nil
 	}
 	lock, err := h.lock()
 	if err != nil {
@@ -49,7 +52,7 @@ func (h host) apply(request ondisk.Request, response *ondisk.Response) error {
 // has already read it, and the next one would drain and reboot the node.
 func (h host) refuse(request ondisk.Request, response *ondisk.Response, cause error) error {
 	if reflect.DeepEqual(request, ondisk.Request{Version: request.Version, BootID: request.BootID, ForceFile: ondisk.ForceRemove}) {
-		return h.remove(ondisk.ForceFilePath)
+		return h.removeForceFile()
 	}
 	busy, _ := errors.AsType[busyError](cause)
 	response.Busy = busy.state
@@ -119,7 +122,7 @@ func (h host) carryOut(request ondisk.Request, response *ondisk.Response) error 
 		}
 	}
 	if request.ForceFile == ondisk.ForceRemove {
-		if err := h.remove(ondisk.ForceFilePath); err != nil {
+		if err := h.removeForceFile(); err != nil {
 			return err
 		}
 	}
@@ -137,15 +140,18 @@ func (h host) carryOut(request ondisk.Request, response *ondisk.Response) error 
 		}
 		response.Changed = changed
 	}
+	h.noteChanges(request.SaveAs, changed, units)
 	// The force file stays out of the journal: finishing that later would reboot a node unasked.
 	if err = settleUnits(request); err == nil && request.ForceFile == ondisk.ForceCreate {
-		err = h.replace(ondisk.ForceFilePath, ownFile(0o644, nil))
+		if err = h.replace(ondisk.ForceFilePath, ownFile(0o644, nil)); err == nil {
+			h.note(ondisk.Note{ForceFile: ondisk.ForceCreate})
+		}
 	}
 	if request.Restart {
 		err = errors.Join(err, restartVitalUnits())
 	}
 	if err == nil && request.Reboot {
-		err = reboot()
+		err = h.rebootFor(ondisk.ForRestart)
 	}
 	return err
 }

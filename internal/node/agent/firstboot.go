@@ -117,5 +117,5 @@ func (h host) armIgnition(response *ondisk.Response) (err error) {
 	if err := h.replace(ondisk.FirstBootFlagPath, ownFile(0o644, nil)); err != nil {
 		return fmt.Errorf("writing %s: %w", ondisk.FirstBootFlagPath, err)
 	}
-	return reboot()
+	return h.rebootFor(ondisk.ForReset)
 }

@@ -82,7 +82,7 @@ func (h host) revert(timer ondisk.Timer) error {
 	if err := store(h, ondisk.TimerPath, timer); err != nil {
 		return err
 	}
-	return reboot()
+	return h.rebootFor(ondisk.ForSelfRevert)
 }
 
 // rollBackOS gives up in the end, since the old files alone may bring the node back.
@@ -109,7 +109,7 @@ func (h host) rollBackOS(timer *ondisk.Timer) (rebooting bool, err error) {
 	if err := store(h, ondisk.TimerPath, *timer); err != nil {
 		return false, err
 	}
-	return true, reboot()
+	return true, h.rebootFor(ondisk.ForSelfRevert)
 }
 
 // rejoin waits for the API for as long as that takes.

@@ -32,7 +32,7 @@ func (h host) runTimer() error {
 	case timer.Phase == ondisk.Reverting:
 		return h.locked(func() error { return h.revert(timer) })
 	case timer.Phase == ondisk.Reverted && timer.Clock.BootID == h.bootID():
-		return reboot()
+		return h.rebootFor(ondisk.ForSelfRevert)
 	case timer.Phase == ondisk.Reverted && timer.Report.Incomplete != "" && !timer.Retried:
 		// The bad files may have been what kept rpm-ostree from working.
 		timer.Phase, timer.Report.Incomplete, timer.Retried = ondisk.Reverting, "", true

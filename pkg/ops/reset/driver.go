@@ -119,10 +119,15 @@ func (d *driver) markTriggered(ctx context.Context) error {
 	if err := d.recheck(ctx); err != nil {
 		return plan.StaleError{Cause: err}
 	}
-	return d.note(ctx, func(r *state.Reset) {
+	err := d.note(ctx, func(r *state.Reset) {
 		r.Triggered = true
 		r.PausedPool = d.mustPause()
 	})
+	if err == nil {
+		// Without this, history would take a reset that needs no force file for an ordinary update. The reset does not depend on it.
+		_, _ = d.nodes.Send(ctx, d.node, ondisk.Request{NoteResetTo: d.target.Name})
+	}
+	return err
 }
 
 // note changes the record, in the cluster first.
