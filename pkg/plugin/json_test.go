@@ -21,6 +21,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/diff"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/drift"
+	"github.com/oc-mco/oc-mco/pkg/ops/history"
 	"github.com/oc-mco/oc-mco/pkg/ops/migrate"
 	"github.com/oc-mco/oc-mco/pkg/ops/nodeagent"
 	"github.com/oc-mco/oc-mco/pkg/ops/poolcreate"
@@ -52,6 +53,7 @@ var results = []struct {
 	{"diff", diff.Result{}},
 	{"show", show.Result{}},
 	{"blame", blame.Result{}},
+	{"history", history.Result{}},
 	{"drift", drift.Result{}},
 	{"drift --repair, drift --revert", drift.Change{}},
 	{"drift --adopt", drift.Adoption{}},

@@ -17,6 +17,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/diff"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/doctor"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/drift"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/history"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/pool"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/preview"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/protect"
@@ -57,7 +58,7 @@ oc mco status
 
 # Find out why an update is stuck, and what to run next
 oc mco doctor`
-	c.Add("Look", status.Define, doctor.Define, preview.Define, diff.Define, show.Define, blame.Define)
+	c.Add("Look", status.Define, doctor.Define, preview.Define, diff.Define, show.Define, blame.Define, history.Define)
 	c.Add("Repair", drift.Define, restore.Define, reset.Define)
 	c.Add("Change", rollout.Define, pool.Define)
 	c.Add("Prepare", agent.Define, backup.Define, prune.Define, protect.Define)

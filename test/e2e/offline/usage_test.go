@@ -21,6 +21,7 @@ func commands(t *testing.T) map[string]string {
 	change := " -f " + fixtures.Vector("preview/new-file.yaml")
 	arguments := map[string]string{
 		"blame": "pool/worker", "diff": "pool/worker", "show": "pool/worker", "preview": change, "drift": "--all", "reset": "node/a",
+		"history":       "pool/worker",
 		"backup":        filepath.Join(t.TempDir(), "a"),
 		"agent install": "--all", "agent uninstall": "--all", "rollout start": change, "rollout restart": "pool/worker", "rollout skip": "node/a",
 		"pool create": "a", "pool user-data": "a", "pool pause": "a", "pool unpause": "a", "pool delete": "a",

@@ -1,0 +1,56 @@
+package history
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+)
+
+// configOf sets /etc/a. Its times are "CREATED WRITTEN", and the client is named after the config.
+func configOf(t *testing.T, name, times, contents, release string) *mco.Config {
+	created, written, _ := strings.Cut(times, " ")
+	config := &mco.Config{}
+	if err := json.Unmarshal(fmt.Appendf(nil, `{"metadata": {"name": %q, "creationTimestamp": %q, "annotations": {%q: %q},
+		"managedFields": [{"manager": "%[1]s-client", "time": %[5]q, "fieldsV1": {"f:spec": {}}}]},
+		"spec": {"config": {"ignition": {"version": "3.2.0"}, "storage": {"files": [{"path": "/etc/a", "contents": {"source": "data:,%[6]s"}}]}}}}`,
+		name, at(created).Format(time.RFC3339), ondisk.ReleaseVersionKey, release, at(written).Format(time.RFC3339), contents), config); err != nil {
+		t.Fatal(err)
+	}
+	return config
+}
+
+func TestASourceIsNamedOnlyIfItCanHaveCausedTheUpdate(t *testing.T) {
+	const unknown = "the source of /etc/a is unknown"
+	for name, c := range map[string]struct{ times, contents, release, cause, want string }{
+		"it was edited":                   {"00:30 02:00", "new", "4.18.1", CauseUpdate, "/etc/a changed; through 50-a (written by 50-a-client)"},
+		"it was new, and written again":   {"02:00 04:00", "new", "4.18.1", CauseUpdate, "through 50-a (client unknown)"},
+		"it was uncovered by a deletion":  {"00:30 00:30", "new", "4.18.1", CauseUpdate, unknown},
+		"it came after the update":        {"04:00 04:00", "new", "4.18.1", CauseUpdate, unknown},
+		"it has other contents":           {"02:00 02:00", "other", "4.18.1", CauseUpdate, unknown},
+		"the release is another one, too": {"00:30 02:00", "new", "4.18.2", CauseUpgrade, "from release 4.18.1 to 4.18.2"},
+	} {
+		from, to := configOf(t, "old", "01:00 01:00", "old", "4.18.1"), configOf(t, "next", "02:00 02:00", "new", c.release)
+		f := facts{
+			snapshot: &mco.Snapshot{}, configs: map[string]*mco.Config{"old": from, "next": to},
+			sources: []*mco.Config{configOf(t, "50-a", c.times, c.contents, "")},
+		}
+		f.snapshot.Configs = append(f.snapshot.Configs, to.ObjectMeta, from.ObjectMeta)
+		events := []Event{{Kind: KindBoot, Cause: CauseUpdate, Update: &Update{From: "old", To: "next", began: at("03:00")}}}
+		if f.explain(events); events[0].Cause != c.cause || !strings.Contains(events[0].Summary, c.want) {
+			t.Errorf("%s: got %s: %s", name, events[0].Cause, events[0].Summary)
+		}
+	}
+}
+
+func TestAnUpdateFromAConfigThatIsGone(t *testing.T) {
+	events := []Event{{Kind: KindUpdate, Update: &Update{From: "old", To: "next"}}}
+	(&facts{snapshot: &mco.Snapshot{}}).explain(events)
+	if !strings.Contains(events[0].Update.Unknown, "old is gone") {
+		t.Errorf("%+v", events[0].Update)
+	}
+}
