@@ -14,8 +14,8 @@ const shutdownTime = 30 * time.Minute
 
 // ending is what is known of the boot before another.
 type ending struct {
-	// id is "" if no earlier boot is known. adjacent says that a list of boots shows none between.
-	id       string
+	// start is zero if no earlier boot is known. adjacent says that a list of boots shows none between.
+	start    time.Time
 	adjacent bool
 	// end is its last entry if it is adjacent, and else the start of the next.
 	end   time.Time
@@ -30,12 +30,12 @@ func (n *nodeFacts) endingBefore(b boot, earlier, all []boot, signs map[string][
 	switch {
 	case i >= 0:
 		return ending{
-			id: b.follows, adjacent: true, end: all[i].end, signs: signs[b.follows], provisioned: n.provisionedIn(all[i]),
+			start: all[i].start, adjacent: true, end: all[i].end, signs: signs[b.follows], provisioned: n.provisionedIn(all[i]),
 			whole: slices.ContainsFunc(n.journal.boots, func(listed boot) bool { return listed.id == b.follows }),
 		}
 	case len(earlier) > 0:
-		id := earlier[len(earlier)-1].id
-		return ending{id: id, end: b.start, signs: signs[id]}
+		last := earlier[len(earlier)-1]
+		return ending{start: last.start, end: b.start, signs: signs[last.id]}
 	}
 	return ending{end: b.start, signs: signs[""]}
 }
@@ -118,7 +118,7 @@ func (n *nodeFacts) daemonCause(e *Event, signs []sign, asked sign) {
 		e.Cause, e.Summary = CauseReset, "a reset had the daemon reboot it"
 	// With image layering, a new image comes under the same config.
 	case forced || (e.Update.From == asked.to && !n.Layered()):
-		e.Cause, e.Summary = CauseForced, "a force file had the daemon reboot it, and nothing that was read says who made that file"
+		e.Cause, e.Summary = CauseForced, "a force file of unknown origin had the daemon reboot it"
 	default:
 		e.Cause, e.Summary = CauseUpdate, "the daemon rebooted it"
 	}

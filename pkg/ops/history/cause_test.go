@@ -118,8 +118,9 @@ func TestCausesWithoutTheJournal(t *testing.T) {
 		t.Errorf("with no sign: %+v", got)
 	}
 	updated := nodeFacts{logs: logOf("03:00 "+began, "03:09 "+asked)}
-	turn := []state.RolloutNode{{Name: "n", To: "b", BootID: dashed(firstID), State: state.Passed, Started: at("02:59"), Ended: at("03:15")}}
-	if got := lastBoot(updated, state.Rollout{Revision: 4, Verb: state.Start, User: "ann", Nodes: turn}); got.Cause != CauseUpdate ||
+	turn := []state.RolloutNode{{Name: "n", To: "b", State: state.Passed, Started: at("02:59"), Ended: at("03:15")}}
+	undo := state.Rollout{Revision: 5, Verb: state.Undo, User: "bob", Nodes: []state.RolloutNode{{Name: "n", To: "a", Started: at("03:00")}}}
+	if got := lastBoot(updated, state.Rollout{Revision: 4, Verb: state.Start, User: "ann", Nodes: turn}, undo); got.Cause != CauseUpdate ||
 		got.Update.From != "a" || got.User != "ann" {
 		t.Errorf("in a rollout: %+v", got)
 	}

@@ -120,13 +120,14 @@ func (r *reader) readLogs(ctx context.Context, nodes []*nodeFacts) {
 				r.fail("the daemon's log", n.Name, errors.New("there is no daemon's pod"))
 			}
 			for _, pod := range own {
-				for _, previous := range []bool{true, false} {
-					text, err := r.Log(ctx, cluster.OperatorNamespace, pod.Name, cluster.DaemonName, previous)
-					if !previous || !cluster.Absent(err) {
-						r.fail("the daemon's log", n.Name, err)
-					}
-					n.logs.add(parseDaemonLog(text))
+				previous, previousErr := r.Log(ctx, cluster.OperatorNamespace, pod.Name, cluster.DaemonName, true)
+				current, err := r.Log(ctx, cluster.OperatorNamespace, pod.Name, cluster.DaemonName, false)
+				if err == nil && !cluster.Absent(previousErr) {
+					err = previousErr
 				}
+				r.fail("the daemon's log", n.Name, err)
+				n.logs.add(parseDaemonLog(previous))
+				n.logs.add(parseDaemonLog(current))
 			}
 			return nil
 		})

@@ -33,34 +33,44 @@ func (f *facts) rolloutEvents() (events []Event) {
 	return events
 }
 
-// turnAt finds the rollout in which a node had its turn at a time.
-func turnAt(rollouts state.History, node string, when time.Time) (state.Rollout, state.RolloutNode, bool) {
+// turn is a node's part in a rollout.
+type turn struct {
+	rollout state.Rollout
+	state.RolloutNode
+}
+
+// turnsAt lists the turns that a node may have been in at a time, the latest first.
+func turnsAt(rollouts state.History, node string, when time.Time) (turns []turn) {
 	for _, r := range slices.Backward(rollouts) {
 		for _, n := range r.Nodes {
 			ended := cmp.Or(n.Ended, r.Ended)
 			if n.Name == node && !n.Started.IsZero() && !when.Add(skew).Before(n.Started) && (ended.IsZero() || !when.After(ended.Add(skew))) {
-				return r, n, true
+				turns = append(turns, turn{r, n})
 			}
 		}
 	}
-	return state.Rollout{}, state.RolloutNode{}, false
+	return turns
 }
 
-// restartOf finds the restart that was to end the earlier boot, and saw it end. Where the journal was read, that decides.
-func restartOf(rollouts state.History, node string, before ending, b boot) (state.Rollout, bool) {
-	r, n, found := turnAt(rollouts, node, b.start)
-	if !found || r.Verb != state.Restart || n.BootID == "" || n.BootID != before.id {
-		return state.Rollout{}, false
+// restartOf finds the restart in whose turn this was the node's first boot. It is proof if the node passed, unless the journal was read.
+func restartOf(rollouts state.History, node string, before ending, b boot) (restart state.Rollout, proof bool) {
+	for _, t := range turnsAt(rollouts, node, b.start) {
+		if t.rollout.Verb == state.Restart && before.start.Before(t.Started) {
+			return t.rollout, t.State == state.Passed && !before.whole && b.start.After(t.Started)
+		}
 	}
-	return r, n.State == state.Passed && !before.whole
+	return state.Rollout{}, false
 }
 
 func creditRollout(e *Event, rollouts state.History) {
 	if e.Update == nil {
 		return
 	}
-	if r, n, found := turnAt(rollouts, e.Node, e.Update.began); found && r.Verb != state.Restart && r.To(n) == e.Update.To {
-		e.Revision, e.User = r.Revision, r.User
+	for _, t := range turnsAt(rollouts, e.Node, e.Update.began) {
+		if t.rollout.Verb != state.Restart && t.rollout.To(t.RolloutNode) == e.Update.To {
+			e.Revision, e.User = t.rollout.Revision, t.rollout.User
+			return
+		}
 	}
 }
 
