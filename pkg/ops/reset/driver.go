@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/change/lock"
@@ -125,6 +126,9 @@ func (d *driver) markTriggered(ctx context.Context) error {
 	})
 	if err == nil {
 		// Without this, history would take a reset that needs no force file for an ordinary update. The reset does not depend on it.
+		// It gets little time, since what has just been checked must still hold afterwards.
+		ctx, stop := context.WithTimeout(ctx, 10*time.Second)
+		defer stop()
 		_, _ = d.nodes.Send(ctx, d.node, ondisk.Request{NoteResetTo: d.target.Name})
 	}
 	return err
