@@ -48,6 +48,8 @@ type signKind int
 const (
 	forceFound signKind = iota + 1
 	updateBegan
+	// pivotRequired comes on a new node whose boot image is not the config's OS.
+	pivotRequired
 	drainBegan
 	drainFailed
 	rebootAsked
@@ -74,13 +76,14 @@ var daemonMessages = []struct {
 }{
 	{forceFound, regexp.MustCompile(`^(?:Skipping on-disk validation|Setting post config change [^;]*); ` + ondisk.ForceFilePath + ` present`)},
 	{updateBegan, regexp.MustCompile(`^Starting update from ` + configName + ` to ` + configName)},
+	{pivotRequired, regexp.MustCompile(`^Bootstrap pivot required`)},
 	{drainBegan, regexp.MustCompile(`^Update prepared; `)},
 	{rebootAsked, regexp.MustCompile(`^initiating reboot: (.*)`)},
 	{rebootFailed, regexp.MustCompile(`^failed to run reboot`)},
 	{updateDone, regexp.MustCompile(`^Update completed for config ` + configName)},
 }
 
-var rebootTarget = regexp.MustCompile(`^(?:Node will reboot into (?:config|image) |` + firstBootReason + `)(\S+)`)
+var rebootTarget = regexp.MustCompile(`^(?:Node will reboot into (?:config|image \S+ / MachineConfig|image) |` + firstBootReason + `)(\S+)`)
 
 // daemonSign takes a message with or without the quotes that it has from 4.15.
 func daemonSign(message string) (sign, bool) {

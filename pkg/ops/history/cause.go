@@ -78,6 +78,8 @@ func (n *nodeFacts) bootEvent(b boot, before ending, rollouts state.History) Eve
 		e.Cause, e.Summary = CauseUnknown, "nothing that was read says how its first boot ended; a new node usually reboots once to finish provisioning"
 	case before.adjacent:
 		e.Cause, e.Summary = CauseUnknown, "nothing that was read says how the boot before ended; its last entry is from "+stamp(before.end)
+	case b.listed && b.follows == "":
+		e.Cause, e.Summary = CauseUnknown, "its journal begins here, so it may have been running already"
 	default:
 		e.Cause, e.Summary = CauseUnknown, "nothing that was read says how the boot before ended"
 	}
@@ -91,17 +93,21 @@ func (n *nodeFacts) daemonCause(e *Event, signs []sign, asked sign) {
 		return
 	}
 	e.Update = &Update{To: asked.to, began: asked.time}
-	var forced, ours bool
+	var forced, ours, begun, pivots bool
 	// forcedTo is the target of the update that the force file or the reset set off. One to another config has another cause.
 	var forcedTo string
 	for _, s := range signs {
 		if s.kind == updateDone || (s.kind == updateBegan && forcedTo != "" && s.to != forcedTo) {
-			e.Update.From, e.Update.began, forced, ours, forcedTo = "", asked.time, false, false, ""
+			e.Update.From, e.Update.began, forced, ours, begun, forcedTo = "", asked.time, false, false, false, ""
 		}
 		switch {
+		case s.kind == updateDone:
+			e.Update.From, pivots = s.to, false
+		case s.kind == pivotRequired:
+			pivots = true
 		case s.kind == updateBegan:
-			if forcedTo = s.to; s.to == asked.to && s.from != e.Update.From {
-				e.Update.From, e.Update.began = s.from, s.time
+			if forcedTo = s.to; s.to == asked.to && (!begun || s.from != e.Update.From) {
+				e.Update.From, e.Update.began, begun = s.from, s.time, true
 			}
 		case s.kind == forceFound:
 			forced, forcedTo = true, ""
@@ -112,7 +118,7 @@ func (n *nodeFacts) daemonCause(e *Event, signs []sign, asked sign) {
 		}
 	}
 	switch {
-	case strings.HasPrefix(asked.text, firstBootReason):
+	case strings.HasPrefix(asked.text, firstBootReason) || (pivots && !ours):
 		e.Cause, e.Summary, e.Update = CauseProvisioning, "the daemon rebooted it to finish provisioning, into "+asked.to, nil
 	case ours:
 		e.Cause, e.Summary = CauseReset, "a reset had the daemon reboot it"

@@ -94,6 +94,8 @@ func TestCausesInTheJournal(t *testing.T) {
 		"a restart":                    {CauseRestart, []string{`03:09 {"formatVersion":1,"reboot":"restart"}`, stopped}},
 		"a revert":                     {CauseSelfRevert, []string{`03:09 {"formatVersion":1,"reboot":"self-revert"}`, stopped}},
 		"the end of provisioning":      {CauseProvisioning, []string{"03:09 initiating reboot: " + firstBootReason + "b", stopped}},
+		"a pivot":                      {CauseProvisioning, []string{"03:08 Bootstrap pivot required to: os", "03:09 " + asked, stopped}},
+		"a reboot into its own config": {CauseForced, []string{"01:05 Update completed for config b", "03:09 " + asked, stopped}},
 		"a reboot by hand":             {CauseClean, []string{"03:09 " + idShutdown}},
 		"a request that was lost":      {CauseClean, []string{"01:30 " + asked, stopped}},
 		"a request that failed":        {CauseClean, []string{"03:05 " + asked, "03:05 failed to run reboot: exit status 1", stopped}},
@@ -104,6 +106,20 @@ func TestCausesInTheJournal(t *testing.T) {
 		if got := lastBoot(nodeFacts{journal: journalOf(t, c.entries...)}); got.Cause != c.want || got.BootID != dashed(secondID) {
 			t.Errorf("%s: got %+v", name, got)
 		}
+	}
+}
+
+func TestALayeredUpdateNamesItsConfigs(t *testing.T) {
+	logs := logOf("01:05 Update completed for config a", "03:09 initiating reboot: Node will reboot into image r.io/os@sha256:1 / MachineConfig b")
+	if got := lastBoot(nodeFacts{logs: logs}).Update; got == nil || got.From != "a" || got.To != "b" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAnUpdateOfWhichOnlyTheEndIsKnown(t *testing.T) {
+	events := activity([]sign{{kind: updateDone, to: "a"}, {kind: updateDone, to: "a"}, {kind: updateDone, to: "b"}})
+	if len(events) != 1 || events[0].Update.From != "a" || events[0].Update.To != "b" {
+		t.Errorf("got %+v", events)
 	}
 }
 

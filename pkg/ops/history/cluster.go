@@ -40,7 +40,7 @@ func (f *facts) configEvents() (events []Event) {
 		return nil
 	}
 	for _, config := range f.sources {
-		if source := f.lastWrite(config); source.Client != "" && (source.Owner != "" || !config.Generated()) {
+		if source := f.lastWrite(config, "spec"); source.Client != "" && (source.Owner != "" || !config.Generated()) {
 			summary := fmt.Sprintf("the client %s wrote %s", source.Client, cmp.Or(source.Owner, "MachineConfig/"+source.Name))
 			events = append(events, Event{Time: source.Written, Kind: KindWrite, Summary: summary})
 		}
@@ -54,13 +54,13 @@ func (f *facts) configEvents() (events []Event) {
 }
 
 // lastWrite follows a generated config to its owner.
-func (f *facts) lastWrite(config *mco.Config) Source {
+func (f *facts) lastWrite(config *mco.Config, field string) Source {
 	source := Source{Name: config.Name}
 	if owner := f.owners[config.Name]; owner != nil {
 		source.Owner = mco.Ref(owner.Kind, owner.Name)
 		source.Client, source.Written = mco.LastWrite(owner, "spec")
 	} else {
-		source.Client, source.Written = mco.LastWrite(config, "spec")
+		source.Client, source.Written = mco.LastWrite(config, field)
 	}
 	source.Written = source.Written.UTC()
 	return source

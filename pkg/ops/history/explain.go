@@ -8,6 +8,9 @@ import (
 	"strings"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
 )
@@ -31,7 +34,8 @@ func (f *facts) explain(events []Event) {
 				compared[pair] = f.compare(u.From, u.To)
 			}
 			f.attribute(e, compared[pair])
-			if e.Cause == CauseUpdate && u.upgrades() {
+			// A node reboots for an upgrade whether or not a force file lies about.
+			if (e.Cause == CauseUpdate || e.Cause == CauseForced) && (u.upgrades() || f.upgradedTo(u)) {
 				e.Cause = CauseUpgrade
 			}
 			e.Summary = joined(", ", e.Summary, u.String())
@@ -40,6 +44,18 @@ func (f *facts) explain(events []Event) {
 			e.Summary += fmt.Sprintf("; part of revision %d, by %s", e.Revision, e.User)
 		}
 	}
+}
+
+// upgradedTo is for an update whose older config is gone. It ran while the cluster was being upgraded to the release of the newer one.
+func (f *facts) upgradedTo(u *Update) bool {
+	if f.version == nil || u.FromRelease != "" || u.From == u.To || len(f.version.Status.History) == 0 {
+		return false
+	}
+	history := f.version.Status.History
+	return slices.ContainsFunc(history[:len(history)-1], func(entry configv1.UpdateHistory) bool {
+		return entry.Version == u.ToRelease && !u.began.Before(entry.StartedTime.Time) &&
+			(entry.CompletionTime == nil || u.began.Before(entry.CompletionTime.Time))
+	})
 }
 
 func (f *facts) compare(fromName, toName string) comparison {
@@ -109,8 +125,11 @@ func (f *facts) attribute(e *Event, c comparison) {
 	for i, change := range c.changes {
 		explained := false
 		for _, giver := range c.givers[i] {
-			if source, fits := f.sourceFor(u, giver); fits {
-				u.Sources = append(slices.DeleteFunc(u.Sources, func(s Source) bool { return s.Name == source.Name || s.Name == source.Owner }), source)
+			if source, fits := f.sourceFor(u, giver, fieldOf(change)); fits {
+				same := func(s Source) bool {
+					return (s.Name == source.Name && (s.Client == "" || s.Client == source.Client)) || s.Name == source.Owner
+				}
+				u.Sources = append(slices.DeleteFunc(u.Sources, same), source)
 				explained = true
 			}
 		}
@@ -124,18 +143,46 @@ func (f *facts) attribute(e *Event, c comparison) {
 	}
 }
 
-func (f *facts) sourceFor(u *Update, giver *mco.Config) (source Source, fits bool) {
+// fieldOf is the field of a MachineConfig's spec that holds a change. Each may have a client of its own.
+func fieldOf(change Difference) string {
+	if change.Kind == diff.Setting && slices.Contains([]string{"kernelArguments", "kernelType", "extensions", "fips", "osImageURL"}, change.Name) {
+		return change.Name
+	}
+	return "config"
+}
+
+// renderTime is far longer than the operator takes to render a source.
+const renderTime = 10 * time.Minute
+
+// wasRendered is false of a write to a source that another one shadowed. A revert makes no new config, so that cannot be told.
+func (f *facts) wasRendered(u *Update, written time.Time) bool {
+	if !f.configs[u.To].CreationTimestamp.After(f.configs[u.From].CreationTimestamp.Time) || mco.RenderedFor(u.From) != mco.RenderedFor(u.To) {
+		return true
+	}
+	return slices.ContainsFunc(f.snapshot.Configs, func(config metav1.ObjectMeta) bool {
+		return mco.RenderedFor(config.Name) == mco.RenderedFor(u.To) && within(config.CreationTimestamp.Time, written, written.Add(renderTime))
+	})
+}
+
+func (f *facts) sourceFor(u *Update, giver *mco.Config, field string) (source Source, fits bool) {
 	var after time.Time
 	// A node that changes its pool gets sources of any age.
 	if mco.RenderedFor(u.From) == mco.RenderedFor(u.To) {
 		after = f.configs[u.From].CreationTimestamp.Time
 	}
 	until := u.began.Add(time.Second)
-	if _, written := mco.LastWrite(giver, "spec"); written.IsZero() || !within(written, after, until) {
+	_, written := mco.LastWrite(giver, field)
+	if written.IsZero() {
+		field = "spec"
+		_, written = mco.LastWrite(giver, field)
+	}
+	if written.IsZero() || !within(written, after, until) {
 		// It may have been written again since, or the dump lacks managedFields. Then only its creation can show that it was new.
 		return Source{Name: giver.Name}, !giver.CreationTimestamp.IsZero() && within(giver.CreationTimestamp.Time, after, until)
+	} else if !f.wasRendered(u, written) {
+		return source, false
 	}
-	if source = f.lastWrite(giver); !within(source.Written, after, until) {
+	if source = f.lastWrite(giver, field); !within(source.Written, after, until) {
 		source.Client, source.Written = "", time.Time{}
 	}
 	return source, true

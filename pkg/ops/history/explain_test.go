@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
@@ -30,6 +33,7 @@ func TestASourceIsNamedOnlyIfItCanHaveCausedTheUpdate(t *testing.T) {
 		"it was edited":                   {"00:30 02:00", "new", "4.18.1", CauseUpdate, "/etc/a changed; through 50-a (written by 50-a-client)"},
 		"it was new, and written again":   {"02:00 04:00", "new", "4.18.1", CauseUpdate, "through 50-a (client unknown)"},
 		"it was uncovered by a deletion":  {"00:30 00:30", "new", "4.18.1", CauseUpdate, unknown},
+		"it was written while shadowed":   {"00:30 01:30", "new", "4.18.1", CauseUpdate, unknown},
 		"it came after the update":        {"04:00 04:00", "new", "4.18.1", CauseUpdate, unknown},
 		"it has other contents":           {"02:00 02:00", "other", "4.18.1", CauseUpdate, unknown},
 		"the release is another one, too": {"00:30 02:00", "new", "4.18.2", CauseUpgrade, "from release 4.18.1 to 4.18.2"},
@@ -52,5 +56,33 @@ func TestAnUpdateFromAConfigThatIsGone(t *testing.T) {
 	(&facts{snapshot: &mco.Snapshot{}}).explain(events)
 	if !strings.Contains(events[0].Update.Unknown, "old is gone") {
 		t.Errorf("%+v", events[0].Update)
+	}
+}
+
+func TestEachFieldOfASourceHasItsOwnClient(t *testing.T) {
+	from, to, source := configOf(t, "old", "01:00 01:00", "old", ""), configOf(t, "next", "02:00 02:00", "new", ""), configOf(t, "50-a", "00:30 02:00",
+		"new", "")
+	source.ManagedFields = []metav1.ManagedFieldsEntry{
+		{Manager: "argocd", Time: &metav1.Time{Time: at("02:00")}, FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:config":{}}}`)},
+		{Manager: "kubectl-patch", Time: &metav1.Time{Time: at("02:30")}, FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:kernelArguments":{}}}`)},
+	}
+	f := facts{snapshot: &mco.Snapshot{Configs: []metav1.ObjectMeta{to.ObjectMeta}}, configs: map[string]*mco.Config{"old": from, "next": to},
+		sources: []*mco.Config{source}}
+	events := []Event{{Update: &Update{From: "old", To: "next", began: at("03:00")}}}
+	if f.explain(events); !strings.Contains(events[0].Summary, "written by argocd") {
+		t.Error(events[0].Summary)
+	}
+}
+
+func TestAnUpgradeFromAConfigThatIsGone(t *testing.T) {
+	to := configOf(t, "next", "02:00 02:00", "new", "4.18.2")
+	f := facts{snapshot: &mco.Snapshot{Configs: []metav1.ObjectMeta{to.ObjectMeta}}, version: &configv1.ClusterVersion{}}
+	f.version.Status.History = []configv1.UpdateHistory{{Version: "4.18.2", StartedTime: metav1.NewTime(at("01:00")),
+		CompletionTime: &metav1.Time{Time: at("04:00")}}, {}}
+	for began, want := range map[string]string{"03:00": CauseUpgrade, "05:00": CauseUpdate} {
+		events := []Event{{Cause: CauseUpdate, Update: &Update{From: "old", To: "next", began: at(began)}}}
+		if f.explain(events); events[0].Cause != want {
+			t.Errorf("at %s: got %s", began, events[0].Cause)
+		}
 	}
 }

@@ -67,7 +67,7 @@ func mergeSigns(sources ...[]sign) (signs []sign) {
 func activity(signs []sign) (events []Event) {
 	var open *Update
 	var drained, failed bool
-	var unfinished string
+	var unfinished, last string
 	for _, s := range signs {
 		add := func(kind, summary string) { events = append(events, Event{Time: s.time, Kind: kind, Summary: summary}) }
 		switch s.kind {
@@ -93,7 +93,12 @@ func activity(signs []sign) (events []Event) {
 			// A daemon says this after every restart of its pod too.
 			if unfinished != "" {
 				add(KindUpdated, "Done on "+s.to)
+			} else if last != "" && last != s.to {
+				// Only the end of it is on record, as of one without a reboot once the daemon's log is gone.
+				events = append(events, Event{Time: s.time, Kind: KindUpdated, Summary: "it finished an update",
+					Update: &Update{From: last, To: s.to, began: s.time}})
 			}
+			last = s.to
 			open, drained, failed, unfinished = nil, false, false, ""
 		case resetRequestEnded:
 			add(KindReset, "the requested reset ended as "+s.text)

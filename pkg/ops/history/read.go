@@ -125,9 +125,13 @@ func (r *reader) readLogs(ctx context.Context, nodes []*nodeFacts) {
 				if err == nil && !cluster.Absent(previousErr) {
 					err = previousErr
 				}
+				present := parseDaemonLog(current)
+				if err == nil && current != "" && present.start.IsZero() {
+					err = errors.New("its lines have no times; save it with --timestamps")
+				}
 				r.fail("the daemon's log", n.Name, err)
 				n.logs.add(parseDaemonLog(previous))
-				n.logs.add(parseDaemonLog(current))
+				n.logs.add(present)
 			}
 			return nil
 		})
