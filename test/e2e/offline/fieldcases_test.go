@@ -113,7 +113,7 @@ func TestFieldCasesOfDoctor(t *testing.T) {
 		"role-mismatch":      {"generated-config-unused", "kubeletconfig/reserve-more", "Add the role big-memory"},
 		"stale-generated":    {"mirror-sets-invalid", "old-mirrors", "new-mirrors", "mirrorSourcePolicy", "pool/worker", "!selector"},
 		"boot-image":         {"boot-image-failed", "machineset/example-worker-a", "managedBootImages"},
-		"layer-build":        {"image-build-failed", "job/build-infra-3c3c -c image-build", "!machine-config-controller"},
+		"layer-build":        {"image-build-failed", "job/build-infra-3c3c", "-c image-build", "!machine-config-controller"},
 		"layer-secret":       {"image-build-failed", "secret/os-push", "machineosconfig/infra"},
 		"image-policy":       {"os-update-failed", "policy.json", "containers-storage transport", "!layered", noReset},
 		"karg-delete":        {"os-update-failed", "example_flag=1", "--delete-if-present", "!layered", noReset},
@@ -149,6 +149,7 @@ func TestDoctorReadsTheLogsOfAMustGather(t *testing.T) {
 	logs := filepath.Join(gather, "namespaces/openshift-machine-config-operator/pods/daemon-worker-1/machine-config-daemon/machine-config-daemon/logs")
 	line := "2026-01-01T00:00:00Z W0101 00:00:00.0 1 update.go:1] Failed to update OS to " + image + " (will retry): manifest unknown\n"
 	harness.Must(t, errors.Join(os.MkdirAll(logs, 0o700), os.WriteFile(filepath.Join(logs, "current.log"), []byte(line), 0o600)))
+	harness.Must(t, os.WriteFile(filepath.Join(gather, "cluster.json"), []byte(objects), 0o600))
 	exits(1, "image-pull-failed", "the registry does not have the image", "the daemon's log says: Failed to update").
-		of(t, run(t, "doctor --offline", harness.File(t, "cluster.json", objects), "--offline", gather))
+		of(t, run(t, "doctor --offline", gather))
 }
