@@ -43,6 +43,9 @@ var programCRDs = []string{
 	"machineconfiguration/v1:0000_80_machine-config_01_internalreleaseimages-SelfManagedHA",
 	"machineconfiguration/v1:0000_80_machine-config_01_osimagestreams-SelfManagedHA",
 	"config/v1:0000_10_config-operator_01_featuregates",
+	"config/v1:0000_10_config-operator_01_clusterimagepolicies",
+	"config/v1:0000_10_config-operator_01_imagepolicies",
+	"config/v1:0000_10_config-operator_01_criocredentialproviderconfigs-SelfManagedHA",
 	"config/v1:0000_10_config-operator_01_schedulers-SelfManagedHA-Default",
 }
 
