@@ -78,8 +78,18 @@ func Use(t *testing.T, labs *Labs) Cluster {
 		defer labs.mutex.Unlock()
 		labs.idle, labs.withoutOC = append(labs.idle, c.Lab), c.Tools.OC == ""
 	})
+	t.Cleanup(c.forgetPauses)
 	t.Cleanup(c.Settle)
 	return c
+}
+
+// forgetPauses removes the owner that stays on a pool when a test ends a job's pause by hand. The next test on this lab would meet it.
+func (c Cluster) forgetPauses() {
+	for _, pool := range []string{"master", "worker"} {
+		if _, left := c.Pool(pool).Annotations["oc-mco/paused-by"]; left {
+			Must(c.T, c.PatchPool(c.Ctx(), pool, `{"metadata":{"annotations":{"oc-mco/paused-by":null}}}`))
+		}
+	}
 }
 
 // take starts one lab at a time, which is faster than all at once.
