@@ -68,6 +68,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/oc-mco/oc-mco/pkg/ops/doctor
+            - github.com/oc-mco/oc-mco/pkg/ops/drift
             - github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig
           deny: [{pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: see the order of workflows in docs/dev/architecture.md}]
         workflow-drift:

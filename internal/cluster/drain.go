@@ -93,13 +93,14 @@ func (c *Cluster) obstacles(helper *drain.Helper, node string) string {
 	if len(problems) > 0 {
 		return ""
 	}
-	budgets, err := List[policyv1.PodDisruptionBudget](helper.Ctx, c, PDBs, "")
+	pdbs, err := List[policyv1.PodDisruptionBudget](helper.Ctx, c, PDBs, "")
 	if err != nil {
 		return ""
 	}
 	var obstacles []string
+	budgets := mco.BudgetsOf(pdbs)
 	for _, pod := range remaining.Pods() {
-		if obstacle, found := mco.ObstacleTo(&pod, budgets, c.Now()); found {
+		if obstacle, found := budgets.ObstacleTo(&pod, c.Now()); found {
 			obstacles = append(obstacles, obstacle.String())
 		}
 	}

@@ -61,9 +61,14 @@ func (c *Cluster) Disruption(ctx context.Context, from, to string) (mco.Disrupti
 	return disruption, err
 }
 
+// Version reads the ClusterVersion.
+func (c *Cluster) Version(ctx context.Context) (*configv1.ClusterVersion, error) {
+	return Get[configv1.ClusterVersion](ctx, c, ClusterVersions, "", "version")
+}
+
 // Upgrading reports whether the cluster is moving to another version.
 func (c *Cluster) Upgrading(ctx context.Context) (bool, error) {
-	version, err := Get[configv1.ClusterVersion](ctx, c, ClusterVersions, "", "version")
+	version, err := c.Version(ctx)
 	if err != nil {
 		return false, err
 	}

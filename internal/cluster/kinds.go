@@ -70,6 +70,9 @@ var (
 	AdmissionBindings     = kind("admissionregistration.k8s.io", "v1", "validatingadmissionpolicybindings", "ValidatingAdmissionPolicyBinding")
 	ClusterOperators      = kind("config.openshift.io", "v1", "clusteroperators", "ClusterOperator")
 	CSRs                  = kind("certificates.k8s.io", "v1", "certificatesigningrequests", "CertificateSigningRequest")
+	NodeConfigs           = kind("config.openshift.io", "v1", "nodes", "Node")
+	ClusterImagePolicies  = kind("config.openshift.io", "v1", "clusterimagepolicies", "ClusterImagePolicy")
+	NodeHealthChecks      = kind("remediation.medik8s.io", "v1alpha1", "nodehealthchecks", "NodeHealthCheck")
 	TunedProfiles         = kind("tuned.openshift.io", "v1", "profiles", "Profile")
 	KubeletConfigs        = kind(operatorGroup, "v1", "kubeletconfigs", mco.KindKubeletConfig)
 	RuntimeConfigs        = kind(operatorGroup, "v1", "containerruntimeconfigs", mco.KindRuntimeConfig)
@@ -100,6 +103,7 @@ var offlineKinds = map[Kind]string{
 	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
 	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "", Infrastructures: "", MachineAutoscalers: "", OSBuilds: "",
 	Volumes: "", MachineHealthChecks: "", Events: "", CSRs: "", TunedProfiles: "",
+	NodeConfigs: "", ClusterImagePolicies: "", NodeHealthChecks: "",
 	KubeletConfigs: "", RuntimeConfigs: "", DigestMirrorSets: "", TagMirrorSets: "", ContentSourcePolicies: "", Images: "",
 }
 

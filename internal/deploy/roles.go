@@ -26,6 +26,7 @@ var lookRules = slices.Concat(
 		cluster.ClusterVersions, cluster.ClusterOperators, cluster.Infrastructures, cluster.AdmissionPolicies, cluster.AdmissionBindings),
 	allow(read, cluster.GeneratingKinds...),
 	allow(read, cluster.Events, cluster.CSRs, cluster.TunedProfiles),
+	allow(read, cluster.NodeConfigs, cluster.ClusterImagePolicies, cluster.NodeHealthChecks),
 	allowNamed("get", cluster.ConfigMaps, "machine-config-server-ca", cluster.EtcdEndpoints))
 
 // logRules are for the operator's namespace alone, since the logs of other pods may hold anything.

@@ -13,13 +13,13 @@ import (
 func (s *Snapshot) PeerUpdateInProgress(node Node, now time.Time) bool {
 	return slices.ContainsFunc(s.Nodes, func(other Node) bool {
 		// A node is NotReady for a while in every reboot.
-		moving := other.UpdateInProgress() || (other.Updating() && now.Sub(other.ReadyChanged()) < rebootTime)
+		moving := other.UpdateInProgress() || (other.Updating() && now.Sub(other.ReadyChanged()) < RebootTime)
 		return moving && other.Name != node.Name && other.ControlPlane() == node.ControlPlane() && (node.ControlPlane() || s.PoolOf(other) == s.PoolOf(node))
 	})
 }
 
-// rebootTime allows for bare metal.
-const rebootTime = 20 * time.Minute
+// RebootTime allows for bare metal.
+const RebootTime = 20 * time.Minute
 
 // Admit is the one availability check: it fails if draining and rebooting
 // these nodes together, now, would take out more than the cluster can spare.
@@ -86,7 +86,7 @@ func (s *Snapshot) admitPoolless(nodes []Node) error {
 func blockers(members, nodes []Node) (blocking []string) {
 	for _, other := range members {
 		if !contains(nodes, other) && slices.ContainsFunc(nodes, func(n Node) bool { return blocks(other, n, len(nodes) == 1) }) {
-			blocking = append(blocking, describe(other))
+			blocking = append(blocking, other.Unavailable())
 		}
 	}
 	return blocking
@@ -130,8 +130,8 @@ func contains(nodes []Node, node Node) bool {
 	return slices.ContainsFunc(nodes, func(n Node) bool { return n.Name == node.Name })
 }
 
-// describe says why a node is unavailable.
-func describe(n Node) string {
+// Unavailable says why the node counts against maxUnavailable.
+func (n Node) Unavailable() string {
 	switch {
 	case !n.Ready():
 		return n.Name + " is NotReady"

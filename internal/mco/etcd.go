@@ -72,7 +72,7 @@ func (s *Snapshot) admitControlPlane(nodes []Node, etcd Etcd) error {
 	ownMemberDown := etcd.memberDown(node)
 	for _, other := range s.NodesWhere(Node.ControlPlane) {
 		if other.Name != node.Name && (other.UpdateInProgress() || (!other.Ready() && (!ownMemberDown || node.DualReplica()))) {
-			return fmt.Errorf("control-plane nodes go one at a time, and %s; repair or wait for that first", describe(other))
+			return fmt.Errorf("control-plane nodes go one at a time, and %s; repair or wait for that first", other.Unavailable())
 		}
 	}
 	switch {

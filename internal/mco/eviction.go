@@ -30,21 +30,37 @@ func Drained(pod *corev1.Pod) bool {
 	return !static && (owner == nil || owner.Kind != "DaemonSet")
 }
 
-// ObstacleTo applies the eviction API's rules to a pod.
-func ObstacleTo(pod *corev1.Pod, budgets []*PDB, now time.Time) (Obstacle, bool) {
+// Budgets holds PDBs by namespace, with their selectors parsed once for many pods.
+type Budgets map[string][]budget
+
+type budget struct {
+	*PDB
+	selector labels.Selector
+}
+
+// BudgetsOf leaves out a PDB whose selector is invalid, as the eviction API does.
+func BudgetsOf(pdbs []*PDB) Budgets {
+	budgets := Budgets{}
+	for _, pdb := range pdbs {
+		if selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector); err == nil {
+			budgets[pdb.Namespace] = append(budgets[pdb.Namespace], budget{pdb, selector})
+		}
+	}
+	return budgets
+}
+
+// ObstacleTo applies the eviction API's rules to a pod. The Obstacle has the pod's budgets even if they do not block it.
+func (b Budgets) ObstacleTo(pod *corev1.Pod, now time.Time) (Obstacle, bool) {
 	obstacle := Obstacle{Pod: pod}
 	if pod.DeletionTimestamp != nil {
 		return obstacle, now.After(pod.DeletionTimestamp.Time)
 	}
-	if slices.Contains([]corev1.PodPhase{corev1.PodPending, corev1.PodSucceeded, corev1.PodFailed}, pod.Status.Phase) {
+	if pod.Status.Phase == corev1.PodPending || finished(pod) {
 		return obstacle, false
 	}
-	for _, budget := range budgets {
-		if budget.Namespace != pod.Namespace {
-			continue
-		}
-		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(pod.Labels)) {
-			obstacle.Budgets = append(obstacle.Budgets, budget)
+	for _, budget := range b[pod.Namespace] {
+		if budget.selector.Matches(labels.Set(pod.Labels)) {
+			obstacle.Budgets = append(obstacle.Budgets, budget.PDB)
 		}
 	}
 	if len(obstacle.Budgets) != 1 {
@@ -61,14 +77,43 @@ func ObstacleTo(pod *corev1.Pod, budgets []*PDB, now time.Time) (Obstacle, bool)
 	return obstacle, budget.Status.DisruptionsAllowed < 1
 }
 
-// Permanent reports that waiting cannot help: the budget would allow no
-// eviction even with every pod healthy.
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// GuardsVM reports the PDB of a virtual machine, which holds its pod only until it has migrated.
+func GuardsVM(pdb *PDB) bool {
+	return slices.ContainsFunc(pdb.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "VirtualMachineInstance" })
+}
+
+// NeverAllows reports a budget that would allow no eviction even with every pod healthy.
+func NeverAllows(pdb *PDB) bool {
+	return pdb.Status.DesiredHealthy >= pdb.Status.ExpectedPods && len(pdb.Status.DisruptedPods) == 0
+}
+
+// AllowsNone reports a budget that has pods, and allows no eviction now.
+func AllowsNone(pdb *PDB) bool {
+	return pdb.Status.DisruptionsAllowed < 1 && pdb.Status.ExpectedPods > 0
+}
+
+// Cause is the same for the pods that one budget, or one set of budgets, holds.
+func (o Obstacle) Cause() string {
+	if len(o.Budgets) == 0 {
+		return o.Pod.Namespace + "/" + o.Pod.Name
+	}
+	cause := o.Pod.Namespace + "/"
+	for _, budget := range o.Budgets {
+		cause += "/" + budget.Name
+	}
+	return cause
+}
+
+// Permanent reports that waiting cannot help.
 func (o Obstacle) Permanent() bool {
 	if len(o.Budgets) != 1 {
 		return len(o.Budgets) > 1
 	}
-	status := o.Budgets[0].Status
-	return status.DesiredHealthy >= status.ExpectedPods && len(status.DisruptedPods) == 0
+	return NeverAllows(o.Budgets[0])
 }
 
 func (o Obstacle) String() string {

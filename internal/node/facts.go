@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"path"
 	"regexp"
 	"strconv"
@@ -38,6 +39,24 @@ func (f rawFacts) system() System {
 		InTransit:     state == "stopping" || ((state == "starting" || state == "initializing") && time.Duration(seconds)*time.Second < bootTime),
 		VitalUnitsRun: f["vital"] == "active\nactive",
 	}
+}
+
+// Boot is the space in /boot, in bytes.
+type Boot struct {
+	Known bool
+	// Kernel is what the largest kernel there takes with its initramfs, or 0.
+	Free, Kernel int64
+}
+
+func (f rawFacts) boot() (boot Boot) {
+	var blocks, size int64
+	_, err := fmt.Sscan(f["bootfree"], &blocks, &size)
+	for field := range strings.FieldsSeq(f["kernels"]) {
+		kibibytes, _ := strconv.ParseInt(field, 10, 64)
+		boot.Kernel = max(boot.Kernel, kibibytes<<10)
+	}
+	boot.Known, boot.Free = err == nil, blocks*size
+	return boot
 }
 
 // OS is what rpm-ostree says. A field is "" if it did not answer.

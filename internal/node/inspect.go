@@ -33,8 +33,8 @@ type Query struct {
 	Unless map[string]string
 	// UnlessSpec does the same for a config, by the checksum of what follows `"spec":`.
 	UnlessSpec map[string]string
-	// System, OS, Disks, Logins and Daemon ask for those parts of a Reading.
-	System, OS, Disks, Logins, Daemon bool
+	// System, OS, Disks, Boot, Logins and Daemon ask for those parts of a Reading.
+	System, OS, Disks, Boot, Logins, Daemon bool
 	// Systemd asks for the masks, aliases and presets of all units.
 	Systemd bool
 	// Pulls are images whose registry the node is to try.
@@ -89,6 +89,7 @@ type Facts struct {
 	// Disks and Layout both answer Query.Disks.
 	Disks   Disks
 	Layout  Layout
+	Boot    Boot
 	Logins  Logins
 	Journal Journal
 	// Daemon shows an update that was running at either end of the reading.
@@ -132,7 +133,7 @@ func (q Query) encode() ([]byte, error) {
 			byLetter[letter] = append(byLetter[letter], checksum+path)
 		}
 	}
-	for letter, asked := range map[string]bool{"y": q.System, "o": q.OS, "b": q.Disks, "l": q.Logins} {
+	for letter, asked := range map[string]bool{"y": q.System, "o": q.OS, "b": q.Disks, "f": q.Boot, "l": q.Logins} {
 		if asked {
 			byLetter[letter] = []string{""}
 		}
@@ -176,7 +177,7 @@ func parseReading(output []byte) (*Reading, error) {
 	delete(r.Files, "/dev/null")
 	f := r.facts
 	r.Facts = Facts{System: f.system(), OS: f.os(), Disks: f.disks(), Layout: f.layout(), Logins: f.logins(), Daemon: daemonState(r.looks)}
-	r.Facts.Journal = f.journal()
+	r.Facts.Journal, r.Facts.Boot = f.journal(), f.boot()
 	return &r.Reading, nil
 }
 

@@ -51,6 +51,9 @@ while IFS= read -r -d '' question; do
     answer fact mounts "$(ask findmnt -rno MAJ:MIN,TARGET | grep -vE ' /(run|var/lib/kubelet/pods|var/lib/containers/storage)/')"
     answer fact sectors "$(cd -P "/sys/dev/block/$(ask findmnt -rno MAJ:MIN -T /sysroot | tail -n1)" 2>/dev/null && grep -sH . start size ../size ../*/start </dev/null)"
     answer fact labels "$(ask lsblk -rno FSTYPE,LABEL,UUID,TYPE && echo listed)" ;;
+  f*)
+    answer fact bootfree "$(ask stat -f -c '%a %S' /boot)"
+    answer fact kernels "$(ask du -sk /boot/ostree/*/ | cut -f1)" ;;
   l*)
     answer fact core "$(ask getent passwd core)"
     password=$(sed -n 's/^core:\([^:]*\).*/=\1/p' /etc/shadow 2>/dev/null)

@@ -49,6 +49,7 @@ var results = []struct {
 }{
 	{"status", status.Result{}},
 	{"doctor", doctor.Result{}},
+	{"upgrade check", doctor.Readiness{}},
 	{"preview", preview.Result{}},
 	{"diff", diff.Result{}},
 	{"show", show.Result{}},

@@ -58,7 +58,7 @@ oc mco status
 
 # Find out why an update is stuck, and what to run next
 oc mco doctor`
-	c.Add("Look", status.Define, doctor.Define, preview.Define, diff.Define, show.Define, blame.Define, history.Define)
+	c.Add("Look", status.Define, doctor.Define, preview.Define, diff.Define, show.Define, blame.Define, history.Define, doctor.DefineUpgrade)
 	c.Add("Repair", drift.Define, restore.Define, reset.Define)
 	c.Add("Change", rollout.Define, pool.Define)
 	c.Add("Prepare", agent.Define, backup.Define, prune.Define, protect.Define)

@@ -95,12 +95,17 @@ func grow(b *testing.B, c harness.Cluster, from, to int) {
 		_, err := core.Pods("apps").Create(ctx, pod, metav1.CreateOptions{})
 		return err
 	})
-	harness.Must(b, wait.PollUntilContextCancel(ctx, 3*time.Second, true, func(ctx context.Context) (bool, error) {
+	awaitPods(b, c, to)
+}
+
+// awaitPods waits until all of them run, with a daemon's on each of so many workers.
+func awaitPods(b *testing.B, c harness.Cluster, workers int) {
+	harness.Must(b, wait.PollUntilContextTimeout(b.Context(), 3*time.Second, 30*time.Minute, true, func(ctx context.Context) (bool, error) {
 		daemons, err := c.Core.AppsV1().DaemonSets(kube.OperatorNamespace).Get(ctx, "machine-config-daemon", metav1.GetOptions{})
-		if err != nil || int(daemons.Status.NumberReady) < to+c.Masters {
+		if err != nil || int(daemons.Status.NumberReady) < workers+c.Masters {
 			return false, err
 		}
-		pending, err := core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "status.phase!=Running", Limit: 1})
+		pending, err := c.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "status.phase!=Running", Limit: 1})
 		return err == nil && len(pending.Items) == 0, err
 	}))
 }

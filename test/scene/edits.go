@@ -2,6 +2,7 @@ package scene
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -130,4 +131,36 @@ func Record(kind, subject string, value any) Edit {
 func Lease(name, holder string, age time.Duration) Edit {
 	return Patch(name, `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: oc-mco},
   spec: {holderIdentity: %q, leaseDurationSeconds: 15, renewTime: %q}}`, holder, Now.Add(-age).Format("2006-01-02T15:04:05.000000Z"))
+}
+
+// AppPod adds a running pod in the namespace shop, whose ReplicaSet and label app are the start of its name. It requests so much memory.
+func AppPod(name, node, memory string) Edit {
+	app, _, _ := strings.Cut(name, "-")
+	return Patch(name, `{apiVersion: v1, kind: Pod,
+  metadata: {namespace: shop, labels: {app: %s}, ownerReferences: [{kind: ReplicaSet, name: %[1]s, controller: true}]},
+  spec: {nodeName: %s, containers: [{name: app, resources: {requests: {memory: %s}}}]}, status: {phase: Running}}`, app, node, memory)
+}
+
+// Budget adds a PDB for the pods of an app in the namespace shop, which needs so many healthy, and has so many of so many.
+func Budget(name, app string, needs, has, of int) Edit {
+	return Patch(name, `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: shop},
+  spec: {minAvailable: %d, selector: {matchLabels: {app: %s}}},
+  status: {desiredHealthy: %[1]d, currentHealthy: %[3]d, expectedPods: %[4]d, disruptionsAllowed: %[5]d}}`, needs, app, has, of, max(has-needs, 0))
+}
+
+// Sized gives the workers so much memory, and keeps pods off the other nodes.
+func Sized(memory string, more ...Edit) (edits []Edit) {
+	for _, node := range nodes {
+		edits = append(edits, Patch(node, `{status: {allocatable: {memory: %s, pods: "250"}}}`, memory))
+		if !strings.HasPrefix(node, "worker") {
+			edits = append(edits, Patch(node, "{spec: {taints: [{key: reserved, effect: NoSchedule}]}}"))
+		}
+	}
+	return append(edits, more...)
+}
+
+// OnVersion adds a ClusterVersion, with these conditions.
+func OnVersion(version, conditions string) Edit {
+	return Patch("version", `{apiVersion: config.openshift.io/v1, kind: ClusterVersion, status: {desired: {version: %q}, conditions: [%s]}}`, version,
+		conditions)
 }

@@ -17,6 +17,7 @@ var ErrNotConfirmed = errors.New("this change disrupts or deletes, and was not c
 // Execute shows the plan and, unless a check failed or it is a dry run, carries it out.
 func (p *Plan) Execute(ctx context.Context) error {
 	p.checkPermissions(ctx)
+	p.simulateDrains(ctx)
 	if ctx.Err() != nil {
 		return errors.New("interrupted, and nothing was changed")
 	}

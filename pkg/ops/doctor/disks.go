@@ -80,6 +80,7 @@ func (r *reader) readDisks(ctx context.Context, options Options) error {
 func (r *reader) readDisk(ctx context.Context, access *node.Access, n mco.Node, disk *rules.Disk) error {
 	query := node.Query{Paths: []string{ondisk.ForceFilePath}, ConfigNames: []string{ondisk.CurrentConfigPath, ondisk.FirstBootConfigPath}}
 	query.AddInstall()
+	query.Boot = r.facts.Upgrade != nil
 	if n.Degraded() {
 		query.Contents = []string{ondisk.BootstrapDiffPath}
 	}
@@ -91,6 +92,7 @@ func (r *reader) readDisk(ctx context.Context, access *node.Access, n mco.Node, 
 		Forced: reading.Has(ondisk.ForceFilePath), BootstrapDiff: string(reading.Contents[ondisk.BootstrapDiffPath]),
 		Current: reading.ConfigNames[ondisk.CurrentConfigPath], FirstBoot: reading.ConfigNames[ondisk.FirstBootConfigPath],
 	}
+	disk.BootRead, disk.BootFree, disk.BootKernel = reading.Facts.Boot.Known, reading.Facts.Boot.Free, reading.Facts.Boot.Kernel
 	disk.Install, disk.InstallReasons = access.InstallOn(n, reading)
 
 	// A missing config is a finding, and no update starts without it.

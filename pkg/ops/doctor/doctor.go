@@ -1,4 +1,4 @@
-// Package doctor says why pools and nodes are stuck, and changes nothing.
+// Package doctor says why pools and nodes are stuck, and what would stop an upgrade. It changes nothing.
 package doctor
 
 import (
@@ -67,6 +67,30 @@ var ErrIncomplete = errors.New("the examination is incomplete")
 // taken for more than it is, Run returns ErrIncomplete too.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
 	r := &reader{Cluster: cluster.Of(target)}
+	blindSpots, err := r.gather(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	s := r.facts.Snapshot
+	all, notes := rules.Run(r.facts, options.judging())
+	result := &Result{Unread: r.gaps.List()}
+	result.Findings = slices.DeleteFunc(all, func(f Finding) bool { return !options.bearsOn(s, f) })
+	result.Notes = slices.DeleteFunc(notes, func(note string) bool { return !options.mentions(s, note) })
+	if others := len(all) - len(result.Findings); others > 0 {
+		result.Notes = append(result.Notes, "the rest of the cluster has "+mco.Count(others, "finding"))
+	}
+	if len(result.Findings) == 0 {
+		r.missed = append(r.missed, blindSpots...)
+	}
+	return result, r.incomplete()
+}
+
+func (o Options) judging() rules.Options {
+	return rules.Options{StuckAfter: cmp.Or(o.StuckAfter, DefaultStuckAfter), ShowSecrets: o.ShowSecrets}
+}
+
+// gather reads all the facts, and returns the gaps that keep the cluster from being called healthy.
+func (r *reader) gather(ctx context.Context, options Options) (blindSpots []string, err error) {
 	if err := r.read(ctx); err != nil {
 		return nil, err
 	}
@@ -82,33 +106,23 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		s.Advice = advice.Client{Kubectl: options.Kubectl, Flags: options.ConnectionFlags}
 	}
 	// The records only add to the findings, so a gap in them fails nothing.
-	blindSpots := blindSpotsAmong(r.gaps.List())
+	blindSpots = blindSpotsAmong(r.gaps.List())
 	r.facts.Jobs = record.Jobs(ctx, r.Cluster, s, &r.gaps)
 	if options.ReadNodes {
 		if err := r.readDisks(ctx, options); err != nil {
 			return nil, err
 		}
 	}
-	judging := rules.Options{StuckAfter: cmp.Or(options.StuckAfter, DefaultStuckAfter), ShowSecrets: options.ShowSecrets}
-	r.readLogs(ctx, judging)
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	r.readLogs(ctx, options.judging())
+	return blindSpots, ctx.Err()
+}
+
+func (r *reader) incomplete() error {
+	if len(r.missed) == 0 {
+		return nil
 	}
-	all, notes := rules.Run(r.facts, judging)
-	result := &Result{Unread: r.gaps.List()}
-	result.Findings = slices.DeleteFunc(all, func(f Finding) bool { return !options.bearsOn(s, f) })
-	result.Notes = slices.DeleteFunc(notes, func(note string) bool { return !options.mentions(s, note) })
-	if others := len(all) - len(result.Findings); others > 0 {
-		result.Notes = append(result.Notes, "the rest of the cluster has "+mco.Count(others, "finding"))
-	}
-	if len(result.Findings) == 0 {
-		r.missed = append(r.missed, blindSpots...)
-	}
-	if len(r.missed) > 0 {
-		slices.Sort(r.missed)
-		return result, fmt.Errorf("%w, as this could not be read: %s", ErrIncomplete, strings.Join(slices.Compact(r.missed), "; "))
-	}
-	return result, nil
+	slices.Sort(r.missed)
+	return fmt.Errorf("%w, as this could not be read: %s", ErrIncomplete, strings.Join(slices.Compact(r.missed), "; "))
 }
 
 // blindSpotsAmong gives the gaps that keep a cluster from being called healthy. A kind that the offline files lack

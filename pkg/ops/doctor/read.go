@@ -22,7 +22,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor/internal/rules"
 )
 
-const daemonPods = "daemon pods"
+const daemonPods, userData, serverCA = "daemon pods", "user-data secrets", "the config server's CA"
 
 // reader fills in the facts, and notes what it could not read.
 type reader struct {
@@ -62,6 +62,10 @@ func (r *reader) read(ctx context.Context) (err error) {
 		f.Knobs = knobs
 		r.noteRare(cluster.MachineConfigurations.Resource, err)
 	})
+	if f.Upgrade != nil {
+		reads.Go(func() { r.simulateDrains(ctx) })
+		reads.Go(func() { r.readBlockers(ctx) })
+	}
 	reads.Go(func() { r.readDaemons(ctx) })
 	reads.Go(func() { r.readUserData(ctx) })
 	if f.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
@@ -118,7 +122,11 @@ func byName[T metav1.Object](objects []T) map[string]T {
 }
 
 func (r *reader) readConfigs(ctx context.Context) {
-	configs, err := r.ConfigsNamed(ctx, r.facts.Snapshot, rules.WantedConfigs(r.facts.Snapshot))
+	names := rules.WantedConfigs(r.facts.Snapshot)
+	if r.facts.Upgrade != nil {
+		names = append(names, rules.WantedBeforeUpgrade(r.facts.Snapshot)...)
+	}
+	configs, err := r.ConfigsNamed(ctx, r.facts.Snapshot, names)
 	r.gaps.Note(cluster.Configs.Resource, err)
 	r.facts.Bodies = byName(configs)
 }
@@ -242,13 +250,13 @@ func (r *reader) readEnrolments(ctx context.Context) {
 
 func (r *reader) readUserData(ctx context.Context) {
 	secrets, err := cluster.List[corev1.Secret](ctx, r.Cluster, cluster.Secrets, cluster.MachineNamespace)
-	if !r.gaps.Note("user-data secrets", err) {
+	if !r.gaps.Note(userData, err) {
 		return
 	}
 	r.facts.Secrets = byName(secrets)
 	// A bundle that does not parse leaves the CA's freshness unjudged.
 	bundle, err := cluster.Get[corev1.ConfigMap](ctx, r.Cluster, cluster.ConfigMaps, cluster.OperatorNamespace, "machine-config-server-ca")
-	r.gaps.Note("the config server's CA", err)
+	r.gaps.Note(serverCA, err)
 	if err == nil {
 		r.facts.ServerCA, _ = cert.ParseCertsPEM([]byte(bundle.Data["ca-bundle.crt"]))
 	} else if controller, err := cluster.Get[mcfgv1.ControllerConfig](ctx, r.Cluster, cluster.ControllerConfigs, "", "machine-config-controller"); err == nil {

@@ -17,7 +17,7 @@ import (
 type undrained struct {
 	nodes   []string
 	pods    map[string][]*corev1.Pod
-	budgets []*mco.PDB
+	budgets mco.Budgets
 	now     time.Time
 	unread  error
 }
@@ -31,7 +31,7 @@ var _ = preflight.Register(preflight.Check[undrained]{
 		var problems []error
 		for _, node := range u.nodes {
 			for _, pod := range u.pods[node] {
-				if obstacle, blocks := mco.ObstacleTo(pod, u.budgets, u.now); blocks && len(obstacle.Budgets) > 0 && mco.Drained(pod) {
+				if obstacle, blocks := u.budgets.ObstacleTo(pod, u.now); blocks && len(obstacle.Budgets) > 0 && mco.Drained(pod) {
 					problems = append(problems, fmt.Errorf("the daemon drains no node of a cluster with one master, so %s would reboot although %s; "+
 						"move that pod first", node, obstacle))
 				}

@@ -98,7 +98,7 @@ func (w *workflow) checkMoves(ctx context.Context, moves []move, machinesUnread 
 	if nodes := namesOf(mco.Filter(moves, func(m move) bool { return m.effect == plan.RebootOnly })); len(nodes) > 0 {
 		pods, podsErr := w.cluster.PodsOn(ctx, nodes)
 		budgets, err := cluster.List[mco.PDB](ctx, w.cluster, cluster.PDBs, "")
-		preflight.Run(ctx, w, undrained{nodes, pods, budgets, w.cluster.Now(), errors.Join(podsErr, err)})
+		preflight.Run(ctx, w, undrained{nodes, pods, mco.BudgetsOf(budgets), w.cluster.Now(), errors.Join(podsErr, err)})
 	}
 	// Availability is asked of what starts without waiting its turn: every takeover or, if there is none, the first move.
 	starts := takeovers(moves)

@@ -118,9 +118,14 @@ func (w workflow) checkUnpause(ctx context.Context) ([]string, error) {
 		}
 		return preflight.Recheck(ctx, w, w.disrupted(now))
 	}
-	if len(waiting) == 0 {
+	coming := w.comingRelease(ctx)
+	if len(waiting) == 0 && coming == "" {
 		w.Notef("No node is waiting, so this starts no update.")
 		return waiting, nil
+	} else if len(waiting) == 0 {
+		w.expectUpgrade(coming)
+		preflight.Run(ctx, w, w.disrupted(s))
+		return mco.NodeNames(s.Members(w.pool)), nil
 	}
 	w.NeedsConfirmation = true
 	w.Notef("The operator then updates %s to %s, %d at a time; %s shows what they get.", mco.Count(len(waiting), "node"), w.pool.Spec.Configuration.Name,
@@ -141,6 +146,13 @@ func (w workflow) checkUnpause(ctx context.Context) ([]string, error) {
 		}
 	}
 	w.Warnings = append(w.Warnings, warnings.Lines()...)
+	if release := s.ReleaseOf(w.pool.Spec.Configuration.Name); len(s.OnOtherRelease(released.InTurn, release)) > 0 {
+		w.Notef("That upgrades them to %s. To send a canary first, run %s instead.", release, w.Advice().MCO("rollout start pool/{name}", w.pool.Name))
+	}
+	if coming != "" {
+		w.expectUpgrade(coming)
+		w.Warnf("A node that takes the waiting update before that is updated twice.")
+	}
 	if first := released.InTurn[0]; w.pool.Annotations[mco.RolloutKey] == "" && len(w.Disrupts) > 0 && first.SingleReplica() && !first.ControlPlane() {
 		w.Notef("To drain each node first, run %s instead.", w.Advice().MCO("rollout start pool/{name}", w.pool.Name))
 	}

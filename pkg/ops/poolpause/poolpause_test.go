@@ -35,6 +35,8 @@ func TestPlans(t *testing.T) {
 		pooltest.Row("pause the masters in an upgrade", setPaused("master", true), clustertest.Version(true)),
 		pooltest.Row("not paused", unpause),
 		pooltest.Row("nothing waits", unpause, pausedAt(pooltest.WorkerConfig, heldByRollout)),
+		pooltest.Row("nothing waits yet, in an upgrade", unpause, pausedAt(pooltest.WorkerConfig), clustertest.Version(true)),
+		pooltest.Row("a change waits, in an upgrade", unpause, pausedAt(next), pooltest.Config(next, "", ""), clustertest.Version(true)),
 		pooltest.Row("no reboot", unpause, pausedAt(next), pooltest.Config(next, "", "")),
 		pooltest.Row("reboots", unpause, pausedAt(next), pooltest.Config(next, "", pooltest.File("/etc/a")),
 			pooltest.Worker("worker-0", clustertest.Annotated(ondisk.TopologyKey, "SingleReplica")), clustertest.Node("worker-2", "worker",

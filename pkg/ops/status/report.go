@@ -25,6 +25,7 @@ type facts struct {
 	selector labels.Selector
 	now      time.Time
 	layered  mco.LayeredPools
+	releases releases
 	jobs     []state.Job
 	// records outlast the Snapshot, which a watch replaces.
 	records       []mco.Record
@@ -33,7 +34,7 @@ type facts struct {
 
 func report(f *facts) *Result {
 	result := &Result{Time: f.now.UTC().Truncate(time.Second), Pools: []Pool{}, Nodes: []Node{}, Jobs: []Job{}}
-	result.Unread = append(slices.Clone(f.gaps), f.jobGaps...)
+	result.Unread = append(slices.Clone(f.gaps), slices.Concat(f.jobGaps, f.releases.gaps)...)
 	members := f.MembersByPool()
 	allNodes := f.options.Node == "" && f.selector.Empty()
 	for _, pool := range append(slices.Clone(f.Pools), nil) {
@@ -50,6 +51,7 @@ func report(f *facts) *Result {
 			result.Pools = append(result.Pools, poolOf(f, pool, members[pool]))
 		}
 	}
+	result.Upgrade = upgradeOf(f, members, result.Pools)
 	rank := func(n Node) int { return slices.Index(mco.Phases, mco.Phase(n.Phase)) }
 	slices.SortFunc(result.Nodes, func(a, b Node) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Name, b.Name))

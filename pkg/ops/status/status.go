@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/internal/change/record"
@@ -41,6 +41,8 @@ type Result struct {
 	Pools []Pool    `json:"pools"`
 	// Nodes is sorted worst first.
 	Nodes []Node `json:"nodes"`
+	// Upgrade is left out unless the cluster is upgrading, or some nodes have yet to follow an upgrade.
+	Upgrade *Upgrade `json:"upgrade,omitempty"`
 	// Jobs lists the plugin's own work that has not finished.
 	Jobs   []Job     `json:"jobs"`
 	Unread []ops.Gap `json:"unread"` // What could not be read, and so is missing from this result.
@@ -168,6 +170,9 @@ func read(ctx context.Context, c *cluster.Cluster, options Options) (*facts, err
 	// A node's annotations show layering too, so this is not missed much.
 	beside.Go(func() { f.layered, _ = c.LayeredPools(ctx) })
 	beside.Go(func() { records.Records, records.RecordsUnread = c.Records(ctx) })
+	var version *configv1.ClusterVersion
+	var versionUnread error
+	beside.Go(func() { version, versionUnread = c.Version(ctx) })
 	f.Snapshot, err = c.PartialSnapshot(ctx, &gaps, cluster.Pools, cluster.Nodes)
 	beside.Wait()
 	switch whyNoNodes := gaps.Why(cluster.Nodes.Resource); {
@@ -179,6 +184,7 @@ func read(ctx context.Context, c *cluster.Cluster, options Options) (*facts, err
 		return nil, fmt.Errorf("no node can be shown (%s); %s", whyNoNodes, gaps.Advice(c.Advice))
 	}
 	f.gaps = gaps.List()
+	f.releases = readReleases(ctx, c, f.Pools, version, versionUnread)
 	f.setJobs(ctx, c, records.Records, records.RecordsUnread)
 	f.now = c.Now()
 	return f, resolve.Exists(f.Snapshot, options.Pool, options.Node)
@@ -193,15 +199,17 @@ func (f *facts) setJobs(ctx context.Context, c *cluster.Cluster, records []mco.R
 	f.jobGaps = gaps.List()
 }
 
-// readJobsAgain reports whether they have changed. It gives up soon, so that an outage does not hold up the watch.
+// readJobsAgain reads the jobs and the upgrade, and reports whether they have changed. It gives up soon, so that an outage does not hold up the watch.
 func (f *facts) readJobsAgain(ctx context.Context, c *cluster.Cluster) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	earlier := *f
 	records, err := c.Records(ctx)
 	f.setJobs(ctx, c, records, err)
-	if ctx.Err() != nil || retry.Transient(err) {
+	version, versionErr := c.Version(ctx)
+	f.releases = readReleases(ctx, c, f.Pools, version, versionErr)
+	if ctx.Err() != nil || retry.Transient(err) || retry.Transient(versionErr) {
 		*f = earlier
 	}
-	return !reflect.DeepEqual(f.jobs, earlier.jobs) || !slices.Equal(f.jobGaps, earlier.jobGaps)
+	return !reflect.DeepEqual(report(f), report(&earlier))
 }

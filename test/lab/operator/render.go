@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
@@ -38,7 +39,13 @@ func (o *Operator) render(ctx context.Context, p *pool) error {
 	if err := o.generatorsCompleted(p); err != nil {
 		return err
 	}
-	rendered, sources, err := o.merge(p)
+	controller, err := o.MCO.ControllerConfigs().Get(ctx, "machine-config-controller", metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	defaults := o.cluster.RenderDefaults
+	defaults.Release, defaults.OSImage = controller.Annotations[ondisk.ReleaseVersionKey], controller.Spec.BaseOSContainerImage
+	rendered, sources, err := o.merge(p, defaults)
 	status := p.Status.DeepCopy()
 	if err != nil {
 		setCondition(status, mcfgv1.MachineConfigPoolRenderDegraded, true, "", fmt.Sprintf("Failed to render configuration for pool %s: %v", p.Name, err))
@@ -57,7 +64,7 @@ func (o *Operator) render(ctx context.Context, p *pool) error {
 	return o.saveStatus(ctx, p, status)
 }
 
-func (o *Operator) merge(p *pool) (*mco.Config, []corev1.ObjectReference, error) {
+func (o *Operator) merge(p *pool, defaults mco.RenderDefaults) (*mco.Config, []corev1.ObjectReference, error) {
 	var sources []*mco.Config
 	var references []corev1.ObjectReference
 	for _, config := range o.configs.List() {
@@ -66,7 +73,7 @@ func (o *Operator) merge(p *pool) (*mco.Config, []corev1.ObjectReference, error)
 			references = append(references, corev1.ObjectReference{APIVersion: mcfgv1.GroupVersion.String(), Kind: "MachineConfig", Name: config.Name})
 		}
 	}
-	rendered, err := mco.Render(p.Name, sources, o.cluster.RenderDefaults, mco.RenderRulesOf(o.cluster.Release))
+	rendered, err := mco.Render(p.Name, sources, defaults, mco.RenderRulesOf(defaults.Release))
 	if err != nil {
 		return nil, nil, err
 	}

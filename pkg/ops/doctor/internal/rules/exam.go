@@ -27,6 +27,8 @@ type exam struct {
 	id       string
 	findings []*Finding
 	notes    []string
+	// unchecked is what upgrade check could not judge.
+	unchecked []string
 }
 
 // report starts a finding of the rule that runs now.
@@ -173,6 +175,8 @@ const (
 type Finding struct {
 	ID       string   `json:"id"` // One of those in docs/findings.md.
 	Severity Severity `json:"severity"`
+	// Impact is what it does to an upgrade. Only upgrade check sets it.
+	Impact   Impact   `json:"impact,omitempty"`
 	Subjects []string `json:"subjects"` // What it affects, each as KIND/NAME, such as node/worker-0 or pool/worker.
 	Summary  string   `json:"summary"`  // What is wrong.
 	Evidence []string `json:"evidence"` // The facts that show it.

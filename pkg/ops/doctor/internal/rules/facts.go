@@ -66,6 +66,8 @@ type Facts struct {
 	Copies map[string]*mco.Config
 	// Jobs are our own that have not finished.
 	Jobs []state.Job
+	// Upgrade is the one to judge, and is nil for doctor.
+	Upgrade *Upgrade
 }
 
 func (f Facts) upgrading() bool { return f.Version != nil && mco.Upgrading(f.Version) }
@@ -96,8 +98,11 @@ type Disk struct {
 	// UnitDifferences are in masks and enablement. UnitsStopBoot is set if the kubelet would not start after a reboot.
 	UnitDifferences []string
 	UnitsStopBoot   bool
-	Install         ondisk.InstallState
-	InstallReasons  []string
+	// BootFree is the free space of /boot in bytes, and BootKernel what a kernel takes there. They are read before an upgrade.
+	BootFree, BootKernel int64
+	BootRead             bool
+	Install              ondisk.InstallState
+	InstallReasons       []string
 }
 
 // NeedsEtcd reports whether a remedy may give a control-plane node back to its pool.

@@ -60,11 +60,7 @@ func findBlockedDrains(e *exam) {
 	for _, node := range nodes {
 		obstacles := obstaclesOn(e, node)
 		for _, obstacle := range obstacles {
-			key := obstacle.Pod.Namespace + "/" + obstacle.Pod.Name
-			if len(obstacle.Budgets) > 0 {
-				key = obstacle.Pod.Namespace + "//" + obstacle.Budgets[0].Name
-			}
-			byCause[key] = append(byCause[key], obstacle)
+			byCause[obstacle.Cause()] = append(byCause[obstacle.Cause()], obstacle)
 		}
 		if len(obstacles) == 0 && drainOverdue(e, node) {
 			unknownCause = append(unknownCause, node)
@@ -85,24 +81,19 @@ func findBlockedDrains(e *exam) {
 
 // obstaclesOn only notes those that may yet go by themselves.
 func obstaclesOn(e *exam, node mco.Node) (obstacles []mco.Obstacle) {
-	overdue := drainOverdue(e, node)
+	overdue, budgets := drainOverdue(e, node), mco.BudgetsOf(e.PDBs)
 	waited := e.lasted(node.CordonedAt(), evictionGrace) || (node.CordonedAt().IsZero() && e.Partial)
 	for _, pod := range e.Pods[node.Name] {
 		// A pod takes a moment to go even once its grace period is over.
-		switch obstacle, blocks := mco.ObstacleTo(pod, e.PDBs, e.Now.Add(-evictionGrace)); {
+		switch obstacle, blocks := budgets.ObstacleTo(pod, e.Now.Add(-evictionGrace)); {
 		case !blocks || !mco.Drained(pod):
-		case overdue || ((obstacle.Permanent() || waited) && !slices.ContainsFunc(obstacle.Budgets, guardsVM)):
+		case overdue || ((obstacle.Permanent() || waited) && !slices.ContainsFunc(obstacle.Budgets, mco.GuardsVM)):
 			obstacles = append(obstacles, obstacle)
 		default:
 			e.note("%s is draining, and for now %s", node.Name, obstacle)
 		}
 	}
 	return obstacles
-}
-
-// guardsVM reports the PDB of a virtual machine, which holds its pod until it has migrated.
-func guardsVM(pdb *mco.PDB) bool {
-	return slices.ContainsFunc(pdb.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "VirtualMachineInstance" })
 }
 
 func reportObstacles(e *exam, obstacles []mco.Obstacle) {
@@ -114,10 +105,7 @@ func reportObstacles(e *exam, obstacles []mco.Obstacle) {
 	if first.Permanent() || slices.ContainsFunc(nodes, func(n mco.Node) bool { return drainOverdue(e, n) }) {
 		f.Severity = Error
 	}
-	for _, pdb := range first.Budgets {
-		f.show("PDB %s/%s needs %d healthy, has %d of %d, and allows %s", pdb.Namespace, pdb.Name,
-			pdb.Status.DesiredHealthy, pdb.Status.CurrentHealthy, pdb.Status.ExpectedPods, mco.Count(int(pdb.Status.DisruptionsAllowed), "eviction"))
-	}
+	showBudgets(f, first.Budgets...)
 	for _, obstacle := range obstacles {
 		node, _ := e.Node(obstacle.Pod.Spec.NodeName)
 		f.show("pod %s/%s is on %s, which has been draining%s", obstacle.Pod.Namespace, obstacle.Pod.Name, node.Name, e.forHowLong(node.CordonedAt()))
@@ -125,6 +113,13 @@ func reportObstacles(e *exam, obstacles []mco.Obstacle) {
 	showReasons(f, nodes)
 	showWaiting(e, f, nodes)
 	clearObstacle(e, f, first)
+}
+
+func showBudgets(f *Finding, budgets ...*mco.PDB) {
+	for _, pdb := range budgets {
+		f.show("PDB %s/%s needs %d healthy, has %d of %d, and allows %s", pdb.Namespace, pdb.Name,
+			pdb.Status.DesiredHealthy, pdb.Status.CurrentHealthy, pdb.Status.ExpectedPods, mco.Count(int(pdb.Status.DisruptionsAllowed), "eviction"))
+	}
 }
 
 // clearObstacle never deletes a PDB or goes around the eviction API.
@@ -202,7 +197,7 @@ func reportSlowDrain(e *exam, nodes []mco.Node) {
 		f.advise("See whether the controller runs.")
 		return
 	case e.Pods == nil || e.Partial:
-		for _, pdb := range mco.Filter(e.PDBs, func(p *mco.PDB) bool { return p.Status.DisruptionsAllowed < 1 && p.Status.ExpectedPods > 0 }) {
+		for _, pdb := range mco.Filter(e.PDBs, mco.AllowsNone) {
 			f.show("PDB %s/%s allows no eviction, and may be the cause", pdb.Namespace, pdb.Name)
 		}
 		f.advise("Not all pods and PDBs could be read. Look for a PDB that allows no disruption; the controller's log names the pod.")

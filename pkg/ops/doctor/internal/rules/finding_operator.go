@@ -32,7 +32,7 @@ var _ = register(rule{
 	Meaning: "An upgrade fails or has stalled at another ClusterOperator, or is slow to reach this one.",
 	Remedy:  "Shows that ClusterOperator.",
 }, rule{
-	ID: "upgrade-blocked", Order: 295, Stage: breaksLater, Find: findUpgradeBlock,
+	ID: upgradeBlocked, Order: 295, Stage: breaksLater, Find: findUpgradeBlock,
 	Meaning: "The ClusterOperator says Upgradeable=False, and not merely because a pool is updating or Degraded.",
 	Remedy:  "Shows the ClusterOperator.",
 })
@@ -147,13 +147,13 @@ func versionOf(operator *configv1.ClusterOperator) string {
 	return ""
 }
 
-// NeedsOperators reports an upgrade, which may wait for any of them.
-func NeedsOperators(f Facts) bool { return f.upgrading() }
+// NeedsOperators reports an upgrade, under way or to come, which may wait for any of them.
+func NeedsOperators(f Facts) bool { return f.upgrading() || f.Upgrade != nil }
 
 // slowUpgrade is how many times --stuck-after the other operators get. They take about an hour.
 const slowUpgrade = 18
 
-const operatorName = "machine-config"
+const operatorName, upgradeBlocked = "machine-config", "upgrade-blocked"
 
 // upgradeHasReached reports that this operator, which goes last, has begun or finished its part.
 func upgradeHasReached(e *exam) bool {

@@ -13,8 +13,10 @@ const PoolPaused = "pool-paused"
 
 var _ = register(rule{
 	ID: PoolPaused, Order: 220, Find: findPausedPools,
-	Meaning: "A paused pool has an update waiting, or the cluster is upgrading. It is not reported while a running rollout or other job has paused the pool.",
-	Remedy:  "`pool unpause`, unless a controller or an unfinished job paused the pool.",
+	Meaning: "A paused pool has an update waiting, or the cluster is upgrading. `upgrade check` reports any pause that is not part of a control-plane-only " +
+		"upgrade. " +
+		"It is not reported while a running rollout or other job has paused the pool.",
+	Remedy: "`pool unpause`, unless a controller or an unfinished job paused the pool.",
 })
 
 // pausedBy finds the unfinished job of ours that keeps the pool paused.
@@ -40,6 +42,8 @@ func findPausedPools(e *exam) {
 		case !pool.Spec.Paused || pausedByRunningJob(e, pool):
 		case state.FailureOf(e.Snapshot, pool) != nil:
 			// That has a finding of its own, and the pause has to stay.
+		case e.Upgrade != nil && (len(e.members[pool]) > 0 || pool.Name == mco.MasterPool):
+			judgePause(e, pool, behind)
 		case len(behind) > 0 || target != pool.Status.Configuration.Name:
 			f := e.report(Warning, "pool/%s is paused, and will not update to %s", pool.Name, target)
 			showPause(e, f, pool, behind)

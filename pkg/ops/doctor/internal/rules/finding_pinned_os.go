@@ -3,8 +3,6 @@ package rules
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/version"
-
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
@@ -12,7 +10,7 @@ import (
 var _ = register(rule{
 	ID: "os-image-overridden", Order: 285, Stage: breaksLater, Find: findOverriddenOS,
 	Meaning: "A MachineConfig sets `osImageURL`, so upgrades leave the pool's OS and kubelet behind. " +
-		"It is only a note while the kubelets are those of the release.",
+		"For `doctor` it is only a note while the kubelets are those of the release.",
 	Remedy: "Shows that MachineConfig.",
 })
 
@@ -22,26 +20,32 @@ func overridesOS(s *mco.Snapshot, pool *mco.Pool, members []mco.Node) bool {
 		(!isUpdating(pool) && kubeletIsBehind(members, target.Annotations[ondisk.ReleaseVersionKey]))
 }
 
-// kubeletIsBehind goes by the rule that release 4.N has Kubernetes 1.N+13.
 func kubeletIsBehind(nodes []mco.Node, release string) bool {
-	kubelet, kubeletErr := version.ParseGeneric(kubeletOf(nodes))
-	openshift, releaseErr := version.ParseGeneric(release)
-	return kubeletErr == nil && releaseErr == nil && openshift.Major() == 4 && kubelet.Minor() < openshift.Minor()+13
+	i, minor := slices.IndexFunc(nodes, func(n mco.Node) bool { return n.KubeletMinor() > 0 }), mco.MinorOf(release)
+	return i >= 0 && minor != mco.Minor{} && nodes[i].KubeletMinor() < minor.Kubernetes()
+}
+
+// osPinOf is the admin's source that sets the pool's OS image, or nil.
+func osPinOf(e *exam, pool *mco.Pool) *mco.Config {
+	sources := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return c.Spec.OSImageURL != "" && !c.Generated() })
+	if len(sources) == 0 {
+		return nil
+	}
+	return sources[len(sources)-1]
 }
 
 func findOverriddenOS(e *exam) {
-	for _, pool := range mco.Filter(e.Pools, func(p *mco.Pool) bool { return overridesOS(e.Snapshot, p, e.members[p]) }) {
-		sources := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return c.Spec.OSImageURL != "" && !c.Generated() })
-		if len(sources) == 0 || len(e.members[pool]) == 0 {
+	for _, pool := range mco.Filter(e.Pools, func(p *mco.Pool) bool { return e.Upgrade != nil || overridesOS(e.Snapshot, p, e.members[p]) }) {
+		source, kubelet := osPinOf(e, pool), kubeletOf(e.members[pool])
+		if source == nil || len(e.members[pool]) == 0 {
 			continue
 		}
-		source, kubelet := sources[len(sources)-1], kubeletOf(e.members[pool])
 		var release string
 		if master := e.Pool(mco.MasterPool); master != nil && !overridesOS(e.Snapshot, master, e.members[master]) {
 			release = kubeletOf(e.members[master])
 		}
 		current := kubelet != "" && (kubelet == release || (release == "" && !kubeletIsBehind(e.members[pool], releaseOf(e, pool))))
-		if current || e.upgrading() {
+		if (current || e.upgrading()) && e.Upgrade == nil {
 			e.note("machineconfig/%s sets the OS image of pool/%s, which an upgrade therefore leaves as it is", source.Name, pool.Name)
 			continue
 		}

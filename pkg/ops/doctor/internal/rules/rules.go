@@ -45,6 +45,8 @@ const (
 	// The findings of newMachines and breaksLater never explain a pool that is stuck now, so they cannot hide its cause.
 	newMachines
 	breaksLater
+	// The rules of beforeUpgrade run only for upgrade check.
+	beforeUpgrade
 )
 
 // registered is sorted by Order.
@@ -68,9 +70,17 @@ type Options struct {
 
 // Run returns the findings, causes first, and notes on what is not a problem or cannot be judged.
 func Run(facts Facts, options Options) (findings []Finding, notes []string) {
+	e := examine(facts, options)
+	return e.inOrder(), e.notes
+}
+
+func examine(facts Facts, options Options) *exam {
 	e := &exam{Facts: facts, Options: options, members: facts.MembersByPool(), notes: []string{}}
 	e.degraded = degradedByCause(e)
 	for _, r := range rulesBy(func(r rule) int { return int(r.Stage) }) {
+		if r.Stage == beforeUpgrade && e.Upgrade == nil {
+			break
+		}
 		e.id = r.ID
 		if r.Explain != nil {
 			explainDegraded(e, r)
@@ -80,7 +90,11 @@ func Run(facts Facts, options Options) (findings []Finding, notes []string) {
 		}
 	}
 	showJobs(e)
-	findings = []Finding{}
+	return e
+}
+
+func (e *exam) inOrder() []Finding {
+	findings := []Finding{}
 	for _, r := range registered {
 		for _, f := range e.findingsOf(r.ID) {
 			if !e.ShowSecrets {
@@ -89,7 +103,7 @@ func Run(facts Facts, options Options) (findings []Finding, notes []string) {
 			findings = append(findings, *f)
 		}
 	}
-	return findings, e.notes
+	return findings
 }
 
 // volatile is what differs between nodes that fail alike: hashes, times, addresses and temporary names.

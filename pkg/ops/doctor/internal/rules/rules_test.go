@@ -21,7 +21,10 @@ func TestGeneratedFindings(t *testing.T) {
 		"These are the findings of `oc mco doctor`, in the order of its report. A cause comes before its effects.\n\n" +
 		"| Id | Meaning | Remedy |\n|---|---|---|\n"
 	var details string
-	for _, r := range registered {
+	for i, r := range registered {
+		if r.Stage == beforeUpgrade && registered[i-1].Stage != beforeUpgrade {
+			page += "\n## Before an upgrade\n\n`oc mco upgrade check` has the findings above, and these.\n\n| Id | Meaning | Remedy |\n|---|---|---|\n"
+		}
 		id := "`" + r.ID + "`"
 		if r.Details != "" {
 			id = "[" + id + "](#" + r.ID + ")"
@@ -36,7 +39,7 @@ func TestEveryRuleIsWhole(t *testing.T) {
 	ids := map[string]bool{}
 	for _, r := range registered {
 		switch {
-		case ids[r.ID] || !regexp.MustCompile(`^[a-z]+(-[a-z]+)*$`).MatchString(r.ID):
+		case ids[r.ID] || !regexp.MustCompile(`^[a-z]+(-[a-z0-9]+)*$`).MatchString(r.ID):
 			t.Errorf("%q is not a new id in lower case", r.ID)
 		case !strings.HasSuffix(r.Meaning, ".") || !strings.HasSuffix(r.Remedy, ".") || r.Order == 0:
 			t.Errorf("%s needs an Order, and a sentence each for Meaning and Remedy", r.ID)

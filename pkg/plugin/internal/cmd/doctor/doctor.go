@@ -1,7 +1,8 @@
-// Package doctor is the command oc mco doctor.
+// Package doctor is the commands oc mco doctor and oc mco upgrade check.
 package doctor
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -54,13 +55,17 @@ func View(p *printer.Page, result *doctor.Result) {
 	} else if len(result.Findings) == 0 {
 		p.Styledf(printer.Green, "No problems found.")
 	}
-	if len(result.Notes) > 0 {
+	writeNotes(p, "Note: ", result.Notes)
+	p.Unread(result.Unread)
+}
+
+func writeNotes(p *printer.Page, lead string, notes []string) {
+	if len(notes) > 0 {
 		p.Blank()
 	}
-	for _, note := range result.Notes {
-		p.Paragraph(printer.Faint, "Note: ", note)
+	for _, note := range notes {
+		p.Paragraph(printer.Faint, lead, note)
 	}
-	p.Unread(result.Unread)
 }
 
 func writeFinding(p *printer.Page, finding doctor.Finding) {
@@ -69,7 +74,7 @@ func writeFinding(p *printer.Page, finding doctor.Finding) {
 		style = printer.Red
 	}
 	p.Blank()
-	p.Styledf(style, "%s %s", strings.ToUpper(string(finding.Severity)), finding.ID)
+	p.Styledf(style, "%s %s", strings.ToUpper(cmp.Or(string(finding.Impact), string(finding.Severity))), finding.ID)
 	p.Paragraph(printer.Plain, "  ", finding.Summary)
 	p.Paragraph(printer.Faint, "  Affects:  ", mco.ListNames(finding.Subjects))
 	lead := "  Evidence: "

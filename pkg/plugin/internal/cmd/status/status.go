@@ -62,6 +62,7 @@ func (v view) write(p *printer.Page, result *status.Result) {
 		pools.Add(phaseStyle(pool.Phase), pool.Name, bar(pool.Updated, pool.Total), pool.Phase, configs(pool.Current, pool.Target), poolNote(pool))
 	}
 	p.Table(pools)
+	writeUpgrade(p, result)
 	for _, pool := range result.Pools {
 		if pool.FailedTarget != "" {
 			p.Blank()
