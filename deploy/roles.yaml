@@ -161,6 +161,23 @@ items:
     - list
     - watch
   - apiGroups:
+    - config.openshift.io
+    resources:
+    - nodes
+    - clusterimagepolicies
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - remediation.medik8s.io
+    resources:
+    - nodehealthchecks
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - ""
     resourceNames:
     - machine-config-server-ca
@@ -379,6 +396,23 @@ items:
     - tuned.openshift.io
     resources:
     - profiles
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - config.openshift.io
+    resources:
+    - nodes
+    - clusterimagepolicies
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - remediation.medik8s.io
+    resources:
+    - nodehealthchecks
     verbs:
     - get
     - list
@@ -779,6 +813,23 @@ items:
     - tuned.openshift.io
     resources:
     - profiles
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - config.openshift.io
+    resources:
+    - nodes
+    - clusterimagepolicies
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - remediation.medik8s.io
+    resources:
+    - nodehealthchecks
     verbs:
     - get
     - list
