@@ -110,6 +110,14 @@ func (s *Snapshot) MissingConfigs() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool { return !advice.IsName(name) || s.HasConfig(name) })
 }
 
+// ConfigNames lists the configs that exist, and then those that are missing.
+func (s *Snapshot) ConfigNames() (names []string) {
+	for _, config := range s.Configs {
+		names = append(names, config.Name)
+	}
+	return append(names, s.MissingConfigs()...)
+}
+
 // Dependents lists the nodes whose daemon needs one of the configs.
 func (s *Snapshot) Dependents(configs ...string) []Node {
 	return s.NodesWhere(func(n Node) bool {

@@ -38,6 +38,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/userdata"
 	"github.com/oc-mco/oc-mco/pkg/ops/version"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/setup"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/fleet"
 	"github.com/oc-mco/oc-mco/test/fixtures"
 	"github.com/oc-mco/oc-mco/test/golden"
 )
@@ -104,6 +105,8 @@ func TestGeneratedJSON(t *testing.T) {
 			page.table(typ)
 		}
 	}
+	page.WriteString("\n## Several clusters\n\nWith `--contexts` or `--captures`, a command prints this.\n\n")
+	page.table(reflect.TypeFor[fleet.Result]())
 	page.WriteString("\n## Shared objects\n")
 	for _, shared := range sharedObjects {
 		fmt.Fprintf(page, "\n### %s\n\n", shared.title)

@@ -146,20 +146,13 @@ func (f *Finder) complete(name string) (string, error) {
 	if f.snapshot.HasConfig(name) {
 		return name, nil
 	}
-	var matches []string
-	hashes := map[string]bool{}
-	for _, config := range f.snapshot.Configs {
-		_, hash, rendered := ondisk.SplitRenderedName(config.Name)
-		if rendered && len(name) >= 4 && (strings.HasPrefix(config.Name, name) || strings.HasPrefix(hash, name)) {
-			matches = append(matches, config.Name)
-			hashes[hash] = true
-		}
-	}
-	switch {
-	case len(hashes) == 1:
+	switch matches, err := ondisk.CompleteName(name, f.snapshot.ConfigNames()); {
+	case err != nil:
+		return "", err
+	case slices.ContainsFunc(matches, f.snapshot.HasConfig):
+		return mco.Filter(matches, f.snapshot.HasConfig)[0], nil
+	case len(matches) > 0 && slices.Contains(f.snapshot.MissingConfigs(), matches[0]) && f.snapshot.Captured.Configs:
 		return matches[0], nil
-	case len(matches) > 1:
-		return "", fmt.Errorf("%s could be %s; give more of the name", name, mco.ListNames(matches))
 	case f.snapshot.Pool(name) != nil:
 		return "", fmt.Errorf("there is no file or MachineConfig %[1]s; did you mean pool/%[1]s?", name)
 	case !f.snapshot.Captured.Configs:

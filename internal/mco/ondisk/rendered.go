@@ -99,6 +99,9 @@ func ParseCopy(path string, data []byte) Copy {
 
 // CopyNamed prefers a copy that is intact.
 func CopyNamed(copies []Copy, name string) (found Copy, err error) {
+	if name, err = completeAmong(copies, name); err != nil {
+		return found, err
+	}
 	for _, candidate := range slices.Backward(copies) {
 		if candidate.Rendered != nil && candidate.Name == name && (candidate.Intact || found.Rendered == nil) {
 			found = candidate

@@ -33,6 +33,8 @@ type Options struct {
 	Nodes     ops.NodeOptions
 	// ShowSecrets allows a remedy that holds one, such as a password among kernel arguments.
 	ShowSecrets bool
+	// WarningsPass is for a caller that takes warnings alone for a pass. A gap that could hide an error then gives ErrIncomplete all the same.
+	WarningsPass bool
 	// Kubectl spells remedies with kubectl in place of oc, and ConnectionFlags are added to each.
 	Kubectl         bool
 	ConnectionFlags []string
@@ -79,7 +81,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if others := len(all) - len(result.Findings); others > 0 {
 		result.Notes = append(result.Notes, "the rest of the cluster has "+mco.Count(others, "finding"))
 	}
-	if len(result.Findings) == 0 {
+	if !slices.ContainsFunc(result.Findings, func(f Finding) bool { return f.Severity == Error || !options.WarningsPass }) {
 		r.missed = append(r.missed, blindSpots...)
 	}
 	return result, r.incomplete()

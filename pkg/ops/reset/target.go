@@ -15,6 +15,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
@@ -32,7 +33,8 @@ func chooseTarget(f *facts) (name, why string, err error) {
 		}
 		return previousConfig(f.snapshot, f.node, f.pool, history)
 	case f.toConfig != "":
-		return f.toConfig, "the config you named", nil
+		name, err := namedConfig(f)
+		return name, "the config you named", err
 	case !f.pool.Spec.Paused && poolTarget == "":
 		return "", "", fmt.Errorf("pool/%s has not rendered a config; see %s", f.pool.Name, f.snapshot.Advice.Kube("describe mcp {name}", f.pool.Name))
 	case !f.pool.Spec.Paused:
@@ -48,11 +50,20 @@ func chooseTarget(f *facts) (name, why string, err error) {
 	return own, "the node's own config, since pool/" + f.pool.Name + " is paused", nil
 }
 
+// namedConfig takes the pool's own config among those of the same hash. It leaves an unknown name for the caller to refuse.
+func namedConfig(f *facts) (string, error) {
+	matches, err := ondisk.CompleteName(f.toConfig, f.snapshot.ConfigNames())
+	if own := slices.IndexFunc(matches, func(name string) bool { return mco.RenderedFor(name) == f.pool.Name }); own >= 0 {
+		return matches[own], nil
+	}
+	return append(matches, f.toConfig)[0], err
+}
+
 // readTarget also works out what to do about missing configs: the daemon needs both annotated ones to exist.
 func (r *reader) readTarget(ctx context.Context) error {
 	name, why, err := chooseTarget(r.facts)
 	if err == nil && mco.RenderedFor(name) == "" {
-		err = fmt.Errorf("%q is not the whole name of a rendered config (rendered-POOL-HASH); %s lists them, for --to-config",
+		err = fmt.Errorf("%q is neither the name of a rendered config (rendered-POOL-HASH) nor the start of the hash of one; %s lists them, for --to-config",
 			name, r.snapshot.Advice.Kube("get machineconfigs"))
 	}
 	if err != nil {

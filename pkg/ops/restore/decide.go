@@ -11,6 +11,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/change/await"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops/restore/missingconfig"
 )
 
@@ -28,6 +29,20 @@ func wanted(p *plan.Plan, s *mco.Snapshot, asked []string) (names []string, _ er
 		default:
 			names = append(names, name)
 		}
+	}
+	return names, nil
+}
+
+// inFull completes the start of a hash. If pools have the same content, that means the config of each.
+func inFull(s *mco.Snapshot, given []string) (names []string, _ error) {
+	for _, start := range given {
+		matches, err := ondisk.CompleteName(start, s.ConfigNames())
+		if err != nil {
+			return nil, err
+		} else if len(matches) == 0 {
+			matches = []string{start}
+		}
+		names = append(names, matches...)
 	}
 	return names, nil
 }

@@ -93,7 +93,11 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 }
 
 func (d *driver) build(ctx context.Context, options Options) error {
-	names, err := wanted(d.plan, d.Snapshot, options.Names)
+	asked, err := inFull(d.Snapshot, options.Names)
+	if err != nil {
+		return err
+	}
+	names, err := wanted(d.plan, d.Snapshot, asked)
 	if err != nil {
 		return err
 	} else if len(names)+len(options.Names) == 0 && d.Snapshot.Captured.Configs {
@@ -112,7 +116,7 @@ func (d *driver) build(ctx context.Context, options Options) error {
 		d.addSteps(effects, findings)
 	}
 	if !options.NoWait {
-		d.addWait(names, options.Names)
+		d.addWait(names, asked)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -67,7 +68,12 @@ var (
 	wayDown     = regexp.MustCompile(`^(.*recursed accumulation of path '[^']*': )?(accumulating resources: accumulation err=')?`)
 )
 
+// building keeps previews of several clusters apart, since kustomize has global state.
+var building sync.Mutex
+
 func kustomize(disk *localDisk) (built resmap.ResMap, err error) {
+	building.Lock()
+	defer building.Unlock()
 	// It panics on some mistakes, such as a list with an empty item.
 	defer func() {
 		if cause := recover(); cause != nil {

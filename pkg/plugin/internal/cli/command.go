@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,9 @@ type Command struct {
 	Completed int
 	// HasMarkdown is set if its Output has that format.
 	HasMarkdown bool
+
+	// Formats are the values of -o that it has besides those of every command.
+	Formats []string
 
 	readers []func() error
 }
@@ -104,6 +108,11 @@ func (c *Command) execute(cmd *cobra.Command, args []string) error {
 	}
 	if c.Format == printer.Markdown && !c.HasMarkdown {
 		err = errors.New("-o markdown is only for preview; use json or yaml")
+	}
+	if slices.Contains([]string{printer.Name, printer.Prometheus}, c.Format) && !slices.Contains(c.Formats, c.Format) {
+		err = fmt.Errorf("this command has no -o %s; use json or yaml", c.Format)
+	} else if c.Wide && !slices.Contains(c.Formats, printer.Wide) {
+		err = errors.New("this command prints no list, and so has no -o wide")
 	}
 	for _, read := range c.readers {
 		err = cmp.Or(err, read())

@@ -58,6 +58,8 @@ type Output[R any] struct {
 	View func(*printer.Page, *R)
 	// Markdown writes it for -o markdown.
 	Markdown func(*printer.Comment, *R)
+	// Names gives each KIND/NAME for -o name.
+	Names func(*R) []string
 	// Unchanged reports that a change had nothing to do. A dry run then prints View, since it has no plan to show.
 	Unchanged func(*R) bool
 	// Objects gives what a dry run with -o prints, for oc apply. If they hold a secret, it is a sentence that says so.
@@ -93,7 +95,7 @@ func (o Output[R]) Print(env *Env, result *R, err error) error {
 		err = o.Failed(result)
 	}
 	if err == nil && o.Found != nil && o.Found(result) {
-		return errFound
+		return ErrFound
 	}
 	return err
 }
@@ -102,6 +104,8 @@ func (o Output[R]) write(env *Env, result *R) error {
 	switch {
 	case env.Format == printer.Markdown:
 		return env.PrintComment(func(comment *printer.Comment) { o.Markdown(comment, result) })
+	case env.Format == printer.Name:
+		return env.PrintNames(o.Names(result))
 	case env.Format != "" && env.DryRun && o.Objects != nil:
 		// A masked object could be applied, so it is never printed.
 		objects, secret := o.Objects(result)
@@ -135,8 +139,8 @@ func FailedOn[N any](nodes []N, hasError func(N) (name string, failed bool)) err
 	return errors.New("the command failed on " + mco.ListNames(names))
 }
 
-// errFound ends a command that worked and found something.
-var errFound = errors.New("something was found")
+// ErrFound ends a command that worked and found something.
+var ErrFound = errors.New("something was found")
 
 // Finish reports how a command line ended, and returns its exit code.
 func (e *Env) Finish(args []string, err error) int {
@@ -145,7 +149,7 @@ func (e *Env) Finish(args []string, err error) int {
 	switch {
 	case err == nil:
 		return done
-	case errors.Is(err, errFound):
+	case errors.Is(err, ErrFound):
 		return found
 	case !e.Planned && errors.Is(context.Cause(e.Context), io.ErrClosedPipe):
 		// A report was piped into head or the like, which needs no message.

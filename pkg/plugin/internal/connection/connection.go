@@ -44,8 +44,10 @@ type Connection struct {
 	kubectl   bool
 	stdin     io.Reader
 	progress  func(string)
-	// server is the address in use, once the cluster is open.
-	server string
+	// server and context are those in use, once the cluster is open.
+	server, context string
+	// unattended keeps a credential plugin from asking on the terminal.
+	unattended bool
 }
 
 // New makes a Connection for a user of kubectl, or else of oc.
@@ -89,6 +91,14 @@ func (c *Connection) Contexts() []string {
 	return slices.Sorted(maps.Keys(raw.Contexts))
 }
 
+// Name says which live cluster is open, or is "".
+func (c *Connection) Name() string {
+	if c.context == "" || c.server == "" {
+		return c.server
+	}
+	return c.context + " (" + c.server + ")"
+}
+
 // Open sends no request.
 func (c *Connection) Open() (handle *ops.Cluster, err error) {
 	if len(c.Offline) > 0 {
@@ -113,10 +123,14 @@ func (c *Connection) connect() (*ops.Cluster, error) {
 	}
 	config.UserAgent = "oc-mco"
 	c.server = config.Host
+	if c.unattended && config.ExecProvider != nil {
+		config.ExecProvider.StdinUnavailable = true
+	}
 	if c.verbosity > 0 {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return requestLog{next, c.progress} })
 	}
 	login := cluster.Login{Context: cmp.Or(*c.config.Context, raw.CurrentContext)}
+	c.context = login.Context
 	if login.Namespace, _, err = c.config.ToRawKubeConfigLoader().Namespace(); err != nil {
 		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
 	}

@@ -74,11 +74,14 @@ func completeFlags(env *cli.Env, cmd *cobra.Command) {
 	}
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		words := strings.Fields(flagWords[flag.Name])
+		if flag.Name == "fail-on" && cmd.Name() == "doctor" {
+			words = []string{"warning", "error"}
+		}
 		if flag.Name == "skip-check" {
 			words = preflight.Skippable(preflight.CommandsOf(strings.TrimSpace(cmd.CommandPath())))
 			flag.Usage += ": " + strings.Join(words, ", ")
 		}
-		if _, named := flagOffers[flag.Name]; named || len(words) > 0 || flag.Name == "context" {
+		if _, named := flagOffers[flag.Name]; named || len(words) > 0 || flag.Name == "context" || flag.Name == "contexts" {
 			// That fails only for a flag which is unknown, or registered twice.
 			_ = cmd.RegisterFlagCompletionFunc(flag.Name, completeValue(env, flag.Name, words))
 		}
@@ -91,7 +94,7 @@ func completeValue(env *cli.Env, flag string, choices []string) cobra.Completion
 		cut := strings.LastIndex(typed, ",") + 1
 		if offer, named := flagOffers[flag]; named {
 			choices = append(choices, offered(env, typed[cut:], offer)...)
-		} else if flag == "context" {
+		} else if flag == "context" || flag == "contexts" {
 			choices = env.Connection.Contexts()
 		}
 		for _, choice := range choices {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/build"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
@@ -22,15 +23,20 @@ func Global(c *cli.Command) {
 	set := c.Cobra.PersistentFlags()
 	set.AddFlagSet(c.Connection.Flags)
 	set.BoolVar(&c.ShowSecrets, "show-secrets", false, "Print pull secrets, keys and passwords without masking them")
-	set.FuncP("output", "o", "Print this `format` in place of text: json or yaml, and for preview also markdown", func(format string) error {
-		if format != "json" && format != "yaml" && format != printer.Markdown {
-			return errors.New("use json or yaml")
-		}
-		c.Format = format
-		return nil
-	})
+	set.FuncP("output", "o", "Print this `format` in place of text: json, yaml or jsonpath=TEMPLATE. Some commands have more, which their help names",
+		c.SetOutput)
 	c.Cobra.SetUsageTemplate(c.Cobra.UsageTemplate() + "\nkubectl's other connection flags, such as --server, --token and --as, work too.\n")
 	completeFlags(c.Env, c.Cobra)
+}
+
+// List adds the formats and the flag of a command that prints a table. With printer.Name, its Output needs Names.
+func List(c *cli.Command, formats ...string) {
+	c.Formats = append(append(c.Formats, printer.Wide), formats...)
+	c.Flags.BoolVar(&c.NoHeaders, "no-headers", false,
+		"Print only the rows of the tables, and all else on stderr. See also -o "+strings.Join(c.Formats, ", -o "))
+	c.Read(func() error {
+		return Refuse(c, c.Format != "" && c.Format != printer.Name, "works only with text and -o wide", "no-headers")
+	})
 }
 
 // ShowSecrets passes --show-secrets on to a workflow that masks its own result.
@@ -51,6 +57,9 @@ func Change(c *cli.Command, options *ops.ChangeOptions) {
 	options.Progress = c.Progress
 	options.Show = func(planned ops.Plan) {
 		c.Planned = true
+		if name := c.Connection.Name(); name != "" && len(planned.Steps)+len(planned.Checks) > 0 {
+			planned.Notes = append([]string{"Cluster: " + name}, planned.Notes...)
+		}
 		c.Aside(c.PlanOut(), func(p *printer.Page) { p.Plan(planned, c.DryRun) })
 	}
 	c.Read(func() error {
@@ -58,7 +67,7 @@ func Change(c *cli.Command, options *ops.ChangeOptions) {
 		if c.DryRun {
 			options.DryRun = cmp.Or(ops.DryRun(*dryRun), ops.DryRunClient)
 		}
-		prompt.Attach(c.Printer, options, *yes)
+		prompt.Attach(c.Printer, options, *yes, c.Connection.Name)
 		return nil
 	})
 }

@@ -35,17 +35,23 @@ type Page struct {
 	// Advice spells the commands that the text suggests.
 	Advice        advice.Client
 	Width, Height int
+	// Wide asks for a table's further columns, and Whole for each of its rows.
+	Wide, Whole bool
 
-	text    strings.Builder
-	notices []string
-	out     io.Writer
-	safe    func(string) string
-	colour  bool
+	text strings.Builder
+	// rows holds those of the tables, with noHeaders.
+	rows      strings.Builder
+	noHeaders bool
+	notices   []string
+	out       io.Writer
+	safe      func(string) string
+	colour    bool
 }
 
 // NewPage starts a text for a stream.
 func (p *Printer) NewPage(out io.Writer) *Page {
 	page := &Page{Advice: p.Advice(), out: out, safe: p.Safe, colour: TakesEscapes(out) && os.Getenv("NO_COLOR") == ""}
+	page.Wide, page.Whole, page.noHeaders = p.Wide, p.Wide || p.NoHeaders, p.NoHeaders
 	if terminal := Terminal(out); terminal != nil {
 		page.Width, page.Height, _ = term.GetSize(int(terminal.Fd()))
 	}
@@ -200,9 +206,18 @@ func (t *Table) Empty() bool { return len(t.rows) == 0 }
 
 // Table adds a table, unless it is empty.
 func (p *Page) Table(t Table) {
-	if t.Empty() {
-		return
+	switch {
+	case t.Empty():
+	case p.noHeaders:
+		p.plainTable(t, &p.rows)
+	case p.Wide:
+		p.plainTable(t, &p.text)
+	default:
+		p.fittedTable(t)
 	}
+}
+
+func (p *Page) fittedTable(t Table) {
 	last := len(t.Header) - 1
 	widths := make([]int, last)
 	header := row{Plain, slices.Clone(t.Header)}

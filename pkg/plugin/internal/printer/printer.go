@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v2"
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco/redact"
@@ -25,12 +26,15 @@ import (
 // Printer writes results to Out, and everything else to ErrOut.
 type Printer struct {
 	genericiooptions.IOStreams
-	// Format is "json", "yaml", Markdown, or "" for text.
-	Format      string
-	ShowSecrets bool
+	// Format is that of -o, or "" for text.
+	Format string
+	// Wide has tables list everything in full. NoHeaders also keeps all but their rows off Out.
+	Wide, NoHeaders bool
+	ShowSecrets     bool
 	// Advice spells the commands that a text suggests.
 	Advice func() advice.Client
 
+	query *printers.JSONPathPrinter
 	mutex sync.Mutex
 	// counter shows the time since the last line of progress.
 	counter *time.Timer
@@ -61,7 +65,12 @@ func (p *Printer) Print(page *Page) error {
 	for _, notice := range page.notices {
 		p.Tell(notice)
 	}
-	_, err := io.WriteString(page.out, page.String())
+	text := page.String()
+	if page.noHeaders {
+		fmt.Fprint(p.ErrOut, strings.TrimLeft(text, "\n"))
+		text = page.rows.String()
+	}
+	_, err := io.WriteString(page.out, text)
 	return err
 }
 
@@ -93,6 +102,8 @@ func (p *Printer) PrintUnmasked(value any) error {
 	document, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
+	} else if p.Format == jsonPath {
+		return p.printQuery(document)
 	} else if p.Format != "yaml" {
 		_, err := fmt.Fprintln(p.Out, printable(string(document)))
 		return err

@@ -4,6 +4,7 @@ package prompt
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/AlecAivazis/survey/v2"
@@ -19,18 +20,24 @@ func Possible(p *printer.Printer) bool {
 	return printer.Terminal(p.In) != nil && printer.Terminal(p.ErrOut) != nil
 }
 
-// Attach has a change ask for its confirmations. With yes the plan is confirmed, but never a risk.
-func Attach(p *printer.Printer, options *ops.ChangeOptions, yes bool) {
+// Attach has a change ask for its confirmations. With yes the plan is confirmed, but never a risk. Each question names the cluster, if there is one.
+func Attach(p *printer.Printer, options *ops.ChangeOptions, yes bool, cluster func() string) {
+	ask := func(sentences ...string) error {
+		if name := cluster(); name != "" {
+			sentences = slices.Insert(sentences, 0, "Cluster: "+name)
+		}
+		return confirm(p, strings.Join(sentences, ". "))
+	}
 	options.Confirm = func(planned ops.Plan) error {
 		if yes {
 			return nil
 		}
-		return confirm(p, strings.Join(append(printer.Disruptions(planned, mco.ListNames), "Do you want to continue?"), ". "))
+		return ask(append(printer.Disruptions(planned, mco.ListNames), "Do you want to continue?")...)
 	}
 	if !yes && Possible(p) {
 		options.ConfirmRisk = func(_, risk string) error {
 			p.Tell(risk)
-			return confirm(p, "Do you accept this risk?")
+			return ask("Do you accept this risk?")
 		}
 	}
 }

@@ -66,7 +66,7 @@ func TestOnlyYesConfirms(t *testing.T) {
 		} {
 			p, screen := terminal(t, answer)
 			var options ops.ChangeOptions
-			Attach(p, &options, false)
+			Attach(p, &options, false, func() string { return "prod-1" })
 			err := ask(options)
 			if shown := screen(); (err == nil) != agrees || !strings.Contains(shown, question) {
 				t.Errorf("%q gave %v after %q", answer, err, shown)
@@ -78,7 +78,7 @@ func TestOnlyYesConfirms(t *testing.T) {
 func TestTheYesFlagAcceptsNoRisk(t *testing.T) {
 	p, screen := terminal(t, "")
 	var options ops.ChangeOptions
-	Attach(p, &options, true)
+	Attach(p, &options, true, nil)
 	err := options.Confirm(ops.Plan{})
 	if shown := screen(); err != nil || shown != "" || options.ConfirmRisk != nil {
 		t.Errorf("got %v after %q, and a risk is asked about: %t", err, shown, options.ConfirmRisk != nil)

@@ -58,6 +58,7 @@ and with 2 if a node could not be read.`
 		options.Target.All = options.Target.All || (len(args) == 0 && options.Target.Selector == "")
 		return flags.ReadTarget(args, &options.Target)
 	}
+	flags.List(c, printer.Name)
 	c.Run = func() error { return cli.Run(c, nodeagent.Status, options, statusOutput) }
 }
 
@@ -72,7 +73,13 @@ var changeOutput = cli.Output[nodeagent.Change]{
 }
 
 var statusOutput = cli.Output[nodeagent.Report]{
-	View:   func(p *printer.Page, report *nodeagent.Report) { writeNodes(p, report.Nodes) },
+	View: func(p *printer.Page, report *nodeagent.Report) { writeNodes(p, report.Nodes) },
+	Names: func(report *nodeagent.Report) (names []string) {
+		for _, node := range report.Nodes {
+			names = append(names, "node/"+node.Name)
+		}
+		return names
+	},
 	Failed: func(report *nodeagent.Report) error { return cli.FailedOn(report.Nodes, hasError) },
 	Found: func(report *nodeagent.Report) bool {
 		return slices.ContainsFunc(report.Nodes, func(n nodeagent.Node) bool { return n.State != nodeagent.Installed })

@@ -9,6 +9,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/fleet"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/printer"
 )
 
@@ -20,13 +21,16 @@ func Define(c *cli.Command) {
 commands that repair it. Causes come before their effects. Nothing is changed.
 
 It exits with 1 if it finds something, and with 2 if it could not read what you
-asked it to examine.`
+asked it to examine. With -o prometheus it prints metrics.`
 	c.Example = `
 # Examine the whole cluster
 oc mco doctor
 
 # Also read the disks of a pool's nodes
 oc mco doctor pool/worker --nodes
+
+# Examine several clusters, and fail only on errors
+oc mco doctor --contexts 'prod-*' --fail-on=error
 
 # Read a must-gather
 oc mco doctor --offline must-gather.tar.gz`
@@ -36,8 +40,21 @@ oc mco doctor --offline must-gather.tar.gz`
 	flags.ShowSecrets(c, &options.ShowSecrets)
 	c.Flags.BoolVar(&options.ReadNodes, "nodes", false, "Also read the disks of the affected nodes, and look for force files on all nodes")
 	c.Flags.DurationVar(&options.StuckAfter, "stuck-after", doctor.DefaultStuckAfter, "How long a reboot or a drain may take before it counts as stuck")
-	c.Read(func() error { return flags.Refuse(c, options.StuckAfter <= 0, "must be more than 0", "stuck-after") })
-	c.Run = func() error { return cli.Run(c, doctor.Run, options, output) }
+	failOn := c.Flags.String("fail-on", string(doctor.Warning), "The least `severity` that gives the exit code 1: warning or error")
+	c.Read(func() error {
+		return cmp.Or(flags.Refuse(c, options.StuckAfter <= 0, "must be more than 0", "stuck-after"),
+			flags.Refuse(c, *failOn != string(doctor.Warning) && *failOn != string(doctor.Error), "takes warning or error", "fail-on"))
+	})
+	c.Formats = []string{printer.Prometheus}
+	clusters := fleet.Flags(c, "nodes")
+	c.Run = func() error {
+		report := fleet.Report[doctor.Options, doctor.Result]{Workflow: doctor.Run, Output: output, Judge: judge, Metrics: metrics}
+		if *failOn == string(doctor.Error) {
+			options.WarningsPass = true
+			report.Output.Found = func(r *doctor.Result) bool { return count(r.Findings, doctor.Error) > 0 }
+		}
+		return report.Run(c, clusters, options)
+	}
 }
 
 var output = cli.Output[doctor.Result]{View: View, Partial: true, Found: func(r *doctor.Result) bool { return len(r.Findings) > 0 }}

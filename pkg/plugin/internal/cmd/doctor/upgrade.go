@@ -11,6 +11,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/fleet"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/printer"
 )
 
@@ -41,7 +42,9 @@ oc mco upgrade check --to 4.22 --nodes`
 	flags.ShowSecrets(c, &options.ShowSecrets)
 	c.Flags.StringVar(&options.To, "to", "", "The target, such as 4.20 or 4.20.3; the next minor release if not given")
 	c.Flags.BoolVar(&options.ReadNodes, "nodes", false, "Also look for drift and a full /boot on every node")
-	c.Run = func() error { return cli.Run(c, doctor.CheckUpgrade, options, upgradeOutput) }
+	clusters := fleet.Flags(c, "nodes")
+	report := fleet.Report[doctor.UpgradeOptions, doctor.Readiness]{Workflow: doctor.CheckUpgrade, Output: upgradeOutput, Judge: judgeUpgrade}
+	c.Run = func() error { return report.Run(c, clusters, options) }
 }
 
 var upgradeOutput = cli.Output[doctor.Readiness]{View: viewReadiness, Partial: true, Found: func(r *doctor.Readiness) bool { return r.Verdict != doctor.Ready }}

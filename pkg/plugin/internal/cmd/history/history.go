@@ -46,6 +46,7 @@ oc mco history pool/worker --offline must-gather.tar.gz`
 		}
 		return cmp.Or(err, flags.Refuse(c, options.ReadNodes, "reaches no node, so it does not go with --nodes, --via or --image", "api-only"))
 	})
+	flags.List(c)
 	c.Run = func() error {
 		return cli.Run(c, history.Run, options, cli.Output[history.Result]{View: view, Partial: true})
 	}
@@ -71,7 +72,9 @@ func view(p *printer.Page, result *history.Result) {
 	} else if table.Empty() {
 		p.Linef("Nothing since %s UTC is on record in what was read.", clock(result.Since))
 	}
-	writeEvidence(p, result.Evidence)
+	if !p.Whole || p.Wide {
+		writeEvidence(p, result.Evidence)
+	}
 	p.Unread(result.Unread)
 	for _, note := range result.Notes {
 		p.Paragraph(printer.Faint, "Note: ", note)

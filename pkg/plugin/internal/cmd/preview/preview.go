@@ -10,6 +10,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/preview"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/fleet"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/printer"
 )
 
@@ -54,7 +55,11 @@ oc mco preview -k overlays/prod --base ../main --offline backup.tar.gz --fail-on
 	c.Read(func() error {
 		return flags.Refuse(c, c.ShowSecrets && c.Format == printer.Markdown, "cannot go with -o markdown, which is for others to read", "show-secrets")
 	})
+	clusters := fleet.Flags(c)
 	c.Run = func() error {
+		if clusters.Several() {
+			return onSeveral(c.In, *failOn, c.Flags.Changed("captures")).Run(c, clusters, options)
+		}
 		// The limits on a change bound what is in use, and this keeps the garbage from doubling that. A lower GOMEMLIMIT stays.
 		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), softMemoryLimit))
 		return cli.Run(c, preview.Run, options, output(*failOn, len(c.Connection.Offline) > 0, *stat))

@@ -13,6 +13,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/printer"
 )
 
@@ -27,6 +28,7 @@ it first waits until the rollout has ended or lost its driver.`
 	addPool(c, &which.Pool)
 	c.Flags.IntVar(&which.Revision, "revision", 0, "Show this revision")
 	watch := c.Flags.BoolP("watch", "w", false, "Print each change until the rollout has ended")
+	flags.List(c, printer.Name)
 	c.Run = func() error {
 		if *watch {
 			return cli.Run(c, watching(c.Env), which, statusOutput)
@@ -35,7 +37,7 @@ it first waits until the rollout has ended or lost its driver.`
 	}
 }
 
-var statusOutput = cli.Output[rollout.Rollout]{View: viewStatus, Found: func(r *rollout.Rollout) bool { return !r.InPlace() }}
+var statusOutput = cli.Output[rollout.Rollout]{View: viewStatus, Names: nodeNames, Found: func(r *rollout.Rollout) bool { return !r.InPlace() }}
 
 // watching reports the changes as progress, so that the result is one document.
 func watching(env *cli.Env) cli.Workflow[rollout.Which, rollout.Rollout] {
@@ -61,7 +63,24 @@ func history(c *cli.Command) {
 	var pool string
 	addPool(c, &pool)
 	view := func(p *printer.Page, history *rollout.Revisions) { viewHistory(p, history, pool) }
-	c.Run = func() error { return cli.Run(c, rollout.History, pool, cli.Output[rollout.Revisions]{View: view}) }
+	flags.List(c, printer.Name)
+	c.Run = func() error {
+		return cli.Run(c, rollout.History, pool, cli.Output[rollout.Revisions]{View: view, Names: revisions})
+	}
+}
+
+func revisions(history *rollout.Revisions) (names []string) {
+	for _, r := range history.Rollouts {
+		names = append(names, "revision/"+strconv.Itoa(r.Revision))
+	}
+	return names
+}
+
+func nodeNames(r *rollout.Rollout) (names []string) {
+	for _, node := range r.Nodes {
+		names = append(names, "node/"+node.Name)
+	}
+	return names
 }
 
 // maxInARow is how many nodes in a row that have passed, or are yet to start, are listed.
@@ -101,7 +120,7 @@ func viewStatus(p *printer.Page, r *rollout.Rollout) {
 	p.Paragraph(printer.Faint, "  Steps:  ", strings.Join(steps, "  "))
 	if len(r.Nodes) > 0 {
 		p.Blank()
-		p.Table(nodesOf(r))
+		p.Table(nodesOf(r, p.Whole))
 	}
 	for _, node := range r.Nodes {
 		if node.Revert == nil {
@@ -118,7 +137,7 @@ func viewStatus(p *printer.Page, r *rollout.Rollout) {
 	}
 }
 
-func nodesOf(r *rollout.Rollout) printer.Table {
+func nodesOf(r *rollout.Rollout, whole bool) printer.Table {
 	list := printer.Table{Header: []string{"NODE", "POOL", "STATE", "TIME", "NOTE"}, Styled: 2}
 	for rest := r.Nodes; len(rest) > 0; {
 		node := rest[0]
@@ -126,7 +145,7 @@ func nodesOf(r *rollout.Rollout) printer.Table {
 		for alike < len(rest) && rest[alike].State == node.State && rest[alike].Pool == node.Pool && !rest[alike].Canary {
 			alike++
 		}
-		if alike > maxInARow && (node.Started.IsZero() || !node.Ended.IsZero()) {
+		if !whole && alike > maxInARow && (node.Started.IsZero() || !node.Ended.IsZero()) {
 			list.Add(styleOf(node.State), mco.Count(alike, "node"), node.Pool, node.State, "-", node.Name+" to "+rest[alike-1].Name)
 			rest = rest[alike:]
 			continue

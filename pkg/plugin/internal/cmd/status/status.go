@@ -15,6 +15,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/status"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/fleet"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/printer"
 )
 
@@ -31,6 +32,9 @@ oc mco status
 # Follow an update, even while the API server restarts
 oc mco status pool/worker -w
 
+# Show several clusters, worst first
+oc mco status --contexts 'prod-*'
+
 # Read a must-gather
 oc mco status --offline must-gather.tar.gz`
 	var options status.Options
@@ -38,12 +42,17 @@ oc mco status --offline must-gather.tar.gz`
 	c.Flags.StringVarP(&options.Selector, "selector", "l", "", "Show only the nodes that have these labels")
 	all := c.Flags.Bool("all", false, "List every node, and every reason in full")
 	watch := c.Flags.BoolP("watch", "w", false, "Keep showing changes until interrupted")
+	flags.List(c, printer.Name, printer.Prometheus)
+	clusters := fleet.Flags(c, "watch")
+	c.Read(func() error {
+		return flags.Refuse(c, c.Format == printer.Name || c.NoHeaders, "does not go with -o name or --no-headers", "watch")
+	})
 	c.Run = func() error {
-		output := cli.Output[status.Result]{View: view{all: *all || options.Node != ""}.write}
+		output := cli.Output[status.Result]{View: view{all: *all || options.Node != "" || c.Wide || c.NoHeaders}.write, Names: names}
 		if *watch {
 			return cli.Run(c, (&watcher{env: c.Env, output: output}).watch, options, output)
 		}
-		return cli.Run(c, status.Run, options, output)
+		return fleet.Report[status.Options, status.Result]{Workflow: status.Run, Output: output, Judge: judge, Metrics: metrics}.Run(c, clusters, options)
 	}
 }
 
@@ -58,8 +67,19 @@ type view struct{ all bool }
 
 func (v view) write(p *printer.Page, result *status.Result) {
 	pools := printer.Table{Header: []string{"POOL", "UPDATED", "PHASE", "CONFIG", "NOTE"}, Styled: 2}
+	if p.Wide {
+		pools.Header = []string{"POOL", "UPDATED", "PHASE", "CURRENT", "TARGET", "NOTE"}
+	}
 	for _, pool := range result.Pools {
-		pools.Add(phaseStyle(pool.Phase), pool.Name, bar(pool.Updated, pool.Total), pool.Phase, configs(pool.Current, pool.Target), poolNote(pool))
+		cells := []string{pool.Name, bar(pool.Updated, pool.Total), pool.Phase, configs(pool.Current, pool.Target)}
+		if p.Whole {
+			// Each cell is one word.
+			cells[1], cells[3] = fmt.Sprintf("%d/%d", pool.Updated, pool.Total), strings.ReplaceAll(cells[3], " ", "")
+		}
+		if p.Wide {
+			cells = append(cells[:3], pool.Current, pool.Target)
+		}
+		pools.Add(phaseStyle(pool.Phase), append(cells, poolNote(pool))...)
 	}
 	p.Table(pools)
 	writeUpgrade(p, result)
@@ -91,6 +111,9 @@ func (v view) write(p *printer.Page, result *status.Result) {
 
 func (v view) writeNodes(p *printer.Page, result *status.Result) {
 	nodes := printer.Table{Header: []string{"NODE", "POOL", "PHASE", "FOR", "REASON"}, Styled: 2}
+	if p.Wide {
+		nodes.Header = slices.Insert(nodes.Header, 4, "CURRENT", "DESIRED")
+	}
 	if !v.all {
 		nodes.MaxLines = 3
 	}
@@ -107,7 +130,11 @@ func (v view) writeNodes(p *printer.Page, result *status.Result) {
 			node.Reason = "as above"
 		}
 		above = alike
-		nodes.Add(phaseStyle(node.Phase), node.Name, cmp.Or(node.Pool, "-"), node.Phase, age(node.Since, result.Time), node.Reason)
+		cells := []string{node.Name, cmp.Or(node.Pool, "-"), node.Phase, age(node.Since, result.Time)}
+		if p.Wide {
+			cells = append(cells, node.Current, node.Desired)
+		}
+		nodes.Add(phaseStyle(node.Phase), append(cells, node.Reason)...)
 	}
 	p.Table(nodes)
 	var counts []string
@@ -121,6 +148,17 @@ func (v view) writeNodes(p *printer.Page, result *status.Result) {
 	} else if len(counts) > 0 {
 		p.Linef("Not listed: %s. Use --all to list them.", strings.Join(counts, ", "))
 	}
+}
+
+// names spells a pool as both oc and this plugin take it.
+func names(result *status.Result) (names []string) {
+	for _, pool := range result.Pools {
+		names = append(names, "mcp/"+pool.Name)
+	}
+	for _, node := range result.Nodes {
+		names = append(names, "node/"+node.Name)
+	}
+	return names
 }
 
 func maxListed(node status.Node) int {
