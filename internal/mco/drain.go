@@ -18,6 +18,8 @@ type Drain struct {
 	// tenants holds the pods by node, and seen the budgets that cover any of them.
 	tenants map[string][]tenant
 	seen    map[*PDB]bool
+	// dormant holds the budgets that allow no eviction, and let one of their pods go only because it is unhealthy.
+	dormant map[*PDB]bool
 	// placements holds each distinct one once, and resources gives each resource its index in a room.
 	placements map[string]*placement
 	resources  map[corev1.ResourceName]int
@@ -32,7 +34,8 @@ type tenant struct {
 	// budget is set if an eviction uses up one of its disruptions.
 	budget   *PDB
 	obstacle *Obstacle
-	lost     bool
+	// lost is set if nothing starts it again, and tied if that can happen only on this node.
+	lost, tied bool
 }
 
 // stuckAfter is how long past its grace period a pod counts as one that does not end.
@@ -41,7 +44,7 @@ const stuckAfter = 5 * time.Minute
 // NewDrain starts a simulation that has no pods yet.
 func NewDrain(pdbs []*PDB, now time.Time) *Drain {
 	return &Drain{
-		pdbs: pdbs, budgets: BudgetsOf(pdbs), now: now, tenants: map[string][]tenant{}, seen: map[*PDB]bool{},
+		pdbs: pdbs, budgets: BudgetsOf(pdbs), now: now, tenants: map[string][]tenant{}, seen: map[*PDB]bool{}, dormant: map[*PDB]bool{},
 		placements: map[string]*placement{}, resources: map[corev1.ResourceName]int{corev1.ResourcePods: podsIndex, corev1.ResourceMemory: memoryIndex},
 	}
 }
@@ -60,6 +63,7 @@ func (d *Drain) Add(pod *corev1.Pod) {
 	case !Drained(pod) || pod.DeletionTimestamp != nil:
 	case metav1.GetControllerOf(pod) != nil:
 		t.placement = d.placementOf(pod)
+		t.tied = t.placement == nil
 	default:
 		// The platform's operators put back their own, such as guard pods. Ours are debug pods.
 		t.lost = !strings.HasPrefix(pod.Namespace, "openshift-") && !strings.HasPrefix(pod.Namespace, "oc-mco-debug-")
@@ -71,6 +75,8 @@ func (d *Drain) Add(pod *corev1.Pod) {
 		t.obstacle = &obstacle
 	case len(obstacle.Budgets) == 1 && obstacle.Budgets[0].Status.DisruptionsAllowed > 0:
 		t.budget = obstacle.Budgets[0]
+	case len(obstacle.Budgets) == 1 && forbids(obstacle.Budgets[0]):
+		d.dormant[obstacle.Budgets[0]] = true
 	}
 	d.tenants[pod.Spec.NodeName] = append(d.tenants[pod.Spec.NodeName], t)
 }
@@ -94,8 +100,19 @@ func (d *Drain) Obstacles(nodes []string) (groups [][]Obstacle) {
 
 // Unplaced lists the budgets that allow no eviction and none of whose pods was added. Where some pods are not known, they may hold up any node.
 func (d *Drain) Unplaced() []*PDB {
-	return Filter(d.pdbs, func(pdb *PDB) bool { return AllowsNone(pdb) && !d.seen[pdb] && !GuardsVM(pdb) })
+	return Filter(d.pdbs, func(pdb *PDB) bool {
+		uncounted := pdb.Status.ObservedGeneration == 0 && forbids(pdb)
+		return (AllowsNone(pdb) || uncounted) && !d.seen[pdb] && !GuardsVM(pdb)
+	})
 }
+
+// Dormant lists the budgets that hold a pod as soon as that has recovered.
+func (d *Drain) Dormant() []*PDB {
+	return Filter(d.pdbs, func(pdb *PDB) bool { return d.dormant[pdb] })
+}
+
+// VirtualMachines counts those whose pods have to migrate.
+func (d *Drain) VirtualMachines() int { return len(Filter(d.pdbs, GuardsVM)) }
 
 // Lost names, as NAMESPACE/NAME, the pods of a node that a drain deletes and nothing starts again.
 func (d *Drain) Lost(node string) (pods []string) {

@@ -30,8 +30,11 @@ func Drained(pod *corev1.Pod) bool {
 	return !static && (owner == nil || owner.Kind != "DaemonSet")
 }
 
-// Budgets holds PDBs by namespace, with their selectors parsed once for many pods.
-type Budgets map[string][]budget
+// Budgets holds PDBs with their selectors parsed, so that each of many pods meets only those that may cover it.
+type Budgets map[budgetKey][]budget
+
+// budgetKey has one of the labels that a selector demands, or none.
+type budgetKey struct{ namespace, label, value string }
 
 type budget struct {
 	*PDB
@@ -42,11 +45,36 @@ type budget struct {
 func BudgetsOf(pdbs []*PDB) Budgets {
 	budgets := Budgets{}
 	for _, pdb := range pdbs {
-		if selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector); err == nil {
-			budgets[pdb.Namespace] = append(budgets[pdb.Namespace], budget{pdb, selector})
+		selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
+		if err != nil || pdb.Spec.Selector == nil {
+			continue
 		}
+		key := budgetKey{namespace: pdb.Namespace}
+		for label, value := range pdb.Spec.Selector.MatchLabels {
+			if other := (budgetKey{pdb.Namespace, label, value}); key.label == "" || len(budgets[other]) < len(budgets[key]) {
+				key = other
+			}
+		}
+		budgets[key] = append(budgets[key], budget{pdb, selector})
 	}
 	return budgets
+}
+
+// covering is sorted by name.
+func (b Budgets) covering(pod *corev1.Pod) (pdbs []*PDB) {
+	try := func(key budgetKey) {
+		for _, budget := range b[key] {
+			if budget.selector.Matches(labels.Set(pod.Labels)) {
+				pdbs = append(pdbs, budget.PDB)
+			}
+		}
+	}
+	try(budgetKey{namespace: pod.Namespace})
+	for label, value := range pod.Labels {
+		try(budgetKey{pod.Namespace, label, value})
+	}
+	slices.SortFunc(pdbs, func(a, b *PDB) int { return strings.Compare(a.Name, b.Name) })
+	return pdbs
 }
 
 // ObstacleTo applies the eviction API's rules to a pod. The Obstacle has the pod's budgets even if they do not block it.
@@ -58,11 +86,7 @@ func (b Budgets) ObstacleTo(pod *corev1.Pod, now time.Time) (Obstacle, bool) {
 	if pod.Status.Phase == corev1.PodPending || finished(pod) {
 		return obstacle, false
 	}
-	for _, budget := range b[pod.Namespace] {
-		if budget.selector.Matches(labels.Set(pod.Labels)) {
-			obstacle.Budgets = append(obstacle.Budgets, budget.PDB)
-		}
-	}
+	obstacle.Budgets = b.covering(pod)
 	if len(obstacle.Budgets) != 1 {
 		return obstacle, len(obstacle.Budgets) > 1
 	}
@@ -88,7 +112,13 @@ func GuardsVM(pdb *PDB) bool {
 
 // NeverAllows reports a budget that would allow no eviction even with every pod healthy.
 func NeverAllows(pdb *PDB) bool {
-	return pdb.Status.DesiredHealthy >= pdb.Status.ExpectedPods && len(pdb.Status.DisruptedPods) == 0
+	return forbids(pdb) || (pdb.Status.DesiredHealthy >= pdb.Status.ExpectedPods && len(pdb.Status.DisruptedPods) == 0)
+}
+
+// forbids goes by the spec alone, and so holds for any number of pods.
+func forbids(pdb *PDB) bool {
+	most, least := pdb.Spec.MaxUnavailable, pdb.Spec.MinAvailable
+	return (most != nil && (most.String() == "0" || most.String() == "0%")) || (least != nil && least.String() == "100%")
 }
 
 // AllowsNone reports a budget that has pods, and allows no eviction now.

@@ -94,6 +94,12 @@ func (a assigner) poolFor(nodeLabels map[string]string) (*Pool, error) {
 // Custom is true of arbiter too, when it comes to assigning nodes.
 func Custom(pool *Pool) bool { return pool.Name != MasterPool && pool.Name != WorkerPool }
 
+// RequiredForUpgrade reports a pool that an upgrade waits for, and so hangs on if it is paused.
+func RequiredForUpgrade(pool *Pool) bool {
+	_, labelled := pool.Labels["operator.machineconfiguration.openshift.io/required-for-upgrade"]
+	return labelled || pool.Name == MasterPool || pool.Name == ArbiterPool
+}
+
 // ConditionOf is the zero value unless the condition is true of the pool, which may be nil.
 func ConditionOf(pool *Pool, kind mcfgv1.MachineConfigPoolConditionType) mcfgv1.MachineConfigPoolCondition {
 	if pool != nil {

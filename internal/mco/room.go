@@ -162,7 +162,12 @@ func (d *Drain) shortage(batch []string, hostsFor func(*placement) []*host) Shor
 	}
 	// Of several nodes, the first that ends its drain makes room for the pods of the others.
 	if len(batch) == 1 {
-		shortage.Stalled = overBudget(homeless)
+		// An operator that ties its pods to nodes, as Rook does, changes its own budgets during a drain.
+		tied := Filter(d.tenants[batch[0]], func(t tenant) bool { return t.tied && t.budget != nil && len(t.budget.OwnerReferences) == 0 })
+		shortage.Stalled = overBudget(append(homeless, tied...))
+		for _, t := range Filter(tied, func(t tenant) bool { return slices.Contains(shortage.Stalled, t.budget) }) {
+			shortage.Pods = append(shortage.Pods, t.namespace+"/"+t.name)
+		}
 	}
 	slices.Sort(shortage.Pods)
 	return shortage

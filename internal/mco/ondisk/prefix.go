@@ -33,9 +33,7 @@ func CompleteName(start string, names []string) (matches []string, _ error) {
 	hashes := map[string]bool{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		_, hash, rendered := SplitRenderedName(name)
-		// The name of a pool alone does not say which of its configs is meant.
-		inHash := len(start) - (len(name) - len(hash))
-		if rendered && ((len(start) >= shortestPrefix && strings.HasPrefix(hash, start)) || (inHash > 0 && strings.HasPrefix(name, start))) {
+		if rendered && len(start) >= shortestPrefix && (strings.HasPrefix(hash, start) || strings.HasPrefix(name, start)) {
 			matches, hashes[hash] = append(matches, name), true
 		}
 	}

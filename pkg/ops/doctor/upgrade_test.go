@@ -28,7 +28,8 @@ func TestAnUpgradeIsNotCalledReadyWithoutWhatCouldStallIt(t *testing.T) {
 
 func TestBadTargets(t *testing.T) {
 	for to, want := range map[string]string{
-		"latest": "is no release", "4.24": "is no release", "4.19": "cannot go back", "4.20.2": "cannot go back", "4.20": "<nil>", "v4.20.3": "<nil>",
+		"latest": "is no release", "4.24": "is no release", "4.22.x": "is no release", "4.21 a": "is no release",
+		"4.19": "cannot go back", "4.20.2": "cannot go back", "4.20": "<nil>", "v4.20.3": "<nil>",
 	} {
 		_, err := CheckUpgrade(t.Context(), scene.Offline(t, scene.OnVersion("4.20.3", "")), UpgradeOptions{To: to})
 		scene.Holds(t, fmt.Sprint(err), want)

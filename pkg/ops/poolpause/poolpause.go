@@ -93,8 +93,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (_ *Result, 
 
 func (w workflow) checkPause(ctx context.Context) {
 	preflight.Run(ctx, w, preflight.Pause{Snapshot: w.snapshot, Pool: w.pool})
-	// An upgrade waits for no other pool.
-	preflight.Run(ctx, w, preflight.Upgrade{Cluster: w.cluster, LeavesPaused: w.pool.Name, Harmless: w.pool.Name != mco.MasterPool})
+	preflight.Run(ctx, w, preflight.Upgrade{Cluster: w.cluster, LeavesPaused: w.pool.Name, Harmless: !mco.RequiredForUpgrade(w.pool)})
 	w.Warnings = append(w.Warnings, pauseWarnings(w.snapshot, w.pool)...)
 }
 

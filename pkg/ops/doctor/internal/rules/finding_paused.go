@@ -42,7 +42,7 @@ func findPausedPools(e *exam) {
 		case !pool.Spec.Paused || pausedByRunningJob(e, pool):
 		case state.FailureOf(e.Snapshot, pool) != nil:
 			// That has a finding of its own, and the pause has to stay.
-		case e.Upgrade != nil && (len(e.members[pool]) > 0 || pool.Name == mco.MasterPool):
+		case e.Upgrade != nil && (len(e.members[pool]) > 0 || mco.RequiredForUpgrade(pool)):
 			judgePause(e, pool, behind)
 		case len(behind) > 0 || target != pool.Status.Configuration.Name:
 			f := e.report(Warning, "pool/%s is paused, and will not update to %s", pool.Name, target)

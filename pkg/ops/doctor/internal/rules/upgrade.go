@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,16 +33,20 @@ type Path struct {
 	From, To string
 	// Hops are the minor releases on the way, with that of To. There are none within one minor release.
 	Hops []mco.Minor
-	// ControlPlaneOnly says that the user has named a later EUS release.
+	// Arrived says that the control plane is on To, or on its way there.
+	Arrived bool
+	// ControlPlaneOnly says that the user has named an EUS release which the control plane, or a paused pool, has yet to reach.
 	ControlPlaneOnly bool
 }
 
 // newestKnown is the last release whose blockers the rules know.
 var newestKnown = mco.Minor{Major: 5}
 
+var wholeVersion = regexp.MustCompile(`^v?\d+\.\d+(\.\d+([-+][\w.+-]+)?)?$`)
+
 // ValidTarget takes "", which stands for the next minor release.
 func ValidTarget(to string) error {
-	if to != "" && mco.MinorOf(to) == (mco.Minor{}) {
+	if to != "" && (mco.MinorOf(to) == mco.Minor{} || !wholeVersion.MatchString(to)) {
 		return fmt.Errorf("%q is no release of OpenShift; give one such as 4.20 or 4.20.3", to)
 	}
 	return nil
@@ -49,7 +54,7 @@ func ValidTarget(to string) error {
 
 // PathTo starts at the version that the cluster is on, or is upgrading to.
 func PathTo(f Facts, to string) (Path, error) {
-	p := Path{From: cmp.Or(f.clusterRelease(), f.Release()), To: strings.TrimPrefix(strings.TrimSpace(to), "v")}
+	p := Path{From: cmp.Or(f.clusterRelease(), f.Release()), To: strings.TrimPrefix(to, "v")}
 	from, target := mco.MinorOf(p.From), mco.MinorOf(to)
 	switch {
 	case from == mco.Minor{}:
@@ -61,7 +66,12 @@ func PathTo(f Facts, to string) (Path, error) {
 		return p, fmt.Errorf("the cluster is on %s, and cannot go back to %s; give a later release", p.From, p.To)
 	}
 	p.Hops = from.HopsTo(target)
-	p.ControlPlaneOnly = to != "" && len(p.Hops) > 0 && target.EUS() && !strings.Contains(p.From, "okd")
+	p.Arrived = p.To == p.From || p.To == from.String()
+	workersDue := p.Arrived && slices.ContainsFunc(f.Pools, func(pool *mco.Pool) bool {
+		own := mco.MinorOf(f.ReleaseOf(pool.Status.Configuration.Name))
+		return pool.Spec.Paused && own != mco.Minor{} && own.Before(from)
+	})
+	p.ControlPlaneOnly = to != "" && (len(p.Hops) > 0 || workersDue) && target.EUS() && !strings.Contains(p.From, "okd")
 	return p, nil
 }
 
@@ -149,6 +159,9 @@ func impactOf(e *exam, f *Finding) Impact {
 	switch {
 	case f.ID == upgradeBlocked && e.Upgrade.minor():
 		return Blocks
+	case f.ID == "node-config-failed" && !slices.ContainsFunc(e.Pools, func(p *mco.Pool) bool { return f.names("pool", p.Name) }):
+		// Only a pool that selects the object waits for it.
+		return Warns
 	case f.Severity != Error || slices.ContainsFunc(registered, func(r rule) bool { return r.ID == f.ID && r.Stage == newMachines }):
 		return Warns
 	case degrades && e.Upgrade.minor():

@@ -38,8 +38,8 @@ var _ = register(rule{
 	Remedy:  "Shows the object.",
 }, rule{
 	ID: "operator-unhealthy", Order: 485, Stage: beforeUpgrade, Find: findUnhealthyOperators,
-	Meaning: "Another ClusterOperator is Degraded or not Available, and an upgrade waits for it.",
-	Remedy:  "Shows the ClusterOperator.",
+	Meaning: "Another ClusterOperator is Degraded or not Available, or the ClusterVersion is Failing. An upgrade waits for that.",
+	Remedy:  "Shows the object.",
 })
 
 // explained reports a reason of Upgradeable=False that a finding of its own covers, in more detail.
@@ -209,5 +209,14 @@ func findUnhealthyOperators(e *exam) {
 		f.show("it has said so%s: %s", e.forHowLong(broken.LastTransitionTime.Time), textOf(broken))
 		f.advise("An upgrade waits for each ClusterOperator to be Available and not Degraded, so repair it first.")
 		f.run(e.Advice.Kube("describe clusteroperator {name}", operator.Name))
+	}
+	if e.Version == nil || e.upgrading() || slices.ContainsFunc(e.findings, func(f *Finding) bool { return cmp.Or(f.Impact, impactOf(e, f)) != Warns }) {
+		return
+	}
+	if failing := conditionOf(e.Version.Status.Conditions, "Failing", true); failing.Type != "" {
+		f := e.reportImpact(Stalls, nil, "clusterversion/%s is Failing", e.Version.Name).about("clusterversion", e.Version.Name)
+		f.show("it has said so%s: %s", e.forHowLong(failing.LastTransitionTime.Time), textOf(failing))
+		f.advise("An upgrade would stop at the same place, so repair that first.")
+		f.run(e.Advice.Kube("describe clusterversion {name}", e.Version.Name))
 	}
 }

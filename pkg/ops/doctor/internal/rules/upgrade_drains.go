@@ -24,7 +24,7 @@ var _ = register(rule{
 	Remedy:  "Shows how full the node is.",
 	Details: "Each node is drained alone, and so are the busiest nodes of a pool together, up to its `maxUnavailable`. Pods are placed by their requests, " +
 		"node selectors, node affinities and tolerations. Pod affinities, spread constraints and the zones of volumes can only leave less room, and " +
-		"preemption or an autoscaler may make more. A pod that is tied to its node by name is left out.",
+		"preemption or an autoscaler may make more. A pod that is tied to its node by name counts only if a budget without an owner waits for it.",
 }, rule{
 	ID: "bare-pods-lost", Order: 445, Stage: beforeUpgrade, Find: findBarePods,
 	Meaning: "A drain deletes pods that no controller starts again.",
@@ -70,15 +70,31 @@ func findObstacles(e *exam, lasting bool) {
 			reportHeldPods(e, group)
 		}
 	}
+	if count := u.Drain.VirtualMachines(); count > 0 {
+		e.cannotCheck("whether the cluster's %s can migrate, which %s shows", mco.Count(count, "virtual machine"),
+			e.Advice.Kube("get vmi --all-namespaces -o wide"))
+	}
+	for _, pdb := range u.Drain.Dormant() {
+		if lasting && len(drained) > 0 && !e.reported("poddisruptionbudget", pdb.Namespace+"/"+pdb.Name) {
+			f := reportBudget(e, nil, pdb)
+			f.Impact = Warns
+			f.show("it holds no pod now, only because they are not healthy")
+			askOwner(e, f, pdb)
+		}
+	}
 	if u.AllPods {
 		return
 	}
 	for _, pdb := range mco.Filter(u.Drain.Unplaced(), func(pdb *mco.PDB) bool { return lasting == mco.NeverAllows(pdb) }) {
 		f := reportBudget(e, nil, pdb)
 		f.show("its pods were not read, so it is not known which nodes they hold")
-		f.advise("Have its owner repair its pods, add a replica or allow an eviction.")
-		f.run(e.Advice.Kube("get pods -n {name} -o wide --selector={text}", pdb.Namespace, selectorText(pdb.Spec.Selector)))
+		askOwner(e, f, pdb)
 	}
+}
+
+func askOwner(e *exam, f *Finding, pdb *mco.PDB) {
+	f.advise("Have its owner repair its pods, add a replica or allow an eviction.")
+	f.run(e.Advice.Kube("get pods -n {name} -o wide --selector={text}", pdb.Namespace, selectorText(pdb.Spec.Selector)))
 }
 
 func reportHeldPods(e *exam, group []mco.Obstacle) {

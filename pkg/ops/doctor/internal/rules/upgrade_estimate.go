@@ -28,12 +28,12 @@ func estimates(e *exam) []Estimate {
 	all := []Estimate{}
 	for _, pool := range e.Pools {
 		nodes := e.members[pool]
-		if len(nodes) == 0 {
+		if len(nodes) == 0 || (e.Upgrade.Arrived && e.Upgrade.ControlPlaneOnly && !pool.Spec.Paused) {
 			continue
 		}
 		updates := max(len(e.Upgrade.Hops), 1)
 		if waitsOutUpgrade(e, pool) {
-			updates = len(legsOf(e.Upgrade.Hops))
+			updates = max(len(legsOf(e.Upgrade.Hops)), 1)
 		} else if pool.Spec.Paused {
 			updates = 1
 		}

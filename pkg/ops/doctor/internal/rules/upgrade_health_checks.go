@@ -51,6 +51,11 @@ func findActiveHealthChecks(e *exam) {
 		f.advise("Pause it just before the upgrade. Once the pools have updated, run %s.", resumeHealthCheck(e, check.Name))
 		f.run(pauseHealthCheck(e, check.Name))
 	}
+	for _, check := range e.HealthChecks {
+		if _, paused := check.Annotations[state.HealthCheckPausedKey]; paused && len(state.PausedFor(check)) == 0 {
+			e.note("machinehealthcheck/%s is paused; once the pools have updated, %s resumes it", check.Name, resumeHealthCheck(e, check.Name))
+		}
+	}
 	for _, check := range e.Upgrade.NodeHealthChecks {
 		type spec struct {
 			PauseRequests []string `json:"pauseRequests"`

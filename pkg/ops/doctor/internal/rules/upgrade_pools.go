@@ -34,7 +34,7 @@ var _ = register(rule{
 func findUpgradeUnderWay(e *exam) {
 	if !e.upgrading() {
 		return
-	} else if !e.Upgrade.minor() && (e.Upgrade.To == e.Upgrade.From || e.Upgrade.To == mco.MinorOf(e.Upgrade.From).String()) {
+	} else if e.Upgrade.Arrived {
 		e.note("the upgrade to %s is under way, and is the one that was checked", e.Upgrade.From)
 		return
 	}
@@ -125,7 +125,7 @@ func findUnavailableNodes(e *exam) {
 
 // waitsOutUpgrade reports a pool that a control-plane-only upgrade keeps paused.
 func waitsOutUpgrade(e *exam, pool *mco.Pool) bool {
-	return e.Upgrade.ControlPlaneOnly && len(e.members[pool]) > 0 && pool.Name != mco.MasterPool && pool.Name != mco.ArbiterPool
+	return e.Upgrade.ControlPlaneOnly && len(e.members[pool]) > 0 && !mco.RequiredForUpgrade(pool)
 }
 
 // judgePause allows the pause of a control-plane-only upgrade, as long as nothing but the upgrade waits for the pool.
@@ -145,7 +145,7 @@ func judgePause(e *exam, pool *mco.Pool, behind []mco.Node) {
 		effect = "Its nodes then update, and may reboot. Let them finish before you upgrade."
 	}
 	adviseOnPause(e, f, pool, effect)
-	if !e.Upgrade.ControlPlaneOnly && pool.Name != mco.MasterPool && pool.Name != mco.ArbiterPool {
+	if !e.Upgrade.ControlPlaneOnly && e.Upgrade.minor() && !mco.RequiredForUpgrade(pool) {
 		f.advise("For a control-plane-only upgrade, name the EUS release with --to.")
 	}
 }

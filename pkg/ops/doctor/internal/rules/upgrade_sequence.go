@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -24,10 +25,16 @@ func legsOf(hops []mco.Minor) (legs [][]mco.Minor) {
 	return legs
 }
 
+// isOn fails on another release. Without a recommended update to the next minor release, --to-latest takes a patch release.
+func isOn(e *exam, release mco.Minor) advice.Command {
+	version := e.Advice.Kube("get clusterversion/version -o jsonpath={.status.desired.version}")
+	return version.Into(advice.Local("grep {text}", "^"+regexp.QuoteMeta(release.String()+".")))
+}
+
 // sequence checks again in the line of each hop, so that no hop starts after an earlier line has failed to finish one.
 func sequence(e *exam) []Step {
 	u, steps := e.Upgrade, []Step{}
-	pools := mco.Filter(e.Pools, func(p *mco.Pool) bool { return waitsOutUpgrade(e, p) })
+	pools := mco.Filter(e.Pools, func(p *mco.Pool) bool { return waitsOutUpgrade(e, p) && (p.Spec.Paused || !u.Arrived) })
 	if len(pools) == 0 {
 		return steps
 	}
@@ -37,6 +44,12 @@ func sequence(e *exam) []Step {
 			e.note("no command is given for a step of the sequence, because %v", err)
 		}
 		steps = append(steps, Step{fmt.Sprintf(description, args...), line})
+	}
+	catchUp := func(release mco.Minor) {
+		for _, pool := range pools {
+			add(isOn(e, release).Then(e.Advice.MCO("rollout start pool/{name}", pool.Name), e.Advice.MCO("pool unpause {name}", pool.Name)),
+				"Take pool/%s to %s through a canary, with one reboot of each node, and unpause it", pool.Name, release)
+		}
 	}
 	checks := hastyHealthChecks(e)
 	for _, check := range checks {
@@ -56,13 +69,13 @@ func sequence(e *exam) []Step {
 			add(e.Advice.MCO("upgrade check --to={name}", end.String()).Then(start,
 				e.Advice.Kube("wait clusterversion/version --for=condition=Progressing --timeout=15m"),
 				e.Advice.Kube("wait clusterversion/version --for=condition=Progressing=False --timeout=12h"),
-			), "Upgrade the control plane to %s, and wait for that", hop)
+				isOn(e, hop),
+			), "Upgrade the control plane to %s, and wait for that. If the line does not end by printing a %[1]s version, run it again", hop)
 		}
-		for _, pool := range pools {
-			add(e.Advice.MCO("rollout start pool/{name}", pool.Name).Then(e.Advice.MCO("pool unpause {name}", pool.Name)),
-				"Take pool/%s to %s through a canary, with one reboot of each node, and unpause it",
-				pool.Name, end)
-		}
+		catchUp(end)
+	}
+	if u.Arrived {
+		catchUp(mco.MinorOf(u.To))
 	}
 	for _, check := range checks {
 		add(resumeHealthCheck(e, check.Name), "Resume machinehealthcheck/%s", check.Name)

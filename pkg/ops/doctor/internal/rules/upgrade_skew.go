@@ -75,6 +75,9 @@ func findKubeletSkew(e *exam) {
 			f.show("they stay behind, since %s", found.why)
 		}
 		f.advise("Bring these nodes to the control plane's release before that hop.")
+		if legs := legsOf(e.Upgrade.Hops); e.Upgrade.ControlPlaneOnly && len(legs) > 1 {
+			f.advise("The sequence does that for paused pools at each EUS release, so check the way to the first, with --to %s.", legs[0][len(legs[0])-1])
+		}
 		f.run(e.Advice.Kube("get nodes -o wide"))
 	}
 }

@@ -108,6 +108,11 @@ func releasedBy(config, release string) scene.Edit {
 
 const progressing = `{type: Progressing, status: "True", message: Working}`
 
+var (
+	required = scene.Patch("infra", `{metadata: {labels: {operator.%srequired-for-upgrade: ""}}}`, scene.Key)
+	arrived  = scene.Rolling(scene.OnVersion("4.22.1", ""), scene.Paused("worker"), releasedBy(scene.NextConfig, "4.22.1"))
+)
+
 func TestPoolsBeforeAnUpgrade(t *testing.T) {
 	drifted := scene.Degraded("worker-1", chronyMismatch)
 	runUpgrades(t, map[string]upgradeCase{
@@ -117,7 +122,15 @@ func TestPoolsBeforeAnUpgrade(t *testing.T) {
 		"only the pool says so": before("", "blocks:pool-degraded", scene.PoolCondition("infra", "NodeDegraded", scene.QuotedTwice("infra-0", "boom"))),
 		"a missing config":      before("", "stalls:rendered-config-missing", scene.Delete(scene.InfraConfig)),
 		"a rejected KubeletConfig": before("", "stalls:node-config-failed",
-			kubeletConfig(1, `{type: Failure, status: "False", message: "Error: KubeletConfiguration: maxPods is wrong"}`)),
+			kubeletConfig(1, `{type: Failure, status: "False", message: "Error: KubeletConfiguration: maxPods is wrong"}`),
+			scene.Patch("worker", `{metadata: {labels: {pools.operator.%sworker: ""}}}`, scene.Key)),
+		"one that no pool selects": before("", "warns:node-config-failed",
+			kubeletConfig(1, `{type: Failure, status: "False", message: "Error: could not find any"}`)),
+		"a required pool paused for one": before("4.22", "stalls:pool-paused", scene.Paused("infra"), required),
+		"paused after the last hop":      before("4.22", "", arrived...),
+		"an invalid maxUnavailable":      before("", "stalls:max-unavailable-invalid", scene.Patch("master", `{spec: {maxUnavailable: "1"}}`)),
+		"Failing": before("", "stalls:operator-unhealthy",
+			scene.OnVersion("4.20.0", `{type: Failing, status: "True", message: Could not update}`)),
 		"paused":                        before("", "stalls:pool-paused", scene.Paused("worker")),
 		"paused for an EUS release":     before("4.22", "", scene.Paused("worker")),
 		"masters paused for one":        before("4.22", "stalls:pool-paused", scene.Paused("master")),
@@ -149,6 +162,10 @@ func TestDrainsBeforeAnUpgrade(t *testing.T) {
 	bare := func(name, metadata string) scene.Edit {
 		return scene.Patch(name, "{metadata: {ownerReferences: null, %s}}", metadata)
 	}
+	tied := func(pod string) scene.Edit {
+		return scene.Patch(pod, "{spec: {nodeSelector: {kubernetes.io/hostname: worker-0}}}")
+	}
+	none := scene.Patch("keep", "{spec: {minAvailable: null, maxUnavailable: 0}}")
 	oneMaster := scene.Annotated("worker-0", "controlPlaneTopology", "SingleReplica")
 	runUpgrades(t, map[string]upgradeCase{
 		"a budget that allows":     before("", "", web(scene.Budget("keep", "web", 1, 2, 2))...),
@@ -182,7 +199,18 @@ func TestDrainsBeforeAnUpgrade(t *testing.T) {
 			scene.Patch("model-1", `{spec: {containers: [{resources: {requests: {example.com/gpu: "1"}}}]}}`))...),
 		"room behind a taint that it tolerates": before("", "", scene.Sized("1Gi", web(scene.AppPod("web-3", "worker-2", "1Gi"),
 			tolerant("web-1"), tolerant("web-2"), tolerant("web-3"))...)...),
-		"tied to its node": before("", "", web(scene.Patch("web-1", "{spec: {nodeSelector: {kubernetes.io/hostname: worker-0}}}"))...),
+		"two tied to it, under a budget": before("", "stalls:no-room-for-pods", scene.AppPod("web-1", "worker-0", "1Gi"),
+			scene.AppPod("web-2", "worker-0", "1Gi"),
+			tied("web-1"), tied("web-2"), scene.Budget("keep", "web", 1, 2, 2)),
+		"none may go, and one was evicted": before("", "stalls:drain-would-block", web(scene.Budget("keep", "web", 2, 2, 2), none,
+			scene.Patch("keep", "{status: {disruptedPods: {web-0: %s}}}", scene.Ago(0)))...),
+		"none may go, unless unhealthy": before("", "warns:drain-would-block", scene.AppPod("web-1", "worker-0", "1Gi"),
+			scene.Budget("keep", "web", 1, 0, 1), none,
+			scene.Patch("keep", "{spec: {unhealthyPodEvictionPolicy: AlwaysAllow}}"), scene.Patch("web-1",
+				`{status: {conditions: [{type: Ready, status: "False"}]}}`)),
+		"none may go, by the spec alone": before("", "stalls:drain-would-block", scene.Budget("keep", "web", 0, 0, 0), none).
+			given(func(f *Facts) { f.Upgrade.AllPods = false }),
+		"tied to its node": before("", "", web(tied("web-1"))...),
 	})
 }
 
@@ -318,12 +346,14 @@ func TestSequences(t *testing.T) {
 	for name, c := range sorted(map[string]upgradeCase{
 		"two hops": before("4.22.3", "", scene.Patch("workers", `{apiVersion: machine.openshift.io/v1beta1, kind: MachineHealthCheck,
   spec: {unhealthyConditions: [{type: Ready, status: Unknown, timeout: 5m}]}}`)),
-		"half done":         before("4.22", "", on("4.21.1", scene.Paused("worker"), scene.Paused("infra"))...),
-		"two legs":          before("4.20", "", on("4.17.1", scene.Delete("infra-0"))...),
-		"three hops":        before("5.5", "", on("5.2.0", scene.Delete("infra-0"))...),
-		"none, as not EUS":  before("5.4", "", on("5.2.0")...),
-		"none, for a patch": before("4.20.7", ""),
-		"none, on OKD":      before("4.16", "", on("4.14.0-0.okd-2024-01-26-175629")...),
+		"half done":           before("4.22", "", on("4.21.1", scene.Paused("worker"), scene.Paused("infra"))...),
+		"the workers are due": before("4.22", "", arrived...),
+		"a required pool":     before("4.22", "", on("4.21.1", required)...),
+		"two legs":            before("4.20", "", on("4.17.1", scene.Delete("infra-0"))...),
+		"three hops":          before("5.5", "", on("5.2.0", scene.Delete("infra-0"))...),
+		"none, as not EUS":    before("5.4", "", on("5.2.0")...),
+		"none, for a patch":   before("4.20.7", ""),
+		"none, on OKD":        before("4.16", "", on("4.14.0-0.okd-2024-01-26-175629")...),
 	}) {
 		r := judged(upgradeFacts(t, c.to, c.edits...))
 		fmt.Fprintf(&all, "== %s\n", name)
