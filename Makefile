@@ -45,6 +45,7 @@ build: agents
 agents:
 	@for arch in $(sort $(AGENT_ARCHES) $(IMAGE_ARCHES)); do \
 		GOOS=linux GOARCH=$$arch go build -ldflags '-s -w' -o $(AGENTS)/mco-agent-linux-$$arch ./cmd/mco-agent || exit; \
+		gzip -nkf $(AGENTS)/mco-agent-linux-$$arch || exit; \
 	done
 
 bin/%/oc-mco: agents FORCE

@@ -5,10 +5,14 @@ import (
 	"debug/buildinfo"
 	"debug/elf"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/build"
@@ -17,6 +21,9 @@ import (
 )
 
 var elfMachines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "ppc64le": elf.EM_PPC64, "s390x": elf.EM_S390}
+
+// unpacked holds, by architecture, a function that gives the embedded agent.
+var unpacked sync.Map
 
 // findAgent prefers the named file, then the embedded agent, then one beside the plugin.
 func findAgent(named, arch string) ([]byte, error) {
@@ -30,8 +37,15 @@ func findAgent(named, arch string) ([]byte, error) {
 		return agent, nil
 	}
 	name := "mco-agent-linux-" + arch
-	if agent, err := embeddedAgents.ReadFile("agents/" + name); err == nil {
-		return agent, nil
+	if packed, err := embeddedAgents.ReadFile("agents/" + name + ".gz"); err == nil {
+		unpack, _ := unpacked.LoadOrStore(arch, sync.OnceValues(func() ([]byte, error) {
+			reader, err := gzip.NewReader(bytes.NewReader(packed))
+			if err != nil {
+				return nil, err
+			}
+			return io.ReadAll(reader)
+		}))
+		return unpack.(func() ([]byte, error))()
 	}
 	if self, err := os.Executable(); err == nil {
 		for _, candidate := range []string{name, "mco-agent"} {

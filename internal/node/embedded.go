@@ -6,5 +6,5 @@ import "embed"
 
 // embeddedAgents is filled by make build.
 //
-//go:embed agents
+//go:embed agents/*.gz
 var embeddedAgents embed.FS

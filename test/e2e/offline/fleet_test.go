@@ -78,9 +78,9 @@ func TestTheStartOfAHashNamesAConfig(t *testing.T) {
 }
 
 func TestMetricsAndAlertsPassPromtool(t *testing.T) {
-	prometheus, err := tools.Prometheus(t.Context(), io.Discard)
+	promtool, err := tools.Promtool(t.Context(), io.Discard)
 	harness.Must(t, err)
-	promtool, folder := filepath.Join(filepath.Dir(prometheus), "promtool"), mixedFleet(t)
+	folder := mixedFleet(t)
 	harness.Must(t, os.WriteFile(filepath.Join(folder, `odd "name"`), []byte("{"), 0o600))
 	harness.Must(t, os.WriteFile(filepath.Join(folder, "e"), []byte(scene.JSON(t, scene.Record("reset", "worker-0", struct{}{}))), 0o600))
 	var all string

@@ -179,6 +179,8 @@ func (c *Connection) Explain(err error) string {
 	var request *url.Error
 	switch text := err.Error(); {
 	case apierrors.IsUnauthorized(err):
+		// The second is client-go's wording for an answer without a body, as a proxy gives.
+		text = strings.Replace(text, "the server has asked for the client to provide credentials", "Unauthorized", 1)
 		return strings.Replace(text, "Unauthorized", c.server+" refused your credentials; log in again", 1)
 	case errors.As(err, &untrusted):
 		return text + "\nCheck the server and its certificate authority in your kubeconfig."
