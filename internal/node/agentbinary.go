@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -21,9 +20,6 @@ import (
 )
 
 var elfMachines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "ppc64le": elf.EM_PPC64, "s390x": elf.EM_S390}
-
-// unpacked holds, by architecture, a function that gives the embedded agent.
-var unpacked sync.Map
 
 // findAgent prefers the named file, then the embedded agent, then one beside the plugin.
 func findAgent(named, arch string) ([]byte, error) {
@@ -38,14 +34,11 @@ func findAgent(named, arch string) ([]byte, error) {
 	}
 	name := "mco-agent-linux-" + arch
 	if packed, err := embeddedAgents.ReadFile("agents/" + name + ".gz"); err == nil {
-		unpack, _ := unpacked.LoadOrStore(arch, sync.OnceValues(func() ([]byte, error) {
-			reader, err := gzip.NewReader(bytes.NewReader(packed))
-			if err != nil {
-				return nil, err
-			}
-			return io.ReadAll(reader)
-		}))
-		return unpack.(func() ([]byte, error))()
+		reader, err := gzip.NewReader(bytes.NewReader(packed))
+		if err != nil {
+			return nil, err
+		}
+		return io.ReadAll(reader)
 	}
 	if self, err := os.Executable(); err == nil {
 		for _, candidate := range []string{name, "mco-agent"} {
