@@ -12,6 +12,9 @@ import (
 // shutdownTime is how long systemd gives a shutdown. A request for a reboot that is older was lost, and explains nothing.
 const shutdownTime = 30 * time.Minute
 
+// triggerTime is far longer than the daemon takes to act on a reset. After that the reset's note explains no update, as its run was killed.
+const triggerTime = 15 * time.Minute
+
 // ending is what is known of the boot before another.
 type ending struct {
 	// start is zero if no earlier boot is known. adjacent says that a list of boots shows none between.
@@ -96,6 +99,8 @@ func (n *nodeFacts) daemonCause(e *Event, signs []sign, asked sign) {
 	var forced, ours, begun, pivots bool
 	// forcedTo is the target of the update that the force file or the reset set off. One to another config has another cause.
 	var forcedTo string
+	// noted is when a reset spoke that has left no force file, which would last.
+	var noted time.Time
 	for _, s := range signs {
 		if s.kind == updateDone || (s.kind == updateBegan && forcedTo != "" && s.to != forcedTo) {
 			e.Update.From, e.Update.began, forced, ours, begun, forcedTo = "", asked.time, false, false, false, ""
@@ -106,15 +111,19 @@ func (n *nodeFacts) daemonCause(e *Event, signs []sign, asked sign) {
 		case s.kind == pivotRequired:
 			pivots = true
 		case s.kind == updateBegan:
+			ours = ours && (noted.IsZero() || s.time.Sub(noted) <= triggerTime)
 			if forcedTo = s.to; s.to == asked.to && (!begun || s.from != e.Update.From) {
 				e.Update.From, e.Update.began, begun = s.from, s.time, true
 			}
 		case s.kind == forceFound:
 			forced, forcedTo = true, ""
 		case s.note.ResetTo != "":
+			if !ours || !noted.IsZero() {
+				noted = s.time
+			}
 			ours, forcedTo = s.note.ResetTo == asked.to, ""
 		case s.note.ForceFile != "":
-			ours, forcedTo = s.note.ForceFile == ondisk.ForceCreate, ""
+			ours, forcedTo, noted = s.note.ForceFile == ondisk.ForceCreate, "", time.Time{}
 		}
 	}
 	switch {

@@ -21,6 +21,7 @@ const (
 	firstRow          = " -1 " + firstID + " Sat 2025-03-01 01:00:00 UTC Sat 2025-03-01 03:10:00 UTC"
 	secondRow         = "  0 " + secondID + " Sat 2025-03-01 03:12:00 UTC Sat 2025-03-01 03:13:00 UTC"
 	began, asked      = "Starting update from a to b: &{files:true}", "initiating reboot: Node will reboot into config b"
+	reset             = `{"formatVersion":1,"resetTo":"b"}`
 	force             = `{"formatVersion":1,"forceFile":"create"}`
 )
 
@@ -83,10 +84,13 @@ func TestCausesInTheJournal(t *testing.T) {
 		want    string
 		entries []string
 	}{
-		"an update":             {CauseUpdate, []string{"03:00 " + began, "03:09 " + asked, stopped}},
-		"a reset":               {CauseReset, []string{"03:00 " + force, "03:00 " + began, "03:09 " + asked, stopped}},
-		"a reset without force": {CauseReset, []string{`03:00 {"formatVersion":1,"resetTo":"b"}`, "03:00 " + began, "03:09 " + asked, stopped}},
-		"a reset to elsewhere":  {CauseUpdate, []string{`02:00 {"formatVersion":1,"resetTo":"c"}`, "03:00 " + began, "03:09 " + asked, stopped}},
+		"an update":                {CauseUpdate, []string{"03:00 " + began, "03:09 " + asked, stopped}},
+		"a reset":                  {CauseReset, []string{"03:00 " + force, "03:00 " + began, "03:09 " + asked, stopped}},
+		"a reset without force":    {CauseReset, []string{"03:00 " + reset, "03:00 " + began, "03:09 " + asked, stopped}},
+		"a reset to elsewhere":     {CauseUpdate, []string{`02:00 {"formatVersion":1,"resetTo":"c"}`, "03:00 " + began, "03:09 " + asked, stopped}},
+		"a reset that was killed":  {CauseUpdate, []string{"02:00 " + reset, "03:00 " + began, "03:09 " + asked, stopped}},
+		"a reset that was resumed": {CauseReset, []string{"02:00 " + reset, "02:59 " + reset, "03:00 " + began, "03:09 " + asked, stopped}},
+		"a force file that waited": {CauseReset, []string{"02:00 " + force, "02:01 " + reset, "03:00 " + began, "03:09 " + asked, stopped}},
 		"a later update": {CauseUpdate, []string{"02:00 " + force, "02:00 Starting update from a to a", "03:00 " + began,
 			"03:09 " + asked, stopped}},
 		"a force file that was undone": {CauseUpdate, []string{"02:00 " + force, `02:01 {"formatVersion":1,"forceFile":"remove"}`, "03:09 " + asked, stopped}},
@@ -173,5 +177,14 @@ func TestAListOfBootsFromRHEL8InAnotherZone(t *testing.T) {
 	boots := parseBoots([]string{" 0 " + secondID + " Sat 2025-03-01 04:12:00 CET—Sat 2025-03-01 04:13:00 CET"}, at("03:13"))
 	if len(boots) != 1 || !boots[0].start.Equal(at("03:12")) {
 		t.Errorf("%+v", boots)
+	}
+}
+
+func TestThePowerButton(t *testing.T) {
+	for pressed, named := range map[string]bool{"03:09": true, "01:30": false} {
+		got := lastBoot(nodeFacts{journal: journalOf(t, pressed+" "+idPowerKey, "03:09 "+idShutdown)})
+		if got.Cause != CauseClean || strings.Contains(got.Summary, "power button") != named {
+			t.Errorf("pressed at %s: got %+v", pressed, got)
+		}
 	}
 }

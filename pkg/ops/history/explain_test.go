@@ -10,8 +10,10 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
+	"github.com/oc-mco/oc-mco/test/scene"
 )
 
 // configOf sets /etc/a. Its times are "CREATED WRITTEN", and the client is named after the config.
@@ -84,5 +86,34 @@ func TestAnUpgradeFromAConfigThatIsGone(t *testing.T) {
 		if f.explain(events); events[0].Cause != want {
 			t.Errorf("at %s: got %s", began, events[0].Cause)
 		}
+	}
+}
+
+func TestAGeneratedConfigIsCreditedToTheClientOfItsOwner(t *testing.T) {
+	const name = "99-worker-generated-kubelet"
+	for written, want := range map[time.Duration]string{
+		2 * time.Hour: name + " of KubeletConfig/dense (written by argocd)",
+		// The owner is older than the config before, so the controller had another reason.
+		9 * time.Hour: name + " of KubeletConfig/dense (client unknown)",
+	} {
+		writtenBy := func(client string, age time.Duration) string {
+			return fmt.Sprintf(`managedFields: [{manager: %s, time: %s, fieldsV1: {"f:spec": {}}}]`, client, scene.Ago(age))
+		}
+		c := cluster.Of(scene.Offline(t, scene.WorkerSource(name, scene.FileSpec("/etc/a", "new")),
+			scene.Patch(name, "{metadata: {%s, ownerReferences: [{kind: KubeletConfig, name: dense, controller: true}]}}",
+				writtenBy("controller", 2*time.Hour)),
+			scene.Patch("dense", "{apiVersion: %sv1, kind: KubeletConfig, metadata: {%s}}", scene.Key, writtenBy("argocd", written))))
+		snapshot, err := c.Snapshot(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		from, to := configOf(t, "old", "01:00 01:00", "old", ""), configOf(t, "next", "02:00 02:00", "new", "")
+		from.CreationTimestamp.Time, to.CreationTimestamp.Time = scene.Now.Add(-5*time.Hour), scene.Now.Add(-2*time.Hour)
+		snapshot.Configs = append(snapshot.Configs, to.ObjectMeta)
+		f := &facts{snapshot: snapshot, pool: snapshot.Pool("worker"), configs: map[string]*mco.Config{"old": from, "next": to}}
+		(&reader{Cluster: c, snapshot: snapshot}).readSources(t.Context(), f)
+		events := []Event{{Update: &Update{From: "old", To: "next", began: scene.Now.Add(-time.Hour)}}}
+		f.explain(events)
+		scene.Holds(t, events[0].Summary, want)
 	}
 }

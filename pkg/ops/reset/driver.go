@@ -30,6 +30,8 @@ type driver struct {
 	armed, forced bool
 	// bootEnded is set once a resumed run has met the reboot, which the API may not show yet.
 	bootEnded bool
+	// noted is set once this run has told the node's journal of the reset.
+	noted bool
 }
 
 // planReset fills in the job's plan for a reset in place.
@@ -115,6 +117,10 @@ func (d *driver) addTrigger(s step, write func(context.Context, cluster.Writer) 
 // markTriggered comes before the first write that cannot be undone. It looks at the cluster again, since the drain may have taken long.
 func (d *driver) markTriggered(ctx context.Context) error {
 	if d.record.Triggered {
+		// The earlier run may have been killed before its note, or so long ago that the note no longer counts.
+		if !d.updateStarted(d.node) {
+			d.noteInJournal(ctx)
+		}
 		return nil
 	}
 	if err := d.recheck(ctx); err != nil {
@@ -125,13 +131,21 @@ func (d *driver) markTriggered(ctx context.Context) error {
 		r.PausedPool = d.mustPause()
 	})
 	if err == nil {
-		// Without this, history would take a reset that needs no force file for an ordinary update. The reset does not depend on it.
-		// It gets little time, since what has just been checked must still hold afterwards.
-		ctx, stop := context.WithTimeout(ctx, 10*time.Second)
-		defer stop()
-		_, _ = d.nodes.Send(ctx, d.node, ondisk.Request{NoteResetTo: d.target.Name})
+		d.noteInJournal(ctx)
 	}
 	return err
+}
+
+// noteInJournal keeps history from taking a reset that needs no force file for an ordinary update. The reset does not depend on it.
+// It gets little time, since what has just been checked must still hold afterwards.
+func (d *driver) noteInJournal(ctx context.Context) {
+	if d.noted {
+		return
+	}
+	d.noted = true
+	ctx, stop := context.WithTimeout(ctx, 10*time.Second)
+	defer stop()
+	_, _ = d.nodes.Send(ctx, d.node, ondisk.Request{NoteResetTo: d.target.Name})
 }
 
 // note changes the record, in the cluster first.

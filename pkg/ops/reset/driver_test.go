@@ -176,3 +176,19 @@ func TestAnEditedCAOnANodeThatIsStillDoneIsARisk(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 }
+
+func TestARunThatWasKilledBeforeItsNoteLeavesItToTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, "a")
+		notes := func() int {
+			return len(mco.Filter(w.disks["a"].Requests, func(r ondisk.Request) bool { return r.NoteResetTo == w.config.Name }))
+		}
+		triggers := func(r clustertest.Request) bool { return strings.Contains(string(r.Body), `\"triggered\":true`) }
+		if _, err := Run(w.play(triggers), w.Handle, w.options("a")); err == nil || notes() != 0 {
+			t.Fatalf("the killed run left %d notes, with %v", notes(), err)
+		}
+		if _, err := Run(w.play(nil), w.Handle, w.options("a")); err != nil || notes() != 1 {
+			t.Errorf("the next run left %d notes, with %v", notes(), err)
+		}
+	})
+}
