@@ -258,19 +258,29 @@ var pastFields = map[string]bool{
 
 // newestTime scans JSON as text, which is many times quicker than decoding it.
 func newestTime(document []byte) (newest time.Time) {
+	// The API server writes Z, and a program that has saved the file again may write an offset.
+	for _, ending := range []string{`Z"`, `:00"`, `:30"`, `:45"`} {
+		if newest = newestEndingIn(document, ending); !newest.IsZero() {
+			break
+		}
+	}
+	return newest.UTC()
+}
+
+func newestEndingIn(document []byte, ending string) (newest time.Time) {
 	for {
-		end := bytes.Index(document, []byte(`Z"`))
+		end := bytes.Index(document, []byte(ending))
 		if end < 0 {
 			return newest
 		}
-		before, value := cutLastQuote(document[:end+1])
+		before, value := cutLastQuote(document[:end+len(ending)-1])
 		before, _ = cutLastQuote(before)
 		if _, key := cutLastQuote(before); pastFields[string(key)] {
 			if when, err := time.Parse(time.RFC3339, string(value)); err == nil && when.After(newest) {
 				newest = when
 			}
 		}
-		document = document[end+2:]
+		document = document[end+len(ending):]
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -142,6 +143,14 @@ func TestLinesCountFromTheStartOfTheFile(t *testing.T) {
 		}
 		if got := m.Objects[len(m.Objects)-1].Where("metadata.name"); got != want {
 			t.Errorf("after %q: got %s, want %s", before, got, want)
+		}
+	}
+}
+
+func TestTheNewestTimeMayHaveAnOffset(t *testing.T) {
+	for _, stamp := range []string{"08:00:00Z", "08:00:00+00:00", "13:30:00+05:30", "03:00:00-05:00"} {
+		if got := newestTime([]byte(`{"creationTimestamp":"2026-03-01T` + stamp + `"}`)).Format(time.RFC3339); got != "2026-03-01T08:00:00Z" {
+			t.Errorf("%s: got %s", stamp, got)
 		}
 	}
 }

@@ -103,8 +103,8 @@ func CordonOwner(node mco.Node) Owner {
 
 // CordonKeeper is the job that has to put someone else's cordon back on the node, or ByNobody.
 func CordonKeeper(node mco.Node, now time.Time) Owner {
-	found, _ := time.Parse(time.RFC3339, node.Annotations[CordonKeptKey])
-	if now.Sub(found) >= cordonKeptLife {
+	found, err := time.Parse(time.RFC3339, node.Annotations[CordonKeptKey])
+	if err != nil || now.Sub(found) >= cordonKeptLife {
 		return ByNobody
 	}
 	return cmp.Or(Owner(node.Annotations[CordonKeptByKey]), ByRepair)

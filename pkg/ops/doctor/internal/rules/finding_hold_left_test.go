@@ -2,6 +2,7 @@ package rules
 
 import (
 	"testing"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,4 +34,10 @@ func TestHoldsLeftBehind(t *testing.T) {
 		"a driver waits for a node":  finds("", tainted).given(given("rollout/worker-1", lingering)),
 		"the records were not found": finds("", spared),
 	})
+}
+
+func TestFilesWithoutAnyTimeShowNoHold(t *testing.T) {
+	if holds := state.Holds(factsOf(t).Snapshot, time.Time{}); len(holds) > 0 {
+		t.Errorf("got %v", holds)
+	}
 }
