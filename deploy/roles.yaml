@@ -161,6 +161,14 @@ items:
     - list
     - watch
   - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - machineconfignodes
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - ""
     resourceNames:
     - machine-config-server-ca
@@ -379,6 +387,14 @@ items:
     - tuned.openshift.io
     resources:
     - profiles
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - machineconfignodes
     verbs:
     - get
     - list
@@ -779,6 +795,14 @@ items:
     - tuned.openshift.io
     resources:
     - profiles
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - machineconfignodes
     verbs:
     - get
     - list

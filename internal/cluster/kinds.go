@@ -53,6 +53,7 @@ var (
 	Configs               = kind(operatorGroup, "v1", "machineconfigs", "MachineConfig")
 	Pools                 = kind(operatorGroup, "v1", "machineconfigpools", "MachineConfigPool")
 	ControllerConfigs     = kind(operatorGroup, "v1", "controllerconfigs", "ControllerConfig")
+	ConfigNodes           = kind(operatorGroup, "v1", "machineconfignodes", "MachineConfigNode")
 	OSConfigs             = kind(operatorGroup, "v1", "machineosconfigs", "MachineOSConfig")
 	MachineSets           = kind("machine.openshift.io", "v1beta1", "machinesets", "MachineSet")
 	Machines              = kind("machine.openshift.io", "v1beta1", "machines", "Machine")
@@ -99,7 +100,7 @@ var offlineKinds = map[Kind]string{
 	Nodes: "", Pods: OperatorNamespace, Secrets: MachineNamespace, ConfigMaps: OperatorNamespace, DaemonSets: OperatorNamespace, PDBs: "",
 	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
 	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "", Infrastructures: "", MachineAutoscalers: "", OSBuilds: "",
-	Volumes: "", MachineHealthChecks: "", Events: "", CSRs: "", TunedProfiles: "",
+	Volumes: "", MachineHealthChecks: "", Events: "", CSRs: "", TunedProfiles: "", ConfigNodes: "",
 	KubeletConfigs: "", RuntimeConfigs: "", DigestMirrorSets: "", TagMirrorSets: "", ContentSourcePolicies: "", Images: "",
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -52,6 +53,8 @@ func (c *Cluster) DaemonPods(ctx context.Context) ([]*corev1.Pod, error) {
 	return c.OperatorPods(ctx, "k8s-app="+DaemonName)
 }
 
+var operatorPodName = regexp.MustCompile(`^(machine-config-(?:daemon|controller|operator|server)|machine-os-builder)(?:-|$)`)
+
 // OperatorPods lists those in the operator's namespace that have some labels.
 func (c *Cluster) OperatorPods(ctx context.Context, selector string) ([]*corev1.Pod, error) {
 	if !c.Offline() {
@@ -62,6 +65,12 @@ func (c *Cluster) OperatorPods(ctx context.Context, selector string) ([]*corev1.
 		return nil, err
 	}
 	pods, err := List[corev1.Pod](ctx, c, Pods, OperatorNamespace)
+	for _, pod := range pods {
+		// A file that was trimmed by hand may have lost the label.
+		if match := operatorPodName.FindStringSubmatch(pod.Name); match != nil && pod.Labels["k8s-app"] == "" {
+			metav1.SetMetaDataLabel(&pod.ObjectMeta, "k8s-app", match[1])
+		}
+	}
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !parsed.Matches(labels.Set(pod.Labels)) }), err
 }
 

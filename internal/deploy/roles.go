@@ -25,7 +25,7 @@ var lookRules = slices.Concat(
 		cluster.MachineSets, cluster.Machines, cluster.MachineHealthChecks, cluster.ClusterAPIMachineSets, cluster.MachineAutoscalers,
 		cluster.ClusterVersions, cluster.ClusterOperators, cluster.Infrastructures, cluster.AdmissionPolicies, cluster.AdmissionBindings),
 	allow(read, cluster.GeneratingKinds...),
-	allow(read, cluster.Events, cluster.CSRs, cluster.TunedProfiles),
+	allow(read, cluster.Events, cluster.CSRs, cluster.TunedProfiles, cluster.ConfigNodes),
 	allowNamed("get", cluster.ConfigMaps, "machine-config-server-ca", cluster.EtcdEndpoints))
 
 // logRules are for the operator's namespace alone, since the logs of other pods may hold anything.

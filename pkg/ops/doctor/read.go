@@ -31,6 +31,8 @@ type reader struct {
 	gaps  cluster.Gaps
 	// missed holds what the user asked for by a flag, and did not get.
 	missed []string
+	// noServerCA is set where the config server's CA has no ConfigMap, as before 4.19.
+	noServerCA bool
 }
 
 // read fills in all but the disks and the jobs, side by side. Each read has fields of its own.
@@ -62,6 +64,11 @@ func (r *reader) read(ctx context.Context) (err error) {
 		f.Knobs = knobs
 		r.noteRare(cluster.MachineConfigurations.Resource, err)
 	})
+	reads.Go(func() {
+		controller, err := cluster.Get[mcfgv1.ControllerConfig](ctx, r.Cluster, cluster.ControllerConfigs, "", "machine-config-controller")
+		f.Controller = controller
+		r.noteRare(cluster.ControllerConfigs.Resource, err)
+	})
 	reads.Go(func() { r.readDaemons(ctx) })
 	reads.Go(func() { r.readUserData(ctx) })
 	if f.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
@@ -80,6 +87,9 @@ func (r *reader) read(ctx context.Context) (err error) {
 		r.gaps.Note("namespace "+cluster.OwnNamespace, distrust)
 		// That gap covers the records too.
 		f.RecordsUnread = nil
+	}
+	if r.noServerCA && f.Controller != nil {
+		f.RootCA, _ = cert.ParseCertsPEM(f.Controller.Spec.RootCAData)
 	}
 	r.readEnrolments(ctx)
 	f.Now = r.Now()
@@ -167,6 +177,9 @@ func (r *reader) readDetails(ctx context.Context) {
 	if rules.NeedsProfiles(f.Snapshot) {
 		f.Profiles = listRare[rules.Profile](ctx, r, cluster.TunedProfiles, "")
 	}
+	if rules.NeedsConfigNodes(*f) {
+		f.ConfigNodes = listRare[mcfgv1.MachineConfigNode](ctx, r, cluster.ConfigNodes, "")
+	}
 	if rules.NeedsEvents(*f) {
 		f.Events = listRare[corev1.Event](ctx, r, cluster.Events, cluster.OperatorNamespace)
 	}
@@ -251,7 +264,6 @@ func (r *reader) readUserData(ctx context.Context) {
 	r.gaps.Note("the config server's CA", err)
 	if err == nil {
 		r.facts.ServerCA, _ = cert.ParseCertsPEM([]byte(bundle.Data["ca-bundle.crt"]))
-	} else if controller, err := cluster.Get[mcfgv1.ControllerConfig](ctx, r.Cluster, cluster.ControllerConfigs, "", "machine-config-controller"); err == nil {
-		r.facts.RootCA, _ = cert.ParseCertsPEM(controller.Spec.RootCAData)
 	}
+	r.noServerCA = err != nil
 }

@@ -64,6 +64,16 @@ func madeFrom(source *mco.Config) string {
 	return ""
 }
 
+// showSourceOf names the source whose file wins at a path.
+func showSourceOf(e *exam, f *Finding, nodes []mco.Node, path string) {
+	for _, pool := range e.poolsOf(nodes) {
+		if sources := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return writesUnder(c, path) }); len(sources) > 0 {
+			source := sources[len(sources)-1]
+			f.about("machineconfig", source.Name).show("%s comes from machineconfig/%s%s", path, source.Name, madeFrom(source))
+		}
+	}
+}
+
 func poolsRendering(e *exam, source *mco.Config) []*mco.Pool {
 	return mco.Filter(e.Pools, func(p *mco.Pool) bool { return mco.Selects(p.Spec.MachineConfigSelector, source.Labels) })
 }

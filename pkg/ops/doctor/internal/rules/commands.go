@@ -38,7 +38,7 @@ func operatorLog(e *exam) advice.Command {
 	return e.Advice.Kube("logs -n {name} deployment/machine-config-operator --tail=100", mco.Namespace)
 }
 
-// setDesiredConfig is safe only for the config that the node is on, while it has written nothing.
+// setDesiredConfig is safe only for the config that the node is on, while it has written nothing. Any other needs a reset's checks first.
 func setDesiredConfig(e *exam, node mco.Node, config string) advice.Command {
 	return e.Advice.Kube("annotate node {name} --overwrite {label}={name}", node.Name, ondisk.DesiredConfigKey, config)
 }

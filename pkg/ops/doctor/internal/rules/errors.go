@@ -21,6 +21,7 @@ const (
 	inUpgradeable place = "upgradeable"
 	inAGenerator  place = "generator"
 	inBootImages  place = "bootimage"
+	inTemplates   place = "template"
 )
 
 // noFinding marks an error that only sums up others, or passes by itself.

@@ -28,6 +28,7 @@ func saysAt(where place, message string) scene.Edit {
 	return map[place]scene.Edit{
 		onANode: scene.Degraded("worker-1", message), inARender: pool("RenderDegraded"), inPins: pool("PinnedImageSetsDegraded"),
 		inABuild: pool("ImageBuildDegraded"), inTheOperator: operator("Degraded", "True"), inUpgradeable: operator("Upgradeable", "False"),
+		inTemplates:  controllerConfig(1, conditionText("TemplateControllerFailing", "True", "", message)),
 		inAGenerator: kubeletConfig(1, conditionText("Failure", "False", "", message)),
 		inBootImages: scene.Patch("cluster", "{apiVersion: operator.openshift.io/v1, kind: MachineConfiguration, status: {conditions: [%s]}}",
 			conditionText("BootImageUpdateDegraded", "True", "", message)),

@@ -35,6 +35,9 @@ type Facts struct {
 	Profiles  []*Profile
 	Events    []*corev1.Event
 	Knobs     *operatorv1.MachineConfiguration
+	// Controller is the ControllerConfig. ConfigNodes is read if NeedsConfigNodes says so.
+	Controller  *mcfgv1.ControllerConfig
+	ConfigNodes []*mcfgv1.MachineConfigNode
 	// Objects are the KubeletConfigs, ContainerRuntimeConfigs and mirror sets.
 	Objects   []*mco.Object
 	OSConfigs []*mcfgv1.MachineOSConfig

@@ -70,3 +70,14 @@ func TestMachinesThatCannotJoin(t *testing.T) {
 		"bare metal boots the present release": finds("", scene.With(installed, tooNew, machineSet(managed, "null, customDeploy: {method: install_coreos}"))),
 	})
 }
+
+func TestAMachineWithoutTimes(t *testing.T) {
+	machine := func(status string) []scene.Edit {
+		return scene.With(scene.Patch("new", "{apiVersion: machine.openshift.io/v1beta1, kind: Machine, status: {%s}}", status))
+	}
+	run(t, map[string]example{
+		"provisioned": finds(CannotJoin, machine("phase: Provisioned"), "warning", "may only be starting", "firstboot"),
+		"failed":      finds(CannotJoin, machine("phase: Failed"), "error new-node"),
+		"a manifest":  finds("", machine("")),
+	})
+}

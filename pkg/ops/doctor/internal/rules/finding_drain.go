@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -145,6 +146,10 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 	case len(obstacle.Budgets) > 1:
 		f.advise("Have the pod's owner narrow the selectors of the PDBs, so that only one covers it.")
 		command = e.Advice.Kube("get pdb -n {name} -o wide", namespace)
+	case guardsVM(pdb):
+		f.advise("The pod runs %s, which has not migrated. If it cannot, as with a local disk or a passed-through device, have its owner stop it "+
+			"or set its evictionStrategy to LiveMigrateIfPossible. The drain then goes on by itself.", owner)
+		command = e.Advice.Kube("describe virtualmachineinstances.kubevirt.io -n {name} {name}", namespace, pdb.OwnerReferences[0].Name)
 	case !obstacle.Permanent():
 		f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
 	case strings.HasPrefix(namespace, "openshift-"):
@@ -194,14 +199,28 @@ func reportSlowDrain(e *exam, nodes []mco.Node) {
 		}
 	}
 	showWaiting(e, f, nodes)
-	showControllerLog(e, f, append(mco.NodeNames(nodes), "when evicting")...)
+	showControllerLog(e, f, append(mco.NodeNames(nodes), "when evicting", "when waiting for pod")...)
 	f.run(controllerLog(e))
+	refusals := lastLines(logOfController(e), 1, func(line string) bool { return containsAny(line, "when evicting", "when waiting for pod") })
+	refusal := cmp.Or(append(refusals, nodes[0].Reason())...)
+	next := e.Advice.Kube("get pdb --all-namespaces")
 	switch {
 	case strings.Contains(nodes[0].Reason(), "failed to uncordon"):
 		f.Summary = who(nodes) + " cannot be uncordoned, as the controller does not answer"
 		f.advise("See whether the controller runs.")
 		return
+	case containsAny(refusal, "admission webhook", "failed calling webhook", "ValidatingAdmissionPolicy"):
+		f.Summary += ": a webhook or admission policy refuses an eviction"
+		f.advise("Have the owner of the one that the log names repair it or move the pod, and the drain goes on by itself.")
+		next = e.Advice.Kube("get validatingwebhookconfigurations,mutatingwebhookconfigurations")
+	case strings.Contains(refusal, "when waiting for pod") && !strings.Contains(refusal, "when evicting"):
+		f.Summary += ": an evicted pod does not end in time"
+		f.advise("See which grace period, finalizer or volume holds the pod.")
+		next = e.Advice.Kube("get pods --all-namespaces --field-selector spec.nodeName={name}", nodes[0].Name)
 	case e.Pods == nil || e.Partial:
+		if strings.Contains(refusal, "disruption budget") {
+			f.Summary += ": a disruption budget refuses an eviction"
+		}
 		for _, pdb := range mco.Filter(e.PDBs, func(p *mco.PDB) bool { return p.Status.DisruptionsAllowed < 1 && p.Status.ExpectedPods > 0 }) {
 			f.show("PDB %s/%s allows no eviction, and may be the cause", pdb.Namespace, pdb.Name)
 		}
@@ -210,5 +229,5 @@ func reportSlowDrain(e *exam, nodes []mco.Node) {
 		f.advise("No PDB holds a pod now. The controller's log says what does, such as a webhook or a long grace period.")
 	}
 	f.advise("Never edit the drain annotations: the node would reboot undrained.")
-	f.run(e.Advice.Kube("get pdb --all-namespaces"))
+	f.run(next)
 }

@@ -111,10 +111,13 @@ func findUnacceptedObjects(e *exam) {
 func findUnrenderedSources(e *exam) {
 	for _, pool := range e.Pools {
 		if names := mco.Filter(unrendered(e, pool), func(name string) bool { return !e.reported("machineconfig", name) }); len(names) > 0 {
-			f := controllerFinding(e, pool, "pool/%s selects %s, but does not render it", pool.Name, mco.ListNames(names))
+			f := renderStopper(e)
+			if f == nil {
+				f = controllerFinding(e, pool, "pool/%s selects %s, but does not render it", pool.Name, mco.ListNames(names))
+			}
 			showUnrendered(e, f, pool)
 			showControllerLog(e, f, pool.Name)
-			if f.ID != podDown {
+			if f.ID == e.id {
 				f.advise("It waits silently while a KubeletConfig or ContainerRuntimeConfig is not accepted, and overlooks a change of labels alone.")
 				f.run(e.Advice.Kube("get kubeletconfigs,containerruntimeconfigs -o yaml"))
 			}

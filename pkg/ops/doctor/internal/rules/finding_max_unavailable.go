@@ -75,7 +75,7 @@ func findPoolsAtMaxUnavailable(e *exam) {
 		s := slotsOf(e, pool)
 		canGoOn := !s.full && slices.ContainsFunc(s.waiting, mco.Node.Schedulable)
 		switch {
-		case !slices.ContainsFunc(s.idle, func(n mco.Node) bool { return !waitsForCertificate(e, n) && !drainsForNothing(e, n) }):
+		case !slices.ContainsFunc(s.idle, func(n mco.Node) bool { return !hasOwnFinding(e, n) }):
 		case pool.Spec.Paused || s.moving || canGoOn:
 		case len(s.waiting) > 0 || pool.Spec.Configuration.Name != pool.Status.Configuration.Name:
 			reportIdleNodes(e, pool, s)
@@ -83,6 +83,11 @@ func findPoolsAtMaxUnavailable(e *exam) {
 			e.note("pool/%s could not start an update now, since these are out of service: %s", pool.Name, listNodes(s.idle))
 		}
 	}
+}
+
+// hasOwnFinding reports a node that only looks as if it were out of service for other reasons.
+func hasOwnFinding(e *exam, node mco.Node) bool {
+	return waitsForCertificate(e, node) || drainsForNothing(e, node) || waitsForUncordon(e, node) || downOnRevertedConfig(e, node)
 }
 
 func reportIdleNodes(e *exam, pool *mco.Pool, s slots) {

@@ -210,6 +210,8 @@ func reportLeavesOutWorker(e *exam, pool *mco.Pool) {
 	if failure.Type != "" {
 		f.show("it is RenderDegraded: %s", mco.PlainReason(failure.Message))
 	}
+	refusing := mco.Filter(e.members[pool], func(n mco.Node) bool { return refusesForSelector(e, n) })
+	showReasons(f.about("node", mco.NodeNames(refusing)...), refusing)
 	if owner := mco.GitOpsOwner(pool); owner != "" {
 		f.advise("Select the worker role too, where %s takes the pool from, since a change here would be undone.", owner)
 		f.run(e.Advice.Kube("get mcp {name} -o yaml", pool.Name))

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
 )
 
 const notReady = "node-not-ready-after-update"
@@ -17,7 +19,7 @@ const notReady = "node-not-ready-after-update"
 var _ = register(rule{
 	ID: notReady, Order: 130, Find: findFailedReboots,
 	Meaning: "A node has been NotReady in the middle of an update for longer than `--stuck-after`, or the change that took it down was reverted.",
-	Remedy:  "`reset`.",
+	Remedy:  "`reset`, or a new `desiredConfig` for a node that still reports. In an upgrade, names the settings that may not suit the new OS.",
 	Details: "Raise `--stuck-after` where servers take longer than ten minutes to reboot.",
 }, rule{
 	ID: "daemon-unavailable", Order: 140, Find: findUnavailableDaemons,
@@ -30,6 +32,21 @@ func downForUpdate(n mco.Node) bool {
 	return n.MidUpdate() && !n.Ready() && (n.Updating() || n.DrainedFor(n.Desired()))
 }
 
+// downOnRevertedConfig reports a node that finished an update, and then went NotReady on a config that its pool has gone back from.
+// Its kubelet still reports, which tells it from a machine that has died.
+func downOnRevertedConfig(e *exam, node mco.Node) bool {
+	if node.Condition(corev1.NodeReady).Status != corev1.ConditionFalse || !node.Done() {
+		return false
+	}
+	pool := e.PoolOf(node)
+	return pool != nil && pool.Spec.Configuration.Name == pool.Status.Configuration.Name && node.Current() != pool.Spec.Configuration.Name &&
+		mco.RenderedFor(node.Current()) == pool.Name && pastReboot(e, node)
+}
+
+func downForConfig(e *exam, node mco.Node) bool {
+	return downForUpdate(node) || downOnRevertedConfig(e, node)
+}
+
 // pastReboot reports that a node has been Ready, or NotReady, for longer than a reboot takes.
 func pastReboot(e *exam, node mco.Node) bool {
 	return node.ReadyChanged().IsZero() || e.lasted(node.ReadyChanged(), e.StuckAfter)
@@ -40,7 +57,24 @@ func showNotReady(e *exam, f *Finding, node mco.Node) {
 	f.show("%s has been NotReady%s: %s", node.Name, e.forHowLong(node.ReadyChanged()), message)
 }
 
+// findLeftOnRevertedConfigs leaves the update to the daemon, which runs on the host's network and so outlives most such faults.
+func findLeftOnRevertedConfigs(e *exam) {
+	left := e.NodesWhere(func(n mco.Node) bool { return downOnRevertedConfig(e, n) })
+	for config, nodes := range groupBy(left, func(n mco.Node) []string { return []string{n.Current()} }) {
+		f, first := e.reportNodes(Error, nodes, "%s went NotReady on %s, which has since been reverted", who(nodes), config), nodes[0]
+		for _, node := range nodes {
+			showNotReady(e, f, node)
+		}
+		target := e.PoolOf(first).Spec.Configuration.Name
+		f.show("pool/%s has gone back to %s, but the operator does not retarget a node that is NotReady", e.PoolOf(first).Name, target)
+		f.advise("The dry run checks that the node can be spared. Only then does the line send it to its pool's config, which may drain and reboot it.")
+		f.advise("If it has not begun after some minutes, its daemon is cut off too, so run %s. Then run doctor for the next node.", reset(e, nodes[:1]))
+		runChange(e, f, nodes[:1], e.Advice.MCO("reset node/{name} --dry-run", first.Name), setDesiredConfig(e, first, target))
+	}
+}
+
 func findFailedReboots(e *exam) {
+	findLeftOnRevertedConfigs(e)
 	down := mco.Filter(e.NodesWhere(downForUpdate), func(node mco.Node) bool {
 		pool := e.PoolOf(node)
 		reverted := pool != nil && node.Desired() != pool.Spec.Configuration.Name && node.Current() == pool.Spec.Configuration.Name
@@ -56,21 +90,61 @@ func findFailedReboots(e *exam) {
 			showNotReady(e, f, node)
 		}
 		showWaiting(e, f, nodes)
-		f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal says which. A reset repairs them over SSH.")
+		from, to := e.ReleaseOf(nodes[0].Current()), e.ReleaseOf(config)
+		upgrades := from != "" && to != "" && from != to
+		f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal says which.")
+		if !upgrades {
+			f.advise("A reset repairs them over SSH.")
+		}
 		f.advise("Without SSH, use the node's console: run %s if it is installed, or boot the previous entry. Or replace the machine.",
 			advice.Local("sudo /usr/local/bin/openshift-node-reset"))
 		if slices.ContainsFunc(nodes, mco.Node.ControlPlane) {
 			f.advise("This is the control plane: touch no other master while one is down.")
 		}
 		f.run(advice.Local("ssh core@{address} sudo journalctl -b -n 100 -u kubelet -u crio", nodes[0].Address()))
-		// A new source is only a suspect here, since hardware fails at reboots too.
-		backOut(e, f, nodes, retarget, func(*mco.Config) bool { return false })
+		if pool := e.PoolOf(nodes[0]); upgrades && pool != nil && pool.Spec.Configuration.Name == config {
+			f.show("the update is the upgrade from %s to %s", from, to)
+			explainFailedUpgrade(e, f, pool)
+		} else {
+			// A new source is only a suspect here, since hardware fails at reboots too.
+			backOut(e, f, nodes, retarget, func(*mco.Config) bool { return false })
+		}
 		for _, pool := range e.poolsOf(nodes) {
 			for _, source := range mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return isNew(c, pool.Status.Configuration) }) {
 				f.show("machineconfig/%s is new in pool/%s", source.Name, pool.Name)
 			}
 		}
 	}
+}
+
+// earlyFolders hold the settings of what a node needs in order to be Ready.
+var earlyFolders = []string{
+	"/etc/crio", "/etc/kubernetes", "/etc/NetworkManager", "/etc/sysconfig/network-scripts", "/etc/modprobe.d", "/etc/selinux",
+	"/etc/systemd/system/kubelet.service.d", "/etc/systemd/system/crio.service.d",
+}
+
+var runcByDefault = regexp.MustCompile(`(?m)^\s*default_runtime\s*=\s*"runc"`)
+
+// explainFailedUpgrade names the sources that suited the old OS and may not suit the new one.
+func explainFailedUpgrade(e *exam, f *Finding, pool *mco.Pool) {
+	f.advise("An upgrade cannot be reverted, and a reset would boot the same OS again. Look for a known fault of the release, and for settings that " +
+		"do not suit its OS. Once their MachineConfig is mended and the pool has rendered again, run doctor for the next step.")
+	// On RHEL 10 the render refuses runc.
+	release := e.ReleaseOf(pool.Spec.Configuration.Name)
+	lacksRunc := strings.Contains(release, "okd") && !mco.ReleaseBefore(release, "4.20")
+	for _, source := range sourcesOf(e, pool) {
+		entries, _ := source.Entries()
+		for _, entry := range entries {
+			switch {
+			case lacksRunc && runcByDefault.Match(entry.Contents):
+				f.about("machineconfig", source.Name)
+				f.show("machineconfig/%s%s makes runc the default runtime, which CentOS Stream 10 does not have", source.Name, madeFrom(source))
+			case !source.Generated() && slices.ContainsFunc(earlyFolders, func(folder string) bool { return lint.Within(entry.Path, folder) }):
+				f.show("machineconfig/%s sets %s, which may not suit the new OS", source.Name, entry.Path)
+			}
+		}
+	}
+	f.run(e.Advice.MCO("diff pool/{name}", pool.Name))
 }
 
 // trouble is why a daemon does not run, or "". It completes the sentence "The daemon ...".
@@ -118,7 +192,7 @@ func daemonTrouble(e *exam, node mco.Node) trouble {
 	settled := pastReboot(e, node)
 	podIsDue := e.Daemons != nil && settled && e.stuckSince(node.CreationTimestamp)
 	switch {
-	case node.Windows() || downForUpdate(node) || waitsForCertificate(e, node):
+	case node.Windows() || downForConfig(e, node) || waitsForCertificate(e, node):
 	case !node.Ready():
 		if podIsDue || e.operatorDegraded().Reason == daemonFailed {
 			return nodeDown
@@ -141,7 +215,7 @@ func daemonTrouble(e *exam, node mco.Node) trouble {
 func findUnavailableDaemons(e *exam) {
 	troubled, others := split(e.Nodes, func(n mco.Node) bool { return daemonTrouble(e, n) != "" })
 	down, others := split(others, func(n mco.Node) bool {
-		return !n.Ready() && !downForUpdate(n) && !n.Windows() && !waitsForCertificate(e, n)
+		return !n.Ready() && !downForConfig(e, n) && !n.Windows() && !waitsForCertificate(e, n)
 	})
 	for _, node := range others {
 		if node.Current() == "" && e.PoolOf(node) != nil && e.stuckSince(node.CreationTimestamp) {
@@ -176,7 +250,11 @@ func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
 	switch pod := e.Daemons[node.Name]; why {
 	case nodeDown:
 		showNotReady(e, f, node)
-		f.advise("Repair the machine, or remove it from the cluster.")
+		if node.Condition(corev1.NodeReady).Status == corev1.ConditionFalse {
+			f.advise("The kubelet of a NotReady node that still reports says what is missing, such as the network plugin or CRI-O. Repair that.")
+		} else {
+			f.advise("Repair the machine, or remove it from the cluster.")
+		}
 		f.run(e.Advice.Kube("describe node {name}", node.Name))
 	case noPod:
 		f.show("%s has no %s pod", node.Name, mco.DaemonName)
@@ -184,6 +262,9 @@ func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
 		f.run(e.Advice.Kube("describe daemonset -n {name} {name}", mco.Namespace, mco.DaemonName))
 	default:
 		f.show("pod %s on %s: %s", pod.Name, node.Name, containerState(pod, mco.DaemonName))
+		if why == crashing {
+			explainCrash(e, f, node, pod)
+		}
 		f.advise("See why it fails, fix that (often %s on the node), and replace the pod. A daemon that is not running has no update to lose.",
 			advice.Local("systemctl restart rpm-ostreed"))
 		steps := []advice.Command{e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name)}
@@ -192,6 +273,20 @@ func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
 			steps = append(steps, e.Advice.MCO("reset node/{name} --dry-run", node.Name))
 		}
 		f.run(append(steps, e.Advice.Kube("delete pod -n {name} {name}", mco.Namespace, pod.Name))...)
+	}
+}
+
+// explainCrash goes by the last words of the daemon's previous run.
+func explainCrash(e *exam, f *Finding, node mco.Node, pod *corev1.Pod) {
+	for _, last := range lastLines(e.Logs[Log{pod.Name, mco.DaemonName, true}], 1, errorLine.MatchString) {
+		f.show("the daemon's last log says: %s", last)
+		known := lookUp(onANode, last)
+		if known.step != "" && !strings.Contains(f.Summary, ": ") {
+			f.Summary += known.because()
+		}
+		if known.finding == osUpdateFailed && !strings.Contains(strings.Join(f.Remedy, "\n"), "rpm-ostreed") {
+			f.run(onNode(e, node, showServiceLog))
+		}
 	}
 }
 

@@ -48,7 +48,7 @@ func conditionOf(all []configv1.ClusterOperatorStatusCondition, kind configv1.Cl
 }
 
 func textOf(condition configv1.ClusterOperatorStatusCondition) string {
-	return strings.TrimPrefix(condition.Reason+": "+mco.PlainReason(condition.Message), ": ")
+	return strings.TrimPrefix(condition.Reason+": "+mco.PlainReason(withoutPullSecret(condition.Message)), ": ")
 }
 
 // operatorTrouble is the zero value unless the ClusterOperator is Degraded or not Available.

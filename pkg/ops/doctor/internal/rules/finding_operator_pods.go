@@ -120,7 +120,12 @@ func reportPodsDown(e *exam, p program, pods []*corev1.Pod) {
 			showLog(f, "its last", e.Logs[Log{pod.Name, p.name, true}], errorLine.MatchString)
 			f.run(e.Advice.Kube("logs -n {name} {name} -c {name} --previous --tail=100", mco.Namespace, pod.Name, p.name))
 		}
-		f.advise("Find out why it fails, and fix that first. A new pod would fail in the same way, and the nodes need no repair.")
+		if node, _ := e.Node(pod.Spec.NodeName); ownPodTrouble(e, pod) == nodeDown {
+			showNotReady(e, f, node)
+			f.advise("The cause is %s, so repair that node first. The pod moves to another master once it is evicted.", node.Name)
+		} else {
+			f.advise("Find out why it fails, and fix that first. A new pod would fail in the same way, and the nodes need no repair.")
+		}
 	}
 	if p.blamed != "" && e.operatorDegraded().Reason == p.blamed {
 		showOperator(e, f)

@@ -31,6 +31,10 @@ func TestTheOperatorsOwnPods(t *testing.T) {
 			}),
 		"between two crashes": finds(podDown, scene.With(controller(time.Hour,
 			"{running: {startedAt: "+scene.Ago(time.Second)+"}}, lastState: {terminated: {exitCode: 2}}"))),
+		"the file has lost its label": finds(podDown, scene.With(pod(controllerName+"-6c9f-a", mco.Namespace, "master-0", "",
+			"containerStatuses: [{name: "+controllerName+", state: "+crashes+"}]"))),
+		"its master is down": finds(podDown, scene.With(controller(time.Hour, runs), scene.NotReady("master-0", time.Hour)), "The cause is master-0",
+			"!need no repair"),
 		"it is starting": finds("", scene.With(controller(time.Minute, starts))),
 		"it never starts": finds(podDown, scene.With(controller(time.Hour, starts)), "FailedMount: no volume").given(func(f *Facts) {
 			f.Events = []*corev1.Event{{InvolvedObject: corev1.ObjectReference{Name: "controller-a"}, Type: "Warning", Reason: "FailedMount",

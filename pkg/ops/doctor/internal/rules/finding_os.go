@@ -90,8 +90,8 @@ func tryImage(e *exam, f *Finding, nodes []mco.Node) {
 
 func explainOSMismatch(e *exam, reportedArguments string, nodes []mco.Node) {
 	// The daemon adds the cause to whichever difference it finds first.
-	if reportedArguments == "" || finalizeFailure(nodes[0]) != "" {
-		for _, alike := range groupBy(nodes, func(n mco.Node) []string { return []string{gist(finalizeFailure(n), n.Name)} }) {
+	if reportedArguments == "" || finalizeFailure(e, nodes[0]) != "" {
+		for _, alike := range groupBy(nodes, func(n mco.Node) []string { return []string{gist(finalizeFailure(e, n), n.Name)} }) {
 			explainOtherImage(e, alike)
 		}
 		return
@@ -126,10 +126,13 @@ func explainOSMismatch(e *exam, reportedArguments string, nodes []mco.Node) {
 
 const finalizeFailureKey = "machineconfiguration.openshift.io/ostree-finalize-staged-failure"
 
+// loggedFailure is from the rpm-ostree status that a daemon logs as it starts. Before 4.14 its reason has no root cause.
+var loggedFailure = regexp.MustCompile(`Warning: (failed to finalize previous deployment)(?:\s*\n\S* +error(: .*))?`)
+
 // finalizeFailure is what kept the staged OS from becoming the next boot's, or "".
-func finalizeFailure(node mco.Node) string {
+func finalizeFailure(e *exam, node mco.Node) string {
 	_, cause, _ := strings.Cut(mco.PlainReason(node.Reason()), "possible root cause: ")
-	return cmp.Or(cause, mco.PlainReason(node.Annotations[finalizeFailureKey]))
+	return cmp.Or(cause, mco.PlainReason(node.Annotations[finalizeFailureKey]), mco.PlainReason(captured(loggedFailure, logOfDaemon(e, node))))
 }
 
 func explainOtherImage(e *exam, nodes []mco.Node) {
@@ -137,7 +140,7 @@ func explainOtherImage(e *exam, nodes []mco.Node) {
 	if !mco.WrongOSImage(nodes[0].Reason()) {
 		f.Summary = who(nodes) + " booted without the config's kernel arguments"
 	}
-	failure := finalizeFailure(nodes[0])
+	failure := finalizeFailure(e, nodes[0])
 	if failure == "" {
 		f.advise("The new OS was staged but not finalised, or the old boot entry was chosen; %s on the node says which.",
 			advice.Local("journalctl -b -1 -u ostree-finalize-staged"))

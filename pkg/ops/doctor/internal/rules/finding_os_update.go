@@ -11,8 +11,10 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
+const osUpdateFailed = "os-update-failed"
+
 var _ = register(rule{
-	ID: "os-update-failed", Order: 160, MatchOrder: 120, Explain: explainFailedOSUpdate,
+	ID: osUpdateFailed, Order: 160, MatchOrder: 120, Explain: explainFailedOSUpdate,
 	Meaning: "rpm-ostree fails, or the node refuses an extension or a kernel. The finding gives the innermost cause, such as a full disk or an image policy.",
 	Remedy:  "Shows what is at fault on the node. For an extension or a kernel, takes the source out, then `reset`.",
 	Match: func(_ *exam, _ mco.Node, reason string) (string, bool) {
@@ -46,6 +48,7 @@ var osCauses = []osCause{
 	{"conflicts with", "a layered package conflicts with the new release", explainPackages},
 	{"rpm-md repo|curl error", "the node cannot reach the repository of a layered package", explainRepository},
 	{"hardlinking|error: checkout", "a layered package's file clashes with one of the new release", explainPackages},
+	{"sanity-checking final rootfs|cpu does not support", "the new OS's programs do not run on the node", explainUnrunnable},
 	{"old and new refs are equal", "the new OS is already staged or booted", explainStaged},
 	{"transaction in progress", "another rpm-ostree transaction is running", explainService},
 	{"gdbus.error|error binding to address|loading sysroot|rpm-ostreed.service|timeout was reached|/run/dbus|error: could not connect: |bus owner changed",
@@ -63,6 +66,8 @@ func osCauseOf(reason string) osCause {
 
 var showSpace, showDeployments = advice.Local("df -h /boot /sysroot /var"), advice.Local("rpm-ostree status")
 
+var showServiceLog = advice.Local("journalctl --no-pager --lines=50 --unit=rpm-ostreed")
+
 func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 	meanings := func(n mco.Node) []string {
 		return []string{cmp.Or(osCauseOf(wholeReason(e, n)).meaning, lookUp(onANode, wholeReason(e, n)).cause, "rpm-ostree fails")}
@@ -75,7 +80,7 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 		switch cause := osCauseOf(reason); {
 		case cause.explain != nil:
 			cause.explain(e, f, alike)
-		case hidesCause(reason):
+		case hidesCause(reason) && !strings.Contains(reason, "error running"):
 			f.Summary = who(alike) + " cannot stage the new OS, after several tries"
 			f.advise("The reason leaves out the real error, which is in the log's \"(will retry)\" lines. Often the registry lacks the image.")
 			f.run(daemonLogTail(e, alike[0], "100000").Into(advice.Local("grep -F {text}", "will retry")))
@@ -95,6 +100,9 @@ func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
 		for _, source := range sourcesOf(e, pool) {
 			if len(source.Spec.Extensions) > 0 {
 				f.show("machineconfig/%s asks for the extensions %s", source.Name, strings.Join(source.Spec.Extensions, ", "))
+				if containsAny(wholeReason(e, nodes[0]), source.Spec.Extensions...) {
+					f.about("machineconfig", source.Name)
+				}
 			}
 			if source.Spec.OSImageURL != "" && !source.Generated() {
 				f.show("machineconfig/%s sets the OS image to %s", source.Name, source.Spec.OSImageURL)
@@ -123,12 +131,7 @@ func explainFullDisk(e *exam, f *Finding, nodes []mco.Node) {
 
 func explainImagePolicy(e *exam, f *Finding, nodes []mco.Node) {
 	const policy = "/etc/containers/policy.json"
-	for _, pool := range e.poolsOf(nodes) {
-		if sources := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return writesUnder(c, policy) }); len(sources) > 0 {
-			source := sources[len(sources)-1]
-			f.about("machineconfig", source.Name).show("%s comes from machineconfig/%s%s", policy, source.Name, madeFrom(source))
-		}
-	}
+	showSourceOf(e, f, nodes, policy)
 	f.advise("%s has to accept the OS image. Add its registry to the allowedRegistries of image/cluster, or mend the image policy that covers it.", policy)
 	if strings.Contains(nodes[0].Reason(), "containers-storage") {
 		f.advise("Here the image is read from the node's own storage, so allow the containers-storage transport, or take a release that has the fix.")
@@ -173,6 +176,15 @@ func explainAbsentArgument(e *exam, f *Finding, nodes []mco.Node) {
 	f.run(onNode(e, node, advice.Local("rpm-ostree kargs")))
 }
 
+func explainUnrunnable(e *exam, f *Finding, nodes []mco.Node) {
+	showOSSources(e, f, nodes)
+	f.advise("Check the node's processor: RHEL 10 and CentOS Stream 10 need x86-64-v3, which a hypervisor's default CPU model may hide. " +
+		"A custom image may also be for another architecture.")
+	f.advise("A later `Old and new refs are equal` is only an effect. Until then a reset would fail in the same way.")
+	f.run(onNode(e, nodes[0], advice.Local("lscpu")))
+	f.run(onNode(e, nodes[0], showServiceLog))
+}
+
 func explainStaged(e *exam, f *Finding, nodes []mco.Node) {
 	f.advise("See which deployment is booted. If the new one is only staged, %s on the node drops it, and the daemon retries by itself.",
 		advice.Local("rpm-ostree cleanup -p"))
@@ -183,7 +195,7 @@ func explainStaged(e *exam, f *Finding, nodes []mco.Node) {
 func explainService(e *exam, f *Finding, nodes []mco.Node) {
 	f.advise("See what rpm-ostreed is doing. Unless a transaction is making progress, run %s on the node, and the daemon retries by itself.",
 		advice.Local("systemctl restart rpm-ostreed"))
-	f.run(onNode(e, nodes[0], advice.Local("journalctl --no-pager --lines=50 --unit=rpm-ostreed")))
+	f.run(onNode(e, nodes[0], showServiceLog))
 	f.run(onNode(e, nodes[0], showDeployments))
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,8 +13,9 @@ import (
 
 var _ = register(rule{
 	ID: "pool-status-stale", Order: 195, Stage: unexplained, Find: findStaleStatus,
-	Meaning: "For longer than `--stuck-after`, a pool has said Updated while a node of it is on another config, or Updating while all its nodes are Done.",
-	Remedy:  "Shows the controller's log.",
+	Meaning: "For longer than `--stuck-after`, a pool has said Updated while a node of it is on another config, or Updating while all its nodes are Done. " +
+		"Or its counts are not those of its nodes.",
+	Remedy: "Shows the controller's log.",
 })
 
 // lastChange is when an object was made, or one of the fields last written.
@@ -54,7 +56,40 @@ func findStaleStatus(e *exam) {
 			f := controllerFinding(e, pool, "pool/%s says Updating, but all its nodes are Done", pool.Name)
 			f.show("pool/%s has been Updating%s, and all its nodes are Done on %s", pool.Name, e.forHowLong(updating.LastTransitionTime.Time), name)
 		}
+		// A node that has just left the pool is no member, so all of them must have settled.
+		if wrong := wrongCounts(e, pool); len(wrong) > 0 && !e.reported("pool", pool.Name) &&
+			!slices.ContainsFunc(e.Nodes, func(n mco.Node) bool { return !settled(n) }) {
+			f := controllerFinding(e, pool, "The counts of pool/%s disagree with its nodes", pool.Name)
+			// A deleted node leaves no time behind.
+			f.Severity = Warning
+			f.Evidence = append(f.Evidence, wrong...)
+			f.advise("If a node has only just been deleted, the pool follows within a minute.")
+		}
 	}
+}
+
+// wrongCounts allows for offline files that hold only some of the nodes.
+func wrongCounts(e *exam, pool *mco.Pool) (wrong []string) {
+	members, status := e.members[pool], pool.Status
+	if !e.Captured.Nodes || len(status.Conditions) == 0 || slices.ContainsFunc(members, mco.Node.MidUpdate) {
+		return nil
+	}
+	whole := !e.Partial || len(members) >= int(status.MachineCount)
+	compare := func(field string, says int32, nodes []mco.Node, are string) {
+		if len(nodes) > int(says) || (whole && len(nodes) < int(says)) {
+			wrong = append(wrong, fmt.Sprintf("pool/%s says %s: %d, but has %s %s", pool.Name, field, says, mco.Count(len(nodes), "node"), are))
+		}
+	}
+	compare("machineCount", status.MachineCount, members, "in it")
+	if !isLayered(e, pool) && !slices.ContainsFunc(members, mco.Node.Layered) {
+		updated := mco.Filter(members, func(n mco.Node) bool { return n.Done() && n.Current() == pool.Spec.Configuration.Name })
+		compare("updatedMachineCount", status.UpdatedMachineCount, updated, "Done on its config")
+	}
+	// A pool that says NodeDegraded has the findings about that.
+	if mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Type == "" {
+		compare("degradedMachineCount", status.DegradedMachineCount, mco.Filter(members, mco.Node.Degraded), "Degraded")
+	}
+	return wrong
 }
 
 func isLayered(e *exam, pool *mco.Pool) bool {
@@ -63,13 +98,21 @@ func isLayered(e *exam, pool *mco.Pool) bool {
 
 // controllerFinding is for work that the controller has not done. If that is down, its finding is the one.
 func controllerFinding(e *exam, pool *mco.Pool, summary string, args ...any) *Finding {
-	for _, f := range e.findingsOf(podDown) {
-		if f.names("deployment", controllerName) {
-			return f
-		}
+	if f := controllerDown(e); f != nil {
+		return f
 	}
 	f := e.report(Error, summary, args...).about("pool", pool.Name)
 	f.advise("The cause is not known. See whether the controller runs, and what it says of the pool.")
 	f.run(controllerLog(e))
 	return f
+}
+
+// controllerDown is the finding about the controller's pod, or nil.
+func controllerDown(e *exam) *Finding {
+	for _, f := range e.findingsOf(podDown) {
+		if f.names("deployment", controllerName) {
+			return f
+		}
+	}
+	return nil
 }

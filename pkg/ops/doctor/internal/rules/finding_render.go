@@ -32,7 +32,17 @@ const firstBootAdvice = "Do not force it. For a new disk layout, make a new pool
 
 // explainUnreconcilable is for releases before 4.16, where the node refuses the change. It has written nothing.
 func explainUnreconcilable(e *exam, _ string, nodes []mco.Node) {
+	if nodes = mco.Filter(nodes, func(n mco.Node) bool { return !refusesForSelector(e, n) }); len(nodes) == 0 {
+		return
+	}
 	f := e.reportDegraded(nodes, "%s cannot take a change that only a first boot can make", who(nodes))
+	if reason := strings.ToLower(nodes[0].Reason()); strings.Contains(reason, "invalid ignition") {
+		f.Summary = who(nodes) + " cannot take a config that is not valid Ignition"
+		backOut(e, f, nodes, retarget, func(source *mco.Config) bool {
+			return !source.Generated() && len(mco.RenderProblems(source, e.ReleaseOf(nodes[0].Desired()))) > 0
+		})
+		return
+	}
 	var fields []string
 	if old, next := e.Bodies[nodes[0].Current()], e.Bodies[nodes[0].Desired()]; old != nil && next != nil {
 		fields, _ = mco.Irreconcilable(old, next, nil)
@@ -41,6 +51,13 @@ func explainUnreconcilable(e *exam, _ string, nodes []mco.Node) {
 		return slices.ContainsFunc(fields, func(field string) bool { return mco.SetsFirstBootField(source, field) })
 	})
 	f.advise(firstBootAdvice)
+}
+
+// refusesForSelector reports a node whose pool has left out all the worker configs. The finding about its selector has the remedy.
+func refusesForSelector(e *exam, node mco.Node) bool {
+	pool := e.PoolOf(node)
+	return pool != nil && mco.LeavesOutWorker(pool) && node.Desired() == pool.Spec.Configuration.Name &&
+		node.Degraded() && strings.Contains(node.Reason(), "can't reconcile config")
 }
 
 // renderFailure is one cause that keeps pools from rendering, as custom pools share the worker's sources.

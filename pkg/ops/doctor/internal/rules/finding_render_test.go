@@ -35,3 +35,17 @@ func TestRenderFailures(t *testing.T) {
 	})
 	reasons(t, map[string][]string{"can't reconcile config a with b: ignition disks section contains changes: unreconcilable": {unreconcilable}})
 }
+
+func TestARefusalThatIsNotAboutAFirstBoot(t *testing.T) {
+	refuses := func(why string) scene.Edit {
+		return scene.Annotated("worker-1", "desiredConfig", scene.NextConfig, "state", "Unreconcilable", "reason", "can't reconcile config a with b: "+why)
+	}
+	run(t, map[string]example{
+		"invalid": finds(unreconcilable, scene.Rolling(refuses("invalid ignition V3 config found: path not absolute"),
+			scene.WorkerSource("70-bad", scene.FileSpec("etc/a", "a"))), "not valid Ignition", "label mc 70-bad", "!disk layout"),
+		"the pool leaves out worker": finds("pool-membership-conflict", scene.With(scene.Copy(scene.NextConfig, scene.WorkerConfig),
+			scene.Role("worker-1", "infra"), refuses("user core may not be deleted"),
+			scene.Patch("infra", "{spec: {configuration: {name: %s}, machineConfigSelector: {matchExpressions: null, matchLabels: {%srole: infra}}}}",
+				scene.NextConfig, scene.Key)), "node/worker-1", "user core"),
+	})
+}

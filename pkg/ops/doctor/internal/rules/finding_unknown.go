@@ -30,6 +30,9 @@ var _ = register(rule{
 	Explain: func(e *exam, cause string, nodes []mco.Node) {
 		f := e.reportDegraded(nodes, "%s cannot update: %s", who(nodes), cause)
 		lookUp(onANode, wholeReason(e, nodes[0])).advise(f)
+		if path, _ := matchFailedWrite(e, nodes[0], mco.PlainReason(nodes[0].Reason())); path != "" {
+			showSourceOf(e, f, nodes, path)
+		}
 		pointToDaemonLog(e, f, nodes[0])
 	},
 })

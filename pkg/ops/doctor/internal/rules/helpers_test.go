@@ -48,6 +48,8 @@ func factsOf(t *testing.T, edits ...scene.Edit) Facts {
 	facts.Operator, _ = cluster.Get[configv1.ClusterOperator](ctx, c, cluster.ClusterOperators, "", "machine-config")
 	facts.Operators, _ = cluster.List[configv1.ClusterOperator](ctx, c, cluster.ClusterOperators, "")
 	facts.Knobs, _ = cluster.Get[operatorv1.MachineConfiguration](ctx, c, cluster.MachineConfigurations, "", "cluster")
+	facts.Controller, _ = cluster.Get[mcfgv1.ControllerConfig](ctx, c, cluster.ControllerConfigs, "", controllerName)
+	facts.ConfigNodes, _ = cluster.List[mcfgv1.MachineConfigNode](ctx, c, cluster.ConfigNodes, "")
 	facts.OwnPods, _ = c.OperatorPods(ctx, OwnPodSelector())
 	facts.CSRs, _ = cluster.List[CSR](ctx, c, cluster.CSRs, "")
 	facts.OSBuilds, _ = cluster.List[mcfgv1.MachineOSBuild](ctx, c, cluster.OSBuilds, "")

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,7 +30,17 @@ func WantedLogs(facts Facts, options Options) (logs []Log) {
 			logs = append(logs, Log{Pod: e.Daemons[alike[i].Name].Name, Container: mco.DaemonName})
 		}
 	}
+	for _, node := range e.Nodes {
+		switch pod := e.Daemons[node.Name]; {
+		case pod == nil || !node.Ready() || len(logs) >= maxDaemonLogs:
+		case podTrouble(pod) == crashing:
+			logs = append(logs, Log{pod.Name, mco.DaemonName, true})
+		case podTrouble(pod) == "" && hasStalled(e, node) && !node.Draining():
+			logs = append(logs, Log{Pod: pod.Name, Container: mco.DaemonName})
+		}
+	}
 	stalled := slices.ContainsFunc(Draining(e.Snapshot), func(n mco.Node) bool { return drainOverdue(e, n) }) ||
+		slices.ContainsFunc(e.Nodes, func(n mco.Node) bool { return waitsForUncordon(e, n) }) ||
 		slices.ContainsFunc(e.Pools, func(p *mco.Pool) bool { return len(unrendered(e, p)) > 0 || staleSource(p) != "" })
 	for _, pod := range e.OwnPods {
 		switch app := appOf(pod); {
@@ -48,7 +60,8 @@ func WantedLogs(facts Facts, options Options) (logs []Log) {
 
 func saysTooLittle(e *exam, node mco.Node) bool {
 	id, _ := causeOf(e, node)
-	return id == unknownReason || id == nodeUpdateFailed || hidesCause(node.Reason())
+	return id == unknownReason || id == nodeUpdateFailed || hidesCause(node.Reason()) || bareMismatch.MatchString(node.Reason()) ||
+		(id == "os-image-mismatch" && finalizeFailure(e, node) == "")
 }
 
 // hidesCause is for the errors of a retry loop, which leaves the real one in the log.
@@ -57,7 +70,10 @@ func hidesCause(reason string) bool {
 }
 
 var (
-	retriedLine = regexp.MustCompile(`\(will retry\)|failed: .*retrying`)
+	// bareMismatch is the whole reason on old releases, whose log has the path and then the file's contents.
+	bareMismatch   = regexp.MustCompile(`^unexpected on-disk state( validating against \S+)?$`)
+	loggedMismatch = regexp.MustCompile(`((?:content|mode) mismatch for file):? "?(/[^\s":;]+)`)
+	retriedLine    = regexp.MustCompile(`\(will retry\)|failed: .*retrying`)
 	// errorLine takes klog's errors and fatal lines, and what Go or a build says as it dies.
 	errorLine = regexp.MustCompile(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ])`)
 	// linePrefix is the kubelet's time and klog's head.
@@ -75,7 +91,7 @@ func lastLines(log string, most int, matches func(string) bool) (found []string)
 			continue
 		}
 		// A longer line may hold a whole file, and a cut could leave half a secret that no mask would know.
-		if line = mco.PlainReason(linePrefix.ReplaceAllString(line, "")); len(line) <= maxLength && !seen[gist(line, "")] {
+		if line = mco.PlainReason(withoutPullSecret(linePrefix.ReplaceAllString(line, ""))); len(line) <= maxLength && !seen[gist(line, "")] {
 			seen[gist(line, "")], found = true, append(found, line)
 		}
 	}
@@ -87,7 +103,7 @@ func lastLines(log string, most int, matches func(string) bool) (found []string)
 func logOfDaemon(e *exam, node mco.Node) string {
 	for log, text := range e.Logs {
 		for _, other := range e.NodesWhere(func(n mco.Node) bool { return e.Daemons[n.Name] != nil && e.Daemons[n.Name].Name == log.Pod }) {
-			if gist(other.Reason(), other.Name) == gist(node.Reason(), node.Name) {
+			if !log.Previous && gist(other.Reason(), other.Name) == gist(node.Reason(), node.Name) {
 				return text
 			}
 		}
@@ -95,12 +111,38 @@ func logOfDaemon(e *exam, node mco.Node) string {
 	return ""
 }
 
-// hiddenCause is the last error that the daemon has retried, or "".
+// ownLog is that of the node's running daemon, or "".
+func ownLog(e *exam, node mco.Node) string {
+	if pod := e.Daemons[node.Name]; pod != nil {
+		return e.Logs[Log{Pod: pod.Name, Container: mco.DaemonName}]
+	}
+	return ""
+}
+
+// hiddenCause is the error that the node's reason leaves to the log, or "".
 func hiddenCause(e *exam, node mco.Node) string {
+	if bareMismatch.MatchString(node.Reason()) {
+		// Another node with the same reason may differ in another file.
+		if all := loggedMismatch.FindAllStringSubmatch(ownLog(e, node), -1); all != nil {
+			return fmt.Sprintf("%s %q", all[len(all)-1][1], all[len(all)-1][2])
+		}
+	}
 	if !hidesCause(node.Reason()) {
 		return ""
 	}
-	return strings.Join(lastLines(logOfDaemon(e, node), 1, retriedLine.MatchString), "")
+	log := logOfDaemon(e, node)
+	// A rebase that fails late leaves its image behind, and every retry then fails only on that.
+	first := lastLines(log, 1, func(line string) bool {
+		return retriedLine.MatchString(line) && !strings.Contains(line, "refs are equal")
+	})
+	return cmp.Or(append(first, lastLines(log, 1, retriedLine.MatchString)...)...)
+}
+
+// endingError is the error among a log's last lines, or "". One that the program has gone on from explains nothing.
+func endingError(log string) string {
+	const near = 5
+	lines := strings.Split(strings.TrimSpace(log), "\n")
+	return cmp.Or(lastLines(strings.Join(lines[max(0, len(lines)-near):], "\n"), 1, errorLine.MatchString)...)
 }
 
 func showLog(f *Finding, whose, log string, matches func(string) bool) {
@@ -111,9 +153,12 @@ func showLog(f *Finding, whose, log string, matches func(string) bool) {
 
 // showControllerLog quotes the errors that hold one of the texts.
 func showControllerLog(e *exam, f *Finding, texts ...string) {
+	showLog(f, "the controller's", logOfController(e), func(line string) bool { return containsAny(line, texts...) && containsAny(line, "rror", "ailed") })
+}
+
+func logOfController(e *exam) (log string) {
 	for _, pod := range mco.Filter(e.OwnPods, func(pod *corev1.Pod) bool { return appOf(pod) == controllerName }) {
-		showLog(f, "the controller's", e.Logs[Log{Pod: pod.Name, Container: controllerName}], func(line string) bool {
-			return containsAny(line, texts...) && containsAny(line, "rror", "ailed")
-		})
+		log += e.Logs[Log{Pod: pod.Name, Container: controllerName}]
 	}
+	return log
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
@@ -26,8 +27,10 @@ func neverJoined(e *exam, machine *machinev1.Machine) bool {
 		allowed *= 3
 	}
 	_, hasNode := e.Node(machine.Name)
+	// A file that was trimmed by hand may have the phase and no time.
+	overdue := e.lasted(since.Time, allowed) || (since.IsZero() && machine.Status.Phase != nil)
 	return slices.Contains([]string{machinev1.PhaseProvisioning, machinev1.PhaseProvisioned, machinev1.PhaseFailed}, phaseOf(machine)) && !hasNode &&
-		machine.Status.NodeRef == nil && machine.DeletionTimestamp == nil && !mco.WindowsLabels(machine.Labels) && e.lasted(since.Time, allowed)
+		machine.Status.NodeRef == nil && machine.DeletionTimestamp == nil && !mco.WindowsLabels(machine.Labels) && overdue
 }
 
 func hasUnmadeMachine(e *exam, data userData) bool {
@@ -42,7 +45,11 @@ func hasUnmadeMachine(e *exam, data userData) bool {
 // findMachinesWithoutNode adds each to the finding that explains it, if there is one.
 func findMachinesWithoutNode(e *exam) {
 	show := func(f *Finding, machine *machinev1.Machine) {
-		f.Severity = Error
+		if machine.CreationTimestamp.IsZero() && machine.Status.LastUpdated == nil && phaseOf(machine) != machinev1.PhaseFailed {
+			f.show("the files do not say how old machine/%s is, so it may only be starting", machine.Name)
+		} else {
+			f.Severity = Error
+		}
 		f.about("machine", machine.Name).show("machine/%s is %s, and has had no node%s", machine.Name, phaseOf(machine),
 			e.forHowLong(machine.CreationTimestamp.Time))
 		if message := ptr.Deref(machine.Status.ErrorMessage, ""); message != "" {
@@ -60,7 +67,7 @@ func findMachinesWithoutNode(e *exam) {
 	}
 	rest, unmade := split(rest, func(m *machinev1.Machine) bool { return phaseOf(m) == machinev1.PhaseProvisioned })
 	if len(unmade) > 0 {
-		f := e.report(Error, "%s never started", mco.Count(len(unmade), "machine"))
+		f := e.report(Warning, "%s never started", mco.Count(len(unmade), "machine"))
 		for _, machine := range unmade {
 			show(f, machine)
 		}
@@ -70,12 +77,15 @@ func findMachinesWithoutNode(e *exam) {
 	if len(rest) == 0 {
 		return
 	}
-	f := e.report(Error, "%s started and never joined the cluster", mco.Count(len(rest), "machine"))
+	f := e.report(Warning, "%s started and never joined the cluster", mco.Count(len(rest), "machine"))
 	for _, machine := range rest {
 		show(f, machine)
 	}
 	f.advise("Look for a pending certificate request, and at the machine's console. HTTP 500 from port 22623 means that its pool cannot be served.")
-	f.advise("`unsupported config version` means that the user-data does not suit the boot image. Fix the cause, and then delete the Machine.")
+	f.advise("`unsupported config version` means that the user-data does not suit the boot image.")
+	f.advise("If it has booted, its first OS update may have failed, and the kubelet waits for that; %s on it says so.",
+		advice.Local("journalctl -u machine-config-daemon-pull -u machine-config-daemon-firstboot"))
+	f.advise("Fix the cause, and then delete the Machine.")
 	f.run(e.Advice.Kube("get csr"))
 	f.run(e.Advice.Kube("describe machines.machine.openshift.io -n {name} {name}", machineapi.Namespace, rest[0].Name))
 }
