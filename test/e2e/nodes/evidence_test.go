@@ -28,12 +28,17 @@ func TestDoctorShowsAFullDisk(t *testing.T) {
 func TestDoctorNamesTheSourceOfAPathThatIsMountedOver(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.On("worker-1", "mkdir -p "+path.Dir(quietFile)+"; touch "+quietFile+"; mount --bind "+quietFile+" "+quietFile)
-	_, next := c.Change(true, quietFile, "new\n")
+	old, next := c.Change(true, quietFile, "new\n")
 	annotate(c, "worker-1", kube.DesiredConfig, next)
 	finding := c.Diagnosed("node/worker-1", "node-update-failed pool-paused old-config-served", "a mount point", "comes from machineconfig/70-change")
 	c.Typed(finding.Remedy[0]).Succeeds("device or resource busy")
-	c.On("worker-1", "umount "+quietFile+"; rm "+quietFile)
+	c.On("worker-1", "umount "+quietFile)
 	c.Await("worker-1", lab.DoneOn(next))
+	c.Revert(old)
+	annotate(c, "worker-1", kube.DesiredConfig, old)
+	c.Await("worker-1", lab.DoneOn(old))
+	// The daemon may have put back the empty file that it found.
+	c.On("worker-1", "rm -f "+quietFile)
 }
 
 // operatorPod runs a script under the name of one of the operator's programs, which the lab runs outside the cluster.
