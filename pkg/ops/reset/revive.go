@@ -39,6 +39,10 @@ func (r revival) write(ctx context.Context) error {
 		request.MarkRescue(r.disk.config.Name, r.target.Name)
 	}
 	err = r.apply(ctx, live, request)
+	if errors.Is(err, node.ErrOvertaken) {
+		// A daemon outlives its kubelet. It has applied the target itself, which leaves only the restart.
+		err = r.apply(ctx, live, ondisk.Request{BootID: r.record.BootID, OnConfig: r.target.Name, Restart: true})
+	}
 	if errors.Is(err, node.ErrRebooted) {
 		return fmt.Errorf("%w by itself since the plan was made", err)
 	}

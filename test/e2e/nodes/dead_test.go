@@ -188,3 +188,14 @@ func TestResetBringsBackADaemonWhoseImageIsGone(t *testing.T) {
 	_, said := cures(c, node, c.Target("worker"), resetWith(c, node, "--via ssh"))
 	harness.Equal(t, "the agent did the writing", strings.Contains(said, "The agent will write /etc/chrony.conf"), true)
 }
+
+// A daemon outlives its kubelet, and may apply the target before the agent has restarted that.
+func TestResetRevivesANodeWhoseDaemonStillRuns(t *testing.T) {
+	c := harness.Use(t, shared)
+	_, next := c.Change(true, quietFile, "a\n")
+	boots := c.Boots(victim)
+	c.On(victim, "systemctl stop kubelet")
+	c.Await(victim, notReady)
+	resetWith(c, victim, "--to-config "+next)().Succeeds("the agent brings it back")
+	isDone(c, boots+1)
+}

@@ -141,7 +141,7 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 	case len(obstacle.Budgets) > 1:
 		f.advise("Have the pod's owner narrow the selectors of the PDBs, so that only one covers it.")
 		command = e.Advice.Kube("get pdb -n {name} -o wide", namespace)
-	case guardsVM(pdb):
+	case mco.GuardsVM(pdb):
 		f.advise("The pod runs %s, which has not migrated. If it cannot, as with a local disk or a passed-through device, have its owner stop it "+
 			"or set its evictionStrategy to LiveMigrateIfPossible. The drain then goes on by itself.", owner)
 		command = e.Advice.Kube("describe virtualmachineinstances.kubevirt.io -n {name} {name}", namespace, pdb.OwnerReferences[0].Name)
