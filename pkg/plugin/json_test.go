@@ -87,13 +87,13 @@ var sharedObjects = []struct {
 const jsonIntro = "# JSON fields\n\n`make generate` writes this page from the plugin's result types.\n\n" +
 	"With `-o json` or `-o yaml`, a command prints one document with the fields below. `status -w` prints one for each change.\n" +
 	"A field that is marked as optional is left out when it is empty. So is a time that is not known. Other empty lists are `[]`.\n\n" +
-	"Some commands print a Kubernetes `List` instead, which `oc apply` accepts. `roles` always does. With `--dry-run`, so do\n" +
+	"Some commands print a Kubernetes `List` instead, which `oc apply` accepts. `roles` and `create` always do. With `--dry-run`, so do\n" +
 	"`restore-rendered`, `pool create`, `pool user-data`, `reset --detach`, and `protect` without `--remove`.\n"
 
 func TestGeneratedJSON(t *testing.T) {
 	page := &jsonPage{t: t, sources: map[string][]*ast.GenDecl{}}
 	page.WriteString(jsonIntro)
-	described := []string{"roles"}
+	described := []string{"roles", "create file", "create ssh-key", "create ca", "create kernel-arg", "create unit"}
 	for _, entry := range results {
 		described = append(described, strings.Split(entry.commands, ", ")...)
 		fmt.Fprintf(page, "\n## %s\n\n", entry.commands)

@@ -14,6 +14,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/agent"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/backup"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/blame"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/create"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/diff"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/doctor"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/drift"
@@ -60,7 +61,7 @@ oc mco status
 oc mco doctor`
 	c.Add("Look", status.Define, doctor.Define, preview.Define, diff.Define, show.Define, blame.Define, history.Define)
 	c.Add("Repair", drift.Define, restore.Define, reset.Define)
-	c.Add("Change", rollout.Define, pool.Define)
+	c.Add("Change", create.Define, rollout.Define, pool.Define)
 	c.Add("Prepare", agent.Define, backup.Define, prune.Define, protect.Define)
 	c.Add("The plugin", version.Define, setup.Define, roles.Define)
 	c.Cobra.SetHelpCommandGroupID("The plugin")

@@ -33,6 +33,9 @@ const (
 	PasswordHash = "passwordHash"
 )
 
+// KernelArguments is the name of that setting.
+const KernelArguments = "kernelArguments"
+
 var kindOrder = []string{Setting, File, Unit, Dropin, Section}
 
 // Item is one thing that a config sets.

@@ -50,7 +50,7 @@ var authorizedKeysPath = regexp.MustCompile(`/authorized_keys(2|\.d/[^/]+)?$`)
 func badKeys(place, old, next string) (bad []Warning) {
 	known := sets.New(keyLines(old)...)
 	for i, line := range keyLines(next) {
-		if !known.Has(line) && !isAuthorizedKey(line) {
+		if !known.Has(line) && !IsAuthorizedKey(line) {
 			bad = append(bad, warningf("bad-ssh-key", "key %d of %s%s is not an SSH public key, so nobody could log in with it; "+
 				"copy the whole line of the .pub file again", i+1, place, ownerOf(line)))
 		}
@@ -67,7 +67,8 @@ func keyLines(text string) (lines []string) {
 	return lines
 }
 
-func isAuthorizedKey(line string) bool {
+// IsAuthorizedKey reports whether sshd would take the line for a key.
+func IsAuthorizedKey(line string) bool {
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
 	// sshd also wants the line to name the type that the key has.
 	return err == nil && slices.Contains(strings.Fields(line), key.Type())

@@ -39,7 +39,12 @@ type Result struct {
 	// NotPreviewed lists what else in the files can change nodes.
 	NotPreviewed []Skipped `json:"notPreviewed"`
 	Unread       []ops.Gap `json:"unread"` // What could not be read, and so is missing from this result.
+	// A node disruption policy under which the change would need no reboot, if there is one.
+	Sparing *Sparing `json:"sparingPolicy,omitempty"`
 }
+
+// Sparing has the Manifest of a policy, the Pools that it spares a reboot, and the files whose readers are Unknown.
+type Sparing = effects.Sparing
 
 // Pool is what becomes of one pool: its Verdict and Rendered name, whether that
 // is Exact, whether its Nodes Reboot or Drain, the Reasons and the Changes.
@@ -90,5 +95,5 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if err != nil {
 		return nil, err
 	}
-	return &Result{result.Pools, result.Warnings, merged.Steps(), result.Rejected, merged.Skipped, merged.Unread}, nil
+	return &Result{result.Pools, result.Warnings, merged.Steps(), result.Rejected, merged.Skipped, merged.Unread, result.Sparing}, nil
 }

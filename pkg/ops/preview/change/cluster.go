@@ -7,6 +7,7 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -54,6 +55,9 @@ func readCluster(ctx context.Context, c *cluster.Cluster, kinds, names []string)
 	p.Policy, err = c.Policy(ctx)
 	if !c.Offline() {
 		p.gaps.Note(cluster.MachineConfigurations.Resource, err)
+	}
+	if knobs, err := cluster.Get[operatorv1.MachineConfiguration](ctx, c, cluster.MachineConfigurations, "", "cluster"); err == nil {
+		p.OwnPolicy = &knobs.Spec.NodeDisruptionPolicy
 	}
 	p.Tolerated, err = c.ToleratedChanges(ctx)
 	p.gaps.Note(cluster.MachineConfigurations.Resource, err)

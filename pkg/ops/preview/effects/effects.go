@@ -25,6 +25,8 @@ type Cluster struct {
 	Policy    *mco.Policy
 	Tolerated []operatorv1.IrreconcilableValidationOverridesStorage
 	Layered   mco.LayeredPools
+	// OwnPolicy is the admin's part of Policy, or nil where that is not known.
+	OwnPolicy *operatorv1.NodeDisruptionPolicyConfig
 	// LayeredUnread says that a live cluster did not tell which pools are layered.
 	LayeredUnread bool
 	// Partial marks offline files, which may lack some configs that the cluster has.
@@ -41,6 +43,7 @@ type Result struct {
 	Pools    []Pool
 	Warnings []lint.Warning
 	Rejected []generated.Rejection
+	Sparing  *Sparing
 }
 
 // Verdict is what becomes of a pool.
@@ -141,7 +144,7 @@ func Of(cluster Cluster, edits []mco.Edit, showSecrets bool) (Result, error) {
 	_ = group.Wait()
 	warnOfArbiter(f, pools)
 	f.warnings.Add(slices.Concat(warnings...)...)
-	return Result{pools, f.warnings.List(), f.generated.Rejected}, nil
+	return Result{pools, f.warnings.List(), f.generated.Rejected, sparingOf(f, pools)}, nil
 }
 
 func (f *previewer) release() string { return cmp.Or(f.Release(), f.Defaults.Release) }

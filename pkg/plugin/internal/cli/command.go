@@ -30,6 +30,8 @@ type Command struct {
 	Completed int
 	// HasMarkdown is set if its Output has that format.
 	HasMarkdown bool
+	// HasButane is set if it prints Butane configs.
+	HasButane bool
 
 	readers []func() error
 }
@@ -104,6 +106,8 @@ func (c *Command) execute(cmd *cobra.Command, args []string) error {
 	}
 	if c.Format == printer.Markdown && !c.HasMarkdown {
 		err = errors.New("-o markdown is only for preview; use json or yaml")
+	} else if c.Format == printer.Butane && !c.HasButane {
+		err = errors.New("-o butane is only for create; use json or yaml")
 	}
 	for _, read := range c.readers {
 		err = cmp.Or(err, read())

@@ -62,7 +62,7 @@ var (
 		"on-failure": "stop undo", "fail-on": "reboot drain warning", "to-config": "previous",
 	}
 	flagOffers = map[string]Offer{
-		"to-config": ConfigNames, "delete": ConfigNames, "canary": NodeNames, "order": NodeNames,
+		"to-config": ConfigNames, "delete": ConfigNames, "canary": NodeNames, "order": NodeNames, "pools": PoolNames,
 		"machineset": machineSets, "from-machineset": machineSets, "from": machineSets, "to": machineSets,
 	}
 )

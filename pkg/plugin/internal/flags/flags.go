@@ -22,8 +22,8 @@ func Global(c *cli.Command) {
 	set := c.Cobra.PersistentFlags()
 	set.AddFlagSet(c.Connection.Flags)
 	set.BoolVar(&c.ShowSecrets, "show-secrets", false, "Print pull secrets, keys and passwords without masking them")
-	set.FuncP("output", "o", "Print this `format` in place of text: json or yaml, and for preview also markdown", func(format string) error {
-		if format != "json" && format != "yaml" && format != printer.Markdown {
+	set.FuncP("output", "o", "Print this `format` in place of text: json or yaml, markdown for preview, or butane for create", func(format string) error {
+		if format != "json" && format != "yaml" && format != printer.Markdown && format != printer.Butane {
 			return errors.New("use json or yaml")
 		}
 		c.Format = format

@@ -22,6 +22,9 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/redact"
 )
 
+// Butane is the Format of the command that prints Butane configs.
+const Butane = "butane"
+
 // Printer writes results to Out, and everything else to ErrOut.
 type Printer struct {
 	genericiooptions.IOStreams

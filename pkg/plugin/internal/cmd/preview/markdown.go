@@ -41,6 +41,9 @@ func comment(c *printer.Comment, result *preview.Result, failure string, stat bo
 			folds = append(folds, fold{summary, change.Notes, change.Diff})
 		}
 	}
+	if sparing := result.Sparing; sparing != nil && !stat {
+		folds = append(folds, fold{"a policy that would spare the reboot", []string{aboutSparing(sparing)}, sparing.Manifest})
+	}
 	addFolds(c, folds, stat)
 }
 

@@ -72,6 +72,7 @@ func output(failOn []string, offline, stat bool) cli.Output[preview.Result] {
 				p.Linef("%s", describeObject(object))
 			}
 			View(p, result, stat)
+			writeSparing(p, result.Sparing)
 			if why := whyFails(result, failOn, offline); why != "" {
 				p.Blank()
 				p.Styledf(printer.Red, "%s", why)
