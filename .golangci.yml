@@ -60,7 +60,7 @@ linters:
             - {pkg: k8s.io, desc: the agent is free of Kubernetes}
         # Workflows have an order too.
         workflows:
-          files: ["**/pkg/ops/**", "!**/pkg/ops/{doctor,drift,poolcreate,preview,reset,restore,rollout}/**", "!$test"]
+          files: ["**/pkg/ops/**", "!**/pkg/ops/{doctor,drift,poolcreate,preview,reset,restore,restoresource,rollout}/**", "!$test"]
           deny:
             - {pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: this workflow uses no other}
         workflow-doctor:
@@ -100,6 +100,13 @@ linters:
           files: ["**/pkg/ops/restore/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/oc-mco/oc-mco/pkg/ops/restore
+          deny: [{pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: see the order of workflows in docs/dev/architecture.md}]
+        workflow-restoresource:
+          files: ["**/pkg/ops/restoresource/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/oc-mco/oc-mco/pkg/ops/preview
             - github.com/oc-mco/oc-mco/pkg/ops/restore
           deny: [{pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: see the order of workflows in docs/dev/architecture.md}]
         workflow-rollout:

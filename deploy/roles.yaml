@@ -507,6 +507,7 @@ items:
     verbs:
     - create
     - patch
+    - delete
   - apiGroups:
     - machine.openshift.io
     resources:
@@ -585,6 +586,7 @@ items:
     - secrets
     verbs:
     - get
+    - list
     - create
     - delete
   - apiGroups:

@@ -48,12 +48,12 @@ var changeRules = slices.Concat(
 	allow([]string{"create", "patch", "delete"}, cluster.Pools, cluster.AdmissionPolicies, cluster.AdmissionBindings),
 	// OpenShift demands this of whoever makes a pool the owner of a config.
 	allow([]string{"update"}, part(cluster.Pools, "finalizers")),
-	allow([]string{"create", "patch"}, cluster.MachineSets),
+	allow([]string{"create", "patch", "delete"}, cluster.MachineSets),
 	allow([]string{"patch", "delete"}, cluster.Machines))
 
 var ownChangeRules = slices.Concat(
 	allow([]string{"create", "update", "delete"}, cluster.ConfigMaps, cluster.Leases),
-	allow([]string{"get", "create", "delete"}, cluster.Secrets),
+	allow([]string{"get", "list", "create", "delete"}, cluster.Secrets),
 	allow([]string{"delete"}, cluster.Jobs, cluster.Deployments))
 
 var userDataRules = allow([]string{"get", "list", "create", "patch", "delete"}, cluster.Secrets)

@@ -24,6 +24,8 @@ var inspectScript string
 type Query struct {
 	// Paths get their mode and checksum, and Units their enablement.
 	Paths, Units []string
+	// Globs find further Paths, other than folders.
+	Globs []string
 	// Contents are files to send whole.
 	Contents []string
 	// ConfigNames are copies of a rendered config, of which only the name is sent.
@@ -127,6 +129,7 @@ func (q Query) encode() ([]byte, error) {
 	if q.Systemd {
 		byLetter["g"], byLetter["w"], byLetter["t"] = ondisk.UnitGlobs, ondisk.DependencyGlobs, ondisk.PresetGlobs
 	}
+	byLetter["g"] = slices.Concat(byLetter["g"], q.Globs)
 	for letter, checksums := range map[string]map[string]string{"d": q.Unless, "s": q.UnlessSpec} {
 		for path, checksum := range checksums {
 			byLetter[letter] = append(byLetter[letter], checksum+path)

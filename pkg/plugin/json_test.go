@@ -18,6 +18,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/backup"
 	"github.com/oc-mco/oc-mco/pkg/ops/blame"
+	"github.com/oc-mco/oc-mco/pkg/ops/configstatus"
 	"github.com/oc-mco/oc-mco/pkg/ops/diff"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/drift"
@@ -32,6 +33,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/prune"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 	"github.com/oc-mco/oc-mco/pkg/ops/restore"
+	"github.com/oc-mco/oc-mco/pkg/ops/restoresource"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 	"github.com/oc-mco/oc-mco/pkg/ops/show"
 	"github.com/oc-mco/oc-mco/pkg/ops/status"
@@ -48,15 +50,20 @@ var results = []struct {
 	result   any
 }{
 	{"status", status.Result{}},
+	{"status mc/NAME", configstatus.Result{}},
 	{"doctor", doctor.Result{}},
 	{"preview", preview.Result{}},
 	{"diff", diff.Result{}},
+	{"diff BACKUP", diff.SinceBackup{}},
 	{"show", show.Result{}},
+	{"show --nodes", show.OnDisk{}},
 	{"blame", blame.Result{}},
 	{"history", history.Result{}},
 	{"drift", drift.Result{}},
 	{"drift --repair, drift --revert", drift.Change{}},
 	{"drift --adopt", drift.Adoption{}},
+	{"restore", restoresource.Result{}},
+	{"restore --list", restoresource.Copies{}},
 	{"restore-rendered", restore.Result{}},
 	{"reset", reset.Result{}},
 	{"reset --host", reset.HostResult{}},

@@ -60,7 +60,7 @@ oc mco status
 # Find out why an update is stuck, and what to run next
 oc mco doctor`
 	c.Add("Look", status.Define, doctor.Define, preview.Define, diff.Define, show.Define, blame.Define, history.Define)
-	c.Add("Repair", drift.Define, restore.Define, reset.Define)
+	c.Add("Repair", drift.Define, restore.DefineSource, restore.Define, reset.Define)
 	c.Add("Change", create.Define, rollout.Define, pool.Define)
 	c.Add("Prepare", agent.Define, backup.Define, prune.Define, protect.Define)
 	c.Add("The plugin", version.Define, setup.Define, roles.Define)

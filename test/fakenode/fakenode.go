@@ -131,7 +131,8 @@ func answer(reading *node.Reading, query node.Query, name string, file ondisk.Wr
 		state = ondisk.FileState{Mode: fs.ModeSymlink | fs.ModePerm, Resolved: file.Link}
 	}
 	keys := query.Logins && strings.HasPrefix(name, "/home/core/.ssh/authorized_keys")
-	if slices.Contains(query.Paths, name) || keys || (query.Systemd && path.Dir(name) == ondisk.UnitDir) {
+	globbed := slices.ContainsFunc(query.Globs, func(glob string) bool { matched, _ := path.Match(glob, name); return matched })
+	if slices.Contains(query.Paths, name) || globbed || keys || (query.Systemd && path.Dir(name) == ondisk.UnitDir) {
 		reading.Files[name] = state
 		user, group := cmp.Or(file.User, "0"), cmp.Or(file.Group, "0")
 		reading.Owners[name] = node.Owner{UID: user, User: user, GID: group, Group: group}

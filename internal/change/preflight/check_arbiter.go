@@ -15,6 +15,6 @@ type Pause struct {
 var _ = Register(Check[Pause]{
 	Name:     "arbiter",
 	Question: "Can pool/master be paused without starting an update of the arbiter?",
-	Commands: Reset | Adopt | PoolPause,
+	Commands: Reset | RestoreSource | Adopt | PoolPause,
 	Run:      func(_ context.Context, p Pause) error { return p.Snapshot.ArbiterWaits(p.Pool) },
 })

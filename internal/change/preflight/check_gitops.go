@@ -19,7 +19,7 @@ type Edit struct {
 
 const (
 	gitOpsQuestion = "Is the object free of Argo CD, Flux or a policy controller that would revert the change?"
-	gitOpsCommands = Reset | Adopt | Rollout | UserData | PoolPause | PoolMembers | Migrate | Protect
+	gitOpsCommands = Reset | RestoreSource | Adopt | Rollout | UserData | PoolPause | PoolMembers | Migrate | Protect
 )
 
 // GitOps refuses a change that would be reverted.

@@ -18,7 +18,7 @@ type Release struct {
 var RolloutHold = Register(Check[Release]{
 	Name:      "rollout",
 	Question:  "Is the pool free of an unfinished rollout, whose change the operator would send to all nodes without gates?",
-	Commands:  PoolPause | PoolMembers,
+	Commands:  RestoreSource | PoolPause | PoolMembers,
 	Skippable: PoolPause,
 	Run: func(_ context.Context, r Release) error {
 		revision := r.Pool.Annotations[mco.RolloutKey]

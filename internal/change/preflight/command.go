@@ -14,6 +14,7 @@ const (
 	Reset Command = 1 << iota
 	ResetHost
 	Restore
+	RestoreSource
 	Repair
 	Adopt
 	Rollout
@@ -35,6 +36,7 @@ var spellings = map[Command][]string{
 	Reset:          {"reset"},
 	ResetHost:      {"reset --host"},
 	Restore:        {"restore-rendered"},
+	RestoreSource:  {"restore"},
 	Repair:         {"drift --repair", "drift --revert"},
 	Adopt:          {"drift --adopt"},
 	Rollout:        {"rollout start", "rollout restart", "rollout resume", "rollout undo"},

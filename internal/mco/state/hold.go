@@ -64,7 +64,7 @@ func (o Owner) Subject() string {
 
 // Is reports whether a hold of the other owner is this one's too. Each revision of a rollout takes over from the last.
 func (o Owner) Is(other Owner) bool {
-	return o == other || (o.Job() == ByRollout && other.Job() == ByRollout)
+	return o == other || (o.Job() == ByRollout && other.Job() == ByRollout) || o.restoresSame(other)
 }
 
 // SetByUs is false if the API server says that someone else was the last to change the field.

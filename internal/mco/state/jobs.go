@@ -71,6 +71,7 @@ func Jobs(s *mco.Snapshot, now time.Time) (jobs []Job, err error) {
 			jobs = append(jobs, job)
 		}
 	}
+	jobs = append(jobs, restoreJobs(s)...)
 	// A repair has no record, only its cordon.
 	for _, hold := range Holds(s, now) {
 		if hold.Owner == ByRepair && !slices.ContainsFunc(jobs, func(j Job) bool { return j.Kind == string(ByRepair) && j.Subject == hold.Name }) {

@@ -49,6 +49,8 @@ type Entry struct {
 	Also      []string `json:"also"`
 	// Generated says that the operator writes Owner, and would undo an edit to it.
 	Generated bool `json:"generated"`
+	// FirstBoot says that Owner is a user-data secret, whose --include reaches only the machines that boot from it.
+	FirstBoot bool `json:"firstBoot,omitempty"`
 	// Pending is set if the node that was asked about does not have the item as the sources give it.
 	// Owner is then "" for an item that the node has and no source sets any more.
 	Pending *Pending `json:"pending,omitempty"`
@@ -94,12 +96,28 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		result.Config = current.Name
 		result.Entries = view.entries(owners)
 	}
+	var unread error
+	if node.Node == nil {
+		unread = result.addIncluded(ctx, finder, options.Path)
+	}
 	if len(result.Entries) == 0 {
 		problem := fmt.Sprintf("none of the %s of pool/%s sets %s; %s lists what they do",
 			mco.Count(len(sources), "source"), pool.Name, cmp.Or(options.Path, "anything"), client.MCO("show pool/{name}", pool.Name))
-		return nil, errors.New(strings.Join(append([]string{problem}, result.Warnings...), "\n"))
+		return nil, errors.Join(errors.New(strings.Join(append([]string{problem}, result.Warnings...), "\n")), unread)
 	}
 	return result, nil
+}
+
+func (r *Result) addIncluded(ctx context.Context, finder *resolve.Finder, path string) error {
+	included, err := finder.Included(ctx, "pool/"+r.Pool)
+	for _, item := range included {
+		owner := diff.Ownership{Kind: item.Kind, Name: item.Name, Setters: []*mco.Config{{}}, Items: []diff.Item{item.Item}}
+		if len(narrow(owner, path).Setters) > 0 {
+			r.Entries = append(r.Entries, Entry{Kind: item.Kind, Name: item.Name, Owner: "secret/" + item.Secret, Overrides: []string{}, Also: []string{},
+				FirstBoot: true})
+		}
+	}
+	return err
 }
 
 func narrowAll(owners []diff.Ownership, path string) (narrowed []diff.Ownership) {

@@ -52,7 +52,7 @@ func find(ctx context.Context, finder *resolve.Finder, options Options) (sides [
 	names, read := [2]string{options.From, options.To}, finder.Config
 	if options.To == "" {
 		if kind, _ := resolve.Split(options.From); kind != resolve.Pool && kind != resolve.Node {
-			return sides, fmt.Errorf("name what to compare %s with; only pool/NAME and node/NAME stand alone, "+
+			return sides, fmt.Errorf("name what to compare %s with; only pool/NAME, node/NAME and the file of a backup stand alone, "+
 				"and the preview command compares a file with the cluster", options.From)
 		}
 		if names[0], names[1], err = finder.Journey(ctx, options.From); err != nil {

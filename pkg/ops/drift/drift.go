@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -28,7 +29,10 @@ type Options struct {
 
 // Result has an entry for every node of the target.
 type Result struct {
-	Nodes []Node `json:"nodes"`
+	Time      time.Time `json:"time"`      // When the last node had been read, by the API server's clock.
+	ClusterID string    `json:"clusterID"` // From the ClusterVersion.
+	Nodes     []Node    `json:"nodes"`
+	Unread    []ops.Gap `json:"unread"` // What could not be read, other than nodes.
 }
 
 // Node is what was found on one node.
@@ -43,7 +47,14 @@ type Node struct {
 	// Skipped holds the differences in paths that the daemon keeps up to date by other means.
 	Skipped []Difference `json:"skipped"`
 	// Notes say what the comparison rests on.
-	Notes []string `json:"notes"`
+	Notes  []string `json:"notes"`
+	BootID string   `json:"bootID"` // The boot in which it was read.
+	// Compared has each file, unit and drop-in of the config.
+	Compared []File `json:"compared"`
+	// Unmanaged has the files that act on the kubelet, CRI-O, trusted CAs, sudo or SSH, and are neither the config's nor the OS's. They are no drift.
+	Unmanaged []File `json:"unmanaged"`
+	// OperatorsFiles has those that are passed over because the operator writes a file of that name outside the config.
+	OperatorsFiles []File `json:"operatorsFiles"`
 }
 
 // State sums a node up.
@@ -95,14 +106,18 @@ const (
 
 // Run writes nothing. A node that cannot be read is an error for that node only.
 func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
-	e, err := examineTarget(ctx, cluster.Of(target), options, func(string) {})
+	e, err := examineTarget(ctx, cluster.Of(target), options, func(string) {}, watchedGlobs()...)
 	if err != nil {
 		return nil, err
 	}
 	defer e.nodes.Close(ctx)
-	result := &Result{}
+	result := &Result{Time: e.cluster.Now().UTC().Truncate(time.Second)}
+	result.ClusterID, result.Unread = clusterID(ctx, e.cluster)
+	evidence := witness{options.Paths, options.ShowSecrets, map[[2]string]bool{}}
 	for _, x := range e.exams {
-		result.Nodes = append(result.Nodes, x.report(options.Paths))
+		report := x.report(options.Paths)
+		evidence.add(&report, x)
+		result.Nodes = append(result.Nodes, report)
 	}
 	return result, nil
 }

@@ -48,12 +48,12 @@ func (x *exam) entryOf(given string) *ondisk.Entry {
 	return nil
 }
 
-func (x *exam) query() node.Query {
+func (x *exam) query(globs []string) node.Query {
 	query := node.Query{
 		Paths:       []string{ondisk.CurrentConfigPath, ondisk.ForceFilePath, ondisk.JournalPath, ondisk.GuardPath, rpmOstreePath},
 		Contents:    []string{ondisk.CmdlinePath, ondisk.BootIDPath, ondisk.RescuedPath},
 		ConfigNames: []string{ondisk.CurrentConfigPath},
-		OS:          true, Logins: true, Daemon: true,
+		OS:          true, Logins: true, Daemon: true, Globs: globs,
 	}
 	if x.config == nil {
 		query.Contents = append(query.Contents, ondisk.CurrentConfigPath)

@@ -22,18 +22,20 @@ type examiner struct {
 	nodes    *node.Access
 	snapshot *mco.Snapshot
 	exams    []*exam
+	// globs find further files to read.
+	globs []string
 	// configs holds a function that reads and decodes the config, by name.
 	configs sync.Map
 }
 
 // examineTarget reads the nodes. Unless it fails, the caller has to close the examiner's nodes.
-func examineTarget(ctx context.Context, c *cluster.Cluster, options Options, report func(string)) (_ *examiner, err error) {
+func examineTarget(ctx context.Context, c *cluster.Cluster, options Options, report func(string), globs ...string) (_ *examiner, err error) {
 	if err := resolve.CheckTarget(options.Target); err != nil {
 		return nil, err
 	} else if c.Offline() {
 		return nil, errors.New("drift reads the nodes' disks, so it does not work with --offline; the doctor command shows what the daemons reported")
 	}
-	e := &examiner{options: options, cluster: c}
+	e := &examiner{options: options, cluster: c, globs: globs}
 	if e.nodes, err = node.NewAccess(c, options.Nodes, "drift/"+options.Target.String(), report); err != nil {
 		return nil, err
 	}
@@ -118,7 +120,7 @@ func (e *examiner) read(ctx context.Context, x *exam) (err error) {
 	if x.decoded, err = e.load(ctx, x.node.Current()); err != nil {
 		return err
 	}
-	if x.reading, err = e.nodes.Inspect(ctx, x.node, x.query()); err != nil {
+	if x.reading, err = e.nodes.Inspect(ctx, x.node, x.query(e.globs)); err != nil {
 		return err
 	}
 	name, onDisk := x.judgeCurrentConfig()
@@ -153,7 +155,7 @@ func (e *examiner) readAgainst(ctx context.Context, x *exam, name string, onDisk
 		return err
 	}
 	x.decoded = named
-	x.reading, err = e.nodes.Inspect(ctx, x.node, x.query())
+	x.reading, err = e.nodes.Inspect(ctx, x.node, x.query(e.globs))
 	return err
 }
 

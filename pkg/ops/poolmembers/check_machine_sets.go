@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
-	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/machineapi"
 )
@@ -19,6 +19,16 @@ type machineSets struct {
 	sets    []*unstructured.Unstructured
 	asksFor map[string]string
 	unread  error
+	// planned names those that the plan itself takes out of the pool.
+	planned []string
+}
+
+// joining lists those that boot into the pool.
+func (m machineSets) joining() []*unstructured.Unstructured {
+	return mco.Filter(m.sets, func(set *unstructured.Unstructured) bool {
+		joins := m.asksFor[set.GetName()] == m.name || (m.pool != nil && mco.Selects(m.pool.Spec.NodeSelector, machineapi.NodeLabels(set)))
+		return joins && set.GetDeletionTimestamp() == nil && !machineapi.Windows(set)
+	})
 }
 
 var _ = preflight.Register(preflight.Check[machineSets]{
@@ -27,11 +37,10 @@ var _ = preflight.Register(preflight.Check[machineSets]{
 	Commands: preflight.PoolMembers,
 	Run: func(_ context.Context, m machineSets) error {
 		problems := []error{m.unread}
-		for _, set := range m.sets {
-			joins := m.asksFor[set.GetName()] == m.name || (m.pool != nil && mco.Selects(m.pool.Spec.NodeSelector, machineapi.NodeLabels(set)))
-			if joins && set.GetDeletionTimestamp() == nil && !machineapi.Windows(set) {
-				problems = append(problems, fmt.Errorf("machineset/%s still boots into the pool; empty it with pool migrate, then run %s",
-					set.GetName(), m.Advice.Kube("delete machineset.machine.openshift.io -n {name} {name}", cluster.MachineNamespace, set.GetName())))
+		for _, set := range m.joining() {
+			if !slices.Contains(m.planned, set.GetName()) {
+				problems = append(problems, fmt.Errorf("machineset/%s still boots into the pool; add --machinesets=worker to point it back at worker, "+
+					"or empty it with pool migrate and add --machinesets=delete", set.GetName()))
 			}
 		}
 		return errors.Join(problems...)

@@ -89,8 +89,16 @@ func (w *workflow) planDelete(ctx context.Context) error {
 		w.Notef("These MachineConfigs were not made by pool create, and stay: %s.", mco.ListNames(kept))
 	}
 	w.NeedsConfirmation = true
-	w.Recheck = func(ctx context.Context) error { return preflight.Recheck(ctx, w, w.readSets(ctx)) }
-	preflight.Run(ctx, w, w.readSets(ctx))
+	sets, err := w.planSets(ctx, w.readSets(ctx))
+	if err != nil {
+		return err
+	}
+	w.Recheck = func(ctx context.Context) error {
+		now := w.readSets(ctx)
+		now.planned = sets.planned
+		return preflight.Recheck(ctx, w, now)
+	}
+	preflight.Run(ctx, w, sets)
 	if f.pool != nil {
 		preflight.Run(ctx, w, preflight.Release{Snapshot: f.Snapshot, Pool: f.pool})
 	} else if len(nodes) > 0 {
@@ -130,7 +138,11 @@ func (w *workflow) planDeletion(ctx context.Context, o object) error {
 			return writer.Delete(ctx, o.kind, found)
 		}
 		if o.kind == cluster.Pools {
-			if err := errors.Join(w.unused(ctx), w.Recheck(ctx)); err != nil {
+			if err := errors.Join(w.unused(ctx), preflight.Recheck(ctx, w, w.readSets(ctx))); err != nil {
+				return err
+			}
+		} else if o.kind == cluster.MachineSets {
+			if err := w.stillEmpty(ctx, o.name); err != nil {
 				return err
 			}
 		}
@@ -153,7 +165,7 @@ func (w *workflow) readSets(ctx context.Context) machineSets {
 		err = errors.Join(err, readErr)
 		asksFor[set.GetName()] = machineapi.PoolAskedFor(secret)
 	}
-	return machineSets{w.facts, sets, asksFor, err}
+	return machineSets{facts: w.facts, sets: sets, asksFor: asksFor, unread: err}
 }
 
 // unused looks once more, since the pool's rendered configs go with it.

@@ -42,6 +42,7 @@ func (w *workflow) planMoves(ctx context.Context, nodes []mco.Node, relabel rela
 	}
 	for _, m := range d.arrived {
 		w.Notef("%s is in pool/%s already.", m.node.Name, m.to.Name)
+		w.planTaints(ctx, m)
 	}
 	for _, m := range d.released {
 		w.Warnf("%s was left by the deleted pool/%s, and the operator takes it over too.", m.node.Name, mco.RenderedFor(m.node.Desired()))
@@ -67,6 +68,9 @@ func (w *workflow) planMoves(ctx context.Context, nodes []mco.Node, relabel rela
 	}
 	for _, m := range d.moves {
 		w.Locks = append(w.Locks, lock.ForPool(m.to.Name), lock.ForNode(w.facts.Snapshot, m.node))
+		if slices.ContainsFunc(nodes, func(n mco.Node) bool { return n.Name == m.node.Name }) {
+			w.planTaints(ctx, m)
+		}
 		if m.relabels() {
 			w.planRelabel(m)
 			w.planWait(m)

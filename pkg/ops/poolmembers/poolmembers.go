@@ -4,6 +4,9 @@ package poolmembers
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
@@ -20,6 +23,12 @@ type Options struct {
 	ops.ChangeOptions
 	Pool  string
 	Nodes []string
+	// Selector picks nodes by their labels, in place of Nodes.
+	Selector string
+	// Taints are put on the nodes by Add, and taken off by Remove.
+	Taints []corev1.Taint
+	// MachineSets is for Delete.
+	MachineSets SetFate
 }
 
 // Result is what was done, or would be.
@@ -27,8 +36,9 @@ type Result struct {
 	Plan  ops.Plan `json:"plan"`
 	Nodes []Node   `json:"nodes"` // The nodes that move to another pool.
 	// Deleted lists objects as KIND/NAME, and Backups where they were saved.
-	Deleted []string `json:"deleted"`
-	Backups []string `json:"backups"`
+	Deleted  []string `json:"deleted"`
+	Backups  []string `json:"backups"`
+	ToWorker []string `json:"toWorker,omitempty"` // The MachineSets that boot into the worker pool again.
 }
 
 // Node is one that changes pools.
@@ -54,6 +64,9 @@ type workflow struct {
 
 // Add relabels each Node and its Machine, and waits for it, one at a time.
 func Add(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
+	if slices.ContainsFunc(options.Taints, func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }) {
+		return nil, errNoExecute
+	}
 	return run(ctx, target, options, "Add nodes to pool/", func(w *workflow) error { return w.planNamed(ctx, facts.joining) })
 }
 
@@ -64,6 +77,9 @@ func Remove(ctx context.Context, target *ops.Cluster, options Options) (*Result,
 
 // Delete moves the nodes out, and only then deletes the pool and what was made for it.
 func Delete(ctx context.Context, target *ops.Cluster, options Options) (*Result, error) {
+	if fate := options.MachineSets; fate != "" && fate != DeleteSets && fate != SetsToWorker {
+		return nil, fmt.Errorf("--machinesets is %q; use delete or worker", fate)
+	}
 	return run(ctx, target, options, "Delete pool/", func(w *workflow) error { return w.planDelete(ctx) })
 }
 
@@ -102,7 +118,7 @@ func (w *workflow) planNamed(ctx context.Context, relabel relabeller) error {
 	if _, err := resolve.FindPool(w.facts.Snapshot, w.Pool); err != nil {
 		return err
 	}
-	nodes, err := resolve.NodesOf(w.facts.Snapshot, resolve.Target{Nodes: w.Nodes})
+	nodes, err := resolve.NodesOf(w.facts.Snapshot, resolve.Target{Nodes: w.Nodes, Selector: w.Selector})
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package show
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -46,7 +47,8 @@ type Item struct {
 
 // Run calls open only if Config is not a file.
 func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options) (*Result, error) {
-	found, err := (&resolve.Finder{Open: open, Stdin: options.Stdin}).Config(ctx, options.Config)
+	finder := &resolve.Finder{Open: open, Stdin: options.Stdin}
+	found, err := finder.Config(ctx, options.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +60,17 @@ func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options
 	if warning := mco.StrippedWarning(found.Config); warning != "" {
 		result.Warnings = append(result.Warnings, warning)
 	}
+	// Most who look may read no Secret, so that is said only where it could be the answer.
+	included, unread := finder.Included(ctx, options.Config)
+	for _, more := range included {
+		more.Details = append(more.Details, "at first boot only, from secret/"+more.Secret)
+		if items = append(items, more.Item); options.Path != "" && diff.Matches(more.Item, options.Path) {
+			result.Warnings = append(result.Warnings, "machines that boot from secret/"+more.Secret+" get "+more.Name+" from there, at first boot only")
+		}
+	}
 	if options.Path != "" {
 		if items, err = pick(items, options); err != nil {
-			return nil, fmt.Errorf("%s %w", found.Label, err)
+			return nil, errors.Join(fmt.Errorf("%s %w", found.Label, err), unread)
 		}
 	}
 	for _, item := range items {

@@ -59,7 +59,7 @@ func Complete(c *cli.Command, count int, offers ...Offer) {
 var (
 	flagWords = map[string]string{
 		"output": "json yaml", "dry-run": "client server none", "via": "auto debug daemon ssh", "mode": "reapply firstboot replace",
-		"on-failure": "stop undo", "fail-on": "reboot drain warning", "to-config": "previous",
+		"on-failure": "stop undo", "fail-on": "reboot drain warning", "to-config": "previous", "machinesets": "delete worker",
 	}
 	flagOffers = map[string]Offer{
 		"to-config": ConfigNames, "delete": ConfigNames, "canary": NodeNames, "order": NodeNames, "pools": PoolNames,

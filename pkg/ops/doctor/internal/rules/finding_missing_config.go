@@ -233,6 +233,5 @@ func holdAndRestore(e *exam, f *Finding, pool *mco.Pool, name string) (steps []a
 // stalledBeforeUpdate reports a daemon that could not read its current config, and so has drained and written nothing.
 func stalledBeforeUpdate(e *exam, node mco.Node) bool {
 	disk, read := e.Disks[node.Name]
-	return node.Ready() && node.Degraded() && mco.ConfigMissingIn(node.Reason()) == node.Current() &&
-		!node.Updating() && !node.DrainedFor(node.Desired()) && (!read || disk.Current == node.Current())
+	return node.StalledOnCurrent() && (!read || disk.Current == node.Current())
 }

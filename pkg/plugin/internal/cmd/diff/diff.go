@@ -2,6 +2,9 @@
 package diff
 
 import (
+	"errors"
+
+	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
 	"github.com/oc-mco/oc-mco/pkg/ops/diff"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
@@ -10,12 +13,13 @@ import (
 
 // Define describes the command.
 func Define(c *cli.Command) {
-	c.Use = "diff (A B | pool/NAME | node/NAME)"
-	c.Short = "Compare two MachineConfigs, decoded"
+	c.Use = "diff (A B | pool/NAME | node/NAME | BACKUP)"
+	c.Short = "Compare two MachineConfigs, decoded, or a backup with the cluster"
 	c.Long = `Each side is a file, a config's name, the start of its hash, pool/NAME for the
 pool's target, or node/NAME for the node's current config. Given only a pool or
 a node, it compares its current config with its target. Files, units, keys,
-kernel arguments and images are compared. It exits with 1 if they differ.`
+kernel arguments and images are compared. Given only a backup, it compares every
+object in it with the cluster. It exits with 1 if they differ.`
 	c.Example = `
 # Show what the worker pool is rolling out
 oc mco diff pool/worker
@@ -24,13 +28,21 @@ oc mco diff pool/worker
 oc mco diff 41174d20 9c3f01ab --stat
 
 # Compare a config in the cluster with an edited file
-oc mco diff 99-worker-chrony chrony.yaml`
+oc mco diff 99-worker-chrony chrony.yaml
+
+# List what has changed since a backup
+oc mco diff before-upgrade.tar.gz --stat`
 	options := diff.Options{Stdin: c.In}
 	c.Args = flags.OneOrTwo(&options.From, &options.To, "two configs or files, or one pool/NAME or node/NAME")
 	flags.Complete(c, 2, flags.ConfigNames, flags.Pools, flags.Nodes, flags.Files)
 	flags.ShowSecrets(c, &options.ShowSecrets)
 	stat := c.Flags.Bool("stat", false, "List what differs, without the diffs")
 	c.Run = func() error {
+		if options.To == "" && resolve.IsFile(options.From) {
+			if result, err := diff.Backup(c.Context, c.Connection.Open, options); !errors.Is(err, diff.ErrNoBackup) {
+				return backupOutput(*stat).Print(c.Env, result, err)
+			}
+		}
 		result, err := diff.Run(c.Context, c.Connection.Open, options)
 		return output(*stat).Print(c.Env, result, err)
 	}

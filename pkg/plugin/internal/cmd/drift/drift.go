@@ -22,7 +22,8 @@ func Define(c *cli.Command) {
 	c.Short = "Show how nodes differ from their config, and repair, adopt or revert that"
 	c.Long = `The daemon reports only the first difference, and this lists them all. Each node
 is read with one command, and nothing is written. It exits with 1 if a node has
-drifted, and with 2 if a node could not be read or is being updated.
+drifted, and with 2 if a node could not be read or is being updated. It also
+lists unmanaged files that act on a node, and -o json is evidence for an audit.
 
 --repair saves the changed files and restores those of the config, with no drain
 and no reboot. --adopt keeps an edit by making a MachineConfig of it. --revert

@@ -55,7 +55,10 @@ func viewReport(p *printer.Page, result *drift.Result) {
 		p.Paragraph(printer.Faint, "Skipped by the daemon, and never repaired: ", mco.ListNames(group.nodes))
 		writeDifferences(p, group.differences)
 	}
+	writeUnmanaged(p, result.Nodes)
+	p.Unread(result.Unread)
 	p.Blank()
+	writeEvidence(p, result)
 	writeSummary(p, result)
 	writeNextSteps(p, result.Nodes)
 }

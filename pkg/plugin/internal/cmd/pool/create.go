@@ -53,7 +53,7 @@ oc mco pool create infra -f infra.yaml --from-machineset workers-a --replicas 3 
 		if options.InstanceStorage != "/" {
 			options.InstanceStorage = strings.TrimSuffix(options.InstanceStorage, "/")
 		}
-		return cmp.Or(flags.ReadPool(args, &options.Pool), readTaints(*taints, &options), readMemory(*memory, &options),
+		return cmp.Or(flags.ReadPool(args, &options.Pool), readTaints(*taints, &options.Taints), readMemory(*memory, &options),
 			flags.BareNames(options.FromMachineSets, resolve.MachineSet))
 	}
 	c.Run = func() error {
@@ -69,7 +69,7 @@ oc mco pool create infra -f infra.yaml --from-machineset workers-a --replicas 3 
 	}
 }
 
-func readTaints(texts []string, options *poolcreate.Options) error {
+func readTaints(texts []string, taints *[]corev1.Taint) error {
 	for _, text := range texts {
 		pair, effect, _ := strings.Cut(text, ":")
 		key, value, _ := strings.Cut(pair, "=")
@@ -77,7 +77,7 @@ func readTaints(texts []string, options *poolcreate.Options) error {
 		if !known || len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0 {
 			return fmt.Errorf("--taint is %q; use KEY[=VALUE]:EFFECT, with NoSchedule, PreferNoSchedule or NoExecute", text)
 		}
-		options.Taints = append(options.Taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
+		*taints = append(*taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
 	}
 	return nil
 }

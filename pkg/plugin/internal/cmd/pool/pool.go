@@ -28,14 +28,18 @@ func Define(c *cli.Command) {
 
 func move(name, short string, workflow cli.Workflow[poolmembers.Options, poolmembers.Result]) func(*cli.Command) {
 	return func(c *cli.Command) {
-		c.Use = name + " NAME NODE..."
+		c.Use = name + " NAME (NODE... | -l SELECTOR)"
 		c.Short = short
-		c.Example = "oc mco pool " + name + " infra worker-3 worker-4"
+		c.Example = "oc mco pool " + name + " infra worker-3 worker-4\noc mco pool " + name + " infra -l rack=7 --taint " +
+			"node-role.kubernetes.io/infra:NoSchedule"
 		options := addMembers(c, "move", workflow)
 		flags.Complete(c, flags.Many, flags.NodeNames)
+		c.Flags.StringVarP(&options.Selector, "selector", "l", "", "Choose the nodes that have these labels")
+		taints := c.Flags.StringSlice("taint", nil, "A taint that the nodes have while they are in the pool, as `KEY[=VALUE]:EFFECT` (repeatable)")
+		c.Read(func() error { return readTaints(*taints, &options.Taints) })
 		c.Args = func(args []string) error {
-			if len(args) < 2 {
-				return errors.New("name a pool, and then one or more nodes")
+			if len(args) == 0 || (len(args) > 1) == (options.Selector != "") {
+				return errors.New("name a pool, and then either its nodes or -l")
 			}
 			options.Nodes = args[1:]
 			return cmp.Or(flags.ReadPool(args[:1], &options.Pool), flags.BareNames(options.Nodes, resolve.Node))
@@ -47,7 +51,8 @@ func deletion(c *cli.Command) {
 	c.Use = "delete NAME"
 	c.Short = "Move the nodes out of a custom pool, then delete the pool and what was made for it"
 	c.Example = "oc mco pool delete infra --dry-run"
-	addMembers(c, "delete", poolmembers.Delete)
+	c.Flags.StringVar((*string)(&addMembers(c, "delete", poolmembers.Delete).MachineSets), "machinesets", "",
+		"What to do with MachineSets that boot into the pool: delete those without machines, or point them back at worker")
 }
 
 func addMembers(c *cli.Command, verb string, workflow cli.Workflow[poolmembers.Options, poolmembers.Result]) *poolmembers.Options {
@@ -66,6 +71,9 @@ func membersOutput(verb string) cli.Output[poolmembers.Result] {
 		}
 		for _, node := range result.Nodes {
 			p.Linef("node/%s is Done in pool/%s.", node.Name, node.To)
+		}
+		for _, set := range result.ToWorker {
+			p.Linef("machineset/%s boots into pool/worker.", set)
 		}
 		for i, object := range result.Deleted {
 			p.Linef("%s is deleted, and saved in %s", object, result.Backups[i])

@@ -56,7 +56,7 @@ func TestMemoryAndTaints(t *testing.T) {
 	}
 	for text, valid := range map[string]bool{"a=b:NoSchedule": true, "a/b:NoExecute": true, "a=b": false, "a b:NoSchedule": false, "a:Never": false} {
 		var options poolcreate.Options
-		if err := readTaints([]string{text}, &options); (err == nil) != valid || (valid && options.Taints[0].ToString() != text) {
+		if err := readTaints([]string{text}, &options.Taints); (err == nil) != valid || (valid && options.Taints[0].ToString() != text) {
 			t.Errorf("%s: got %v and %v", text, options.Taints, err)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package restore is the command oc mco restore-rendered.
+// Package restore has the commands oc mco restore-rendered and oc mco restore.
 package restore
 
 import (

@@ -7,6 +7,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
+	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/show"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
@@ -26,12 +27,24 @@ oc mco show pool/worker
 
 # Print one file, and one unit
 oc mco show pool/worker /etc/chrony.conf
-oc mco show node/worker-1 kubelet.service`
+oc mco show node/worker-1 kubelet.service
+
+# Group the workers by what a file holds on their disks
+oc mco show pool/worker /etc/chrony.conf --nodes`
 	options := show.Options{Stdin: c.In}
 	c.Args = flags.OneOrTwo(&options.Config, &options.Path, "a config, and at most one path in it")
 	flags.Complete(c, 1, flags.ConfigNames, flags.Pools, flags.Nodes, flags.Files)
 	flags.ShowSecrets(c, &options.ShowSecrets)
+	var access ops.NodeOptions
+	flags.ReadNodes(c, &access)
+	onNodes := c.Flags.Bool("nodes", false, "Read PATH on the nodes of the pool, and group them by what it holds")
+	c.Read(func() error {
+		return flags.Refuse(c, !*onNodes, "works only with --nodes", "via", "image", "parallelism", "ssh-user", "ssh-key", "ssh-jump", "ssh-option")
+	})
 	c.Run = func() error {
+		if *onNodes {
+			return cli.Run(c, show.OnNodes, show.NodesOptions{Options: options, Nodes: access}, nodesOutput)
+		}
 		result, err := show.Run(c.Context, c.Connection.Open, options)
 		if err != nil || options.Path == "" {
 			return cli.Output[show.Result]{View: viewList}.Print(c.Env, result, err)

@@ -45,6 +45,7 @@ oc mco status --offline must-gather.tar.gz`
 		}
 		return cli.Run(c, status.Run, options, output)
 	}
+	takeConfig(c, all)
 }
 
 const (
