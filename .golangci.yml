@@ -60,7 +60,7 @@ linters:
             - {pkg: k8s.io, desc: the agent is free of Kubernetes}
         # Workflows have an order too.
         workflows:
-          files: ["**/pkg/ops/**", "!**/pkg/ops/{doctor,drift,poolcreate,preview,reset,restore,restoresource,rollout}/**", "!$test"]
+          files: ["**/pkg/ops/**", "!**/pkg/ops/{doctor,drift,poolcreate,preview,reset,restore,restoresource,rollout,try}/**", "!$test"]
           deny:
             - {pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: this workflow uses no other}
         workflow-doctor:
@@ -118,6 +118,13 @@ linters:
             - github.com/oc-mco/oc-mco/pkg/ops/preview
             - github.com/oc-mco/oc-mco/pkg/ops/reset
             - github.com/oc-mco/oc-mco/pkg/ops/rollout
+          deny: [{pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: see the order of workflows in docs/dev/architecture.md}]
+        workflow-try:
+          files: ["**/pkg/ops/try/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/oc-mco/oc-mco/pkg/ops/poolmembers
+            - github.com/oc-mco/oc-mco/pkg/ops/preview
           deny: [{pkg: github.com/oc-mco/oc-mco/pkg/ops/, desc: see the order of workflows in docs/dev/architecture.md}]
         pure:
           files: ["**/internal/mco/**", "**/pkg/ops/doctor/internal/rules/**", "**/pkg/ops/preview/effects/**", "**/internal/decide/**", "!$test"]

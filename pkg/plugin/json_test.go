@@ -37,6 +37,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 	"github.com/oc-mco/oc-mco/pkg/ops/show"
 	"github.com/oc-mco/oc-mco/pkg/ops/status"
+	"github.com/oc-mco/oc-mco/pkg/ops/try"
 	"github.com/oc-mco/oc-mco/pkg/ops/userdata"
 	"github.com/oc-mco/oc-mco/pkg/ops/version"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/setup"
@@ -71,10 +72,11 @@ var results = []struct {
 	{"rollout start, rollout restart, rollout resume, rollout undo, rollout pause, rollout promote, rollout skip, rollout abort", rollout.Result{}},
 	{"rollout status", rollout.Rollout{}},
 	{"rollout history", rollout.Revisions{}},
+	{"try", try.Result{}},
 	{"pool create", poolcreate.Result{}},
 	{"pool user-data", userdata.Result{}},
 	{"pool migrate", migrate.Result{}},
-	{"pool add-node, pool remove-node, pool delete", poolmembers.Result{}},
+	{"pool add-node, pool remove-node, pool delete, try --end", poolmembers.Result{}},
 	{"pool pause, pool unpause", poolpause.Result{}},
 	{"agent install, agent uninstall", nodeagent.Change{}},
 	{"agent status", nodeagent.Report{}},

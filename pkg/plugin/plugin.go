@@ -30,6 +30,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/setup"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/show"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/status"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/try"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/version"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
 )
@@ -61,7 +62,7 @@ oc mco status
 oc mco doctor`
 	c.Add("Look", status.Define, doctor.Define, preview.Define, diff.Define, show.Define, blame.Define, history.Define)
 	c.Add("Repair", drift.Define, restore.DefineSource, restore.Define, reset.Define)
-	c.Add("Change", create.Define, rollout.Define, pool.Define)
+	c.Add("Change", create.Define, try.Define, rollout.Define, pool.Define)
 	c.Add("Prepare", agent.Define, backup.Define, prune.Define, protect.Define)
 	c.Add("The plugin", version.Define, setup.Define, roles.Define)
 	c.Cobra.SetHelpCommandGroupID("The plugin")

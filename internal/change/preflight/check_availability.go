@@ -18,7 +18,7 @@ type Updates struct {
 var Availability = Register(Check[Updates]{
 	Name:      "availability",
 	Question:  "Can the pool's maxUnavailable, and etcd for a control-plane node, spare the nodes that drain or reboot?",
-	Commands:  Reset | Restore | RestoreSource | Repair | Adopt | Rollout | PoolPause | PoolMembers | Migrate,
+	Commands:  Reset | Restore | RestoreSource | Try | Repair | Adopt | Rollout | PoolPause | PoolMembers | Migrate,
 	Skippable: Every &^ Rollout,
 	Run:       func(ctx context.Context, u Updates) error { return u.Cluster.AdmitUpdates(ctx, u.Snapshot, u.Updates) },
 })

@@ -22,7 +22,7 @@ type Moves struct {
 var _ = Register(Check[Moves]{
 	Name:     "not-layered",
 	Question: "Are the nodes and their pools free of image layering?",
-	Commands: Reset | ResetHost | RestoreSource | Rollout | PoolMembers,
+	Commands: Reset | ResetHost | RestoreSource | Try | Rollout | PoolMembers,
 	Run: func(ctx context.Context, m Moves) error {
 		layered, err := m.Cluster.LayeredPools(ctx)
 		name := ""

@@ -22,7 +22,7 @@ type Takeover struct {
 var OtherRollout = Register(Check[Takeover]{
 	Name:     "other-rollout",
 	Question: "Are the pools free of another rollout?",
-	Commands: RestoreSource | Adopt | Rollout,
+	Commands: RestoreSource | Try | Adopt | Rollout,
 	Run: func(_ context.Context, t Takeover) error {
 		history, err := state.Rollouts.All(t.Snapshot)
 		for _, other := range state.History(history).Open(t.Pools...) {

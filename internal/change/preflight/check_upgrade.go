@@ -20,7 +20,7 @@ type Upgrade struct {
 var _ = Register(Check[Upgrade]{
 	Name:      "upgrade",
 	Question:  "Is the cluster free of an upgrade in progress?",
-	Commands:  Reset | RestoreSource | Adopt | Rollout | PoolPause | Prune,
+	Commands:  Reset | RestoreSource | Try | Adopt | Rollout | PoolPause | Prune,
 	Skippable: Every &^ Rollout,
 	Run: func(ctx context.Context, u Upgrade) error {
 		upgrading, err := u.Cluster.Upgrading(ctx)

@@ -27,6 +27,7 @@ const (
 	Prune
 	Protect
 	Agent
+	Try
 
 	// Every is all of them.
 	Every = ^Command(0)
@@ -48,6 +49,7 @@ var spellings = map[Command][]string{
 	Migrate:        {"pool migrate"},
 	Prune:          {"prune"},
 	Protect:        {"protect"},
+	Try:            {"try"},
 	Agent:          {"agent install", "agent uninstall"},
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/lint"
 )
 
-const configCommands = Reset | Restore | RestoreSource | Repair | Adopt | Rollout | PoolCreate | UserData | PoolPause | PoolMembers
+const configCommands = Reset | Restore | RestoreSource | Try | Repair | Adopt | Rollout | PoolCreate | UserData | PoolPause | PoolMembers
 
 // Configs is what is wrong with the configs that a plan sends to nodes.
 type Configs struct {

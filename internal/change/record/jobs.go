@@ -41,6 +41,7 @@ func Jobs(ctx context.Context, c *cluster.Cluster, s *mco.Snapshot, gaps *cluste
 		// A rollout resets nodes under its own Lease.
 		byRollout := job.Kind == state.Resets.Name && slices.ContainsFunc(driven, func(j state.Job) bool { return slices.Contains(j.Nodes, job.Subject) })
 		switch {
+		case job.State == state.JobTrial:
 		case job.State == state.JobStopped:
 			jobs[i].Lingers = runs(job, holders)
 		case !byRollout && !runs(job, holders):

@@ -61,6 +61,8 @@ type Arming struct {
 	Soak  time.Duration `json:"soak,omitempty"`
 	// Wait is how long it stays armed if nobody asks for the update.
 	Wait time.Duration `json:"wait"`
+	// Trial, unless it is zero, is how long the node stays in the pool of a trial. With From as To, it only gives the trial a new time.
+	Trial time.Duration `json:"trial,omitempty"`
 	// Paths and Units are what a revert puts back.
 	Paths []string `json:"paths"`
 	Units []string `json:"units"`

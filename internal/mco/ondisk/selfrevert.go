@@ -54,6 +54,12 @@ type Clock struct {
 	Age       time.Duration `json:"age"`
 	Unhealthy time.Duration `json:"unhealthy,omitempty"`
 	Healthy   time.Duration `json:"healthy,omitempty"`
+	// The rest is for a trial: how long it has lasted, how long the API has not answered, whether the node has left its pool,
+	// and whether the saved files are out of date.
+	Tried     time.Duration `json:"tried,omitempty"`
+	Silent    time.Duration `json:"silent,omitempty"`
+	Left      bool          `json:"left,omitempty"`
+	Overtaken bool          `json:"overtaken,omitempty"`
 }
 
 // Look is what a node sees of itself.
@@ -76,6 +82,8 @@ type OwnNode struct {
 	// NotReady says why it is not Ready in this boot, or is "".
 	NotReady    string
 	Annotations map[string]string
+	// OnTrial says that it has the label TrialKey.
+	OnTrial bool
 }
 
 // idleOn is the config that the daemon has finished, or "".

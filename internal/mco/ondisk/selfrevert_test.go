@@ -18,8 +18,12 @@ type spell struct {
 	boot   bool
 }
 
-// play gives the phase that ends the arming, and after how long.
 func play(timer Timer, spells []spell) (TimerPhase, time.Duration) {
+	return playWith(timer, spells, Timer.Judge)
+}
+
+// playWith gives the phase that ends the arming, and after how long.
+func playWith(timer Timer, spells []spell, judge func(Timer, Look) (Clock, TimerPhase)) (TimerPhase, time.Duration) {
 	const step = 5 * time.Second
 	var total time.Duration
 	uptime, boot := 100*time.Hour, ""
@@ -31,7 +35,7 @@ func play(timer Timer, spells []spell) (TimerPhase, time.Duration) {
 			total, uptime = total+step, uptime+step
 			s.look.Elapsed, s.look.Uptime, s.look.BootID = step, uptime, boot
 			var phase TimerPhase
-			if timer.Clock, phase = timer.Judge(s.look); phase != Armed {
+			if timer.Clock, phase = judge(timer, s.look); phase != Armed {
 				return phase, total
 			}
 		}

@@ -42,6 +42,8 @@ type Job struct {
 // Summary is a sentence without its full stop.
 func (j Job) Summary() string {
 	switch j.State {
+	case JobTrial:
+		return j.Title
 	case JobRunning:
 		return j.Title + " is running"
 	case JobInterrupted:
@@ -71,7 +73,7 @@ func Jobs(s *mco.Snapshot, now time.Time) (jobs []Job, err error) {
 			jobs = append(jobs, job)
 		}
 	}
-	jobs = append(jobs, restoreJobs(s)...)
+	jobs = slices.Concat(jobs, restoreJobs(s), trialJobs(s, now))
 	// A repair has no record, only its cordon.
 	for _, hold := range Holds(s, now) {
 		if hold.Owner == ByRepair && !slices.ContainsFunc(jobs, func(j Job) bool { return j.Kind == string(ByRepair) && j.Subject == hold.Name }) {

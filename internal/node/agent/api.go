@@ -130,6 +130,7 @@ type ownNode struct {
 	Kubeconfig  string `json:"-"`
 	Metadata    struct {
 		Name        string
+		Labels      map[string]string
 		Annotations map[string]string
 	}
 	Status struct {

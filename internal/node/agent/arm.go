@@ -18,11 +18,17 @@ var ballastPath = ondisk.SavedPath(ondisk.TimerSavedID, "ballast")
 
 // arm needs the lock and a hold. It starts afresh, since the node is still on the config that it would go back to.
 func (h host) arm(arming ondisk.Arming) error {
+	if arming.Trial > 0 && arming.From == arming.To {
+		if renewed, err := h.renewTrial(arming.Trial); renewed || err != nil {
+			return err
+		}
+	}
 	if err := h.disarm(); err != nil {
 		return err
 	}
 	timer := ondisk.Timer{Versioned: current, Arming: arming, Phase: ondisk.Armed, Enabled: map[string]bool{}, BootTime: lastBootTime()}
-	timer.Clock.BootID = h.bootID()
+	// A node that is on its trial already has no files to go back to.
+	timer.Clock.BootID, timer.Clock.Overtaken = h.bootID(), arming.Trial > 0 && arming.From == arming.To
 	var silence error
 	if timer.Peers, silence = answering(arming.Peers); len(timer.Peers) == 0 {
 		return fmt.Errorf("no other node answers this one, so it could not tell whether its network works: %w", silence)

@@ -30,6 +30,7 @@ func (h host) look(timer ondisk.Timer) ondisk.Look {
 	// Only the kubelet's own way to the API shows what the kubelet can do.
 	if node, err := findNode("", kubeconfigs[:1]); err == nil {
 		look.Node = &ondisk.OwnNode{NotReady: node.whyNotReady(look.BootID), Annotations: node.Metadata.Annotations}
+		_, look.Node.OnTrial = node.Metadata.Labels[ondisk.TrialKey]
 	} else if peers, silence := answering(timer.Peers); len(peers) == 0 {
 		look.Isolation = fmt.Sprintf("neither the API nor another node answers (%v)", silence)
 	}

@@ -129,7 +129,12 @@ func (h host) rejoin(timer ondisk.Timer) error {
 		}
 	}
 	return h.locked(func() error {
-		if _, err := node.annotate(annotations); err != nil {
+		if timer.Trial > 0 {
+			err = node.leaveTrial(annotations)
+		} else {
+			_, err = node.annotate(annotations)
+		}
+		if err != nil {
 			return err
 		}
 		if timer.Report.Incomplete == "" {

@@ -66,7 +66,7 @@ func (h host) watch(timer ondisk.Timer) (ondisk.Timer, error) {
 		look, was := h.look(timer), timer.Clock
 		look.Elapsed = min(time.Since(last), maxElapsed)
 		last = time.Now()
-		timer.Clock, timer.Phase = timer.Judge(look)
+		timer.Clock, timer.Phase = judge(timer, look)
 		if problems := strings.Join(look.Problems(), "; "); problems != said && timer.Clock.Landed {
 			said = problems
 			log.Printf("unhealthy for %s of %s: %q", timer.Clock.Unhealthy.Round(time.Second), timer.After, problems)
@@ -88,6 +88,12 @@ func (h host) watch(timer ondisk.Timer) (ondisk.Timer, error) {
 
 func reportOf(timer ondisk.Timer, look ondisk.Look) ondisk.SelfRevertReport {
 	evidence := look.Problems()
+	if timer.Trial > 0 && len(evidence) == 0 {
+		evidence = []string{"the time of its trial was up, and it had failed to apply the change"}
+		if look.Node == nil {
+			evidence = []string{"the time of its trial was up, and the API did not answer"}
+		}
+	}
 	if failed := failedUnits(); len(failed) > 0 {
 		evidence = append(evidence, fmt.Sprintf("failed units: %.300s", strings.Join(failed, ", ")))
 	}

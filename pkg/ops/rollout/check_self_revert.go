@@ -8,6 +8,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/planning"
@@ -77,6 +78,8 @@ func checkSelfRevert(ctx context.Context, r *run, d *planning.Draft) {
 func (e *env) armingProblem(ctx context.Context, access *node.Access, live mco.Node) error {
 	if live.Layered() {
 		return errors.New("it boots a layered image")
+	} else if live.Labels[ondisk.TrialKey] != "" {
+		return errors.New("its one timer has to end its trial")
 	} else if err := access.HaveAgent(live); err != nil && !e.options.Detach {
 		return err
 	}

@@ -14,17 +14,16 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/internal/node"
-	"github.com/oc-mco/oc-mco/internal/node/sshkeys"
-	"github.com/oc-mco/oc-mco/pkg/ignition"
+	nodearming "github.com/oc-mco/oc-mco/internal/node/arming"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/planning"
 )
 
 // DefaultRevertAfter stands in for a RevertAfter of zero.
-const DefaultRevertAfter = 15 * time.Minute
+const DefaultRevertAfter = nodearming.DefaultAfter
 
 const (
-	minRevertAfter = 10 * time.Second
+	minRevertAfter = nodearming.MinAfter
 	// disarmRetry spaces out the tries on a node whose pods are still starting.
 	disarmRetry = 2 * time.Second
 	// disarmPatience leaves a driver that stops the time to give its holds back.
@@ -70,25 +69,18 @@ func (w work) arm(ctx context.Context, live mco.Node) error {
 		return err
 	}
 	arming := ondisk.Arming{
-		Revision: w.revision, From: live.Current(), To: w.to, Peers: decide.Peers(s, live),
+		Revision: w.revision, From: live.Current(), To: w.to, Peers: s.Peers(live),
 		After: w.strategy.RevertAfter.Duration, Soak: w.strategy.Soak.Duration, Wait: w.timeout + time.Minute,
 	}
-	var ignitions [2]*ignition.Config
-	var entries [2][]ondisk.Entry
+	var configs [2]*mco.Config
 	for i, name := range []string{arming.From, arming.To} {
-		config, err := w.cluster.Config(ctx, s, name)
-		if config == nil {
+		if configs[i], err = w.cluster.Config(ctx, s, name); configs[i] == nil {
 			return cmp.Or(err, fmt.Errorf("%s is missing", mco.NameOrDamaged(name)))
-		} else if ignitions[i], err = config.Ignition(); err != nil {
-			return err
-		} else if entries[i], err = config.Entries(); err != nil {
-			return err
 		}
 	}
-	if ignition.Compare(ignitions[0], ignitions[1]).Passwd {
-		arming.Paths = slices.Clone(sshkeys.LoginPaths)
+	if err := nodearming.Cover(&arming, configs[0], configs[1]); err != nil {
+		return err
 	}
-	arming.Cover(entries[0], entries[1])
 	if _, err := w.timers.Apply(ctx, live, ondisk.Request{BootID: live.BootID(), OnConfig: arming.From, Arm: &arming}); err != nil {
 		return fmt.Errorf("arming it to revert by itself: %w", err)
 	}

@@ -95,7 +95,7 @@ type Job struct {
 	// Kind is rollout, reset, replace, series, adopt, migrate or repair. Name is its revision, node, pool or MachineSets.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// State is running, interrupted, stopped (a rollout that failed or was aborted, and keeps its pools paused) or unknown.
+	// State is running, interrupted, stopped (a rollout that failed or was aborted, and keeps its pools paused), trial or unknown.
 	State string   `json:"state"`
 	Pools []string `json:"pools"` // The pools that it affects. It is empty if they are not known.
 	// Nodes are those that it works on now.

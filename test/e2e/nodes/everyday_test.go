@@ -30,7 +30,7 @@ func awaitTarget(c harness.Cluster, config string) {
 func TestRunbookSSHKey(t *testing.T) {
 	c := harness.Use(t, shared)
 	t.Cleanup(c.ForgetRollouts)
-	book := c.Runbook("ssh-key", "worker,master", "worker", "10s", "1ms", "pool/master", "node/worker-0", "--all", "pool/worker")
+	book := c.Runbook("ssh-key", "worker,master", "worker", "10s", "1ms --self-revert=off", "pool/master", "node/worker-0", "--all", "pool/worker")
 	old, reboots := c.Target("worker"), c.CountReboots()
 	c.On(victim, "ssh-keygen -q -t ed25519 -N '' -C new -f /run/test-key")
 	put(t, book, "new", c.On(victim, "cat /run/test-key")+"\n")
@@ -56,7 +56,7 @@ func TestRunbookSSHKey(t *testing.T) {
 func TestRunbookTimeServers(t *testing.T) {
 	c := harness.Use(t, shared)
 	t.Cleanup(c.ForgetRollouts)
-	book := c.Runbook("time-servers", "worker,master", "worker", "10s", "1ms")
+	book := c.Runbook("time-servers", "worker,master", "worker", "10s", "1ms --self-revert=off")
 	old, reboots := c.Target("worker"), c.CountReboots()
 	for _, node := range []string{"worker-0", "worker-1"} {
 		// The lab's OS has no chronyd.

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"net"
 	"slices"
 	"time"
 
@@ -36,26 +35,6 @@ func Avoided(r state.Rollout, f Facts) []string {
 		return n.State == state.Pending && tried[n.Pool] && (r.Verb == state.Restart || f.Impacts[Move{live[n.Name].Current(), r.To(n)}] != NoImpact)
 	})
 }
-
-// maxPeers is how many nodes of the control plane, and how many others, an armed node asks.
-const maxPeers = 3
-
-// Peers gives the kubelets whose answer shows an armed node that its network works. The only node of a cluster gets its own.
-func Peers(s *mco.Snapshot, node mco.Node) (peers []string) {
-	counts := map[bool]int{}
-	for _, other := range s.Nodes {
-		if other.Name != node.Name && other.Ready() && counts[other.ControlPlane()] < maxPeers {
-			counts[other.ControlPlane()]++
-			peers = append(peers, kubeletOf(other))
-		}
-	}
-	if len(peers) == 0 {
-		return []string{kubeletOf(node)}
-	}
-	return peers
-}
-
-func kubeletOf(node mco.Node) string { return net.JoinHostPort(node.Address(), "10250") }
 
 // staleReady is longer than a Node says Ready after its kubelet has died.
 const staleReady = 90 * time.Second
