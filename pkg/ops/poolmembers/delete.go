@@ -137,14 +137,15 @@ func (w *workflow) planDeletion(ctx context.Context, o object) error {
 		if writer.DryRun() {
 			return writer.Delete(ctx, o.kind, found)
 		}
-		if o.kind == cluster.Pools {
-			if err := errors.Join(w.unused(ctx), preflight.Recheck(ctx, w, w.readSets(ctx))); err != nil {
-				return err
-			}
-		} else if o.kind == cluster.MachineSets {
-			if err := w.stillEmpty(ctx, o.name); err != nil {
-				return err
-			}
+		var inUse error
+		switch o.kind {
+		case cluster.Pools:
+			inUse = errors.Join(w.unused(ctx), preflight.Recheck(ctx, w, w.readSets(ctx)))
+		case cluster.MachineSets:
+			inUse = w.stillEmpty(ctx, o.name)
+		}
+		if inUse != nil {
+			return inUse
 		}
 		if err := w.finished.Save(ctx, true); err != nil {
 			return err

@@ -26,6 +26,8 @@ func commands(t *testing.T) map[string]string {
 		"agent install": "--all", "agent uninstall": "--all", "rollout start": change, "rollout restart": "pool/worker", "rollout skip": "node/a",
 		"pool create": "a", "pool user-data": "a", "pool pause": "a", "pool unpause": "a", "pool delete": "a",
 		"pool add-node": "a b", "pool remove-node": "a b", "pool migrate": "--from a --to b",
+		"create file": "/etc/a --from-file a --pools a", "create ssh-key": "--add a --pools a", "create ca": "a --pools a",
+		"create kernel-arg": "a --pools a", "create unit": "a --pools a", "restore": "mc/a", "try": "node/a" + change,
 	}
 	reference, err := os.ReadFile(fixtures.Checkout("docs", "commands.md"))
 	harness.Must(t, err)

@@ -3,7 +3,6 @@
 package pools
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -43,13 +42,8 @@ func TestRestoreSparesTheNodesThatStillHaveTheConfig(t *testing.T) {
 	harness.Equal(t, "the copy", fmt.Sprint(len(copies), " ", copies[0].InCluster), "1 deleted")
 	c.OC("mco restore mc/70-change").Fails("Will reboot without a drain: worker-0\n", "left alone: worker-1, worker-2", "--yes")
 	c.KillAfter(func(call harness.Call) bool { return call.Resource == "machineconfigpools" }, nil, "restore mc/70-change --yes"+as)
-	// The killed run's Lease has to run out.
-	c.Eventually(func() error {
-		if said := c.OC("mco status").Succeeds().Said(); !strings.Contains(said, "restore mc/70-change --version "+copies[0].Version) {
-			return errors.New(said)
-		}
-		return nil
-	})
+	c.Kubectl("delete lease -n oc-mco pool-worker").Succeeds()
+	c.OC("mco status").Succeeds("The restore of machineconfig/70-change was interrupted", "--version "+copies[0].Version)
 	c.Kubectl("uncordon worker-0").Succeeds()
 	c.OC("mco restore mc/70-change --yes" + as).Succeeds("The operator now updates worker-0.")
 	c.Await("worker-0", lab.DoneOn(kept))

@@ -45,7 +45,7 @@ oc mco restore mc/99-worker-chrony --from-file backup.tar.gz`
 		return nil
 	}
 	c.Read(func() error {
-		return flags.Refuse(c, *list, "cannot be used with --list", "version", "dry-run", "yes", "skip-check", "timeout")
+		return flags.Refuse(c, *list, "cannot be used with --list", "version", "skip-check")
 	})
 	c.Run = func() error {
 		if *list {
@@ -56,6 +56,7 @@ oc mco restore mc/99-worker-chrony --from-file backup.tar.gz`
 }
 
 var copiesOutput = cli.Output[restoresource.Copies]{
+	Unchanged: func(*restoresource.Copies) bool { return true },
 	Failed: func(result *restoresource.Copies) error {
 		if len(result.Unread) > 0 {
 			return errors.New("the list is not whole")
