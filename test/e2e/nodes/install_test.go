@@ -48,7 +48,7 @@ func (n newcomer) worksUnderBothClients() {
 		harness.Equal(n.T, "the agent's version", versions.Agents[runtime.GOARCH], versions.Plugin)
 		harness.Equal(n.T, "the other versions", versions.Plugin[:1]+" "+versions.OpenShift+" "+versions.Kubernetes[:3], "v "+release+" v1.")
 		for typed, want := range map[string]string{
-			"res": "reset restore-rendered", "rollout hi": "history", "reset --to-c": "--to-config", "reset --mode f": "firstboot",
+			"res": "reset restore restore-rendered", "rollout hi": "history", "reset --to-c": "--to-config", "reset --mode f": "firstboot",
 			"reset node/w": "node/worker-0 node/worker-1", "status mcp/m": "mcp/master", "pool pause w": "worker",
 			"show 70-ch": "70-change", "rollout start --canary worker-0,worker-1": "worker-0,worker-1",
 		} {
