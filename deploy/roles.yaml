@@ -541,6 +541,7 @@ items:
     verbs:
     - create
     - patch
+    - delete
   - apiGroups:
     - machine.openshift.io
     resources:
@@ -619,6 +620,7 @@ items:
     - secrets
     verbs:
     - get
+    - list
     - create
     - delete
   - apiGroups:

@@ -18,6 +18,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/backup"
 	"github.com/oc-mco/oc-mco/pkg/ops/blame"
+	"github.com/oc-mco/oc-mco/pkg/ops/configstatus"
 	"github.com/oc-mco/oc-mco/pkg/ops/diff"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/ops/drift"
@@ -32,9 +33,11 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/prune"
 	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 	"github.com/oc-mco/oc-mco/pkg/ops/restore"
+	"github.com/oc-mco/oc-mco/pkg/ops/restoresource"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 	"github.com/oc-mco/oc-mco/pkg/ops/show"
 	"github.com/oc-mco/oc-mco/pkg/ops/status"
+	"github.com/oc-mco/oc-mco/pkg/ops/try"
 	"github.com/oc-mco/oc-mco/pkg/ops/userdata"
 	"github.com/oc-mco/oc-mco/pkg/ops/version"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/setup"
@@ -49,16 +52,21 @@ var results = []struct {
 	result   any
 }{
 	{"status", status.Result{}},
+	{"status mc/NAME", configstatus.Result{}},
 	{"doctor", doctor.Result{}},
 	{"upgrade check", doctor.Readiness{}},
 	{"preview", preview.Result{}},
 	{"diff", diff.Result{}},
+	{"diff BACKUP", diff.SinceBackup{}},
 	{"show", show.Result{}},
+	{"show --nodes", show.OnDisk{}},
 	{"blame", blame.Result{}},
 	{"history", history.Result{}},
 	{"drift", drift.Result{}},
 	{"drift --repair, drift --revert", drift.Change{}},
 	{"drift --adopt", drift.Adoption{}},
+	{"restore", restoresource.Result{}},
+	{"restore --list", restoresource.Copies{}},
 	{"restore-rendered", restore.Result{}},
 	{"reset", reset.Result{}},
 	{"reset --host", reset.HostResult{}},
@@ -66,10 +74,11 @@ var results = []struct {
 	{"rollout start, rollout restart, rollout resume, rollout undo, rollout pause, rollout promote, rollout skip, rollout abort", rollout.Result{}},
 	{"rollout status", rollout.Rollout{}},
 	{"rollout history", rollout.Revisions{}},
+	{"try", try.Result{}},
 	{"pool create", poolcreate.Result{}},
 	{"pool user-data", userdata.Result{}},
 	{"pool migrate", migrate.Result{}},
-	{"pool add-node, pool remove-node, pool delete", poolmembers.Result{}},
+	{"pool add-node, pool remove-node, pool delete, try --end", poolmembers.Result{}},
 	{"pool pause, pool unpause", poolpause.Result{}},
 	{"agent install, agent uninstall", nodeagent.Change{}},
 	{"agent status", nodeagent.Report{}},
@@ -89,13 +98,13 @@ var sharedObjects = []struct {
 const jsonIntro = "# JSON fields\n\n`make generate` writes this page from the plugin's result types.\n\n" +
 	"With `-o json` or `-o yaml`, a command prints one document with the fields below. `status -w` prints one for each change.\n" +
 	"A field that is marked as optional is left out when it is empty. So is a time that is not known. Other empty lists are `[]`.\n\n" +
-	"Some commands print a Kubernetes `List` instead, which `oc apply` accepts. `roles` always does. With `--dry-run`, so do\n" +
+	"Some commands print a Kubernetes `List` instead, which `oc apply` accepts. `roles` and `create` always do. With `--dry-run`, so do\n" +
 	"`restore-rendered`, `pool create`, `pool user-data`, `reset --detach`, and `protect` without `--remove`.\n"
 
 func TestGeneratedJSON(t *testing.T) {
 	page := &jsonPage{t: t, sources: map[string][]*ast.GenDecl{}}
 	page.WriteString(jsonIntro)
-	described := []string{"roles"}
+	described := []string{"roles", "create file", "create ssh-key", "create ca", "create kernel-arg", "create unit"}
 	for _, entry := range results {
 		described = append(described, strings.Split(entry.commands, ", ")...)
 		fmt.Fprintf(page, "\n## %s\n\n", entry.commands)

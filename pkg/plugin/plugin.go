@@ -14,6 +14,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/agent"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/backup"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/blame"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/create"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/diff"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/doctor"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/drift"
@@ -29,6 +30,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/setup"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/show"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/status"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/try"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cmd/version"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
 )
@@ -59,8 +61,8 @@ oc mco status
 # Find out why an update is stuck, and what to run next
 oc mco doctor`
 	c.Add("Look", status.Define, doctor.Define, preview.Define, diff.Define, show.Define, blame.Define, history.Define, doctor.DefineUpgrade)
-	c.Add("Repair", drift.Define, restore.Define, reset.Define)
-	c.Add("Change", rollout.Define, pool.Define)
+	c.Add("Repair", drift.Define, restore.DefineSource, restore.Define, reset.Define)
+	c.Add("Change", create.Define, try.Define, rollout.Define, pool.Define)
 	c.Add("Prepare", agent.Define, backup.Define, prune.Define, protect.Define)
 	c.Add("The plugin", version.Define, setup.Define, roles.Define)
 	c.Cobra.SetHelpCommandGroupID("The plugin")

@@ -14,6 +14,7 @@ const (
 	Reset Command = 1 << iota
 	ResetHost
 	Restore
+	RestoreSource
 	Repair
 	Adopt
 	Rollout
@@ -26,6 +27,7 @@ const (
 	Prune
 	Protect
 	Agent
+	Try
 
 	// Every is all of them.
 	Every = ^Command(0)
@@ -35,6 +37,7 @@ var spellings = map[Command][]string{
 	Reset:          {"reset"},
 	ResetHost:      {"reset --host"},
 	Restore:        {"restore-rendered"},
+	RestoreSource:  {"restore"},
 	Repair:         {"drift --repair", "drift --revert"},
 	Adopt:          {"drift --adopt"},
 	Rollout:        {"rollout start", "rollout restart", "rollout resume", "rollout undo"},
@@ -46,6 +49,7 @@ var spellings = map[Command][]string{
 	Migrate:        {"pool migrate"},
 	Prune:          {"prune"},
 	Protect:        {"protect"},
+	Try:            {"try"},
 	Agent:          {"agent install", "agent uninstall"},
 }
 

@@ -99,7 +99,7 @@ func TestNoFormatOfAPreviewPrintsASecret(t *testing.T) {
 	}
 	harness.Equal(t, "some are shown on request", value.MatchString(run(t, "preview --show-secrets --offline", healthy, "-f", secrets).Succeeds().Out()), true)
 	run(t, "preview -o markdown --show-secrets --offline", healthy, "-f", secrets).Fails("for others to read")
-	run(t, "status -o markdown --offline", healthy).Fails("only for preview")
+	run(t, "status -o markdown --offline", healthy).Fails("has no -o markdown")
 }
 
 func TestFieldCasesOfDoctor(t *testing.T) {

@@ -102,3 +102,8 @@ func TestMetricsAndAlertsPassPromtool(t *testing.T) {
 	scene.Holds(t, all, names.FindAllString(string(rules), -1)...)
 	scene.Holds(t, string(page), names.FindAllString(all, -1)...)
 }
+
+func TestTheStatusOfAConfigIsForOneCluster(t *testing.T) {
+	run(t, "status mc/00-worker --captures", t.TempDir()).Fails("--captures cannot be used with a MachineConfig")
+	run(t, "status mc/00-worker -o name --offline", healthy).Fails("has no -o name")
+}

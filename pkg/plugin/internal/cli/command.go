@@ -29,9 +29,6 @@ type Command struct {
 	Cobra *cobra.Command
 	// Completed is how many arguments have completion.
 	Completed int
-	// HasMarkdown is set if its Output has that format.
-	HasMarkdown bool
-
 	// Formats are the values of -o that it has besides those of every command.
 	Formats []string
 
@@ -106,10 +103,7 @@ func (c *Command) execute(cmd *cobra.Command, args []string) error {
 	case len(args) > 0:
 		err = fmt.Errorf("this command takes no argument, but got %q", args[0])
 	}
-	if c.Format == printer.Markdown && !c.HasMarkdown {
-		err = errors.New("-o markdown is only for preview; use json or yaml")
-	}
-	if slices.Contains([]string{printer.Name, printer.Prometheus}, c.Format) && !slices.Contains(c.Formats, c.Format) {
+	if slices.Contains([]string{printer.Markdown, printer.Butane, printer.Name, printer.Prometheus}, c.Format) && !slices.Contains(c.Formats, c.Format) {
 		err = fmt.Errorf("this command has no -o %s; use json or yaml", c.Format)
 	} else if c.Wide && !slices.Contains(c.Formats, printer.Wide) {
 		err = errors.New("this command prints no list, and so has no -o wide")

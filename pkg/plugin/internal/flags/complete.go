@@ -59,10 +59,10 @@ func Complete(c *cli.Command, count int, offers ...Offer) {
 var (
 	flagWords = map[string]string{
 		"output": "json yaml", "dry-run": "client server none", "via": "auto debug daemon ssh", "mode": "reapply firstboot replace",
-		"on-failure": "stop undo", "fail-on": "reboot drain warning", "to-config": "previous",
+		"on-failure": "stop undo", "fail-on": "reboot drain warning", "to-config": "previous", "machinesets": "delete worker",
 	}
 	flagOffers = map[string]Offer{
-		"to-config": ConfigNames, "delete": ConfigNames, "canary": NodeNames, "order": NodeNames,
+		"to-config": ConfigNames, "delete": ConfigNames, "canary": NodeNames, "order": NodeNames, "pools": PoolNames,
 		"machineset": machineSets, "from-machineset": machineSets, "from": machineSets, "to": machineSets,
 	}
 )

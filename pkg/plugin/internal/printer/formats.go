@@ -17,6 +17,7 @@ const (
 	Wide       = "wide"
 	Name       = "name"
 	Prometheus = "prometheus"
+	Butane     = "butane"
 )
 
 const jsonPath = "jsonpath"
@@ -34,7 +35,7 @@ func (p *Printer) SetOutput(value string) (err error) {
 		}
 	case value == Wide:
 		p.Format, p.Wide = "", true
-	case !slices.Contains([]string{"json", "yaml", Name, Prometheus, Markdown}, value):
+	case !slices.Contains([]string{"json", "yaml", Name, Prometheus, Markdown, Butane}, value):
 		return errors.New("use json, yaml or jsonpath=TEMPLATE")
 	}
 	return err

@@ -37,7 +37,7 @@ oc mco preview --delete kubeletconfig/max-pods
 
 # Check a pull request against a backup, and write a comment for it
 oc mco preview -k overlays/prod --base ../main --offline backup.tar.gz --fail-on=reboot -o markdown`
-	c.HasMarkdown = true
+	c.Formats = []string{printer.Markdown}
 	options := preview.Options{Stdin: c.In}
 	flags.Manifests(c, &options.Files, &options.Kustomizations, &options.FilesDir)
 	flags.Deletions(c, &options.Delete, &options.Base)
@@ -77,6 +77,7 @@ func output(failOn []string, offline, stat bool) cli.Output[preview.Result] {
 				p.Linef("%s", describeObject(object))
 			}
 			View(p, result, stat)
+			writeSparing(p, result.Sparing)
 			if why := whyFails(result, failOn, offline); why != "" {
 				p.Blank()
 				p.Styledf(printer.Red, "%s", why)

@@ -54,6 +54,7 @@ oc mco status --offline must-gather.tar.gz`
 		}
 		return fleet.Report[status.Options, status.Result]{Workflow: status.Run, Output: output, Judge: judge, Metrics: metrics}.Run(c, clusters, options)
 	}
+	takeConfig(c, all)
 }
 
 const (
