@@ -50,6 +50,20 @@ spec:
 `, name, kube.Role, kube.NodeRole)
 }
 
+// OSConfig is a MachineOSConfig whose Containerfile has one step.
+func OSConfig(pool, step string) string {
+	return fmt.Sprintf(`apiVersion: machineconfiguration.openshift.io/v1
+kind: MachineOSConfig
+metadata: {name: %[1]s}
+spec:
+  machineConfigPool: {name: %[1]s}
+  imageBuilder: {imageBuilderType: Job}
+  renderedImagePushSecret: {name: push}
+  renderedImagePushSpec: registry.example.com/layered/%[1]s:latest
+  containerFile: [{content: %[2]q}]
+`, pool, "FROM configs AS final\n"+step+"\n")
+}
+
 // MachineSet is one of the lab's own region, whose Machines become nodes.
 func MachineSet(name, userData string, replicas int) string {
 	return fmt.Sprintf(`apiVersion: machine.openshift.io/v1beta1
@@ -131,7 +145,8 @@ func DegradedBy(text string) func(*corev1.Node) bool {
 func DoneOn(config string) func(*corev1.Node) bool {
 	return func(node *corev1.Node) bool {
 		a := node.Annotations
-		return kube.Ready(node) && a[kube.State] == "Done" && a[kube.CurrentConfig] == config && a[kube.DesiredConfig] == config
+		return kube.Ready(node) && a[kube.State] == "Done" && a[kube.CurrentConfig] == config && a[kube.DesiredConfig] == config &&
+			a[kube.CurrentImage] == a[kube.DesiredImage]
 	}
 }
 

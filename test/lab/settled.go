@@ -29,6 +29,7 @@ func (l *Lab) Settled(ctx context.Context) error {
 	for _, node := range nodes.Items {
 		a := node.Annotations
 		if !kube.Ready(&node) || node.Spec.Unschedulable || a[kube.State] != "Done" || a[kube.CurrentConfig] != a[kube.DesiredConfig] ||
+			a[kube.CurrentImage] != a[kube.DesiredImage] ||
 			a[kube.LastAppliedDrain] != "uncordon-"+a[kube.CurrentConfig] || a[kube.DesiredDrain] != a[kube.LastAppliedDrain] {
 			return fmt.Errorf("%s has not settled: ready=%t cordoned=%t %v", node.Name, kube.Ready(&node), node.Spec.Unschedulable, a)
 		}

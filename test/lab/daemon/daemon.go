@@ -4,6 +4,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ type Machine interface {
 	// CurrentConfig is nil if the disk has none.
 	CurrentConfig() (*mco.Config, error)
 	StoreCurrentConfig(*mco.Config) error
+	CurrentImage() (string, error)
+	StoreCurrentImage(string) error
 	Forced() bool
 	RemoveForceFile() error
 	ValidateOS(*mco.Config) error
@@ -156,7 +159,7 @@ func (d *Daemon) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if onDisk.Name == current.Name && current.Name == desired.Name && node.Annotations[kube.State] == "Done" {
+	if onDisk.Name == current.Name && onDisk.is(desired) && node.Annotations[kube.State] == "Done" {
 		d.reportCondition(ctx, mcfgv1.MachineConfigNodeUpdated, true, "Node "+d.Node+" Updated")
 		return nil
 	}
@@ -190,7 +193,7 @@ func (d *Daemon) start(ctx context.Context, node *corev1.Node) error {
 		return err
 	}
 	if initial != nil {
-		if err := errors.Join(d.Machine.StoreCurrentConfig(current), d.Machine.FinishBootstrap()); err != nil {
+		if err := errors.Join(d.store(current), d.Machine.FinishBootstrap()); err != nil {
 			return err
 		}
 	}
@@ -206,7 +209,7 @@ func (d *Daemon) start(ctx context.Context, node *corev1.Node) error {
 		return err
 	}
 	d.Machine.Announce("Validated on-disk state")
-	if current.Name != desired.Name {
+	if !current.is(desired) {
 		return d.update(ctx, current, desired)
 	}
 	return d.complete(ctx, current)
@@ -226,34 +229,35 @@ func (d *Daemon) adoptAnnotations(ctx context.Context, annotations map[string]st
 	return d.node(ctx)
 }
 
-func (d *Daemon) annotatedConfigs(node *corev1.Node) (current, desired *mco.Config, err error) {
+func (d *Daemon) annotatedConfigs(node *corev1.Node) (current, desired system, err error) {
 	var configs []*mco.Config
 	for _, key := range []string{kube.CurrentConfig, kube.DesiredConfig} {
 		config, found := d.Configs.Get(node.Annotations[key])
 		if !found {
-			return nil, nil, apierrors.NewNotFound(mcfgv1.Resource("machineconfig"), node.Annotations[key])
+			return current, desired, apierrors.NewNotFound(mcfgv1.Resource("machineconfig"), node.Annotations[key])
 		}
 		configs = append(configs, kube.ForRules(config))
 	}
-	return configs[0], configs[1], nil
+	return system{configs[0], node.Annotations[kube.CurrentImage]}, system{configs[1], node.Annotations[kube.DesiredImage]}, nil
 }
 
-// diskConfigOr lets the disk's currentconfig beat the annotation.
-func (d *Daemon) diskConfigOr(annotated *mco.Config) (*mco.Config, error) {
+// diskConfigOr lets the disk's currentconfig and currentimage beat the annotations.
+func (d *Daemon) diskConfigOr(annotated system) (system, error) {
 	onDisk, err := d.Machine.CurrentConfig()
 	if onDisk == nil && err == nil {
 		return annotated, nil
 	}
-	return onDisk, err
+	image, imageErr := d.Machine.CurrentImage()
+	return system{onDisk, image}, errors.Join(err, imageErr)
 }
 
-func (d *Daemon) validate(config *mco.Config) error {
-	err := d.Machine.ValidateOS(config)
+func (d *Daemon) validate(config system) error {
+	err := d.Machine.ValidateOS(config.withImage())
 	if err == nil {
-		err = d.Machine.ValidateFiles(config)
+		err = d.Machine.ValidateFiles(config.Config)
 	}
 	if err != nil {
-		return fmt.Errorf("unexpected on-disk state validating against %s: %w", config.Name, err)
+		return fmt.Errorf("unexpected on-disk state validating against %s: %w", cmp.Or(config.image, config.Name), err)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // update applies the config it began with, whatever the annotations say later.
-func (d *Daemon) update(ctx context.Context, old, next *mco.Config) error {
+func (d *Daemon) update(ctx context.Context, old, next system) error {
 	if d.stopMonitor != nil {
 		d.stopMonitor()
 		d.stopMonitor = nil
@@ -48,7 +48,8 @@ func (d *Daemon) allowSIGTERM() {
 	}
 }
 
-func (d *Daemon) attempt(ctx context.Context, node *corev1.Node, old, next *mco.Config) (err error) {
+func (d *Daemon) attempt(ctx context.Context, node *corev1.Node, from, to system) (err error) {
+	old, next := from.withImage(), to.withImage()
 	if err := kube.Reconcilable(old, next); err != nil {
 		return unreconcilableError{fmt.Errorf("can't reconcile config %s with %s: %w", old.Name, next.Name, err)}
 	}
@@ -57,14 +58,23 @@ func (d *Daemon) attempt(ctx context.Context, node *corev1.Node, old, next *mco.
 		return err
 	}
 	forced := d.Machine.Forced()
-	if forced {
+	// Before 4.20 a layered node has an update of its own, which always reboots and leaves the force file alone.
+	ownWay := from.image+to.image != "" && kube.PlaysBefore("4.20", d.Pools, d.Configs)
+	if forced && !ownWay {
 		// It goes before the drain, so a failed attempt loses it.
 		if err := d.Machine.RemoveForceFile(); err != nil {
 			return err
 		}
+	}
+	if forced || ownWay {
 		disruption = mco.Disruption{Reboot: true, Drain: true, Actions: []mco.Action{{Type: operatorv1.RebootStatusAction}}}
 	}
-	d.Machine.Announce(fmt.Sprintf("Starting update from %s to %s", old.Name, next.Name))
+	why := "Node will reboot into config " + next.Name
+	if ownWay {
+		why = fmt.Sprintf("Node will reboot into image %s / MachineConfig %s", next.Spec.OSImageURL, next.Name)
+	} else {
+		d.Machine.Announce(fmt.Sprintf("Starting update from %s to %s", old.Name, next.Name))
+	}
 	request := "drain-" + next.Name
 	if disruption.Drain && node.Annotations[kube.Topology] != "SingleReplica" && node.Annotations[kube.LastAppliedDrain] != request {
 		d.Machine.Announce("Update prepared; requesting cordon and drain via annotation to controller")
@@ -81,7 +91,10 @@ func (d *Daemon) attempt(ctx context.Context, node *corev1.Node, old, next *mco.
 		{"files writes", func() error { return d.Machine.WriteFiles(old, next, forced) }, func() error { return d.Machine.WriteFiles(next, old, false) }},
 		{"SSH keys updates", func() error { return d.Machine.WriteLogins(old, next) }, func() error { return d.Machine.WriteLogins(next, old) }},
 		{"changes to OS", func() error { return d.Machine.StageOS(old, next, forced) }, func() error { return d.Machine.StageOS(next, old, forced) }},
-		{"current config on disk", func() error { return d.Machine.StoreCurrentConfig(next) }, func() error { return d.Machine.StoreCurrentConfig(old) }},
+		{"current config on disk", func() error { return d.store(to) }, func() error { return d.store(from) }},
+	}
+	if ownWay {
+		steps[0], steps[1], steps[2] = steps[2], steps[0], steps[1]
 	}
 	for _, step := range steps {
 		if err := step.do(); err != nil {
@@ -97,23 +110,23 @@ func (d *Daemon) attempt(ctx context.Context, node *corev1.Node, old, next *mco.
 		}()
 	}
 	if disruption.Reboot {
-		return d.reboot(ctx, next)
+		return d.reboot(ctx, why)
 	}
 	for _, action := range disruption.Actions {
 		if err := d.Machine.Act(action); err != nil {
 			return err
 		}
 	}
-	if err := d.complete(ctx, next); err != nil {
+	if err := d.complete(ctx, to); err != nil {
 		return err
 	}
 	d.startMonitor(ctx)
 	return nil
 }
 
-func (d *Daemon) reboot(ctx context.Context, next *mco.Config) error {
+func (d *Daemon) reboot(ctx context.Context, why string) error {
 	d.allowSIGTERM()
-	d.Machine.Announce("initiating reboot: Node will reboot into config " + next.Name)
+	d.Machine.Announce("initiating reboot: " + why)
 	if err := d.annotate(ctx, kube.PostConfigAction, "Rebooting"); err != nil {
 		d.Machine.Errorf("Error setting post config action annotation %v", err)
 	}
@@ -138,12 +151,12 @@ func (d *Daemon) disruption(ctx context.Context, old, next *mco.Config) (mco.Dis
 }
 
 // complete asks for an uncordon, whoever cordoned the node, and reports Done.
-func (d *Daemon) complete(ctx context.Context, config *mco.Config) error {
+func (d *Daemon) complete(ctx context.Context, config system) error {
 	if err := d.requestDrainer(ctx, "uncordon-"+config.Name, 10*time.Minute); err != nil {
 		return fmt.Errorf("failed to uncordon node: %s after 10 minutes. Please see machine-config-controller logs for more information", d.Node)
 	}
 	d.Machine.Announce("Update completed for config " + config.Name + " and node has been successfully uncordoned")
-	if err := d.Writer.Annotate(ctx, d.Node, map[string]string{kube.State: "Done", kube.CurrentConfig: config.Name, kube.Reason: ""}); err != nil {
+	if err := d.setDone(ctx, config); err != nil {
 		return err
 	}
 	d.Machine.Infof("In desired state MachineConfig: %s", config.Name)

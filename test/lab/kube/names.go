@@ -6,6 +6,10 @@ const (
 	Prefix           = "machineconfiguration.openshift.io/"
 	CurrentConfig    = Prefix + "currentConfig"
 	DesiredConfig    = Prefix + "desiredConfig"
+	CurrentImage     = Prefix + "currentImage"
+	DesiredImage     = Prefix + "desiredImage"
+	CurrentBuild     = Prefix + "current-machine-os-build"
+	Rebuild          = Prefix + "rebuild"
 	State            = Prefix + "state"
 	Reason           = Prefix + "reason"
 	DesiredDrain     = Prefix + "desiredDrain"
@@ -19,6 +23,7 @@ const (
 	MachineNamespace  = "openshift-machine-api"
 
 	CurrentConfigFile      = "/etc/machine-config-daemon/currentconfig"
+	CurrentImageFile       = "/etc/machine-config-daemon/currentimage"
 	InitialAnnotationsFile = "/etc/machine-config-daemon/node-annotations.json"
 	FirstBootFile          = "/etc/mcs-machine-config-content.json"
 	EncapsulatedFile       = "/etc/ignition-machine-config-encapsulated.json"

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // Selects follows the operator, for which an empty selector selects nothing.
@@ -35,4 +37,15 @@ func PoolOf(node *corev1.Node, pools []*mcfgv1.MachineConfigPool) (string, error
 		return custom[0], nil
 	}
 	return builtIn, nil
+}
+
+// PlaysBefore reports whether the stand-in handles images as releases before that one do. It goes by the release that
+// the master pool's target names, which a test may change.
+func PlaysBefore(release string, pools Cache[*mcfgv1.MachineConfigPool], configs Cache[*mcfgv1.MachineConfig]) bool {
+	master, found := pools.Get("master")
+	if !found {
+		return false
+	}
+	target, found := configs.Get(master.Spec.Configuration.Name)
+	return found && mco.ReleaseBefore(target.Annotations[Prefix+"release-image-version"], release)
 }

@@ -28,6 +28,7 @@ var crds = []string{
 	"machineconfiguration/v1:0000_80_machine-config_01_machineconfignodes-SelfManagedHA-Default",
 	"machineconfiguration/v1:0000_80_machine-config_01_controllerconfigs-Default",
 	"machineconfiguration/v1:0000_80_machine-config_01_machineosconfigs",
+	"machineconfiguration/v1:0000_80_machine-config_01_machineosbuilds",
 	"operator/v1:0000_80_machine-config_01_machineconfigurations",
 	"operator/v1:0000_12_etcd_01_etcds-Default",
 	"machine/v1beta1:0000_10_machine-api_01_machines-Default",

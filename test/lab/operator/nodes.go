@@ -25,6 +25,13 @@ func (o *Operator) startNodeController(ctx context.Context) {
 	o.reports = kube.Watch(ctx, o.MCO.RESTClient(), "machineconfignodes", &mcfgv1.MachineConfigNode{}, fields.Everything())
 	queue := kube.Work(ctx, "node", 2, o.onePool(o.roll))
 	o.pools.OnChange(queue.Later)
+	everyPool := func(string) {
+		for _, p := range o.pools.List() {
+			queue.Later(p.Name)
+		}
+	}
+	o.osConfigs.OnChange(everyPool)
+	o.osBuilds.OnChange(everyPool)
 	o.reports.OnEvent(func(_, report *mcfgv1.MachineConfigNode) {
 		if report != nil {
 			queue.Later(report.Spec.Pool.Name)
@@ -44,7 +51,7 @@ func (o *Operator) startNodeController(ctx context.Context) {
 }
 
 func concernsPool(old, now *corev1.Node) bool {
-	for _, key := range []string{kube.CurrentConfig, kube.DesiredConfig, kube.State, kube.Reason} {
+	for _, key := range []string{kube.CurrentConfig, kube.DesiredConfig, kube.CurrentImage, kube.DesiredImage, kube.State, kube.Reason} {
 		if old.Annotations[key] != now.Annotations[key] {
 			return true
 		}
@@ -54,23 +61,23 @@ func concernsPool(old, now *corev1.Node) bool {
 
 // roll starts the next updates. A paused pool only has its status kept.
 func (o *Operator) roll(ctx context.Context, p *pool) error {
-	target := p.Spec.Configuration.Name
-	if target == "" {
+	target := o.goalOf(p)
+	if target.config == "" {
 		return nil
 	}
 	members := o.members(p)
-	if !p.Spec.Paused {
-		next := candidates(p, members)
+	if !p.Spec.Paused && !target.waits {
+		next := candidates(p, target, members)
 		for _, node := range members {
 			if err := o.steer(ctx, node, target, slices.Contains(next, node)); err != nil {
 				return err
 			}
 		}
 	}
-	return o.saveStatus(ctx, p, statusOf(p, members, o.degradedReports(members)))
+	return o.saveStatus(ctx, p, statusOf(p, target, members, o.degradedReports(members)))
 }
 
-func candidates(p *pool, members []*corev1.Node) []*corev1.Node {
+func candidates(p *pool, target goal, members []*corev1.Node) []*corev1.Node {
 	capacity := 1
 	if p.Spec.MaxUnavailable != nil && p.Name != "arbiter" {
 		scaled, _ := intstr.GetScaledValueFromIntOrPercent(p.Spec.MaxUnavailable, len(members), false)
@@ -78,7 +85,7 @@ func candidates(p *pool, members []*corev1.Node) []*corev1.Node {
 	}
 	var waiting []*corev1.Node
 	for _, node := range members {
-		onTarget := node.Annotations[kube.DesiredConfig] == p.Spec.Configuration.Name
+		onTarget := target.isSetOn(node)
 		if unavailable(node) {
 			capacity--
 		}
@@ -97,7 +104,7 @@ func candidates(p *pool, members []*corev1.Node) []*corev1.Node {
 }
 
 // steer targets a node if it is next, and taints it while it waits.
-func (o *Operator) steer(ctx context.Context, cached *corev1.Node, target string, isNext bool) error {
+func (o *Operator) steer(ctx context.Context, cached *corev1.Node, target goal, isNext bool) error {
 	if cached.Annotations[kube.CurrentConfig] == "" {
 		return nil
 	}
@@ -106,7 +113,7 @@ func (o *Operator) steer(ctx context.Context, cached *corev1.Node, target string
 		topology = "SingleReplica"
 	}
 	isUpdateTaint := func(taint corev1.Taint) bool { return taint.MatchTaint(&updateTaint) }
-	waits := !isNext && cached.Annotations[kube.DesiredConfig] != target
+	waits := !isNext && !target.isSetOn(cached)
 	if !isNext && waits == slices.ContainsFunc(cached.Spec.Taints, isUpdateTaint) && cached.Annotations[kube.Topology] == topology {
 		return nil
 	}
@@ -116,7 +123,10 @@ func (o *Operator) steer(ctx context.Context, cached *corev1.Node, target string
 		node.Spec.Taints = append(node.Spec.Taints, updateTaint)
 	}
 	if isNext {
-		node.Annotations[kube.DesiredConfig] = target
+		node.Annotations[kube.DesiredConfig] = target.config
+		if delete(node.Annotations, kube.DesiredImage); target.layered {
+			node.Annotations[kube.DesiredImage] = target.image
+		}
 	}
 	if _, err := o.Core.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{}); err != nil {
 		return err

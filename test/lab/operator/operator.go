@@ -33,11 +33,13 @@ type Cluster struct {
 // Operator runs the controllers.
 type Operator struct {
 	*kube.Clients
-	cluster Cluster
-	nodes   kube.Cache[*corev1.Node]
-	pools   kube.Cache[*mcfgv1.MachineConfigPool]
-	configs kube.Cache[*mcfgv1.MachineConfig]
-	reports kube.Cache[*mcfgv1.MachineConfigNode]
+	cluster   Cluster
+	nodes     kube.Cache[*corev1.Node]
+	pools     kube.Cache[*mcfgv1.MachineConfigPool]
+	configs   kube.Cache[*mcfgv1.MachineConfig]
+	reports   kube.Cache[*mcfgv1.MachineConfigNode]
+	osConfigs kube.Cache[*mcfgv1.MachineOSConfig]
+	osBuilds  kube.Cache[*mcfgv1.MachineOSBuild]
 	// generating holds the objects that configs are generated from, by kind.
 	generating map[string]kube.Cache[*unstructured.Unstructured]
 }
@@ -56,6 +58,7 @@ func Start(ctx context.Context, clients *kube.Clients, cluster Cluster) *Operato
 	}
 	guards := kube.Watch(ctx, core, "pods", &corev1.Pod{}, fields.OneTermEqualSelector("metadata.namespace", etcdNamespace))
 	o.startGenerators(ctx)
+	o.startBuilder(ctx)
 	if cluster.Programs == nil {
 		o.startRenderController(ctx)
 		o.startNodeController(ctx)

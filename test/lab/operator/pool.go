@@ -79,7 +79,8 @@ func schedulable(node *corev1.Node) bool { return kube.Ready(node) && !node.Spec
 
 func done(node *corev1.Node) bool {
 	a := node.Annotations
-	return a[kube.CurrentConfig] != "" && a[kube.CurrentConfig] == a[kube.DesiredConfig] && a[kube.State] == "Done"
+	return a[kube.CurrentConfig] != "" && a[kube.CurrentConfig] == a[kube.DesiredConfig] && a[kube.CurrentImage] == a[kube.DesiredImage] &&
+		a[kube.State] == "Done"
 }
 
 func degraded(node *corev1.Node) bool {

@@ -38,7 +38,6 @@ type Programs struct {
 // programCRDs are those that only the operator's own programs wait for. That of APIServer is left out,
 // which keeps the template and kubelet config controllers from starting: their configs would not boot here.
 var programCRDs = []string{
-	"machineconfiguration/v1:0000_80_machine-config_01_machineosbuilds",
 	"machineconfiguration/v1:0000_80_machine-config_01_pinnedimagesets",
 	"machineconfiguration/v1:0000_80_machine-config_01_internalreleaseimages-SelfManagedHA",
 	"machineconfiguration/v1:0000_80_machine-config_01_osimagestreams-SelfManagedHA",

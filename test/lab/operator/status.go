@@ -31,14 +31,14 @@ func (o *Operator) degradedReports(members []*corev1.Node) []string {
 	return slices.Concat(fromConditions, fromAnnotations)
 }
 
-func statusOf(p *pool, members []*corev1.Node, reports []string) *mcfgv1.MachineConfigPoolStatus {
+func statusOf(p *pool, goal goal, members []*corev1.Node, reports []string) *mcfgv1.MachineConfigPoolStatus {
 	target := p.Spec.Configuration.Name
 	status := &mcfgv1.MachineConfigPoolStatus{
 		ObservedGeneration: p.Generation, MachineCount: int32(len(members)),
 		Configuration: p.Status.Configuration, Conditions: slices.Clone(p.Status.Conditions),
 	}
 	for _, node := range members {
-		if done(node) && node.Annotations[kube.CurrentConfig] == target {
+		if done(node) && goal.isSetOn(node) {
 			status.UpdatedMachineCount++
 			if schedulable(node) {
 				status.ReadyMachineCount++
@@ -51,7 +51,7 @@ func statusOf(p *pool, members []*corev1.Node, reports []string) *mcfgv1.Machine
 			status.DegradedMachineCount++
 		}
 	}
-	updated := status.ReadyMachineCount == status.MachineCount
+	updated := status.ReadyMachineCount == status.MachineCount && !goal.waits
 	var updatedText, updatingText, degradedText, reportsText string
 	switch {
 	case updated:
@@ -61,17 +61,19 @@ func statusOf(p *pool, members []*corev1.Node, reports []string) *mcfgv1.Machine
 	default:
 		updatingText = "All nodes are updating to " + target
 	}
+	if !goal.layered && holds(p, mcfgv1.MachineConfigPoolImageBuildDegraded) {
+		setCondition(status, mcfgv1.MachineConfigPoolImageBuildDegraded, false, "NoLayeredObjects", "")
+	}
+	buildFails := goal.layered && holds(p, mcfgv1.MachineConfigPoolImageBuildDegraded)
 	nodeDegraded := status.DegradedMachineCount > 0
 	if nodeDegraded {
 		degradedText = fmt.Sprintf("%d nodes are reporting degraded status on sync", status.DegradedMachineCount)
 		reportsText = strings.Join(reports, ", ")
 	}
-	renderFails := slices.ContainsFunc(status.Conditions, func(c mcfgv1.MachineConfigPoolCondition) bool {
-		return c.Type == mcfgv1.MachineConfigPoolRenderDegraded && c.Status == corev1.ConditionTrue
-	})
+	renderFails := holds(p, mcfgv1.MachineConfigPoolRenderDegraded)
 	setCondition(status, mcfgv1.MachineConfigPoolUpdated, updated, "", updatedText)
 	setCondition(status, mcfgv1.MachineConfigPoolUpdating, !updated && !p.Spec.Paused, "", updatingText)
 	setCondition(status, mcfgv1.MachineConfigPoolNodeDegraded, nodeDegraded, degradedText, reportsText)
-	setCondition(status, mcfgv1.MachineConfigPoolDegraded, nodeDegraded || renderFails, "", reportsText)
+	setCondition(status, mcfgv1.MachineConfigPoolDegraded, nodeDegraded || renderFails || buildFails, "", reportsText)
 	return status
 }

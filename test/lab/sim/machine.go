@@ -15,6 +15,7 @@ type machine struct {
 	name        string
 	firstConfig string
 	current     *mco.Config
+	image       string
 }
 
 func (m *machine) InitialAnnotations() (map[string]string, error) {
@@ -31,6 +32,13 @@ func (m *machine) FinishBootstrap() error {
 
 func (m *machine) StoreCurrentConfig(config *mco.Config) error {
 	m.current = config
+	return nil
+}
+
+func (m *machine) CurrentImage() (string, error) { return m.image, nil }
+
+func (m *machine) StoreCurrentImage(image string) error {
+	m.image = image
 	return nil
 }
 
