@@ -15,17 +15,40 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
-// LayeredPools lists the pools that a MachineOSConfig names.
-func (c *Cluster) LayeredPools(ctx context.Context) (mco.LayeredPools, error) {
-	configs, err := List[mcfgv1.MachineOSConfig](ctx, c, OSConfigs, "")
-	if apierrors.IsNotFound(err) {
-		return nil, nil // The kind came with 4.18.
+// Layering reads the objects of image mode. A cluster without a MachineOSConfig has no build that matters, so it is asked only once.
+func (c *Cluster) Layering(ctx context.Context) (l mco.Layering) {
+	var configsErr, buildsErr error
+	l.OSConfigs, configsErr = List[mco.OSConfig](ctx, c, OSConfigs, "")
+	if len(l.OSConfigs) > 0 || c.Offline() {
+		l.OSBuilds, buildsErr = List[mco.OSBuild](ctx, c, OSBuilds, "")
 	}
-	var pools []string
-	for _, config := range configs {
-		pools = append(pools, config.Spec.MachineConfigPool.Name)
+	// The kinds came with 4.18.
+	if configsErr != nil && !apierrors.IsNotFound(configsErr) {
+		l.LayeringUnread = configsErr
+	} else if len(l.OSConfigs) > 0 {
+		l.LayeringUnread = buildsErr
 	}
-	return pools, err
+	l.LayeringKnown = l.LayeringUnread == nil
+	return l
+}
+
+// UnreadOfLayering names the kind that LayeringUnread is about.
+func UnreadOfLayering(l mco.Layering) string {
+	if len(l.OSConfigs) > 0 {
+		return OSBuilds.Resource
+	}
+	return OSConfigs.Resource
+}
+
+// Streams is nil unless the cluster chooses the OS of its pools by stream.
+func (c *Cluster) Streams(ctx context.Context) (*mco.Streams, error) {
+	streams, err := Get[mcfgv1.OSImageStream](ctx, c, OSImageStreams, "", "cluster")
+	if Absent(err) {
+		return nil, nil
+	} else if err != nil || len(streams.Status.AvailableStreams) == 0 {
+		return nil, err
+	}
+	return (*mco.Streams)(&streams.Status), nil
 }
 
 // Policy reads the node disruption policy in force, which is nil before 4.17.

@@ -35,6 +35,9 @@ type Watched struct {
 // Fleet is what a Snapshot is made of, but for the configs.
 var Fleet = []Watched{{Kind: Nodes}, {Kind: Pools}}
 
+// Builds adds its Layering.
+var Builds = []Watched{{Kind: OSConfigs}, {Kind: OSBuilds}}
+
 // Follower keeps up with some objects through informers, and outlasts an API that goes away.
 type Follower struct {
 	cluster *Cluster
@@ -139,6 +142,13 @@ func (f *Follower) View() View {
 		for _, node := range view.listings[Nodes].store.List() {
 			s.Nodes = append(s.Nodes, mco.Node{Node: node.(*corev1.Node)})
 		}
+	}
+	if _, followed := view.listings[OSBuilds]; followed {
+		var configsErr, buildsErr error
+		s.OSConfigs, configsErr = Seen[mco.OSConfig](view, OSConfigs)
+		s.OSBuilds, buildsErr = Seen[mco.OSBuild](view, OSBuilds)
+		s.LayeringUnread = cmp.Or(configsErr, buildsErr)
+		s.LayeringKnown = s.LayeringUnread == nil
 	}
 	s.Pools, view.Lost = Seen[mco.Pool](view, Pools)
 	slices.SortFunc(s.Nodes, func(a, b mco.Node) int { return cmp.Compare(a.Name, b.Name) })

@@ -53,7 +53,8 @@ var (
 	Configs               = kind(operatorGroup, "v1", "machineconfigs", "MachineConfig")
 	Pools                 = kind(operatorGroup, "v1", "machineconfigpools", "MachineConfigPool")
 	ControllerConfigs     = kind(operatorGroup, "v1", "controllerconfigs", "ControllerConfig")
-	OSConfigs             = kind(operatorGroup, "v1", "machineosconfigs", "MachineOSConfig")
+	OSConfigs             = kind(operatorGroup, "v1", "machineosconfigs", mco.KindOSConfig)
+	OSImageStreams        = kind(operatorGroup, "v1", "osimagestreams", "OSImageStream")
 	MachineSets           = kind("machine.openshift.io", "v1beta1", "machinesets", "MachineSet")
 	Machines              = kind("machine.openshift.io", "v1beta1", "machines", "Machine")
 	MachineHealthChecks   = kind("machine.openshift.io", "v1beta1", "machinehealthchecks", "MachineHealthCheck")
@@ -83,7 +84,7 @@ var (
 var GeneratingKinds = []Kind{KubeletConfigs, RuntimeConfigs, DigestMirrorSets, TagMirrorSets, ContentSourcePolicies, Images}
 
 // ChangeKinds are those that a change may hold.
-var ChangeKinds = append([]Kind{Configs, Pools, Nodes, MachineConfigurations}, GeneratingKinds...)
+var ChangeKinds = append([]Kind{Configs, Pools, Nodes, MachineConfigurations, OSConfigs}, GeneratingKinds...)
 
 // ChangeKind is the zero value unless one of ChangeKinds has the name.
 func ChangeKind(name string) Kind {
@@ -99,7 +100,7 @@ var offlineKinds = map[Kind]string{
 	Nodes: "", Pods: OperatorNamespace, Secrets: MachineNamespace, ConfigMaps: OperatorNamespace, DaemonSets: OperatorNamespace, PDBs: "",
 	Configs: "", Pools: "", ControllerConfigs: "", OSConfigs: "", MachineSets: "", Machines: "", ClusterAPIMachineSets: "",
 	MachineConfigurations: "", Etcds: "", ClusterVersions: "", ClusterOperators: "", Infrastructures: "", MachineAutoscalers: "", OSBuilds: "",
-	Volumes: "", MachineHealthChecks: "", Events: "", CSRs: "", TunedProfiles: "",
+	Volumes: "", MachineHealthChecks: "", Events: "", CSRs: "", TunedProfiles: "", OSImageStreams: "",
 	KubeletConfigs: "", RuntimeConfigs: "", DigestMirrorSets: "", TagMirrorSets: "", ContentSourcePolicies: "", Images: "",
 }
 

@@ -68,6 +68,12 @@ func (c *Cluster) snapshot(ctx context.Context, gaps *Gaps, kinds ...Kind) (*mco
 		s.Nodes, err = c.nodes(ctx)
 		return err
 	})
+	if slices.Contains(kinds, Pools) && slices.Contains(kinds, Nodes) {
+		group.Go(func() error {
+			s.Layering = c.Layering(ctx)
+			return nil
+		})
+	}
 	s.RecordsUnread = errRecordsNotAsked
 	if slices.Contains(kinds, ConfigMaps) {
 		// Whoever needs the records fails on RecordsUnread. The other commands work without the right to read them.

@@ -25,7 +25,7 @@ var lookRules = slices.Concat(
 		cluster.MachineSets, cluster.Machines, cluster.MachineHealthChecks, cluster.ClusterAPIMachineSets, cluster.MachineAutoscalers,
 		cluster.ClusterVersions, cluster.ClusterOperators, cluster.Infrastructures, cluster.AdmissionPolicies, cluster.AdmissionBindings),
 	allow(read, cluster.GeneratingKinds...),
-	allow(read, cluster.Events, cluster.CSRs, cluster.TunedProfiles),
+	allow(read, cluster.Events, cluster.CSRs, cluster.TunedProfiles, cluster.OSImageStreams),
 	allowNamed("get", cluster.ConfigMaps, "machine-config-server-ca", cluster.EtcdEndpoints))
 
 // logRules are for the operator's namespace alone, since the logs of other pods may hold anything.
@@ -48,6 +48,8 @@ var changeRules = slices.Concat(
 	allow([]string{"create", "patch", "delete"}, cluster.Pools, cluster.AdmissionPolicies, cluster.AdmissionBindings),
 	// OpenShift demands this of whoever makes a pool the owner of a config.
 	allow([]string{"update"}, part(cluster.Pools, "finalizers")),
+	allow([]string{"update", "patch"}, cluster.OSConfigs),
+	allow([]string{"delete"}, cluster.OSBuilds),
 	allow([]string{"create", "patch"}, cluster.MachineSets),
 	allow([]string{"patch", "delete"}, cluster.Machines))
 

@@ -106,7 +106,7 @@ func blocks(other, node Node, alone bool) bool {
 
 // UpdateInProgress includes a node that was just told to update and has not said so yet.
 func (n Node) UpdateInProgress() bool {
-	return n.Ready() && (n.Updating() || (!n.Degraded() && n.Current() != n.Desired()))
+	return n.Ready() && (n.Updating() || (!n.Degraded() && n.Has() != n.Wants()))
 }
 
 // WorstFirst sorts nodes, since a broken one counts against maxUnavailable and would block a healthy one.

@@ -24,8 +24,9 @@ func TestANewNodeIsDoneOnlyOnceItsDaemonHasValidatedIt(t *testing.T) {
 func TestLayeringCoversAPoolByItsConfigOrByANode(t *testing.T) {
 	nodes := snapshotOf("w1 w2").Nodes
 	nodes[1].Annotations[ondisk.DesiredImageKey] = "image"
-	layered := LayeredPools{"gpu"}
-	if !layered.Covers("gpu") || !layered.Covers("worker", nodes...) || layered.Covers("worker", nodes[0]) {
+	layered := Layering{OSConfigs: []*OSConfig{{}}}
+	layered.OSConfigs[0].Spec.MachineConfigPool.Name = "gpu"
+	if !layered.Layered("gpu") || !layered.Layered("worker", nodes...) || layered.Layered("worker", nodes[0]) {
 		t.Error("only pool/gpu and w2 are layered")
 	}
 }

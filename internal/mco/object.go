@@ -21,6 +21,7 @@ const (
 	KindPool                 = "MachineConfigPool"
 	KindNode                 = "Node"
 	KindMachineConfiguration = "MachineConfiguration"
+	KindOSConfig             = "MachineOSConfig"
 	KindKubeletConfig        = "KubeletConfig"
 	KindRuntimeConfig        = "ContainerRuntimeConfig"
 	KindDigestMirrorSet      = "ImageDigestMirrorSet"
@@ -82,6 +83,8 @@ func (o *Object) Digest() string {
 		return digest(o.Labels, SpecOf[mcfgv1.MachineConfigSpec](o))
 	case KindPool:
 		return digest(o.Labels, SpecOf[mcfgv1.MachineConfigPoolSpec](o))
+	case KindOSConfig:
+		return digest(o.Labels, OSConfigSpecOf(o))
 	case KindKubeletConfig:
 		return digest(o.Labels, SpecOf[mcfgv1.KubeletConfigSpec](o))
 	case KindRuntimeConfig:
@@ -96,6 +99,15 @@ func (o *Object) Digest() string {
 		return digest(o.Labels, SpecOf[configv1.ImageSpec](o))
 	}
 	return digest(o.Labels, o.Spec)
+}
+
+// OSConfigSpecOf fills in what the API server does.
+func OSConfigSpecOf(object *Object) mcfgv1.MachineOSConfigSpec {
+	spec := SpecOf[mcfgv1.MachineOSConfigSpec](object)
+	for i, file := range spec.Containerfile {
+		spec.Containerfile[i].ContainerfileArch = cmp.Or(file.ContainerfileArch, mcfgv1.NoArch)
+	}
+	return spec
 }
 
 // withoutZeroSizes leaves out what older controllers add when they write the object.
@@ -155,6 +167,9 @@ func (e Edit) Place(field string) string {
 
 // ChangesSpec is stricter than a Digest, since a controller may tell an empty list from none.
 func (e Edit) ChangesSpec() bool {
+	if e.Kind == KindOSConfig && e.Live != nil && e.Wanted != nil {
+		return digest(nil, OSConfigSpecOf(e.Live)) != digest(nil, OSConfigSpecOf(e.Wanted))
+	}
 	return e.Live == nil || e.Wanted == nil || !reflect.DeepEqual(SpecOf[any](e.Live), SpecOf[any](e.Wanted))
 }
 

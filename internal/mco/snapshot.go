@@ -17,6 +17,8 @@ type Snapshot struct {
 	Pools []*Pool
 	// Configs holds only metadata; the bodies are large and fetched on demand.
 	Configs []metav1.ObjectMeta
+	// Layering is read where both the nodes and the pools are.
+	Layering
 	// Records are the plugin's own, which say what is under way. RecordsUnread says why they are unknown, if they are.
 	Records       []Record
 	RecordsUnread error

@@ -32,8 +32,8 @@ func (s *Snapshot) Behind(pool *Pool) []Node {
 }
 
 func (s *Snapshot) behindIn(pool *Pool) []Node {
-	target := pool.Spec.Configuration.Name
-	return slices.DeleteFunc(s.Members(pool), func(n Node) bool { return target == "" || n.Desired() == target })
+	target, image := pool.Spec.Configuration.Name, s.ImageOf(pool)
+	return Filter(s.Members(pool), func(n Node) bool { return target != "" && (n.Desired() != target || image.Differs(n.DesiredImage())) })
 }
 
 // HeldUpBy lists the nodes that the operator goes on to update once these are Done.

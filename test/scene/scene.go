@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -92,7 +93,7 @@ func edited(t testing.TB, original func() (map[string][]byte, error), edits []Ed
 		if objects[edit.Name] == nil {
 			objects[edit.Name] = []byte("{}")
 		}
-		for _, text := range []string{edit.Patch, fmt.Sprintf("{metadata: {name: %q}}", edit.Name)} {
+		for _, text := range []string{edit.Patch, fmt.Sprintf("{metadata: {name: %q}}", path.Base(edit.Name))} {
 			patch, err := yaml.YAMLToJSON([]byte(text))
 			must(t, err)
 			objects[edit.Name], err = jsonpatch.MergePatch(objects[edit.Name], patch)

@@ -3,7 +3,6 @@ package preflight
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
@@ -15,30 +14,28 @@ type Moves struct {
 	Cluster *cluster.Cluster
 	Nodes   []mco.Node
 	Pools   []string
-	// Remedy ends the refusal. Without it, Nodes is the one node of a reset.
+	// Remedy ends the refusal.
 	Remedy string
 }
 
 var _ = Register(Check[Moves]{
 	Name:     "not-layered",
 	Question: "Are the nodes and their pools free of image layering?",
-	Commands: Reset | ResetHost | Rollout | PoolMembers,
+	Commands: ResetHost | Adopt | PoolMembers,
 	Run: func(ctx context.Context, m Moves) error {
-		layered, err := m.Cluster.LayeredPools(ctx)
+		layering := m.Cluster.Layering(ctx)
 		name := ""
-		if i := slices.IndexFunc(m.Pools, func(pool string) bool { return layered.Covers(pool) }); i >= 0 {
+		if i := slices.IndexFunc(m.Pools, func(pool string) bool { return layering.Layered(pool) }); i >= 0 {
 			name = "pool/" + m.Pools[i]
 		} else if i := slices.IndexFunc(m.Nodes, mco.Node.Layered); i >= 0 {
 			name = "node/" + m.Nodes[i].Name
 		} else {
-			return err
+			if len(layering.OSConfigs) > 0 {
+				// Only builds can be unread then, and those are of other pools.
+				return nil
+			}
+			return layering.LayeringUnread
 		}
-		problem := name + " uses image layering, where a node's config and image must change together, and only the operator can do that"
-		if m.Remedy != "" {
-			return errors.New(problem + "; " + m.Remedy)
-		}
-		node, client := m.Nodes[0].Name, m.Cluster.Advice
-		return fmt.Errorf("%s. To put edited files back, run %s. To replace a worker that a MachineSet owns, run %s. Any other node must be reinstalled",
-			problem, client.MCO("drift node/{name} --repair", node), client.MCO("reset node/{name} --mode=replace", node))
+		return errors.New(name + " uses image layering, where a node's config and image must change together; " + m.Remedy)
 	},
 })

@@ -17,9 +17,8 @@ func TestNotLayered(t *testing.T) {
 		"":                                  {c, []mco.Node{plain}, []string{"worker"}, ""},
 		"pool/gpu uses image layering":      {c, []mco.Node{plain}, []string{"worker", "gpu"}, ""},
 		"node/b uses image layering":        {c, []mco.Node{plain, layered}, []string{"worker"}, ""},
-		"reset node/b --mode=replace":       {c, []mco.Node{layered}, nil, ""},
 		"let the operator update the nodes": {c, nil, []string{"gpu"}, "let the operator update the nodes"},
 	} {
-		refuses(t, Reset, "not-layered", moves, want)
+		refuses(t, PoolMembers, "not-layered", moves, want)
 	}
 }

@@ -28,7 +28,7 @@ var (
 	essential = []cluster.Kind{cluster.Pools, cluster.Configs, cluster.Nodes}
 	others    = append([]cluster.Kind{
 		cluster.Secrets, cluster.MachineSets, cluster.Machines, cluster.ControllerConfigs, cluster.MachineConfigurations,
-		cluster.OSConfigs, cluster.ClusterVersions, cluster.Infrastructures,
+		cluster.OSConfigs, cluster.OSBuilds, cluster.OSImageStreams, cluster.ClusterVersions, cluster.Infrastructures,
 	}, cluster.GeneratingKinds...)
 )
 

@@ -50,6 +50,8 @@ func Reaches(object *mco.Object, pool *mco.Pool, pools []*mco.Pool) bool {
 		return false
 	case object.Kind == mco.KindConfig:
 		return mco.Selects(pool.Spec.MachineConfigSelector, object.Labels)
+	case object.Kind == mco.KindOSConfig:
+		return mco.OSConfigSpecOf(object).MachineConfigPool.Name == pool.Name
 	}
 	return slices.ContainsFunc(pools, func(owner *mco.Pool) bool {
 		gets := isBuiltIn(owner)

@@ -56,6 +56,9 @@ type Arming struct {
 	Revision int    `json:"revision"`
 	From     string `json:"from"`
 	To       string `json:"to"`
+	// FromImage and ToImage are set for a layered node, whose config may stay the same.
+	FromImage string `json:"fromImage,omitempty"`
+	ToImage   string `json:"toImage,omitempty"`
 	// After is how long the node may be unhealthy, and Soak how long it stays armed while it is healthy.
 	After time.Duration `json:"after"`
 	Soak  time.Duration `json:"soak,omitempty"`
@@ -83,6 +86,9 @@ func (a *Arming) Cover(old, target []Entry) {
 		if !strings.HasPrefix(entry.Path, UnitDir+"/") {
 			a.Paths = append(a.Paths, OriginalPath(entry.Path), NoOriginalPath(entry.Path))
 		}
+	}
+	if a.ToImage != "" {
+		a.Paths = append(a.Paths, CurrentImagePath)
 	}
 	a.Paths = slices.Compact(slices.Sorted(slices.Values(append(a.Paths, CurrentConfigPath))))
 	a.Units = slices.Compact(slices.Sorted(slices.Values(a.Units)))

@@ -78,12 +78,37 @@ type OwnNode struct {
 	Annotations map[string]string
 }
 
-// idleOn is the config that the daemon has finished, or "".
-func (n *OwnNode) idleOn() string {
-	if n == nil || n.Annotations[StateKey] != StateDone || n.Annotations[CurrentConfigKey] != n.Annotations[DesiredConfigKey] {
-		return ""
+// system is a config, and a layered image or "".
+type system struct{ config, image string }
+
+func (n *OwnNode) has() system {
+	return system{n.Annotations[CurrentConfigKey], n.Annotations[CurrentImageKey]}
+}
+
+func (n *OwnNode) wants() system {
+	return system{n.Annotations[DesiredConfigKey], n.Annotations[DesiredImageKey]}
+}
+
+// idleOn is what the daemon has finished, or the zero value.
+func (n *OwnNode) idleOn() system {
+	if n == nil || n.Annotations[StateKey] != StateDone || n.has() != n.wants() {
+		return system{}
 	}
-	return n.Annotations[CurrentConfigKey]
+	return n.has()
+}
+
+// Back gives the annotations that take a node back, unless someone has sent it elsewhere.
+func (a Arming) Back(annotations map[string]string) map[string]string {
+	back := map[string]string{}
+	for config, image := range map[string]string{CurrentConfigKey: CurrentImageKey, DesiredConfigKey: DesiredImageKey} {
+		if annotations[config] != a.To || annotations[image] != a.ToImage {
+			continue
+		}
+		if back[config] = a.From; a.FromImage != a.ToImage {
+			back[image] = a.FromImage
+		}
+	}
+	return back
 }
 
 // Problems is empty for a healthy node.
@@ -107,7 +132,8 @@ func (t Timer) Judge(look Look) (Clock, TimerPhase) {
 		c.Healthy = 0
 	}
 	c.BootID = look.BootID
-	unasked := look.Node != nil && look.Node.Annotations[DesiredConfigKey] != t.To
+	to := system{t.To, t.ToImage}
+	unasked := look.Node != nil && look.Node.wants() != to
 	if !c.Landed {
 		return c, phaseIf(Disarmed, c.Age > armedLife || (unasked && c.Age > t.Wait))
 	}
@@ -122,13 +148,13 @@ func (t Timer) Judge(look Look) (Clock, TimerPhase) {
 	}
 	idleOn := look.Node.idleOn()
 	switch {
-	case (idleOn != "" && idleOn != t.To) || (healthy && unasked && look.Node.Annotations[CurrentConfigKey] == t.To):
+	case (idleOn.config != "" && idleOn != to) || (healthy && unasked && look.Node.has() == to):
 		// The saved files would undo another update than ours.
 		return c, Disarmed
 	case !healthy:
 		return c, phaseIf(Reverting, c.Unhealthy >= t.After || c.Boots > maxFailedBoots)
 	}
-	proved := idleOn == t.To && c.Healthy >= max(min(proofTime, t.After), t.Soak)
+	proved := idleOn == to && c.Healthy >= max(min(proofTime, t.After), t.Soak)
 	return c, phaseIf(Disarmed, proved || c.Age > armedLife+t.Soak)
 }
 
@@ -145,9 +171,11 @@ const SelfRevertKey = "oc-mco/self-reverted"
 // SelfRevertReport is a node's own account of a revert. Anyone who can list nodes reads it, so it holds no line of a log.
 type SelfRevertReport struct {
 	Versioned
-	Revision int    `json:"revision"`
-	From     string `json:"from"`
-	To       string `json:"to"`
+	Revision  int    `json:"revision"`
+	From      string `json:"from"`
+	To        string `json:"to"`
+	FromImage string `json:"fromImage,omitempty"`
+	ToImage   string `json:"toImage,omitempty"`
 	// Time is by the node's clock, and BootID is the boot that was unhealthy.
 	Time     time.Time `json:"time"`
 	BootID   string    `json:"bootID"`

@@ -138,3 +138,29 @@ func TestTheWayBackToADeployment(t *testing.T) {
 		t.Errorf("got %+v", all)
 	}
 }
+
+func TestANodeWhoseImageAloneChanges(t *testing.T) {
+	arming := Arming{From: "same", To: "same", FromImage: "old", ToImage: "new", After: time.Minute, Wait: time.Minute}
+	on := func(current, desired, notReady string) Look {
+		node := nodeOn("same", "same", StateDone, notReady)
+		node.Annotations[CurrentImageKey], node.Annotations[DesiredImageKey] = current, desired
+		return Look{Changed: true, Node: node}
+	}
+	for name, test := range map[string]struct {
+		look Look
+		want TimerPhase
+	}{
+		"it has not finished":  {on("old", "new", ""), Armed},
+		"it is healthy":        {on("new", "new", ""), Disarmed},
+		"it is not":            {on("new", "new", "NotReady"), Reverting},
+		"it has another image": {on("third", "third", "NotReady"), Disarmed},
+	} {
+		if got, _ := play(Timer{Arming: arming}, []spell{{time.Hour, test.look, true}}); got != test.want {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+	back := arming.Back(on("new", "third", "").Node.Annotations)
+	if len(back) != 2 || back[CurrentImageKey] != "old" {
+		t.Errorf("only what names the new image goes back, but got %v", back)
+	}
+}

@@ -22,7 +22,8 @@ func SelfRevertOf(node mco.Node) *SelfRevert {
 		return nil
 	}
 	report, err := ondisk.ParseRecord[SelfRevert](ondisk.SelfRevertKey, []byte(text))
-	if err != nil || !advice.IsName(report.From) || !advice.IsName(report.To) || (node.Done() && node.Current() == report.To && report.Incomplete == "") {
+	finished := node.Done() && node.Has() == mco.System{Config: report.To, Image: report.ToImage}
+	if err != nil || !advice.IsName(report.From) || !advice.IsName(report.To) || (finished && report.Incomplete == "") {
 		return nil
 	}
 	// A backtick would let the text pass for advice.
@@ -39,11 +40,16 @@ func SelfRevertOf(node mco.Node) *SelfRevert {
 
 // Summary follows the node's name.
 func (r SelfRevert) Summary() string {
-	text := "reverted itself to " + r.From + ", since " + strings.Join(r.Evidence, "; ")
+	text := "reverted itself to " + mco.System{Config: r.From, Image: r.FromImage}.String() + ", since " + strings.Join(r.Evidence, "; ")
 	if r.Incomplete != "" {
 		text += "; its OS was not put back: " + r.Incomplete
 	}
 	return text
+}
+
+// IsOf reports whether it is the pool's target that the node has reverted.
+func (r SelfRevert) IsOf(pool *mco.Pool, image mco.PoolImage) bool {
+	return r.To == pool.Spec.Configuration.Name && (r.ToImage == "" || image.Image == "" || r.ToImage == image.Image)
 }
 
 // Failure says why a pool's target should go to no further node.
@@ -59,16 +65,16 @@ type Failure struct {
 // FailureOf is nil unless the last that is known of a pool's target is that it failed or was undone. A node's own report counts
 // even where no driver has seen it. The Snapshot's records are used as far as they could be read.
 func FailureOf(s *mco.Snapshot, pool *mco.Pool) *Failure {
-	target, members := pool.Spec.Configuration.Name, s.Members(pool)
-	if !pool.Spec.Paused && !slices.ContainsFunc(members, func(n mco.Node) bool { return !n.Done() || n.Current() != target }) {
+	target, image, members := pool.Spec.Configuration.Name, s.ImageOf(pool), s.Members(pool)
+	if !pool.Spec.Paused && !slices.ContainsFunc(members, func(n mco.Node) bool { return !n.Done() || n.Current() != target || image.Differs(n.Image()) }) {
 		// It was let through, and every node has taken it.
 		return nil
 	}
 	history, _ := Rollouts.All(s)
 	slices.SortFunc(history, func(a, b Rollout) int { return cmp.Compare(a.Revision, b.Revision) })
-	failure, cleared := History(history).failureOf(pool.Name, target)
+	failure, cleared := History(history).failureOf(pool.Name, target, image)
 	for _, node := range members {
-		if report := SelfRevertOf(node); failure == nil && report != nil && report.To == target && report.Revision > cleared {
+		if report := SelfRevertOf(node); failure == nil && report != nil && report.IsOf(pool, image) && report.Revision > cleared {
 			failure = &Failure{Revision: report.Revision, Why: fmt.Sprintf("in revision %d, %s reverted itself", report.Revision, node.Name)}
 		}
 	}
@@ -82,10 +88,13 @@ func FailureOf(s *mco.Snapshot, pool *mco.Pool) *Failure {
 }
 
 // failureOf also gives the last revision that succeeded with the target.
-func (h History) failureOf(poolName, target string) (failure *Failure, cleared int) {
+func (h History) failureOf(poolName, target string, image mco.PoolImage) (failure *Failure, cleared int) {
 	for _, r := range h.Of(poolName) {
 		pool := r.Pool(poolName)
-		leadsThere := cmp.Or(pool.Goal, pool.After) == target
+		end := r.Destination(RolloutNode{Pool: poolName})
+		// A build that has left no image says nothing against one that was built since.
+		isTarget := func(recorded string) bool { return !pool.Layered || image.Image == "" || image.Image == recorded }
+		leadsThere := end.Config == target && isTarget(end.Image)
 		switch {
 		case r.Verb == Restart || pool.Held:
 		case leadsThere && r.Phase == Succeeded:
@@ -95,7 +104,7 @@ func (h History) failureOf(poolName, target string) (failure *Failure, cleared i
 			failure = nil
 		case leadsThere && r.Blame != "":
 			failure = &Failure{Revision: r.Revision, Why: fmt.Sprintf("revision %d failed: %s", r.Revision, r.Blame)}
-		case !leadsThere && r.Verb == Undo && pool.Before == target && failure == nil:
+		case !leadsThere && r.Verb == Undo && pool.Before == target && isTarget(pool.BeforeImage) && failure == nil:
 			failure = &Failure{Revision: r.Revision, Why: fmt.Sprintf("revision %d took it back", r.Revision)}
 		}
 	}

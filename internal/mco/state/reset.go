@@ -24,7 +24,9 @@ type Reset struct {
 	// ToConfig is as the user gave it, and Target is the config that it resolved to.
 	ToConfig string `json:"toConfig"`
 	Target   string `json:"target"`
-	Mode     string `json:"mode,omitempty"`
+	// Image is the layered image that goes with Target.
+	Image string `json:"image,omitempty"`
+	Mode  string `json:"mode,omitempty"`
 	// BootID is the boot that the reset has to end, and StaleBootID the earlier
 	// one that the API still shows for a node whose kubelet never came up.
 	BootID      string `json:"bootID"`
@@ -43,6 +45,9 @@ type Reset struct {
 	// KubeletDisabled is set if the unit was disabled because pacemaker starts it. The daemon's rewrite enables it.
 	KubeletDisabled bool `json:"kubeletDisabled,omitempty"`
 }
+
+// System is where the node goes.
+func (r Reset) System() mco.System { return mco.System{Config: r.Target, Image: r.Image} }
 
 // SavedTo is the folder on the node that holds what the reset overwrote.
 func (r Reset) SavedTo() string { return ondisk.SavedPath(r.ID) }

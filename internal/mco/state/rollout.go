@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -108,17 +107,34 @@ type RolloutPool struct {
 	Held bool `json:"held,omitempty"`
 	// Differs says that After, although it is not known yet, is not Before.
 	Differs bool `json:"differs,omitempty"`
+	// Layered is set if it has a MachineOSConfig. Each of its configs then has an image, and AfterImage is "" until that is built.
+	Layered     bool   `json:"layered,omitempty"`
+	BeforeImage string `json:"beforeImage,omitempty"`
+	AfterImage  string `json:"afterImage,omitempty"`
+	BaseImage   string `json:"baseImage,omitempty"`
+	GoalImage   string `json:"goalImage,omitempty"`
+	// OldBuild was the current build of a MachineOSConfig that the rollout changes. Only its name tells it from the new one.
+	OldBuild string `json:"oldBuild,omitempty"`
+	// AlwaysReboots is set for a layered pool before 4.20.
+	AlwaysReboots bool `json:"alwaysReboots,omitempty"`
+}
+
+// AwaitsImage reports whether its nodes go to an image that is not known yet.
+func (p RolloutPool) AwaitsImage() bool {
+	return p.Layered && !p.Held && p.Goal == "" && p.AfterImage == ""
 }
 
 // RolloutNode is a node's way through a rollout.
 type RolloutNode struct {
 	Name string `json:"name"`
 	Pool string `json:"pool"`
-	// From and To are set where they are not the pool's.
-	From   string    `json:"from,omitempty"`
-	To     string    `json:"to,omitempty"`
-	State  NodeState `json:"state"`
-	Canary bool      `json:"canary,omitempty"`
+	// From and To, each with its image, are set where they are not the pool's.
+	From      string    `json:"from,omitempty"`
+	To        string    `json:"to,omitempty"`
+	FromImage string    `json:"fromImage,omitempty"`
+	ToImage   string    `json:"toImage,omitempty"`
+	State     NodeState `json:"state"`
+	Canary    bool      `json:"canary,omitempty"`
 	// Excused marks a node that was unhealthy from the start.
 	Excused bool      `json:"excused,omitempty"`
 	Started time.Time `json:"started,omitzero"`
@@ -236,12 +252,34 @@ func (r Rollout) Overlaps(pools ...string) bool {
 }
 
 // From is the config that a node started on.
-func (r Rollout) From(n RolloutNode) string { return cmp.Or(n.From, r.Pool(n.Pool).Base) }
+func (r Rollout) From(n RolloutNode) string { return r.Origin(n).Config }
 
 // To is the config that a node goes to.
-func (r Rollout) To(n RolloutNode) string {
+func (r Rollout) To(n RolloutNode) string { return r.Destination(n).Config }
+
+// Origin is From, with its image.
+func (r Rollout) Origin(n RolloutNode) mco.System {
+	if n.From != "" {
+		return mco.System{Config: n.From, Image: n.FromImage}
+	}
 	pool := r.Pool(n.Pool)
-	return cmp.Or(n.To, pool.Goal, pool.After)
+	return mco.System{Config: pool.Base, Image: pool.BaseImage}
+}
+
+// Destination is To, with its image.
+func (r Rollout) Destination(n RolloutNode) mco.System {
+	pool := r.Pool(n.Pool)
+	if n.To != "" {
+		return mco.System{Config: n.To, Image: n.ToImage}
+	} else if pool.Goal != "" {
+		return mco.System{Config: pool.Goal, Image: pool.GoalImage}
+	}
+	return mco.System{Config: pool.After, Image: pool.AfterImage}
+}
+
+// Layered reports whether it moves the nodes of a pool that has a MachineOSConfig.
+func (r Rollout) Layered() bool {
+	return r.Verb != Restart && slices.ContainsFunc(r.Pools, func(p RolloutPool) bool { return p.Layered && !p.Held })
 }
 
 // Names lists the nodes that match, in order.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"slices"
 	"syscall"
 	"time"
@@ -123,10 +124,8 @@ func (h host) rejoin(timer ondisk.Timer) error {
 		return err
 	}
 	annotations := map[string]string{ondisk.SelfRevertKey: string(report)}
-	for _, key := range []string{ondisk.CurrentConfigKey, ondisk.DesiredConfigKey} {
-		if node.Metadata.Annotations[key] == timer.To && timer.Report.Incomplete == "" {
-			annotations[key] = timer.From
-		}
+	if timer.Report.Incomplete == "" {
+		maps.Copy(annotations, timer.Back(node.Metadata.Annotations))
 	}
 	return h.locked(func() error {
 		if _, err := node.annotate(annotations); err != nil {

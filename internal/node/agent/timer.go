@@ -95,7 +95,7 @@ func reportOf(timer ondisk.Timer, look ondisk.Look) ondisk.SelfRevertReport {
 		evidence = append(evidence, fmt.Sprintf("it has booted %d times", timer.Clock.Boots))
 	}
 	return ondisk.SelfRevertReport{
-		Versioned: current, Revision: timer.Revision, From: timer.From, To: timer.To,
+		Versioned: current, Revision: timer.Revision, From: timer.From, To: timer.To, FromImage: timer.FromImage, ToImage: timer.ToImage,
 		Time: time.Now().UTC().Truncate(time.Second), BootID: look.BootID, Evidence: evidence,
 	}
 }

@@ -56,7 +56,6 @@ func (r *reader) read(ctx context.Context) (err error) {
 	reads.Go(func() { f.CSRs = listRare[rules.CSR](ctx, r, cluster.CSRs, "") })
 	reads.Go(func() { r.readOwnPods(ctx) })
 	reads.Go(func() { r.readGenerators(ctx) })
-	reads.Go(func() { r.readBuilds(ctx) })
 	reads.Go(func() {
 		knobs, err := cluster.Get[operatorv1.MachineConfiguration](ctx, r.Cluster, cluster.MachineConfigurations, "", "cluster")
 		f.Knobs = knobs
@@ -67,6 +66,7 @@ func (r *reader) read(ctx context.Context) (err error) {
 	if f.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
 		return err
 	}
+	r.noteRare(cluster.UnreadOfLayering(f.Layering), f.LayeringUnread)
 	// The records say which configs are wanted.
 	recordsRead.Wait()
 	f.Records, f.RecordsUnread = records, recordsUnread
@@ -148,13 +148,6 @@ func (r *reader) readGenerators(ctx context.Context) {
 			object.TypeMeta = kind.TypeMeta()
 			r.facts.Objects = append(r.facts.Objects, object)
 		}
-	}
-}
-
-func (r *reader) readBuilds(ctx context.Context) {
-	f := &r.facts
-	if f.OSConfigs = listRare[mcfgv1.MachineOSConfig](ctx, r, cluster.OSConfigs, ""); len(f.OSConfigs) > 0 || r.Offline() {
-		f.OSBuilds = listRare[mcfgv1.MachineOSBuild](ctx, r, cluster.OSBuilds, "")
 	}
 }
 

@@ -80,7 +80,7 @@ func (x *exam) judgeCurrentConfig() (other string, onDisk *mco.Config) {
 		}
 	}
 	// In the middle of an update, it is not known which of the two configs the file should hold.
-	settled := x.node.Current() == x.node.Desired()
+	settled := x.node.Has() == x.node.Wants()
 	switch {
 	case !x.reading.Has(path):
 		x.copyRepairable = settled

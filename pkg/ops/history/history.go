@@ -40,7 +40,7 @@ type Result struct {
 // Event is one thing that happened.
 type Event struct {
 	Time time.Time `json:"time"`
-	// Kind is boot, update, drain, updated, install, upgrade, write, render, rollout, reset, repair, self-revert or agent.
+	// Kind is boot, update, drain, updated, install, upgrade, write, render, build, rollout, reset, repair, self-revert or agent.
 	Kind string `json:"kind"`
 	// Node is "" for an event of the pool or the cluster.
 	Node    string `json:"node"`
@@ -69,6 +69,7 @@ const (
 	KindUpgrade    = "upgrade"
 	KindWrite      = "write"
 	KindRender     = "render"
+	KindBuild      = "build"
 	KindRollout    = "rollout"
 	KindReset      = "reset"
 	KindRepair     = "repair"
@@ -154,6 +155,9 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 		why := cmp.Or(r.gaps.Why(cluster.Nodes.Resource), r.gaps.Why(cluster.Pools.Resource))
 		return nil, fmt.Errorf("cannot read the %s; %s", why, r.gaps.Advice(r.Advice))
 	}
+	if len(r.snapshot.OSConfigs) > 0 || slices.ContainsFunc(r.snapshot.Nodes, mco.Node.Layered) {
+		r.gaps.Note(cluster.UnreadOfLayering(r.snapshot.Layering), r.snapshot.LayeringUnread)
+	}
 	nodes, pool, err := options.subjects(r.snapshot)
 	if err != nil {
 		return nil, err
@@ -216,7 +220,7 @@ func (o Options) start(now time.Time) (time.Time, error) {
 
 func (f *facts) timeline(since time.Time) *Result {
 	result := &Result{Since: since, Events: []Event{}, Evidence: []Evidence{}}
-	result.Events = append(result.Events, slices.Concat(f.upgrades(), f.configEvents(), f.rolloutEvents())...)
+	result.Events = append(result.Events, slices.Concat(f.upgrades(), f.configEvents(), f.buildEvents(), f.rolloutEvents())...)
 	for _, node := range f.nodes {
 		events, evidence := node.timeline(f.rollouts)
 		result.Events, result.Evidence = append(result.Events, events...), append(result.Evidence, evidence)

@@ -156,7 +156,7 @@ func (w workflow) disrupted(s *mco.Snapshot) preflight.Updates {
 }
 
 func pauseWarnings(s *mco.Snapshot, pool *mco.Pool) (warnings []string) {
-	if updating := mco.Filter(s.Members(pool), func(n mco.Node) bool { return n.Current() != n.Desired() }); len(updating) > 0 {
+	if updating := mco.Filter(s.Members(pool), func(n mco.Node) bool { return n.Has() != n.Wants() }); len(updating) > 0 {
 		warnings = append(warnings, "A pause does not stop the update of "+mco.ListNames(mco.NodeNames(updating))+".")
 	}
 	if pool.Name == mco.MasterPool {

@@ -61,6 +61,9 @@ func (g guard) policy() *admissionv1.ValidatingAdmissionPolicy {
 				`', which would break without it; the prune command of the mco plugin deletes the unused ones'`,
 		}},
 	}}
+	if g == buildGuard {
+		forBuilds(&policy.Spec)
+	}
 	policy.TypeMeta, policy.ObjectMeta = g.header(cluster.AdmissionPolicies)
 	return policy
 }
@@ -70,6 +73,9 @@ func (g guard) binding() *admissionv1.ValidatingAdmissionPolicyBinding {
 		PolicyName: g.name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
 		ParamRef: &admissionv1.ParamRef{Selector: &metav1.LabelSelector{}, ParameterNotFoundAction: new(admissionv1.AllowAction)},
 	}}
+	if g == buildGuard {
+		forRecords(binding.Spec.ParamRef)
+	}
 	binding.TypeMeta, binding.ObjectMeta = g.header(cluster.AdmissionBindings)
 	return binding
 }

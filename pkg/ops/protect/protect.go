@@ -82,7 +82,15 @@ func (w *workflow) build(ctx context.Context) error {
 		return fmt.Errorf("this cluster has no ValidatingAdmissionPolicy, which came with OpenShift 4.17; "+
 			"until you upgrade, run %s regularly, so that a deleted config can be restored", w.Advice().MCO("backup mco-backup.tar.gz"))
 	}
-	for _, g := range guards {
+	wanted, layering := guards, w.cluster.Layering(ctx)
+	if _, err := cluster.Get[unstructured.Unstructured](ctx, w.cluster, cluster.AdmissionPolicies, "", buildGuard.name); err == nil ||
+		len(layering.OSConfigs) > 0 {
+		// It goes first, so that the trial of the others speaks for it too.
+		wanted = append([]guard{buildGuard}, guards...)
+	} else if layering.LayeringUnread != nil && !cluster.Absent(layering.LayeringUnread) && !w.remove {
+		w.Warnf("The MachineOSConfigs could not be read, so no build is protected: %v.", layering.LayeringUnread)
+	}
+	for _, g := range wanted {
 		if err := errors.Join(w.planObject(ctx, cluster.AdmissionPolicies, g.policy()), w.planObject(ctx, cluster.AdmissionBindings, g.binding())); err != nil {
 			return err
 		}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
@@ -29,6 +28,8 @@ type Options struct {
 	OlderThan time.Duration
 	// Backup is the file that first receives the configs to delete. The default is in the user's state folder.
 	Backup string
+	// Builds also deletes the MachineOSBuilds that nothing needs, and so their images, which no backup holds.
+	Builds bool
 }
 
 // Result is what was deleted, or would be.
@@ -37,6 +38,9 @@ type Result struct {
 	Backup  string   `json:"backup"`  // The file that holds the deleted configs.
 	Deleted []string `json:"deleted"` // The names of the deleted rendered configs.
 	Kept    []Kept   `json:"kept"`    // The rendered configs that stay, and why.
+	// DeletedBuilds and KeptBuilds are the same for MachineOSBuilds, with --builds.
+	DeletedBuilds []string `json:"deletedBuilds,omitempty"`
+	KeptBuilds    []Kept   `json:"keptBuilds,omitempty"`
 }
 
 // Kept is a rendered config that stays.
@@ -81,6 +85,11 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 		return err
 	}
 	preflight.Run(ctx, w, f)
+	if options.Builds {
+		if f.builds, err = w.planBuilds(f, options); err != nil {
+			return err
+		}
+	}
 	var unused []metav1.ObjectMeta
 	unused, w.result.Kept = f.decide(options, w.cluster.Now())
 	for _, kept := range w.result.Kept {
@@ -90,6 +99,9 @@ func (w *workflow) build(ctx context.Context, options Options) error {
 		w.result.Deleted = append(w.result.Deleted, config.Name)
 	}
 	if len(unused) == 0 {
+		if len(w.result.DeletedBuilds) > 0 {
+			preflight.Run(ctx, w, preflight.Upgrade{Cluster: w.cluster})
+		}
 		return nil
 	}
 	w.NeedsConfirmation = true
@@ -158,7 +170,7 @@ func (w *workflow) delete(ctx context.Context, writer cluster.Writer, config met
 }
 
 func (w *workflow) read(ctx context.Context) (f facts, err error) {
-	f.builds, f.buildsUnread = cluster.List[unstructured.Unstructured](ctx, w.cluster, cluster.OSBuilds, "")
+	f.builds, f.buildsUnread = cluster.List[mco.OSBuild](ctx, w.cluster, cluster.OSBuilds, "")
 	if f.buildsUnread != nil && !cluster.Absent(f.buildsUnread) {
 		return f, f.buildsUnread
 	}
@@ -188,7 +200,7 @@ func stateDir() (string, error) {
 // facts is all that may need a rendered config.
 type facts struct {
 	*mco.Snapshot
-	builds       []*unstructured.Unstructured
+	builds       []*mco.OSBuild
 	buildsUnread error
 }
 
@@ -227,8 +239,7 @@ func (f facts) users() map[string]string {
 		needs("the record "+stored.Name+" needs it, to undo or carry on", mco.RenderedNamesIn(stored.JSON)...)
 	}
 	for _, build := range f.builds {
-		name, _, _ := unstructured.NestedString(build.Object, "spec", "machineConfig", "name")
-		needs("machineosbuild/"+build.GetName()+" refers to it", name)
+		needs("machineosbuild/"+build.Name+" refers to it", build.Spec.MachineConfig.Name)
 	}
 	needs("a pool selects it as a source", f.SourceNames(f.Pools...)...)
 	for _, node := range f.Nodes {

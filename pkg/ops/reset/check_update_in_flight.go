@@ -18,7 +18,7 @@ var updateInFlight = preflight.Register(preflight.Check[*facts]{
 		switch {
 		case f.queued:
 			return preflight.ErrNotAsked
-		case f.triggeredEarlier() && f.node.Desired() == f.record.Target:
+		case f.triggeredEarlier() && f.node.Wants() == f.record.System():
 			// The update is the reset's own.
 			return nil
 		case !f.node.Ready() && f.disk.system.InTransit:

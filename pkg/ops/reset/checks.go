@@ -7,7 +7,6 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
@@ -53,7 +52,6 @@ func inMode(mode Mode, run rule) rule {
 // check asks the reset's own checks, and then those that it shares with other commands.
 func (d *driver) check(ctx context.Context) {
 	preflight.Run(ctx, d, d.facts)
-	preflight.Run(ctx, d, preflight.Moves{Cluster: d.cluster, Nodes: []mco.Node{d.node}, Pools: []string{d.pool.Name}})
 	if d.asksAvailability() && !d.daemonActsOnReset() {
 		preflight.Run(ctx, d, preflight.Updates{Cluster: d.cluster, Snapshot: d.snapshot, Updates: d.updates()})
 	}

@@ -89,6 +89,9 @@ func (d *decision) describeTarget(f *facts) {
 		d.title += " to " + f.targetName
 		d.notef("%s is %s.", f.targetName, f.targetWhy)
 	}
+	if f.image != "" {
+		d.notef("Its layered image is %s.", f.image)
+	}
 	current := f.node.Current()
 	if f.repoint != "" && (current == "" || advice.IsName(current)) {
 		d.notef("The currentConfig annotation (%s) names no config that exists or can safely be restored.", cmp.Or(current, "absent"))
@@ -182,6 +185,9 @@ func (d *decision) addUpdate(f *facts) {
 	desired := "Set desiredConfig to " + f.target.Name
 	if f.node.Desired() == f.target.Name {
 		desired = "Keep desiredConfig at " + f.target.Name
+	}
+	if f.image != f.node.DesiredImage() {
+		desired += ", with desiredImage " + cmp.Or(mco.ShortImage(f.image), "removed") + " in the same patch"
 	}
 	if f.repoint != "" {
 		desired += ", and point currentConfig at " + f.repoint

@@ -41,7 +41,7 @@ func planReset(ctx context.Context, j job, r *reader) error {
 	}
 	d := &driver{job: j, reader: r, records: record.Of(r.cluster, state.Resets, r.node.Name)}
 	j.outcome.Pool = r.pool.Name
-	j.outcome.Config = r.record.Target
+	j.outcome.Config, j.outcome.Image = r.record.Target, r.record.Image
 	j.Locks = []string{lock.ForNode(r.snapshot, r.node)}
 	j.Abandon = d.abandon
 	decided := decide(r.facts)
@@ -260,11 +260,14 @@ func (d *driver) setDesiredConfig(ctx context.Context, writer cluster.Writer) er
 // annotationsFor never has the state or the drain annotations, which are the daemon's.
 func annotationsFor(f *facts, live mco.Node) (cluster.Fields, error) {
 	annotations := cluster.Fields{}
-	if live.Desired() != f.target.Name {
+	if live.Wants() != f.goal() {
 		if live.Updating() && (live.Ready() || f.disk.system.DaemonRuns) && !f.duringDrain {
 			return nil, fmt.Errorf("the daemon has just started an update to %s", mco.NameOrDamaged(live.Desired()))
 		}
 		annotations[ondisk.DesiredConfigKey] = f.target.Name
+		if f.image != "" || live.DesiredImage() != "" {
+			annotations = f.goal().Annotations()
+		}
 		// An attempt at the old desiredConfig may be running, and must not find a
 		// force file. Its end will show when it writes the reason again.
 		annotations[ondisk.ReasonKey] = ""

@@ -21,8 +21,8 @@ var errJustRebooted = errors.New("the node has just rebooted and the API does no
 // facts is all that the reset of one node is planned from. The checks and decide are pure functions of it.
 type facts struct {
 	place
-	toConfig string
-	mode     Mode
+	toConfig, toImage string
+	mode              Mode
 	// duringDrain is set if the user has skipped update-in-flight, and anyKernelArguments if os-state.
 	duringDrain, anyKernelArguments bool
 
@@ -45,6 +45,9 @@ type facts struct {
 	targetName, targetWhy string
 	target                *mco.Config
 	targetErr             error
+	// image goes with the target on a layered node, unless imageErr says why there is none.
+	image    string
+	imageErr error
 	// old is what the daemon will update from: the config on the disk, or else the annotated one.
 	old *mco.Config
 	// restore lists the missing configs to bring back, and repoint is the config to name in place of a missing current one.
@@ -77,6 +80,8 @@ type diskState struct {
 	config  *mco.Config
 	damaged bool
 	rescued *ondisk.Rescued
+	// image is currentimage, which the daemon believes over the annotation.
+	image string
 }
 
 // bootID prefers the node's own answer to the API's.
@@ -87,8 +92,12 @@ func (f *facts) oldName() string { return cmp.Or(f.old, &mco.Config{}).Name }
 
 // mustPause reports whether the operator would send the node back to the pool's target.
 func (f *facts) mustPause() bool {
-	return f.target != nil && !f.pool.Spec.Paused && f.target.Name != f.pool.Spec.Configuration.Name
+	image := f.snapshot.ImageOf(f.pool)
+	return f.target != nil && !f.pool.Spec.Paused && (f.target.Name != f.pool.Spec.Configuration.Name || (image.Ready() && image.Image != f.image))
 }
+
+// goal is the target, with its image.
+func (f *facts) goal() mco.System { return mco.System{Config: f.target.Name, Image: f.image} }
 
 func (f *facts) reviving() bool { return f.daemonDown != nil && f.mode == Reapply }
 
@@ -131,6 +140,7 @@ func (f *facts) updates() mco.Updates {
 // changedSince fails if the node or its pool is no longer as it was when the plan was made.
 func (f *facts) changedSince(planned facts) error {
 	sameTarget := f.pool.Name == planned.pool.Name && f.pool.Spec.Configuration.Name == planned.pool.Spec.Configuration.Name
+	sameTarget = sameTarget && f.snapshot.ImageOf(f.pool).Image == planned.snapshot.ImageOf(planned.pool).Image
 	switch {
 	case f.record.Rebooted(f.node):
 		return errors.New("the node has rebooted since the plan was made")

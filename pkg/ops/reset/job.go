@@ -55,7 +55,7 @@ func (r *runner) prepare(ctx context.Context, snapshot *mco.Snapshot, name strin
 		if r.options.Mode == Replace {
 			return j, planReplacement(ctx, r.cluster, j, snapshot, where)
 		}
-		f := &facts{place: where, toConfig: r.options.ToConfig, mode: r.options.Mode, now: r.cluster.Now(), snapshot: snapshot}
+		f := &facts{place: where, toConfig: r.options.ToConfig, toImage: r.options.ToImage, mode: r.options.Mode, now: r.cluster.Now(), snapshot: snapshot}
 		if err := planReset(ctx, j, newReader(r.cluster, r.nodes, f)); err != nil || !f.unreachable() || time.Since(began) > notReadyTime {
 			return j, err
 		}

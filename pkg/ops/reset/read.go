@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
@@ -42,6 +43,7 @@ func (r *reader) read(ctx context.Context, name string) (err error) {
 	if err := r.readTarget(ctx); r.target == nil || err != nil {
 		return err
 	}
+	r.image, r.imageErr = chooseImage(r.facts)
 	r.record, r.resuming = startRecord(r.facts)
 	r.unitsErr = preflight.ErrNeedsNode
 	if err := r.readDaemon(ctx); err != nil {
@@ -79,7 +81,7 @@ func (r *reader) readDisk(ctx context.Context) error {
 		return preflight.ErrNeedsNode
 	}
 	reading, err := r.nodes.Inspect(ctx, r.node, node.Query{
-		Contents: []string{ondisk.CurrentConfigPath, ondisk.CmdlinePath, ondisk.RescuedPath}, Units: ondisk.VitalUnits, System: true,
+		Contents: []string{ondisk.CurrentConfigPath, ondisk.CurrentImagePath, ondisk.CmdlinePath, ondisk.RescuedPath}, Units: ondisk.VitalUnits, System: true,
 	})
 	if err != nil {
 		return err
@@ -88,6 +90,7 @@ func (r *reader) readDisk(ctx context.Context) error {
 		return errJustRebooted
 	}
 	r.disk = diskState{read: true, system: reading.Facts.System, vital: reading.Disk, cmdline: string(reading.Contents[ondisk.CmdlinePath])}
+	r.disk.image = strings.TrimSpace(string(reading.Contents[ondisk.CurrentImagePath]))
 	data, exists := reading.Contents[ondisk.CurrentConfigPath]
 	r.disk.config = parseConfig(data)
 	r.disk.damaged = exists && r.disk.config == nil

@@ -90,11 +90,11 @@ func (r *rebooter) triggerUpdate(ctx context.Context, live mco.Node) error {
 		r.status.set("the node is rebooting")
 	case live.Updating():
 		r.status.set("the daemon is updating")
-	case live.Desired() != r.target.Name:
+	case live.Wants() != r.goal():
 		// Ask again, because a watch can be behind our own patch.
 		fresh, err := r.cluster.Node(ctx, live.Name)
-		if err == nil && fresh.Desired() != r.target.Name {
-			err = fmt.Errorf("something else set desiredConfig to %s", mco.NameOrDamaged(fresh.Desired()))
+		if err == nil && fresh.Wants() != r.goal() {
+			err = fmt.Errorf("something else set desiredConfig to %s", fresh.Wants())
 		}
 		return err
 	case live.Degraded():

@@ -46,7 +46,9 @@ type Options struct {
 	// ToConfig is a rendered config's name, or Previous. The default is the
 	// pool's target or, in a paused pool, the node's own config.
 	ToConfig string
-	Mode     Mode
+	// ToImage is the layered image that goes with the config, where that has had several.
+	ToImage string
+	Mode    Mode
 }
 
 // Result is what was done, or would be.
@@ -56,11 +58,12 @@ type Result struct {
 	Nodes []Node `json:"nodes"`
 }
 
-// Node is the outcome for one node. A dry run fills in only the first three fields.
+// Node is the outcome for one node. A dry run fills in only the first four fields.
 type Node struct {
 	Name      string `json:"name"`
 	Pool      string `json:"pool"`
 	Config    string `json:"config"`              // The rendered config that the node is reset to.
+	Image     string `json:"image,omitempty"`     // The layered image that goes with it.
 	OldBootID string `json:"oldBootID,omitempty"` // The boot that the reset ended.
 	NewBootID string `json:"newBootID,omitempty"` // The boot in which the node was verified.
 	// SavedTo is the folder on the node that holds what was overwritten.
@@ -96,7 +99,7 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (result *Res
 	if err != nil {
 		return nil, err
 	}
-	r.finished = record.FinishedOf[[]Node](r.cluster, fmt.Sprint("reset", options.Target, r.options.Mode, options.ToConfig))
+	r.finished = record.FinishedOf[[]Node](r.cluster, fmt.Sprint("reset", options.Target, r.options.Mode, options.ToConfig+options.ToImage))
 	defer func() {
 		r.nodes.Close(ctx)
 		if err == nil && options.DryRun == "" {
@@ -123,6 +126,8 @@ func newRunner(target *ops.Cluster, options Options, subject string) (r *runner,
 	switch {
 	case options.Mode != Reapply && options.Mode != FirstBoot && options.Mode != Replace:
 		return nil, fmt.Errorf("--mode is %q; use reapply, firstboot or replace", options.Mode)
+	case options.ToImage != "" && (options.ToConfig == "" || options.ToConfig == Previous || !mco.IsImage(options.ToImage)):
+		return nil, errors.New("--to-image takes an image by digest, as a MachineOSBuild has it, and goes with the name of its config in --to-config")
 	case options.Mode == Replace && options.ToConfig != "":
 		return nil, errors.New("a new machine gets the config that its pool serves; drop --to-config or --mode=replace")
 	}

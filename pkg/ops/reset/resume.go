@@ -17,7 +17,8 @@ import (
 const daemonStartupTime = 3 * time.Minute
 
 func (f *facts) sameCommand() bool {
-	return f.earlier != nil && f.earlier.ToConfig == f.toConfig && cmp.Or(Mode(f.earlier.Mode), Reapply) == f.mode
+	return f.earlier != nil && f.earlier.ToConfig == f.toConfig && (f.toImage == "" || f.toImage == f.earlier.Image) &&
+		cmp.Or(Mode(f.earlier.Mode), Reapply) == f.mode
 }
 
 // repeats reports whether this run is the recorded command, in the same boot.
@@ -25,7 +26,7 @@ func (f *facts) repeats() bool { return f.sameCommand() && f.earlier.BootID == f
 
 // rebootStarted reports an interrupted reset whose reboot may be under way or over.
 func (f *facts) rebootStarted() bool {
-	if !f.sameCommand() || !f.earlier.Triggered || f.node.Desired() != f.earlier.Target {
+	if !f.sameCommand() || !f.earlier.Triggered || f.node.Wants() != f.earlier.System() {
 		return false
 	}
 	return f.earlier.Rebooted(f.node) || f.node.Rebooting() || !f.node.Ready()
@@ -34,10 +35,11 @@ func (f *facts) rebootStarted() bool {
 // startRecord gives the record to work with, and whether it is that of an interrupted run.
 func startRecord(f *facts) (_ state.Reset, resuming bool) {
 	earlier := f.earlier
-	if f.repeats() && earlier.Target == f.target.Name {
+	if f.repeats() && earlier.System() == f.goal() {
 		return *earlier, true
 	}
-	fresh := state.Reset{ID: ondisk.NewSavedID("reset", f.now), ToConfig: f.toConfig, Target: f.target.Name, Mode: string(f.mode), BootID: f.bootID()}
+	fresh := state.Reset{ID: ondisk.NewSavedID("reset", f.now), ToConfig: f.toConfig, Target: f.target.Name, Image: f.image, Mode: string(f.mode),
+		BootID: f.bootID()}
 	// An earlier attempt may have had the unit enabled already.
 	fresh.KubeletDisabled = f.disk.vital.LeftToPacemaker() || (earlier != nil && earlier.KubeletDisabled)
 	if f.bootID() != f.node.BootID() {
@@ -60,6 +62,7 @@ func (r *reader) readWatchOnly(ctx context.Context) (err error) {
 	if r.target, err = r.cluster.Config(ctx, r.snapshot, r.earlier.Target); r.target == nil || err != nil {
 		return err
 	}
+	r.image = r.earlier.Image
 	if r.earlier.Rebooted(r.node) && r.needsNewReset(ctx) {
 		r.target = nil
 		return nil

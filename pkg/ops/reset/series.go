@@ -38,7 +38,7 @@ func (r *runner) many(ctx context.Context, snapshot *mco.Snapshot) (*Result, err
 	if err != nil {
 		return nil, err
 	}
-	command := ondisk.Checksum(fmt.Appendf(nil, "%s %s %s", options.Target, options.Mode, options.ToConfig))[:16]
+	command := ondisk.Checksum(fmt.Appendf(nil, "%s %s %s", options.Target, options.Mode, options.ToConfig+options.ToImage))[:16]
 	earlier, err := loadRecord(ctx, r.cluster, state.ResetSeries, command)
 	if err != nil {
 		return nil, err

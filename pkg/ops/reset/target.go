@@ -25,6 +25,11 @@ func chooseTarget(f *facts) (name, why string, err error) {
 	// The interrupted run has changed what "previous" and "own" would mean.
 	case f.repeats() && (f.toConfig != "" || f.pool.Spec.Paused):
 		return f.earlier.Target, "the target of the interrupted reset", nil
+	case f.toConfig == Previous && f.node.ChangesImage() && f.node.Current() == f.node.Desired():
+		return f.node.Current(), "the node's own config, since only its image was to change", nil
+	case f.toConfig == Previous && len(f.snapshot.ImagesOf(f.node.Desired())) > 1 && f.node.Current() == f.node.Desired():
+		return "", "", fmt.Errorf("the last change may have been of the image alone, so name the config with --to-config; %w",
+			severalImages(f.snapshot, f.node.Desired()))
 	case f.toConfig == Previous:
 		history, err := state.Rollouts.All(f.snapshot)
 		if err != nil && !cluster.Absent(err) {

@@ -73,12 +73,12 @@ func (v *verifier) judge(ctx context.Context, live mco.Node) (await.Verdict, err
 	}
 	v.outcome.NewBootID = live.BootID()
 	notDone := await.Verdict{Waiting: "the node has rebooted; waiting for the daemon"}
-	done := live.Done() && !live.Updating() && live.Current() == v.target.Name
+	done := live.Done() && !live.Updating() && live.Has() == v.goal()
 	switch {
 	case !live.Ready():
 		return await.Verdict{Waiting: "the node has rebooted; waiting for Ready"}, nil
-	case live.Desired() != v.target.Name:
-		return await.Verdict{}, fmt.Errorf("the node has rebooted, but something else has since set desiredConfig to %s", mco.NameOrDamaged(live.Desired()))
+	case live.Wants() != v.goal():
+		return await.Verdict{}, fmt.Errorf("the node has rebooted, but something else has since set desiredConfig to %s", live.Wants())
 	case !done && (live.Updating() || time.Since(v.lastLook) < diskLookInterval):
 		return notDone, nil
 	}

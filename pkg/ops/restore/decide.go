@@ -78,8 +78,8 @@ func describe(p *plan.Plan, s *mco.Snapshot, e missingconfig.Effects) {
 	p.Disrupt(plan.DrainAndReboot, mco.NodeNames(e.Recovering)...)
 }
 
-// layeredAdvice is the way out for layered nodes, which cannot be reset one at a time.
-const layeredAdvice = "these nodes are layered, so they cannot be reset, and before 4.20 they reboot as they leave Degraded. " +
+// layeredAdvice is the way out for layered nodes, which a reset cannot free one at a time.
+const layeredAdvice = "these nodes are layered, and before 4.20 they reboot as they leave Degraded. " +
 	"A daemon that starts while its config is missing needs no reboot. " +
 	"So delete the daemon's pod on each of them, wait until the new ones run, and only then skip this check"
 

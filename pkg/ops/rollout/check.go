@@ -64,18 +64,11 @@ func checkTarget(ctx context.Context, e *env, d *planning.Draft) {
 }
 
 func checkConfigs(ctx context.Context, e *env, d *planning.Draft) {
-	moves := preflight.Moves{Cluster: e.cluster, Remedy: "let the operator update the nodes"}
 	for _, pool := range d.Record.Pools {
-		live := d.Snapshot.Pool(pool.Name)
-		if !pool.Held {
-			moves.Pools = append(moves.Pools, pool.Name)
-			moves.Nodes = append(moves.Nodes, d.Snapshot.Members(live)...)
-		}
-		if !live.Spec.Paused {
+		if live := d.Snapshot.Pool(pool.Name); !live.Spec.Paused {
 			preflight.Run(ctx, e, preflight.Edit{Kind: "pool", Object: live, InSource: "set spec.paused to true"})
 		}
 	}
-	preflight.Run(ctx, e, moves)
 	inSource := fmt.Sprint("pause the pool there, merge the change, and run ", e.Advice().MCO("rollout start pool/NAME"))
 	for _, edit := range d.Edits {
 		if edit.Live != nil {

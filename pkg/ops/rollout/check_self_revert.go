@@ -75,9 +75,7 @@ func checkSelfRevert(ctx context.Context, r *run, d *planning.Draft) {
 }
 
 func (e *env) armingProblem(ctx context.Context, access *node.Access, live mco.Node) error {
-	if live.Layered() {
-		return errors.New("it boots a layered image")
-	} else if err := access.HaveAgent(live); err != nil && !e.options.Detach {
+	if err := access.HaveAgent(live); err != nil && !e.options.Detach {
 		return err
 	}
 	reading, err := access.Inspect(ctx, live, node.Query{})

@@ -16,7 +16,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
@@ -53,6 +52,9 @@ func drive(ctx context.Context, r *run) (err error) {
 	})
 	if movesControlPlane(r.record) {
 		watched = append(watched, cluster.EtcdWatches...)
+	}
+	if r.record.Layered() {
+		watched = append(watched, cluster.Builds...)
 	}
 	follower := r.cluster.Follow(ctx, watched...)
 	for ticks, over := time.Tick(tick), false; !over; {
@@ -257,7 +259,7 @@ func (d *driver) setDesiredConfig(ctx context.Context, names []string) error {
 		if cluster.Absent(err) || (err == nil && (!live.Done() || live.Updating())) {
 			continue
 		} else if err == nil {
-			err = d.cluster.Writer().Annotate(ctx, live, cluster.Fields{ondisk.DesiredConfigKey: d.record.To(node)})
+			err = d.cluster.Writer().Annotate(ctx, live, d.record.Destination(node).Annotations())
 		}
 		if err != nil {
 			return err

@@ -27,6 +27,11 @@ func (r *run) moveNodes(ctx context.Context) error {
 	if err := drive(ctx, r); err != nil || r.record.Phase == state.Running {
 		return err
 	}
+	return r.end(ctx)
+}
+
+// end does what follows once the record has ended without success, and gives that outcome.
+func (r *run) end(ctx context.Context) error {
 	outcome := outcomeOf(r.record)
 	r.tellOfEnd(r.record)
 	if r.record.Phase == state.Aborted || (r.record.Phase == state.Stopped && r.record.Culprit == "") {
@@ -131,6 +136,9 @@ func undoneBy(undo Rollout) string {
 
 func (r *run) finish(ctx context.Context) (err error) {
 	if err := releaseNeighbours(ctx, r.cluster, r.record, r.Report); err != nil {
+		return err
+	}
+	if err := r.confirmImages(ctx); err != nil {
 		return err
 	}
 	if err := r.admitUnpause(ctx); err != nil {

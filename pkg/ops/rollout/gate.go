@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/redact"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/shell"
 )
@@ -35,8 +36,8 @@ func (w work) pass(ctx context.Context) error {
 // runGates keeps the commands and their output out of the error, which is stored.
 func (w work) runGates(ctx context.Context) error {
 	// In a restart, the name comes from the node itself.
-	if !advice.IsName(w.to) {
-		return fmt.Errorf("its gates, which were not run: %.80q is not the name of a config", w.to)
+	if !advice.IsName(w.to.Config) {
+		return fmt.Errorf("its gates, which were not run: %.80q is not the name of a config", w.to.Config)
 	}
 	for i, gate := range w.options.Gates {
 		_, command := splitGate(gate)
@@ -70,8 +71,11 @@ func (w work) runGate(ctx context.Context, command string) (output string, err e
 		return "", fmt.Errorf("writing its kubeconfig: %w", err)
 	}
 	env := slices.Concat(os.Environ(), []string{"KUBECONFIG=" + file, "OC_MCO_CONTEXT=" + kubeconfig.CurrentContext}, w.options.GateEnv, []string{
-		"OC_MCO_NODE=" + w.node.Name, "OC_MCO_POOL=" + w.node.Pool, "OC_MCO_CONFIG=" + w.to, "OC_MCO_REVISION=" + strconv.Itoa(w.revision),
+		"OC_MCO_NODE=" + w.node.Name, "OC_MCO_POOL=" + w.node.Pool, "OC_MCO_CONFIG=" + w.to.Config, "OC_MCO_REVISION=" + strconv.Itoa(w.revision),
 	})
+	if mco.IsImage(w.to.Image) {
+		env = append(env, "OC_MCO_IMAGE="+w.to.Image)
+	}
 	ctx, cancel := context.WithTimeout(ctx, w.timeout)
 	defer cancel()
 	if output, err = shell.Run(ctx, command, env); ctx.Err() != nil {

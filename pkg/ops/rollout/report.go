@@ -86,7 +86,7 @@ const (
 
 // Step is a stage of a rollout.
 type Step struct {
-	Name string `json:"name"` // render, canary, promote, nodes or unpause.
+	Name string `json:"name"` // render, build, canary, promote, nodes or unpause.
 	Done bool   `json:"done"`
 }
 
@@ -103,12 +103,14 @@ type Node struct {
 	Name string `json:"name"`
 	Pool string `json:"pool"`
 	// State is pending, preparing, draining, updating, rebooting, resetting, soaking, gating, passed, unchanged, skipped, failed or reverted.
-	State   string    `json:"state"`
-	Canary  bool      `json:"canary"`           // Whether it is one of the nodes that go first.
-	From    string    `json:"from"`             // The rendered config that it was on.
-	To      string    `json:"to"`               // The one that it goes to. In a restart, that is the same.
-	Started time.Time `json:"started,omitzero"` // Left out until its turn comes.
-	Ended   time.Time `json:"ended,omitzero"`
+	State     string    `json:"state"`
+	Canary    bool      `json:"canary"`              // Whether it is one of the nodes that go first.
+	From      string    `json:"from"`                // The rendered config that it was on.
+	To        string    `json:"to"`                  // The one that it goes to. In a restart, that is the same.
+	FromImage string    `json:"fromImage,omitempty"` // The layered image that it was on.
+	ToImage   string    `json:"toImage,omitempty"`   // The one that it goes to, once that is built.
+	Started   time.Time `json:"started,omitzero"`    // Left out until its turn comes.
+	Ended     time.Time `json:"ended,omitzero"`
 	// KeepCordon is set while an admin's cordon has to be put back after the daemon's uncordon.
 	KeepCordon bool `json:"keepCordon,omitempty"`
 	// Armed is set from its start until it passes, if it is to revert by itself. Revert is set once it has.
@@ -156,9 +158,10 @@ func describe(client advice.Client, record state.Rollout, history state.History,
 		described := Node{
 			Name: node.Name, Pool: node.Pool, State: stateOf(record, node), Canary: node.Canary, From: record.From(node), To: record.To(node),
 			Started: node.Started, Ended: node.Ended, KeepCordon: node.KeepCordon, Armed: node.Armed,
+			FromImage: record.Origin(node).Image, ToImage: record.Destination(node).Image,
 		}
 		if record.Verb == state.Restart {
-			described.To = described.From
+			described.To, described.ToImage = described.From, described.FromImage
 		}
 		r.Nodes = append(r.Nodes, described)
 	}
@@ -185,6 +188,9 @@ func stateOf(record state.Rollout, node state.RolloutNode) string {
 func stepsOf(record state.Rollout) (steps []Step) {
 	if record.Verb != state.Restart {
 		steps = append(steps, Step{"render", record.Rendered})
+	}
+	if record.Verb == state.Start && record.Layered() {
+		steps = append(steps, Step{"build", !slices.ContainsFunc(record.Pools, state.RolloutPool.AwaitsImage)})
 	}
 	if record.Verb != state.Undo && slices.ContainsFunc(record.Nodes, func(n state.RolloutNode) bool { return n.Canary }) {
 		steps = append(steps, Step{"canary", record.CanariesPassed()})

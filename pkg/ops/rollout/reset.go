@@ -47,7 +47,7 @@ func (w work) reset(ctx context.Context) error {
 
 // tryReset returns nil too for a node that no longer needs one.
 func (w work) tryReset(ctx context.Context) error {
-	options := reset.Options{Node: w.node.Name, ToConfig: w.to, Nodes: w.withoutPrompts(), ChangeOptions: ops.ChangeOptions{
+	options := reset.Options{Node: w.node.Name, ToConfig: w.to.Config, ToImage: w.to.Image, Nodes: w.withoutPrompts(), ChangeOptions: ops.ChangeOptions{
 		Timeout: w.timeout, Progress: w.say, SkipChecks: mco.Filter(passedToReset, w.Skips), Confirm: func(ops.Plan) error { return nil },
 		// A question would hold the pools' Leases for as long as nobody answers.
 		ConfirmRisk: func(check, risk string) error {
@@ -86,7 +86,7 @@ func (w work) needsReset(ctx context.Context) (bool, error) {
 		return err == nil, err
 	}
 	unfinished, err := record.Of(w.cluster, state.Resets, w.node.Name).Load(ctx)
-	return unfinished != nil && live.Desired() == w.to, err
+	return unfinished != nil && live.Wants() == w.to, err
 }
 
 // failedChecks is empty unless err is a refusal.
@@ -125,11 +125,15 @@ func withoutFlags(err error) error {
 }
 
 // withAcceptedFlags sends the user to the reset command itself, for a check that a rollout cannot skip.
-func withAcceptedFlags(client advice.Client, err error, node, config string) error {
+func withAcceptedFlags(client advice.Client, err error, node string, to mco.System) error {
 	names := waivable(err)
 	if !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(passedToReset, name) }) {
 		return err
 	}
-	byHand := client.MCO("reset node/{name} --to-config {name} --skip-check={name...}", append([]string{node, config}, names...)...)
+	byHand := client.MCO("reset node/{name} --to-config {name} --skip-check={name...}", append([]string{node, to.Config}, names...)...)
+	if to.Image != "" {
+		byHand = client.MCO("reset node/{name} --to-config {name} --to-image {text} --skip-check={name...}",
+			append([]string{node, to.Config, to.Image}, names...)...)
+	}
 	return fmt.Errorf("%w\nTo reset it anyway, run %s", withoutFlags(err), byHand)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
@@ -19,7 +20,7 @@ func TestARefusedResetAdvisesOnlyFlagsThatARolloutTakes(t *testing.T) {
 		for _, name := range names {
 			refused.Failed = append(refused.Failed, ops.Check{Name: name, Message: "no", Skippable: true})
 		}
-		return withAcceptedFlags(advice.Client{}, refused, "a", "rendered-worker-1")
+		return withAcceptedFlags(advice.Client{}, refused, "a", mco.System{Config: "rendered-worker-1"})
 	}
 	if got := waivable(refusal("credentials", "os-state")); !slices.Equal(got, []string{"credentials", "os-state"}) {
 		t.Errorf("a resume is to skip %v", got)

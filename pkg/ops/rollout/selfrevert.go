@@ -70,7 +70,7 @@ func (w work) arm(ctx context.Context, live mco.Node) error {
 		return err
 	}
 	arming := ondisk.Arming{
-		Revision: w.revision, From: live.Current(), To: w.to, Peers: decide.Peers(s, live),
+		Revision: w.revision, From: live.Current(), To: w.to.Config, FromImage: live.Image(), ToImage: w.to.Image, Peers: decide.Peers(s, live),
 		After: w.strategy.RevertAfter.Duration, Soak: w.strategy.Soak.Duration, Wait: w.timeout + time.Minute,
 	}
 	var ignitions [2]*ignition.Config

@@ -138,6 +138,16 @@ func (s sources) write(ctx context.Context, writer cluster.Writer, source state.
 	if suffix, found := live.Annotations[generated.SuffixKey]; found {
 		wanted.Annotations = labels.Merge(labels.Set{generated.SuffixKey: suffix}, wanted.Annotations)
 	}
+	if kindName == mco.KindOSConfig {
+		// The builder keeps its place there, and a saved copy would send it back or have it build again.
+		wanted.Annotations = maps.Clone(wanted.Annotations)
+		for _, key := range []string{mco.CurrentBuildKey, mco.RebuildKey, mco.PreBuiltImageKey} {
+			delete(wanted.Annotations, key)
+			if value, found := live.Annotations[key]; found {
+				wanted.Annotations = labels.Merge(wanted.Annotations, labels.Set{key: value})
+			}
+		}
+	}
 	live.Labels, live.Annotations, live.Spec = wanted.Labels, wanted.Annotations, wanted.Spec
 	return withDocument(ctx, writer.Update, kind, live)
 }

@@ -127,6 +127,12 @@ func planMoves(r *run) {
 	if movesControlPlane(r.record) {
 		permissions = slices.Concat(permissions, etcdPermissions())
 	}
+	if r.record.Layered() {
+		permissions = slices.Concat(permissions, buildPermissions)
+	}
+	if slices.ContainsFunc(r.record.Pools, state.RolloutPool.AwaitsImage) && r.record.Verb != state.Restart {
+		r.Add(plan.Step{Description: "Wait for the image, and stop if its build fails", Do: r.awaitImages})
+	}
 	dryRun := func(ctx context.Context) error { return dryRunMoves(ctx, r.cluster, r.record) }
 	r.Add(plan.Step{Description: moveSteps[r.record.Verb], Do: r.moveNodes, ServerDryRun: dryRun}, permissions)
 	planFinish(r)

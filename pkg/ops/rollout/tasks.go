@@ -63,7 +63,7 @@ func (t *tasks) match(ctx context.Context, seen *mco.Snapshot) error {
 			}
 		}
 		w := work{
-			env: t.env, node: node, to: t.record.To(node), notes: &t.notes,
+			env: t.env, node: node, to: t.record.Destination(node), notes: &t.notes,
 			verb: t.record.Verb, revision: t.record.Revision, timeout: t.record.Strategy.NodeTimeout.Duration, strategy: t.record.Strategy,
 			alerts: monitoring.AlertRule{
 				Severity: t.record.Strategy.Alerts, Earlier: t.record.EarlierAlerts, Ignored: t.record.Strategy.IgnoredAlerts,
@@ -71,7 +71,7 @@ func (t *tasks) match(ctx context.Context, seen *mco.Snapshot) error {
 			},
 		}
 		if w.verb == state.Restart {
-			w.to = t.record.From(node)
+			w.to = t.record.Origin(node)
 		}
 		t.start(ctx, key, w)
 	}

@@ -18,7 +18,7 @@ import (
 type work struct {
 	*env
 	node     state.RolloutNode
-	to       string
+	to       mco.System
 	verb     state.Verb
 	revision int
 	timeout  time.Duration

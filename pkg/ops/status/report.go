@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 )
@@ -24,7 +23,6 @@ type facts struct {
 	options  Options
 	selector labels.Selector
 	now      time.Time
-	layered  mco.LayeredPools
 	jobs     []state.Job
 	// records outlast the Snapshot, which a watch replaces.
 	records       []mco.Record
@@ -43,8 +41,9 @@ func report(f *facts) *Result {
 		listed := mco.Filter(members[pool], func(n mco.Node) bool {
 			return (f.options.Node == "" || n.Name == f.options.Node) && f.selector.Matches(labels.Set(n.Labels))
 		})
+		image := f.ImageOf(pool)
 		for _, node := range listed {
-			result.Nodes = append(result.Nodes, nodeOf(f.Snapshot, node, pool))
+			result.Nodes = append(result.Nodes, nodeOf(f.Snapshot, node, pool, image))
 		}
 		if pool != nil && (len(listed) > 0 || allNodes) {
 			result.Pools = append(result.Pools, poolOf(f, pool, members[pool]))
@@ -71,7 +70,11 @@ func report(f *facts) *Result {
 func poolOf(f *facts, pool *mco.Pool, members []mco.Node) Pool {
 	p := Pool{
 		Name: pool.Name, Paused: pool.Spec.Paused, Current: pool.Status.Configuration.Name, Target: pool.Spec.Configuration.Name,
-		Total: len(members), Layered: f.layered.Covers(pool.Name, members...),
+		Total: len(members), Layered: f.Layered(pool.Name, members...),
+	}
+	image := f.ImageOf(pool)
+	if p.Image, p.ImageWait = image.Image, image.Wait(); image.Build != nil {
+		p.Build, p.BuildPhase = image.Build.Name, string(mco.PhaseOfBuild(image.Build))
 	}
 	for _, node := range members {
 		switch {
@@ -79,7 +82,7 @@ func poolOf(f *facts, pool *mco.Pool, members []mco.Node) Pool {
 			p.Degraded++
 		case node.MidUpdate():
 			p.Updating++
-		case node.Done() && node.Current() == p.Target:
+		case node.Done() && node.Current() == p.Target && !image.Differs(node.Image()):
 			p.Updated++
 		}
 	}
@@ -104,6 +107,10 @@ func poolOf(f *facts, pool *mco.Pool, members []mco.Node) Pool {
 			p.Reason = mco.PlainReason(cmp.Or(condition.Message, string(kind)))
 		}
 	}
+	if mco.PhaseOfBuild(image.Build).Broken() {
+		// Before 4.20 the pool does not say so.
+		p.Reason = cmp.Or(p.Reason, p.ImageWait)
+	}
 	if !f.Captured.Nodes && p.Reason == "" {
 		p.Reason = nodeReasons(pool)
 	}
@@ -114,7 +121,7 @@ func poolOf(f *facts, pool *mco.Pool, members []mco.Node) Pool {
 		p.Phase = "paused"
 	case p.Target == "":
 		p.Phase = "pending"
-	case p.Updated < p.Total:
+	case p.Updated < p.Total || p.ImageWait != "":
 		p.Phase = "updating"
 	default:
 		p.Phase = "updated"
@@ -132,11 +139,11 @@ func nodeReasons(pool *mco.Pool) string {
 	return strings.Join(parts, "; ")
 }
 
-func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool) Node {
-	phase := node.Phase(pool)
+func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool, image mco.PoolImage) Node {
+	phase := mco.PhaseOf(node, pool, image)
 	n := Node{
 		Name: node.Name, State: node.State(), Current: node.Current(), Desired: node.Desired(), Since: node.PhaseSince(pool).UTC(),
-		Ready: node.Ready(), Cordoned: node.Spec.Unschedulable, Windows: node.Windows(), Image: node.Annotations[ondisk.CurrentImageKey],
+		Ready: node.Ready(), Cordoned: node.Spec.Unschedulable, Windows: node.Windows(), Image: node.Image(), DesiredImage: node.DesiredImage(),
 	}
 	var remarks []string
 	remark := func(holds bool, text string) {
@@ -149,8 +156,9 @@ func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool) Node {
 		n.Pool = pool.Name
 		remark(phase == mco.PhasePending && pool.Spec.Paused && pool.Annotations[mco.RolloutKey] == "", "the pool is paused")
 		remark(phase == mco.PhasePending && pool.Spec.Paused && pool.Annotations[mco.RolloutKey] != "", "a rollout has paused the pool")
+		remark(phase == mco.PhasePending && image.Config != nil && image.Image == "", "the pool's image is not built")
 		if report := state.SelfRevertOf(node); report != nil {
-			remark(report.To == pool.Spec.Configuration.Name, "it has reverted itself")
+			remark(report.IsOf(pool, image), "it has reverted itself")
 		}
 		remark(phase == mco.PhaseCordoned && node.Current() != pool.Spec.Configuration.Name, "not updated while it is cordoned")
 	} else if _, err := mco.PoolFor(node.Labels, s.Pools); s.Captured.Pools && !node.Windows() {
@@ -160,7 +168,8 @@ func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool) Node {
 		}
 	}
 	remark(!node.Ready() && phase != mco.PhaseRebooting, strings.TrimSuffix("NotReady: "+node.Condition(corev1.NodeReady).Message, ": "))
-	remark(phase == mco.PhaseUpdating && node.Annotations[ondisk.DesiredImageKey] != n.Image, "moving to another layered image")
+	remark(phase == mco.PhaseUpdating && node.ChangesImage() && n.DesiredImage != "", "moving to another layered image")
+	remark(phase == mco.PhaseUpdating && node.ChangesImage() && n.DesiredImage == "", "going back to the stock OS")
 	remark(node.Degraded() && node.Reason() != "", node.Reason())
 	n.Phase = string(phase)
 	n.Reason = strings.Join(remarks, "; ")

@@ -60,6 +60,13 @@ type Pool struct {
 	Updating       int  `json:"updating"`
 	MaxUnavailable int  `json:"maxUnavailable"` // As a number of nodes, even if the pool gives a percentage.
 	Layered        bool `json:"layered"`        // Whether it uses image layering.
+	// Image is the layered image of its target, once that is built.
+	Image string `json:"image,omitempty"`
+	// Build is the MachineOSBuild of its target, and BuildPhase is pending, building, succeeded, failed or interrupted.
+	Build      string `json:"build,omitempty"`
+	BuildPhase string `json:"buildPhase,omitempty"`
+	// ImageWait says why the operator sends no node to the target of a layered pool.
+	ImageWait string `json:"imageWait,omitempty"`
 	// Phase is degraded, paused, updating, pending or updated.
 	Phase string `json:"phase"`
 	// Rollout is the revision of an unfinished rollout that works on the pool.
@@ -87,7 +94,8 @@ type Node struct {
 	Cordoned bool      `json:"cordoned"`
 	Windows  bool      `json:"windows"` // The operator does not manage such a node.
 	// Image is the layered image that the node is on, if any.
-	Image string `json:"image,omitempty"`
+	Image        string `json:"image,omitempty"`
+	DesiredImage string `json:"desiredImage,omitempty"` // The one that it is told to be on.
 }
 
 // Job is a rollout, reset, adoption, migration or repair that is under way or was abandoned.
@@ -129,9 +137,13 @@ func Watch(ctx context.Context, target *ops.Cluster, options Options, changed fu
 	if err := c.Authorize(ctx, append(cluster.Nodes.Permissions("", "list", "watch"), cluster.Pools.Permissions("", "list", "watch")...)); err != nil {
 		return err
 	}
+	watched := cluster.Fleet
+	if len(f.OSConfigs) > 0 {
+		watched = slices.Concat(watched, cluster.Builds)
+	}
 	jobsDue := time.NewTicker(jobsInterval)
 	defer jobsDue.Stop()
-	for follower, away := c.Follow(ctx, cluster.Fleet...), false; ; time.Sleep(settle) {
+	for follower, away := c.Follow(ctx, watched...), false; ; time.Sleep(settle) {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -165,8 +177,6 @@ func read(ctx context.Context, c *cluster.Cluster, options Options) (*facts, err
 	var gaps cluster.Gaps
 	var records mco.Snapshot
 	var beside sync.WaitGroup
-	// A node's annotations show layering too, so this is not missed much.
-	beside.Go(func() { f.layered, _ = c.LayeredPools(ctx) })
 	beside.Go(func() { records.Records, records.RecordsUnread = c.Records(ctx) })
 	f.Snapshot, err = c.PartialSnapshot(ctx, &gaps, cluster.Pools, cluster.Nodes)
 	beside.Wait()
@@ -177,6 +187,10 @@ func read(ctx context.Context, c *cluster.Cluster, options Options) (*facts, err
 		return nil, fmt.Errorf("there is nothing to show (%s; %s); %s", gaps.Why(cluster.Pools.Resource), whyNoNodes, gaps.Advice(c.Advice))
 	case !f.Captured.Nodes && (options.Node != "" || options.Selector != ""):
 		return nil, fmt.Errorf("no node can be shown (%s); %s", whyNoNodes, gaps.Advice(c.Advice))
+	}
+	// Without a sign of layering, its objects are not missed.
+	if len(f.OSConfigs) > 0 || slices.ContainsFunc(f.Nodes, mco.Node.Layered) {
+		gaps.Note(cluster.UnreadOfLayering(f.Layering), f.LayeringUnread)
 	}
 	f.gaps = gaps.List()
 	f.setJobs(ctx, c, records.Records, records.RecordsUnread)

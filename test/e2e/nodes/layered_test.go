@@ -5,42 +5,64 @@ package nodes
 import (
 	"testing"
 
-	"github.com/oc-mco/oc-mco/pkg/ops/reset"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
+	"github.com/oc-mco/oc-mco/test/lab/daemon"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
-// The lab builds no layered image, so these tests show that the plugin accepts and finishes what it advises.
-// They cannot show whether a real layered daemon reboots.
-
-// markLayered has a Node say that the image which it boots is a layered one.
+// markLayered has a node of a paused pool take the image that it boots for a layered one, without the two reboots of a real one.
 func markLayered(c harness.Cluster, node string) {
 	c.T.Helper()
+	setImage := func(image string, annotations ...string) {
+		// The daemon must not see the disk and the Node disagree.
+		c.On(node, "kill -STOP "+daemonPID+"; printf %s '"+image+"' >"+kube.CurrentImageFile)
+		c.Kubectl("annotate --overwrite node "+node, annotations...).Succeeds()
+		c.On(node, "kill -CONT "+daemonPID)
+	}
 	image := c.Config(c.Node(node).Annotations[kube.CurrentConfig]).Spec.OSImageURL
-	harness.Must(c.T, c.Annotate(c.Ctx(), node, map[string]string{kube.Prefix + "currentImage": image, kube.Prefix + "desiredImage": image}))
+	setImage(image, kube.CurrentImage+"="+image, kube.DesiredImage+"="+image)
+	c.T.Cleanup(func() { setImage("", kube.CurrentImage+"-", kube.DesiredImage+"-") })
 }
 
-func TestALayeredNodeThatCannotBeResetIsRepairedOrReplaced(t *testing.T) {
-	harness.NeedsStandIn(t, "a real daemon would pull the layered image")
+func bootedImage(c harness.Cluster, node string) string {
+	c.T.Helper()
+	return c.On(node, "rpm-ostree status | sed -n 's/^. ostree-unverified-registry://p'")
+}
+
+func TestALayeredNodeIsResetAndRevertsItself(t *testing.T) {
 	c := harness.Use(t, shared)
-	c.Create(lab.MachineSet("layered", "worker-user-data", 1))
-	t.Cleanup(func() { c.DeleteSets("layered") })
-	node, config := c.AwaitMachines("layered", 1)[0], c.Target("worker")
-	c.Settle()
-	markLayered(c, node)
+	const node = victim
+	image, config, boots := c.Layer(), c.Target("worker"), c.Boots(node)
+	isWell := func(reboots int) {
+		t.Helper()
+		harness.Must(t, c.WorkersOn(image))
+		harness.Equal(t, "the image, booted and on disk", bootedImage(c, node)+" "+c.On(node, "cat "+kube.CurrentImageFile), image+" "+image)
+		harness.Equal(t, "reboots", c.Boots(node)-boots, reboots)
+		boots += reboots
+	}
 	c.On(node, "echo mine >/etc/chrony.conf")
 	c.Await(node, lab.DegradedBy("content mismatch"))
-	c.OC("mco reset --yes node/"+node).Fails("not-layered", "drift node/"+node+" --repair", "reset node/"+node+" --mode=replace")
+	c.OC("mco drift --yes --via daemon --adopt /etc/chrony.conf node/"+node).Fails("not-layered", "--repair")
+	c.OC("mco reset --yes --via daemon --mode=firstboot node/"+node).Fails("not-layered", "stock OS")
+	c.OC("mco reset --yes --via daemon --timeout 10m node/" + node).Succeeds("Its layered image is " + image)
+	isWell(1)
+	c.OC("mco drift --via daemon node/" + node).Succeeds()
+	c.Settle()
 
-	c.OC("mco drift --repair --yes --via daemon node/" + node).Succeeds()
-	harness.Equal(t, "the file", c.On(node, "cat /etc/chrony.conf"), chrony)
-	harness.Equal(t, "Done after the repair", lab.DoneOn(config)(c.Node(node)), true)
-
-	replaced := c.OC("mco reset --mode=replace --yes --timeout 10m -o json node/" + node).Succeeds()
-	next := harness.Decode[reset.Result](t, replaced.Out()).Nodes[0].ReplacedBy
-	harness.Equal(t, "the new node is Done", next != node && lab.DoneOn(config)(c.Node(next)), true)
-	c.Kubectl("get node "+node).Exits(1, "not found")
+	// No other image starts this node's kubelet.
+	const dropIn = "/etc/systemd/system/kubelet.service.d/98-only-this-image.conf"
+	c.On(node, "mkdir -p $(dirname "+dropIn+"); printf '[Service]\\nExecStartPre=/bin/grep -q "+image+" "+daemon.BootedDeploymentFile+"\\n' >"+dropIn)
+	bad := harness.File(t, "image.yaml", lab.OSConfig("worker", "RUN second"))
+	c.OC("mco rollout start --yes --timeout 20m --self-revert-after 10s --canary " + node + " -f " + bad).Fails("reverted itself to " + config + " with image")
+	c.Await(node, lab.DoneOn(config))
+	awaitNoTimer(c)
+	c.OC("mco rollout undo --yes --timeout 10m").Succeeds()
+	c.On(node, "rm "+dropIn)
+	// One into the bad image, one into the old deployment, and one with the old files.
+	isWell(3)
+	harness.Equal(t, "the operator's image", c.Image(), image)
+	harness.Equal(t, "paused", c.Pool("worker").Spec.Paused, false)
 	c.NothingLeft()
 }
 
@@ -60,9 +82,6 @@ func TestLayeredNodesGetTheirConfigBackOnceTheirDaemonsHaveRestarted(t *testing.
 	t.Cleanup(func() { c.Kubectl(setRelease + release).Succeeds() })
 	for _, node := range workers {
 		markLayered(c, node)
-		t.Cleanup(func() {
-			c.Kubectl("annotate node "+node, kube.Prefix+"currentImage-", kube.Prefix+"desiredImage-").Succeeds()
-		})
 	}
 	reboots := c.CountReboots()
 	c.LoseConfig(old)

@@ -207,7 +207,7 @@ func (c *Change) checkDeletions() error {
 
 // shortNames are those that oc takes, and a few that people use.
 var shortNames = map[string]cluster.Kind{
-	"mc": cluster.Configs, "mcp": cluster.Pools, "pool": cluster.Pools, "ctrcfg": cluster.RuntimeConfigs,
+	"mc": cluster.Configs, "mcp": cluster.Pools, "pool": cluster.Pools, "ctrcfg": cluster.RuntimeConfigs, "mosc": cluster.OSConfigs,
 	"idms": cluster.DigestMirrorSets, "itms": cluster.TagMirrorSets, "icsp": cluster.ContentSourcePolicies,
 }
 
@@ -226,7 +226,7 @@ func readDeletion(argument string) (cluster.Kind, string, error) {
 	}
 	if kind.Name == "" || name == "" || strings.Contains(name, "/") {
 		return kind, "", fmt.Errorf("--delete is %q; use the NAME of a MachineConfig, or KIND/NAME for a KubeletConfig, ContainerRuntimeConfig, "+
-			"mirror set or pool", argument)
+			"mirror set, MachineOSConfig or pool", argument)
 	}
 	return kind, name, nil
 }

@@ -49,8 +49,14 @@ func readCluster(ctx context.Context, c *cluster.Cluster, kinds, names []string)
 	p.readOthers(ctx, c, kinds)
 	// The self-check shows whether a render could do without these.
 	p.Defaults, _ = c.RenderDefaults(ctx)
-	p.Layered, err = c.LayeredPools(ctx)
-	p.LayeredUnread = !p.gaps.Note(cluster.OSConfigs.Resource, err) && !c.Offline()
+	p.Streams, _ = c.Streams(ctx)
+	p.gaps.Note(cluster.UnreadOfLayering(p.Layering), p.LayeringUnread)
+	if len(p.OSConfigs) == 0 && p.LayeringUnread != nil {
+		p.unread[mco.KindOSConfig], p.LayeredUnread = p.LayeringUnread, !c.Offline()
+	}
+	for _, config := range p.OSConfigs {
+		p.add(cluster.OSConfigs, config)
+	}
 	p.Policy, err = c.Policy(ctx)
 	if !c.Offline() {
 		p.gaps.Note(cluster.MachineConfigurations.Resource, err)

@@ -81,7 +81,6 @@ var nodeKinds = map[string]string{
 	"ClusterGroupUpgrade.ran.openshift.io":              "it enforces policies, which may change nodes",
 	"ImageBasedUpgrade.lca.openshift.io":                "it starts an upgrade, which reboots every node",
 	"BootModuleConfig.kmm.sigs.x-k8s.io":                byAController,
-	"MachineOSConfig.machineconfiguration.openshift.io": "it has a new OS image built, and the pool reboots into that",
 	"PinnedImageSet.machineconfiguration.openshift.io":  "it has nodes pull images, and restarts their CRI-O",
 	"PolicyGenTemplate.ran.openshift.io":                "it is a generator's input; " + renderIt,
 	"PolicyGenerator.policy.open-cluster-management.io": "it is a generator's input; " + renderIt,

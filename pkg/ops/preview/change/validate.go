@@ -36,7 +36,7 @@ var decoders = map[string]func(manifest.Object) ([]lint.Remark, error){
 	mco.KindMachineConfiguration: decode[operatorv1.MachineConfiguration], mco.KindImage: decode[configv1.Image],
 	mco.KindKubeletConfig: decode[mcfgv1.KubeletConfig], mco.KindRuntimeConfig: decode[mcfgv1.ContainerRuntimeConfig],
 	mco.KindDigestMirrorSet: decode[configv1.ImageDigestMirrorSet], mco.KindTagMirrorSet: decode[configv1.ImageTagMirrorSet],
-	mco.KindContentSourcePolicy: decode[operatorv1alpha1.ImageContentSourcePolicy],
+	mco.KindContentSourcePolicy: decode[operatorv1alpha1.ImageContentSourcePolicy], mco.KindOSConfig: decode[mco.OSConfig],
 }
 
 func decode[T any](object manifest.Object) ([]lint.Remark, error) {
@@ -127,6 +127,8 @@ func checkSchema(edit mco.Edit, release string) error {
 		}
 	case mco.KindDigestMirrorSet, mco.KindTagMirrorSet, mco.KindContentSourcePolicy:
 		checkMirrors(&r, object, release)
+	case mco.KindOSConfig:
+		checkOSConfig(&r, edit, release)
 	case mco.KindImage:
 		checkRegistrySources(&r, mco.SpecOf[configv1.ImageSpec](object).RegistrySources, release)
 	case mco.KindMachineConfiguration:

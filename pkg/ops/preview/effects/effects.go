@@ -24,7 +24,8 @@ type Cluster struct {
 	Defaults  mco.RenderDefaults
 	Policy    *mco.Policy
 	Tolerated []operatorv1.IrreconcilableValidationOverridesStorage
-	Layered   mco.LayeredPools
+	// Streams is nil where the cluster has none, or they are not known.
+	Streams *mco.Streams
 	// LayeredUnread says that a live cluster did not tell which pools are layered.
 	LayeredUnread bool
 	// Partial marks offline files, which may lack some configs that the cluster has.
@@ -69,6 +70,8 @@ type Pool struct {
 	Exact  bool `json:"exact"`
 	Reboot bool `json:"reboot"` // Whether its nodes would reboot.
 	Drain  bool `json:"drain"`  // Whether they would be drained.
+	// Build says that the operator would first build a layered image.
+	Build bool `json:"build,omitempty"`
 	// Nodes counts those that would be updated, and MaxUnavailable how many at a time.
 	Nodes          int  `json:"nodes"`
 	MaxUnavailable int  `json:"maxUnavailable"`
@@ -122,6 +125,7 @@ func Of(cluster Cluster, edits []mco.Edit, showSecrets bool) (Result, error) {
 	f.before, f.after = byName(cluster.Bodies), byName(f.generated.ApplyTo(after))
 	applyPolicy(f)
 	warnOfProposal(f)
+	warnOfOSConfigs(f)
 	f.warnings.Add(f.generated.Warnings...)
 	pools, warnings := make([]Pool, len(f.next.Pools)), make([][]lint.Warning, len(f.next.Pools))
 	// A render takes long enough to be worth a core, unless its memory would count several times.

@@ -58,6 +58,9 @@ var defaultRuntime = regexp.MustCompile(`(?m)^\s*default_runtime\s*=\s*["'](\w+)
 func lacksRunc(p *poolPreview, merged *mco.Config) bool {
 	pool := p.next.Pool(p.Name)
 	stream := cmp.Or(pool.Spec.OSImageStream.Name, p.base.Status.OSImageStream.Name)
+	if p.Streams != nil {
+		stream = p.streamIn(p.next, pool)
+	}
 	if stream != "rhel-10" && stream != "centos-10" {
 		return false
 	}

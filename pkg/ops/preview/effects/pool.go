@@ -42,6 +42,7 @@ func previewPool(f *previewer, pool *mco.Pool) Pool {
 	}
 	p.old = mco.SourcesOf(p.base, f.before)
 	p.judge()
+	applyOSConfig(p)
 	noteUnknownMembers(p, pool)
 	noteWaiting(p)
 	p.Failures = append(p.Failures, losses(p, pool)...)
@@ -71,7 +72,7 @@ func (p *poolPreview) noDisruption() {
 func (p *poolPreview) judge() {
 	// A deleted source may be known only from the pool's record.
 	deletesSource := slices.ContainsFunc(p.proposal.deletes, func(name string) bool { return mco.Lists(p.base.Spec.Configuration.Source, name) })
-	touched := p.isNew || !slices.Equal(p.old, p.sources) || deletesSource || p.unblocks()
+	touched := p.isNew || !slices.Equal(p.old, p.sources) || deletesSource || p.unblocks() || p.changesStream()
 	target := p.Bodies[p.base.Spec.Configuration.Name]
 	if why := whyUnknown(p.previewer, p.base); why != "" {
 		release := p.Defaults.Release
@@ -94,7 +95,9 @@ func (p *poolPreview) judge() {
 	p.Exact = doubt == ""
 	p.Verdict = Unchanged
 	p.Rendered = p.Current
-	if touched {
+	if !followStream(p) {
+		return
+	} else if touched {
 		p.render(target)
 	}
 	applyGuesses(p)
@@ -267,7 +270,7 @@ func firstOfEachConfig(nodes []mco.Node) (first []mco.Node) {
 // noteOSStream is for a pool that changes its OS, whose image only the cluster knows.
 func noteOSStream(p *poolPreview) {
 	stream := p.next.Pool(p.Name).Spec.OSImageStream.Name
-	if stream != p.base.Spec.OSImageStream.Name && (p.Verdict == OK || p.Verdict == Unchanged) {
+	if p.Streams == nil && stream != p.base.Spec.OSImageStream.Name && (p.Verdict == OK || p.Verdict == Unchanged) {
 		p.doubt("spec.osImageStream changes, so expect another OS image and a reboot")
 		p.Rendered = ""
 	}

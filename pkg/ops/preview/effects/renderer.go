@@ -25,7 +25,7 @@ func (r renderer) render(pool string, sources []*mco.Config) (*mco.Config, error
 // calibrate finds a renderer that turns a pool's present sources into its
 // present target. If there is none, it gives the release's own and says why.
 func calibrate(f *previewer, pool string, sources []*mco.Config, target *mco.Config) (found renderer, doubt string) {
-	candidates := renderers(f, sources, target)
+	candidates := renderers(f, pool, sources, target)
 	for _, candidate := range candidates {
 		if rendered, err := candidate.render(pool, sources); err == nil && target.HoldsContentOf(rendered.Name) {
 			return candidate, ""
@@ -47,7 +47,7 @@ func calibrate(f *previewer, pool string, sources []*mco.Config, target *mco.Con
 
 // renderers lists the release's own first. An early z-stream may lack a
 // backport, so the other rules of the target's spec follow.
-func renderers(f *previewer, sources []*mco.Config, target *mco.Config) []renderer {
+func renderers(f *previewer, pool string, sources []*mco.Config, target *mco.Config) []renderer {
 	release := cmp.Or(target.Release(), f.Defaults.Release)
 	var ruleSets []mco.RenderRules
 	if release != "" {
@@ -65,6 +65,11 @@ func renderers(f *previewer, sources []*mco.Config, target *mco.Config) []render
 	images := []mco.RenderDefaults{inferDefaults(sources, target)}
 	if f.Defaults.OSImage != "" {
 		images = slices.Insert(images, 0, f.Defaults)
+	}
+	if present := f.Pool(pool); f.Streams != nil && present != nil {
+		if defaults, found := f.Streams.Defaults(f.streamIn(f.Snapshot, present), f.Defaults); found {
+			images = slices.Insert(images, 0, defaults)
+		}
 	}
 	var candidates []renderer
 	for _, rules := range ruleSets {

@@ -34,8 +34,8 @@ func (p *poolPreview) update(old, next *mco.Config) {
 	if p.Policy == nil && !mco.ReleaseBefore(release, "4.17") && len(disruption.Files)+len(disruption.Units) > 0 {
 		p.because("the cluster's node disruption policy could not be read, so the release's default is assumed")
 	}
-	if p.Layered.Covers(p.Name, p.members...) {
-		p.because("the pool uses image layering, so its nodes may first wait for a new image to be built")
+	if p.Layered(p.Name, p.members...) {
+		noteBuild(p, old, next)
 		if mco.ReleaseBefore(release, "4.20") {
 			disruption.Reboot = true
 			p.because("before 4.20, every change to a layered pool reboots it")

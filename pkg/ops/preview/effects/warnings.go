@@ -126,7 +126,7 @@ func warnOfSources(p *poolPreview, target, merged *mco.Config) {
 	warnOfFilesAsFolders(p, owners)
 	assumptions := lint.NewAssumptions(target, merged)
 	// Another OS image may have anything.
-	stockOS := merged.Annotations[ondisk.OSImageOverriddenKey] == "" && !p.Layered.Covers(p.Name, p.members...)
+	stockOS := merged.Annotations[ondisk.OSImageOverriddenKey] == "" && !p.Layered(p.Name, p.members...)
 	for _, source := range mco.Filter(p.sources, p.isProposed) {
 		for _, problem := range mco.UnknownExtensions(source, p.renderer.defaults.Release) {
 			warning := lint.UnknownExtension(problem)

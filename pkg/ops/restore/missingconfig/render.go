@@ -44,6 +44,16 @@ func (f *Finder) byRendering(ctx context.Context, finding *Finding) error {
 		return err
 	}
 	reason := "its sources have changed since, and now give other content"
+	// The pool may have had any stream then. Without the right to read them, the other places remain.
+	if streams, _ := f.Cluster.Streams(ctx); streams != nil {
+		for _, name := range streams.Names() {
+			ofStream, _ := streams.Defaults(name, defaults)
+			if rendered, err := mco.Render(mco.WorkerPool, sources, ofStream, mco.RenderRulesOf(defaults.Release)); err == nil &&
+				rendered.HoldsContentOf(finding.Name) {
+				defaults = ofStream
+			}
+		}
+	}
 	for i, dialect := range append([]mco.RenderRules{mco.RenderRulesOf(defaults.Release)}, mco.AllRenderRules...) {
 		rendered, err := mco.Render(mco.WorkerPool, sources, defaults, dialect)
 		if err == nil && rendered.HoldsContentOf(finding.Name) {

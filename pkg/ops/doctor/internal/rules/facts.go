@@ -36,10 +36,8 @@ type Facts struct {
 	Events    []*corev1.Event
 	Knobs     *operatorv1.MachineConfiguration
 	// Objects are the KubeletConfigs, ContainerRuntimeConfigs and mirror sets.
-	Objects   []*mco.Object
-	OSConfigs []*mcfgv1.MachineOSConfig
-	OSBuilds  []*mcfgv1.MachineOSBuild
-	CSRs      []*CSR
+	Objects []*mco.Object
+	CSRs    []*CSR
 	// OwnPods are those of OwnPodSelector, and BuildPods those of the FailedBuilds.
 	OwnPods, BuildPods []*corev1.Pod
 	// Logs holds those that WantedLogs names.

@@ -26,10 +26,7 @@ var _ = register(rule{
 	Remedy:  "Shows the PinnedImageSets, and the nodes' reports.",
 })
 
-const (
-	buildContainer  = "image-build"
-	currentBuildKey = "machineconfiguration.openshift.io/current-machine-os-build"
-)
+const buildContainer = "image-build"
 
 // FailedBuilds lists those that are the present build of their MachineOSConfig. Earlier ones are kept, and no longer matter.
 func FailedBuilds(f Facts) (failed []*mcfgv1.MachineOSBuild) {
@@ -40,7 +37,7 @@ func FailedBuilds(f Facts) (failed []*mcfgv1.MachineOSBuild) {
 		}
 	}
 	for _, config := range f.OSConfigs {
-		if i := slices.IndexFunc(f.OSBuilds, func(b *mcfgv1.MachineOSBuild) bool { return b.Name == config.Annotations[currentBuildKey] }); i >= 0 {
+		if i := slices.IndexFunc(f.OSBuilds, func(b *mcfgv1.MachineOSBuild) bool { return b.Name == config.Annotations[mco.CurrentBuildKey] }); i >= 0 {
 			present[config.Name] = f.OSBuilds[i]
 		}
 	}

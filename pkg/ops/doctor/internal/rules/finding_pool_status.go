@@ -50,15 +50,11 @@ func findStaleStatus(e *exam) {
 			for _, node := range left {
 				f.show("pool/%s says Updated on %s, but its node %s is still on %s", pool.Name, name, node.Name, node.Current())
 			}
-		case allDone && e.stuckSince(updating.LastTransitionTime) && !isLayered(e, pool):
+		case allDone && e.stuckSince(updating.LastTransitionTime) && e.OSConfigOf(pool.Name) == nil:
 			f := controllerFinding(e, pool, "pool/%s says Updating, but all its nodes are Done", pool.Name)
 			f.show("pool/%s has been Updating%s, and all its nodes are Done on %s", pool.Name, e.forHowLong(updating.LastTransitionTime.Time), name)
 		}
 	}
-}
-
-func isLayered(e *exam, pool *mco.Pool) bool {
-	return slices.ContainsFunc(e.OSConfigs, func(c *mcfgv1.MachineOSConfig) bool { return c.Spec.MachineConfigPool.Name == pool.Name })
 }
 
 // controllerFinding is for work that the controller has not done. If that is down, its finding is the one.

@@ -106,7 +106,7 @@ func findIdleController(e *exam, pool *mco.Pool) {
 	target, _ := e.Config(pool.Spec.Configuration.Name)
 	began := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating).LastTransitionTime
 	waitsForOthers := pool.Spec.Paused || (pool.Name == mco.ArbiterPool && e.ArbiterFollowsMasters()) ||
-		mco.ConditionOf(pool, "Building").Type != "" || slices.ContainsFunc(e.members[pool], mco.Node.Layered)
+		mco.ConditionOf(pool, "Building").Type != "" || e.Layered(pool.Name, e.members[pool]...)
 	couldStart := !waitsForOthers && !slots.moving && !slots.full && len(slots.waiting) > 0 && len(slots.waiting) == len(e.members[pool])
 	var evidence string
 	switch {

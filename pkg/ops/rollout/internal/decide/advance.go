@@ -2,6 +2,7 @@
 package decide
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -98,7 +99,7 @@ func Advance(r state.Rollout, f Facts) Step {
 	if names := NewlyDegraded(d.Rollout, f.Operators, f.Pools); len(names) > 0 && d.Verb != state.Undo {
 		d.newlyDegraded = "clusteroperator/" + strings.Join(names, ", clusteroperator/") + " has become Degraded"
 	}
-	if why := PoolInterference(d.Rollout, f.Pools, f.Upgrading); why != "" {
+	if why := cmp.Or(PoolInterference(d.Rollout, f.Pools, f.Upgrading), ImageInterference(d.Rollout, f.Snapshot)); why != "" {
 		d.End(state.Stopped, why, f.Now)
 	} else {
 		d.followMembers()

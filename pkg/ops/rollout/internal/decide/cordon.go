@@ -40,7 +40,7 @@ func inheritCordons(r *state.Rollout, last state.Rollout, live map[string]mco.No
 		was := left[node.Name]
 		// A daemon that has finished has taken our cordon away, so any other is an admin's.
 		if is, exists := live[node.Name]; exists {
-			node.Cordon = was.Cordon && is.Spec.Unschedulable && is.Current() != last.To(was)
+			node.Cordon = was.Cordon && is.Spec.Unschedulable && is.Has() != last.Destination(was)
 			node.KeepCordon = was.KeepCordon
 		}
 	}

@@ -19,7 +19,7 @@ var ErrNoVerdict = errors.New("no answer")
 // follow takes one node as far as the facts allow.
 func (d *decider) follow(n *state.RolloutNode) {
 	live := d.live[n.Name]
-	triggered := d.Verb != state.Restart && live.Desired() == d.To(*n)
+	triggered := d.Verb != state.Restart && live.Wants() == d.Destination(*n)
 	switch {
 	case n.Skip:
 		return
@@ -81,7 +81,7 @@ func (d *decider) guard(n *state.RolloutNode, live mco.Node) {
 	case d.Verb == state.Undo:
 	case n.Down && d.died(n, live) && live.ReadyChanged().Sub(n.Ended) < lateDeath:
 		d.fail(n, "had passed, but %s", notReadySince(live))
-	case n.State != state.Pending && d.Verb == state.Start && live.Desired() != d.To(*n):
+	case n.State != state.Pending && d.Verb == state.Start && live.Wants() != d.Destination(*n):
 		d.stopForRetargeting(n, live)
 	case live.Degraded() && n.State == state.Passed:
 		d.fail(n, "had passed, and is now Degraded: %s", live.Reason())
@@ -92,7 +92,7 @@ func (d *decider) guard(n *state.RolloutNode, live mco.Node) {
 }
 
 func (d *decider) stopForRetargeting(n *state.RolloutNode, live mco.Node) {
-	d.End(state.Stopped, "someone set the desiredConfig of "+n.Name+" to "+mco.NameOrDamaged(live.Desired()), d.facts.Now)
+	d.End(state.Stopped, "someone set the desiredConfig of "+n.Name+" to "+live.Wants().String(), d.facts.Now)
 }
 
 func (d *decider) followPreparation(n *state.RolloutNode, live mco.Node) {
@@ -127,7 +127,7 @@ func (d *decider) followMove(n *state.RolloutNode, live mco.Node) {
 	switch report := state.SelfRevertOf(live); {
 	case report != nil && report.Revision == d.Revision:
 		d.fail(n, "%s", report.Summary())
-	case d.Verb != state.Restart && live.Desired() != d.To(*n):
+	case d.Verb != state.Restart && live.Wants() != d.Destination(*n):
 		d.stopForRetargeting(n, live)
 	case live.Degraded() && d.Verb == state.Undo && !live.Updating() && !d.overdue(n, 0):
 		n.State, n.Reset = state.Moving, true
@@ -159,7 +159,7 @@ func (d *decider) followTask(n *state.RolloutNode, live mco.Node) bool {
 	case finished && n.Reset:
 		// It may have come back by itself, on the config that is being undone.
 		n.Reset = false
-		if live.Desired() != d.To(*n) {
+		if live.Wants() != d.Destination(*n) {
 			Release(n)
 		}
 		n.Started = d.facts.Now
@@ -184,7 +184,7 @@ func markOf(live mco.Node) string {
 }
 
 func (d *decider) reportsDone(n *state.RolloutNode, live mco.Node) bool {
-	return live.Done() && !live.Updating() && (d.Verb == state.Restart || live.Current() == d.To(*n))
+	return live.Done() && !live.Updating() && (d.Verb == state.Restart || live.Has() == d.Destination(*n))
 }
 
 // followChecks restarts the soak timer whenever the node has been unhealthy.

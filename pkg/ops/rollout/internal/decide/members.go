@@ -59,8 +59,8 @@ func track(r *state.Rollout, s *mco.Snapshot, admits func(mco.Node) bool) (left 
 		}
 		node := state.RolloutNode{Name: member.Name, Pool: pools[member.Name], State: state.Pending, Excused: !Available(member)}
 		// One that joins with the new config never had an old one.
-		if from := member.Current(); from != r.From(node) && (!r.Rendered || from != r.To(node)) {
-			node.From = from
+		if from := member.Has(); from != r.Origin(node) && (!r.Rendered || from != r.Destination(node)) {
+			node.From, node.FromImage = from.Config, from.Image
 		}
 		if !offTarget(*r, node, member) {
 			node.State = state.Unchanged
@@ -131,7 +131,7 @@ func PassOver(r *state.Rollout, s *mco.Snapshot) (skipped []state.RolloutNode) {
 		live, exists := s.Node(node.Name)
 		Release(&r.Nodes[i])
 		r.Nodes[i].State, r.Nodes[i].Canary = state.Skipped, false
-		r.Nodes[i].HasChange = exists && r.Verb == state.Start && live.Desired() == r.To(node)
+		r.Nodes[i].HasChange = exists && r.Verb == state.Start && live.Wants() == r.Destination(node)
 		replaceCanary(r, node)
 	}
 	return skipped
@@ -143,9 +143,10 @@ func (d *decider) admitsMember(member mco.Node) bool {
 }
 
 func offTarget(r state.Rollout, n state.RolloutNode, live mco.Node) bool {
-	to := r.To(n)
+	to := r.Destination(n)
 	// A node may have been pointed back by hand, in the middle of its update.
-	return r.Verb == state.Restart || live.Current() != to || live.Desired() != to || (r.Verb == state.Undo && live.DrainedByOperator())
+	return r.Verb == state.Restart || r.Pool(n.Pool).AwaitsImage() || live.Has() != to || live.Wants() != to ||
+		(r.Verb == state.Undo && live.DrainedByOperator())
 }
 
 // Reopen is for a new driver. Its clock is its own, and the cluster may have moved on.
@@ -163,7 +164,7 @@ func Reopen(r *state.Rollout, s *mco.Snapshot, now time.Time) {
 		// No further node starts until the one that failed has passed.
 		node.Canary = node.Canary || (node.State == state.NodeFailed && r.Verb != state.Undo)
 		node.Reset = node.Reset || (r.Verb == state.Undo && needsReset(is))
-		moved := is.Desired() == r.To(*node)
+		moved := is.Wants() == r.Destination(*node)
 		if r.Verb == state.Restart {
 			moved = node.BootID != "" && (is.BootID() != node.BootID || !is.Ready())
 		}
@@ -182,6 +183,7 @@ func Reopen(r *state.Rollout, s *mco.Snapshot, now time.Time) {
 // Release takes back the start of a node that has not moved.
 func Release(n *state.RolloutNode) {
 	*n = state.RolloutNode{
-		Name: n.Name, Pool: n.Pool, From: n.From, To: n.To, Canary: n.Canary, Excused: n.Excused, Unarmed: n.Unarmed, Skip: n.Skip, State: state.Pending,
+		Name: n.Name, Pool: n.Pool, From: n.From, To: n.To, FromImage: n.FromImage, ToImage: n.ToImage,
+		Canary: n.Canary, Excused: n.Excused, Unarmed: n.Unarmed, Skip: n.Skip, State: state.Pending,
 	}
 }

@@ -33,7 +33,7 @@ func Avoided(r state.Rollout, f Facts) []string {
 		tried[n.Pool] = tried[n.Pool] || n.State == state.Passed
 	}
 	return r.Names(func(n state.RolloutNode) bool {
-		return n.State == state.Pending && tried[n.Pool] && (r.Verb == state.Restart || f.Impacts[Move{live[n.Name].Current(), r.To(n)}] != NoImpact)
+		return n.State == state.Pending && tried[n.Pool] && (r.Verb == state.Restart || ImpactOn(r, n, live[n.Name], f.Impacts) != NoImpact)
 	})
 }
 

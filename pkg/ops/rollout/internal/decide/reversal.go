@@ -92,6 +92,7 @@ func (v Reversal) Record(s *mco.Snapshot) state.Rollout {
 				undo.Pools = append(undo.Pools, state.RolloutPool{
 					Name: pool.Name, WasPaused: live.Spec.Paused, Before: live.Spec.Configuration.Name, After: pool.Before, Held: true,
 				})
+				NoteImage(&undo.Pools[i], s, live)
 			}
 			back := &undo.Pools[i]
 			// Only a rollout that has not put its pools back can answer for their pause.
@@ -100,17 +101,24 @@ func (v Reversal) Record(s *mco.Snapshot) state.Rollout {
 				continue
 			}
 			back.Held, back.Base, back.Goal = false, cmp.Or(live.Status.Configuration.Name, pool.Base), pool.Base
+			back.BaseImage, back.GoalImage, back.AfterImage = baseImage(s, live, back.Base), pool.BaseImage, pool.BeforeImage
 			for _, node := range r.Nodes {
 				if node.Pool == pool.Name {
-					undo.Nodes = append(undo.Nodes, state.RolloutNode{Name: node.Name, Pool: node.Pool, To: node.From, State: state.Pending, Skip: node.Skip})
+					if pool.Layered && node.FromImage == "" {
+						// It had only just joined, and is better off with the pool's old image than with the stock OS.
+						node.From = ""
+					}
+					undo.Nodes = append(undo.Nodes, state.RolloutNode{
+						Name: node.Name, Pool: node.Pool, To: node.From, ToImage: node.FromImage, State: state.Pending, Skip: node.Skip,
+					})
 				}
 			}
 		}
 	}
 	live := byName(s)
 	for i := range undo.Nodes {
-		if node, found := live[undo.Nodes[i].Name]; found && node.Current() != undo.From(undo.Nodes[i]) {
-			undo.Nodes[i].From = node.Current()
+		if node, found := live[undo.Nodes[i].Name]; found && node.Has() != undo.Origin(undo.Nodes[i]) {
+			undo.Nodes[i].From, undo.Nodes[i].FromImage = node.Current(), node.Image()
 		}
 	}
 	inheritCordons(&undo, v[len(v)-1], live)

@@ -217,9 +217,9 @@ func (d *decider) claim(n *state.RolloutNode) {
 	}
 	// In a cluster with one master the daemon drains no node, so the workers have only our drain.
 	onlyMaster := live.ControlPlane() && d.facts.SingleNode()
-	impact := d.facts.Impacts[Move{live.Current(), d.To(*n)}]
+	impact := ImpactOn(d.Rollout, *n, live, d.facts.Impacts)
 	n.Drain = !onlyMaster && (d.Verb == state.Restart || impact != NoImpact)
-	n.NoReboot = d.Verb != state.Restart && (impact == NoImpact || impact == Drains) && !d.facts.AlwaysReboots(live)
+	n.NoReboot = d.Verb != state.Restart && (impact == NoImpact || impact == Drains)
 	n.Armed = d.Verb == state.Start && d.Strategy.Arms(*n)
 	n.Cordon = n.Drain && !live.Spec.Unschedulable
 	noteCordon(n, live)

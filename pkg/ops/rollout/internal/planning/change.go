@@ -35,6 +35,12 @@ func SourcesIn(all []mco.Edit, client advice.Client) (edits Edits, err error) {
 		case instead[edit.Kind] != "" && edit.Alters():
 			return nil, fmt.Errorf("%s would change, and a rollout changes only what goes into a pool's config; %s", edit.Place(""), instead[edit.Kind])
 		case instead[edit.Kind] != "":
+		case edit.Kind == mco.KindOSConfig && (edit.Live == nil) != (edit.Wanted == nil):
+			return nil, fmt.Errorf("%s would be created or deleted, and a rollout takes no pool into or out of image mode; "+
+				"see what that does with %s, and apply it yourself", edit.Place(""), client.MCO("preview -f FILE"))
+		case edit.AsksRebuild():
+			return nil, fmt.Errorf("%s: a rollout does not apply the annotation %s; take it out. To try a rebuild on canaries, pause the pool, "+
+				"set the annotation, and run %s", edit.Place(""), mco.RebuildKey, client.MCO("rollout start pool/NAME"))
 		case edit.ChangesTrustedCA():
 			return nil, fmt.Errorf("%s: every node gets that at once, whatever is paused, so no canary can try it; apply it by itself first",
 				edit.Place("spec.additionalTrustedCA"))
@@ -125,6 +131,7 @@ func (d *Draft) addPool(live *mco.Pool, preview effects.Pool) {
 	pool.Held = preview.Exact && preview.Verdict == effects.Unchanged && d.Record.Verb == state.Start
 	// Nothing else shows when the operator has looked at a mirror set.
 	pool.Differs = !preview.Exact && preview.Verdict == effects.OK && slices.ContainsFunc(d.Edits, func(e mco.Edit) bool { return mco.Generates(e.Kind) })
+	pool.OldBuild = d.oldBuildOf(live)
 	d.Record.Pools = append(d.Record.Pools, pool)
 	if !pool.Held {
 		d.Previews = append(d.Previews, preview)
@@ -135,6 +142,19 @@ func (d *Draft) addPool(live *mco.Pool, preview effects.Pool) {
 	if preview.Verdict == effects.OK && !d.Snapshot.HasConfig(pool.After) && !drainHidden {
 		d.Impacts[decide.Move{From: pool.Before, To: pool.After}] = decide.ImpactOf(preview.Drain, preview.Reboot)
 	}
+}
+
+// oldBuildOf is "" unless the draft changes the spec of the pool's MachineOSConfig.
+func (d *Draft) oldBuildOf(pool *mco.Pool) string {
+	image := d.Snapshot.ImageOf(pool)
+	changes := func(e mco.Edit) bool {
+		return e.Kind == mco.KindOSConfig && e.Name == image.Config.Name && e.ChangesSpec()
+	}
+	if image.Config == nil || !slices.ContainsFunc(d.Edits, changes) {
+		return ""
+	}
+	// No build has that name, so any will do.
+	return cmp.Or(image.CurrentBuild(), "none")
 }
 
 // exactRender is "" where only the operator's render will tell.

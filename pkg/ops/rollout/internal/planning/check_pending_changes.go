@@ -55,5 +55,10 @@ func notOnTarget(s *mco.Snapshot, pool *mco.Pool) error {
 }
 
 func notOn(s *mco.Snapshot, pool *mco.Pool, configs ...string) []string {
-	return mco.NodeNames(slices.DeleteFunc(s.Members(pool), func(n mco.Node) bool { return slices.Contains(configs, n.Current()) }))
+	image := s.ImageOf(pool)
+	return mco.NodeNames(mco.Filter(s.Members(pool), func(n mco.Node) bool {
+		// A build that has failed has left nothing to get, and the change may be its fix.
+		lacksImage := n.Current() == pool.Spec.Configuration.Name && image.Differs(n.Image()) && !mco.PhaseOfBuild(image.Build).Broken()
+		return !slices.Contains(configs, n.Current()) || lacksImage
+	}))
 }

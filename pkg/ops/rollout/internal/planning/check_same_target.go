@@ -8,6 +8,7 @@ import (
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
+	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/next"
 )
 
@@ -24,6 +25,10 @@ var _ = preflight.Register(preflight.Check[*Draft]{
 				return fmt.Errorf("the target of pool/%s is now %s, not %s; take that change back, or drive the pool to it with %s",
 					pool.Name, live.Spec.Configuration.Name, pool.After, startAgain(d.Snapshot.Advice, *d.Earlier, live))
 			}
+		}
+		if why := decide.ImageInterference(d.Record, d.Snapshot); why != "" {
+			return fmt.Errorf("%s; take that change back, or drive the pool to it with %s", why,
+				startAgain(d.Snapshot.Advice, *d.Earlier, d.Snapshot.Pool(d.Record.Pools[0].Name)))
 		}
 		return nil
 	},

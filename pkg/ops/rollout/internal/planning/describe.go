@@ -57,7 +57,7 @@ func (d *Draft) Aborts() state.History {
 
 // effectOn is "" only if the move is known to need no drain.
 func (d *Draft) effectOn(node state.RolloutNode, live mco.Node) plan.Effect {
-	impact := d.Impacts[decide.Move{From: live.Current(), To: d.Record.To(node)}]
+	impact := decide.ImpactOn(d.Record, node, live, d.Impacts)
 	reboots := d.Record.Verb == state.Restart || impact == decide.Reboots
 	switch onlyMaster := live.ControlPlane() && d.Snapshot.SingleNode(); {
 	case reboots && onlyMaster:
@@ -117,6 +117,9 @@ func (d *Draft) describePool(p *plan.Plan, pool state.RolloutPool) {
 	moving := d.Record.Names(func(n state.RolloutNode) bool { return n.Pool == pool.Name && n.Remains() })
 	if len(moving) == 0 {
 		return
+	}
+	if pool.GoalImage != "" {
+		p.Notef("pool/%s goes back to the image %s. It stays paused if the operator builds another in its place.", pool.Name, pool.GoalImage)
 	}
 	slots := decide.Slots(d.Record, d.Snapshot, pool.Name)
 	p.Notef("pool/%s: %s, %d at a time: %s.", pool.Name, mco.Count(len(moving), "node"), min(slots, len(moving)), mco.ListNames(moving))

@@ -59,19 +59,21 @@ func ForPool(f Facts, pool *mco.Pool) (*Draft, error) {
 	d, name, target, client := newDraft(f), pool.Name, pool.Spec.Configuration.Name, f.Snapshot.Advice
 	// A new revision would count the node that failed as done, and try the next.
 	for _, last := range f.History.Unfinished().Of(name) {
-		if (last.Phase == state.Failed || last.Phase == state.Stopped) && last.Verb == f.Record.Verb && last.Pool(name).After == target {
+		if (last.Phase == state.Failed || last.Phase == state.Stopped) && last.Verb == f.Record.Verb && last.Pool(name).After == target &&
+			decide.ImageInterference(last, f.Snapshot) == "" {
 			return nil, fmt.Errorf("%w. To start again, run %s first", unfinished(client, last), next.Abort(client, last))
 		}
 	}
 	d.Title = "Restart pool/" + name
 	d.Record.Pools = []state.RolloutPool{f.asFound(pool)}
 	d.Record.Rendered = true
+	d.Record.Pools[0].AfterImage = decide.LookAtBuild(f.Snapshot, d.Record.Pools[0]).Image
 	if f.Record.Verb == state.Start {
 		if !pool.Spec.Paused {
 			return nil, fmt.Errorf("pool/%s is not paused, so the operator moves its nodes; run %s before the change is applied, or give the change with -f",
 				name, client.MCO("pool pause {name}", name))
 		}
-		d.Title = "Roll pool/" + name + " out to " + target
+		d.Title = "Roll pool/" + name + " out to " + d.Record.Destination(state.RolloutNode{Pool: name}).String()
 		d.holdArbiter()
 	}
 	if err := decide.Arrange(&d.Record, f.Snapshot, f.Order); err != nil {
@@ -96,7 +98,9 @@ func (f Facts) asFound(pool *mco.Pool) state.RolloutPool {
 		}
 	}
 	target := pool.Spec.Configuration.Name
-	return state.RolloutPool{Name: pool.Name, WasPaused: paused, Before: target, After: target, Base: pool.Status.Configuration.Name}
+	found := state.RolloutPool{Name: pool.Name, WasPaused: paused, Before: target, After: target, Base: pool.Status.Configuration.Name}
+	decide.NoteImage(&found, f.Snapshot, pool)
+	return found
 }
 
 // holdArbiter also puts that pool before master, since the operator updates it by itself while master is paused.

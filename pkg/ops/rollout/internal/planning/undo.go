@@ -28,8 +28,9 @@ func ForUndo(f Facts, reversal decide.Reversal, edits Edits, previews []effects.
 	}
 	d.Title = "Undo revision " + strings.Join(numbers, ", ")
 	d.OldTargets = map[string]string{}
-	for _, pool := range back.Pools {
+	for i, pool := range back.Pools {
 		d.OldTargets[pool.Name] = pool.After
+		d.Record.Pools[i].OldBuild = d.oldBuildOf(f.Snapshot.Pool(pool.Name))
 	}
 	for _, preview := range previews {
 		d.followRender(preview)
@@ -59,6 +60,7 @@ func (d *Draft) followRender(preview effects.Pool) {
 	}
 	pool := &d.Record.Pools[slices.Index(d.Record.PoolNames(), preview.Name)]
 	pool.After, pool.Goal = exactRender(preview), ""
+	pool.AfterImage, pool.GoalImage = "", ""
 	d.Record.Nodes = slices.DeleteFunc(d.Record.Nodes, func(n state.RolloutNode) bool { return n.Pool == preview.Name })
 	d.Previews = append(d.Previews, preview)
 }

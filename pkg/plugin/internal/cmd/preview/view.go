@@ -100,6 +100,9 @@ func outcomeOf(pool preview.Pool) (printer.Style, string) {
 	} else if outcome != effects.Describe(nil, false) {
 		outcome += ", with no drain or reboot"
 	}
+	if pool.Build {
+		outcome = "build an image, then " + outcome
+	}
 	outcome += "; " + mco.Count(pool.Nodes, "node")
 	if pool.Nodes > 1 {
 		outcome += fmt.Sprintf(", %d at a time", min(cmp.Or(pool.MaxUnavailable, 1), pool.Nodes))

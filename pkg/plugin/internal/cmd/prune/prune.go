@@ -26,6 +26,7 @@ checked again before each deletion.`
 	c.Flags.IntVar(&options.Keep, "keep", 5, "How many of each pool's newest unused configs to keep")
 	age := c.Flags.String("older-than", "0s", "Delete only configs that are older than this `age`, such as 12h or 30d")
 	c.Flags.StringVar(&options.Backup, "backup", "", "The `file` to save the deleted configs in (default: oc-mco/pruned-TIME.tar.gz in your state folder)")
+	c.Flags.BoolVar(&options.Builds, "builds", false, "Also delete unused MachineOSBuilds, and so their images, by the same --keep and --older-than")
 	c.Read(func() (err error) {
 		options.OlderThan, err = parseAge(*age)
 		return err
@@ -43,12 +44,15 @@ func parseAge(text string) (time.Duration, error) {
 }
 
 var output = cli.Output[prune.Result]{
-	Unchanged: func(result *prune.Result) bool { return result.Backup == "" },
+	Unchanged: func(result *prune.Result) bool { return result.Backup == "" && len(result.DeletedBuilds) == 0 },
 	View: func(p *printer.Page, result *prune.Result) {
-		if result.Backup == "" {
+		if len(result.DeletedBuilds) > 0 {
+			p.Linef("Deleted %s, and kept %d.", mco.Count(len(result.DeletedBuilds), "build"), len(result.KeptBuilds))
+		} else if result.Backup == "" {
 			p.Linef("There is nothing to prune.")
-			return
 		}
-		p.Linef("Deleted %s, and kept %d. The backup is in %s", mco.Count(len(result.Deleted), "rendered config"), len(result.Kept), result.Backup)
+		if result.Backup != "" {
+			p.Linef("Deleted %s, and kept %d. The backup is in %s", mco.Count(len(result.Deleted), "rendered config"), len(result.Kept), result.Backup)
+		}
 	},
 }

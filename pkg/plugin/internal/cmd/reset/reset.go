@@ -62,6 +62,7 @@ oc mco reset --requested --watch --detach --plugin-image registry.example.com/oc
 	requested := c.Flags.Bool("requested", false, "Reset the nodes that are annotated "+reset.RequestKey+"=true")
 	c.Flags.BoolVarP(&options.Watch, "watch", "w", false, "With --requested, keep serving requests until interrupted")
 	c.Args = func(args []string) error { return readNodes(c, args, *requested, &options.Target) }
+	c.Flags.StringVar(&options.ToImage, "to-image", "", "With --to-config on a layered node, the `image` by digest, if that config has had several")
 	flags.Name(c, "to-config", &options.ToConfig, resolve.Config)
 	c.Run = func() error {
 		if c.Flags.Changed("host") {
@@ -92,8 +93,9 @@ func readNodes(c *cli.Command, args []string, requested bool, target *ops.Target
 			flags.ReadTarget(args, target))
 	}
 	return cmp.Or(flags.Refuse(c, len(args) > 0, "takes no node or pool", "host", "requested"),
-		flags.Refuse(c, byHost, "needs the API, which --host does not use", "selector", "all", "mode", "requested", "watch", "detach", "offline", "image"),
-		flags.Refuse(c, requested, "cannot be used with --requested", "selector", "all", "to-config", "from-file"))
+		flags.Refuse(c, byHost, "needs the API, which --host does not use", "selector", "all", "mode", "requested", "watch", "detach", "offline", "image",
+			"to-image"),
+		flags.Refuse(c, requested, "cannot be used with --requested", "selector", "all", "to-config", "to-image", "from-file"))
 }
 
 func view(p *printer.Page, result *reset.Result) {

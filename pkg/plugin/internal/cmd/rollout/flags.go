@@ -69,7 +69,7 @@ func addPace(c *cli.Command, batch, maxUnavailable *string, timeout *time.Durati
 
 func addGatesAndDetach(c *cli.Command, options *rollout.DriverOptions) {
 	c.Flags.StringArrayVar(&options.Gates, "gate", nil, "A shell `command` that must exit with 0 for each node. It gets a KUBECONFIG for this cluster only, "+
-		"OC_MCO_NODE, OC_MCO_POOL, OC_MCO_CONFIG and OC_MCO_REVISION. Start it with 'NAME: ' to name it (repeatable)")
+		"OC_MCO_NODE, OC_MCO_POOL, OC_MCO_CONFIG, OC_MCO_REVISION and any OC_MCO_IMAGE. Start it with 'NAME: ' to name it (repeatable)")
 	flags.Detach(c, &options.Detach, &options.PluginImage, "Leave the nodes to a Job in the cluster, and return")
 }
 

@@ -1,0 +1,116 @@
+package rules
+
+import (
+	"slices"
+	"time"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+var _ = register(rule{
+	ID: "image-build-stalled", Order: 15, Stage: breaksLater, Find: findStalledBuilds,
+	Meaning: "For longer than `--stuck-after`, a layered pool has waited for a build that does not start, or for an image that is built and not handed out. " +
+		"Or its build has run for over an hour.",
+	Remedy: "Has the builder look again, or shows its log.",
+})
+
+// slowBuild is several times what a build takes that installs packages.
+const slowBuild = time.Hour
+
+func findStalledBuilds(e *exam) {
+	for _, pool := range e.Pools {
+		image := e.ImageOf(pool)
+		if image.Config == nil || pool.Spec.Configuration.Name == "" || e.reported("machineosconfig", image.Config.Name) {
+			continue
+		}
+		switch phase := mco.PhaseOfBuild(image.Build); {
+		case phase.Broken():
+		case image.Build != nil && !phase.Ended():
+			findSlowBuild(e, pool, image)
+		case !e.lasted(lastImageChange(e, pool, image), max(e.StuckAfter, time.Minute)):
+		case !image.Ready():
+			reportIdleBuilder(e, pool, image)
+		default:
+			findShadowedBuild(e, pool, image)
+		}
+	}
+}
+
+// lastImageChange is the latest sign that the builder or the node controller may still be acting on.
+func lastImageChange(e *exam, pool *mco.Pool, image mco.PoolImage) time.Time {
+	target, _ := e.Config(pool.Spec.Configuration.Name)
+	times := []time.Time{target.CreationTimestamp.Time, lastChange(pool, "spec"), lastChange(image.Config, "spec", "annotations", "status")}
+	if image.Build != nil {
+		times = append(times, lastChange(image.Build, "status"))
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
+
+func reportOfImage(e *exam, severity Severity, pool *mco.Pool, image mco.PoolImage, summary string, args ...any) *Finding {
+	return e.report(severity, summary, args...).about("pool", pool.Name).about("machineosconfig", image.Config.Name)
+}
+
+func findSlowBuild(e *exam, pool *mco.Pool, image mco.PoolImage) {
+	build, phase := image.Build, mco.PhaseOfBuild(image.Build)
+	age, least := e.forHowLong(build.CreationTimestamp.Time), max(e.StuckAfter, slowBuild)
+	if phase == mco.BuildPending {
+		least = max(e.StuckAfter, time.Minute)
+	}
+	if !e.lasted(build.CreationTimestamp.Time, least) {
+		e.note("pool/%s waits for its image: %s", pool.Name, image.Wait())
+		return
+	}
+	f := reportOfImage(e, Warning, pool, image, "The image of pool/%s is still not built", pool.Name).about("machineosbuild", build.Name)
+	f.show("machineosbuild/%s has been %s%s", build.Name, phase, age)
+	f.advise("See whether the Job has a pod that runs, and what it is doing. A pod does not start while a secret that the MachineOSConfig names is missing.")
+	f.run(e.Advice.Kube("describe pods -n {name} -l job-name={name}", mco.Namespace, JobOf(build)))
+	f.run(e.Advice.Kube("logs -n {name} job/{name} -c {name} --tail=100", mco.Namespace, JobOf(build), buildContainer))
+}
+
+func reportIdleBuilder(e *exam, pool *mco.Pool, image mco.PoolImage) {
+	f := reportOfImage(e, Error, pool, image, "pool/%s gets no image, so none of its nodes updates", pool.Name)
+	f.show("its target is %s, and %s", pool.Spec.Configuration.Name, image.Wait())
+	_, seeds := image.Config.Annotations[mco.PreBuiltImageKey]
+	switch blocker := mco.BuildBlocker(pool); {
+	case blocker != "":
+		f.show("pool/%s is %s", pool.Name, blocker)
+		f.advise("The operator starts no build while that lasts, so repair it first.")
+		f.run(e.Advice.Kube("describe mcp {name}", pool.Name))
+	case image.CurrentBuild() != "" && !image.IsCurrent() && !seeds:
+		f.show("machineosconfig/%s still names machineosbuild/%s, which is not a build of that config", image.Config.Name, image.CurrentBuild())
+		f.advise("The builder has missed the change, as 4.21 does when a change is reverted midway. Without that annotation it looks again.")
+		if !pool.Spec.Paused {
+			f.advise("The operator then updates the nodes that are not on the target.")
+		}
+		f.run(e.Advice.Kube("annotate machineosconfig {name} {label}-", image.Config.Name, mco.CurrentBuildKey))
+	default:
+		f.advise("The cause is not known. See whether the builder runs, and what it says of the pool.")
+		f.run(e.Advice.Kube("logs -n {name} deployment/{name} --tail=100", mco.Namespace, builderName))
+	}
+}
+
+// findShadowedBuild is for a node controller that takes any build of the target, and waits if that is of an earlier Containerfile.
+func findShadowedBuild(e *exam, pool *mco.Pool, image mco.PoolImage) {
+	busy := slices.ContainsFunc(e.members[pool], func(n mco.Node) bool { return !n.Done() || !n.Schedulable() })
+	behind := mco.Filter(e.members[pool], func(n mco.Node) bool { return image.Differs(n.DesiredImage()) })
+	// Between two nodes nothing moves for some seconds.
+	recent := slices.ContainsFunc(e.members[pool], func(n mco.Node) bool { return e.Now.Sub(n.ReadyChanged()) < e.StuckAfter })
+	if pool.Spec.Paused || busy || recent || len(behind) == 0 || (pool.Name == mco.ArbiterPool && e.ArbiterFollowsMasters()) {
+		return
+	}
+	f := reportOfImage(e, Error, pool, image, "pool/%s has its image, but nothing moves %s to it", pool.Name, who(behind))
+	f.show("machineosbuild/%s has made %s", image.Build.Name, image.Image)
+	if updating := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating); updating.Message != "" {
+		f.show("the pool says: %s", mco.PlainReason(updating.Message))
+	}
+	if len(e.ImagesOf(pool.Spec.Configuration.Name)) < 2 || !mco.MayBeBefore(e.Release(), "4.21") {
+		f.advise("The cause is not known. See whether the controller runs, and what it says of the pool.")
+		f.run(controllerLog(e))
+		return
+	}
+	f.show("%s has had several images", pool.Spec.Configuration.Name)
+	f.advise("Before 4.21 the node controller may take the build of an earlier Containerfile, and then waits. A rollout moves the nodes itself.")
+	f.run(e.Advice.MCO("pool pause {name}", pool.Name), e.Advice.MCO("rollout start pool/{name}", pool.Name), e.Advice.MCO("pool unpause {name}", pool.Name))
+}
