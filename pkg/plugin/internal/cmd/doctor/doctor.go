@@ -1,13 +1,15 @@
-// Package doctor is the command oc mco doctor.
+// Package doctor is the commands oc mco doctor and oc mco upgrade check.
 package doctor
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops/doctor"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/cli"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/flags"
+	"github.com/oc-mco/oc-mco/pkg/plugin/internal/fleet"
 	"github.com/oc-mco/oc-mco/pkg/plugin/internal/printer"
 )
 
@@ -19,13 +21,16 @@ func Define(c *cli.Command) {
 commands that repair it. Causes come before their effects. Nothing is changed.
 
 It exits with 1 if it finds something, and with 2 if it could not read what you
-asked it to examine.`
+asked it to examine. With -o prometheus it prints metrics.`
 	c.Example = `
 # Examine the whole cluster
 oc mco doctor
 
 # Also read the disks of a pool's nodes
 oc mco doctor pool/worker --nodes
+
+# Examine several clusters, and fail only on errors
+oc mco doctor --contexts 'prod-*' --fail-on=error
 
 # Read a must-gather
 oc mco doctor --offline must-gather.tar.gz`
@@ -35,8 +40,21 @@ oc mco doctor --offline must-gather.tar.gz`
 	flags.ShowSecrets(c, &options.ShowSecrets)
 	c.Flags.BoolVar(&options.ReadNodes, "nodes", false, "Also read the disks of the affected nodes, and look for force files on all nodes")
 	c.Flags.DurationVar(&options.StuckAfter, "stuck-after", doctor.DefaultStuckAfter, "How long a reboot or a drain may take before it counts as stuck")
-	c.Read(func() error { return flags.Refuse(c, options.StuckAfter <= 0, "must be more than 0", "stuck-after") })
-	c.Run = func() error { return cli.Run(c, doctor.Run, options, output) }
+	failOn := c.Flags.String("fail-on", string(doctor.Warning), "The least `severity` that gives the exit code 1: warning or error")
+	c.Read(func() error {
+		return cmp.Or(flags.Refuse(c, options.StuckAfter <= 0, "must be more than 0", "stuck-after"),
+			flags.Refuse(c, *failOn != string(doctor.Warning) && *failOn != string(doctor.Error), "takes warning or error", "fail-on"))
+	})
+	c.Formats = []string{printer.Prometheus}
+	clusters := fleet.Flags(c, "nodes")
+	c.Run = func() error {
+		report := fleet.Report[doctor.Options, doctor.Result]{Workflow: doctor.Run, Output: output, Judge: judge, Metrics: metrics}
+		if *failOn == string(doctor.Error) {
+			options.WarningsPass = true
+			report.Output.Found = func(r *doctor.Result) bool { return count(r.Findings, doctor.Error) > 0 }
+		}
+		return report.Run(c, clusters, options)
+	}
 }
 
 var output = cli.Output[doctor.Result]{View: View, Partial: true, Found: func(r *doctor.Result) bool { return len(r.Findings) > 0 }}
@@ -54,13 +72,17 @@ func View(p *printer.Page, result *doctor.Result) {
 	} else if len(result.Findings) == 0 {
 		p.Styledf(printer.Green, "No problems found.")
 	}
-	if len(result.Notes) > 0 {
+	writeNotes(p, "Note: ", result.Notes)
+	p.Unread(result.Unread)
+}
+
+func writeNotes(p *printer.Page, lead string, notes []string) {
+	if len(notes) > 0 {
 		p.Blank()
 	}
-	for _, note := range result.Notes {
-		p.Paragraph(printer.Faint, "Note: ", note)
+	for _, note := range notes {
+		p.Paragraph(printer.Faint, lead, note)
 	}
-	p.Unread(result.Unread)
 }
 
 func writeFinding(p *printer.Page, finding doctor.Finding) {
@@ -69,7 +91,7 @@ func writeFinding(p *printer.Page, finding doctor.Finding) {
 		style = printer.Red
 	}
 	p.Blank()
-	p.Styledf(style, "%s %s", strings.ToUpper(string(finding.Severity)), finding.ID)
+	p.Styledf(style, "%s %s", strings.ToUpper(cmp.Or(string(finding.Impact), string(finding.Severity))), finding.ID)
 	p.Paragraph(printer.Plain, "  ", finding.Summary)
 	p.Paragraph(printer.Faint, "  Affects:  ", mco.ListNames(finding.Subjects))
 	lead := "  Evidence: "
