@@ -161,6 +161,14 @@ items:
     - list
     - watch
   - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - osimagestreams
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - config.openshift.io
     resources:
     - nodes
@@ -401,6 +409,14 @@ items:
     - list
     - watch
   - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - osimagestreams
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - config.openshift.io
     resources:
     - nodes
@@ -534,6 +550,19 @@ items:
     - machineconfigpools/finalizers
     verbs:
     - update
+  - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - machineosconfigs
+    verbs:
+    - update
+    - patch
+  - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - machineosbuilds
+    verbs:
+    - delete
   - apiGroups:
     - machine.openshift.io
     resources:
@@ -813,6 +842,14 @@ items:
     - tuned.openshift.io
     resources:
     - profiles
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - osimagestreams
     verbs:
     - get
     - list

@@ -40,7 +40,7 @@ func Build(name, config, condition, image string, age time.Duration) Edit {
 // Layered has the workers Done on Image("a"), which the build first has made.
 func Layered(more ...Edit) []Edit {
 	edits := With(OSConfig("first", Image("a")), Build("first", WorkerConfig, "Succeeded", Image("a"), 24*time.Hour))
-	for _, node := range []string{"worker-0", "worker-1"} {
+	for _, node := range []string{"worker-0", "worker-1", "worker-2"} {
 		edits = append(edits, Annotated(node, "currentImage", Image("a"), "desiredImage", Image("a")))
 	}
 	return append(edits, more...)

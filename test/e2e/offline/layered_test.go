@@ -20,8 +20,8 @@ func offline(t *testing.T, edits []scene.Edit, line string, more ...string) *har
 }
 
 func TestANodeOnTheRightConfigMayLackItsImage(t *testing.T) {
-	offline(t, scene.Layered(), "status pool/worker").Succeeds("2/2  updated", "layered image aaaaaaaaaaaa")
-	offline(t, scene.Rebuilt("Building", time.Minute), "status pool/worker").Succeeds("0/2  updating", "machineosbuild/second is building", "pending")
+	offline(t, scene.Layered(), "status pool/worker").Succeeds("3/3  updated", "layered image aaaaaaaaaaaa")
+	offline(t, scene.Rebuilt("Building", time.Minute), "status pool/worker").Succeeds("0/3  updating", "machineosbuild/second is building", "pending")
 	offline(t, scene.Rebuilt("Interrupted", time.Minute), "status pool/worker").Succeeds("degraded", "machineosbuild/second was interrupted")
 	waiting := scene.Rebuilt("Succeeded", time.Minute, scene.Paused("worker"))
 	offline(t, waiting, "pool unpause worker --dry-run").Succeeds("reboot: worker-0, worker-1")
@@ -31,7 +31,7 @@ func TestANodeOnTheRightConfigMayLackItsImage(t *testing.T) {
 func TestPreviewOfALayeredPool(t *testing.T) {
 	file := func(text string) string { return harness.File(t, "change.yaml", text) }
 	image, quiet := file(scene.OSConfigManifest("RUN b")), file(scene.Manifest("70-a", scene.FileSpec("/etc/nmstate/openshift/a", "a")))
-	offline(t, nil, "preview -f", image).Succeeds("build an image, then drain and reboot; 2 nodes", "into image mode")
+	offline(t, nil, "preview -f", image).Succeeds("build an image, then drain and reboot; 3 nodes", "into image mode")
 	offline(t, scene.Layered(), "preview --fail-on reboot -f", image).Exits(1, "a new image is built", "pool/infra: unchanged")
 	offline(t, scene.Layered(), "preview --fail-on reboot -f", file(strings.Replace(scene.OSConfigManifest("RUN a"), "containerfileArch: NoArch, ", "", 1))).
 		Succeeds("pool/worker: unchanged")
