@@ -51,6 +51,9 @@ func Collect(ctx context.Context, c *cluster.Cluster) (*Contents, error) {
 		objects, err := cluster.List[unstructured.Unstructured](ctx, c, kind, namespace)
 		if err != nil && (slices.Contains(essential, kind) || retry.Transient(err) || ctx.Err() != nil) {
 			return nil, fmt.Errorf("reading %s: %w", kind.Resource, err)
+		} else if kind == cluster.OSImageStreams && cluster.Absent(err) {
+			// Most releases have none, so it is not missed.
+			continue
 		} else if err != nil {
 			if gaps.Note(kind.Resource, err) && slices.Contains(cluster.GeneratingKinds, kind) {
 				// A release that lacks the kind has none of it.
