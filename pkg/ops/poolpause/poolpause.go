@@ -186,6 +186,12 @@ func effectOn(s *mco.Snapshot, node mco.Node, disruption mco.Disruption, unknown
 		return plan.MayReboot, "may drain and reboot, since " + unknown.Error()
 	}
 	disruption.Reboot = disruption.Reboot || s.AlwaysReboots(node)
+	if image := s.ImageOf(s.PoolOf(node)); image.Differs(node.Image()) {
+		if !disruption.Reboot && image.Config != nil && image.Image == "" {
+			return plan.MayReboot, "may drain and reboot, since the pool's image is not built yet"
+		}
+		disruption.Reboot = true
+	}
 	effect := plan.EffectOf(node, disruption)
 	return effect, "updates with " + effect.InUpdate()
 }

@@ -47,6 +47,8 @@ func TestPredictedNamesFollowTheStream(t *testing.T) {
 	streams := scene.With(scene.Patch("OSImageStream/cluster", `{apiVersion: %sv1, kind: OSImageStream, metadata: {name: cluster},
   status: {defaultStream: rhel-9, availableStreams: [{name: rhel-9, osImage: %q}, {name: rhel-10, osImage: %q, osExtensionsImage: %q}]}}`,
 		key, scene.Image("9"), scene.Image("c"), scene.Image("d")))
+	// Before that, generated configs name the images.
+	streams = append(streams, scene.Release("4.21.0")...)
 	to := func(stream string) string {
 		return harness.File(t, "pool.yaml", "{apiVersion: "+key+"v1, kind: MachineConfigPool, metadata: {name: worker}, spec: {osImageStream: {name: "+
 			""+stream+"}}}")
