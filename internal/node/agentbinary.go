@@ -5,10 +5,13 @@ import (
 	"debug/buildinfo"
 	"debug/elf"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/build"
@@ -30,8 +33,12 @@ func findAgent(named, arch string) ([]byte, error) {
 		return agent, nil
 	}
 	name := "mco-agent-linux-" + arch
-	if agent, err := embeddedAgents.ReadFile("agents/" + name); err == nil {
-		return agent, nil
+	if packed, err := embeddedAgents.ReadFile("agents/" + name + ".gz"); err == nil {
+		reader, err := gzip.NewReader(bytes.NewReader(packed))
+		if err != nil {
+			return nil, err
+		}
+		return io.ReadAll(reader)
 	}
 	if self, err := os.Executable(); err == nil {
 		for _, candidate := range []string{name, "mco-agent"} {
