@@ -21,8 +21,9 @@ func chooseImage(f *facts) (string, error) {
 	case !f.layered():
 		return "", nil
 	case !pool.Known:
+		// Wrapped, a kind that the offline files lack would pass for a check that was not run.
 		return "", fmt.Errorf("node/%s uses image layering, and the MachineOSConfigs and MachineOSBuilds could not be read (%v); offline, add the output of %s",
-			f.node.Name, s.LayeringUnread, s.Advice.Kube("get machineosconfigs,machineosbuilds -o yaml"))
+			f.node.Name, fmt.Sprint(s.LayeringUnread), s.Advice.Kube("get machineosconfigs,machineosbuilds -o yaml"))
 	case pool.Config == nil:
 		return "", leavesImageMode(f)
 	case f.repeats() && f.earlier.Target == config && (f.toConfig != "" || f.pool.Spec.Paused):

@@ -35,7 +35,8 @@ func (c Cluster) Layer() string {
 		Must(c.T, c.PatchPool(c.Ctx(), "worker", `{"spec":{"maxUnavailable":null}}`))
 	}
 	c.T.Cleanup(func() {
-		if c.T.Failed() {
+		// The real daemon leaves image mode through podman, which the lab lacks. So it needs a lab of its own.
+		if c.T.Failed() || (lab.RealOperator() && !c.Simulated) {
 			return
 		}
 		atOnce(func() {

@@ -31,7 +31,12 @@ func bootedImage(c harness.Cluster, node string) string {
 }
 
 func TestALayeredNodeIsResetAndRevertsItself(t *testing.T) {
-	c := harness.Use(t, shared)
+	var c harness.Cluster
+	if lab.RealOperator() {
+		c = harness.Own(t, shared.Options)
+	} else {
+		c = harness.Use(t, shared)
+	}
 	const node = victim
 	image, config, boots := c.Layer(), c.Target("worker"), c.Boots(node)
 	isWell := func(reboots int) {
