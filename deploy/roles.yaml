@@ -163,6 +163,7 @@ items:
   - apiGroups:
     - machineconfiguration.openshift.io
     resources:
+    - machineconfignodes
     - osimagestreams
     verbs:
     - get
@@ -411,6 +412,7 @@ items:
   - apiGroups:
     - machineconfiguration.openshift.io
     resources:
+    - machineconfignodes
     - osimagestreams
     verbs:
     - get
@@ -849,6 +851,7 @@ items:
   - apiGroups:
     - machineconfiguration.openshift.io
     resources:
+    - machineconfignodes
     - osimagestreams
     verbs:
     - get
