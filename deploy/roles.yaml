@@ -161,6 +161,15 @@ items:
     - list
     - watch
   - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - machineconfignodes
+    - osimagestreams
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - config.openshift.io
     resources:
     - nodes
@@ -401,6 +410,15 @@ items:
     - list
     - watch
   - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - machineconfignodes
+    - osimagestreams
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
     - config.openshift.io
     resources:
     - nodes
@@ -534,6 +552,19 @@ items:
     - machineconfigpools/finalizers
     verbs:
     - update
+  - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - machineosconfigs
+    verbs:
+    - update
+    - patch
+  - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - machineosbuilds
+    verbs:
+    - delete
   - apiGroups:
     - machine.openshift.io
     resources:
@@ -815,6 +846,15 @@ items:
     - tuned.openshift.io
     resources:
     - profiles
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - machineconfiguration.openshift.io
+    resources:
+    - machineconfignodes
+    - osimagestreams
     verbs:
     - get
     - list

@@ -79,13 +79,17 @@ func (p *Plan) warnOfPods(drain *mco.Drain, nodes []string) {
 		for _, obstacle := range group {
 			held = append(held, obstacle.Pod.Spec.NodeName)
 		}
-		switch first, names := group[0], mco.ListNames(slices.Compact(held)); {
+		first, names := group[0], mco.ListNames(slices.Compact(held))
+		pod := first.Pod.Namespace + "/" + first.Pod.Name
+		// A drain that waits says "is held by", and scripts look for that.
+		switch {
 		case len(first.Budgets) == 1 && first.Permanent():
-			p.Warnf("The drain of %s would not end: %s, which can never allow an eviction.", names, first)
-		case first.Permanent():
-			p.Warnf("The drain of %s would not end: %s.", names, first)
+			p.Warnf("The drain of %s would not end: disruption budget %s can never allow the eviction of pod %s.", names, first.Budgets[0].Name, pod)
+		case len(first.Budgets) == 1:
+			p.Warnf("The drain of %s would have to wait: for now, disruption budget %s does not allow the eviction of pod %s.", names,
+				first.Budgets[0].Name, pod)
 		default:
-			p.Warnf("The drain of %s would have to wait: for now, %s.", names, first)
+			p.Warnf("The drain of %s would not end: %s.", names, first)
 		}
 	}
 	if p.Offline() {

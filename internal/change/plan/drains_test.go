@@ -25,11 +25,11 @@ func TestAPlanWarnsOfWhatItsDrainsWouldMeet(t *testing.T) {
 		want   string
 	}{
 		"never": {never, DrainAndReboot, "worker-0",
-			"The drain of worker-0 would not end: pod shop/web-1 is held by disruption budget keep, which can never"},
+			"The drain of worker-0 would not end: disruption budget keep can never allow the eviction of pod shop/web-1"},
 		"many nodes":   {never, MayReboot, "master-0 master-1 master-2 worker-0 worker-1 worker-2", "The drain of worker-0 would not end"},
 		"another node": {never, DrainAndReboot, "worker-1", ""},
 		"no drain":     {never, RebootOnly, "worker-0", ""},
-		"for now":      {scene.With(web, scene.Budget("keep", "web", 1, 1, 2)), DrainOnly, "worker-0", "would have to wait: for now, pod shop/web-1"},
+		"for now":      {scene.With(web, scene.Budget("keep", "web", 1, 1, 2)), DrainOnly, "worker-0", "would have to wait: for now, disruption budget keep"},
 		"no room":      {full, DrainAndDelete, "worker-0", "no other node has room for the pods of disruption budget shop/keep"},
 		"room":         {append(full, scene.Delete("db-2")), DrainAndDelete, "worker-0", ""},
 		"a bare pod": {scene.With(web, scene.Patch("web-1", "{metadata: {ownerReferences: null}}")), DrainAndReboot, "worker-0",

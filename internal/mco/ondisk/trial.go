@@ -9,14 +9,14 @@ func (t Timer) JudgeTrial(look Look) (_ Clock, _ TimerPhase, leave bool) {
 	t.Soak = t.Wait + t.Trial + armedLife
 	c, phase := t.Judge(look)
 	node := look.Node
-	if c.Tried > 0 || node.idleOn() == t.To || node.failsOn(t.To) || c.Age > t.Wait {
+	if c.Tried > 0 || node.idleOn().config == t.To || node.failsOn(t.To) || c.Age > t.Wait {
 		c.Tried += look.Elapsed
 	}
 	if c.Silent += look.Elapsed; node != nil {
 		c.Silent, c.Left = 0, c.Landed && !node.OnTrial
 	}
 	due := c.Tried >= t.Trial
-	leave = due && node.idleOn() != "" && node.OnTrial
+	leave = due && node.idleOn().config != "" && node.OnTrial
 	if c.Overtaken = c.Overtaken || phase == Disarmed; c.Overtaken {
 		return c, phaseIf(Disarmed, node != nil && !node.OnTrial), leave
 	}

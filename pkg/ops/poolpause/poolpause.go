@@ -167,7 +167,7 @@ func (w workflow) disrupted(s *mco.Snapshot) preflight.Updates {
 }
 
 func pauseWarnings(s *mco.Snapshot, pool *mco.Pool) (warnings []string) {
-	if updating := mco.Filter(s.Members(pool), func(n mco.Node) bool { return n.Current() != n.Desired() }); len(updating) > 0 {
+	if updating := mco.Filter(s.Members(pool), func(n mco.Node) bool { return n.Has() != n.Wants() }); len(updating) > 0 {
 		warnings = append(warnings, "A pause does not stop the update of "+mco.ListNames(mco.NodeNames(updating))+".")
 	}
 	if pool.Name == mco.MasterPool {
@@ -185,6 +185,12 @@ func effectOn(s *mco.Snapshot, node mco.Node, disruption mco.Disruption, unknown
 		return plan.MayReboot, "may drain and reboot, since " + unknown.Error()
 	}
 	disruption.Reboot = disruption.Reboot || s.AlwaysReboots(node)
+	if image := s.ImageOf(s.PoolOf(node)); image.Differs(node.Image()) {
+		if !disruption.Reboot && image.Config != nil && image.Image == "" {
+			return plan.MayReboot, "may drain and reboot, since the pool's image is not built yet"
+		}
+		disruption.Reboot = true
+	}
 	effect := plan.EffectOf(node, disruption)
 	return effect, "updates with " + effect.InUpdate()
 }

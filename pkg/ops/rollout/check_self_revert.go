@@ -76,9 +76,7 @@ func checkSelfRevert(ctx context.Context, r *run, d *planning.Draft) {
 }
 
 func (e *env) armingProblem(ctx context.Context, access *node.Access, live mco.Node) error {
-	if live.Layered() {
-		return errors.New("it boots a layered image")
-	} else if live.Labels[ondisk.TrialKey] != "" {
+	if live.Labels[ondisk.TrialKey] != "" {
 		return errors.New("its one timer has to end its trial")
 	} else if err := access.HaveAgent(live); err != nil && !e.options.Detach {
 		return err

@@ -69,7 +69,7 @@ func (w work) arm(ctx context.Context, live mco.Node) error {
 		return err
 	}
 	arming := ondisk.Arming{
-		Revision: w.revision, From: live.Current(), To: w.to, Peers: s.Peers(live),
+		Revision: w.revision, From: live.Current(), To: w.to.Config, FromImage: live.Image(), ToImage: w.to.Image, Peers: s.Peers(live),
 		After: w.strategy.RevertAfter.Duration, Soak: w.strategy.Soak.Duration, Wait: w.timeout + time.Minute,
 	}
 	var configs [2]*mco.Config

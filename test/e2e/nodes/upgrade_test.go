@@ -22,5 +22,5 @@ func TestUpgradeCheckReadsTheNodes(t *testing.T) {
 
 	runApp(c, victim, true)
 	c.Kubectl("wait -n apps pdb/keep-app --timeout 90s --for jsonpath={.status.currentHealthy}=1").Succeeds()
-	c.OC("mco reset --dry-run --via ssh node/"+victim).Succeeds("held by disruption budget keep-app", "no controller starts them again: apps/app")
+	c.OC("mco reset --dry-run --via ssh node/"+victim).Succeeds("disruption budget keep-app can never allow", "no controller starts them again: apps/app")
 }

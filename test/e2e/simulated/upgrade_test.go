@@ -30,7 +30,7 @@ func TestRunbookUpgrade(t *testing.T) {
 
 	book := c.Runbook("upgrade")
 	book.Next("STALLS drain-would-block", "PDB apps/keep-shop can never allow an eviction")
-	const named = "held by disruption budget keep-shop, which can never allow an eviction"
+	const named = "disruption budget keep-shop can never allow the eviction"
 	c.OC("mco rollout restart pool/worker --dry-run").Succeeds(named)
 	check := func(code int) doctor.Readiness {
 		return harness.Decode[doctor.Readiness](t, c.OC("mco upgrade check --to 4.22 -o json").Exits(code).Out())

@@ -88,7 +88,7 @@ func sparePool(f *previewer, pool Pool, policy *operatorv1.NodeDisruptionPolicyC
 	changesOS := slices.ContainsFunc(pool.Changes, func(c diff.Change) bool {
 		return c.Kind == diff.Setting && c.Name != diff.SSHKeys && c.Name != diff.PasswordHash
 	})
-	layered := f.LayeredUnread || f.Layered.Covers(pool.Name, f.members[f.next.Pool(pool.Name)]...)
+	layered := f.LayeredUnread || f.Layered(pool.Name, f.members[f.next.Pool(pool.Name)]...)
 	if pool.Verdict != OK || !pool.Reboot || !pool.Exact || len(pool.Failures) > 0 || changesOS || layered {
 		return nil, nil, false
 	}

@@ -39,10 +39,8 @@ type Facts struct {
 	Controller  *mcfgv1.ControllerConfig
 	ConfigNodes []*mcfgv1.MachineConfigNode
 	// Objects are the KubeletConfigs, ContainerRuntimeConfigs and mirror sets.
-	Objects   []*mco.Object
-	OSConfigs []*mcfgv1.MachineOSConfig
-	OSBuilds  []*mcfgv1.MachineOSBuild
-	CSRs      []*CSR
+	Objects []*mco.Object
+	CSRs    []*CSR
 	// OwnPods are those of OwnPodSelector, and BuildPods those of the FailedBuilds.
 	OwnPods, BuildPods []*corev1.Pod
 	// Logs holds those that WantedLogs names.
