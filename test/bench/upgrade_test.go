@@ -24,7 +24,8 @@ func BenchmarkUpgradeCheck(b *testing.B) {
 	})
 	namespace := func(app int) string { return fmt.Sprint("team-", app%namespaces) }
 	inParallel(b, 0, namespaces, func(i int) error {
-		return c.Apply(b.Context(), fmt.Appendf(nil, `{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: privileged}}}
+		return c.Apply(b.Context(), fmt.Appendf(nil, `{apiVersion: v1, kind: Namespace,
+  metadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: privileged}}}
 ---
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: %[1]s}}`, namespace(i)))
 	})

@@ -21,11 +21,10 @@ func TestAFleetWithClustersThatDoNotAnswer(t *testing.T) {
 	harness.Must(t, err)
 	own := fleet.Contexts[fleet.CurrentContext]
 	fleet.Contexts["prod/lab:6443"], fleet.Contexts["prod/lab:6443/again"] = own, own
-	add := func(name string, serve http.HandlerFunc) *httptest.Server {
+	add := func(name string, serve http.HandlerFunc) {
 		server := httptest.NewServer(serve)
 		t.Cleanup(server.Close)
 		fleet.Clusters[name], fleet.Contexts[name] = &api.Cluster{Server: server.URL}, &api.Context{Cluster: name}
-		return server
 	}
 	add("prod-slow", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	add("prod-logged-out", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
