@@ -36,6 +36,12 @@ func (s *Snapshot) behindIn(pool *Pool) []Node {
 	return Filter(s.Members(pool), func(n Node) bool { return target != "" && (n.Desired() != target || image.Differs(n.DesiredImage())) })
 }
 
+// OffTarget lists those of the nodes that have yet to finish the pool's config, or its image.
+func (s *Snapshot) OffTarget(pool *Pool, nodes []Node) []Node {
+	image := s.ImageOf(pool)
+	return Filter(nodes, func(n Node) bool { return n.Current() != pool.Spec.Configuration.Name || image.Differs(n.Image()) })
+}
+
 // HeldUpBy lists the nodes that the operator goes on to update once these are Done.
 func (s *Snapshot) HeldUpBy(nodes ...Node) []Node {
 	pools, behind := map[*Pool]bool{}, map[string]bool{}

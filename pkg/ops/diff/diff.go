@@ -2,6 +2,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -31,7 +32,8 @@ type Result struct {
 
 // Run calls open only if a side is not a file.
 func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options) (*Result, error) {
-	sides, err := find(ctx, &resolve.Finder{Open: open, Stdin: options.Stdin}, options)
+	finder := &resolve.Finder{Open: open, Stdin: options.Stdin}
+	sides, err := find(ctx, finder, options)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +46,15 @@ func Run(ctx context.Context, open func() (*ops.Cluster, error), options Options
 	result.Changes, err = diff.Compare(sides[0].Config, sides[1].Config, options.ShowSecrets)
 	if err == nil && len(result.Changes) == 0 && len(result.Warnings) > 0 {
 		return nil, fmt.Errorf("the differences are not known: %s; use a whole dump or the cluster", result.Warnings[0])
+	}
+	if err != nil || options.To != "" {
+		return result, err
+	}
+	// A new Containerfile changes no config.
+	has, gets, err := finder.WaitingImage(ctx, options.From)
+	if has != gets {
+		notes := []string{"from " + cmp.Or(has, "the stock OS"), "to " + gets}
+		result.Changes = append(result.Changes, ops.Change{Kind: diff.Setting, Name: "layered image", Status: diff.Changed, Notes: notes})
 	}
 	return result, err
 }

@@ -116,3 +116,25 @@ func TestPruneKeepsEachBuildWhoseImageIsNeeded(t *testing.T) {
 	harness.Equal(t, "all", deleted("--keep 0 --builds"), "as-newer older newer")
 	harness.Equal(t, "but the newest", deleted("--keep 1 --builds"), "older")
 }
+
+func TestAnImageThatWaitsIsAnUpdateThatWaits(t *testing.T) {
+	paused := scene.Rebuilt("Succeeded", time.Hour, scene.Paused("worker"))
+	unpause := harness.File(t, "pool.yaml", "{apiVersion: "+key+"v1, kind: MachineConfigPool, metadata: {name: worker}, spec: {paused: false}}")
+	offline(t, paused, "preview --fail-on reboot -f", unpause).Exits(1, "pool/worker would reboot")
+	offline(t, scene.Layered(scene.Paused("worker")), "preview --fail-on reboot -f", unpause).Succeeds()
+	quiet := harness.File(t, "change.yaml", scene.Manifest("70-a", scene.FileSpec("/etc/nmstate/openshift/a", "a")))
+	offline(t, paused, "preview --fail-on reboot -f", quiet).Exits(1, "an earlier update is waiting")
+
+	offline(t, paused, "diff pool/worker").Exits(1, "layered image", scene.Image("b"))
+	offline(t, paused, "diff node/worker-0").Exits(1, "layered image", scene.Image("a"))
+	offline(t, scene.Layered(), "diff pool/worker").Succeeds("No differences")
+
+	offline(t, paused, "doctor").Exits(1, "pool-paused", "with image bbbbbbbbbbbb")
+	offline(t, paused, "upgrade check --to 4.22").Exits(1, "STALLS pool-paused", "may reboot")
+	offline(t, scene.Rebuilt("Succeeded", time.Minute), "upgrade check").Exits(1, "STALLS pool-unfinished")
+	offline(t, scene.Layered(), "upgrade check").Succeeds()
+	offline(t, scene.Rebuilt("Succeeded", time.Hour, scene.Cordoned("worker-0", time.Hour)), "doctor").Exits(1, "rollout-budget-exhausted")
+	dead := scene.Rebuilt("Succeeded", time.Hour, scene.NotReady("worker-0", time.Hour), scene.Annotated("worker-0", "state", "Working",
+		"desiredImage", scene.Image("b"), "desiredDrain", "drain-"+scene.WorkerConfig, "lastAppliedDrain", "drain-"+scene.WorkerConfig))
+	scene.Holds(t, offline(t, dead, "doctor").Exits(1).Out(), "with image bbbbbbbbbbbb", "rpm-ostree rollback", "!A reset repairs")
+}

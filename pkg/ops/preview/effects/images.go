@@ -101,3 +101,18 @@ func warnOfOSConfigs(f *previewer) {
 		}
 	}
 }
+
+// releaseWaitingImage adds the reboot for an image that waits behind a pause which the proposal ends.
+func releaseWaitingImage(p *poolPreview) {
+	image := p.ImageOf(p.base)
+	// An image that is yet to be built for another config may turn out to be the one that the node has.
+	behind := mco.Filter(p.members, func(n mco.Node) bool {
+		return image.Differs(n.Image()) && (image.Ready() || n.Current() == p.base.Spec.Configuration.Name)
+	})
+	if !p.unpauses() || len(behind) == 0 || (p.Verdict != Unchanged && p.Verdict != OK) {
+		return
+	}
+	p.Verdict, p.Nodes = OK, max(p.Nodes, len(behind))
+	p.Reboot, p.Drain, p.Actions = true, true, []string{"Reboot"}
+	p.because("unpausing releases a new layered image, which drains and reboots %s", mco.Count(len(behind), "node"))
+}

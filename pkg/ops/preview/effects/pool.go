@@ -43,6 +43,7 @@ func previewPool(f *previewer, pool *mco.Pool) Pool {
 	p.old = mco.SourcesOf(p.base, f.before)
 	p.judge()
 	applyOSConfig(p)
+	releaseWaitingImage(p)
 	noteUnknownMembers(p, pool)
 	noteWaiting(p)
 	p.Failures = append(p.Failures, losses(p, pool)...)
@@ -247,8 +248,9 @@ func noteWaiting(p *poolPreview) {
 	if !p.Paused || p.isNew {
 		return
 	}
+	image := p.ImageOf(p.base)
 	p.Waiting = len(mco.Filter(p.members, func(n mco.Node) bool {
-		return p.presentPool(n) == p.base && n.Current() != target && n.Current() != p.Rendered
+		return p.presentPool(n) == p.base && ((n.Current() != target && n.Current() != p.Rendered) || (n.Current() == target && image.Differs(n.Image())))
 	}))
 	if finished := p.base.Status.Configuration.Name; !p.Captured.Nodes && finished != target && finished != p.Rendered {
 		p.Waiting = int(p.base.Status.MachineCount - p.base.Status.UpdatedMachineCount)

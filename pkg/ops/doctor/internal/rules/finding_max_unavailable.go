@@ -30,7 +30,7 @@ type slots struct {
 func slotsOf(e *exam, pool *mco.Pool) slots {
 	target := pool.Spec.Configuration.Name
 	s := slots{maxUnavailable: mco.MaxUnavailable(pool, len(e.members[pool]))}
-	used := 0
+	used, image := 0, e.ImageOf(pool)
 	for _, node := range e.members[pool] {
 		failing := node.Degraded() && node.Current() != node.Desired()
 		if !node.Schedulable() || (!node.Done() && !failing) || (failing && node.Desired() == target) {
@@ -42,7 +42,7 @@ func slotsOf(e *exam, pool *mco.Pool) slots {
 		stranded := node.MidUpdate() && !node.Ready() && !downForUpdate(node)
 		job, _ := jobAt(e, node)
 		s.moving = s.moving || (node.MidUpdate() && !stranded) || joining || (!node.Schedulable() && (leaving(e, node) || job.State == state.JobRunning))
-		if node.Done() && node.Current() != target {
+		if node.Done() && (node.Current() != target || (image.Ready() && image.Differs(node.Image()))) {
 			s.waiting = append(s.waiting, node)
 		}
 		if !joining && !node.Degraded() && (stranded || node.Current() == "" || (node.Done() && !node.Schedulable())) {

@@ -90,10 +90,17 @@ func findFailedReboots(e *exam) {
 			showNotReady(e, f, node)
 		}
 		showWaiting(e, f, nodes)
+		if slices.ContainsFunc(nodes, func(n mco.Node) bool { return n.ChangesImage() && n.Current() == config }) {
+			explainFailedImage(e, f, nodes)
+			continue
+		}
 		from, to := e.ReleaseOf(nodes[0].Current()), e.ReleaseOf(config)
 		upgrades := from != "" && to != "" && from != to
 		f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal says which.")
-		if !upgrades {
+		if slices.ContainsFunc(nodes, mco.Node.ChangesImage) {
+			f.advise("The update has a new layered image too. If that is at fault, only %s on the node brings it back.",
+				advice.Local("sudo rpm-ostree rollback -r"))
+		} else if !upgrades {
 			f.advise("A reset repairs them over SSH.")
 		}
 		f.advise("Without SSH, use the node's console: run %s if it is installed, or boot the previous entry. Or replace the machine.",
@@ -115,6 +122,19 @@ func findFailedReboots(e *exam) {
 			}
 		}
 	}
+}
+
+// explainFailedImage is for an update in which nothing but the layered image changes.
+func explainFailedImage(e *exam, f *Finding, nodes []mco.Node) {
+	f.Summary = who(nodes) + " did not come back from the update to " + nodes[0].Wants().String()
+	f.advise("Only the layered image has changed, and a reset cannot take that back while the kubelet is down.")
+	f.advise("Pause the pool, and mend or revert its MachineOSConfig. Then run %s on the node, or boot the previous entry from its console.",
+		advice.Local("sudo rpm-ostree rollback -r"))
+	if slices.ContainsFunc(nodes, mco.Node.ControlPlane) {
+		f.advise("This is the control plane: touch no other master while one is down.")
+	}
+	f.run(advice.Local("ssh core@{address} sudo journalctl -b -n 100 -u kubelet -u crio", nodes[0].Address()))
+	f.run(e.Advice.Kube("get machineosconfigs -o yaml"))
 }
 
 // earlyFolders hold the settings of what a node needs in order to be Ready.

@@ -37,7 +37,7 @@ func pausedByRunningJob(e *exam, pool *mco.Pool) bool {
 func findPausedPools(e *exam) {
 	for _, pool := range e.Pools {
 		target := pool.Spec.Configuration.Name
-		behind := mco.Filter(e.members[pool], func(n mco.Node) bool { return n.Current() != target })
+		behind := e.OffTarget(pool, e.members[pool])
 		switch {
 		case !pool.Spec.Paused || pausedByRunningJob(e, pool):
 		case state.FailureOf(e.Snapshot, pool) != nil:
@@ -45,7 +45,7 @@ func findPausedPools(e *exam) {
 		case e.Upgrade != nil && (len(e.members[pool]) > 0 || mco.RequiredForUpgrade(pool)):
 			judgePause(e, pool, behind)
 		case len(behind) > 0 || target != pool.Status.Configuration.Name:
-			f := e.report(Warning, "pool/%s is paused, and will not update to %s", pool.Name, target)
+			f := e.report(Warning, "pool/%s is paused, and will not update to %s", pool.Name, targetOf(e, pool))
 			showPause(e, f, pool, behind)
 			adviseOnPause(e, f, pool, fmt.Sprintf("Its nodes then update, and may reboot; %s shows what waits.", e.Advice.MCO("diff pool/{name}", pool.Name)))
 		case e.upgrading() && len(e.members[pool]) > 0:
@@ -56,6 +56,10 @@ func findPausedPools(e *exam) {
 			e.note("pool/%s is paused, and nothing waits for it", pool.Name)
 		}
 	}
+}
+
+func targetOf(e *exam, pool *mco.Pool) mco.System {
+	return mco.System{Config: pool.Spec.Configuration.Name, Image: e.ImageOf(pool).Image}
 }
 
 func showPause(e *exam, f *Finding, pool *mco.Pool, behind []mco.Node) {

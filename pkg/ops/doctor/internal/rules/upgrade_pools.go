@@ -7,6 +7,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
 var _ = register(rule{
@@ -51,6 +52,12 @@ func findUpgradeUnderWay(e *exam) {
 
 func findUnfinishedJobs(e *exam) {
 	for _, job := range e.Jobs {
+		// Of a trial that is over, only an empty pool is left.
+		if slices.ContainsFunc(state.Trials(e.Snapshot), func(t state.Trial) bool {
+			return job.State == state.JobTrial && t.Node == job.Subject && !t.On && !t.Returning
+		}) {
+			continue
+		}
 		f := e.reportImpact(Stalls, nil, "%s", job.Summary()).about(job.Kind, job.Subject).about("pool", job.Pools...).about("node", job.Nodes...)
 		f.show("an upgrade gives every pool a new target, which stops a rollout")
 		if len(job.Paused) > 0 {
@@ -87,8 +94,8 @@ func findDegradedPools(e *exam) {
 func findUnfinishedPools(e *exam) {
 	for _, pool := range e.Pools {
 		target := pool.Spec.Configuration.Name
-		behind := mco.Filter(e.members[pool], func(n mco.Node) bool { return n.Current() != target || !n.Done() })
-		updating := len(behind) > 0 || (!e.Captured.Nodes && target != pool.Status.Configuration.Name)
+		busy := slices.ContainsFunc(e.members[pool], func(n mco.Node) bool { return !n.Done() })
+		updating := busy || len(e.OffTarget(pool, e.members[pool])) > 0 || (!e.Captured.Nodes && target != pool.Status.Configuration.Name)
 		if !updating || pool.Spec.Paused || e.upgrading() || stopsAlready(e, "pool", pool.Name) {
 			continue
 		}
@@ -96,7 +103,7 @@ func findUnfinishedPools(e *exam) {
 		if e.Upgrade.minor() && mco.ReleaseBefore(e.Upgrade.From, "4.16") {
 			impact = Blocks
 		}
-		f := e.reportImpact(impact, nil, "pool/%s has not finished its update to %s", pool.Name, target).about("pool", pool.Name)
+		f := e.reportImpact(impact, nil, "pool/%s has not finished its update to %s", pool.Name, targetOf(e, pool)).about("pool", pool.Name)
 		f.show("it has been updating%s, with %d of %d nodes done", e.forHowLong(mco.BehindSince(pool)), pool.Status.UpdatedMachineCount,
 			pool.Status.MachineCount)
 		f.advise("Wait for it. If that update fails on a node, the upgrade stalls there too.")

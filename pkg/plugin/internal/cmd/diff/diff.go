@@ -54,7 +54,7 @@ func output(stat bool) cli.Output[diff.Result] {
 		View: func(p *printer.Page, result *diff.Result) {
 			p.Warn(result.Warnings...)
 			switch {
-			case result.From == result.To:
+			case result.From == result.To && len(result.Changes) == 0:
 				p.Linef("No differences: both are %s.", result.From)
 			case len(result.Changes) == 0:
 				p.Paragraph(printer.Plain, "", "No differences between "+result.From+" and "+result.To+".")
