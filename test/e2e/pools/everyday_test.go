@@ -17,6 +17,8 @@ import (
 func TestRestoreSparesTheNodesThatStillHaveTheConfig(t *testing.T) {
 	c := harness.Use(t, shared)
 	t.Cleanup(c.ForgetRollouts)
+	// Earlier tests on this lab have killed runs, whose Leases would pass for this one's.
+	c.Kubectl("delete leases --all -n oc-mco").Succeeds()
 	old := c.Target("worker")
 	t.Cleanup(func() { c.Revert(old) })
 	c.OC("mco rollout start --yes --soak 0s -f " + configFile(c, "70-change")).Succeeds()

@@ -144,7 +144,9 @@ func TestPoolsBeforeAnUpgrade(t *testing.T) {
 		"an unfinished job": before("", "stalls:job-unfinished", scene.Record("reset", "worker-0", state.Reset{})),
 		"a trial that is over": before("", "", scene.Copy("try-worker-0", "infra"),
 			scene.Patch("try-worker-0", "{metadata: {annotations: {%s: worker-0}}, spec: {nodeSelector: {matchLabels: {a: b}}}}", state.TrialNodeKey)).
-			given(func(f *Facts) { f.Jobs = []state.Job{{Kind: "trial", Subject: "worker-0", State: state.JobTrial}} }),
+			given(func(f *Facts) {
+				f.Jobs = []state.Job{{Subject: "worker-0", Title: "The trial is over", State: state.JobTrial, Next: f.Advice.MCO("try node/worker-0 --end")}}
+			}),
 		"upgrading":          before("", "blocks:upgrade-under-way", scene.OnVersion("4.20.5", progressing)),
 		"upgrading, to that": before("4.20.5", "", scene.OnVersion("4.20.5", progressing)),
 	})
