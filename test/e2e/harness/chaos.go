@@ -42,9 +42,7 @@ const chaosSetting = "OC_MCO_CHAOS"
 // Chaos kills each job after each of its steps in turn, and runs it once on a rough API.
 // Unless all is asked for, a seed picks that many jobs for one kill, and as many for the rough API.
 func Chaos(t *testing.T, labs *Labs, sample int, jobs ...Job) {
-	if labs.Lanes > 1 {
-		t.Parallel()
-	}
+	labs.Queue(t)
 	setting := cmp.Or(os.Getenv(chaosSetting), "1")
 	seed, err := strconv.ParseUint(setting, 10, 64)
 	if err != nil && setting != "all" {

@@ -6,8 +6,10 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -20,8 +22,9 @@ type Labs struct {
 	// Lanes is how many tests run at once, if more than one. They mostly wait.
 	Lanes int
 
-	mutex     sync.Mutex
-	idle      []*lab.Lab
+	lanes []lane
+	// starting is held while a lab starts, since one at a time is faster than all at once.
+	starting  sync.Mutex
 	withoutOC bool
 }
 
@@ -30,14 +33,19 @@ func (labs *Labs) Main(m *testing.M) int {
 	if reason := lab.RealNodesUnavailable(); reason != "" && !labs.Simulated {
 		return leaveOut("every test on real nodes: " + reason)
 	}
-	// The command line is parsed later, so -parallel still wins.
-	_ = flag.Set("test.parallel", strconv.Itoa(max(labs.Lanes, 1)))
+	labs.lanes = make([]lane, max(labs.Lanes, 1))
+	// The lanes set the limit. A test that waits in one must not hold the slot that the test before it needs.
+	flag.Parse()
+	_ = flag.Set("test.parallel", strconv.Itoa(math.MaxInt32))
 	code := m.Run()
 	if labs.withoutOC {
 		code = max(code, leaveOut("oc, in whose place kubectl was used: put it or micromamba on PATH"))
 	}
-	for _, l := range labs.idle {
-		if err := l.Stop(); err != nil {
+	for _, lane := range labs.lanes {
+		if lane.lab == nil {
+			continue
+		}
+		if err := lane.lab.Stop(); err != nil {
 			fmt.Println(err)
 			code = 1
 		}
@@ -65,18 +73,19 @@ func NeedsStandIn(t *testing.T, why string) {
 // Use lends a healthy lab, and demands that the test leaves it so. After a failure it is not used again.
 func Use(t *testing.T, labs *Labs) Cluster {
 	t.Helper()
-	if labs.Lanes > 1 {
-		t.Parallel()
+	if !strings.Contains(t.Name(), "/") {
+		labs.Queue(t)
 	}
-	c := Cluster{labs.take(t), t}
+	lane := labs.laneOf(t)
+	if lane.lab == nil {
+		lane.lab = labs.start(t)
+	}
+	c := Cluster{lane.lab, t}
 	t.Cleanup(func() {
 		if t.Failed() {
+			lane.lab = nil
 			Must(t, c.Stop())
-			return
 		}
-		labs.mutex.Lock()
-		defer labs.mutex.Unlock()
-		labs.idle, labs.withoutOC = append(labs.idle, c.Lab), c.Tools.OC == ""
 	})
 	t.Cleanup(c.forgetPauses)
 	t.Cleanup(c.Settle)
@@ -92,14 +101,11 @@ func (c Cluster) forgetPauses() {
 	}
 }
 
-// take starts one lab at a time, which is faster than all at once.
-func (labs *Labs) take(t *testing.T) (l *lab.Lab) {
-	labs.mutex.Lock()
-	defer labs.mutex.Unlock()
-	if len(labs.idle) == 0 {
-		return start(t, labs.Options)
-	}
-	l, labs.idle = labs.idle[0], labs.idle[1:]
+func (labs *Labs) start(t *testing.T) *lab.Lab {
+	labs.starting.Lock()
+	defer labs.starting.Unlock()
+	l := start(t, labs.Options)
+	labs.withoutOC = l.Tools.OC == ""
 	return l
 }
 

@@ -17,6 +17,9 @@ import (
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
+// OwnNamespace is the plugin's namespace as the plugin makes it. Without the annotation, the bindings of As would make it untrusted.
+const OwnNamespace = `{apiVersion: v1, kind: Namespace, metadata: {name: oc-mco, annotations: {openshift.io/node-selector: ""}}}`
+
 // As binds a user to some of the shipped roles, such as "look", and returns the flag that runs a command as that user.
 func (c Cluster) As(roles ...string) string {
 	c.T.Helper()

@@ -41,11 +41,11 @@ func isUndone(c harness.Cluster, node string) {
 }
 
 func TestResetRevivesNodesThatAConfigTookDown(t *testing.T) {
-	t.Parallel()
-	for name, units := range map[string][2]string{
+	shared.Queue(t)
+	for name, units := range harness.InOrder(map[string][2]string{
 		"a master's kubelet, a worker's runtime": {stopsKubelet, stopsRuntime},
 		"a master's runtime, a worker's kubelet": {masksRuntime, stopsKubelet},
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			c := harness.Use(t, shared)
 			masterOld, masterBad := takeDown(c, "master-1", units[0], "")

@@ -25,7 +25,10 @@ func stuckInARetry(c harness.Cluster) (old string, untouched func()) {
 	old = c.Target("worker")
 	change := lab.FileConfig("70-rollout-worker", "worker", retriedFile, "new\n", "/etc/chrony.conf", "new\n") + "  kernelArguments: [lab.retried]\n"
 	c.On("worker-1", "touch "+daemon.OSStepFails)
-	c.OC("mco rollout start --yes --timeout 10m --canary worker-1 -f " + harness.File(c.T, "change.yaml", change)).Fails("worker-1 is Degraded")
+	driver := c.OC("mco rollout start --yes --timeout 10m --canary worker-1 -f " + harness.File(c.T, "change.yaml", change))
+	c.AwaitOutput(driver, "waiting to see if it reverts by itself")
+	harness.Must(c.T, driver.Process.Signal(os.Interrupt))
+	driver.Fails("worker-1 is Degraded")
 	c.On("worker-1", "touch "+daemon.OSStepWaits)
 	c.Eventually(func() error {
 		if !exists(c, "worker-1", daemon.OSStepRuns) {

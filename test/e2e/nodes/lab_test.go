@@ -78,7 +78,7 @@ func TestLabDaemonCannotCancelAnUpdate(t *testing.T) {
 }
 
 func TestLabLeavesNothingWhenItsOwnerIsKilled(t *testing.T) {
-	t.Parallel()
+	shared.Queue(t)
 	c := harness.Cluster{T: t}
 	onHost := func() string {
 		mounts, _ := os.ReadFile("/proc/self/mounts")

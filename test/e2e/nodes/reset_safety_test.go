@@ -103,7 +103,7 @@ func TestResetCuresACurrentConfigThatExistsNowhereDespiteAnOldRecord(t *testing.
 	c := harness.Use(t, shared)
 	config := c.Target("worker")
 	// This is the stored format: a reset that was killed after its reboot.
-	harness.Must(t, c.Apply(c.Ctx(), []byte(`{apiVersion: v1, kind: Namespace, metadata: {name: oc-mco}}`)))
+	harness.Must(t, c.Apply(c.Ctx(), []byte(harness.OwnNamespace)))
 	c.Create(`{apiVersion: v1, kind: ConfigMap, metadata: {name: reset-worker-1, namespace: oc-mco, labels: {oc-mco/record: reset, oc-mco/format-version: "1"}},
   data: {record.json: '{"id":"reset-old","toConfig":"","target":"` + config + `","bootID":"long-ago","cordon":"none","pausedPool":false,"triggered":true}'}}`)
 	c.OC("mco reset node/worker-1 --dry-run").Succeeds("only waits and verifies")

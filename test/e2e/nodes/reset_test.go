@@ -171,7 +171,7 @@ func TestResetToAConfigThatTheDaemonRebootsForByItself(t *testing.T) {
 }
 
 func TestResetOfASingleNodeSkipsTheDrainAndOutlastsTheAPI(t *testing.T) {
-	t.Parallel()
+	shared.Queue(t)
 	c := harness.Own(t, lab.Options{Masters: 1})
 	runApp(c, "master-0", true)
 	_, said := cures(c, "master-0", c.Target("master"), func() *harness.Process {

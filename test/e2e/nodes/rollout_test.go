@@ -43,12 +43,12 @@ func TestARolloutGoesOutAndIsUndone(t *testing.T) {
 }
 
 func TestARolloutThatBreaksItsCanaryIsUndoneAtOnce(t *testing.T) {
-	t.Parallel()
-	for name, k := range map[string]struct{ path, flags, finding, reboots string }{
+	shared.Queue(t)
+	for name, k := range harness.InOrder(map[string]struct{ path, flags, finding, reboots string }{
 		"the kubelet dies": {"/etc/systemd/system/kubelet.service.d/99-broken.conf", "--node-timeout " + harness.Allow(25*time.Second).String(),
 			"node-not-ready-after-update", "0 2"},
 		"a write fails": {"/usr/share/lab/a.conf", "--skip-check will-apply", "file-write-failed", "0 1"},
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			c := harness.Use(t, shared)
 			t.Cleanup(c.ForgetRollouts)

@@ -74,8 +74,8 @@ chmod +x /usr/local/bin/ostree`)
 }
 
 func TestANodeRevertsItselfWithNoDriverAndThroughAPowerCut(t *testing.T) {
-	t.Parallel()
-	for name, k := range map[string]struct {
+	shared.Queue(t)
+	for name, k := range harness.InOrder(map[string]struct {
 		config func(harness.Cluster) string
 		// cutWhen is before any file is back or, with a new deployment, between the rollback and its reboot.
 		cutWhen, evidence string
@@ -83,7 +83,7 @@ func TestANodeRevertsItselfWithNoDriverAndThroughAPowerCut(t *testing.T) {
 		"network": {breaksTheNetwork, "/usr/bin/ostree admin status | head -1 | grep -qv '^[*]'", "neither the API nor another node answers"},
 		"kubelet": {breaksTheKubelet, "true", "kubelet.service is"},
 		"runtime": {breaksTheRuntime, "true", "kubelet.service is"},
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			c := harness.Use(t, shared)
 			t.Cleanup(c.ForgetRollouts)

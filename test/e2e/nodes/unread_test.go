@@ -15,7 +15,7 @@ func TestDriftFailsForWhatItDidNotCompare(t *testing.T) {
 	c.OC("mco drift node/busy").Fails("1 working", "busy")
 	c.OC("mco drift node/busy node/worker-0 -o json").Fails(`"working"`, `"clean"`)
 
-	for tool, unread := range map[string]string{"rpm-ostree": "booted image", "systemctl": "kubelet.service"} {
+	for tool, unread := range harness.InOrder(map[string]string{"rpm-ostree": "booted image", "systemctl": "kubelet.service"}) {
 		c.On("worker-0", "mount --bind /bin/false /usr/bin/"+tool)
 		whole, oneFile := c.OC("mco drift node/worker-0 --via ssh"), c.OC("mco drift node/worker-0 --via ssh --path /etc/chrony.conf")
 		_, _ = whole.Wait(), oneFile.Wait()

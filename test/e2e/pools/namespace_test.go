@@ -59,7 +59,7 @@ func TestANamespaceThatOthersControlIsNeitherReadNorWritten(t *testing.T) {
 	c.Typed(advised(isShunned(c, `user "developer" requested`), "delete namespace")).Succeeds()
 
 	// This is what the first release made, once OpenShift and its Pipelines operator have added theirs.
-	ours := `{apiVersion: v1, kind: Namespace, metadata: {name: oc-mco, annotations: {openshift.io/node-selector: ""}}}` + "\n---\n"
+	ours := harness.OwnNamespace + "\n---\n"
 	harness.Must(t, c.Apply(c.Ctx(), []byte(ours+openShiftsBindings+roleBinding("openshift-pipelines-edit", "edit", `{kind: ServiceAccount, name: pipeline}`))))
 	c.OC("mco rollout history").Succeeds()
 

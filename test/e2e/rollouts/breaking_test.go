@@ -16,12 +16,12 @@ func TestAChangeThatBreaksEveryNodeIsRefusedByEachWayOut(t *testing.T) {
   metadata: {name: 70-change, labels: {machineconfiguration.openshift.io/role: worker}},
   spec: {config: {ignition: {version: 3.2.0}, passwd: {users: [{name: core,
     sshAuthorizedKeys: ["ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl"]}]}}}}`
-	for name, k := range map[string]struct{ manifest, check string }{
+	for name, k := range harness.InOrder(map[string]struct{ manifest, check string }{
 		"a read-only path": {lab.FileConfig("70-change", "worker", "/usr/bin/tool", "a"), "will-apply"},
 		"a broken SSH key": {keys, "keys-parse"},
 		"a truncated CA": {lab.FileConfig("70-change", "worker", "/etc/pki/ca-trust/source/anchors/a.crt", "-----BEGIN CERTIFICATE-----\nMIIB\n"),
 			"keys-parse"},
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			c := in(c, t)
 			file := harness.File(t, "bad.yaml", k.manifest)

@@ -71,14 +71,14 @@ func TestWhatTheOperatorGeneratesConfigsFromGoesThroughACanary(t *testing.T) {
 
 	// A pull request that takes the KubeletConfig out, and adds a runtime setting and a mirror.
 	checkout := t.TempDir()
-	for name, contents := range map[string]string{
+	for name, contents := range harness.InOrder(map[string]string{
 		"old/kustomization.yaml": "resources: [pods.yaml]", "old/pods.yaml": kubeletConfig("pods", "maxPods: 300, containerLogMaxFiles: 9"),
 		"new/kustomization.yaml": "resources: [pids.yaml, mirror.yaml]",
 		"new/pids.yaml": strings.NewReplacer("KubeletConfig", "ContainerRuntimeConfig", "kubeletConfig", "containerRuntimeConfig").
 			Replace(kubeletConfig("pids", "pidsLimit: 2048")),
 		"new/mirror.yaml": "{apiVersion: config.openshift.io/v1, kind: ImageDigestMirrorSet, metadata: {name: apps}, " +
 			"spec: {imageDigestMirrors: [{source: a.example.com/apps, mirrors: [b.example.com/apps]}]}}",
-	} {
+	}) {
 		name = filepath.Join(checkout, name)
 		harness.Must(t, errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(contents), 0o600)))
 	}

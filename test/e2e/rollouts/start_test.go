@@ -128,7 +128,7 @@ func TestNoNodeStartsOutsideTheWindow(t *testing.T) {
 
 func TestHistoryIsBoundedAndReadsItsFirstFormat(t *testing.T) {
 	c := use(t)
-	manifests := []string{`{apiVersion: v1, kind: Namespace, metadata: {name: oc-mco}}`}
+	manifests := []string{harness.OwnNamespace}
 	for revision := 1; revision <= 20; revision++ {
 		manifests = append(manifests, fmt.Sprintf(`{apiVersion: v1, kind: Secret,
   metadata: {name: source-%[1]d, namespace: oc-mco, labels: {oc-mco/record: source}}}`, revision),

@@ -54,7 +54,7 @@ func TestDoctorFreesAPoolThatACordonStalls(t *testing.T) {
 }
 
 func TestDoctorNamesThePodAndBudgetThatBlockADrain(t *testing.T) {
-	for rule, remedy := range map[string]string{"minAvailable: 1": "scale deployment/db", "maxUnavailable: 0": "patch pdb keep-db"} {
+	for rule, remedy := range harness.InOrder(map[string]string{"minAvailable: 1": "scale deployment/db", "maxUnavailable: 0": "patch pdb keep-db"}) {
 		t.Run(rule, func(t *testing.T) {
 			c := harness.Use(t, shared)
 			smallPool(c, "worker-0")
@@ -75,10 +75,10 @@ func TestDoctorNamesThePodAndBudgetThatBlockADrain(t *testing.T) {
 }
 
 func TestDoctorTakesABadSourceOutOfTheRender(t *testing.T) {
-	for id, config := range map[string]string{
+	for id, config := range harness.InOrder(map[string]string{
 		"render-failed":         "{ignition: {version: 3.6.0}}",
 		"unreconcilable-change": "{ignition: {version: 3.2.0}, storage: {directories: [{path: /etc/d}]}}",
-	} {
+	}) {
 		t.Run(id, func(t *testing.T) {
 			c := harness.Use(t, shared)
 			c.NewPool("heir")
@@ -103,7 +103,7 @@ func TestDoctorSettlesWhichPoolANodeIsIn(t *testing.T) {
 }
 
 func TestDoctorMendsUserData(t *testing.T) {
-	for secret, text := range map[string]string{"absent-user-data": "does not exist", "worker-user-data-managed": "cannot read"} {
+	for secret, text := range harness.InOrder(map[string]string{"absent-user-data": "does not exist", "worker-user-data-managed": "cannot read"}) {
 		t.Run(secret, func(t *testing.T) {
 			c := harness.Use(t, shared)
 			c.Create(machineSet("old-image", "", "", "image: rhcos-412-86-1, userDataSecret: {name: "+secret+"}"))
