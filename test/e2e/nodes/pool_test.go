@@ -12,6 +12,7 @@ import (
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
+	"github.com/oc-mco/oc-mco/test/lab/pki"
 )
 
 func TestWorkersMoveToAnInstanceTypeWithARAID(t *testing.T) {
@@ -42,9 +43,59 @@ func TestWorkersMoveToAnInstanceTypeWithARAID(t *testing.T) {
 	usesItsDisks(c, node)
 
 	c.OC("mco pool delete worker-nvme --yes").Fails("machineset/worker-nvme-a still boots into")
-	c.DeleteSets("worker-nvme-a", "workers-a")
+	c.DeleteSets("workers-a")
+	c.Kubectl("scale machineset/worker-nvme-a --replicas 0 -n " + kube.MachineNamespace).Succeeds()
+	c.AwaitMachines("worker-nvme-a", 0)
 	c.Kubectl("delete secret workers-a-user-data -n " + kube.MachineNamespace).Succeeds()
-	c.OC("mco pool delete worker-nvme --yes").Succeeds("98-worker-nvme-instance-storage is deleted", "secret/worker-nvme-user-data is deleted")
+	c.OC("mco pool delete worker-nvme --yes --machinesets=delete").Succeeds("98-worker-nvme-instance-storage is deleted",
+		"secret/worker-nvme-user-data is deleted", "machineset/worker-nvme-a is deleted")
+	c.NothingLeft()
+}
+
+func TestWhatCreatePrintsComesAndGoesWithAPool(t *testing.T) {
+	c := harness.Use(t, shared)
+	workers, before := c.Target("worker"), fingerprint(c)
+	c.Create(lab.MachineSet("plain-a", "worker-user-data", 0))
+	c.OC("mco pool create infra --from-machineset plain-a").Succeeds()
+	authority, err := pki.NewAuthority()
+	harness.Must(t, err)
+	unit := "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n"
+	for _, what := range []string{
+		"kernel-arg lab.infra", "unit " + harness.File(t, "infra.service", unit), "ca " + harness.File(t, "corporate.pem", string(authority.Cert)),
+	} {
+		old := c.Target("infra")
+		c.Create(c.OC("mco create " + what + " --pools infra").Succeeds().Out())
+		_, err := c.Rendered(c.Ctx(), "infra", old)
+		harness.Must(t, err)
+	}
+	hasThem := func(node string) {
+		t.Helper()
+		awaitScript(c, node, "grep -qw lab.infra /proc/cmdline && systemctl is-active infra.service")
+		harness.Equal(t, "the CA of "+node, c.On(node, "cat /etc/pki/ca-trust/source/anchors/corporate*")+"\n", string(authority.Cert))
+	}
+
+	const chosen = " infra --yes --timeout 10m -l kubernetes.io/hostname=" + victim + " --taint infra=yes:NoSchedule"
+	tainted := func() bool { return strings.Contains(fmt.Sprint(c.Node(victim).Spec.Taints), "infra") }
+	c.OC("mco pool add-node" + chosen).Succeeds("node/" + victim + " is Done in pool/infra")
+	hasThem(victim)
+	harness.Equal(t, "tainted in the pool", tainted(), true)
+	c.OC("mco pool remove-node" + chosen).Succeeds("node/" + victim + " is Done in pool/worker")
+	harness.Equal(t, "tainted afterwards", tainted(), false)
+	harness.Equal(t, "the node afterwards", fingerprint(c), before)
+
+	c.OC("mco pool user-data infra --machineset infra-a --yes --overwrite --include " +
+		harness.File(t, "more.yaml", lab.FileConfig("more", "infra", "/etc/included", "a"))).Succeeds()
+	c.Kubectl("scale machineset/infra-a --replicas 1 -n " + kube.MachineNamespace).Succeeds()
+	born := c.AwaitMachines("infra-a", 1)[0]
+	c.Await(born, lab.DoneOn(c.Target("infra")))
+	hasThem(born)
+	c.OC("mco blame pool/infra /etc/included").Succeeds("at first boot only")
+	harness.Equal(t, "what show prints", c.OC("mco show pool/infra /etc/included").Succeeds().Out(), c.On(born, "cat /etc/included"))
+
+	c.OC("mco pool delete infra --yes --timeout 10m --machinesets=worker").Succeeds("machineset/infra-a boots into pool/worker")
+	_, labelled := c.Node(born).Labels[kube.NodeRole+"infra"]
+	harness.Equal(t, "its node is a plain worker", lab.DoneOn(workers)(c.Node(born)) && !labelled, true)
+	c.DeleteSets("infra-a")
 	c.NothingLeft()
 }
 
