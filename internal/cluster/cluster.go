@@ -83,9 +83,9 @@ func New(config *rest.Config, client *http.Client, local clock.PassiveClock) (*H
 	return &Handle{c}, nil
 }
 
-// OpenFiles reads offline files.
-func OpenFiles(paths []string, stdin io.Reader) (*Handle, error) {
-	files, err := loadOffline(paths, stdin)
+// OpenFiles reads offline files. A caller that seldom needs more than a few kinds can name those, to be done sooner.
+func OpenFiles(paths []string, stdin io.Reader, usual ...Kind) (*Handle, error) {
+	files, err := loadOfflineFor(paths, stdin, usual)
 	if err != nil {
 		return nil, err
 	}

@@ -37,9 +37,37 @@ type offlineFiles struct {
 	rereadable, withEvents []string
 	// logs holds a function that reads them, by namespace and container.
 	logs sync.Map
+	// only, unless it is empty, has the kinds that were read. Whoever asks for another gets it from whole.
+	only  []Kind
+	whole func() (*offlineFiles, error)
 }
 
-func loadOffline(paths []string, stdin io.Reader) (*offlineFiles, error) {
+// loadOfflineFor leaves the other kinds in the folders of must-gathers unread until they are asked for. To read an archive twice would cost too much.
+func loadOfflineFor(paths []string, stdin io.Reader, kinds []Kind) (*offlineFiles, error) {
+	whole := sync.OnceValues(func() (*offlineFiles, error) { return loadOffline(paths, stdin, nil) })
+	if len(kinds) == 0 || slices.ContainsFunc(paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || !info.IsDir()
+	}) {
+		return whole()
+	}
+	files, err := loadOffline(paths, stdin, kinds)
+	if err != nil {
+		return whole()
+	}
+	files.only, files.whole = kinds, whole
+	return files, nil
+}
+
+// holding gives the files in which to look for a kind.
+func (c *offlineFiles) holding(kind Kind) (*offlineFiles, error) {
+	if len(c.only) == 0 || slices.Contains(c.only, kind) {
+		return c, nil
+	}
+	return c.whole()
+}
+
+func loadOffline(paths []string, stdin io.Reader, only []Kind) (*offlineFiles, error) {
 	var all manifest.Manifest
 	var unopened, rereadables, withEvents []string
 	for _, path := range paths {
@@ -47,6 +75,9 @@ func loadOffline(paths []string, stdin io.Reader) (*offlineFiles, error) {
 		rereadable := err == nil && (info.IsDir() || info.Mode().IsRegular())
 		passedOver, hasEvents := false, false
 		files, err := manifest.Loader{Stdin: stdin, Keeps: isOfflineKind, Opens: func(place manifest.Place) bool {
+			if len(only) > 0 && !slices.ContainsFunc(only, func(kind Kind) bool { return kind.isAt(place) }) {
+				return false
+			}
 			if place.Resource == Pods.Resource && place.Namespace != OperatorNamespace {
 				passedOver = rereadable
 				return !rereadable
@@ -81,9 +112,13 @@ func loadOffline(paths []string, stdin io.Reader) (*offlineFiles, error) {
 	return files, nil
 }
 
+func (k Kind) isAt(place manifest.Place) bool {
+	return k.Group == place.Group && k.Resource == place.Resource
+}
+
 func holdsOfflineKind(place manifest.Place) bool {
 	for kind, namespace := range offlineKinds {
-		if kind.Group == place.Group && kind.Resource == place.Resource {
+		if kind.isAt(place) {
 			return namespace == "" || namespace == place.Namespace
 		}
 	}
@@ -101,6 +136,10 @@ func isOfflineKind(object manifest.Object) bool {
 
 // podsNaming goes back for those of the pods that were passed over which may be on the nodes.
 func (c *offlineFiles) podsNaming(nodes []string) ([]manifest.Object, error) {
+	c, err := c.holding(Pods)
+	if err != nil {
+		return nil, err
+	}
 	files := &manifest.Manifest{}
 	for _, path := range c.unopened {
 		found, err := manifest.Loader{
@@ -181,7 +220,10 @@ func sameContent(a, b manifest.Object) bool {
 }
 
 func (c *offlineFiles) list(kind Kind, namespace string) ([]manifest.Object, error) {
-	if kind == Events {
+	c, err := c.holding(kind)
+	if err != nil {
+		return nil, err
+	} else if kind == Events {
 		return c.events(namespace)
 	}
 	return c.listKept(kind, namespace)
@@ -209,7 +251,10 @@ func (c *offlineFiles) listKept(kind Kind, namespace string) ([]manifest.Object,
 }
 
 func (c *offlineFiles) get(kind Kind, namespace, name string) (manifest.Object, error) {
-	if object, found := c.objects[kind.GroupKind()][objectKey{namespace, name}]; found {
+	c, err := c.holding(kind)
+	if err != nil {
+		return manifest.Object{}, err
+	} else if object, found := c.objects[kind.GroupKind()][objectKey{namespace, name}]; found {
 		return object, nil
 	}
 	objects, err := c.list(kind, namespace)

@@ -71,15 +71,29 @@ func (w Writer) Apply(ctx context.Context, kind Kind, typed runtime.Object) (typ
 // Patch merges fields into an object, provided that it is still the version
 // that was seen. Otherwise it fails with a conflict.
 func (w Writer) Patch(ctx context.Context, kind Kind, seen metav1.Object, fields Fields) error {
+	_, err := w.patch(ctx, kind, seen, fields)
+	return err
+}
+
+// PatchNode is Patch, and returns the node as it then is.
+func (w Writer) PatchNode(ctx context.Context, seen mco.Node, fields Fields) (mco.Node, error) {
+	patched, err := w.patch(ctx, Nodes, seen, fields)
+	if err != nil {
+		return seen, err
+	}
+	node := mco.Node{Node: &corev1.Node{}}
+	return node, runtime.DefaultUnstructuredConverter.FromUnstructured(patched.Object, node.Node)
+}
+
+func (w Writer) patch(ctx context.Context, kind Kind, seen metav1.Object, fields Fields) (*unstructured.Unstructured, error) {
 	patch := &unstructured.Unstructured{Object: fields}
 	patch.SetResourceVersion(seen.GetResourceVersion())
 	data, err := json.Marshal(patch.Object)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, err = w.cluster.resource(kind, seen.GetNamespace()).
+	return w.cluster.resource(kind, seen.GetNamespace()).
 		Patch(ctx, seen.GetName(), types.MergePatchType, data, metav1.PatchOptions{FieldManager: FieldManager, DryRun: w.dryRun})
-	return err
 }
 
 // Update replaces an object with a document that has the resourceVersion that was seen.

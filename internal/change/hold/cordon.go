@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
@@ -21,6 +20,7 @@ type Cordon struct {
 	Found state.Owner
 	// Stuck, if set, is told what holds a drain up, in place of the report.
 	Stuck func(string)
+	Seen  *Seen
 }
 
 // Finds says who had cordoned the node before the job: ByNobody, ByOperator, or ByAdmin for a cordon that must be kept.
@@ -43,17 +43,12 @@ func (c Cordon) Annotated(node mco.Node) bool {
 	return repairs || c.keeps(node) || c.Owner.Is(state.Owner(node.Annotations[state.CordonedByKey]))
 }
 
-// Take cordons the node, or keeps the cordon that it has. It spares a read if the node is as it was seen.
-func (c Cordon) Take(ctx context.Context, seen mco.Node) error {
-	if !seen.Spec.Unschedulable && c.apply(ctx, seen, c.take) == nil {
-		return nil
-	}
-	return c.change(ctx, seen.Name, c.take)
-}
+// Take cordons the node, or keeps the cordon that it has.
+func (c Cordon) Take(ctx context.Context, name string) error { return c.change(ctx, name, c.take) }
 
 // Drain is Take, and then evicts the pods if the node is Ready.
 func (c Cordon) Drain(ctx context.Context, node mco.Node, report func(string)) error {
-	if err := c.change(ctx, node.Name, c.take); err != nil {
+	if err := c.Take(ctx, node.Name); err != nil {
 		return err
 	}
 	if c.Stuck == nil {
@@ -168,15 +163,8 @@ func (c Cordon) forget(node mco.Node, now time.Time) wanted {
 type cordonRule func(node mco.Node, now time.Time) wanted
 
 func (c Cordon) change(ctx context.Context, name string, rule cordonRule) error {
-	return retry.OnConflict.Do(ctx, func(ctx context.Context) error {
-		node, err := c.Cluster.Node(ctx, name)
-		if err != nil {
-			return err
-		}
-		return c.apply(ctx, node, rule)
+	_, err := c.Seen.patchNode(ctx, c.Cluster, name, func(node mco.Node) cluster.Fields {
+		return rule(node, c.Cluster.Now()).patch(node, "unschedulable", node.Spec.Unschedulable)
 	})
-}
-
-func (c Cordon) apply(ctx context.Context, node mco.Node, rule cordonRule) error {
-	return write(ctx, c.Cluster.Writer(), cluster.Nodes, node, rule(node, c.Cluster.Now()).patch(node, "unschedulable", node.Spec.Unschedulable))
+	return err
 }

@@ -8,8 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/cluster/retry"
-	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
@@ -54,15 +52,4 @@ func write(ctx context.Context, writer cluster.Writer, kind cluster.Kind, seen m
 		return nil
 	}
 	return writer.Patch(ctx, kind, seen, patch)
-}
-
-// patchNode returns the node as it was before.
-func patchNode(ctx context.Context, c *cluster.Cluster, name string, rule func(mco.Node) cluster.Fields) (node mco.Node, err error) {
-	err = retry.OnConflict.Do(ctx, func(ctx context.Context) error {
-		if node, err = c.Node(ctx, name); err != nil {
-			return err
-		}
-		return write(ctx, c.Writer(), cluster.Nodes, node, rule(node))
-	})
-	return node, err
 }

@@ -27,11 +27,12 @@ type Spare struct {
 	Cluster *cluster.Cluster
 	Owner   state.Owner
 	Report  func(string)
+	Seen    *Seen
 }
 
 // Take marks the Node first, so that whoever cleans up after a crash finds the rest from there.
 func (s Spare) Take(ctx context.Context, name string) error {
-	node, err := patchNode(ctx, s.Cluster, name, s.spare)
+	node, err := s.Seen.patchNode(ctx, s.Cluster, name, s.spare)
 	if err != nil || node.MachineName() == "" {
 		return err
 	}
@@ -72,7 +73,7 @@ func (s Spare) GiveBack(ctx context.Context, names ...string) error {
 		return err
 	}
 	for _, name := range names {
-		if _, err := patchNode(ctx, s.Cluster, name, s.unspare); err != nil && !cluster.Absent(err) {
+		if _, err := s.Seen.patchNode(ctx, s.Cluster, name, s.unspare); err != nil && !cluster.Absent(err) {
 			return err
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
-// SetPendingTaint adds or removes the taint with which evicted pods prefer other nodes. It succeeds if the node is gone.
-func SetPendingTaint(ctx context.Context, c *cluster.Cluster, name string, tainted bool) error {
-	_, err := patchNode(ctx, c, name, func(node mco.Node) cluster.Fields {
+// SetPendingTaint adds or removes the taint with which evicted pods prefer other nodes.
+func SetPendingTaint(ctx context.Context, c *cluster.Cluster, seen *Seen, name string, tainted bool) error {
+	_, err := seen.patchNode(ctx, c, name, func(node mco.Node) cluster.Fields {
 		if state.HasPendingTaint(node) == tainted {
 			return nil
 		}
@@ -23,8 +23,5 @@ func SetPendingTaint(ctx context.Context, c *cluster.Cluster, name string, taint
 		}
 		return cluster.Fields{"spec": cluster.Fields{"taints": taints}}
 	})
-	if cluster.Absent(err) {
-		return nil
-	}
 	return err
 }

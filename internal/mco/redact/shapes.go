@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -21,12 +22,12 @@ const (
 type shape struct {
 	// hints spare most texts the pattern: a match holds one of them, in any case.
 	hints []string
-	// pattern holds the secret in whichever of its groups matched.
-	pattern *regexp.Regexp
+	// pattern holds the secret in whichever of its groups matched. Compiling them all would slow every start down.
+	pattern func() *regexp.Regexp
 }
 
 func shapeOf(hints, pattern string) shape {
-	return shape{strings.Split(hints, "|"), regexp.MustCompile(pattern)}
+	return shape{strings.Split(hints, "|"), sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })}
 }
 
 var shapes = []shape{
@@ -91,7 +92,7 @@ func shapesIn(text string) (secrets []span) {
 		if !holdsAny(lower, shape.hints) {
 			continue
 		}
-		for _, match := range shape.pattern.FindAllStringSubmatchIndex(text, -1) {
+		for _, match := range shape.pattern().FindAllStringSubmatchIndex(text, -1) {
 			for group := range slices.Chunk(match[2:], 2) {
 				if group[0] >= 0 && !reference.MatchString(text[group[0]:group[1]]) {
 					secrets = append(secrets, span{group[0], group[1]})

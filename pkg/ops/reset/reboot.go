@@ -244,7 +244,7 @@ func (r *rebooter) regainSlot(ctx context.Context) (bool, error) {
 	if !idle || r.onlyMaster() || preflight.Availability.Skipped(r) {
 		return idle, err
 	}
-	if err := r.cordon().Take(ctx, live); err != nil {
+	if err := r.cordon().Take(ctx, live.Name); err != nil {
 		return false, err
 	}
 	if err := r.refresh(ctx); err != nil {

@@ -88,7 +88,7 @@ func (r revival) drainInTurn(ctx context.Context) error {
 		return err
 	}
 	r.node = live
-	if err := r.cordon().Take(ctx, live); err != nil {
+	if err := r.cordon().Take(ctx, live.Name); err != nil {
 		return err
 	}
 	if err := r.AwaitTurn(ctx, live.Name); err != nil {

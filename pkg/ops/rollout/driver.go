@@ -10,9 +10,11 @@ import (
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -133,32 +135,41 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 	if err == nil {
 		err = d.letGo(ctx, step.Left)
 	}
+	seen := hold.SeenIn(d.latest.Snapshot)
+	var finishing errgroup.Group
 	if err == nil {
+		if nodes := d.toFinish(step); !step.Ends() {
+			finishing.Go(func() error { return finishCordons(ctx, d.cluster, seen, nodes) })
+		}
 		err = d.store(ctx, step.Rollout)
 	}
 	if err != nil || step.Ends() {
+		_ = finishing.Wait()
 		return err == nil, err
 	}
 	d.tellOfWait(d.cluster.Now())
 	if d.record.Automatic {
 		d.tellOfReverts(d.record, d.latest.Nodes)
 	}
-	return false, d.carryOut(ctx, step)
+	return false, errors.Join(d.carryOut(ctx, step, seen), finishing.Wait())
 }
 
 // carryOut cordons and moves no node before it is held.
-func (d *driver) carryOut(ctx context.Context, step decide.Step) error {
+func (d *driver) carryOut(ctx context.Context, step decide.Step, seen *hold.Seen) error {
 	if d.held == nil {
 		d.held = neighboursOf(d.cluster, d.record, d.latest.Snapshot, d.Report)
 	}
+	d.held.Seen = seen
 	facts := d.latest
 	facts.Impacts = d.impacts
 	spared, avoided := decide.Spared(d.record), decide.Avoided(d.record, facts)
 	if err := d.held.take(ctx, spared, avoided); err != nil {
 		return err
 	}
-	return errors.Join(d.finishCordons(ctx, step.FinishCordon), d.tasks.match(ctx, d.latest.Snapshot), d.setDesiredConfig(ctx, step.Trigger),
-		d.held.giveBack(ctx, spared, avoided))
+	err := d.tasks.match(ctx, seen)
+	var givingBack errgroup.Group
+	givingBack.Go(func() error { return d.held.giveBack(ctx, spared, avoided) })
+	return errors.Join(err, d.setDesiredConfig(ctx, step.Trigger), givingBack.Wait())
 }
 
 // letGo ends the work on nodes that the rollout no longer moves, and gives their cordons back.
@@ -177,15 +188,13 @@ func (d *driver) letGo(ctx context.Context, nodes []state.RolloutNode) error {
 	return release(ctx, d.cluster, &left)
 }
 
-func (d *driver) finishCordons(ctx context.Context, names []string) error {
-	for _, n := range d.record.Nodes {
-		if slices.Contains(names, n.Name) {
-			if _, err := cordonOf(d.cluster, n).Finish(ctx, n.Name); err != nil && !cluster.Absent(err) {
-				return err
-			}
-		}
-	}
-	return nil
+// toFinish has the cordons that can be finished while the step is stored. One that turns out to be an admin's waits until the record says so.
+func (d *driver) toFinish(step decide.Step) []state.RolloutNode {
+	return mco.Filter(d.record.Nodes, func(stored state.RolloutNode) bool {
+		return slices.Contains(step.FinishCordon, stored.Name) && slices.ContainsFunc(step.Nodes, func(n state.RolloutNode) bool {
+			return n.Name == stored.Name && n.KeepCordon == stored.KeepCordon && n.Cordon == stored.Cordon
+		})
+	})
 }
 
 func (d *driver) advance(ctx context.Context) (decide.Step, error) {
@@ -243,28 +252,34 @@ func (d *driver) setDesiredConfig(ctx context.Context, names []string) error {
 		return nil
 	}
 	var pools []*mco.Pool
-	var poolErr error
-	var beside sync.WaitGroup
-	beside.Go(func() { pools, poolErr = cluster.List[mco.Pool](ctx, d.cluster, cluster.Pools, "") })
-	upgrading, err := d.cluster.Upgrading(ctx)
-	beside.Wait()
-	if err = errors.Join(poolErr, err); err != nil || decide.PoolInterference(d.record, pools, upgrading) != "" {
+	var upgrading bool
+	var nodes sync.Map
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		pools, err = cluster.List[mco.Pool](ctx, d.cluster, cluster.Pools, "")
+		return err
+	})
+	reads.Go(func() (err error) {
+		upgrading, err = d.cluster.Upgrading(ctx)
+		return err
+	})
+	_, err := onEachNode(names, func(name string) error {
+		live, err := d.cluster.Node(ctx, name)
+		if err == nil && live.Done() && !live.Updating() {
+			nodes.Store(name, live)
+		}
+		return err
+	})
+	if err = errors.Join(err, reads.Wait()); err != nil || decide.PoolInterference(d.record, pools, upgrading) != "" {
 		return err
 	}
 	for _, node := range d.record.Nodes {
-		if !slices.Contains(names, node.Name) {
-			continue
+		if live, idle := nodes.Load(node.Name); idle {
+			if err := d.cluster.Writer().Annotate(ctx, live.(mco.Node), d.record.Destination(node).Annotations()); err != nil {
+				return err
+			}
+			preparing(node.Name).triggered = true
 		}
-		live, err := d.cluster.Node(ctx, node.Name)
-		if cluster.Absent(err) || (err == nil && (!live.Done() || live.Updating())) {
-			continue
-		} else if err == nil {
-			err = d.cluster.Writer().Annotate(ctx, live, d.record.Destination(node).Annotations())
-		}
-		if err != nil {
-			return err
-		}
-		preparing(node.Name).triggered = true
 	}
 	return nil
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 )
 
-// taintWriters is how many nodes get or lose their taint at once.
-const taintWriters = 8
+// nodeWriters is how many nodes are written at once.
+const nodeWriters = 8
 
 // neighbours is what a driver holds against other controllers. It goes by its own writes, since a watch lags behind those.
 type neighbours struct {
@@ -54,27 +54,37 @@ func neighboursOf(c *cluster.Cluster, r state.Rollout, s *mco.Snapshot, report f
 
 // take comes before the nodes are cordoned, and giveBack after that, which keeps the gap between two nodes short.
 func (n *neighbours) take(ctx context.Context, spared map[string]bool, avoided []string) error {
+	var names []string
 	for name, pausesChecks := range spared {
-		if level := n.spared[name]; level == withHealthChecks || (level == nodeOnly && !pausesChecks) {
-			continue
+		if level := n.spared[name]; level == halfTaken || (level == nodeOnly && pausesChecks) {
+			names, n.spared[name] = append(names, name), halfTaken
 		}
-		n.spared[name] = halfTaken
-		if err := n.Take(ctx, name); err != nil && !cluster.Absent(err) {
-			return err
-		}
+	}
+	taken, err := onEachNode(names, func(name string) error { return n.Take(ctx, name) })
+	for _, name := range taken {
 		n.spared[name] = withHealthChecks
+	}
+	if err != nil {
+		return err
 	}
 	return n.matchTaints(ctx, n.tainted.Clone().Insert(avoided...))
 }
 
 func (n *neighbours) giveBack(ctx context.Context, spared map[string]bool, avoided []string) error {
-	for name, pausesChecks := range spared {
-		if n.spared[name] == withHealthChecks && !pausesChecks {
-			if err := n.ResumeHealthChecks(ctx, name); err != nil {
-				return err
-			}
-			n.spared[name] = nodeOnly
+	var untainting errgroup.Group
+	untainting.Go(func() error { return n.matchTaints(ctx, sets.New(avoided...)) })
+	return errors.Join(n.unspare(ctx, spared), untainting.Wait())
+}
+
+func (n *neighbours) unspare(ctx context.Context, spared map[string]bool) error {
+	back := mco.Filter(slices.Collect(maps.Keys(spared)), func(name string) bool { return n.spared[name] == withHealthChecks && !spared[name] })
+	if len(back) > 0 {
+		if err := n.ResumeHealthChecks(ctx, back...); err != nil {
+			return err
 		}
+	}
+	for _, name := range back {
+		n.spared[name] = nodeOnly
 	}
 	if over := sets.List(sets.KeySet(n.spared).Difference(sets.KeySet(spared))); len(over) > 0 {
 		if err := n.GiveBack(ctx, over...); err != nil {
@@ -82,29 +92,37 @@ func (n *neighbours) giveBack(ctx context.Context, spared map[string]bool, avoid
 		}
 		maps.DeleteFunc(n.spared, func(name string, _ spareLevel) bool { return slices.Contains(over, name) })
 	}
-	return n.matchTaints(ctx, sets.New(avoided...))
+	return nil
 }
 
 func (n *neighbours) matchTaints(ctx context.Context, wanted sets.Set[string]) error {
-	names := sets.List(wanted.SymmetricDifference(n.tainted))
+	written, err := onEachNode(sets.List(wanted.SymmetricDifference(n.tainted)), func(name string) error {
+		return hold.SetPendingTaint(ctx, n.Cluster, n.Seen, name, wanted.Has(name))
+	})
+	n.tainted = n.tainted.SymmetricDifference(sets.New(written...))
+	return err
+}
+
+// onEachNode writes nodes side by side, and lists those that are done or gone.
+func onEachNode(names []string, write func(name string) error) (done []string, err error) {
 	problems := make([]error, len(names))
 	var writers errgroup.Group
-	writers.SetLimit(taintWriters)
+	writers.SetLimit(nodeWriters)
 	for i, name := range names {
 		writers.Go(func() error {
-			problems[i] = hold.SetPendingTaint(ctx, n.Cluster, name, wanted.Has(name))
+			if err := write(name); !cluster.Absent(err) {
+				problems[i] = err
+			}
 			return problems[i]
 		})
 	}
-	err := writers.Wait()
+	err = writers.Wait()
 	for i, name := range names {
-		if problems[i] == nil && wanted.Has(name) {
-			n.tainted.Insert(name)
-		} else if problems[i] == nil {
-			n.tainted.Delete(name)
+		if problems[i] == nil {
+			done = append(done, name)
 		}
 	}
-	return err
+	return done, err
 }
 
 // releaseNeighbours gives back all that any driver of the rollout has held. No driver may be at work.

@@ -19,7 +19,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/deploy"
-	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
@@ -132,7 +131,7 @@ func (p pod) cleanUp(ctx context.Context) error {
 		return err
 	}
 	left := newTasks(p.revision)
-	err = left.match(ctx, &mco.Snapshot{})
+	err = left.match(ctx, nil)
 	left.windDown(ctx)
 	if err == nil && p.owesUndo() {
 		return undoFailure(ctx, p.run)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/monitoring"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -49,7 +50,7 @@ func (t *tasks) finished() map[decide.Task]error {
 }
 
 // match cordons here and not in the task, so that nodes go out of service in order.
-func (t *tasks) match(ctx context.Context, seen *mco.Snapshot) error {
+func (t *tasks) match(ctx context.Context, seen *hold.Seen) error {
 	wanted := decide.Tasks(t.record)
 	t.cancel(func(key decide.Task) bool { return !slices.Contains(wanted, key) })
 	for _, node := range t.record.Nodes {
@@ -57,8 +58,10 @@ func (t *tasks) match(ctx context.Context, seen *mco.Snapshot) error {
 		if !node.InFlight() || t.running[key] != nil || !slices.Contains(wanted, key) {
 			continue
 		}
-		if live, exists := seen.Node(node.Name); exists && node.State == state.Preparing && node.Drain {
-			if err := cordonOf(t.cluster, node).Take(ctx, live); err != nil && !cluster.Absent(err) {
+		if node.State == state.Preparing && node.Drain {
+			cordon := cordonOf(t.cluster, node)
+			cordon.Seen = seen
+			if err := cordon.Take(ctx, node.Name); err != nil && !cluster.Absent(err) {
 				return err
 			}
 		}

@@ -37,7 +37,9 @@ const ShortTimeout = 5 * time.Second
 type Connection struct {
 	// Offline has the files to read in place of the API.
 	Offline []string
-	Flags   *pflag.FlagSet
+	// Usual, if set, has the kinds that the command reads of them, unless something is amiss.
+	Usual []cluster.Kind
+	Flags *pflag.FlagSet
 
 	config    *genericclioptions.ConfigFlags
 	verbosity int
@@ -102,7 +104,7 @@ func (c *Connection) Name() string {
 // Open sends no request.
 func (c *Connection) Open() (handle *ops.Cluster, err error) {
 	if len(c.Offline) > 0 {
-		handle, err = ops.OpenFiles(c.Offline, c.stdin)
+		handle, err = cluster.OpenFiles(c.Offline, c.stdin, c.Usual...)
 	} else {
 		handle, err = c.connect()
 	}

@@ -34,7 +34,7 @@ func (c *Connection) refuseFlagsOfOne(with string) (err error) {
 
 func (c *Connection) member(name, flag, value string) (Member, error) {
 	m := Member{name, New(c.kubectl, nil, func(text string) { c.progress(name + ": " + text) })}
-	m.unattended = true
+	m.unattended, m.Usual = true, c.Usual
 	problems := []error{m.Flags.Set(flag, value)}
 	for _, shared := range c.adviceWith(sharedFlags...).Flags {
 		flag, value, _ := strings.Cut(strings.TrimPrefix(shared, "--"), "=")

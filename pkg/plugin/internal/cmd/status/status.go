@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops/status"
@@ -48,6 +49,7 @@ oc mco status --offline must-gather.tar.gz`
 		return flags.Refuse(c, c.Format == printer.Name || c.NoHeaders, "does not go with -o name or --no-headers", "watch")
 	})
 	c.Run = func() error {
+		c.Connection.Usual = []cluster.Kind{cluster.Nodes, cluster.Pools, cluster.OSConfigs, cluster.OSBuilds, cluster.ClusterVersions, cluster.ConfigMaps}
 		output := cli.Output[status.Result]{View: view{all: *all || options.Node != "" || c.Wide || c.NoHeaders}.write, Names: names}
 		if *watch {
 			return cli.Run(c, (&watcher{env: c.Env, output: output}).watch, options, output)

@@ -1,0 +1,44 @@
+package cluster
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestUnusualKindsAreReadOnlyWhenAskedFor(t *testing.T) {
+	const configs = "cluster-scoped-resources/machineconfiguration.openshift.io/machineconfigs/"
+	gather := t.TempDir()
+	write := func(name, text string) {
+		name = filepath.Join(gather, name)
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			t.Fatal(err)
+		} else if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	count := func(kind Kind) (int, error) {
+		handle, err := OpenFiles([]string{gather}, nil, Nodes)
+		if err != nil {
+			return 0, err
+		}
+		headers, err := Of(handle).Headers(t.Context(), kind, "")
+		return len(headers), err
+	}
+	expect := func(what string, kind Kind) {
+		t.Helper()
+		if n, err := count(kind); n != 1 || err != nil {
+			t.Errorf("%s: got %d, %v", what, n, err)
+		}
+	}
+	write(configs+"a.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: a}}")
+	expect("a config, where there is no usual kind", Configs)
+	write("cluster-scoped-resources/core/nodes/n.yaml", "{apiVersion: v1, kind: Node, metadata: {name: a}}")
+	expect("a config beside a node", Configs)
+	write(configs+"cut.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: Mach")
+	expect("a node beside a damaged config", Nodes)
+	if _, err := count(Configs); err == nil || !strings.Contains(err.Error(), "cut.yaml") {
+		t.Errorf("a damaged config gives %v", err)
+	}
+}
