@@ -64,11 +64,21 @@ func madeFrom(source *mco.Config) string {
 	return ""
 }
 
-// showSourceOf names the source whose file wins at a path.
+// sourceOf is the source whose file or unit wins at a path, or nil.
+func sourceOf(e *exam, pool *mco.Pool, path string) *mco.Config {
+	for _, source := range slices.Backward(sourcesOf(e, pool)) {
+		entries, _ := source.Entries()
+		inUnits := "/etc/systemd/system/" + path
+		if writesUnder(source, path) || slices.ContainsFunc(entries, func(entry ondisk.Entry) bool { return entry.Path == path || entry.Path == inUnits }) {
+			return source
+		}
+	}
+	return nil
+}
+
 func showSourceOf(e *exam, f *Finding, nodes []mco.Node, path string) {
 	for _, pool := range e.poolsOf(nodes) {
-		if sources := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return writesUnder(c, path) }); len(sources) > 0 {
-			source := sources[len(sources)-1]
+		if source := sourceOf(e, pool, path); source != nil {
 			f.about("machineconfig", source.Name).show("%s comes from machineconfig/%s%s", path, source.Name, madeFrom(source))
 		}
 	}

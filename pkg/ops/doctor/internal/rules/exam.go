@@ -26,7 +26,9 @@ type exam struct {
 	// id is that of the rule that runs now.
 	id       string
 	findings []*Finding
-	notes    []string
+	// effects holds the findings that follow from nodes being down.
+	effects map[*Finding][]mco.Node
+	notes   []string
 	// unchecked is what upgrade check could not judge.
 	unchecked []string
 }

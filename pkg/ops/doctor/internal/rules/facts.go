@@ -126,8 +126,13 @@ func WantedConfigs(s *mco.Snapshot) (names []string) {
 	members := s.MembersByPool()
 	for _, pool := range s.Pools {
 		var wanted []string
-		for _, node := range mco.Filter(members[pool], func(n mco.Node) bool { return n.Degraded() || downForUpdate(n) }) {
+		for _, node := range mco.Filter(members[pool], func(n mco.Node) bool {
+			return n.Degraded() || downForUpdate(n) || mayLoop(n) || downOnNewConfig(pool, n)
+		}) {
 			wanted = append(wanted, node.Current(), node.Desired())
+			if downOnNewConfig(pool, node) {
+				wanted = append(wanted, pool.Status.Configuration.Name)
+			}
 		}
 		if abandoned := abandonedConfig(s, pool, members[pool]); abandoned != "" {
 			wanted = append(wanted, abandoned)

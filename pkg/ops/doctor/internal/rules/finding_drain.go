@@ -113,7 +113,14 @@ func reportObstacles(e *exam, obstacles []mco.Obstacle) {
 	}
 	showReasons(f, nodes)
 	showWaiting(e, f, nodes)
+	if !slices.ContainsFunc(e.Nodes, takesPods) && len(first.Budgets) > 0 && !nodes[0].ControlPlane() {
+		f.show("no other node takes ordinary pods, so a replacement has nowhere to run")
+	}
 	clearObstacle(e, f, first)
+}
+
+func takesPods(node mco.Node) bool {
+	return node.Schedulable() && !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Effect == corev1.TaintEffectNoSchedule })
 }
 
 func showBudgets(f *Finding, budgets ...*mco.PDB) {
@@ -145,6 +152,15 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 		f.advise("The pod runs %s, which has not migrated. If it cannot, as with a local disk or a passed-through device, have its owner stop it "+
 			"or set its evictionStrategy to LiveMigrateIfPossible. The drain then goes on by itself.", owner)
 		command = e.Advice.Kube("describe virtualmachineinstances.kubevirt.io -n {name} {name}", namespace, pdb.OwnerReferences[0].Name)
+	case strings.HasPrefix(pdb.Name, "rook-ceph-"):
+		f.advise("Rook allows no eviction while Ceph is unhealthy or another failure domain is down. Never relax this PDB, since data could be lost.")
+		f.advise("Bring Ceph back to health, and the drain goes on by itself.")
+		command = e.Advice.Kube("get cephclusters.ceph.rook.io -n {name} -o yaml", namespace)
+	case !obstacle.Permanent() && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionFalse
+	}):
+		f.advise("The pod is not Ready itself, and the PDB holds even such a pod while too few are healthy.")
+		f.advise("Repair its pods, or have their owner set the PDB's unhealthyPodEvictionPolicy to AlwaysAllow.")
 	case !obstacle.Permanent():
 		f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
 	case strings.HasPrefix(namespace, "openshift-"):

@@ -144,8 +144,31 @@ func matchDrift(_ *exam, _ mco.Node, reason string) (path string, ok bool) {
 		!containsAny(reason, "couldn't decode file", "failed to parse Ignition for validation", "found an append section")
 }
 
+// otherWriters are the programs of the OS that rewrite a file, whatever a config says.
+var otherWriters = map[string]string{
+	"/etc/resolv.conf": "NetworkManager", "/etc/hosts": "The DNS operator's node-resolver", "/etc/hostname": "systemd-hostnamed",
+	"/etc/passwd": "systemd-sysusers", "/etc/group": "systemd-sysusers", "/etc/shadow": "systemd-sysusers",
+}
+
 func explainDrift(e *exam, path string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s was changed on %s, outside the operator", cmp.Or(path, "A managed file"), who(nodes))
+	within := func(folder string) bool { return lint.Within(path, folder) }
+	if slices.ContainsFunc([]string{"/run", "/var/run", "/tmp"}, within) && strings.Contains(nodes[0].Reason(), "could not stat") {
+		f.Summary = who(nodes) + " has lost " + path + ", which its config puts where no file outlives a reboot"
+		f.advise("A repair or a reset would last only until the next boot, so move the file to /etc or /var in its MachineConfig.")
+		f.advise("The daemon then still needs the old file, to validate the config that it has: run %s.", repair(e, nodes))
+		showSourceOf(e, f, nodes, path)
+		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+		return
+	}
+	for _, pool := range e.poolsOf(nodes) {
+		if source := sourceOf(e, pool, path); path != "" && source != nil {
+			f.show("%s comes from machineconfig/%s%s", path, source.Name, madeFrom(source))
+		}
+	}
+	if writer := otherWriters[path]; writer != "" {
+		f.advise("%s writes that file too, so the drift comes back until it is taken out of the MachineConfig or that writer is stopped.", writer)
+	}
 	f.advise("A repair saves the edited files and restores them from the config, with no drain or reboot unless an update is waiting.")
 	f.advise("To keep an edit, use --adopt PATH in place of --repair.")
 	if slices.ContainsFunc(nodes, e.RebootsToRecover) {

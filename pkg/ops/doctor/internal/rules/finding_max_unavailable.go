@@ -87,7 +87,7 @@ func findPoolsAtMaxUnavailable(e *exam) {
 
 // hasOwnFinding reports a node that only looks as if it were out of service for other reasons.
 func hasOwnFinding(e *exam, node mco.Node) bool {
-	return waitsForCertificate(e, node) || drainsForNothing(e, node) || waitsForUncordon(e, node) || downOnRevertedConfig(e, node)
+	return waitsForCertificate(e, node) || drainsForNothing(e, node) || waitsForUncordon(e, node) || downForConfig(e, node)
 }
 
 func reportIdleNodes(e *exam, pool *mco.Pool, s slots) {

@@ -11,18 +11,20 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/internal/mco/lint"
 )
 
-const notReady = "node-not-ready-after-update"
+const notReady, daemonUnavailable = "node-not-ready-after-update", "daemon-unavailable"
 
 var _ = register(rule{
 	ID: notReady, Order: 130, Find: findFailedReboots,
-	Meaning: "A node has been NotReady in the middle of an update for longer than `--stuck-after`, or the change that took it down was reverted.",
+	Meaning: "A node has been NotReady in the middle of an update for longer than `--stuck-after`, or the change that took it down was reverted. " +
+		"Or it has taken its pool's new config, and its kubelet says NotReady on that.",
 	Remedy:  "`reset`, or a new `desiredConfig` for a node that still reports. In an upgrade, names the settings that may not suit the new OS.",
 	Details: "Raise `--stuck-after` where servers take longer than ten minutes to reboot.",
 }, rule{
-	ID: "daemon-unavailable", Order: 140, Find: findUnavailableDaemons,
+	ID: daemonUnavailable, Order: 140, Find: findUnavailableDaemons,
 	Meaning: "The daemon's pod crashes, is absent or is on a dead node, or the ClusterOperator says that a daemon is unavailable.",
 	Remedy:  "Replace the pod.",
 })
@@ -44,7 +46,13 @@ func downOnRevertedConfig(e *exam, node mco.Node) bool {
 }
 
 func downForConfig(e *exam, node mco.Node) bool {
-	return downForUpdate(node) || downOnRevertedConfig(e, node)
+	return downForUpdate(node) || downOnRevertedConfig(e, node) || (downOnNewConfig(e.PoolOf(node), node) && pastReboot(e, node))
+}
+
+// downOnNewConfig reports a node that has finished the update which its pool is in the middle of, and whose kubelet says NotReady.
+func downOnNewConfig(pool *mco.Pool, node mco.Node) bool {
+	return pool != nil && node.Condition(corev1.NodeReady).Status == corev1.ConditionFalse && node.Done() &&
+		node.Current() == pool.Spec.Configuration.Name && !slices.Contains([]string{"", node.Current()}, pool.Status.Configuration.Name)
 }
 
 // pastReboot reports that a node has been Ready, or NotReady, for longer than a reboot takes.
@@ -73,8 +81,50 @@ func findLeftOnRevertedConfigs(e *exam) {
 	}
 }
 
+func findDownOnNewConfigs(e *exam) {
+	for _, pool := range e.Pools {
+		nodes := mco.Filter(e.members[pool], func(n mco.Node) bool {
+			return downOnNewConfig(pool, n) && pastReboot(e, n) && !waitsForCertificate(e, n)
+		})
+		if len(nodes) == 0 {
+			continue
+		}
+		f := e.reportNodes(Error, nodes, "%s has taken %s, and is NotReady on it", who(nodes), pool.Spec.Configuration.Name)
+		for _, node := range nodes {
+			showNotReady(e, f, node)
+		}
+		showWaiting(e, f, nodes)
+		showChanges(e, f, pool, pool.Status.Configuration.Name, pool.Spec.Configuration.Name)
+		f.advise("The kubelet says what it lacks. If the update is the cause, mend or revert its source, and run doctor again.")
+		f.advise("Do not raise maxUnavailable meanwhile, or more nodes take that config.")
+		f.run(e.Advice.Kube("describe node {name}", nodes[0].Name))
+		f.run(e.Advice.MCO("diff pool/{name}", pool.Name))
+	}
+}
+
+// showChanges lists what an update within one release changes, with the source of each file.
+func showChanges(e *exam, f *Finding, pool *mco.Pool, from, to string) {
+	const most = 5
+	old, next := e.Bodies[from], e.Bodies[to]
+	if old == nil || next == nil || e.ReleaseOf(from) != e.ReleaseOf(to) {
+		return
+	}
+	changes, _ := diff.Compare(old, next, false)
+	for _, change := range changes[:min(most, len(changes))] {
+		var origin string
+		if source := sourceOf(e, pool, change.Name); source != nil && change.Status != "removed" {
+			origin = "; it comes from machineconfig/" + source.Name + madeFrom(source)
+		}
+		f.show("the update has %s %s %s%s", change.Status, change.Kind, change.Name, origin)
+	}
+	if len(changes) > most {
+		f.show("the update has %s", mco.Count(len(changes)-most, "more change"))
+	}
+}
+
 func findFailedReboots(e *exam) {
 	findLeftOnRevertedConfigs(e)
+	findDownOnNewConfigs(e)
 	down := mco.Filter(e.NodesWhere(downForUpdate), func(node mco.Node) bool {
 		pool := e.PoolOf(node)
 		reverted := pool != nil && node.Desired() != pool.Spec.Configuration.Name && node.Current() == pool.Spec.Configuration.Name
@@ -117,6 +167,7 @@ func findFailedReboots(e *exam) {
 			backOut(e, f, nodes, retarget, func(*mco.Config) bool { return false })
 		}
 		for _, pool := range e.poolsOf(nodes) {
+			showChanges(e, f, pool, nodes[0].Current(), config)
 			for _, source := range mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return isNew(c, pool.Status.Configuration) }) {
 				f.show("machineconfig/%s is new in pool/%s", source.Name, pool.Name)
 			}
@@ -247,6 +298,12 @@ func findUnavailableDaemons(e *exam) {
 	}
 	for why, nodes := range groupBy(troubled, func(n mco.Node) []string { return []string{string(daemonTrouble(e, n))} }) {
 		f := e.reportNodes(Error, nodes, "The daemon on %s %s", who(nodes), why)
+		if trouble(why) == nodeDown {
+			f.Summary = who(nodes) + " is NotReady with no update under way, so its daemon is unavailable"
+			if len(nodes) > 1 {
+				f.Summary = who(nodes) + " are NotReady with no update under way, so their daemons are unavailable"
+			}
+		}
 		f.advise("Until it runs, the node's annotations may be stale, and changing them does nothing.")
 		for _, node := range nodes {
 			explainDaemon(e, f, trouble(why), node)
@@ -259,10 +316,33 @@ func findUnavailableDaemons(e *exam) {
 	if len(troubled) == 0 && len(e.findingsOf(notReady)) == 0 && len(certificateFindings(e)) == 0 {
 		f := e.report(Error, "The operator finds the daemon unavailable on some node").about("clusteroperator", e.Operator.Name)
 		f.advise("Find the pod that is not ready, and repair or remove its node.")
+		showUnreadyDaemons(e, f)
 		f.run(e.Advice.Kube("get pods -n {name} -l k8s-app={name} -o wide", mco.Namespace, mco.DaemonName))
 	}
 	for _, f := range append(e.findingsOf(e.id), certificateFindings(e)...) {
 		f.show("clusteroperator/%s is Degraded: %s", e.Operator.Name, mco.PlainReason(condition.Message))
+	}
+}
+
+// showUnreadyDaemons is for pods whose daemon runs, or ran: another container fails, or the pod does not end.
+func showUnreadyDaemons(e *exam, f *Finding) {
+	for node, pod := range sorted(e.Daemons) {
+		var facts []string
+		if pod.DeletionTimestamp != nil && e.stuckSince(*pod.DeletionTimestamp) {
+			facts = append(facts, "it has been Terminating"+e.forHowLong(pod.DeletionTimestamp.Time))
+		}
+		if _, exists := e.Node(node); !exists && e.Captured.Nodes && !e.Partial {
+			facts = append(facts, "there is no such Node")
+		}
+		for _, container := range pod.Status.ContainerStatuses {
+			if why := podTroubleOf(pod, container.Name); why != "" {
+				facts = append(facts, fmt.Sprintf("its container %s %s (%s)", container.Name, why, containerState(pod, container.Name)))
+			}
+		}
+		if len(facts) > 0 {
+			f.about("pod", pod.Name).show("pod %s on %s: %s", pod.Name, node, strings.Join(facts, "; "))
+			f.run(e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name))
+		}
 	}
 }
 
@@ -282,11 +362,9 @@ func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
 		f.run(e.Advice.Kube("describe daemonset -n {name} {name}", mco.Namespace, mco.DaemonName))
 	default:
 		f.show("pod %s on %s: %s", pod.Name, node.Name, containerState(pod, mco.DaemonName))
-		if why == crashing {
-			explainCrash(e, f, node, pod)
-		}
-		f.advise("See why it fails, fix that (often %s on the node), and replace the pod. A daemon that is not running has no update to lose.",
-			advice.Local("systemctl restart rpm-ostreed"))
+		showWhyNotStarted(e, f, pod)
+		explainCrash(e, f, node, pod)
+		f.advise("See why it fails, fix that, and replace the pod. A daemon that is not running has no update to lose.")
 		steps := []advice.Command{e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name)}
 		if node.ControlPlane() && node.Current() != node.Desired() {
 			// A new daemon starts the waiting update at once, and does not ask etcd.
@@ -296,18 +374,26 @@ func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
 	}
 }
 
-// explainCrash goes by the last words of the daemon's previous run.
+// explainCrash goes by the last words of the daemon's previous run, or else by those of the kubelet.
 func explainCrash(e *exam, f *Finding, node mco.Node, pod *corev1.Pod) {
-	for _, last := range lastLines(e.Logs[Log{pod.Name, mco.DaemonName, true}], 1, errorLine.MatchString) {
+	container := containerOf(pod, mco.DaemonName)
+	last := lastWords(e.Logs[Log{pod.Name, mco.DaemonName, true}])
+	if last != "" {
 		f.show("the daemon's last log says: %s", last)
-		known := lookUp(onANode, last)
-		if known.step != "" && !strings.Contains(f.Summary, ": ") {
-			f.Summary += known.because()
-		}
-		if known.finding == osUpdateFailed && !strings.Contains(strings.Join(f.Remedy, "\n"), "rpm-ostreed") {
-			f.run(onNode(e, node, showServiceLog))
-		}
+	} else if container.State.Waiting != nil {
+		last = container.State.Waiting.Message
 	}
+	known := lookUp(onANode, last)
+	if known.step == "" || strings.Contains(f.Summary, ": ") {
+		return
+	}
+	f.Summary += known.because()
+	if known.finding != osUpdateFailed {
+		known.advise(f)
+		return
+	}
+	f.advise("Often %s on the node is enough.", advice.Local("systemctl restart rpm-ostreed"))
+	f.run(onNode(e, node, showServiceLog))
 }
 
 // daemonsNotApplied tells an operator that cannot write the DaemonSet from one that waits for it. It gives the same reason for both.
@@ -326,6 +412,9 @@ func containerState(pod *corev1.Pod, name string) string {
 	}
 	if last := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); last != nil {
 		message := []rune(mco.PlainReason(last.Message))
+		if last.Reason == "OOMKilled" {
+			state = append(state, last.Reason)
+		}
 		state = append(state, strings.TrimSuffix(fmt.Sprintf("last exit code %d: %s", last.ExitCode, string(message[max(0, len(message)-300):])), ": "))
 	}
 	return strings.Join(state, ", ")

@@ -83,6 +83,11 @@ func findOperatorFailure(e *exam) {
 	if known.finding == "" || known.finding == noFinding {
 		f.ID, f.Summary = unknownReason, "The machine-config operator is Degraded, and no pool or node shows why"
 	}
+	if moving := e.NodesWhere(func(n mco.Node) bool { return n.MidUpdate() && n.ControlPlane() }); blamesPools && len(moving) > 0 && f.ID == unknownReason {
+		f.Summary = "The machine-config operator has timed out waiting for the masters, which are still updating"
+		f.show("%s is updating, with no error so far", listNodes(moving))
+		f.advise("That clears by itself if the update is only slow, so run doctor again in some minutes.")
+	}
 	showOperator(e, f)
 	known.advise(f)
 	f.advise("The operator's log has the whole error.")

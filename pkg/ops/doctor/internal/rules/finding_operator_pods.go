@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -74,7 +75,8 @@ func ownPodTrouble(e *exam, pod *corev1.Pod) trouble {
 
 // NeedsEvents reports a pod whose status may not say why it has not started.
 func NeedsEvents(facts Facts) bool {
-	return slices.ContainsFunc(facts.OwnPods, func(pod *corev1.Pod) bool { return podTroubleOf(pod, appOf(pod)) == notStarted })
+	pods := slices.AppendSeq(slices.Clone(facts.OwnPods), maps.Values(facts.Daemons))
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return podTroubleOf(pod, appOf(pod)) == notStarted })
 }
 
 func findPodsDown(e *exam) {
@@ -112,6 +114,7 @@ func reportPodsDown(e *exam, p program, pods []*corev1.Pod) {
 		f.advise("See whether someone has scaled it down, or its events say why it has none.")
 		f.run(e.Advice.Kube("describe {name} -n {name} {name}", p.workload, mco.Namespace, p.name))
 	}
+	var dead []mco.Node
 	for _, pod := range pods {
 		f.about("pod", pod.Name).show("pod %s: %s", pod.Name, containerState(pod, p.name))
 		showWhyNotStarted(e, f, pod)
@@ -121,11 +124,15 @@ func reportPodsDown(e *exam, p program, pods []*corev1.Pod) {
 			f.run(e.Advice.Kube("logs -n {name} {name} -c {name} --previous --tail=100", mco.Namespace, pod.Name, p.name))
 		}
 		if node, _ := e.Node(pod.Spec.NodeName); ownPodTrouble(e, pod) == nodeDown {
+			dead = append(dead, node)
 			showNotReady(e, f, node)
 			f.advise("The cause is %s, so repair that node first. The pod moves to another master once it is evicted.", node.Name)
 		} else {
 			f.advise("Find out why it fails, and fix that first. A new pod would fail in the same way, and the nodes need no repair.")
 		}
+	}
+	if len(dead) == len(pods) {
+		e.followsFrom(f, dead...)
 	}
 	if p.blamed != "" && e.operatorDegraded().Reason == p.blamed {
 		showOperator(e, f)
@@ -133,6 +140,12 @@ func reportPodsDown(e *exam, p program, pods []*corev1.Pod) {
 }
 
 func showWhyNotStarted(e *exam, f *Finding, pod *corev1.Pod) {
+	if waiting := containerOf(pod, appOf(pod)).State.Waiting; waiting != nil && waiting.Message != "" && waiting.Reason != "CrashLoopBackOff" {
+		f.show("its container waits: %s", mco.PlainReason(waiting.Message))
+	}
+	if pod.Status.Message != "" {
+		f.show("its status says: %s", mco.PlainReason(pod.Status.Message))
+	}
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			f.show("it cannot be scheduled: %s", mco.PlainReason(condition.Message))

@@ -36,11 +36,14 @@ type knownError struct{ signs, meaning string }
 
 var registryErrors = []knownError{
 	{"unauthorized|authentication required|invalid username/password|access to the resource is denied", "the registry refuses its pull secret"},
+	{"certificate has expired or is not yet valid", "the registry's certificate has expired, or the node's clock is wrong"},
+	{"server gave HTTP response to HTTPS client", "the registry speaks plain HTTP, and is not listed as insecure"},
+	{"proxyconnect|Proxy Authentication Required", "it cannot get through the proxy"},
 	{"x509:|tls: ", "it does not trust the registry's certificate"},
 	{"no such host|server misbehaving|dial tcp: lookup", "DNS does not resolve the registry"},
 	{"manifest unknown|name unknown", "the registry does not have the image"},
 	{"i/o timeout|dial tcp|unexpected HTTP status|toomanyrequests|unexpected EOF|network is unreachable|no route to host|" +
-		"TLS handshake timeout|proxyconnect|pinging container registry|pinging docker registry", "it cannot reach the registry or proxy"},
+		"TLS handshake timeout|connection reset by peer|pinging container registry|pinging docker registry", "it cannot reach the registry or proxy"},
 }
 
 func meaningOf(reason string, known []knownError) string {
@@ -66,7 +69,8 @@ func matchFailedPull(_ *exam, _ mco.Node, reason string) (problem string, ok boo
 }
 
 func explainFailedPull(e *exam, problem string, nodes []mco.Node) {
-	f := e.reportDegraded(nodes, "%s cannot pull an image: %s", who(nodes), cmp.Or(problem, "the pull fails"))
+	f := e.reportDegraded(nodes, "%s cannot pull an image: %s", who(nodes), cmp.Or(problem, lookUp(onANode, wholeReason(e, nodes[0])).cause, "the pull fails"))
+	showOSSources(e, f, nodes)
 	switch {
 	case problem == "":
 		lookUp(onANode, wholeReason(e, nodes[0])).advise(f)
@@ -142,6 +146,7 @@ func explainOtherImage(e *exam, nodes []mco.Node) {
 	}
 	failure := finalizeFailure(e, nodes[0])
 	if failure == "" {
+		showOSSources(e, f, nodes)
 		f.advise("The new OS was staged but not finalised, or the old boot entry was chosen; %s on the node says which.",
 			advice.Local("journalctl -b -1 -u ostree-finalize-staged"))
 		f.advise("A reset has the daemon do the OS step again, with a drain and a reboot. Do not just mark the node Done.")

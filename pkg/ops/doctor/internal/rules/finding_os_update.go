@@ -24,7 +24,8 @@ var _ = register(rule{
 
 func updatesOS(reason string) bool {
 	return containsAny(strings.ToLower(reason), "failed to update os", "error running rpm-ostree", "failed to execute rpm-ostree",
-		"failed to run command rpm-ostree", "error running bootc", "invalid extensions found", "unhandled kernel type", "64k-pages is only supported",
+		"failed to run command rpm-ostree", "failed to run pivot", "error running bootc", "invalid extensions found", "unhandled kernel type", "64k-pages "+
+			"is only supported",
 		"rejected by policy", "source image rejected", "signature was required")
 }
 
@@ -45,8 +46,10 @@ var osCauses = []osCause{
 	{"no enabled repositories", "a layered package has no repository to come from", explainPackages},
 	{"packages not found", "a layered package or extension is not in the new release", explainPackages},
 	{"nothing provides|could not depsolve", "a layered package or extension needs one that the new release lacks", explainPackages},
-	{"conflicts with", "a layered package conflicts with the new release", explainPackages},
+	{"conflicts with|base packages would be|is already in the base|request to reinstall exact base", "a layered package conflicts with the new release",
+		explainPackages},
 	{"rpm-md repo|curl error", "the node cannot reach the repository of a layered package", explainRepository},
+	{"running %post|running %pre|running %trigger|running %transfiletrigger", "the install script of a layered package or extension fails", explainPackages},
 	{"hardlinking|error: checkout", "a layered package's file clashes with one of the new release", explainPackages},
 	{"sanity-checking final rootfs|cpu does not support", "the new OS's programs do not run on the node", explainUnrunnable},
 	{"old and new refs are equal", "the new OS is already staged or booted", explainStaged},

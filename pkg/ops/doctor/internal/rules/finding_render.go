@@ -43,6 +43,10 @@ func explainUnreconcilable(e *exam, _ string, nodes []mco.Node) {
 		})
 		return
 	}
+	if known := lookUp(onANode, nodes[0].Reason()); known.finding == unreconcilable && !strings.Contains(known.signs[0], "reconcile") {
+		f.Summary += known.because()
+		known.advise(f)
+	}
 	var fields []string
 	if old, next := e.Bodies[nodes[0].Current()], e.Bodies[nodes[0].Desired()]; old != nil && next != nil {
 		fields, _ = mco.Irreconcilable(old, next, nil)

@@ -15,12 +15,16 @@ const (
 )
 
 var _ = register(rule{
-	ID: unknownReason, Order: 200, Stage: unexplained, Find: findUnexplained,
+	ID: unknownReason, Order: 212, Stage: unexplained, Find: findUnexplained,
 	Meaning: "Something is Degraded for a reason that no other finding knows, which is quoted. Or a pool does not start its update, for no visible reason. " +
 		"Or a pool has been Degraded for `--stuck-after` while none of its Nodes is, as when a MachineConfigNode is stale.",
 	Remedy: "Shows the log.",
 	Explain: func(e *exam, _ string, nodes []mco.Node) {
 		f := e.reportDegraded(nodes, "%s: Degraded, for a reason that doctor does not know", who(nodes))
+		if known := lookUp(onANode, errorBeforeDegraded(logOfDaemon(e, nodes[0]))); known.step != "" {
+			f.Summary += "; its log suggests that " + known.cause
+			known.advise(f)
+		}
 		pointToDaemonLog(e, f, nodes[0])
 	},
 }, rule{
@@ -102,28 +106,32 @@ func findPoolFailures(e *exam, pool *mco.Pool) {
 	}
 }
 
-// findIdleController finds a controller that does not do its part. Between two
+// idleEvidence shows a controller that does not do its part. Between two
 // nodes nothing moves for some seconds, so it looks only at a pool's first step.
-func findIdleController(e *exam, pool *mco.Pool) {
+func idleEvidence(e *exam, pool *mco.Pool) string {
 	slots := slotsOf(e, pool)
 	target, _ := e.Config(pool.Spec.Configuration.Name)
 	began := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating).LastTransitionTime
 	waitsForOthers := pool.Spec.Paused || (pool.Name == mco.ArbiterPool && e.ArbiterFollowsMasters()) ||
 		mco.ConditionOf(pool, "Building").Type != "" || e.Layered(pool.Name, e.members[pool]...)
 	couldStart := !waitsForOthers && !slots.moving && !slots.full && len(slots.waiting) > 0 && len(slots.waiting) == len(e.members[pool])
-	var evidence string
 	switch {
-	case e.reported("pool", pool.Name):
-		return
 	case pool.Spec.Configuration.Name == "" && e.stuckSince(pool.CreationTimestamp):
-		evidence = "it has had no rendered config" + e.forHowLong(pool.CreationTimestamp.Time)
+		return "it has had no rendered config" + e.forHowLong(pool.CreationTimestamp.Time)
 	case couldStart && e.stuckSince(began) && (target.CreationTimestamp.IsZero() || e.stuckSince(target.CreationTimestamp)):
-		evidence = "it has been Updating" + e.forHowLong(began.Time) + " and is below its maxUnavailable, but no node has been told to update"
-	default:
+		return "it has been Updating" + e.forHowLong(began.Time) + " and is below its maxUnavailable, but no node has been told to update"
+	}
+	return ""
+}
+
+func findIdleController(e *exam, pool *mco.Pool) {
+	evidence := idleEvidence(e, pool)
+	if evidence == "" || e.reported("pool", pool.Name) {
 		return
 	}
 	f := e.report(Error, "pool/%s makes no progress, and nothing in it shows why", pool.Name).about("pool", pool.Name)
 	f.show("%s", evidence)
+	showControllerLog(e, f, pool.Name, "to watch", "to list", "lease")
 	f.advise("See whether the controller runs.")
 	f.run(controllerLog(e))
 }

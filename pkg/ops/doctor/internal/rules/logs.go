@@ -41,7 +41,9 @@ func WantedLogs(facts Facts, options Options) (logs []Log) {
 	}
 	stalled := slices.ContainsFunc(Draining(e.Snapshot), func(n mco.Node) bool { return drainOverdue(e, n) }) ||
 		slices.ContainsFunc(e.Nodes, func(n mco.Node) bool { return waitsForUncordon(e, n) }) ||
-		slices.ContainsFunc(e.Pools, func(p *mco.Pool) bool { return len(unrendered(e, p)) > 0 || staleSource(p) != "" })
+		slices.ContainsFunc(e.Pools, func(p *mco.Pool) bool {
+			return len(unrendered(e, p)) > 0 || staleSource(p) != "" || idleEvidence(e, p) != ""
+		})
 	for _, pod := range e.OwnPods {
 		switch app := appOf(pod); {
 		case ownPodTrouble(e, pod) == crashing:
@@ -76,6 +78,7 @@ var (
 	retriedLine    = regexp.MustCompile(`\(will retry\)|failed: .*retrying`)
 	// errorLine takes klog's errors and fatal lines, and what Go or a build says as it dies.
 	errorLine = regexp.MustCompile(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ])`)
+	informs   = regexp.MustCompile(`^(\S+ )?[IW]\d{4} `)
 	// linePrefix is the kubelet's time and klog's head.
 	linePrefix = regexp.MustCompile(`^(\d{4}-\S+ )?([IWEF]\d{4} \S+ +\d+ \S+\] )?`)
 )
@@ -143,6 +146,22 @@ func endingError(log string) string {
 	const near = 5
 	lines := strings.Split(strings.TrimSpace(log), "\n")
 	return cmp.Or(lastLines(strings.Join(lines[max(0, len(lines)-near):], "\n"), 1, errorLine.MatchString)...)
+}
+
+// errorBeforeDegraded is the error that the daemon logged just before it last gave up, or "".
+func errorBeforeDegraded(log string) string {
+	if end := strings.LastIndex(log, "Marking Degraded"); end >= 0 {
+		if last := endingError(log[:strings.LastIndex(log[:end], "\n")+1]); !strings.Contains(last, "Marking Degraded") {
+			return last
+		}
+	}
+	return ""
+}
+
+// lastWords is the error with which a program died. The loader and the runtime do not mark theirs, which count only if a row knows them.
+func lastWords(log string) string {
+	unmarked := func(line string) bool { return !informs.MatchString(line) && lookUp(onANode, line).step != "" }
+	return cmp.Or(append(lastLines(log, 1, errorLine.MatchString), lastLines(log, 1, unmarked)...)...)
 }
 
 func showLog(f *Finding, whose, log string, matches func(string) bool) {

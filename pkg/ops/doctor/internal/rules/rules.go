@@ -89,6 +89,8 @@ func examine(facts Facts, options Options) *exam {
 			r.Find(e)
 		}
 	}
+	foldEffects(e)
+	noteUnusedConfigs(e)
 	showJobs(e)
 	return e
 }
