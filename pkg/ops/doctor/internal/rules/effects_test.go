@@ -75,6 +75,20 @@ func TestWhyADaemonOrADrainWaits(t *testing.T) {
 			"{status: {containerStatuses: [{name: kube-rbac-proxy, state: {waiting: {reason: CrashLoopBackOff}}}]}}")), "kube-rbac-proxy keeps crashing"),
 		"only the log knows": finds(unknownReason, scene.With(running, scene.Degraded("worker-1", "exit status 1")), "suggests that its disk").
 			given(logs(own, "E0101 00:00:00.0 1 a.go:1] input/output error", "E0101 00:00:00.0 1 a.go:1] Marking Degraded due to: exit status 1")),
+		"the log only informs": finds(nodeUpdateFailed, scene.With(running, scene.Degraded("worker-1", "reboot command failed")),
+			"program that the daemon runs").
+			given(logs(own, "I0101 00:00:00.0 1 a.go:1] failed to run reboot: executable file not found", "E0101 00:00:00.0 1 a.go:1] Marking Degraded")),
+		"a wrapped bare mismatch": finds("file-drift", scene.With(running, scene.Degraded("worker-1", "checking: Unexpected on-disk state")), "/etc/a was").
+			given(logs(own, `E0101 00:00:00.0 1 a.go:1] content mismatch for file: "/etc/a"`)),
+		"a crash that no restart cures": finds(daemonUnavailable, scene.With(crashes), "is not valid", "!rpm-ostreed").
+			given(logs(last, "F0101 00:00:00.0 1 a.go:1] invalid reference format")),
+		"no container":        finds(daemonUnavailable, scene.With(scene.DaemonPod("worker-1", "{waiting: {reason: CreateContainerError}}")), "cannot be made"),
+		"an unknown OS error": finds(osUpdateFailed, scene.With(scene.Degraded("worker-1", "failed to update OS: error: gremlins")), "does not know"),
+		"no other worker": finds(drainBlocked, held("keep",
+			scene.Sized("8Gi", scene.Cordoned("worker-1", time.Hour), scene.Cordoned("worker-2", time.Hour))...),
+			"first add a worker"),
+		"one replica in the platform": finds(drainBlocked, held("keep", scene.Budget("keep", "db", 1, 1, 1),
+			scene.Patch("keep", "{metadata: {namespace: openshift-a}}"), scene.Patch("db", "{metadata: {namespace: openshift-a}}")), "second replica"),
 		"Ceph is unhealthy": finds(drainBlocked, held("rook-ceph-osd"), "get cephclusters", "!patch pdb"),
 		"the pod is unready itself": finds(drainBlocked, held("keep", scene.Patch("db", `{status: {conditions: [{type: Ready, status: "False"}]}}`)),
 			"AlwaysAllow"),

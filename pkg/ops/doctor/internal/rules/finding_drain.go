@@ -113,8 +113,9 @@ func reportObstacles(e *exam, obstacles []mco.Obstacle) {
 	}
 	showReasons(f, nodes)
 	showWaiting(e, f, nodes)
-	if !slices.ContainsFunc(e.Nodes, takesPods) && len(first.Budgets) > 0 && !nodes[0].ControlPlane() {
-		f.show("no other node takes ordinary pods, so a replacement has nowhere to run")
+	if !slices.ContainsFunc(e.Nodes, takesPods) && len(first.Budgets) > 0 && !nodes[0].ControlPlane() && len(e.Nodes) > len(nodes) {
+		f.Summary += ", and no other node takes ordinary pods"
+		f.advise("A replacement has nowhere to run, so first add a worker, or bring another back into service.")
 	}
 	clearObstacle(e, f, first)
 }
@@ -163,6 +164,9 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 		f.advise("Repair its pods, or have their owner set the PDB's unhealthyPodEvictionPolicy to AlwaysAllow.")
 	case !obstacle.Permanent():
 		f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
+	case strings.HasPrefix(namespace, "openshift-") && pdb.Status.ExpectedPods == 1 && metav1.GetControllerOf(pod) != nil:
+		f.advise("This PDB guards the platform, so never relax it. Its pod has no second replica, so ask for one in the settings of its operator.")
+		f.advise("If that has no such setting, the fault is in its release.")
 	case strings.HasPrefix(namespace, "openshift-"):
 		f.advise("This PDB guards the platform, so never relax it. Give its pods another node to run on.")
 	case owner != "":
@@ -231,6 +235,8 @@ func reportSlowDrain(e *exam, nodes []mco.Node) {
 	case e.Pods == nil || e.Partial:
 		if strings.Contains(refusal, "disruption budget") {
 			f.Summary += ": a disruption budget refuses an eviction"
+		} else if strings.Contains(refusal, "when evicting") && strings.Contains(refusal, "global timeout") {
+			f.Summary += ": an eviction is refused again and again, most likely by a disruption budget"
 		}
 		for _, pdb := range mco.Filter(e.PDBs, mco.AllowsNone) {
 			f.show("PDB %s/%s allows no eviction, and may be the cause", pdb.Namespace, pdb.Name)

@@ -81,6 +81,9 @@ func findPoolsAtMaxUnavailable(e *exam) {
 			reportIdleNodes(e, pool, s)
 		case s.full:
 			e.note("pool/%s could not start an update now, since these are out of service: %s", pool.Name, listNodes(s.idle))
+			if cordoned := mco.Filter(s.idle, func(n mco.Node) bool { return n.Spec.Unschedulable }); len(cordoned) > 0 && isUpdating(pool) {
+				e.note("pool/%s says Updating only because these are cordoned: %s", pool.Name, listNodes(cordoned))
+			}
 		}
 	}
 }

@@ -60,9 +60,19 @@ func pastReboot(e *exam, node mco.Node) bool {
 	return node.ReadyChanged().IsZero() || e.lasted(node.ReadyChanged(), e.StuckAfter)
 }
 
+// kubeletErrors give the first step for what a kubelet says that it lacks.
+var kubeletErrors = []knownError{
+	{"NetworkPluginNotReady|no CNI configuration|No CNI configuration", "Its network plugin is not up, so look at the network's pods on that node."},
+	{"container runtime is down|RuntimeReady=false", "Its CRI-O is down, so read the log of crio.service."},
+	{"PLEG is not healthy", "Its CRI-O answers too slowly, so look at the node's load and disks."},
+}
+
 func showNotReady(e *exam, f *Finding, node mco.Node) {
 	message := cmp.Or(node.Condition(corev1.NodeReady).Message, "it does not report")
 	f.show("%s has been NotReady%s: %s", node.Name, e.forHowLong(node.ReadyChanged()), message)
+	if step := meaningOf(message, kubeletErrors); step != "" {
+		f.advise("%s", step)
+	}
 }
 
 // findLeftOnRevertedConfigs leaves the update to the daemon, which runs on the host's network and so outlives most such faults.
@@ -222,11 +232,12 @@ func explainFailedUpgrade(e *exam, f *Finding, pool *mco.Pool) {
 type trouble string
 
 const (
-	notStarted trouble = "has not started"
-	noImage    trouble = "cannot get its image"
-	crashing   trouble = "keeps crashing"
-	noPod      trouble = "has no pod"
-	nodeDown   trouble = "cannot run, as the node is down"
+	notStarted  trouble = "has not started"
+	noImage     trouble = "cannot get its image"
+	noContainer trouble = "cannot be started, as its container cannot be made"
+	crashing    trouble = "keeps crashing"
+	noPod       trouble = "has no pod"
+	nodeDown    trouble = "cannot run, as the node is down"
 )
 
 // daemonFailed is the ClusterOperator's reason for any of these.
@@ -250,6 +261,8 @@ func podTroubleOf(pod *corev1.Pod, name string) trouble {
 		return ""
 	case container.State.Waiting != nil && strings.Contains(container.State.Waiting.Reason, "Image"):
 		return noImage
+	case container.State.Waiting != nil && containsAny(container.State.Waiting.Reason, "CreateContainer", "RunContainer"):
+		return noContainer
 	case container.State.Waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, container.State.Waiting.Reason),
 		container.State.Terminated != nil && container.State.Terminated.ExitCode != 0 && container.RestartCount > 0:
 		return crashing
@@ -305,6 +318,9 @@ func findUnavailableDaemons(e *exam) {
 			}
 		}
 		f.advise("Until it runs, the node's annotations may be stale, and changing them does nothing.")
+		if len(nodes) > 1 && len(nodes) == len(e.Daemons) && trouble(why) != nodeDown {
+			f.advise("It fails on every node, so look first at what they share, such as the daemon's image, the release or a cluster setting.")
+		}
 		for _, node := range nodes {
 			explainDaemon(e, f, trouble(why), node)
 		}
@@ -388,12 +404,11 @@ func explainCrash(e *exam, f *Finding, node mco.Node, pod *corev1.Pod) {
 		return
 	}
 	f.Summary += known.because()
-	if known.finding != osUpdateFailed {
-		known.advise(f)
-		return
+	known.advise(f)
+	if strings.Contains(known.step, "rpm-ostreed") {
+		f.advise("Often %s on the node is enough.", advice.Local("systemctl restart rpm-ostreed"))
+		f.run(onNode(e, node, showServiceLog))
 	}
-	f.advise("Often %s on the node is enough.", advice.Local("systemctl restart rpm-ostreed"))
-	f.run(onNode(e, node, showServiceLog))
 }
 
 // daemonsNotApplied tells an operator that cannot write the DaemonSet from one that waits for it. It gives the same reason for both.

@@ -58,6 +58,11 @@ func findUnfetchedPins(e *exam) {
 			e.note("the pinned images are not yet on %s: %s", listNodes(nodes), known.cause)
 			continue
 		}
+		if pool := e.PoolOf(nodes[0]); len(sets) == 0 && pool != nil {
+			for _, set := range pool.Spec.PinnedImageSets {
+				sets = append(sets, set.Name)
+			}
+		}
 		f := e.reportNodes(Error, nodes, "The pinned images are not on %s%s", who(nodes), known.because()).about("pinnedimageset", sets...)
 		f.show("machineconfignode/%s is PinnedImageSetsDegraded: %s", nodes[0].Name, message)
 		known.advise(f)

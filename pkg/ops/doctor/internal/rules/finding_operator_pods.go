@@ -121,6 +121,7 @@ func reportPodsDown(e *exam, p program, pods []*corev1.Pod) {
 		f.run(e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name))
 		if ownPodTrouble(e, pod) == crashing {
 			showLog(f, "its last", e.Logs[Log{pod.Name, p.name, true}], errorLine.MatchString)
+			adviseOnLastWords(f, lastWords(e.Logs[Log{pod.Name, p.name, true}]))
 			f.run(e.Advice.Kube("logs -n {name} {name} -c {name} --previous --tail=100", mco.Namespace, pod.Name, p.name))
 		}
 		if node, _ := e.Node(pod.Spec.NodeName); ownPodTrouble(e, pod) == nodeDown {
@@ -136,6 +137,14 @@ func reportPodsDown(e *exam, p program, pods []*corev1.Pod) {
 	}
 	if p.blamed != "" && e.operatorDegraded().Reason == p.blamed {
 		showOperator(e, f)
+	}
+}
+
+func adviseOnLastWords(f *Finding, last string) {
+	if strings.Contains(last, "panic") {
+		f.advise("A panic is a fault of the program, often set off by one unusual object. Its stack in the log says what it was reading.")
+	} else if known := lookUp(inTheOperator, last); known.finding == operatorFailed {
+		f.advise("Its log suggests that %s.", known.cause)
 	}
 }
 

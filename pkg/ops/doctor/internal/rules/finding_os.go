@@ -117,6 +117,13 @@ func explainOSMismatch(e *exam, reportedArguments string, nodes []mco.Node) {
 		f.run(daemonLog(e, node))
 		return
 	}
+	for _, pool := range e.poolsOf(nodes) {
+		for _, source := range sourcesOf(e, pool) {
+			if slices.ContainsFunc(ondisk.KernelArguments(source.Spec.KernelArguments...), func(a string) bool { return slices.Contains(arguments, a) }) {
+				f.show("machineconfig/%s%s asks for them", source.Name, madeFrom(source))
+			}
+		}
+	}
 	// A forced update would throw the staged arguments away.
 	f.advise("The daemon sets kernel arguments only when a config changes them, so a reset cannot help. The dry run checks that the node can be spared.")
 	f.advise("Only then does the line drain it, stage the config's arguments and reboot it. Uncordon it once it is back, and run doctor for the next node.")

@@ -13,6 +13,9 @@ import (
 
 const osUpdateFailed = "os-update-failed"
 
+// unknownOSError is the cause in the row of errors.tsv that knows only the wrapper.
+const unknownOSError = "rpm-ostree or bootc cannot stage the new OS"
+
 var _ = register(rule{
 	ID: osUpdateFailed, Order: 160, MatchOrder: 120, Explain: explainFailedOSUpdate,
 	Meaning: "rpm-ostree fails, or the node refuses an extension or a kernel. The finding gives the innermost cause, such as a full disk or an image policy.",
@@ -89,6 +92,10 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 			f.run(daemonLogTail(e, alike[0], "100000").Into(advice.Local("grep -F {text}", "will retry")))
 			tryImage(e, f, alike)
 		default:
+			if meaning == unknownOSError {
+				f.Summary = who(alike) + " cannot stage the new OS, because of an error that doctor does not know"
+				f.advise("If the reason is only that of a retry, the first error is further up in the daemon's log.")
+			}
 			lookUp(onANode, reason).advise(f)
 			showOSSources(e, f, alike)
 			f.advise("The daemon's log has the whole error. Forcing or editing annotations does not help.")
@@ -106,6 +113,9 @@ func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
 				if containsAny(wholeReason(e, nodes[0]), source.Spec.Extensions...) {
 					f.about("machineconfig", source.Name)
 				}
+			}
+			if kind := source.Spec.KernelType; kind != "" && kind != "default" {
+				f.show("machineconfig/%s%s asks for the %s kernel", source.Name, madeFrom(source), kind)
 			}
 			if source.Spec.OSImageURL != "" && !source.Generated() {
 				f.show("machineconfig/%s sets the OS image to %s", source.Name, source.Spec.OSImageURL)

@@ -21,10 +21,6 @@ var _ = register(rule{
 	Remedy: "Shows the log.",
 	Explain: func(e *exam, _ string, nodes []mco.Node) {
 		f := e.reportDegraded(nodes, "%s: Degraded, for a reason that doctor does not know", who(nodes))
-		if known := lookUp(onANode, errorBeforeDegraded(logOfDaemon(e, nodes[0]))); known.step != "" {
-			f.Summary += "; its log suggests that " + known.cause
-			known.advise(f)
-		}
 		pointToDaemonLog(e, f, nodes[0])
 	},
 }, rule{
@@ -46,6 +42,13 @@ func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
 		return errorLine.MatchString(line) && !strings.Contains(line, "Marking Degraded")
 	}
 	showLog(f, "the daemon's", logOfDaemon(e, node), isOtherError)
+	if last := errorBeforeDegraded(logOfDaemon(e, node)); last != "" {
+		f.show("the daemon's log says: %s", last)
+		if known := lookUp(onANode, last); known.step != "" && !strings.Contains(f.Summary, known.cause) {
+			f.Summary += "; its log suggests that " + known.cause
+			known.advise(f)
+		}
+	}
 	f.advise("The daemon's log has the whole error.")
 	f.run(daemonLog(e, node))
 }

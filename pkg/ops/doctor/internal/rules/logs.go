@@ -73,12 +73,13 @@ func hidesCause(reason string) bool {
 
 var (
 	// bareMismatch is the whole reason on old releases, whose log has the path and then the file's contents.
-	bareMismatch   = regexp.MustCompile(`^unexpected on-disk state( validating against \S+)?$`)
+	bareMismatch   = regexp.MustCompile(`(?i)unexpected on-disk state( validating against [^\s:]+)?$`)
 	loggedMismatch = regexp.MustCompile(`((?:content|mode) mismatch for file):? "?(/[^\s":;]+)`)
 	retriedLine    = regexp.MustCompile(`\(will retry\)|failed: .*retrying`)
 	// errorLine takes klog's errors and fatal lines, and what Go or a build says as it dies.
-	errorLine = regexp.MustCompile(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ])`)
-	informs   = regexp.MustCompile(`^(\S+ )?[IW]\d{4} `)
+	errorLine  = regexp.MustCompile(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ])`)
+	informs    = regexp.MustCompile(`^(\S+ )?[IW]\d{4} `)
+	failedStep = regexp.MustCompile(`^(\S+ )?[IW]\d{4} [^\]]*\] [Ff]ailed to `)
 	// linePrefix is the kubelet's time and klog's head.
 	linePrefix = regexp.MustCompile(`^(\d{4}-\S+ )?([IWEF]\d{4} \S+ +\d+ \S+\] )?`)
 )
@@ -148,11 +149,16 @@ func endingError(log string) string {
 	return cmp.Or(lastLines(strings.Join(lines[max(0, len(lines)-near):], "\n"), 1, errorLine.MatchString)...)
 }
 
-// errorBeforeDegraded is the error that the daemon logged just before it last gave up, or "".
+// errorBeforeDegraded is the failure that the daemon logged just before it last gave up, or "". It logs some as mere information.
 func errorBeforeDegraded(log string) string {
-	if end := strings.LastIndex(log, "Marking Degraded"); end >= 0 {
-		if last := endingError(log[:strings.LastIndex(log[:end], "\n")+1]); !strings.Contains(last, "Marking Degraded") {
-			return last
+	const near = 3
+	lines := strings.Split(log, "\n")
+	gaveUp := func(line string) bool { return strings.Contains(line, "Marking Degraded") }
+	for i, line := range slices.Backward(lines) {
+		if gaveUp(line) {
+			return cmp.Or(lastLines(strings.Join(lines[max(0, i-near):i], "\n"), 1, func(line string) bool {
+				return !gaveUp(line) && (errorLine.MatchString(line) || failedStep.MatchString(line))
+			})...)
 		}
 	}
 	return ""
