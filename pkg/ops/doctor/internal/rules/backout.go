@@ -40,6 +40,12 @@ func withdraw(e *exam, f *Finding, pool *mco.Pool, source *mco.Config) (command 
 	case source.Generated() && origin != "":
 		f.advise("%s is generated, so fix what it is made from.", source.Name)
 		return e.Advice.Kube("get {text}", origin), false
+	case madeFrom(source) != "":
+		f.advise("Do not change %s%s: fix that, since it would undo a change here.", source.Name, madeFrom(source))
+		return e.Advice.Kube("get mc {name} -o yaml", source.Name), false
+	case source.Generated():
+		f.advise("The operator makes %s from its own templates, and would undo an edit. Look for a known fault of the release.", source.Name)
+		return e.Advice.Kube("get mc {name} -o yaml", source.Name), false
 	case !labelled || (!isNew(source, pool.Status.Configuration) && !isNew(source, pool.Spec.Configuration)):
 		f.advise("Undo the change to %s. Do not delete it, because the nodes use the rest of it.", source.Name)
 		return e.Advice.Kube("edit mc {name}", source.Name), false

@@ -30,6 +30,9 @@ func TestTheObjectAtFaultIsNamed(t *testing.T) {
 	}
 	taken := scene.Annotated("worker-0", "currentConfig", scene.NextConfig, "desiredConfig", scene.NextConfig)
 	unready := scene.Patch("worker-0", "{status: {conditions: [%s]}}", conditionText("Ready", "False", "", "no network"))
+	unwritable := func(owned scene.Edit) []scene.Edit {
+		return append(brings("/usr/a", scene.Working("worker-0"), scene.Degraded("worker-0", "open /usr/a: read-only file system")), owned)
+	}
 	degraded := func(path, reason string) []scene.Edit {
 		return scene.With(scene.WorkerSource("70-a", scene.FileSpec(path, "a")), scene.Degraded("worker-1", validating+reason+`"`+path+`"`))
 	}
@@ -39,8 +42,14 @@ func TestTheObjectAtFaultIsNamed(t *testing.T) {
 		"a node refuses the force file": finds(unreconcilable, brings(force, scene.Annotated("worker-0", "desiredConfig", scene.NextConfig),
 			scene.Degraded("worker-0", "can't reconcile config a with b: cannot create "+force+" via Ignition")), "own force file", "label mc 70-a"),
 		"NotReady on the new config": finds(notReady, brings(kubelet, taken, unready), "no network", "the update has", "!raising"),
-		"a file in /run":             finds("file-drift", degraded(lost, ": could not stat file "), "outlives a reboot", "machineconfig/70-a"),
-		"a file that the OS writes":  finds("file-drift", degraded("/etc/resolv.conf", ": content mismatch for file "), "NetworkManager", "machineconfig/70-a"),
+		"a kernel argument": finds(osUpdateFailed, scene.With(scene.WorkerSource("70-a", "{kernelArguments: [a=1]}"),
+			scene.Degraded("worker-1", "error running rpm-ostree kargs --append=a=1: error: gremlins")), "70-a has the kernel argument a=1"),
+		"a template of the operator": finds("file-write-failed", unwritable(scene.Annotated("70-a", "generated-by-controller-version", "a")),
+			"its own templates", "!edit mc", "!label mc"),
+		"a config with an owner": finds("file-write-failed",
+			unwritable(scene.Patch("70-a", "{metadata: {ownerReferences: [{kind: PerformanceProfile, name: fast}]}}")), "performanceprofile/fast", "!label mc"),
+		"a file in /run":            finds("file-drift", degraded(lost, ": could not stat file "), "outlives a reboot", "machineconfig/70-a"),
+		"a file that the OS writes": finds("file-drift", degraded("/etc/resolv.conf", ": content mismatch for file "), "NetworkManager", "machineconfig/70-a"),
 	})
 }
 
@@ -78,6 +87,12 @@ func TestWhyADaemonOrADrainWaits(t *testing.T) {
 		"the log only informs": finds(nodeUpdateFailed, scene.With(running, scene.Degraded("worker-1", "reboot command failed")),
 			"program that the daemon runs").
 			given(logs(own, "I0101 00:00:00.0 1 a.go:1] failed to run reboot: executable file not found", "E0101 00:00:00.0 1 a.go:1] Marking Degraded")),
+		"the known line is not the last": finds(unknownReason, scene.With(running, scene.Degraded("worker-1", "exit status 255")), "is not valid").
+			given(logs(own, `time="2025" level=fatal msg="invalid reference format"`, "F0101 00:00:00.0 1 a.go:1] exit status 1", "Marking degraded")),
+		"a bare mismatch of the OS": finds("os-image-mismatch", scene.With(running, scene.Degraded("worker-1", validating)), "another OS image").
+			given(logs(own, "E0101 00:00:00.0 1 a.go:1] Expected target osImageURL a")),
+		"only the controller knows": finds(unknownReason, scene.With(operatorDegraded("Gremlins"), ownPod("a", controllerName, time.Hour, "{running: {}}")),
+			"says: no pool for it").given(logs(Log{Pod: "a", Container: controllerName}, "E0101 00:00:00.0 1 a.go:1] no pool for it")),
 		"a wrapped bare mismatch": finds("file-drift", scene.With(running, scene.Degraded("worker-1", "checking: Unexpected on-disk state")), "/etc/a was").
 			given(logs(own, `E0101 00:00:00.0 1 a.go:1] content mismatch for file: "/etc/a"`)),
 		"a crash that no restart cures": finds(daemonUnavailable, scene.With(crashes), "is not valid", "!rpm-ostreed").

@@ -113,7 +113,12 @@ func reportObstacles(e *exam, obstacles []mco.Obstacle) {
 	}
 	showReasons(f, nodes)
 	showWaiting(e, f, nodes)
-	if !slices.ContainsFunc(e.Nodes, takesPods) && len(first.Budgets) > 0 && !nodes[0].ControlPlane() && len(e.Nodes) > len(nodes) {
+	switch {
+	case len(first.Budgets) == 0:
+	case e.SingleNode() && len(e.Nodes) == 1:
+		f.Summary += ", and the cluster has no other node"
+		f.advise("No pod that the PDB waits for can run elsewhere, so this drain cannot end by itself.")
+	case !slices.ContainsFunc(e.Nodes, takesPods) && !nodes[0].ControlPlane() && len(e.Nodes) > len(nodes):
 		f.Summary += ", and no other node takes ordinary pods"
 		f.advise("A replacement has nowhere to run, so first add a worker, or bring another back into service.")
 	}

@@ -89,6 +89,9 @@ func findOperatorFailure(e *exam) {
 		f.advise("That clears by itself if the update is only slow, so run doctor again in some minutes.")
 	}
 	showOperator(e, f)
+	if f.ID == unknownReason {
+		showLog(f, "the controller's", logOfController(e), errorLine.MatchString)
+	}
 	known.advise(f)
 	f.advise("The operator's log has the whole error.")
 	f.run(operatorLog(e))

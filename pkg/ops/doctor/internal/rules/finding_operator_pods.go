@@ -15,8 +15,9 @@ const podDown = "operator-pod-down"
 
 var _ = register(rule{
 	ID: podDown, Order: 2, Find: findPodsDown,
-	Meaning: "The pod of the operator, the controller, the config server or the image builder crashes, does not start or is absent.",
-	Remedy:  "Shows the pod, and the log of its last run.",
+	Meaning: "The pod of the operator, the controller, the config server or the image builder crashes, does not start or is absent. " +
+		"If its master is down, it stands in that node's finding.",
+	Remedy: "Shows the pod, and the log of its last run.",
 })
 
 const (

@@ -148,7 +148,7 @@ func finalizeFailure(e *exam, node mco.Node) string {
 
 func explainOtherImage(e *exam, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s booted another OS image than the config has", who(nodes))
-	if !mco.WrongOSImage(nodes[0].Reason()) {
+	if !mco.WrongOSImage(wholeReason(e, nodes[0])) {
 		f.Summary = who(nodes) + " booted without the config's kernel arguments"
 	}
 	failure := finalizeFailure(e, nodes[0])

@@ -114,6 +114,11 @@ func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
 					f.about("machineconfig", source.Name)
 				}
 			}
+			for _, argument := range ondisk.KernelArguments(source.Spec.KernelArguments...) {
+				if strings.Contains(wholeReason(e, nodes[0]), "="+argument) {
+					f.about("machineconfig", source.Name).show("machineconfig/%s%s has the kernel argument %s", source.Name, madeFrom(source), argument)
+				}
+			}
 			if kind := source.Spec.KernelType; kind != "" && kind != "default" {
 				f.show("machineconfig/%s%s asks for the %s kernel", source.Name, madeFrom(source), kind)
 			}

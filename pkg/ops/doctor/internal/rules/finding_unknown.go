@@ -39,7 +39,7 @@ var _ = register(rule{
 
 func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
 	isOtherError := func(line string) bool {
-		return errorLine.MatchString(line) && !strings.Contains(line, "Marking Degraded")
+		return errorLine.MatchString(line) && !givesUp(line)
 	}
 	showLog(f, "the daemon's", logOfDaemon(e, node), isOtherError)
 	if last := errorBeforeDegraded(logOfDaemon(e, node)); last != "" {

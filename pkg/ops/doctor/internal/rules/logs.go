@@ -39,7 +39,7 @@ func WantedLogs(facts Facts, options Options) (logs []Log) {
 			logs = append(logs, Log{Pod: pod.Name, Container: mco.DaemonName})
 		}
 	}
-	stalled := slices.ContainsFunc(Draining(e.Snapshot), func(n mco.Node) bool { return drainOverdue(e, n) }) ||
+	stalled := operatorTrouble(e).Type != "" || slices.ContainsFunc(Draining(e.Snapshot), func(n mco.Node) bool { return drainOverdue(e, n) }) ||
 		slices.ContainsFunc(e.Nodes, func(n mco.Node) bool { return waitsForUncordon(e, n) }) ||
 		slices.ContainsFunc(e.Pools, func(p *mco.Pool) bool {
 			return len(unrendered(e, p)) > 0 || staleSource(p) != "" || idleEvidence(e, p) != ""
@@ -77,7 +77,7 @@ var (
 	loggedMismatch = regexp.MustCompile(`((?:content|mode) mismatch for file):? "?(/[^\s":;]+)`)
 	retriedLine    = regexp.MustCompile(`\(will retry\)|failed: .*retrying`)
 	// errorLine takes klog's errors and fatal lines, and what Go or a build says as it dies.
-	errorLine  = regexp.MustCompile(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ])`)
+	errorLine  = regexp.MustCompile(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ]|time="[^"]*" level=(fatal|error) )`)
 	informs    = regexp.MustCompile(`^(\S+ )?[IW]\d{4} `)
 	failedStep = regexp.MustCompile(`^(\S+ )?[IW]\d{4} [^\]]*\] [Ff]ailed to `)
 	// linePrefix is the kubelet's time and klog's head.
@@ -123,12 +123,16 @@ func ownLog(e *exam, node mco.Node) string {
 	return ""
 }
 
+const otherImage = "expected target osimageurl"
+
 // hiddenCause is the error that the node's reason leaves to the log, or "".
 func hiddenCause(e *exam, node mco.Node) string {
 	if bareMismatch.MatchString(node.Reason()) {
 		// Another node with the same reason may differ in another file.
 		if all := loggedMismatch.FindAllStringSubmatch(ownLog(e, node), -1); all != nil {
 			return fmt.Sprintf("%s %q", all[len(all)-1][1], all[len(all)-1][2])
+		} else if strings.Contains(strings.ToLower(ownLog(e, node)), otherImage) {
+			return "expected target osImageURL of its config"
 		}
 	}
 	if !hidesCause(node.Reason()) {
@@ -149,16 +153,21 @@ func endingError(log string) string {
 	return cmp.Or(lastLines(strings.Join(lines[max(0, len(lines)-near):], "\n"), 1, errorLine.MatchString)...)
 }
 
+func givesUp(line string) bool { return containsAny(line, "Marking Degraded", "Marking degraded") }
+
 // errorBeforeDegraded is the failure that the daemon logged just before it last gave up, or "". It logs some as mere information.
+// Of several, one that a row knows goes first.
 func errorBeforeDegraded(log string) string {
 	const near = 3
 	lines := strings.Split(log, "\n")
-	gaveUp := func(line string) bool { return strings.Contains(line, "Marking Degraded") }
 	for i, line := range slices.Backward(lines) {
-		if gaveUp(line) {
-			return cmp.Or(lastLines(strings.Join(lines[max(0, i-near):i], "\n"), 1, func(line string) bool {
-				return !gaveUp(line) && (errorLine.MatchString(line) || failedStep.MatchString(line))
-			})...)
+		if givesUp(line) {
+			failures := lastLines(strings.Join(lines[max(0, i-near):i], "\n"), near, func(line string) bool {
+				return !givesUp(line) && (errorLine.MatchString(line) || failedStep.MatchString(line))
+			})
+			slices.Reverse(failures)
+			known, others := split(failures, func(line string) bool { return lookUp(onANode, line).step != "" })
+			return cmp.Or(append(known, others...)...)
 		}
 	}
 	return ""
