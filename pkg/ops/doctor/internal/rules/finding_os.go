@@ -69,7 +69,11 @@ func matchFailedPull(_ *exam, _ mco.Node, reason string) (problem string, ok boo
 }
 
 func explainFailedPull(e *exam, problem string, nodes []mco.Node) {
-	f := e.reportDegraded(nodes, "%s cannot pull an image: %s", who(nodes), cmp.Or(problem, lookUp(onANode, wholeReason(e, nodes[0])).cause, "the pull fails"))
+	cause := cmp.Or(problem, "the pull fails")
+	if known := lookUp(onANode, wholeReason(e, nodes[0])); problem == "" && known.step != "" && known.finding != e.id {
+		cause = known.cause
+	}
+	f := e.reportDegraded(nodes, "%s cannot pull an image: %s", who(nodes), cause)
 	showOSSources(e, f, nodes)
 	switch {
 	case problem == "":
