@@ -40,6 +40,12 @@ func withdraw(e *exam, f *Finding, pool *mco.Pool, source *mco.Config) (command 
 	case source.Generated() && origin != "":
 		f.advise("%s is generated, so fix what it is made from.", source.Name)
 		return e.Advice.Kube("get {text}", origin), false
+	case madeFrom(source) != "":
+		f.advise("Do not change %s%s: fix that, since it would undo a change here.", source.Name, madeFrom(source))
+		return e.Advice.Kube("get mc {name} -o yaml", source.Name), false
+	case source.Generated():
+		f.advise("The operator makes %s from its own templates, and would undo an edit. Look for a known fault of the release.", source.Name)
+		return e.Advice.Kube("get mc {name} -o yaml", source.Name), false
 	case !labelled || (!isNew(source, pool.Status.Configuration) && !isNew(source, pool.Spec.Configuration)):
 		f.advise("Undo the change to %s. Do not delete it, because the nodes use the rest of it.", source.Name)
 		return e.Advice.Kube("edit mc {name}", source.Name), false
@@ -64,11 +70,21 @@ func madeFrom(source *mco.Config) string {
 	return ""
 }
 
-// showSourceOf names the source whose file wins at a path.
+// sourceOf is the source whose file or unit wins at a path, or nil.
+func sourceOf(e *exam, pool *mco.Pool, path string) *mco.Config {
+	for _, source := range slices.Backward(sourcesOf(e, pool)) {
+		entries, _ := source.Entries()
+		inUnits := "/etc/systemd/system/" + path
+		if writesUnder(source, path) || slices.ContainsFunc(entries, func(entry ondisk.Entry) bool { return entry.Path == path || entry.Path == inUnits }) {
+			return source
+		}
+	}
+	return nil
+}
+
 func showSourceOf(e *exam, f *Finding, nodes []mco.Node, path string) {
 	for _, pool := range e.poolsOf(nodes) {
-		if sources := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return writesUnder(c, path) }); len(sources) > 0 {
-			source := sources[len(sources)-1]
+		if source := sourceOf(e, pool, path); source != nil {
 			f.about("machineconfig", source.Name).show("%s comes from machineconfig/%s%s", path, source.Name, madeFrom(source))
 		}
 	}

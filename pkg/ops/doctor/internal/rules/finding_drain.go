@@ -113,7 +113,20 @@ func reportObstacles(e *exam, obstacles []mco.Obstacle) {
 	}
 	showReasons(f, nodes)
 	showWaiting(e, f, nodes)
+	switch {
+	case len(first.Budgets) == 0:
+	case e.SingleNode() && len(e.Nodes) == 1:
+		f.Summary += ", and the cluster has no other node"
+		f.advise("No pod that the PDB waits for can run elsewhere, so this drain cannot end by itself.")
+	case !slices.ContainsFunc(e.Nodes, takesPods) && !nodes[0].ControlPlane() && len(e.Nodes) > len(nodes):
+		f.Summary += ", and no other node takes ordinary pods"
+		f.advise("A replacement has nowhere to run, so first add a worker, or bring another back into service.")
+	}
 	clearObstacle(e, f, first)
+}
+
+func takesPods(node mco.Node) bool {
+	return node.Schedulable() && !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Effect == corev1.TaintEffectNoSchedule })
 }
 
 func showBudgets(f *Finding, budgets ...*mco.PDB) {
@@ -145,8 +158,20 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 		f.advise("The pod runs %s, which has not migrated. If it cannot, as with a local disk or a passed-through device, have its owner stop it "+
 			"or set its evictionStrategy to LiveMigrateIfPossible. The drain then goes on by itself.", owner)
 		command = e.Advice.Kube("describe virtualmachineinstances.kubevirt.io -n {name} {name}", namespace, pdb.OwnerReferences[0].Name)
+	case strings.HasPrefix(pdb.Name, "rook-ceph-"):
+		f.advise("Rook allows no eviction while Ceph is unhealthy or another failure domain is down. Never relax this PDB, since data could be lost.")
+		f.advise("Bring Ceph back to health, and the drain goes on by itself.")
+		command = e.Advice.Kube("get cephclusters.ceph.rook.io -n {name} -o yaml", namespace)
+	case !obstacle.Permanent() && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionFalse
+	}):
+		f.advise("The pod is not Ready itself, and the PDB holds even such a pod while too few are healthy.")
+		f.advise("Repair its pods, or have their owner set the PDB's unhealthyPodEvictionPolicy to AlwaysAllow.")
 	case !obstacle.Permanent():
 		f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
+	case strings.HasPrefix(namespace, "openshift-") && pdb.Status.ExpectedPods == 1 && metav1.GetControllerOf(pod) != nil:
+		f.advise("This PDB guards the platform, so never relax it. Its pod has no second replica, so ask for one in the settings of its operator.")
+		f.advise("If that has no such setting, the fault is in its release.")
 	case strings.HasPrefix(namespace, "openshift-"):
 		f.advise("This PDB guards the platform, so never relax it. Give its pods another node to run on.")
 	case owner != "":
@@ -215,6 +240,8 @@ func reportSlowDrain(e *exam, nodes []mco.Node) {
 	case e.Pods == nil || e.Partial:
 		if strings.Contains(refusal, "disruption budget") {
 			f.Summary += ": a disruption budget refuses an eviction"
+		} else if strings.Contains(refusal, "when evicting") && strings.Contains(refusal, "global timeout") {
+			f.Summary += ": an eviction is refused again and again, most likely by a disruption budget"
 		}
 		for _, pdb := range mco.Filter(e.PDBs, mco.AllowsNone) {
 			f.show("PDB %s/%s allows no eviction, and may be the cause", pdb.Namespace, pdb.Name)

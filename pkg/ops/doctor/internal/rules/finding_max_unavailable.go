@@ -81,13 +81,16 @@ func findPoolsAtMaxUnavailable(e *exam) {
 			reportIdleNodes(e, pool, s)
 		case s.full:
 			e.note("pool/%s could not start an update now, since these are out of service: %s", pool.Name, listNodes(s.idle))
+			if cordoned := mco.Filter(s.idle, func(n mco.Node) bool { return n.Spec.Unschedulable }); len(cordoned) > 0 && isUpdating(pool) {
+				e.note("pool/%s says Updating only because these are cordoned: %s", pool.Name, listNodes(cordoned))
+			}
 		}
 	}
 }
 
 // hasOwnFinding reports a node that only looks as if it were out of service for other reasons.
 func hasOwnFinding(e *exam, node mco.Node) bool {
-	return waitsForCertificate(e, node) || drainsForNothing(e, node) || waitsForUncordon(e, node) || downOnRevertedConfig(e, node)
+	return waitsForCertificate(e, node) || drainsForNothing(e, node) || waitsForUncordon(e, node) || downForConfig(e, node)
 }
 
 func reportIdleNodes(e *exam, pool *mco.Pool, s slots) {

@@ -36,11 +36,14 @@ type knownError struct{ signs, meaning string }
 
 var registryErrors = []knownError{
 	{"unauthorized|authentication required|invalid username/password|access to the resource is denied", "the registry refuses its pull secret"},
+	{"certificate has expired or is not yet valid", "the registry's certificate has expired, or the node's clock is wrong"},
+	{"server gave HTTP response to HTTPS client", "the registry speaks plain HTTP, and is not listed as insecure"},
+	{"proxyconnect|Proxy Authentication Required", "it cannot get through the proxy"},
 	{"x509:|tls: ", "it does not trust the registry's certificate"},
 	{"no such host|server misbehaving|dial tcp: lookup", "DNS does not resolve the registry"},
 	{"manifest unknown|name unknown", "the registry does not have the image"},
 	{"i/o timeout|dial tcp|unexpected HTTP status|toomanyrequests|unexpected EOF|network is unreachable|no route to host|" +
-		"TLS handshake timeout|proxyconnect|pinging container registry|pinging docker registry", "it cannot reach the registry or proxy"},
+		"TLS handshake timeout|connection reset by peer|pinging container registry|pinging docker registry", "it cannot reach the registry or proxy"},
 }
 
 func meaningOf(reason string, known []knownError) string {
@@ -66,7 +69,12 @@ func matchFailedPull(_ *exam, _ mco.Node, reason string) (problem string, ok boo
 }
 
 func explainFailedPull(e *exam, problem string, nodes []mco.Node) {
-	f := e.reportDegraded(nodes, "%s cannot pull an image: %s", who(nodes), cmp.Or(problem, "the pull fails"))
+	cause := cmp.Or(problem, "the pull fails")
+	if known := lookUp(onANode, wholeReason(e, nodes[0])); problem == "" && known.step != "" && known.finding != e.id {
+		cause = known.cause
+	}
+	f := e.reportDegraded(nodes, "%s cannot pull an image: %s", who(nodes), cause)
+	showOSSources(e, f, nodes)
 	switch {
 	case problem == "":
 		lookUp(onANode, wholeReason(e, nodes[0])).advise(f)
@@ -113,6 +121,13 @@ func explainOSMismatch(e *exam, reportedArguments string, nodes []mco.Node) {
 		f.run(daemonLog(e, node))
 		return
 	}
+	for _, pool := range e.poolsOf(nodes) {
+		for _, source := range sourcesOf(e, pool) {
+			if slices.ContainsFunc(ondisk.KernelArguments(source.Spec.KernelArguments...), func(a string) bool { return slices.Contains(arguments, a) }) {
+				f.show("machineconfig/%s%s asks for them", source.Name, madeFrom(source))
+			}
+		}
+	}
 	// A forced update would throw the staged arguments away.
 	f.advise("The daemon sets kernel arguments only when a config changes them, so a reset cannot help. The dry run checks that the node can be spared.")
 	f.advise("Only then does the line drain it, stage the config's arguments and reboot it. Uncordon it once it is back, and run doctor for the next node.")
@@ -137,11 +152,12 @@ func finalizeFailure(e *exam, node mco.Node) string {
 
 func explainOtherImage(e *exam, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s booted another OS image than the config has", who(nodes))
-	if !mco.WrongOSImage(nodes[0].Reason()) {
+	if !mco.WrongOSImage(wholeReason(e, nodes[0])) {
 		f.Summary = who(nodes) + " booted without the config's kernel arguments"
 	}
 	failure := finalizeFailure(e, nodes[0])
 	if failure == "" {
+		showOSSources(e, f, nodes)
 		f.advise("The new OS was staged but not finalised, or the old boot entry was chosen; %s on the node says which.",
 			advice.Local("journalctl -b -1 -u ostree-finalize-staged"))
 		f.advise("A reset has the daemon do the OS step again, with a drain and a reboot. Do not just mark the node Done.")

@@ -13,6 +13,9 @@ import (
 
 const osUpdateFailed = "os-update-failed"
 
+// unknownOSError is the cause in the row of errors.tsv that knows only the wrapper.
+const unknownOSError = "rpm-ostree or bootc cannot stage the new OS"
+
 var _ = register(rule{
 	ID: osUpdateFailed, Order: 160, MatchOrder: 120, Explain: explainFailedOSUpdate,
 	Meaning: "rpm-ostree fails, or the node refuses an extension or a kernel. The finding gives the innermost cause, such as a full disk or an image policy.",
@@ -24,7 +27,8 @@ var _ = register(rule{
 
 func updatesOS(reason string) bool {
 	return containsAny(strings.ToLower(reason), "failed to update os", "error running rpm-ostree", "failed to execute rpm-ostree",
-		"failed to run command rpm-ostree", "error running bootc", "invalid extensions found", "unhandled kernel type", "64k-pages is only supported",
+		"failed to run command rpm-ostree", "failed to run pivot", "error running bootc", "invalid extensions found", "unhandled kernel type", "64k-pages "+
+			"is only supported",
 		"rejected by policy", "source image rejected", "signature was required")
 }
 
@@ -45,8 +49,10 @@ var osCauses = []osCause{
 	{"no enabled repositories", "a layered package has no repository to come from", explainPackages},
 	{"packages not found", "a layered package or extension is not in the new release", explainPackages},
 	{"nothing provides|could not depsolve", "a layered package or extension needs one that the new release lacks", explainPackages},
-	{"conflicts with", "a layered package conflicts with the new release", explainPackages},
+	{"conflicts with|base packages would be|is already in the base|request to reinstall exact base", "a layered package conflicts with the new release",
+		explainPackages},
 	{"rpm-md repo|curl error", "the node cannot reach the repository of a layered package", explainRepository},
+	{"running %post|running %pre|running %trigger|running %transfiletrigger", "the install script of a layered package or extension fails", explainPackages},
 	{"hardlinking|error: checkout", "a layered package's file clashes with one of the new release", explainPackages},
 	{"sanity-checking final rootfs|cpu does not support", "the new OS's programs do not run on the node", explainUnrunnable},
 	{"old and new refs are equal", "the new OS is already staged or booted", explainStaged},
@@ -86,6 +92,10 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 			f.run(daemonLogTail(e, alike[0], "100000").Into(advice.Local("grep -F {text}", "will retry")))
 			tryImage(e, f, alike)
 		default:
+			if meaning == unknownOSError {
+				f.Summary = who(alike) + " cannot stage the new OS, because of an error that doctor does not know"
+				f.advise("If the reason is only that of a retry, the first error is further up in the daemon's log.")
+			}
 			lookUp(onANode, reason).advise(f)
 			showOSSources(e, f, alike)
 			f.advise("The daemon's log has the whole error. Forcing or editing annotations does not help.")
@@ -103,6 +113,14 @@ func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
 				if containsAny(wholeReason(e, nodes[0]), source.Spec.Extensions...) {
 					f.about("machineconfig", source.Name)
 				}
+			}
+			for _, argument := range ondisk.KernelArguments(source.Spec.KernelArguments...) {
+				if strings.Contains(wholeReason(e, nodes[0]), "="+argument) {
+					f.about("machineconfig", source.Name).show("machineconfig/%s%s has the kernel argument %s", source.Name, madeFrom(source), argument)
+				}
+			}
+			if kind := source.Spec.KernelType; kind != "" && kind != "default" {
+				f.show("machineconfig/%s%s asks for the %s kernel", source.Name, madeFrom(source), kind)
 			}
 			if source.Spec.OSImageURL != "" && !source.Generated() {
 				f.show("machineconfig/%s sets the OS image to %s", source.Name, source.Spec.OSImageURL)

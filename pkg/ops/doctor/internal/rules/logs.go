@@ -39,9 +39,11 @@ func WantedLogs(facts Facts, options Options) (logs []Log) {
 			logs = append(logs, Log{Pod: pod.Name, Container: mco.DaemonName})
 		}
 	}
-	stalled := slices.ContainsFunc(Draining(e.Snapshot), func(n mco.Node) bool { return drainOverdue(e, n) }) ||
+	stalled := operatorTrouble(e).Type != "" || slices.ContainsFunc(Draining(e.Snapshot), func(n mco.Node) bool { return drainOverdue(e, n) }) ||
 		slices.ContainsFunc(e.Nodes, func(n mco.Node) bool { return waitsForUncordon(e, n) }) ||
-		slices.ContainsFunc(e.Pools, func(p *mco.Pool) bool { return len(unrendered(e, p)) > 0 || staleSource(p) != "" })
+		slices.ContainsFunc(e.Pools, func(p *mco.Pool) bool {
+			return len(unrendered(e, p)) > 0 || staleSource(p) != "" || idleEvidence(e, p) != ""
+		})
 	for _, pod := range e.OwnPods {
 		switch app := appOf(pod); {
 		case ownPodTrouble(e, pod) == crashing:
@@ -71,11 +73,13 @@ func hidesCause(reason string) bool {
 
 var (
 	// bareMismatch is the whole reason on old releases, whose log has the path and then the file's contents.
-	bareMismatch   = regexp.MustCompile(`^unexpected on-disk state( validating against \S+)?$`)
+	bareMismatch   = regexp.MustCompile(`(?i)unexpected on-disk state( validating against [^\s:]+)?$`)
 	loggedMismatch = regexp.MustCompile(`((?:content|mode) mismatch for file):? "?(/[^\s":;]+)`)
 	retriedLine    = regexp.MustCompile(`\(will retry\)|failed: .*retrying`)
 	// errorLine takes klog's errors and fatal lines, and what Go or a build says as it dies.
-	errorLine = regexp.MustCompile(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ])`)
+	errorLine  = regexp.MustCompile(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ]|time="[^"]*" level=(fatal|error) )`)
+	informs    = regexp.MustCompile(`^(\S+ )?[IW]\d{4} `)
+	failedStep = regexp.MustCompile(`^(\S+ )?[IW]\d{4} [^\]]*\] [Ff]ailed to `)
 	// linePrefix is the kubelet's time and klog's head.
 	linePrefix = regexp.MustCompile(`^(\d{4}-\S+ )?([IWEF]\d{4} \S+ +\d+ \S+\] )?`)
 )
@@ -119,12 +123,16 @@ func ownLog(e *exam, node mco.Node) string {
 	return ""
 }
 
+const otherImage = "expected target osimageurl"
+
 // hiddenCause is the error that the node's reason leaves to the log, or "".
 func hiddenCause(e *exam, node mco.Node) string {
 	if bareMismatch.MatchString(node.Reason()) {
 		// Another node with the same reason may differ in another file.
 		if all := loggedMismatch.FindAllStringSubmatch(ownLog(e, node), -1); all != nil {
 			return fmt.Sprintf("%s %q", all[len(all)-1][1], all[len(all)-1][2])
+		} else if strings.Contains(strings.ToLower(ownLog(e, node)), otherImage) {
+			return "expected target osImageURL of its config"
 		}
 	}
 	if !hidesCause(node.Reason()) {
@@ -143,6 +151,32 @@ func endingError(log string) string {
 	const near = 5
 	lines := strings.Split(strings.TrimSpace(log), "\n")
 	return cmp.Or(lastLines(strings.Join(lines[max(0, len(lines)-near):], "\n"), 1, errorLine.MatchString)...)
+}
+
+func givesUp(line string) bool { return containsAny(line, "Marking Degraded", "Marking degraded") }
+
+// errorBeforeDegraded is the failure that the daemon logged just before it last gave up, or "". It logs some as mere information.
+// Of several, one that a row knows goes first.
+func errorBeforeDegraded(log string) string {
+	const near = 3
+	lines := strings.Split(log, "\n")
+	for i, line := range slices.Backward(lines) {
+		if givesUp(line) {
+			failures := lastLines(strings.Join(lines[max(0, i-near):i], "\n"), near, func(line string) bool {
+				return !givesUp(line) && (errorLine.MatchString(line) || failedStep.MatchString(line))
+			})
+			slices.Reverse(failures)
+			known, others := split(failures, func(line string) bool { return lookUp(onANode, line).step != "" })
+			return cmp.Or(append(known, others...)...)
+		}
+	}
+	return ""
+}
+
+// lastWords is the error with which a program died. The loader and the runtime do not mark theirs, which count only if a row knows them.
+func lastWords(log string) string {
+	unmarked := func(line string) bool { return !informs.MatchString(line) && lookUp(onANode, line).step != "" }
+	return cmp.Or(append(lastLines(log, 1, errorLine.MatchString), lastLines(log, 1, unmarked)...)...)
 }
 
 func showLog(f *Finding, whose, log string, matches func(string) bool) {
