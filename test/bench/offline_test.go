@@ -29,6 +29,16 @@ func BenchmarkPreview(b *testing.B) {
 		func() sample { return measure(b, os.Environ(), 0, fetched.OC+" version --client") })
 }
 
+// BenchmarkRealStatus has for its baseline the start of oc, which reads no file.
+func BenchmarkRealStatus(b *testing.B) {
+	gather := fixtures.Real(b, "must-gather/4.18-gcp")
+	fetched, err := tools.Fetch(b.Context(), false, b.Output())
+	harness.Must(b, err)
+	compare("`status`, real 4.18 must-gather", 3*rounds,
+		func() sample { return measure(b, os.Environ(), 0, harness.Bin("oc-mco")+" status --offline "+gather) },
+		func() sample { return measure(b, os.Environ(), 0, fetched.OC+" version --client") })
+}
+
 func BenchmarkMustGather(b *testing.B) {
 	dir := b.TempDir()
 	folder, packed := filepath.Join(dir, "must-gather"), filepath.Join(dir, "must-gather.tar.gz")

@@ -163,7 +163,7 @@ func (c Cordon) forget(node mco.Node, now time.Time) wanted {
 type cordonRule func(node mco.Node, now time.Time) wanted
 
 func (c Cordon) change(ctx context.Context, name string, rule cordonRule) error {
-	_, err := c.Seen.patchNode(ctx, c.Cluster, name, func(node mco.Node) cluster.Fields {
+	_, err := patchNode(ctx, c.Cluster, c.Seen, name, func(node mco.Node) cluster.Fields {
 		return rule(node, c.Cluster.Now()).patch(node, "unschedulable", node.Spec.Unschedulable)
 	})
 	return err

@@ -29,7 +29,7 @@ func (s *Seen) node(name string) (mco.Node, bool) {
 }
 
 // patchNode returns the node as it is afterwards. Only a fresh read can show that there is nothing to write.
-func (s *Seen) patchNode(ctx context.Context, c *cluster.Cluster, name string, rule func(mco.Node) cluster.Fields) (mco.Node, error) {
+func patchNode(ctx context.Context, c *cluster.Cluster, s *Seen, name string, rule func(mco.Node) cluster.Fields) (mco.Node, error) {
 	node, known := s.node(name)
 	err := retry.OnConflict.Do(ctx, func(ctx context.Context) (err error) {
 		if known = known && len(rule(node)) > 0; !known {

@@ -32,7 +32,7 @@ type Spare struct {
 
 // Take marks the Node first, so that whoever cleans up after a crash finds the rest from there.
 func (s Spare) Take(ctx context.Context, name string) error {
-	node, err := s.Seen.patchNode(ctx, s.Cluster, name, s.spare)
+	node, err := patchNode(ctx, s.Cluster, s.Seen, name, s.spare)
 	if err != nil || node.MachineName() == "" {
 		return err
 	}
@@ -73,7 +73,7 @@ func (s Spare) GiveBack(ctx context.Context, names ...string) error {
 		return err
 	}
 	for _, name := range names {
-		if _, err := s.Seen.patchNode(ctx, s.Cluster, name, s.unspare); err != nil && !cluster.Absent(err) {
+		if _, err := patchNode(ctx, s.Cluster, s.Seen, name, s.unspare); err != nil && !cluster.Absent(err) {
 			return err
 		}
 	}

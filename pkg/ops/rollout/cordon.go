@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -40,19 +38,12 @@ func uncordon(ctx context.Context, cordon hold.Cordon, live mco.Node) error {
 }
 
 func finishCordons(ctx context.Context, c *cluster.Cluster, seen *hold.Seen, nodes []state.RolloutNode) error {
-	var writers errgroup.Group
-	writers.SetLimit(nodeWriters)
-	for _, n := range nodes {
-		writers.Go(func() error {
-			cordon := cordonOf(c, n)
-			cordon.Seen = seen
-			if _, err := cordon.Finish(ctx, n.Name); !cluster.Absent(err) {
-				return err
-			}
-			return nil
-		})
-	}
-	return writers.Wait()
+	return onEach(nodes, func(n state.RolloutNode) error {
+		cordon := cordonOf(c, n)
+		cordon.Seen = seen
+		_, err := cordon.Finish(ctx, n.Name)
+		return err
+	})
 }
 
 // mayBeDrained is true of a node that was started, and perhaps not moved.

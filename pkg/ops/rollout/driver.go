@@ -46,8 +46,13 @@ type driver struct {
 func drive(ctx context.Context, r *run) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	d := &driver{run: r, tasks: newTasks(r.revision)}
-	defer stop()
-	defer func() { d.tasks.windDown(ctx) }()
+	defer func() {
+		d.tasks.windDown(ctx)
+		// What it has not given back by now is left to releaseNeighbours.
+		if stop(); d.held != nil {
+			_ = d.held.awaitGiveBack()
+		}
+	}()
 
 	watched := slices.Concat(cluster.Fleet, []cluster.Watched{
 		storeOf(r.cluster, r.record.Revision).Watched(), {Kind: cluster.ClusterOperators}, {Kind: cluster.ClusterVersions},
@@ -60,13 +65,18 @@ func drive(ctx context.Context, r *run) (err error) {
 	}
 	follower := r.cluster.Follow(ctx, watched...)
 	for ticks, over := time.Tick(tick), false; !over; {
+		// News of the cluster comes first, or a busy driver would repeat the writes that it has just made.
+		ended, ticked := d.tasks.ended, ticks
+		if len(follower.Changed()) > 0 {
+			ended, ticked = nil, nil
+		}
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-follower.Changed():
 			err = d.see(follower.View())
-		case <-d.tasks.ended:
-		case <-ticks:
+		case <-ended:
+		case <-ticked:
 		}
 		if err == nil && d.latest.Snapshot != nil {
 			over, err = d.step(ctx)
@@ -159,17 +169,13 @@ func (d *driver) carryOut(ctx context.Context, step decide.Step, seen *hold.Seen
 	if d.held == nil {
 		d.held = neighboursOf(d.cluster, d.record, d.latest.Snapshot, d.Report)
 	}
-	d.held.Seen = seen
 	facts := d.latest
 	facts.Impacts = d.impacts
 	spared, avoided := decide.Spared(d.record), decide.Avoided(d.record, facts)
-	if err := d.held.take(ctx, spared, avoided); err != nil {
+	if err := d.held.take(ctx, seen, spared, avoided); err != nil {
 		return err
 	}
-	err := d.tasks.match(ctx, seen)
-	var givingBack errgroup.Group
-	givingBack.Go(func() error { return d.held.giveBack(ctx, spared, avoided) })
-	return errors.Join(err, d.setDesiredConfig(ctx, step.Trigger), givingBack.Wait())
+	return errors.Join(d.tasks.match(ctx, seen), d.held.startGiveBack(ctx, spared, avoided), d.setDesiredConfig(ctx, step.Trigger))
 }
 
 // letGo ends the work on nodes that the rollout no longer moves, and gives their cordons back.
@@ -263,7 +269,7 @@ func (d *driver) setDesiredConfig(ctx context.Context, names []string) error {
 		upgrading, err = d.cluster.Upgrading(ctx)
 		return err
 	})
-	_, err := onEachNode(names, func(name string) error {
+	err := onEach(names, func(name string) error {
 		live, err := d.cluster.Node(ctx, name)
 		if err == nil && live.Done() && !live.Updating() {
 			nodes.Store(name, live)

@@ -24,6 +24,32 @@ type neighbours struct {
 	hold.Spare
 	spared  map[string]spareLevel
 	tainted sets.Set[string]
+	// leaving is nil unless holds are being given back.
+	leaving *giveBack
+}
+
+// giveBack runs beside the driver, so that the next node does not wait for it. The maps count it as done from its start.
+type giveBack struct {
+	// The first get their health checks back, the second all their holds, and the third lose their taint.
+	checked, over, untainted []string
+	// err is set before done is closed.
+	done chan struct{}
+	err  error
+}
+
+func (g *giveBack) writes(name string) bool {
+	return slices.Contains(slices.Concat(g.checked, g.over, g.untainted), name)
+}
+
+func (g *giveBack) run(ctx context.Context, spare hold.Spare) {
+	defer close(g.done)
+	if len(g.checked) > 0 {
+		g.err = spare.ResumeHealthChecks(ctx, g.checked...)
+	}
+	if len(g.over) > 0 {
+		g.err = errors.Join(g.err, spare.GiveBack(ctx, g.over...))
+	}
+	g.err = errors.Join(g.err, setTaints(ctx, spare.Cluster, g.untainted, false))
 }
 
 type spareLevel int
@@ -36,7 +62,7 @@ const (
 
 // neighboursOf starts from what any earlier driver has left on the nodes of the rollout.
 func neighboursOf(c *cluster.Cluster, r state.Rollout, s *mco.Snapshot, report func(string)) *neighbours {
-	n := &neighbours{hold.Spare{Cluster: c, Owner: state.ByRollout, Report: report}, map[string]spareLevel{}, sets.New[string]()}
+	n := &neighbours{Spare: hold.Spare{Cluster: c, Owner: state.ByRollout, Report: report}, spared: map[string]spareLevel{}, tainted: sets.New[string]()}
 	listed := sets.New(r.Names(func(state.RolloutNode) bool { return true })...)
 	for _, node := range s.Nodes {
 		if pool := s.PoolOf(node); !listed.Has(node.Name) && (pool == nil || !r.Overlaps(pool.Name)) {
@@ -52,77 +78,96 @@ func neighboursOf(c *cluster.Cluster, r state.Rollout, s *mco.Snapshot, report f
 	return n
 }
 
-// take comes before the nodes are cordoned, and giveBack after that, which keeps the gap between two nodes short.
-func (n *neighbours) take(ctx context.Context, spared map[string]bool, avoided []string) error {
-	var names []string
-	for name, pausesChecks := range spared {
-		if level := n.spared[name]; level == halfTaken || (level == nodeOnly && pausesChecks) {
-			names, n.spared[name] = append(names, name), halfTaken
+// take comes before the nodes are cordoned.
+func (n *neighbours) take(ctx context.Context, seen *hold.Seen, spared map[string]bool, avoided []string) error {
+	names := mco.Filter(slices.Collect(maps.Keys(spared)), func(name string) bool {
+		return n.spared[name] == halfTaken || (n.spared[name] == nodeOnly && spared[name])
+	})
+	untainted := sets.List(sets.New(avoided...).Difference(n.tainted))
+	if n.leaving != nil && slices.ContainsFunc(slices.Concat(names, untainted), n.leaving.writes) {
+		if err := n.awaitGiveBack(); err != nil {
+			return err
 		}
 	}
-	taken, err := onEachNode(names, func(name string) error { return n.Take(ctx, name) })
-	for _, name := range taken {
-		n.spared[name] = withHealthChecks
+	spare := n.Spare
+	spare.Seen = seen
+	for _, name := range names {
+		n.spared[name] = halfTaken
 	}
-	if err != nil {
+	if err := onEach(names, func(name string) error { return spare.Take(ctx, name) }); err != nil {
 		return err
 	}
-	return n.matchTaints(ctx, n.tainted.Clone().Insert(avoided...))
-}
-
-func (n *neighbours) giveBack(ctx context.Context, spared map[string]bool, avoided []string) error {
-	var untainting errgroup.Group
-	untainting.Go(func() error { return n.matchTaints(ctx, sets.New(avoided...)) })
-	return errors.Join(n.unspare(ctx, spared), untainting.Wait())
-}
-
-func (n *neighbours) unspare(ctx context.Context, spared map[string]bool) error {
-	back := mco.Filter(slices.Collect(maps.Keys(spared)), func(name string) bool { return n.spared[name] == withHealthChecks && !spared[name] })
-	if len(back) > 0 {
-		if err := n.ResumeHealthChecks(ctx, back...); err != nil {
-			return err
-		}
+	for _, name := range names {
+		n.spared[name] = withHealthChecks
 	}
-	for _, name := range back {
-		n.spared[name] = nodeOnly
+	// After an error some have the taint, and releaseNeighbours finds those.
+	if err := setTaints(ctx, n.Cluster, untainted, true); err != nil {
+		return err
 	}
-	if over := sets.List(sets.KeySet(n.spared).Difference(sets.KeySet(spared))); len(over) > 0 {
-		if err := n.GiveBack(ctx, over...); err != nil {
-			return err
-		}
-		maps.DeleteFunc(n.spared, func(name string, _ spareLevel) bool { return slices.Contains(over, name) })
-	}
+	n.tainted.Insert(untainted...)
 	return nil
 }
 
-func (n *neighbours) matchTaints(ctx context.Context, wanted sets.Set[string]) error {
-	written, err := onEachNode(sets.List(wanted.SymmetricDifference(n.tainted)), func(name string) error {
-		return hold.SetPendingTaint(ctx, n.Cluster, n.Seen, name, wanted.Has(name))
-	})
-	n.tainted = n.tainted.SymmetricDifference(sets.New(written...))
-	return err
-}
-
-// onEachNode writes nodes side by side, and lists those that are done or gone.
-func onEachNode(names []string, write func(name string) error) (done []string, err error) {
-	problems := make([]error, len(names))
-	var writers errgroup.Group
-	writers.SetLimit(nodeWriters)
-	for i, name := range names {
-		writers.Go(func() error {
-			if err := write(name); !cluster.Absent(err) {
-				problems[i] = err
-			}
-			return problems[i]
-		})
-	}
-	err = writers.Wait()
-	for i, name := range names {
-		if problems[i] == nil {
-			done = append(done, name)
+// startGiveBack reports how the last one has ended, and leaves the next to a later step while that is still at work.
+func (n *neighbours) startGiveBack(ctx context.Context, spared map[string]bool, avoided []string) error {
+	if n.leaving != nil {
+		select {
+		case <-n.leaving.done:
+		default:
+			return nil
 		}
 	}
-	return done, err
+	if err := n.awaitGiveBack(); err != nil {
+		return err
+	}
+	g := &giveBack{done: make(chan struct{}), untainted: sets.List(n.tainted.Difference(sets.New(avoided...)))}
+	n.tainted.Delete(g.untainted...)
+	for name, level := range n.spared {
+		if pausesChecks, needed := spared[name]; !needed {
+			g.over = append(g.over, name)
+			delete(n.spared, name)
+		} else if level == withHealthChecks && !pausesChecks {
+			g.checked, n.spared[name] = append(g.checked, name), nodeOnly
+		}
+	}
+	n.leaving = g
+	go g.run(ctx, n.Spare)
+	return nil
+}
+
+// awaitGiveBack has the next one try again after an error.
+func (n *neighbours) awaitGiveBack() error {
+	g := n.leaving
+	if g == nil {
+		return nil
+	}
+	<-g.done
+	if n.leaving = nil; g.err != nil {
+		for _, name := range slices.Concat(g.checked, g.over) {
+			n.spared[name] = halfTaken
+		}
+		n.tainted.Insert(g.untainted...)
+	}
+	return g.err
+}
+
+func setTaints(ctx context.Context, c *cluster.Cluster, names []string, tainted bool) error {
+	return onEach(names, func(name string) error { return hold.SetPendingTaint(ctx, c, name, tainted) })
+}
+
+// onEach works on nodes side by side, and passes over those that are gone.
+func onEach[Node any](nodes []Node, work func(Node) error) error {
+	var workers errgroup.Group
+	workers.SetLimit(nodeWriters)
+	for _, node := range nodes {
+		workers.Go(func() error {
+			if err := work(node); !cluster.Absent(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	return workers.Wait()
 }
 
 // releaseNeighbours gives back all that any driver of the rollout has held. No driver may be at work.
@@ -134,6 +179,6 @@ func releaseNeighbours(ctx context.Context, c *cluster.Cluster, r state.Rollout,
 		}
 		n := neighboursOf(c, r, s, report)
 		// A node that was deleted may have left its name on a MachineHealthCheck.
-		return errors.Join(n.GiveBack(ctx, slices.Collect(maps.Keys(n.spared))...), n.matchTaints(ctx, nil))
+		return errors.Join(n.GiveBack(ctx, slices.Collect(maps.Keys(n.spared))...), setTaints(ctx, c, sets.List(n.tainted), false))
 	})
 }
