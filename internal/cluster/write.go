@@ -140,6 +140,16 @@ func (w Writer) Sync(ctx context.Context, name string) error {
 	})
 }
 
+// WakeBuilder does what the node controller does from 4.22. The builder misses a pool that goes back to the config which it
+// last finished, and any change while its pool is Degraded or lacks a config. Without a current build, it looks again.
+func (w Writer) WakeBuilder(ctx context.Context, config *mco.OSConfig, report func(string)) error {
+	err := w.Patch(ctx, OSConfigs, config, Fields{"metadata": Fields{"annotations": Fields{mco.CurrentBuildKey: nil}}})
+	if err == nil && !w.DryRun() {
+		report("machineosconfig/" + config.Name + ": removed its stale reference to machineosbuild/" + config.Annotations[mco.CurrentBuildKey])
+	}
+	return err
+}
+
 // NodeEvent records an Event that `oc describe node` shows.
 func (c *Cluster) NodeEvent(ctx context.Context, node, kind, reason, message string) error {
 	// As the kubelet does, give the name for the UID.

@@ -23,6 +23,12 @@ func (s *Snapshot) Released(step Step) Updates {
 		}
 	}
 	waiting := s.HeldUpBy(freed...)
+	// No node names a target until its image is built.
+	for _, pool := range s.BuildsHeldUpBy(step.Restores...) {
+		if !pool.Spec.Paused && !slices.Contains(step.Pauses, pool.Name) {
+			waiting = append(waiting, s.Behind(pool)...)
+		}
+	}
 	for _, name := range step.Unpauses {
 		if pool := s.Pool(name); pool != nil {
 			waiting = append(waiting, s.Behind(pool)...)

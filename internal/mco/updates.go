@@ -114,7 +114,7 @@ func (s *Snapshot) ArbiterWaits(pool *Pool) error {
 	if pool.Name != MasterPool || arbiter == nil || arbiter.Spec.Paused || !s.ArbiterFollowsMasters() {
 		return nil
 	}
-	if arbiter.Spec.Configuration.Name != arbiter.Status.Configuration.Name {
+	if arbiter.Spec.Configuration.Name != arbiter.Status.Configuration.Name || (s.Layered(ArbiterPool) && len(s.behindIn(arbiter)) > 0) {
 		return errors.New("pool/arbiter has an update waiting, which would start as soon as pool/master is paused; pause it first")
 	}
 	return nil

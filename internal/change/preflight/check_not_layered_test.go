@@ -19,6 +19,6 @@ func TestNotLayered(t *testing.T) {
 		"node/b uses image layering":        {c, []mco.Node{plain, layered}, []string{"worker"}, ""},
 		"let the operator update the nodes": {c, nil, []string{"gpu"}, "let the operator update the nodes"},
 	} {
-		refuses(t, PoolMembers, "not-layered", moves, want)
+		refuses(t, Try, "not-layered", moves, want)
 	}
 }

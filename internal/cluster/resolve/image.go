@@ -35,3 +35,8 @@ func (f *Finder) WaitingImage(ctx context.Context, argument string) (has, gets s
 	}
 	return "", "", nil
 }
+
+// OSConfigOf is nil unless the pool is known to have a MachineOSConfig.
+func (f *Finder) OSConfigOf(ctx context.Context, pool *mco.Pool) *mco.OSConfig {
+	return f.cluster.Layering(ctx).OSConfigOf(pool.Name)
+}

@@ -22,6 +22,8 @@ const (
 	UnitDir           = "/etc/systemd/system"
 	// CurrentImagePath is empty or absent unless the node boots a layered image.
 	CurrentImagePath = daemonDir + "/currentimage"
+	// ImageConfigPath is, on a layered node, the config that the booted image was built from.
+	ImageConfigPath  = "/usr" + CurrentConfigPath
 	UserCABundlePath = "/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt"
 )
 

@@ -37,6 +37,9 @@ func NewRescue(files map[string][]byte) (rescue Rescue, copies []Copy) {
 	return rescue, copies
 }
 
+// ImageStays is what a rescue cannot do for a layered node.
+const ImageStays = "The node keeps its layered image. If that is what keeps the kubelet from starting, run rpm-ostree rollback -r on the node."
+
 // Verdict is the outcome of one named check.
 type Verdict struct {
 	Check   string
@@ -102,9 +105,9 @@ func (r Rescue) Verdicts() []Verdict {
 	target := r.Target
 	verdicts := []Verdict{
 		unless("target-hash", target.Intact, "the content of %s does not hash to its name, so it was edited or censored; pick another config", target.Name),
-		unless("not-layered", !r.Layered,
-			"the node boots a layered image, which holds part of its config; once the API is up, replace the machine with %s",
-			advice.Client{}.MCO("reset node/NAME --mode=replace")),
+		unless("not-layered", !r.Layered || (target.Origin.Release != "" && !ReleaseBefore(target.Origin.Release, "4.20")),
+			"the node boots a layered image, and before 4.20 its daemon would drain and reboot it as it leaves Degraded, whatever else is down; "+
+				"once the API is up, run %s", advice.Client{}.MCO("reset node/NAME")),
 		unless("old-config", r.Old != nil,
 			"%s is absent or damaged, so the files of the node's present config cannot be removed, and its pool and release cannot be checked",
 			CurrentConfigPath),

@@ -31,6 +31,8 @@ func TestTheRefusalsOfARescue(t *testing.T) {
 		{name: "all is well", current: old, target: good},
 		{name: "an edited target", current: old, target: []byte(strings.Replace(string(good), "good", "mine", 1))},
 		{name: "a layered node", current: old, target: good, image: "registry.example.com/layered"},
+		{name: "one before 4.20", current: renderedJSON(t, "worker", "4.19.0", "bad", false), target: renderedJSON(t, "worker", "4.19.0", "good", false),
+			image: "a"},
 		{name: "a damaged currentconfig", current: old[:20], target: good},
 		{name: "another pool", current: old, target: renderedJSON(t, "infra", "4.21.0", "good", false)},
 		{name: "another role", current: old, target: renderedJSON(t, "master", "4.21.0", "good", false)},

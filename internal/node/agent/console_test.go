@@ -19,11 +19,16 @@ func TestTheConsoleShowsEachEndingAndRefusal(t *testing.T) {
 	node := &ownNode{Kubeconfig: kubeconfigs[0]}
 	node.Metadata.Name = "worker-0"
 	rescue := ondisk.Rescue{Target: &ondisk.Rendered{Name: "next", Entries: []ondisk.Entry{{Path: "/etc/a\x1b[2J"}}}}
+	layered := ondisk.Rescue{Old: rescue.Target, Target: rescue.Target, Layered: true}
+	if endingOf(layered, false) != filesOnly {
+		t.Error("a layered node would be pointed at a config without its image")
+	}
 	for _, p := range []rescuePlan{
 		{rescue, filesOnly, nil, errors.New("the node has no kubeconfig")},
 		{rescue, filesOnly, node, nil},
 		{rescue, complete, node, nil},
 		{rescue, daemonReboots, node, nil},
+		{layered, endingOf(layered, false), node, nil},
 	} {
 		c.show(p)
 		fmt.Fprintln(&out)

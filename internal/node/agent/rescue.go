@@ -38,6 +38,9 @@ const (
 // availability check, so it reboots only a worker that is out of service already.
 func endingOf(r ondisk.Rescue, serving bool) ending {
 	switch {
+	case r.Layered:
+		// Only the cluster knows which image goes with the config.
+		return filesOnly
 	case r.Old != nil && ondisk.SameOS(r.Old, r.Target):
 		return complete
 	case r.Old != nil && !r.Target.ForControlPlane() && !serving && r.Update().Problem() == nil:
@@ -119,6 +122,8 @@ func (c *console) show(p rescuePlan) {
 		c.say("The configs differ in more than files, so the daemon will then drain and reboot the node, which is out of service already.")
 	}
 	switch {
+	case p.Layered:
+		c.say("%s The annotations stay as they are, since they have to name a config together with its image.", ondisk.ImageStays)
 	case p.unreachable != nil:
 		c.say("The annotations stay as they are, since no kubeconfig reaches the API: %v", p.unreachable)
 	case p.end == filesOnly:

@@ -103,6 +103,9 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	if len(result.Entries) == 0 {
 		problem := fmt.Sprintf("none of the %s of pool/%s sets %s; %s lists what they do",
 			mco.Count(len(sources), "source"), pool.Name, cmp.Or(options.Path, "anything"), client.MCO("show pool/{name}", pool.Name))
+		if config := finder.OSConfigOf(ctx, pool); config != nil {
+			problem += "\nThe Containerfile of machineosconfig/" + config.Name + " may have put it into the pool's layered image"
+		}
 		return nil, errors.Join(errors.New(strings.Join(append([]string{problem}, result.Warnings...), "\n")), unread)
 	}
 	return result, nil

@@ -115,8 +115,10 @@ func (f facts) onNode(pool *mco.Pool, node mco.Node, v verdict) verdict {
 	case v.state == "" || v.state == Unknown:
 	case v.state == Waiting && node.Degraded():
 		v.detail += "; it is Degraded"
-	case v.state == Waiting && node.Current() != node.Desired():
+	case v.state == Waiting && node.Has() != node.Wants():
 		v.detail += "; it is updating"
+	case v.state == Waiting && f.ImageOf(pool).Wait() != "":
+		v.detail += "; its pool has no image, since " + f.ImageOf(pool).Wait()
 	case v.state == Waiting && pool.Spec.Paused:
 		v.detail += "; its pool is paused"
 	case v.state == Waiting:
@@ -126,8 +128,14 @@ func (f facts) onNode(pool *mco.Pool, node mco.Node, v verdict) verdict {
 		return verdict{Unknown, "its config has it, but the node is on its way to another"}
 	case !node.Ready():
 		return verdict{Unknown, "its config has it, but the node is NotReady"}
+	case node.Layered() && f.overridesOS() && mco.MayBeBefore(f.ReleaseOf(node.Current()), "4.22"):
+		return verdict{Unknown, "it boots a layered image, which before 4.22 is built from the release's OS whatever osImageURL says"}
 	case node.RHEL() && setsOS && mco.RenderedFor(f.config.Name) == "":
 		return verdict{Unknown, "it runs RHEL, which takes no kernel arguments, kernel, extensions or OS image"}
 	}
 	return v
+}
+
+func (f facts) overridesOS() bool {
+	return f.config.Spec.OSImageURL != "" && !f.config.Generated() && mco.RenderedFor(f.config.Name) == ""
 }

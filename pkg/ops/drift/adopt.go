@@ -103,10 +103,8 @@ func (a *adopter) check(ctx context.Context) {
 		}
 	}
 	preflight.Run(ctx, a.plan, preflight.Upgrade{Cluster: a.cluster})
-	preflight.Run(ctx, a.plan, preflight.Moves{
-		Cluster: a.cluster, Nodes: a.snapshot.Members(a.pool), Pools: a.takeover(a.snapshot).Pools,
-		Remedy: "the operator builds no image while a node is Degraded, so use --repair, and then roll the edit out as a MachineConfig",
-	})
+	preflight.Run(ctx, a.plan, preflight.Images{Snapshot: a.snapshot, Nodes: a.snapshot.Members(a.pool), Pools: a.takeover(a.snapshot).Pools})
+	preflight.Run(ctx, a.plan, a.adoption)
 	preflight.Run(ctx, a.plan, a.edits)
 	preflight.Run(ctx, a.plan, a.overwrites())
 	// The resets that are left make their own checks.

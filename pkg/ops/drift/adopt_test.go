@@ -15,6 +15,7 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/test/clustertest"
 	"github.com/oc-mco/oc-mco/test/golden"
+	"github.com/oc-mco/oc-mco/test/scene"
 )
 
 // planAdoption leaves out the checks of the resets, which are tested with them.
@@ -96,7 +97,8 @@ func TestAnAdoptionResetsTheWorstNodeFirst(t *testing.T) {
 // A RefusedError promises that nothing was changed, and by then the pool is paused and has the edits.
 func TestARefusedResetIsNoRefusalOfTheAdoption(t *testing.T) {
 	w := newWorld(t)
-	w.edit("a", "mine\n", clustertest.Annotated(ondisk.CurrentImageKey, "image"), clustertest.Annotated(ondisk.DesiredImageKey, "image"))
+	image := scene.Image("a")
+	w.edit("a", "mine\n", clustertest.Annotated(ondisk.CurrentImageKey, image), clustertest.Annotated(ondisk.DesiredImageKey, image))
 	a := &adopter{
 		adoption: &adoption{options: AdoptOptions{Options: w.options()}, record: state.Adoption{Rendered: w.next.Name}},
 		plan:     must(plan.New(preflight.Adopt, w.Cluster, ops.ChangeOptions{}, "Adopt")),

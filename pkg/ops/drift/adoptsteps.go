@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -46,6 +47,11 @@ func (a *adopter) addSteps(ctx context.Context) error {
 	}
 	if len(a.edits) > 0 {
 		p.Add(plan.Step{Description: "Wait for pool/" + a.pool.Name + " to render the edits", Do: a.awaitRender}, cluster.Pools.Permissions("", "watch"))
+	}
+	if a.snapshot.Layered(a.pool.Name) {
+		p.Add(plan.Step{Description: "Wait for the builder to keep the image of pool/" + a.pool.Name, Do: func(ctx context.Context) error {
+			return a.awaitSameImage(ctx, a.pool.Name)
+		}}, await.ImagePermissions)
 	}
 	for _, n := range a.inResetOrder() {
 		p.Add(plan.Step{
@@ -109,6 +115,22 @@ func (a *adopter) awaitRender(ctx context.Context) error {
 	return a.records.Save(ctx, a.record)
 }
 
+// awaitSameImage fails if the nodes would get a new image with the edits.
+func (a *adopter) awaitSameImage(ctx context.Context, pool string) error {
+	planned := a.snapshot.OSConfigOf(pool)
+	if planned == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(a.options.Timeout, plan.DefaultTimeout))
+	defer cancel()
+	image, err := await.Image(ctx, a.cluster, pool, a.plan.Report)
+	if err == nil && image != string(planned.Status.CurrentImagePullSpec) {
+		err = fmt.Errorf("pool/%s has got another image since the plan was made; to try that on canaries, run %s",
+			pool, a.cluster.Advice.MCO("rollout start pool/{name}", pool))
+	}
+	return err
+}
+
 func (a *adopter) awaitTurn(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(a.options.Timeout, plan.DefaultTimeout))
 	defer cancel()
@@ -138,7 +160,7 @@ func (a *adopter) reset(ctx context.Context, name string) error {
 		}
 	}
 	options := a.resetOptions(a.record.Rendered)
-	options.Node = name
+	options.Node, options.ToImage = name, n.Image()
 	options.Progress = func(line string) { a.plan.Report(name + ": " + line) }
 	result, err := reset.Run(ctx, a.target, options)
 	if err != nil {
@@ -151,6 +173,9 @@ func (a *adopter) reset(ctx context.Context, name string) error {
 
 // admitUnpause asks again, since the resets may have taken hours.
 func (a *adopter) admitUnpause(ctx context.Context, name string) error {
+	if err := a.awaitSameImage(ctx, name); err != nil {
+		return err
+	}
 	step := mco.Step{Unpauses: []string{name}}
 	s, err := a.cluster.Snapshot(ctx)
 	if err != nil {

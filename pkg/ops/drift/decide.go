@@ -193,7 +193,7 @@ const (
 
 func (t *task) next(n mco.Node, now time.Time) action {
 	switch reason := n.Reason(); {
-	case !n.Degraded() && n.Desired() != t.node.Desired():
+	case !n.Degraded() && n.Wants() != t.node.Wants():
 		return leaveToOperator
 	case !n.Degraded():
 		return confirmDone
@@ -237,10 +237,10 @@ func describe(p *plan.Plan, s *mco.Snapshot, tasks []*task) {
 			effect, words = plan.DrainAndReboot, "a drain and a reboot"
 		}
 		p.Disrupt(effect, t.Name)
-		if t.node.Desired() == t.config.Name {
+		if t.node.Desired() == t.config.Name && !t.node.ChangesImage() {
 			p.Warnf("%s is layered, so its daemon drains and reboots it as it leaves Degraded.", t.Name)
 		} else {
-			p.Warnf("The drift blocks the update of %s to %s. The daemon starts that update after the write, with %s.", t.Name, t.node.Desired(), words)
+			p.Warnf("The drift blocks the update of %s to %s. The daemon starts that update after the write, with %s.", t.Name, t.node.Wants(), words)
 		}
 	}
 	if names := mco.NodeNames(following(s, tasks)); len(names) > 0 {

@@ -104,7 +104,7 @@ func (e *examiner) examine(ctx context.Context, n mco.Node) *exam {
 		return x
 	}
 	// An update may have begun since the nodes were listed.
-	if now, err := e.cluster.Node(ctx, n.Name); err == nil && (now.Updating() || now.UpdateInProgress() || now.Current() != n.Current()) {
+	if now, err := e.cluster.Node(ctx, n.Name); err == nil && (now.Updating() || now.UpdateInProgress() || now.Has() != n.Has()) {
 		return newExam(now)
 	}
 	x.State = Drifted

@@ -80,7 +80,7 @@ func (c *changer) writeAll(ctx context.Context, tasks []*task) error {
 // unchanged holds a write to the plan, which rests on what the daemon was told to do.
 func (c *changer) unchanged(ctx context.Context, t *task) (mco.Node, error) {
 	n, err := c.cluster.Node(ctx, t.Name)
-	if err == nil && (n.Updating() || n.Desired() != t.node.Desired() || n.Current() != t.node.Current()) {
+	if err == nil && (n.Updating() || n.Wants() != t.node.Wants() || n.Has() != t.node.Has()) {
 		err = fmt.Errorf("%s has been given an update since the plan was made; run the command again", t.Name)
 	}
 	return n, err

@@ -39,6 +39,12 @@ var _ = preflight.Register(preflight.Check[start]{
 		switch served := mco.ServedConfig(s.pool); {
 		case s.Captured.Configs && !s.HasConfig(served):
 			return fmt.Errorf("pool/%s has no config to serve; see %s", s.pool.Name, s.Advice.MCO("doctor"))
+		case s.Layered(s.pool.Name) && s.pool.Spec.Paused:
+			return fmt.Errorf("pool/%s is paused, so a new node may never get its layered image; see %s", s.pool.Name,
+				s.Advice.MCO("pool unpause {name} --dry-run", s.pool.Name))
+		case s.ImageOf(s.pool).Wait() != "":
+			return fmt.Errorf("pool/%s has no image for a new node: %s; see %s", s.pool.Name, s.ImageOf(s.pool).Wait(),
+				s.Advice.MCO("doctor pool/{name}", s.pool.Name))
 		case served != s.pool.Spec.Configuration.Name:
 			return fmt.Errorf("pool/%s still serves %s, and not its target; see %s", s.pool.Name, served, s.Advice.MCO("doctor pool/{name}", s.pool.Name))
 		}

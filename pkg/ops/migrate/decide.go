@@ -91,6 +91,8 @@ func (f facts) notReady(m machine) string {
 		return "its node is Degraded: " + mco.PlainReason(m.node.Reason())
 	case !m.node.Schedulable() || !m.node.Joined() || m.node.Current() != f.pool.Spec.Configuration.Name:
 		return "its node is not yet Ready and Done on " + f.pool.Spec.Configuration.Name
+	case f.ImageOf(f.pool).Differs(m.node.Image()):
+		return "its node does not have the layered image of pool/" + f.pool.Name + " yet"
 	}
 	return ""
 }

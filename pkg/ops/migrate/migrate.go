@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -111,6 +112,9 @@ func (w *migration) build(ctx context.Context) error {
 	}
 	w.Notef("machineset/%s goes from %s to %d, and machineset/%s from %d to %d, with at most %d extra at a time.",
 		w.From, mco.Count(f.from.replicas, "replica"), w.record.FromGoal, w.To, f.to.replicas, w.record.ToGoal, w.Surge)
+	if f.pool != nil && f.LayeringKnown && !f.Layered(f.pool.Name) && slices.ContainsFunc(nodesOf(f.from.standing), mco.Node.Layered) {
+		w.Warnf("The old nodes have a layered image, and the new ones get the stock OS, since pool/%s has no MachineOSConfig.", f.pool.Name)
+	}
 	w.Warnf("All data on the old machines' disks is lost. Drains delete unmanaged pods and emptyDir data.")
 	w.NeedsConfirmation, w.StepsKeepTime = true, true
 	w.Abandon = w.abandon

@@ -64,8 +64,8 @@ func (f facts) healthProblem() error {
 		return fmt.Errorf("%s is missing; see %s", f.node.Current(), f.advice.MCO("doctor"))
 	case !f.config.HoldsContentOf(f.config.Name):
 		return fmt.Errorf("%s was edited; see %s", f.node.Current(), f.advice.MCO("doctor"))
-	case f.node.Layered():
-		return errors.New("it boots a layered image, which openshift-node-reset cannot put back")
+	case f.node.Layered() && mco.MayBeBefore(f.config.Release(), "4.20"):
+		return errors.New("it boots a layered image, and before 4.20 openshift-node-reset refuses such a node, which would reboot as it leaves Degraded")
 	default:
 		return nil
 	}

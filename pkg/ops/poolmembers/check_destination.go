@@ -9,7 +9,7 @@ import (
 
 var _ = preflight.Register(preflight.Check[plannedMoves]{
 	Name:     "destination",
-	Question: "Would the node's new pool update it? That pool must have its config, and not be paused, stuck or being deleted.",
+	Question: "Would the node's new pool update it? That pool must have its config and any layered image, and not be paused, stuck or being deleted.",
 	Commands: preflight.PoolMembers,
 	Run: eachMove(func(p plannedMoves, m move) error {
 		members, to := p.Members(m.to), m.to.Name
@@ -25,6 +25,8 @@ var _ = preflight.Register(preflight.Check[plannedMoves]{
 			return fmt.Errorf("its config %q is missing; see %s", m.node.Current(), p.Advice.MCO("doctor"))
 		case m.next == nil:
 			return fmt.Errorf("the config of pool/%s is missing; see %s", to, p.Advice.MCO("doctor"))
+		case m.image.Wait() != "":
+			return fmt.Errorf("pool/%s has no image to give it: %s; see %s", to, m.image.Wait(), p.Advice.MCO("doctor pool/{name}", to))
 		case !m.settled() && len(stuck) >= limit:
 			return fmt.Errorf("pool/%s is at its maxUnavailable of %d while %s is unavailable; see %s",
 				to, limit, mco.ListNames(mco.NodeNames(stuck)), p.Advice.MCO("doctor pool/{name}", to))

@@ -37,7 +37,7 @@ func eachMove(check func(plannedMoves, move) error) func(context.Context, planne
 
 // readEffects fills in each move's configs and effect, and puts that in the plan.
 func (w *workflow) readEffects(ctx context.Context, moves []move) error {
-	var notes mco.Alike
+	var notes, warnings mco.Alike
 	for i := range moves {
 		m := &moves[i]
 		target := m.to.Spec.Configuration.Name
@@ -48,7 +48,12 @@ func (w *workflow) readEffects(ctx context.Context, moves []move) error {
 			return err
 		}
 		disruption, err := w.cluster.Disruption(ctx, m.node.Current(), target)
-		disruption.Reboot = disruption.Reboot || err != nil
+		m.image = w.facts.ImageOf(m.to)
+		disruption.Reboot = disruption.Reboot || err != nil || m.image.Differs(m.node.Image()) || (w.facts.AlwaysReboots(m.node) && !m.settled())
+		if m.node.Layered() && m.image.Known && m.image.Config == nil {
+			warnings.Add(m.node.Name, "leaves image mode, since pool/"+m.to.Name+" has no MachineOSConfig. "+
+				"It loses what its Containerfile added and repeats its first boot, so expect two reboots.")
+		}
 		m.effect = plan.EffectOf(m.node, disruption)
 		if m.effect != "" {
 			w.Disrupt(m.effect, m.node.Name)
@@ -57,7 +62,7 @@ func (w *workflow) readEffects(ctx context.Context, moves []move) error {
 			Name: m.node.Name, From: mco.RenderedFor(m.node.Current()), To: m.to.Name, Config: target,
 			Drain: m.effect == plan.DrainAndReboot || m.effect == plan.DrainOnly, Reboot: disruption.Reboot,
 		}
-		note := "goes to " + target + ", with " + m.effect.InUpdate() + "."
+		note := "goes to " + mco.System{Config: target, Image: m.image.Image}.String() + ", with " + m.effect.InUpdate() + "."
 		if m.machine != nil {
 			outcome.Machine = m.machine.Name
 			if owner := metav1.GetControllerOf(m.machine); owner != nil {
@@ -67,7 +72,7 @@ func (w *workflow) readEffects(ctx context.Context, moves []move) error {
 		notes.Add(m.node.Name, note)
 		w.result.Nodes = append(w.result.Nodes, outcome)
 	}
-	w.Notes = append(w.Notes, notes.Lines()...)
+	w.Notes, w.Warnings = append(w.Notes, notes.Lines()...), append(w.Warnings, warnings.Lines()...)
 	return nil
 }
 
@@ -77,7 +82,7 @@ func (w *workflow) checkMoves(ctx context.Context, moves []move, machinesUnread 
 		return err
 	}
 	preflight.Run(ctx, w, plannedMoves{w.facts.Snapshot, moves, tolerated})
-	layering := preflight.Moves{Cluster: w.cluster, Remedy: "this command cannot tell what a move would do, so change the node's labels by hand"}
+	layering := preflight.Images{Snapshot: w.facts.Snapshot}
 	objects := preflight.MachineObjects{Unread: machinesUnread}
 	byTarget := map[string][]mco.Node{}
 	for _, m := range moves {

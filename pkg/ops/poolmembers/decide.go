@@ -35,6 +35,7 @@ type move struct {
 	conflict error
 	// The driver reads these for the checks. old and next are the node's config and its new pool's target, or nil if missing.
 	old, next *mco.Config
+	image     mco.PoolImage
 	effect    plan.Effect
 }
 
@@ -45,7 +46,7 @@ func (m move) waiting() bool { return m.relabels() || mco.RenderedFor(m.node.Des
 
 // settled reports a node that has its new pool's target already, and so needs no update.
 func (m move) settled() bool {
-	return m.node.Current() == m.to.Spec.Configuration.Name && m.node.Desired() == m.node.Current()
+	return m.node.Current() == m.to.Spec.Configuration.Name && m.node.Wants() == m.node.Has() && !m.image.Differs(m.node.Image())
 }
 
 // arrived is also true of a node that the operator has sent on to a newer target.

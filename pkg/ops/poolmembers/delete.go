@@ -88,6 +88,11 @@ func (w *workflow) planDelete(ctx context.Context) error {
 	if len(kept) > 0 {
 		w.Notef("These MachineConfigs were not made by pool create, and stay: %s.", mco.ListNames(kept))
 	}
+	if config := f.OSConfigOf(w.Pool); config != nil {
+		w.Warnf("machineosconfig/%s stays, since the operator would delete its images with it. The builder fails on the builds of a pool that is gone, "+
+			"also for other pools, so copy the images that you need and then run %s.", config.Name, w.Advice().Kube("delete machineosconfig {name}",
+			config.Name))
+	}
 	w.NeedsConfirmation = true
 	sets, err := w.planSets(ctx, w.readSets(ctx))
 	if err != nil {

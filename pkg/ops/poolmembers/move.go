@@ -166,6 +166,9 @@ func (w *workflow) sameDestination(ctx context.Context, m move) error {
 	case pool.Spec.Configuration.Name != m.to.Spec.Configuration.Name:
 		return fmt.Errorf("the target of pool/%s has changed since the plan was made", pool.Name)
 	}
+	if now := w.cluster.Layering(ctx).ImageOf(pool); now.Known && (now.Image != m.image.Image || now.Wait() != "") {
+		return fmt.Errorf("the image of pool/%s has changed since the plan was made", pool.Name)
+	}
 	return nil
 }
 

@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
-	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/test/clustertest"
 	"github.com/oc-mco/oc-mco/test/golden"
@@ -124,12 +123,4 @@ func TestADeletionThatFailsIsNotMarkedAsFinished(t *testing.T) {
 			t.Errorf("%s: got %v, and the records %v", resource, err, records)
 		}
 	}
-}
-
-func TestALayeredNodeIsToBeRelabelledByHand(t *testing.T) {
-	layered := pooltest.Worker("worker-0", clustertest.Annotated(ondisk.CurrentImageKey, "image"))
-	pooltest.Check(t, "not-layered",
-		pooltest.Refused("one node", add, "change the node's labels by hand", layered),
-		pooltest.Refused("two nodes", command(Add, "infra", "worker-0", "worker-1"), "change the node's labels by hand", layered),
-	)
 }

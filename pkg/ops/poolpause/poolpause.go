@@ -114,6 +114,8 @@ func (w workflow) checkUnpause(ctx context.Context) ([]string, error) {
 			return err
 		} else if err := changedSince(now, w.pool, waiting); err != nil {
 			return err
+		} else if planned := s.ImageOf(w.pool).Image; planned != "" && now.ImageOf(now.Pool(w.pool.Name)).Differs(planned) {
+			return errors.New("the pool's image has changed since the plan was made")
 		}
 		return preflight.Recheck(ctx, w, w.disrupted(now))
 	}
@@ -127,7 +129,8 @@ func (w workflow) checkUnpause(ctx context.Context) ([]string, error) {
 		return mco.NodeNames(s.Members(w.pool)), nil
 	}
 	w.NeedsConfirmation = true
-	w.Notef("The operator then updates %s to %s, %d at a time; %s shows what they get.", mco.Count(len(waiting), "node"), w.pool.Spec.Configuration.Name,
+	target := mco.System{Config: w.pool.Spec.Configuration.Name, Image: s.ImageOf(w.pool).Image}
+	w.Notef("The operator then updates %s to %s, %d at a time; %s shows what they get.", mco.Count(len(waiting), "node"), target,
 		mco.MaxUnavailable(w.pool, len(s.Members(w.pool))), w.Advice().MCO("diff pool/{name}", w.pool.Name))
 	var warnings mco.Alike
 	for _, node := range released.InTurn {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/oc-mco/oc-mco/test/scene"
 )
@@ -52,5 +53,24 @@ func TestSparingPolicy(t *testing.T) {
 				t.Errorf("the policy spares no reboot:\n%s", scene.Text(t, spared))
 			}
 		})
+	}
+}
+
+func TestAPolicySparesALayeredPoolThatKeepsItsImage(t *testing.T) {
+	for name, c := range map[string]struct {
+		edits []scene.Edit
+		want  string
+	}{
+		"from 4.20":           {scene.Layered(scene.Release("4.20.0")...), "[infra worker]"},
+		"before":              {scene.Layered(scene.Release("4.19.0")...), "[infra]"},
+		"an image that waits": {scene.Rebuilt("Succeeded", time.Hour, scene.Release("4.20.0")...), "[infra]"},
+	} {
+		change := strings.NewReader(scene.Manifest("70-a", scene.FileSpec("/etc/a", "a")))
+		result, err := Run(t.Context(), scene.Offline(t, c.edits...), Options{Files: []string{"-"}, Stdin: change})
+		if err != nil || result.Sparing == nil {
+			t.Fatal(name, err)
+		} else if got := fmt.Sprint(result.Sparing.Pools); got != c.want {
+			t.Errorf("%s: it spares %s, want %s", name, got, c.want)
+		}
 	}
 }

@@ -8,9 +8,10 @@ import (
 )
 
 var _ = preflight.Register(preflight.Check[*facts]{
-	Name:     "not-layered",
-	Question: "For a layered node, is the image known that goes with the config? It has to stay in image mode, and gets no first boot.",
-	Commands: preflight.Reset,
+	Name: "not-layered",
+	Question: "For a layered node, is the image known that goes with the config? It has to stay in image mode, and gets no first boot. " +
+		"With --host, is it of 4.20 or later?",
+	Commands: preflight.Reset | preflight.ResetHost,
 	Run: func(_ context.Context, f *facts) error {
 		switch {
 		case f.mode == FirstBoot && f.layered():

@@ -181,6 +181,9 @@ func (h *hostRescue) planSteps() {
 	} else {
 		h.Notef("The disk matches this config already.")
 	}
+	if h.rescue.Layered {
+		h.Warnf("%s", ondisk.ImageStays)
+	}
 	if h.system.DaemonRuns {
 		h.Warnf("The daemon is running on this node. If the API is up, %s does the whole job, and checks that no update is under way.",
 			h.client.MCO("reset node/{name}", strings.ToLower(h.system.Hostname)))

@@ -88,6 +88,12 @@ func (r *replacement) addSteps(ctx context.Context, f *replaceFacts, peers []str
 	r.Recheck = r.recheck
 	r.Disrupt(plan.DrainAndDelete, name)
 	r.Notef("machine/%s belongs to machineset/%s, whose new machine will get %s.", machine.Name, f.set.Name, r.outcome.Config)
+	if image := f.snapshot.ImageOf(f.pool); image.Config != nil && (f.pool.Spec.Paused || !image.Ready()) {
+		r.Warnf("The new node may boot the stock OS, and gets no layered image until pool/%s is unpaused and has one.", f.pool.Name)
+	} else if image.Config != nil {
+		r.Notef("If it boots the stock OS, the operator then reboots it into the layered image %s. This command does not wait for that.",
+			mco.ShortImage(image.Image))
+	}
 	r.Warnf("All that is on the node's disks is lost. Labels and taints that only its Node has are not carried over.")
 	r.warnOfReleased(f.snapshot.Released(mco.Step{Updates: gone, Frees: gone}).InTurn, peers)
 	for _, hook := range slices.Concat(machine.Spec.LifecycleHooks.PreDrain, machine.Spec.LifecycleHooks.PreTerminate) {
@@ -180,7 +186,7 @@ func (r *replacement) wait(ctx context.Context) error {
 			status.set(waiting)
 		} else if err == nil {
 			r.outcome.ReplacedBy = live.Name
-			r.outcome.Config = live.Current()
+			r.outcome.Config, r.outcome.Image = live.Current(), live.Image()
 			r.outcome.NewBootID = live.BootID()
 		}
 		return waiting == "", err

@@ -36,7 +36,7 @@ func wanted(p *plan.Plan, s *mco.Snapshot, asked []string) (names []string, _ er
 // inFull completes the start of a hash. If pools have the same content, that means the config of each.
 func inFull(s *mco.Snapshot, given []string) (names []string, _ error) {
 	for _, start := range given {
-		matches, err := ondisk.CompleteName(start, s.ConfigNames())
+		matches, err := ondisk.CompleteName(start, append(s.ConfigNames(), s.MissingOfBuilds()...))
 		if err != nil {
 			return nil, err
 		} else if len(matches) == 0 {
@@ -65,6 +65,7 @@ func missing(p *plan.Plan, s *mco.Snapshot) []string {
 	} else if damage == nil && len(names) == 0 && complete {
 		p.Notef("Every config that a pool or node names exists.")
 	}
+	noteBuilds(p, s)
 	return names
 }
 

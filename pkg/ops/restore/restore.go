@@ -114,6 +114,7 @@ func (d *driver) build(ctx context.Context, options Options) error {
 			return err
 		}
 		d.addSteps(effects, findings)
+		d.addWake(names)
 	}
 	if !options.NoWait {
 		d.addWait(names, asked)

@@ -62,21 +62,25 @@ func (f facts) missing() []string {
 
 // mayTakeBack reports a node that was told to update and could not begin. A pause does not hold it: it would begin once its config is back.
 func mayTakeBack(s *mco.Snapshot, node mco.Node) bool {
-	return node.Current() != node.Desired() && !s.HasConfig(node.Current()) && node.StalledOnCurrent()
+	return node.Has() != node.Wants() && !s.HasConfig(node.Current()) && node.StalledOnCurrent()
 }
 
 // effectOn says whether the restore has a node update, and what that does to it.
 func (f facts) effectOn(pool *mco.Pool, node mco.Node) (_ plan.Effect, updates bool) {
-	preview, next := f.previewOf(pool), node.Desired()
+	preview, next := f.previewOf(pool), node.Wants()
 	if mayTakeBack(f.snapshot, node) {
-		next = node.Current()
+		next = node.Has()
 	}
+	otherImage := f.imageOf(pool).Differs(next.Image)
 	switch {
-	case next == preview.Rendered && preview.Exact:
+	case !f.snapshot.HasConfig(node.Current()) && node.Degraded() && node.Layered() && mco.MayBeBefore(f.snapshot.Release(), "4.20"):
+		// It reboots as it leaves Degraded, whatever its pool says.
+		return plan.MayReboot, true
+	case next.Config == preview.Rendered && preview.Exact && !otherImage:
 		return "", false
 	case !f.ends(pool):
 		return "", true
-	case next != preview.Current || next != node.Current() || !preview.Exact:
+	case next.Config != preview.Current || next != node.Has() || !preview.Exact || (otherImage && !preview.Reboot):
 		// The preview is of a node that is Done on the pool's target. One that is on its way there cannot be stopped.
 		return plan.MayReboot, true
 	}

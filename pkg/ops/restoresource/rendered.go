@@ -14,7 +14,6 @@ import (
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ops"
 	"github.com/oc-mco/oc-mco/pkg/ops/restore"
 )
@@ -100,7 +99,7 @@ func (d *driver) takeBack(ctx context.Context, writer cluster.Writer) error {
 	}
 	for _, node := range s.Dependents(d.result.Rendered...) {
 		if pool := s.PoolOf(node); pool != nil && pool.Spec.Paused && mayTakeBack(s, node) {
-			if err := writer.Annotate(ctx, node, cluster.Fields{ondisk.DesiredConfigKey: node.Current()}); err != nil {
+			if err := writer.Annotate(ctx, node, node.Has().Annotations()); err != nil {
 				return err
 			}
 		}

@@ -178,7 +178,7 @@ func (d *driver) describe() {
 func (d *driver) check(ctx context.Context) {
 	s, pools := d.snapshot, d.pools()
 	var configs preflight.Configs
-	layering := preflight.Moves{Cluster: d.cluster, Pools: namesOf(pools), Remedy: "apply the copy yourself"}
+	layering := preflight.Images{Snapshot: s, Pools: namesOf(pools)}
 	for _, pool := range pools {
 		preflight.Run(ctx, d, preflight.Release{Snapshot: s, Pool: pool})
 		// The arbiter is paused before the masters, so it cannot start then.

@@ -56,6 +56,7 @@ func (d *driver) addSteps(ctx context.Context) error {
 	if len(d.pools()) > 0 {
 		d.Add(plan.Step{Description: "Wait for the pools to render it", Do: d.awaitRender}, patchPools, cluster.Pools.Permissions("", "watch"))
 	}
+	d.addImages()
 	for _, pause := range slices.Backward(pauses) {
 		d.AddWrite("Unpause pool/"+pause.Pool, func(ctx context.Context, writer cluster.Writer) error {
 			if !writer.DryRun() {
@@ -166,6 +167,9 @@ func (d *driver) admitUnpause(ctx context.Context, name string) error {
 		} else if s, err = d.cluster.Snapshot(ctx); err != nil {
 			return err
 		}
+	}
+	if err := d.unplannedImage(s, name); err != nil {
+		return err
 	}
 	released := s.Released(step)
 	for _, node := range released.InTurn {

@@ -17,8 +17,6 @@ import (
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout/internal/decide"
 )
 
-var buildPermissions = slices.Concat(cluster.OSConfigs.Permissions("", "list", "watch", "patch"), cluster.OSBuilds.Permissions("", "list", "watch"))
-
 // buildNews is how often a build that runs is reported again.
 const buildNews = time.Minute
 
@@ -97,8 +95,8 @@ func (r *run) awaitBuild(ctx context.Context, pool state.RolloutPool) (build dec
 				return nil
 			})
 		}
-		if err == nil && build.Stale && !woken && (r.record.Verb == state.Undo || time.Since(began) > decide.RenderQuiet) {
-			err = r.wakeBuilder(ctx, view.OSConfigOf(pool.Name))
+		if err == nil && build.Stale && !woken && (pool.GoalImage != "" || time.Since(began) > decide.RenderQuiet) {
+			err = r.cluster.Writer().WakeBuilder(ctx, view.OSConfigOf(pool.Name), r.Report)
 			woken = err == nil
 		}
 		return false, unlessTransient(err)
@@ -109,17 +107,6 @@ func (r *run) awaitBuild(ctx context.Context, pool state.RolloutPool) (build dec
 func unlessTransient(err error) error {
 	if retry.Transient(err) {
 		return nil
-	}
-	return err
-}
-
-// wakeBuilder does what the node controller does from 4.22. The builder misses a pool that goes back to the config which it
-// last finished, and a MachineOSConfig that changes while its pool is Degraded. Without a current build, it looks again.
-func (r *run) wakeBuilder(ctx context.Context, config *mco.OSConfig) error {
-	err := r.cluster.Writer().Patch(ctx, cluster.OSConfigs, config,
-		cluster.Fields{"metadata": cluster.Fields{"annotations": cluster.Fields{mco.CurrentBuildKey: nil}}})
-	if err == nil {
-		r.Report(fmt.Sprintf("machineosconfig/%s: removed its stale reference to machineosbuild/%s", config.Name, config.Annotations[mco.CurrentBuildKey]))
 	}
 	return err
 }
@@ -138,6 +125,10 @@ func (r *run) confirmImages(ctx context.Context) error {
 		return nil
 	}
 	for i, pool := range r.record.Pools {
+		if pool.Goal == "" && !pool.Held {
+			// Its nodes have gone to the image that the builder gave.
+			pool.Goal, pool.GoalImage = pool.After, pool.AfterImage
+		}
 		live, err := cluster.Get[mco.Pool](ctx, r.cluster, cluster.Pools, "", pool.Name)
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/change/await"
 	"github.com/oc-mco/oc-mco/internal/change/hold"
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/record"
@@ -128,7 +129,7 @@ func planMoves(r *run) {
 		permissions = slices.Concat(permissions, etcdPermissions())
 	}
 	if r.record.Layered() {
-		permissions = slices.Concat(permissions, buildPermissions)
+		permissions = slices.Concat(permissions, await.ImagePermissions)
 	}
 	if slices.ContainsFunc(r.record.Pools, state.RolloutPool.AwaitsImage) && r.record.Verb != state.Restart {
 		r.Add(plan.Step{Description: "Wait for the image, and stop if its build fails", Do: r.awaitImages})

@@ -162,7 +162,8 @@ func nodeOf(s *mco.Snapshot, node mco.Node, pool *mco.Pool, image mco.PoolImage)
 		if report := state.SelfRevertOf(node); report != nil {
 			remark(report.IsOf(pool, image), "it has reverted itself")
 		}
-		remark(phase == mco.PhaseCordoned && node.Current() != pool.Spec.Configuration.Name, "not updated while it is cordoned")
+		remark(phase == mco.PhaseCordoned && (node.Current() != pool.Spec.Configuration.Name || image.Differs(node.Image())),
+			"not updated while it is cordoned")
 	} else if _, err := mco.PoolFor(node.Labels, s.Pools); s.Captured.Pools && !node.Windows() {
 		remark(true, err.Error())
 		if phase == mco.PhaseUpdated {

@@ -178,7 +178,9 @@ func (d *driver) check(ctx context.Context) {
 	s, live := d.facts.Snapshot, d.facts.node
 	pools := []string{mco.WorkerPool, d.result.Pool}
 	preflight.Run(ctx, d, preflight.ReadConfigs(ctx, d.cluster, s, map[string][]mco.Node{d.result.Config: {live}}, d.trial.rendered))
-	preflight.Run(ctx, d, preflight.Moves{Cluster: d.cluster, Nodes: []mco.Node{live}, Pools: pools, Remedy: "it cannot be tried"})
+	preflight.Run(ctx, d, preflight.Moves{Cluster: d.cluster, Nodes: []mco.Node{live}, Pools: pools,
+		Remedy: fmt.Sprint("a trial would take the node back to the stock OS, so use ",
+			d.Advice().MCO("rollout start -f FILE --canary {name} --manual", live.Name))})
 	preflight.Run(ctx, d, preflight.Takeover{Snapshot: s, Pools: pools})
 	preflight.Run(ctx, d, preflight.Upgrade{Cluster: d.cluster})
 	preflight.Run(ctx, d, d.updates(d.facts))

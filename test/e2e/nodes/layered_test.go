@@ -5,10 +5,12 @@ package nodes
 import (
 	"testing"
 
+	"github.com/oc-mco/oc-mco/pkg/ops/drift"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
 	"github.com/oc-mco/oc-mco/test/lab/daemon"
 	"github.com/oc-mco/oc-mco/test/lab/kube"
+	"github.com/oc-mco/oc-mco/test/lab/operator"
 )
 
 // markLayered has a node of a paused pool take the image that it boots for a layered one, without the two reboots of a real one.
@@ -37,7 +39,7 @@ func TestALayeredNodeIsResetAndRevertsItself(t *testing.T) {
 	} else {
 		c = harness.Use(t, shared)
 	}
-	const node = victim
+	const node, start = victim, "mco rollout start --yes --timeout 20m --canary " + victim
 	image, config, boots := c.Layer(), c.Target("worker"), c.Boots(node)
 	isWell := func(reboots int) {
 		t.Helper()
@@ -46,29 +48,70 @@ func TestALayeredNodeIsResetAndRevertsItself(t *testing.T) {
 		harness.Equal(t, "reboots", c.Boots(node)-boots, reboots)
 		boots += reboots
 	}
+	undo := func(reboots int) {
+		t.Helper()
+		c.OC("mco rollout undo --yes --timeout 10m").Succeeds()
+		isWell(reboots)
+		harness.Equal(t, "the operator's image", c.Image(), image)
+		harness.Equal(t, "paused", c.Pool("worker").Spec.Paused, false)
+	}
+	containerfile := func(step string) string { return " -f " + harness.File(t, "image.yaml", lab.OSConfig("worker", step)) }
+
+	c.OC("mco agent install --yes --via daemon node/" + node).Succeeds()
 	c.On(node, "echo mine >/etc/chrony.conf")
 	c.Await(node, lab.DegradedBy("content mismatch"))
-	c.OC("mco drift --yes --via daemon --adopt /etc/chrony.conf node/"+node).Fails("not-layered", "--repair")
 	c.OC("mco reset --yes --via daemon --mode=firstboot node/"+node).Fails("not-layered", "stock OS")
 	c.OC("mco reset --yes --via daemon --timeout 10m node/" + node).Succeeds("Its layered image is " + image)
 	isWell(1)
 	c.OC("mco drift --via daemon node/" + node).Succeeds()
 	c.Settle()
 
+	c.On(node, "systemctl stop kubelet")
+	c.OC("mco reset --yes --host " + address(c, node)).Succeeds("keeps its layered image")
+	c.OC("mco agent uninstall --yes --via ssh node/" + node).Succeeds()
+	c.Settle()
+	c.OC("mco rollout restart pool/worker --yes --timeout 10m --via ssh --canary 0 --batch 100% --max-unavailable 100%").Succeeds()
+	isWell(1)
+
+	c.OC(start+" --self-revert=off"+containerfile("RUN bad"), "--gate", `test "$OC_MCO_IMAGE" = `+image).Fails(node + " failed gate 1")
+	harness.Equal(t, "the canary's image", bootedImage(c, node), c.Image())
+	undo(2)
+
 	// No other image starts this node's kubelet.
 	const dropIn = "/etc/systemd/system/kubelet.service.d/98-only-this-image.conf"
 	c.On(node, "mkdir -p $(dirname "+dropIn+"); printf '[Service]\\nExecStartPre=/bin/grep -q "+image+" "+daemon.BootedDeploymentFile+"\\n' >"+dropIn)
-	bad := harness.File(t, "image.yaml", lab.OSConfig("worker", "RUN second"))
-	c.OC("mco rollout start --yes --timeout 20m --self-revert-after 10s --canary " + node + " -f " + bad).Fails("reverted itself to " + config + " with image")
+	c.OC(start + " --self-revert-after 10s" + containerfile("RUN second")).Fails("reverted itself to " + config + " with image")
 	c.Await(node, lab.DoneOn(config))
 	awaitNoTimer(c)
-	c.OC("mco rollout undo --yes --timeout 10m").Succeeds()
-	c.On(node, "rm "+dropIn)
 	// One into the bad image, one into the old deployment, and one with the old files.
-	isWell(3)
-	harness.Equal(t, "the operator's image", c.Image(), image)
-	harness.Equal(t, "paused", c.Pool("worker").Spec.Paused, false)
+	undo(3)
+	c.On(node, "rm "+dropIn)
+
+	// A simulated lab shows these of the stand-in, in less time.
+	if lab.RealOperator() {
+		c.OC(start + containerfile(operator.FailingStep)).Fails("pool/worker has no image")
+		undo(0)
+		c.OC(start + containerfile("RUN good")).Succeeds()
+		harness.Equal(t, "the same image", c.Image() == image, false)
+		image = c.Image()
+		isWell(1)
+	}
+	adoptsAnEdit(c)
+	isWell(1)
 	c.NothingLeft()
+}
+
+func adoptsAnEdit(c harness.Cluster) {
+	c.T.Helper()
+	quietChange(c, quietFile, "config\n")
+	c.On(victim, "echo mine >"+quietFile)
+	c.Await(victim, lab.DegradedBy("mismatch"))
+	adopted := c.OC("mco drift --yes --via daemon -o json --timeout 10m --adopt " + quietFile + " node/" + victim).Succeeds("keep the image")
+	c.T.Cleanup(func() { c.DeleteConfig(harness.Decode[drift.Adoption](c.T, adopted.Out()).MachineConfigs[0]) })
+	for _, node := range []string{"worker-0", "worker-1"} {
+		c.Await(node, lab.DoneOn(c.Target("worker")))
+		harness.Equal(c.T, "the file on "+node, c.On(node, "cat "+quietFile), "mine")
+	}
 }
 
 func TestLayeredNodesGetTheirConfigBackOnceTheirDaemonsHaveRestarted(t *testing.T) {

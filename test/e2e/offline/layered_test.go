@@ -75,7 +75,6 @@ func TestRolloutsOfALayeredPoolArePlannedOffline(t *testing.T) {
 	offline(t, scene.Layered(scene.PoolCondition("worker", "NodeDegraded", "a")), start+"-f", image).Fails("builds", "starts no build")
 	offline(t, nil, start+"-f", image).Fails("into or out of image mode")
 	offline(t, scene.Layered(), start+"--delete mosc/worker").Fails("into or out of image mode")
-	offline(t, scene.Layered(), "rollout undo --dry-run -f", image).Fails("not-layered", "no rollout has recorded")
 	offline(t, scene.Layered(scene.Delete("first")), start+"-f", image).Fails("not-layered", "get machineosconfigs,machineosbuilds")
 }
 
@@ -137,4 +136,59 @@ func TestAnImageThatWaitsIsAnUpdateThatWaits(t *testing.T) {
 	dead := scene.Rebuilt("Succeeded", time.Hour, scene.NotReady("worker-0", time.Hour), scene.Annotated("worker-0", "state", "Working",
 		"desiredImage", scene.Image("b"), "desiredDrain", "drain-"+scene.WorkerConfig, "lastAppliedDrain", "drain-"+scene.WorkerConfig))
 	scene.Holds(t, offline(t, dead, "doctor").Exits(1).Out(), "with image bbbbbbbbbbbb", "rpm-ostree rollback", "!A reset repairs")
+}
+
+func TestAnUndoWithoutARecordFindsTheOldImage(t *testing.T) {
+	const undo = "rollout undo --dry-run -f"
+	good := harness.File(t, "image.yaml", scene.OSConfigManifest("RUN good"))
+	degraded := scene.PoolCondition("worker", "NodeDegraded", "a")
+	on := func(nodes ...string) (edits []scene.Edit) {
+		for _, node := range nodes {
+			edits = append(edits, scene.Annotated(node, "currentImage", scene.Image("b"), "desiredImage", scene.Image("b")))
+		}
+		return edits
+	}
+	offline(t, scene.Rebuilt("Succeeded", time.Hour, on("worker-0")...), undo, good).Succeeds("Wait for the image")
+	offline(t, scene.Rebuilt("Succeeded", time.Hour, append(on("worker-0"), degraded)...), undo, good).
+		Succeeds("goes back to the image "+scene.Image("a"), "Will drain and reboot: worker-0\n")
+	offline(t, scene.Rebuilt("Succeeded", time.Hour, append(on("worker-0", "worker-1", "worker-2"), degraded)...), undo, good).Fails("builds",
+		"starts no build")
+}
+
+func TestRestoreRenderedKnowsTheBuilds(t *testing.T) {
+	const restore = "restore-rendered --dry-run"
+	old := scene.Layered(scene.Build("old", nextConfig, "Succeeded", scene.Image("c"), 48*time.Hour))
+	offline(t, old, restore).Succeeds("only machineosbuild/old names it", "restore-rendered "+nextConfig)
+	offline(t, old, restore+" 01234567").Fails("no copy of "+nextConfig, "oc image extract "+scene.Image("c"))
+	// That build has only taken over the image of an earlier one.
+	reused := scene.Layered(scene.Build("later", nextConfig, "Succeeded", scene.Image("a"), time.Hour))
+	scene.Holds(t, offline(t, reused, restore, nextConfig).Fails().Said(), "no copy of", "!image extract")
+}
+
+func TestRestoreRenderedFollowsTheStream(t *testing.T) {
+	release := scene.Release("4.21.0")
+	os := harness.File(t, "os.yaml", scene.Manifest("70-os", `{osImageURL: "`+scene.Image("c")+`", baseOSExtensionsContainerImage: "`+scene.Image("d")+`"}`))
+	name := harness.Decode[preview.Result](t, offline(t, release, "preview -o json -f", os).Succeeds().Out()).Pools[2].Rendered
+	lost := append(release, scene.Patch("worker", "{status: {configuration: {name: %s}}}", name))
+	offline(t, lost, "restore-rendered --dry-run").Fails("no copy of " + name)
+	// The pool has left that stream since.
+	streams := scene.Patch("OSImageStream/cluster", `{apiVersion: %sv1, kind: OSImageStream, metadata: {name: cluster},
+  status: {defaultStream: rhel-9, availableStreams: [{name: rhel-10, osImage: %q, osExtensionsImage: %q}, {name: rhel-9, osImage: %q}]}}`,
+		key, scene.Image("c"), scene.Image("d"), scene.Image("9"))
+	offline(t, append(lost, streams), "restore-rendered --dry-run").Succeeds(name + " comes from a fresh render")
+}
+
+func TestReportsGoByTheImageToo(t *testing.T) {
+	offline(t, scene.Rebuilt("Succeeded", time.Hour, scene.Cordoned("worker-0", time.Hour)),
+		"status node/worker-0").Succeeds("not updated while it is cordoned")
+	offline(t, scene.Layered(), "blame pool/worker /etc/unknown").Fails("Containerfile of machineosconfig/worker")
+	added := scene.Layered(scene.Rolling(scene.WorkerSource("70-a", scene.FileSpec("/etc/a", "a")))...)
+	scene.Holds(t, offline(t, added, "status mc/70-a").Succeeds().Out(), "its pool has no image")
+	osImage := `{osImageURL: "` + scene.Image("c") + `"}`
+	own := scene.Layered(append(scene.Release("4.21.0"), scene.WorkerSource("70-os", osImage), scene.Patch(workerConfig, "{spec: %s}", osImage))...)
+	scene.Holds(t, offline(t, own, "status mc/70-os").Succeeds().Out(), "whatever osImageURL says")
+	move := harness.File(t, "pool.yaml", "{apiVersion: v1, kind: Node, metadata: {name: worker-0, labels: {node-role.kubernetes.io/infra: ''}}}")
+	offline(t, scene.Layered(), "preview -f", move).Succeeds("changes the layered image of worker-0")
+	paused := scene.Rebuilt("Succeeded", time.Hour, scene.Paused("worker"))
+	offline(t, paused, "pool unpause worker --dry-run").Succeeds("with image bbbbbbbbbbbb")
 }

@@ -65,7 +65,9 @@ func (b builder) sync(ctx context.Context, name string) error {
 	retargeted := p.Spec.Configuration.Name != p.Status.Configuration.Name ||
 		(found && current.Spec.MachineConfig.Name != p.Spec.Configuration.Name && b.playsBefore("4.21"))
 	due := rebuild || !found || retargeted || b.seen[string(config.UID)] != config.Generation
-	if due && !holds(p, mcfgv1.MachineConfigPoolNodeDegraded) && !holds(p, mcfgv1.MachineConfigPoolRenderDegraded) {
+	// Only a build of its own is kept from a Degraded pool. The real one's reuseImageForNewMOSB does not ask.
+	degraded := holds(p, mcfgv1.MachineConfigPoolNodeDegraded) || holds(p, mcfgv1.MachineConfigPoolRenderDegraded)
+	if due && (!degraded || (found && !rebuild && b.keepsImage(config, p))) {
 		if config, err = b.turnTo(ctx, config, p, rebuild); err != nil {
 			return err
 		}

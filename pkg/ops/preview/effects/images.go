@@ -116,3 +116,14 @@ func releaseWaitingImage(p *poolPreview) {
 	p.Reboot, p.Drain, p.Actions = true, true, []string{"Reboot"}
 	p.because("unpausing releases a new layered image, which drains and reboots %s", mco.Count(len(behind), "node"))
 }
+
+// noteNewcomersImage adds the reboot of nodes that move in with another image than the pool's, whatever their configs have in common.
+func noteNewcomersImage(p *poolPreview, nodes []mco.Node) {
+	image := p.ImageOf(p.next.Pool(p.Name))
+	nodes = mco.Filter(nodes, func(n mco.Node) bool { return image.Differs(n.Image()) })
+	if len(nodes) == 0 || p.Verdict != OK {
+		return
+	}
+	p.Reboot, p.Drain, p.Actions = true, !nodes[0].SingleReplica(), []string{string(operatorv1.RebootStatusAction)}
+	p.because("the move changes the layered image of %s, which takes a reboot", mco.ListNames(mco.NodeNames(nodes)))
+}

@@ -59,6 +59,7 @@ func moveNewcomers(p *poolPreview, target *mco.Config) {
 			p.doubt(whyUnknown(p.previewer, from))
 		}
 		updateEach(p, nodes, next)
+		noteNewcomersImage(p, nodes)
 	}
 }
 

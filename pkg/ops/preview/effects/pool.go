@@ -179,7 +179,11 @@ func (p *poolPreview) render(target *mco.Config) {
 		p.inspect(target, next)
 	} else {
 		p.update(target, next)
-		p.Nodes = len(mco.Filter(p.members, func(n mco.Node) bool { return n.Current() != next.Name || n.Desired() != next.Name }))
+		p.Nodes = len(mco.Filter(p.members, func(n mco.Node) bool {
+			// Without its old build, a config gets a new image.
+			rebuilt := p.Build && p.LayeringKnown && p.ImageFor(p.base, next.Name) != n.Image()
+			return n.Current() != next.Name || n.Desired() != next.Name || rebuilt
+		}))
 		if !p.Captured.Nodes {
 			p.Nodes = int(p.base.Status.MachineCount)
 		} else if p.Nodes == 0 && len(p.members) > 0 && p.Verdict == OK {

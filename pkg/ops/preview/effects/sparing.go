@@ -88,8 +88,7 @@ func sparePool(f *previewer, pool Pool, policy *operatorv1.NodeDisruptionPolicyC
 	changesOS := slices.ContainsFunc(pool.Changes, func(c diff.Change) bool {
 		return c.Kind == diff.Setting && c.Name != diff.SSHKeys && c.Name != diff.PasswordHash
 	})
-	layered := f.LayeredUnread || f.Layered(pool.Name, f.members[f.next.Pool(pool.Name)]...)
-	if pool.Verdict != OK || !pool.Reboot || !pool.Exact || len(pool.Failures) > 0 || changesOS || layered {
+	if pool.Verdict != OK || !pool.Reboot || !pool.Exact || len(pool.Failures) > 0 || changesOS || rebootsForImage(f, pool) {
 		return nil, nil, false
 	}
 	changes := ignition.Changes{Files: pool.Files, Units: pool.Units}
@@ -116,6 +115,18 @@ func sparePool(f *previewer, pool Pool, policy *operatorv1.NodeDisruptionPolicyC
 	}
 	changes.Passwd = slices.ContainsFunc(pool.Changes, func(c diff.Change) bool { return c.Kind == diff.Setting })
 	return policy, unknown, len(causes.Files)+len(causes.Units) > 0 && !mco.Reboots(changes, mco.ChangePolicy(f.Policy, *f.OwnPolicy, *policy, f.release()))
+}
+
+// rebootsForImage reports a reboot that no policy spares: into another image, or before 4.20 for any change to a layered node.
+func rebootsForImage(f *previewer, pool Pool) bool {
+	members := f.members[f.next.Pool(pool.Name)]
+	if !f.Layered(pool.Name, members...) {
+		return f.LayeredUnread
+	}
+	image := f.ImageOf(f.Pool(pool.Name))
+	editsOSConfig := slices.ContainsFunc(f.proposal.edits, func(e mco.Edit) bool { return e.Kind == mco.KindOSConfig && e.Alters() })
+	return pool.Build || editsOSConfig || !image.Ready() || mco.MayBeBefore(f.release(), "4.20") ||
+		slices.ContainsFunc(members, func(n mco.Node) bool { return image.Differs(n.Image()) })
 }
 
 // isOperators reports a file or unit of the operator's own configs.

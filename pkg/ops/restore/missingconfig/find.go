@@ -12,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -53,7 +54,7 @@ func (f *Finder) Find(ctx context.Context, name string) (*Finding, error) {
 		finding.refuse("every copy", "the name is not rendered-POOL-HASH, so no content can be verified against it")
 		return finding, nil
 	}
-	for _, search := range []func(context.Context, *Finding) error{f.inFiles, f.inTwins, f.onNodes, f.byRendering} {
+	for _, search := range []func(context.Context, *Finding) error{f.inFiles, f.inTwins, f.onNodes, f.byRendering, f.inImages} {
 		if err := search(ctx, finding); err != nil || finding.Config != nil {
 			return finding, err
 		}
@@ -132,6 +133,15 @@ func (f *Finder) inTwins(ctx context.Context, finding *Finding) error {
 		if err != nil || f.offer(finding, "its twin "+twin.Name, twin) {
 			return err
 		}
+	}
+	return nil
+}
+
+// inImages only says where to look, since the plugin pulls no image.
+func (f *Finder) inImages(_ context.Context, finding *Finding) error {
+	if images := f.Snapshot.ImagesHolding(finding.Name); len(images) > 0 {
+		extract := advice.Local("oc image extract {text} --file {path}", images[len(images)-1], ondisk.CurrentConfigPath)
+		finding.refuse("its layered image", fmt.Sprintf("it should hold a copy, which %s writes to ./currentconfig for --from-file", extract))
 	}
 	return nil
 }

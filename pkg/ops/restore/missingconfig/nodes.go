@@ -9,6 +9,8 @@ import (
 	"github.com/oc-mco/oc-mco/internal/node"
 )
 
+var copies = append(slices.Clone(ondisk.ConfigCopies), ondisk.ImageConfigPath)
+
 // probe is one small reading of a node: which configs it holds, and whether a force file waits on it.
 type probe struct {
 	node mco.Node
@@ -29,7 +31,7 @@ func (f *Finder) probe(ctx context.Context, nodes []mco.Node) []probe {
 		if !known {
 			p.node = n
 			p.Reading, p.err = f.Nodes.Inspect(ctx, n, node.Query{
-				Paths: append([]string{ondisk.ForceFilePath}, ondisk.ConfigCopies...), ConfigNames: ondisk.ConfigCopies,
+				Paths: append([]string{ondisk.ForceFilePath}, copies...), ConfigNames: copies,
 			})
 		}
 		probes[i] = p
@@ -52,7 +54,7 @@ func (f *Finder) onNodes(ctx context.Context, finding *Finding) error {
 		return nil
 	}
 	all := f.probe(ctx, f.Snapshot.NodesWhere(func(n mco.Node) bool { return !n.Windows() }))
-	for _, path := range ondisk.ConfigCopies {
+	for _, path := range copies {
 		if f.fetch(ctx, finding, all, path, tried) {
 			return nil
 		}

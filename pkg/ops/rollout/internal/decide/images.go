@@ -2,6 +2,7 @@ package decide
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
@@ -30,6 +31,33 @@ func baseImage(s *mco.Snapshot, pool *mco.Pool, config string) (image string) {
 		}
 	}
 	return image
+}
+
+// AimAtOldImage spares the undo of a change without a record the wait for a build, which a Degraded pool does not get.
+// That takes a single candidate: the image that nodes have with the good config or, failing that, the one that was built for it.
+func AimAtOldImage(recorded *state.RolloutPool, s *mco.Snapshot) {
+	changesOSConfig := recorded.OldBuild != ""
+	if !recorded.AwaitsImage() || recorded.After == "" || (recorded.After == recorded.Before && !changesOSConfig) {
+		return
+	}
+	// Only the builder knows which image a Containerfile has had, so it is asked if it can answer.
+	pool := s.Pool(recorded.Name)
+	if changesOSConfig && mco.BuildBlocker(pool) == "" {
+		return
+	}
+	var images []string
+	for _, node := range s.Members(pool) {
+		isBad := changesOSConfig && node.Image() == recorded.BeforeImage
+		if node.Current() == recorded.After && mco.IsImage(node.Image()) && !isBad && !slices.Contains(images, node.Image()) {
+			images = append(images, node.Image())
+		}
+	}
+	if len(images) == 0 && !changesOSConfig {
+		images = s.ImagesOf(recorded.After)
+	}
+	if len(images) == 1 {
+		recorded.Goal, recorded.GoalImage, recorded.AfterImage = recorded.After, images[0], images[0]
+	}
 }
 
 // ImpactOn is what a node's move does to its pods. The impacts know only the configs.

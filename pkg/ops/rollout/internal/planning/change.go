@@ -90,6 +90,9 @@ func ForChange(f Facts, edits Edits, previews []effects.Pool) (*Draft, error) {
 	d.holdArbiter()
 	if f.Record.Verb == state.Undo {
 		d.Title = "Undo: " + mco.ListNames(d.Record.Change())
+		for i := range d.Record.Pools {
+			decide.AimAtOldImage(&d.Record.Pools[i], f.Snapshot)
+		}
 		decide.WorstFirst(&d.Record, f.Snapshot, "")
 		return d, d.validate()
 	}

@@ -17,7 +17,7 @@ var _ = preflight.Register(preflight.Check[*Draft]{
 		"another change.",
 	Commands: preflight.Rollout,
 	Run: func(_ context.Context, d *Draft) error {
-		if d.Record.Verb != state.Start || d.Earlier != nil || !slices.ContainsFunc(d.Record.Pools, state.RolloutPool.AwaitsImage) {
+		if d.Record.Verb == state.Restart || d.Earlier != nil || !slices.ContainsFunc(d.Record.Pools, state.RolloutPool.AwaitsImage) {
 			return preflight.ErrNotAsked
 		}
 		var problems []error

@@ -46,9 +46,9 @@ func (d *Draft) layeringProblem(pool state.RolloutPool) error {
 		return nil
 	case len(layered) == 0:
 		return fmt.Errorf("pool/%s has yet to get its first layered image, and an undo could not take that back; let the operator update the nodes", pool.Name)
-	case d.Record.Verb == state.Undo && pool.GoalImage == "":
-		return fmt.Errorf("pool/%s uses image layering, and no rollout has recorded the image to go back to; pause it, apply the good version, "+
-			"and run %s for each node that is broken", pool.Name, s.Advice.MCO("reset node/NAME --to-config previous"))
+	case pool.Goal != "" && pool.GoalImage == "":
+		return fmt.Errorf("pool/%s had no layered image before that rollout, and an undo takes no node out of image mode; "+
+			"give the good version with %s", pool.Name, s.Advice.MCO("rollout undo -f FILE"))
 	}
 	return nil
 }

@@ -43,7 +43,9 @@ func judge(result *status.Result) fleet.Verdict {
 		warnings = append(warnings, job.Summary)
 	}
 	verdict := fleet.Verdict{State: fleet.OK, Summary: strings.Join(slices.Concat(errors, warnings), "; ")}
-	blind := slices.IndexFunc(result.Unread, func(gap ops.Gap) bool { return gap.What == "nodes" || gap.What == "machineconfigpools" })
+	blind := slices.IndexFunc(result.Unread, func(gap ops.Gap) bool {
+		return slices.Contains([]string{"nodes", "machineconfigpools", "machineosconfigs", "machineosbuilds"}, gap.What)
+	})
 	switch {
 	case len(errors) > 0:
 		verdict.State = fleet.Error
