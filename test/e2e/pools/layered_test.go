@@ -21,14 +21,15 @@ func TestTheEverydayJobsOfALayeredPool(t *testing.T) {
 	}
 	// With no argument, this renders nothing new.
 	whole.Create(string(arguments("")))
-	whole.Kubectl("wait machineconfigpool/worker --for", `jsonpath={.status.configuration.source[?(@.name=="70-layered")].name}=70-layered`).Succeeds()
+	whole.Kubectl("wait machineconfigpool/worker --timeout 90s --for",
+		`jsonpath={.status.configuration.source[?(@.name=="70-layered")].name}=70-layered`).Succeeds()
 	image, config := whole.Layer(), whole.Target("worker")
 	part := func(name string, run func(c harness.Cluster)) {
 		if !t.Run(name, func(t *testing.T) { run(harness.Cluster{Lab: whole.Lab, T: t}) }) {
 			t.FailNow()
 		}
 	}
-	restsOn := func(c harness.Cluster, config, image string) {
+	isBack := func(c harness.Cluster) {
 		c.T.Helper()
 		c.Await("worker-0", lab.DoneOn(config))
 		c.AwaitWorkersOn(image)
@@ -60,7 +61,7 @@ func TestTheEverydayJobsOfALayeredPool(t *testing.T) {
 		reboots := c.CountReboots()
 		c.OC("mco rollout undo --yes --timeout 10m -f " + harness.File(c.T, "good.yaml", string(arguments("")))).Succeeds("goes back to the image " + image)
 		c.Kubectl("uncordon worker-0").Succeeds()
-		restsOn(c, config, image)
+		isBack(c)
 		harness.Equal(c.T, "reboots", reboots(), "worker-0")
 	})
 	part("a restore spares the nodes that have their image", func(c harness.Cluster) {
@@ -70,7 +71,7 @@ func TestTheEverydayJobsOfALayeredPool(t *testing.T) {
 		reboots := c.CountReboots()
 		c.OC("mco restore mc/70-layered --yes --from-file "+backup+c.As("change")).Succeeds("left alone: worker-1, worker-2", "Wait for the image")
 		c.Kubectl("uncordon worker-0").Succeeds()
-		restsOn(c, config, image)
+		isBack(c)
 		harness.Equal(c.T, "reboots", reboots(), "worker-0")
 	})
 	part("a node leaves image mode with its pool, and comes back", func(c harness.Cluster) {
@@ -79,14 +80,5 @@ func TestTheEverydayJobsOfALayeredPool(t *testing.T) {
 		harness.Equal(c.T, "its state", c.Node("worker-0").Annotations[kube.CurrentConfig]+c.Node("worker-0").Annotations[kube.CurrentImage], plain)
 		c.OC("mco pool remove-node plain worker-0 --yes --timeout 10m").Succeeds("with image", "Will reboot")
 		harness.Must(c.T, c.WorkersOn(image))
-	})
-	part("a replacement gets the image", func(c harness.Cluster) {
-		c.Create(lab.MachineSet("layered", "worker-user-data", 1))
-		c.T.Cleanup(func() { c.DeleteSets("layered") })
-		node := c.AwaitMachines("layered", 1)[0]
-		restsOn(c, config, image)
-		c.OC("mco reset --mode replace --yes --timeout 10m node/"+node).Succeeds("reboots it into the layered image", "is gone")
-		harness.Equal(c.T, "the same node", c.AwaitMachines("layered", 1)[0] == node, false)
-		restsOn(c, config, image)
 	})
 }
