@@ -42,7 +42,7 @@ type offlineFiles struct {
 	whole func() (*offlineFiles, error)
 }
 
-// loadOfflineFor leaves the other kinds in the folders of must-gathers unread until they are asked for. To read an archive twice would cost too much.
+// loadOfflineFor leaves the other kinds in the folders of must-gathers unparsed until they are asked for. To read an archive twice would cost too much.
 func loadOfflineFor(paths []string, stdin io.Reader, kinds []Kind) (*offlineFiles, error) {
 	whole := sync.OnceValues(func() (*offlineFiles, error) { return loadOffline(paths, stdin, nil) })
 	if len(kinds) == 0 || slices.ContainsFunc(paths, func(path string) bool {
@@ -68,16 +68,16 @@ func (c *offlineFiles) holding(kind Kind) (*offlineFiles, error) {
 }
 
 func loadOffline(paths []string, stdin io.Reader, only []Kind) (*offlineFiles, error) {
+	skims := func(place manifest.Place) bool {
+		return len(only) > 0 && !slices.ContainsFunc(only, func(kind Kind) bool { return kind.isAt(place) })
+	}
 	var all manifest.Manifest
 	var unopened, rereadables, withEvents []string
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		rereadable := err == nil && (info.IsDir() || info.Mode().IsRegular())
 		passedOver, hasEvents := false, false
-		files, err := manifest.Loader{Stdin: stdin, Keeps: isOfflineKind, Opens: func(place manifest.Place) bool {
-			if len(only) > 0 && !slices.ContainsFunc(only, func(kind Kind) bool { return kind.isAt(place) }) {
-				return false
-			}
+		files, err := manifest.Loader{Stdin: stdin, Keeps: isOfflineKind, Skims: skims, Opens: func(place manifest.Place) bool {
 			if place.Resource == Pods.Resource && place.Namespace != OperatorNamespace {
 				passedOver = rereadable
 				return !rereadable

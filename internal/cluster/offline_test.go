@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestUnusualKindsAreReadOnlyWhenAskedFor(t *testing.T) {
@@ -36,6 +37,11 @@ func TestUnusualKindsAreReadOnlyWhenAskedFor(t *testing.T) {
 	expect("a config, where there is no usual kind", Configs)
 	write("cluster-scoped-resources/core/nodes/n.yaml", "{apiVersion: v1, kind: Node, metadata: {name: a}}")
 	expect("a config beside a node", Configs)
+	write(configs+"b.yaml", "apiVersion: v1\nkind: Other\nmetadata:\n  name: b\n  creationTimestamp: \"2026-03-01T10:00:00Z\"\n"+
+		"  deletionTimestamp: \"2026-03-01T11:00:00Z\"\n")
+	if handle, err := OpenFiles([]string{gather}, nil, Nodes); err != nil || Of(handle).Now().Format(time.RFC3339) != "2026-03-01T10:00:00Z" {
+		t.Errorf("the time is not that of the file which was not parsed (%v)", err)
+	}
 	write(configs+"cut.yaml", "{apiVersion: machineconfiguration.openshift.io/v1, kind: Mach")
 	expect("a node beside a damaged config", Nodes)
 	if _, err := count(Configs); err == nil || !strings.Contains(err.Error(), "cut.yaml") {

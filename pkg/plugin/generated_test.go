@@ -82,7 +82,7 @@ func TestGeneratedCommands(t *testing.T) {
 const checksIntro = "# Safety checks\n\n`make generate` writes this page from the plugin's list of checks.\n\n" +
 	"A check passes if the answer to its question is yes. If a check fails, the command changes nothing.\n" +
 	"Where that is allowed, `--skip-check=NAME` skips one check. A check with its own confirmation asks you on a terminal;\n" +
-	"`--yes` does not answer that question, but `--skip-check=NAME` does. A check that needs a node is not run with `--offline`.\n\n" +
+	"`--yes` does not answer that question, but `--skip-check=NAME` does.\n\n" +
 	"| Check | Question | Commands | Can it be skipped? |\n|---|---|---|---|\n"
 
 func TestGeneratedChecks(t *testing.T) {
@@ -101,7 +101,7 @@ func TestGeneratedChecks(t *testing.T) {
 			skipping += " It has its own confirmation."
 		}
 		if check.NeedsNode {
-			check.Question += " It needs a node."
+			check.Question += " It is not run with `--offline`."
 		}
 		page += fmt.Sprintf("| `%s` | %s | %s | %s |\n", check.Name, strings.ReplaceAll(check.Question, "|", `\|`), spell(check.Commands), skipping)
 	}

@@ -34,14 +34,16 @@ func BenchmarkScale(b *testing.B) {
 	for _, count := range []int{200, 2000} {
 		grow(b, c, have, count)
 		have = count
-		onEachLink(c, func(label, flags string) {
+		run := func(label, flags string) {
 			for _, command := range []string{"status", "doctor"} {
 				ours := compare(fmt.Sprintf("`%s`, %d nodes%s", command, count, label), rounds,
 					func() sample { return measure(b, c.Env(harness.Bin()), 0, "oc-mco "+command+flags) },
 					func() sample { return measure(b, c.Env(), 0, "oc get mcp,nodes"+flags) })
 				sizes[command+label] = append(sizes[command+label], ours)
 			}
-		})
+		}
+		onEachLink(c, run)
+		run(", not compressed", " --disable-compression")
 		for _, command := range []string{"status", "doctor"} {
 			proxy := c.NewProxy(nil)
 			c.Through(proxy, command).Succeeds()

@@ -256,7 +256,7 @@ var pastFields = map[string]bool{
 	"renewTime": true, "startedTime": true, "completionTime": true, "startedAt": true, "finishedAt": true,
 }
 
-// newestTime scans JSON as text, which is many times quicker than decoding it.
+// newestTime scans JSON, or YAML as kubectl writes it, as text, which is many times quicker than decoding it.
 func newestTime(document []byte) (newest time.Time) {
 	// The API server writes Z, and a program that has saved the file again may write an offset.
 	for _, ending := range []string{`Z"`, `:00"`, `:30"`, `:45"`} {
@@ -274,8 +274,8 @@ func newestEndingIn(document []byte, ending string) (newest time.Time) {
 			return newest
 		}
 		before, value := cutLastQuote(document[:end+len(ending)-1])
-		before, _ = cutLastQuote(before)
-		if _, key := cutLastQuote(before); pastFields[string(key)] {
+		before = bytes.TrimRight(before, `": `)
+		if key := before[bytes.LastIndexAny(before, "\" \n")+1:]; pastFields[string(key)] {
 			if when, err := time.Parse(time.RFC3339, string(value)); err == nil && when.After(newest) {
 				newest = when
 			}

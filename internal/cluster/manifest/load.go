@@ -32,6 +32,8 @@ type Loader struct {
 	Stdin io.Reader
 	// Opens spares the files of a must-gather that are of no use, unread.
 	Opens func(Place) bool
+	// Skims has it take only the newest time from a file of a must-gather, which needs no parser.
+	Skims func(Place) bool
 	// Keeps drops the objects that are of no use. It is called concurrently.
 	Keeps func(Object) bool
 	// Parses spares a file by its text.
@@ -213,6 +215,10 @@ func (w *walk) read(e entry, source io.Reader) error {
 	}
 	if err := e.expansion.weigh(data); err != nil || int64(len(data)) > limit || (w.Parses != nil && !w.Parses(data)) {
 		return err
+	}
+	if place, known := placeOf(e.inside); known && w.Skims != nil && w.Skims(place) {
+		w.files = append(w.files, &parsedFile{Manifest: Manifest{Newest: newestTime(data)}})
+		return nil
 	}
 	w.parsed += len(data)
 	p := parser{applies: w.Applies}

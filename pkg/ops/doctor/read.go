@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -161,12 +162,19 @@ func (r *reader) readOwnPods(ctx context.Context) {
 }
 
 func (r *reader) readGenerators(ctx context.Context) {
-	for _, kind := range mco.Filter(cluster.GeneratingKinds, func(kind cluster.Kind) bool { return kind != cluster.Images }) {
-		for _, object := range listRare[mco.Object](ctx, r, kind, "") {
-			object.TypeMeta = kind.TypeMeta()
-			r.facts.Objects = append(r.facts.Objects, object)
-		}
+	kinds := mco.Filter(cluster.GeneratingKinds, func(kind cluster.Kind) bool { return kind != cluster.Images })
+	lists := make([][]*mco.Object, len(kinds))
+	var reads sync.WaitGroup
+	for i, kind := range kinds {
+		reads.Go(func() {
+			lists[i] = listRare[mco.Object](ctx, r, kind, "")
+			for _, object := range lists[i] {
+				object.TypeMeta = kind.TypeMeta()
+			}
+		})
 	}
+	reads.Wait()
+	r.facts.Objects = slices.Concat(lists...)
 }
 
 // readDetails reads what a healthy cluster is not asked for.

@@ -12,7 +12,7 @@ import (
 
 var _ = preflight.Register(preflight.Check[*adoption]{
 	Name:     "builds",
-	Question: "Will each layered pool keep its image? The operator builds none while a node is Degraded, and before 4.20 every change needs one.",
+	Question: "Will each layered pool keep its image? The operator builds none while a node is Degraded, and only 4.20 and 4.21 are sure to need none.",
 	Commands: preflight.Adopt,
 	Run: func(_ context.Context, a *adoption) error {
 		s := a.snapshot
@@ -28,6 +28,10 @@ var _ = preflight.Register(preflight.Check[*adoption]{
 			} else if mco.MayBeBefore(s.Release(), "4.20") {
 				problems = append(problems, fmt.Errorf("before 4.20 the edit needs a new image for pool/%s, "+
 					"and the operator builds none in a Degraded pool; %s", pool.Name, instead))
+			} else if !mco.ReleaseBefore(s.Release(), "4.22") && slices.ContainsFunc(s.Members(pool), mco.Node.Degraded) {
+				// The node controller may clear the current build before the builder has looked, which then wants to build.
+				problems = append(problems, fmt.Errorf("from 4.22 the operator may not keep the image of pool/%s for the edit, "+
+					"and it builds none in a Degraded pool; %s", pool.Name, instead))
 			} else if !a.keepsImage(pool, s.ImageOf(pool)) {
 				problems = append(problems, fmt.Errorf("pool/%s has another image waiting, which its nodes would get with the edit; %s", pool.Name, instead))
 			}

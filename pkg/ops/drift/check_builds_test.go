@@ -19,10 +19,11 @@ func TestAnAdoptionHasToKeepTheImage(t *testing.T) {
 		edits []scene.Edit
 		want  string
 	}{
-		"from 4.20":     {scene.Layered(recent...), "passed"},
-		"before":        {scene.Layered(scene.Release("4.19.0")...), "needs a new image"},
-		"a build runs":  {scene.Rebuilt("Building", time.Minute, recent...), "another image waiting"},
-		"one has ended": {scene.Rebuilt("Succeeded", time.Minute, recent...), "another image waiting"},
+		"from 4.20":          {scene.Layered(recent...), "passed"},
+		"before":             {scene.Layered(scene.Release("4.19.0")...), "needs a new image"},
+		"Degraded from 4.22": {scene.Layered(append(scene.Release("4.22.0"), scene.Degraded("worker-0", "content mismatch"))...), "may not keep"},
+		"a build runs":       {scene.Rebuilt("Building", time.Minute, recent...), "another image waiting"},
+		"one has ended":      {scene.Rebuilt("Succeeded", time.Minute, recent...), "another image waiting"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			offline := cluster.Of(scene.Offline(t, c.edits...))

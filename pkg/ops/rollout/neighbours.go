@@ -22,8 +22,9 @@ const nodeWriters = 8
 // neighbours is what a driver holds against other controllers. It goes by its own writes, since a watch lags behind those.
 type neighbours struct {
 	hold.Spare
-	spared  map[string]spareLevel
-	tainted sets.Set[string]
+	spared map[string]spareLevel
+	// tainted is false for a node whose last write failed, and so may or may not have the taint.
+	tainted map[string]bool
 	// leaving is nil unless holds are being given back.
 	leaving *giveBack
 }
@@ -62,7 +63,7 @@ const (
 
 // neighboursOf starts from what any earlier driver has left on the nodes of the rollout.
 func neighboursOf(c *cluster.Cluster, r state.Rollout, s *mco.Snapshot, report func(string)) *neighbours {
-	n := &neighbours{Spare: hold.Spare{Cluster: c, Owner: state.ByRollout, Report: report}, spared: map[string]spareLevel{}, tainted: sets.New[string]()}
+	n := &neighbours{Spare: hold.Spare{Cluster: c, Owner: state.ByRollout, Report: report}, spared: map[string]spareLevel{}, tainted: map[string]bool{}}
 	listed := sets.New(r.Names(func(state.RolloutNode) bool { return true })...)
 	for _, node := range s.Nodes {
 		if pool := s.PoolOf(node); !listed.Has(node.Name) && (pool == nil || !r.Overlaps(pool.Name)) {
@@ -72,7 +73,7 @@ func neighboursOf(c *cluster.Cluster, r state.Rollout, s *mco.Snapshot, report f
 			n.spared[node.Name] = halfTaken
 		}
 		if state.HasPendingTaint(node) {
-			n.tainted.Insert(node.Name)
+			n.tainted[node.Name] = true
 		}
 	}
 	return n
@@ -83,7 +84,7 @@ func (n *neighbours) take(ctx context.Context, seen *hold.Seen, spared map[strin
 	names := mco.Filter(slices.Collect(maps.Keys(spared)), func(name string) bool {
 		return n.spared[name] == halfTaken || (n.spared[name] == nodeOnly && spared[name])
 	})
-	untainted := sets.List(sets.New(avoided...).Difference(n.tainted))
+	untainted := mco.Filter(avoided, func(name string) bool { return !n.tainted[name] })
 	if n.leaving != nil && slices.ContainsFunc(slices.Concat(names, untainted), n.leaving.writes) {
 		if err := n.awaitGiveBack(); err != nil {
 			return err
@@ -100,12 +101,11 @@ func (n *neighbours) take(ctx context.Context, seen *hold.Seen, spared map[strin
 	for _, name := range names {
 		n.spared[name] = withHealthChecks
 	}
-	// After an error some have the taint, and releaseNeighbours finds those.
-	if err := setTaints(ctx, n.Cluster, untainted, true); err != nil {
-		return err
+	err := setTaints(ctx, n.Cluster, untainted, true)
+	for _, name := range untainted {
+		n.tainted[name] = err == nil
 	}
-	n.tainted.Insert(untainted...)
-	return nil
+	return err
 }
 
 // startGiveBack reports how the last one has ended, and leaves the next to a later step while that is still at work.
@@ -120,8 +120,10 @@ func (n *neighbours) startGiveBack(ctx context.Context, spared map[string]bool, 
 	if err := n.awaitGiveBack(); err != nil {
 		return err
 	}
-	g := &giveBack{done: make(chan struct{}), untainted: sets.List(n.tainted.Difference(sets.New(avoided...)))}
-	n.tainted.Delete(g.untainted...)
+	g := &giveBack{done: make(chan struct{}), untainted: sets.List(sets.KeySet(n.tainted).Delete(avoided...))}
+	for _, name := range g.untainted {
+		delete(n.tainted, name)
+	}
 	for name, level := range n.spared {
 		if pausesChecks, needed := spared[name]; !needed {
 			g.over = append(g.over, name)
@@ -146,7 +148,9 @@ func (n *neighbours) awaitGiveBack() error {
 		for _, name := range slices.Concat(g.checked, g.over) {
 			n.spared[name] = halfTaken
 		}
-		n.tainted.Insert(g.untainted...)
+		for _, name := range g.untainted {
+			n.tainted[name] = false
+		}
 	}
 	return g.err
 }
@@ -179,6 +183,6 @@ func releaseNeighbours(ctx context.Context, c *cluster.Cluster, r state.Rollout,
 		}
 		n := neighboursOf(c, r, s, report)
 		// A node that was deleted may have left its name on a MachineHealthCheck.
-		return errors.Join(n.GiveBack(ctx, slices.Collect(maps.Keys(n.spared))...), setTaints(ctx, c, sets.List(n.tainted), false))
+		return errors.Join(n.GiveBack(ctx, slices.Collect(maps.Keys(n.spared))...), setTaints(ctx, c, slices.Collect(maps.Keys(n.tainted)), false))
 	})
 }

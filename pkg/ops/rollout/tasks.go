@@ -57,6 +57,9 @@ func (t *tasks) match(ctx context.Context, seen *hold.Seen) error {
 		key := decide.Task{Node: node.Name, State: node.State}
 		if !node.InFlight() || t.running[key] != nil || !slices.Contains(wanted, key) {
 			continue
+		} else if t.record.Phase != state.Running && node.State != state.Moving {
+			// Once the rollout has ended, only the moves that are under way are seen through.
+			continue
 		}
 		if node.State == state.Preparing && node.Drain {
 			cordon := cordonOf(t.cluster, node)

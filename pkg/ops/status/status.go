@@ -37,7 +37,7 @@ type Options struct {
 
 // Result is the state at Time, which offline is the newest time in the capture.
 type Result struct {
-	// When this was read. Offline, it is the newest time in the files that were read, and is left out if they have none.
+	// When this was read. Offline, it is the newest time in the files, and is left out if they have none.
 	Time  time.Time `json:"time,omitzero"`
 	Pools []Pool    `json:"pools"`
 	// Nodes is sorted worst first.

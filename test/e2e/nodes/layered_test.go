@@ -94,9 +94,10 @@ func TestALayeredNodeIsResetAndRevertsItself(t *testing.T) {
 		c.OC(start + containerfile("RUN good")).Succeeds()
 		harness.Equal(t, "the same image", c.Image() == image, false)
 		image = c.Image()
-		isWell(1)
+	} else {
+		// The real operator plays a release on which this is refused.
+		adoptsAnEdit(c)
 	}
-	adoptsAnEdit(c)
 	isWell(1)
 	c.NothingLeft()
 }

@@ -3,6 +3,7 @@
 package rollouts
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -75,6 +76,17 @@ func holdsOn(c harness.Cluster) string {
 	return strings.Join(held, " ") + "; paused: " + c.PausedHealthChecks()
 }
 
+// awaitHolds is for a driver at work, which gives holds back beside the next node's drain.
+func awaitHolds(c harness.Cluster, when, want string) {
+	c.T.Helper()
+	c.Eventually(func() error {
+		if got := holdsOn(c); got != want {
+			return fmt.Errorf("%s: got %s, want %s", when, got, want)
+		}
+		return nil
+	})
+}
+
 func TestHealthChecksAndTheAutoscalerAreHeldOffOnlyWhereNeeded(t *testing.T) {
 	c := use(t)
 	c.WatchOver("worker-1")
@@ -91,7 +103,7 @@ func TestHealthChecksAndTheAutoscalerAreHeldOffOnlyWhereNeeded(t *testing.T) {
 	)
 
 	driver, unblock := midway(c)
-	harness.Equal(t, "during the drain", holdsOn(c), held)
+	awaitHolds(c, "during the drain", held)
 	said := c.OC("mco doctor -o json").Findings()
 	harness.Equal(t, "doctor takes a live rollout's holds or pause for a fault", strings.Contains(harness.IDs(said), "hold-left") ||
 		strings.Contains(harness.IDs(said), "pool-paused"), false)
@@ -108,7 +120,7 @@ func TestHealthChecksAndTheAutoscalerAreHeldOffOnlyWhereNeeded(t *testing.T) {
 
 	driver = c.OC(resume)
 	c.AwaitOutput(driver, "held by disruption budget keep")
-	harness.Equal(t, "after the resume", holdsOn(c), held)
+	awaitHolds(c, "after the resume", held)
 	c.Kill(driver)
 	c.OC("mco rollout abort").Succeeds()
 	harness.Equal(t, "after a crash and an abort", holdsOn(c), asFound)

@@ -94,7 +94,11 @@ func Flags(c *cli.Command, forOne ...string) *Choice {
 	c.Flags.StringSliceVar(&choice.contexts, "contexts", nil, "Ask the clusters of these kubeconfig contexts, given as names or as patterns such as 'prod-*'")
 	c.Flags.StringVar(&choice.captures, "captures", "", "Read each dump or must-gather in this `folder` as a cluster")
 	c.Flags.IntVar(&choice.atOnce, "max-clusters", 10, "How many clusters to ask at once")
-	c.Flags.DurationVar(&choice.timeout, "cluster-timeout", time.Minute, "How long each of several clusters may take, and so may one with -o prometheus")
+	timeoutUsage := "How long each of several clusters may take"
+	if slices.Contains(c.Formats, printer.Prometheus) {
+		timeoutUsage += ", and so may one with -o prometheus"
+	}
+	c.Flags.DurationVar(&choice.timeout, "cluster-timeout", time.Minute, timeoutUsage)
 	c.Read(func() error {
 		several := choice.Several()
 		if several && (c.Format == printer.Name || c.Format == printer.Markdown) {

@@ -15,7 +15,7 @@ import (
 func Define(c *cli.Command) {
 	c.Use = "backup FILE"
 	c.Short = "Save pools, MachineConfigs, nodes and user-data in one archive"
-	c.Long = `The archive is a tar.gz, which --offline and restore-rendered --from-file can
+	c.Long = `The archive is a tar.gz, which --offline, diff, restore and restore-rendered can
 read. It holds the pull secret, so its mode is 0600. The command exits with 2 if
 the user-data could not be read.`
 	c.Example = "oc mco backup before-upgrade.tar.gz"

@@ -23,8 +23,8 @@ func Define(c *cli.Command) {
 	c.Short = "Show what a change would do to the nodes, without making it"
 	c.Long = `Every pool is rendered as the operator would render it after the change. It
 understands MachineConfigs, pools, KubeletConfigs, ContainerRuntimeConfigs,
-mirror sets, Image/cluster, the roles of Nodes and the node disruption policy,
-also in Butane, kustomizations, ACM policies and Templates.
+mirror sets, Image/cluster, MachineOSConfigs, the roles of Nodes and the node
+disruption policy, also in Butane, kustomizations, ACM policies and Templates.
 
 It exits with 1 if the operator would refuse the change, if nodes would fail on
 it, if a part of it cannot be judged, or if --fail-on applies.`

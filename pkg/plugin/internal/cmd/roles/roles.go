@@ -20,7 +20,8 @@ reset or a repair needs both.`
 	c.Example = `
 oc mco roles | oc apply -f -
 oc create clusterrolebinding on-call-looks --clusterrole oc-mco-look --group on-call
-oc create rolebinding on-call-looks -n oc-mco --role oc-mco-look --group on-call`
+oc create rolebinding on-call-looks -n oc-mco --role oc-mco-look --group on-call
+oc create rolebinding on-call-looks -n openshift-machine-config-operator --role oc-mco-look --group on-call`
 	c.Run = func() error {
 		objects, err := deploy.Roles()
 		if err != nil {

@@ -26,8 +26,8 @@ func start(c *cli.Command) {
 	c.Short = "Apply a change and update the nodes, canaries first"
 	c.Long = `The change is previewed, and every pool that it affects is paused before it is
 applied. It may hold MachineConfigs, KubeletConfigs, ContainerRuntimeConfigs,
-mirror sets and Image/cluster, in any form that preview takes. With pool/NAME,
-a paused pool is updated to its target instead.
+mirror sets, Image/cluster and MachineOSConfigs, in any form that preview takes.
+With pool/NAME, a paused pool is updated to its target instead.
 
 A node passes when it has been Done, Ready and uncordoned for --soak, no
 ClusterOperator has become Degraded, and each gate has passed. After a failure,
