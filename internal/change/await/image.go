@@ -8,7 +8,6 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/retry"
-	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
 // ImagePermissions are those of a wait for a build.
@@ -28,29 +27,21 @@ func Image(ctx context.Context, c *cluster.Cluster, name string, report func(str
 		if pool == nil {
 			return false, fmt.Errorf("pool/%s was deleted", name)
 		}
-		now, blocker := view.ImageOf(pool), mco.BuildBlocker(pool)
-		phase, waiting := mco.PhaseOfBuild(now.Build), now.Wait()
-		switch {
-		case !now.Known:
-			waiting = fmt.Sprint("its builds could not be read: ", view.LayeringUnread)
-		case now.Config == nil || (now.Ready() && now.IsCurrent()):
-			image = now.Image
-			return true, nil
-		case now.IsCurrent() && !phase.Ended():
+		now, build := view.ImageOf(pool), view.LookAtBuild(pool, false)
+		if build.Running {
 			lastRunning = time.Now()
-		case !now.IsCurrent() && blocker != "":
-			waiting = "the operator starts no build while the pool is " + blocker
-		case !now.IsCurrent():
-			waiting = "the builder has not turned to its target"
 		}
-		if (now.IsCurrent() && phase.Broken()) || time.Since(lastRunning) > RenderTimeout {
-			return false, retry.Permanent(fmt.Errorf("pool/%s has no image: %s; see %s", name, waiting, c.Advice.MCO("doctor pool/{name}", name)))
-		} else if waiting != said {
-			said = waiting
-			report("waiting: pool/" + name + ": " + waiting)
+		switch image = build.Image; {
+		case image != "" || (now.Known && now.Config == nil):
+			return true, nil
+		case build.Failed || time.Since(lastRunning) > RenderTimeout:
+			return false, retry.Permanent(fmt.Errorf("pool/%s has no image: %s; see %s", name, build.Waiting, c.Advice.MCO("doctor pool/{name}", name)))
+		case build.Waiting != said:
+			said = build.Waiting
+			report("waiting: pool/" + name + ": " + said)
 		}
 		// A return to an old build is what the builder misses, so that need not wait.
-		if now.Stale() && !woken && blocker == "" && (now.Image != "" || time.Since(began) > builderPatience) {
+		if build.Stale && !woken && (now.Image != "" || time.Since(began) > builderPatience) {
 			err := c.Writer().WakeBuilder(ctx, now.Config, report)
 			if woken = err == nil; !retry.Transient(err) {
 				return false, err

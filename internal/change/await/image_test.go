@@ -18,7 +18,7 @@ func TestImage(t *testing.T) {
 		"no layering":    {nil, []string{`"" <nil>`}},
 		"handed out":     {scene.Layered(), []string{scene.Image("a") + `" <nil> after 0s`}},
 		"a failed build": {scene.Rebuilt("Failed", time.Minute), []string{"machineosbuild/second has failed", "after 0s"}},
-		"a missed build": {scene.Layered(scene.Rolling()...), []string{"has not turned to its target", "after 3m", "patch machineosconfigs/worker"}},
+		"a missed build": {scene.Layered(scene.Rolling()...), []string{"no build has started", "after 3m", "patch machineosconfigs/worker"}},
 		"a Degraded pool": {
 			scene.Layered(scene.Rolling(scene.PoolCondition("worker", "NodeDegraded", "a"))...), []string{"while the pool is NodeDegraded", "!patch"},
 		},

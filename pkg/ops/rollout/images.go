@@ -59,7 +59,7 @@ func (r *run) awaitImages(ctx context.Context) error {
 
 // awaitBuild waits for as long as a build runs, but only so long for one to start. An undo has no use for a new image.
 // It gives its last look.
-func (r *run) awaitBuild(ctx context.Context, pool state.RolloutPool) (build decide.Build, err error) {
+func (r *run) awaitBuild(ctx context.Context, pool state.RolloutPool) (build mco.BuildLook, err error) {
 	began := time.Now()
 	lastRunning, said, woken := began, began, false
 	err = r.cluster.Until(ctx, append([]cluster.Watched{{Kind: cluster.Pools}}, cluster.Builds...), func(view cluster.View) (bool, error) {
@@ -72,7 +72,7 @@ func (r *run) awaitBuild(ctx context.Context, pool state.RolloutPool) (build dec
 			if err != nil || decide.PoolInterference(own, fresh.Pools, false) == "" {
 				return false, unlessTransient(err)
 			}
-			build = decide.Build{Waiting: why}
+			build = mco.BuildLook{Waiting: why}
 			return true, nil
 		}
 		if build = decide.LookAtBuild(view.Snapshot, pool); build.Running {
@@ -153,7 +153,7 @@ func (r *run) confirmImages(ctx context.Context) error {
 	return nil
 }
 
-func staysPaused(client advice.Client, pool string, build decide.Build) string {
+func staysPaused(client advice.Client, pool string, build mco.BuildLook) string {
 	if build.Image == "" && !build.Anew {
 		return fmt.Sprintf("pool/%s stays paused, since the operator has not gone back to the old image: %s; see %s",
 			pool, build.Waiting, client.MCO("doctor pool/{name}", pool))

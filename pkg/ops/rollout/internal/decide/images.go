@@ -88,40 +88,11 @@ func ImageInterference(r state.Rollout, s *mco.Snapshot) string {
 	return ""
 }
 
-// Build is one look at the build that a rollout waits for.
-type Build struct {
-	// Image is set once the operator would send nodes to it. Until then Waiting says why not.
-	Image, Waiting string
-	// Running says that a build is at work, and Failed that waiting will not help.
-	Running, Failed bool
-	// Anew says that it makes a new image, which never has the digest of an old one.
-	Anew bool
-	// Stale says that the MachineOSConfig still names a build which is not the one.
-	Stale bool
-}
-
 // LookAtBuild takes only the build that the builder has turned to since the change. That of an old Containerfile has the same rendered config.
-func LookAtBuild(s *mco.Snapshot, recorded state.RolloutPool) Build {
+func LookAtBuild(s *mco.Snapshot, recorded state.RolloutPool) mco.BuildLook {
 	pool := s.Pool(recorded.Name)
 	now := s.ImageOf(pool)
-	switch {
-	case pool == nil || (now.Known && now.Config == nil):
-		return Build{Waiting: "it or its MachineOSConfig was deleted", Failed: true}
-	case !now.Known:
-		return Build{Waiting: fmt.Sprint("its builds could not be read: ", s.LayeringUnread)}
-	}
-	_, rebuilds := now.Config.Annotations[mco.RebuildKey]
 	// The builder may never have left the build that an undo goes back to.
 	isOld := recorded.OldBuild != "" && now.CurrentBuild() == recorded.OldBuild && (recorded.Goal == "" || now.Image != recorded.GoalImage)
-	switch phase, blocker := mco.PhaseOfBuild(now.Build), mco.BuildBlocker(pool); {
-	case (rebuilds || isOld || !now.IsCurrent()) && blocker != "":
-		return Build{Waiting: "the operator starts no build while the pool is " + blocker}
-	case rebuilds || isOld || !now.IsCurrent():
-		_, seeds := now.Config.Annotations[mco.PreBuiltImageKey]
-		return Build{Waiting: "no build has started", Stale: now.CurrentBuild() != "" && !rebuilds && !seeds}
-	case now.Ready():
-		return Build{Image: now.Image}
-	default:
-		return Build{Waiting: now.Wait(), Running: !phase.Ended(), Anew: phase == mco.BuildRunning, Failed: phase.Broken()}
-	}
+	return s.LookAtBuild(pool, isOld)
 }

@@ -23,23 +23,23 @@ func TestLookAtBuild(t *testing.T) {
 	undo := state.RolloutPool{Name: "worker", Layered: true, OldBuild: "second", Goal: scene.WorkerConfig, GoalImage: scene.Image("a")}
 	unbuilt := undo
 	unbuilt.OldBuild = "first"
-	stale := Build{Waiting: "no build has started", Stale: true}
+	stale := mco.BuildLook{Waiting: "no build has started", Stale: true}
 	for name, c := range map[string]struct {
 		pool  state.RolloutPool
 		edits []scene.Edit
-		want  Build
+		want  mco.BuildLook
 	}{
 		"the old build is not the new": {start, scene.Layered(), stale},
 		"it runs": {start, scene.Rebuilt("Building", time.Hour),
-			Build{Waiting: "machineosbuild/second is building", Running: true, Anew: true}},
-		"it has succeeded":   {start, scene.Rebuilt("Succeeded", time.Hour), Build{Image: scene.Image("b")}},
-		"it was interrupted": {start, scene.Rebuilt("Interrupted", time.Hour), Build{Waiting: "machineosbuild/second was interrupted", Failed: true}},
+			mco.BuildLook{Waiting: "machineosbuild/second is building", Running: true, Anew: true}},
+		"it has succeeded":   {start, scene.Rebuilt("Succeeded", time.Hour), mco.BuildLook{Image: scene.Image("b")}},
+		"it was interrupted": {start, scene.Rebuilt("Interrupted", time.Hour), mco.BuildLook{Waiting: "machineosbuild/second was interrupted", Failed: true}},
 		"the pool is Degraded": {start, scene.Layered(scene.PoolCondition("worker", "NodeDegraded", "a")),
-			Build{Waiting: "the operator starts no build while the pool is NodeDegraded"}},
+			mco.BuildLook{Waiting: "the operator starts no build while the pool is NodeDegraded"}},
 		"the undone build has failed": {undo, scene.Rebuilt("Failed", time.Hour), stale},
-		"the builder is back":         {undo, scene.Layered(), Build{Image: scene.Image("a")}},
-		"it never left":               {unbuilt, scene.Layered(), Build{Image: scene.Image("a")}},
-		"there is no MachineOSConfig": {start, nil, Build{Waiting: "it or its MachineOSConfig was deleted", Failed: true}},
+		"the builder is back":         {undo, scene.Layered(), mco.BuildLook{Image: scene.Image("a")}},
+		"it never left":               {unbuilt, scene.Layered(), mco.BuildLook{Image: scene.Image("a")}},
+		"there is no MachineOSConfig": {start, nil, mco.BuildLook{Waiting: "it or its MachineOSConfig was deleted", Failed: true}},
 	} {
 		if got := LookAtBuild(snapshotOf(t, c.edits), c.pool); got != c.want {
 			t.Errorf("%s: got %+v", name, got)
