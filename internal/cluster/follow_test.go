@@ -49,12 +49,12 @@ func TestAFollowerCatchesUpWithinSeconds(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			server := clustertest.New(t, clustertest.Node("a", "worker", "r"))
 			var failing atomic.Bool
-			server.Intercept = func(r clustertest.Request) error {
+			server.Intercept(func(r clustertest.Request) error {
 				if failing.Load() && (test.fails == "" || test.fails == r.Verb) {
 					return test.err
 				}
 				return nil
-			}
+			})
 			follower := server.Cluster.Follow(t.Context(), cluster.Fleet...)
 			retry.Sleep(t.Context(), time.Minute)
 			before := nodesSeen(follower)
@@ -113,12 +113,12 @@ func TestUntilEndsOnARefusalOfNodesOnly(t *testing.T) {
 	for resource, wantLooks := range map[string]int{"nodes": 0, "etcds": 1} {
 		synctest.Test(t, func(t *testing.T) {
 			server, looks := clustertest.New(t), 0
-			server.Intercept = func(r clustertest.Request) error {
+			server.Intercept(func(r clustertest.Request) error {
 				if r.Resource == resource {
 					return errForbidden
 				}
 				return nil
-			}
+			})
 			err := server.Cluster.Until(t.Context(), []cluster.Watched{{Kind: cluster.Nodes}, {Kind: cluster.Etcds}}, func(view cluster.View) (bool, error) {
 				looks++
 				_, err := cluster.Seen[metav1.PartialObjectMetadata](view, cluster.Etcds)

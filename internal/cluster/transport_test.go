@@ -42,12 +42,12 @@ func TestWhichRequestsAreRepeated(t *testing.T) {
 				t.Fatal(err)
 			}
 			began := time.Now()
-			server.Intercept = func(clustertest.Request) error {
+			server.Intercept(func(clustertest.Request) error {
 				if time.Since(began) < test.lasts {
 					return test.err
 				}
 				return nil
-			}
+			})
 			if test.verb == "patch" {
 				err = server.Cluster.Writer().Annotate(t.Context(), node, cluster.Fields{"a": "b"})
 			} else {
@@ -62,12 +62,12 @@ func TestWhichRequestsAreRepeated(t *testing.T) {
 
 func TestNoRequestEntersANamespaceThatAUserRequested(t *testing.T) {
 	server := clustertest.New(t, "apiVersion: v1\nkind: Namespace\nmetadata: {name: oc-mco, annotations: {openshift.io/requester: eve}}")
-	server.Intercept = func(r clustertest.Request) error {
+	server.Intercept(func(r clustertest.Request) error {
 		if r.Resource == cluster.ConfigMaps.Resource {
 			t.Errorf("it sent a %s", r.Verb)
 		}
 		return nil
-	}
+	})
 	_, err := server.Cluster.Records(t.Context())
 	if _, distrusted := errors.AsType[*cluster.DistrustError](err); !distrusted {
 		t.Errorf("got %v", err)

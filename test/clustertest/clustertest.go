@@ -47,8 +47,6 @@ type Server struct {
 	Handle *cluster.Handle
 	// Clock is what Cluster.Now tells.
 	Clock *clocktesting.FakeClock
-	// Intercept sees each request first, and may call Put. An error from apierrors is the answer, and any other breaks the connection.
-	Intercept func(Request) error
 
 	t       testing.TB
 	mutex   sync.Mutex
@@ -58,6 +56,10 @@ type Server struct {
 	// changed is closed at the next event, and dropped to end the open watches.
 	changed, dropped chan struct{}
 	writes           []string
+
+	// The hook has a mutex of its own, because it may call Put.
+	hookMutex sync.Mutex
+	hook      func(Request) error
 }
 
 // New starts a Server. It adds our own namespace if an object is in it.

@@ -49,14 +49,32 @@ func keyOf(object *unstructured.Unstructured) key {
 	return key{resource.Group, resource.Resource, object.GetNamespace(), object.GetName()}
 }
 
+// Intercept has hook see each request first, in place of the earlier hook. An error from apierrors is the answer, and any other breaks the connection.
+// Watches and leases send their requests beside the driver's, so the hook is given one at a time. It may call Put, and must not wait.
+func (s *Server) Intercept(hook func(Request) error) (earlier func(Request) error) {
+	s.hookMutex.Lock()
+	defer s.hookMutex.Unlock()
+	earlier, s.hook = s.hook, hook
+	return earlier
+}
+
+func (s *Server) intercept(r Request) error {
+	s.hookMutex.Lock()
+	defer s.hookMutex.Unlock()
+	if s.hook == nil {
+		return nil
+	}
+	return s.hook(r)
+}
+
 // RoundTrip answers a request.
 func (s *Server) RoundTrip(request *http.Request) (*http.Response, error) {
 	r, err := parse(request)
 	if err == nil {
 		err = request.Context().Err()
 	}
-	if err == nil && s.Intercept != nil {
-		err = s.Intercept(r)
+	if err == nil {
+		err = s.intercept(r)
 	}
 	response := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Request: request}
 	if err == nil && r.Verb == "watch" {

@@ -45,12 +45,12 @@ func TestAPlanWarnsOfWhatItsDrainsWouldMeet(t *testing.T) {
 
 func TestAPlanSaysWhenItCouldNotSimulateItsDrains(t *testing.T) {
 	server := scene.Live(t)
-	server.Intercept = func(request clustertest.Request) error {
+	server.Intercept(func(request clustertest.Request) error {
 		if request.Resource == "poddisruptionbudgets" {
 			return apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no"))
 		}
 		return nil
-	}
+	})
 	p, _ := New(preflight.Reset, server.Cluster, Options{DryRun: DryRunClient}, "Reset")
 	p.Disrupt(DrainAndReboot, "worker-0")
 	if err := p.Execute(t.Context()); err != nil {

@@ -45,7 +45,7 @@ func TestOnlyAGapThatCouldHideAFindingIsAFailure(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := scene.Live(t, scene.Record("reset", "worker-0", state.Reset{}))
-			server.Intercept = denying(c.resource, c.err)
+			server.Intercept(denying(c.resource, c.err))
 			result, err := Run(t.Context(), server.Handle, Options{})
 			if errors.Is(err, ErrIncomplete) != c.incomplete || result == nil {
 				t.Fatalf("got %v", err)

@@ -18,7 +18,7 @@ func TestAnUpgradeIsNotCalledReadyWithoutWhatCouldStallIt(t *testing.T) {
 		"kubeletconfigs": Incomplete, "machinehealthchecks": Incomplete, "namespaces": Incomplete,
 	} {
 		server := scene.Live(t, scene.OnVersion("4.20.0", ""))
-		server.Intercept = denying(resource, forbidden)
+		server.Intercept(denying(resource, forbidden))
 		result, err := CheckUpgrade(t.Context(), server.Handle, UpgradeOptions{})
 		if result == nil || result.Verdict != want || errors.Is(err, ErrIncomplete) != (want == Incomplete) {
 			t.Errorf("without %s: got %+v, %v", resource, result, err)

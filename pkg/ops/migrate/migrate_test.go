@@ -134,13 +134,13 @@ func TestAMigrationThatStopsGivesTheOldNodeBack(t *testing.T) {
 			old.Spec.Unschedulable = byAdmin
 			s := pooltest.World(t, begun, old, pooltest.Set("set-b", 1), pooltest.Machine("b-0", "set-b", "new-0"), pooltest.Worker("new-0", joined))
 			drained := false
-			s.Intercept = func(r clustertest.Request) error {
+			s.Intercept(func(r clustertest.Request) error {
 				if r.Verb == "patch" && r.Name == "set-a" && !r.DryRun {
 					drained = true
 					return apierrors.NewBadRequest("denied")
 				}
 				return nil
-			}
+			})
 			err := forth(t.Context(), s.Handle, pooltest.Yes)
 			node := clustertest.Get[corev1.Node](s, cluster.Nodes, "", "worker-0")
 			marks := clustertest.Get[machinev1.Machine](s, cluster.Machines, cluster.MachineNamespace, "a-0").Annotations
@@ -174,12 +174,12 @@ func TestACordonThatAnAdminRemovedAfterAKilledRunStaysRemoved(t *testing.T) {
 			pooltest.Machine("a-0", "set-a", "worker-0", "{metadata: {annotations: {machine.openshift.io/delete-machine: oc-mco}}}"))
 		s.Put(pooltest.Worker("worker-0", clustertest.Annotated(state.CordonKeptKey, s.Cluster.Now().Format(time.RFC3339)),
 			clustertest.Annotated(state.CordonKeptByKey, string(state.ByMigration))))
-		s.Intercept = func(r clustertest.Request) error {
+		s.Intercept(func(r clustertest.Request) error {
 			if r.Verb == "patch" && r.Name == "set-a" && !r.DryRun {
 				return apierrors.NewBadRequest("denied")
 			}
 			return nil
-		}
+		})
 		err := forth(t.Context(), s.Handle, pooltest.Yes)
 		node := clustertest.Get[corev1.Node](s, cluster.Nodes, "", "worker-0")
 		if !strings.Contains(fmt.Sprint(err), "denied") || node.Spec.Unschedulable || node.Annotations[state.CordonKeptKey] != "" {

@@ -112,12 +112,12 @@ func TestWhatChangesAfterThePlanStopsIt(t *testing.T) {
 func TestADeletionThatFailsIsNotMarkedAsFinished(t *testing.T) {
 	for _, resource := range []string{cluster.Pools.Resource, cluster.Configs.Resource} {
 		s := pooltest.World(t, pooltest.Worker("infra-0"), pooltest.Config("50-made", "infra", "", "{metadata: {labels: {oc-mco/pool: infra}}}"))
-		s.Intercept = func(r clustertest.Request) error {
+		s.Intercept(func(r clustertest.Request) error {
 			if r.Verb == "delete" && r.Resource == resource && !r.DryRun {
 				return apierrors.NewBadRequest("denied")
 			}
 			return nil
-		}
+		})
 		err := deleteInfra(t.Context(), s.Handle, pooltest.Yes)
 		if records, _ := s.Cluster.Records(t.Context()); !strings.Contains(fmt.Sprint(err), "denied") || len(records) > 0 {
 			t.Errorf("%s: got %v, and the records %v", resource, err, records)

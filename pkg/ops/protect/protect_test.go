@@ -49,12 +49,12 @@ func TestOnlyTheRightAnswerToTheTrialCounts(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := pooltest.World(t)
-			s.Intercept = func(r clustertest.Request) error {
+			s.Intercept(func(r clustertest.Request) error {
 				if r.Verb == "delete" && r.Resource == cluster.Configs.Resource {
 					return c.answer
 				}
 				return nil
-			}
+			})
 			if _, err := Run(t.Context(), s.Handle, Options{ChangeOptions: pooltest.Yes, Remove: c.remove}); (err == nil) != c.succeeds {
 				t.Errorf("%+v: got %v", c, err)
 			}

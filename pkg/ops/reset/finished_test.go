@@ -46,14 +46,16 @@ func TestAFinishedResetIsNotRepeated(t *testing.T) {
 				_ = c.run(w.play(func(r clustertest.Request) bool { return is(r, "delete", c.record) }), w)
 				w.Clock.Step(c.later)
 				ctx := w.play(nil)
-				answer, failed := w.Intercept, false
-				w.Intercept = func(r clustertest.Request) error {
+				synctest.Wait()
+				var answer func(clustertest.Request) error
+				failed := false
+				answer = w.Intercept(func(r clustertest.Request) error {
 					if is(r, "get", c.unread) {
 						failed = true
 						return apierrors.NewServiceUnavailable("etcd is busy")
 					}
 					return answer(r)
-				}
+				})
 				ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 				defer cancel()
 				err := c.run(ctx, w)

@@ -169,7 +169,7 @@ func (w *world) change(name string, traits ...clustertest.Trait) {
 func (w *world) play(kill func(clustertest.Request) bool) context.Context {
 	ctx, cancel := context.WithCancel(w.t.Context())
 	w.t.Cleanup(cancel)
-	w.Intercept = func(r clustertest.Request) error {
+	w.Intercept(func(r clustertest.Request) error {
 		if ctx.Err() != nil && r.Resource != "leases" && r.Verb != "get" {
 			return apierrors.NewBadRequest("the run was killed")
 		} else if kill != nil && !r.DryRun && kill(r) {
@@ -189,7 +189,7 @@ func (w *world) play(kill func(clustertest.Request) bool) context.Context {
 			return apierrors.NewNotFound(corev1.Resource("pods"), r.Name)
 		}
 		return nil
-	}
+	})
 	return ctx
 }
 

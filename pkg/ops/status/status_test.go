@@ -75,12 +75,12 @@ func TestEachKindOfJobIsShown(t *testing.T) {
 
 func TestUnreadRecordsAreAGapWhereTheyCouldMislead(t *testing.T) {
 	forbidden := scene.Live(t)
-	forbidden.Intercept = func(request clustertest.Request) error {
+	forbidden.Intercept(func(request clustertest.Request) error {
 		if request.Resource == "namespaces" {
 			return apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no"))
 		}
 		return nil
-	}
+	})
 	newer := scene.Live(t, scene.Record("reset", "worker-0", nil), scene.Record("reset", "worker-1", state.Reset{}),
 		scene.Patch("reset-worker-0", `{metadata: {labels: {oc-mco/format-version: "2"}}}`))
 	for name, c := range map[string]struct {
