@@ -57,7 +57,7 @@ type Server struct {
 	changed, dropped chan struct{}
 	writes           []string
 
-	// The hook has a mutex of its own, because it may call Put.
+	// The hook has a mutex of its own, because it may call Get and Put.
 	hookMutex sync.Mutex
 	hook      func(Request) error
 }
@@ -133,11 +133,15 @@ func (s *Server) DropWatches() {
 	s.dropped = make(chan struct{})
 }
 
-// Get reads an object that has to exist.
+// Get reads an object that has to exist. It sends no request, so a hook may call it.
 func Get[T any](s *Server, kind cluster.Kind, namespace, name string) *T {
 	s.t.Helper()
-	object, err := cluster.Get[T](s.t.Context(), s.Cluster, kind, namespace, name)
+	stored, err := s.answer(Request{Verb: "get", Group: kind.Group, Resource: kind.Resource, Namespace: namespace, Name: name, http: &http.Request{}})
 	must(s.t, err)
+	data, err := json.Marshal(stored)
+	must(s.t, err)
+	object := new(T)
+	must(s.t, json.Unmarshal(data, object))
 	return object
 }
 

@@ -50,7 +50,7 @@ func keyOf(object *unstructured.Unstructured) key {
 }
 
 // Intercept has hook see each request first, in place of the earlier hook. An error from apierrors is the answer, and any other breaks the connection.
-// Watches and leases send their requests beside the driver's, so the hook is given one at a time. It may call Put, and must not wait.
+// Watches and leases send their requests beside the driver's, so the hook is given one at a time. It must not send a request, or wait.
 func (s *Server) Intercept(hook func(Request) error) (earlier func(Request) error) {
 	s.hookMutex.Lock()
 	defer s.hookMutex.Unlock()
