@@ -33,7 +33,9 @@ export GOFLAGS := $(sort $(filter-out -buildvcs%,$(GOFLAGS)) -trimpath -buildvcs
 HOST_GO := GOOS= GOARCH= go
 
 HOST_ARCH := $(shell go env GOHOSTARCH)
-BUILD := go build -tags embedagent -ldflags '-s -w $(if $(filter-out localhost/%,$(PLUGIN_IMAGE)),-X github.com/oc-mco/oc-mco/internal/build.PluginImage=$(PLUGIN_IMAGE))'
+# Inlining and padding would add 9 MB. The packages that the time goes to keep their inlining.
+INLINED := std github.com/klauspost/... github.com/oc-mco/oc-mco/internal/cluster
+BUILD := go build -tags embedagent -gcflags=all=-l $(INLINED:%=-gcflags=%=) -ldflags '-s -w -funcalign=4 $(if $(filter-out localhost/%,$(PLUGIN_IMAGE)),-X github.com/oc-mco/oc-mco/internal/build.PluginImage=$(PLUGIN_IMAGE))'
 
 .PHONY: build agents dist image lab-image install generate test unit e2e bench chaos fuzz demo lint cross lab lab-up lab-shell lab-down old-release clean FORCE
 
@@ -44,9 +46,9 @@ build: agents
 
 agents:
 	@for arch in $(sort $(AGENT_ARCHES) $(IMAGE_ARCHES)); do \
-		GOOS=linux GOARCH=$$arch go build -ldflags '-s -w' -o $(AGENTS)/mco-agent-linux-$$arch ./cmd/mco-agent || exit; \
-		gzip -nkf $(AGENTS)/mco-agent-linux-$$arch || exit; \
+		GOOS=linux GOARCH=$$arch go build -tags nethttpomithttp2 -gcflags=all=-l -ldflags '-s -w' -o $(AGENTS)/mco-agent-linux-$$arch ./cmd/mco-agent || exit; \
 	done
+	@$(HOST_GO) run ./hack/agents $(AGENTS)/agents.tar.zst $(addprefix $(AGENTS)/mco-agent-linux-,$(sort $(AGENT_ARCHES) $(IMAGE_ARCHES)))
 
 bin/%/oc-mco: agents FORCE
 	GOOS=$(*D) GOARCH=$(*F) $(BUILD) -o $@ ./cmd/oc-mco

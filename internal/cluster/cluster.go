@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -23,7 +22,7 @@ import (
 type Cluster struct {
 	// REST and Core are nil offline.
 	REST *rest.Config
-	Core kubernetes.Interface
+	Core *Clients
 	// Advice spells commands for this cluster. Set it before any request.
 	Advice advice.Client
 	// Login is for Kubeconfig.
@@ -71,7 +70,7 @@ func New(config *rest.Config, client *http.Client, local clock.PassiveClock) (*H
 	protobuf.ContentType = runtime.ContentTypeProtobuf
 	protobuf.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	var err error
-	if c.Core, err = kubernetes.NewForConfigAndClient(protobuf, client); err != nil {
+	if c.Core, err = newClients(protobuf, client); err != nil {
 		return nil, err
 	}
 	if c.dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {

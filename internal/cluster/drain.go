@@ -37,7 +37,7 @@ func (c *Cluster) Drain(ctx context.Context, node mco.Node, report, stuck func(s
 		return nil
 	}
 	helper := &drain.Helper{
-		Ctx: ctx, Client: c.Core, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1,
+		Ctx: ctx, Client: forDrain{Clients: c.Core}, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1,
 		AdditionalFilters: []drain.PodFilter{spareOurs}, EvictErrorRetryDelay: 2 * time.Second, Out: io.Discard, ErrOut: io.Discard,
 		OnPodDeletionOrEvictionFinished: func(pod *corev1.Pod, _ bool, err error) {
 			if err == nil {

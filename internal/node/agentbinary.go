@@ -1,9 +1,11 @@
 package node
 
 import (
+	"archive/tar"
 	"bytes"
 	"debug/buildinfo"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/build"
@@ -33,12 +35,8 @@ func findAgent(named, arch string) ([]byte, error) {
 		return agent, nil
 	}
 	name := "mco-agent-linux-" + arch
-	if packed, err := embeddedAgents.ReadFile("agents/" + name + ".gz"); err == nil {
-		reader, err := gzip.NewReader(bytes.NewReader(packed))
-		if err != nil {
-			return nil, err
-		}
-		return io.ReadAll(reader)
+	if agent, err := unpackAgent(embeddedAgents, name); !errors.Is(err, io.EOF) {
+		return agent, err
 	}
 	if self, err := os.Executable(); err == nil {
 		for _, candidate := range []string{name, "mco-agent"} {
@@ -48,6 +46,23 @@ func findAgent(named, arch string) ([]byte, error) {
 		}
 	}
 	return nil, fmt.Errorf("this build has no mco-agent for linux/%s; %s and pass --agent-binary or, if pods run on the node, pass --image", arch, remedy)
+}
+
+// unpackAgent gives io.EOF if the archive lacks that agent.
+func unpackAgent(packed []byte, name string) ([]byte, error) {
+	stream, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	for archive := tar.NewReader(stream); ; {
+		header, err := archive.Next()
+		if err != nil {
+			return nil, err
+		} else if header.Name == name {
+			return io.ReadAll(archive)
+		}
+	}
 }
 
 func readAgent(path, arch string) ([]byte, error) {

@@ -2,9 +2,9 @@
 
 package node
 
-import "embed"
+import _ "embed"
 
-// embeddedAgents is filled by make build.
+// embeddedAgents is the tar.zst that hack/agents packs for make build.
 //
-//go:embed agents/*.gz
-var embeddedAgents embed.FS
+//go:embed agents/agents.tar.zst
+var embeddedAgents []byte

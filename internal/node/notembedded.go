@@ -2,6 +2,4 @@
 
 package node
 
-import "embed"
-
-var embeddedAgents embed.FS
+var embeddedAgents []byte

@@ -13,7 +13,6 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -132,7 +131,6 @@ func TestAFullDiskOrAPowerCutLeavesEachFileWhole(t *testing.T) {
 
 func TestTheAgentIsSmallAndStaticAndStaysInItsRoot(t *testing.T) {
 	agents, _ := filepath.Glob(harness.Bin("..", "internal", "node", "agents", "mco-agent-linux-*"))
-	agents = slices.DeleteFunc(agents, func(name string) bool { return filepath.Ext(name) == ".gz" })
 	harness.Equal(t, "agents were built", len(agents) > 0, true)
 	for _, agent := range agents {
 		data, err := os.ReadFile(agent)
