@@ -47,6 +47,8 @@ type Server struct {
 	Handle *cluster.Handle
 	// Clock is what Cluster.Now tells.
 	Clock *clocktesting.FakeClock
+	// Delay says how long a request is on its way, in a synctest bubble. It arrives even if its sender gives up meanwhile.
+	Delay func(Request) time.Duration
 
 	t       testing.TB
 	mutex   sync.Mutex

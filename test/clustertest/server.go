@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -72,6 +73,9 @@ func (s *Server) RoundTrip(request *http.Request) (*http.Response, error) {
 	r, err := parse(request)
 	if err == nil {
 		err = request.Context().Err()
+	}
+	if err == nil && s.Delay != nil {
+		<-time.After(s.Delay(r))
 	}
 	if err == nil {
 		err = s.intercept(r)

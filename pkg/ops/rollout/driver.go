@@ -1,12 +1,12 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"sync"
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -31,6 +31,8 @@ type driver struct {
 	tasks *tasks
 	// held is nil until the first step.
 	held *neighbours
+	// sending is nil unless nodes are being given their desiredConfig, or the outcome has yet to be collected.
+	sending *trigger
 	// latest has no Snapshot while the API is away.
 	latest decide.Facts
 	away   bool
@@ -47,6 +49,7 @@ func drive(ctx context.Context, r *run) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	d := &driver{run: r, tasks: newTasks(r.revision)}
 	defer func() {
+		_ = d.awaitTrigger()
 		d.tasks.windDown(ctx)
 		// What it has not given back by now is left to releaseNeighbours.
 		if stop(); d.held != nil {
@@ -133,49 +136,56 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 	if d.record.Phase != state.Running {
 		return true, nil
 	}
-	step, err := d.advance(ctx)
-	if err == nil && step.Ends() {
-		// A watch can be behind.
-		var fresh *mco.Snapshot
-		if fresh, err = d.cluster.Snapshot(ctx); err == nil {
-			d.latest.Snapshot = fresh
-			step, err = d.advance(ctx)
-		}
-	}
+	step, err := d.settle(ctx)
 	if err == nil {
 		err = d.letGo(ctx, step.Left)
 	}
-	seen := hold.SeenIn(d.latest.Snapshot)
-	var finishing errgroup.Group
-	if err == nil {
-		if nodes := d.toFinish(step); !step.Ends() {
-			finishing.Go(func() error { return finishCordons(ctx, d.cluster, seen, nodes) })
-		}
+	if err != nil {
+		return false, err
+	} else if step.Ends() {
 		err = d.store(ctx, step.Rollout)
-	}
-	if err != nil || step.Ends() {
-		_ = finishing.Wait()
 		return err == nil, err
+	}
+	// These two need not wait for the record: they take no node out of service, and leave their owner's name on the node.
+	var finishing, holding errgroup.Group
+	seen, toFinish, holds := hold.SeenIn(d.latest.Snapshot), d.toFinish(step), d.holdsFor(step.Rollout)
+	finishing.Go(func() error { return finishCordons(ctx, d.cluster, seen, toFinish) })
+	holding.Go(func() error { return d.held.take(ctx, seen, holds) })
+	if err = cmp.Or(d.store(ctx, step.Rollout), holding.Wait()); err != nil {
+		_ = finishing.Wait()
+		return false, err
 	}
 	d.tellOfWait(d.cluster.Now())
 	if d.record.Automatic {
 		d.tellOfReverts(d.record, d.latest.Nodes)
 	}
-	return false, errors.Join(d.carryOut(ctx, step, seen), finishing.Wait())
+	return false, errors.Join(d.startTrigger(ctx, step.Trigger), d.tasks.match(ctx, seen), d.held.startGiveBack(ctx, holds), finishing.Wait())
 }
 
-// carryOut cordons and moves no node before it is held.
-func (d *driver) carryOut(ctx context.Context, step decide.Step, seen *hold.Seen) error {
+// settle decides a second time, on a fresh read, before it ends the rollout or lets go of a node that is just being moved. A watch can be behind.
+func (d *driver) settle(ctx context.Context) (decide.Step, error) {
+	step, err := d.advance(ctx)
+	if err != nil || (!step.Ends() && !d.sending.overtakenBy(step)) {
+		return step, err
+	}
+	if err := d.awaitTrigger(); err != nil && !step.Ends() {
+		return step, err
+	}
+	fresh, err := d.cluster.Snapshot(ctx)
+	if err != nil {
+		return step, err
+	}
+	d.latest.Snapshot = fresh
+	return d.advance(ctx)
+}
+
+func (d *driver) holdsFor(decided state.Rollout) holds {
 	if d.held == nil {
-		d.held = neighboursOf(d.cluster, d.record, d.latest.Snapshot, d.Report)
+		d.held = neighboursOf(d.cluster, decided, d.latest.Snapshot, d.Report)
 	}
 	facts := d.latest
 	facts.Impacts = d.impacts
-	spared, avoided := decide.Spared(d.record), decide.Avoided(d.record, facts)
-	if err := d.held.take(ctx, seen, spared, avoided); err != nil {
-		return err
-	}
-	return errors.Join(d.tasks.match(ctx, seen), d.held.startGiveBack(ctx, spared, avoided), d.setDesiredConfig(ctx, step.Trigger))
+	return holds{spared: decide.Spared(decided), avoided: decide.Avoided(decided, facts)}
 }
 
 // letGo ends the work on nodes that the rollout no longer moves, and gives their cordons back.
@@ -247,45 +257,5 @@ func (d *driver) store(ctx context.Context, decided state.Rollout) error {
 		d.Report(line)
 	}
 	d.record, d.version = decided, version
-	return nil
-}
-
-// setDesiredConfig asks the server itself once more, because the daemon cannot be called back.
-func (d *driver) setDesiredConfig(ctx context.Context, names []string) error {
-	preparing := func(name string) *task { return d.tasks.running[decide.Task{Node: name, State: state.Preparing}] }
-	names = mco.Filter(names, func(name string) bool { return preparing(name) != nil && !preparing(name).triggered })
-	if len(names) == 0 {
-		return nil
-	}
-	var pools []*mco.Pool
-	var upgrading bool
-	var nodes sync.Map
-	var reads errgroup.Group
-	reads.Go(func() (err error) {
-		pools, err = cluster.List[mco.Pool](ctx, d.cluster, cluster.Pools, "")
-		return err
-	})
-	reads.Go(func() (err error) {
-		upgrading, err = d.cluster.Upgrading(ctx)
-		return err
-	})
-	err := onEach(names, func(name string) error {
-		live, err := d.cluster.Node(ctx, name)
-		if err == nil && live.Done() && !live.Updating() {
-			nodes.Store(name, live)
-		}
-		return err
-	})
-	if err = errors.Join(err, reads.Wait()); err != nil || decide.PoolInterference(d.record, pools, upgrading) != "" {
-		return err
-	}
-	for _, node := range d.record.Nodes {
-		if live, idle := nodes.Load(node.Name); idle {
-			if err := d.cluster.Writer().Annotate(ctx, live.(mco.Node), d.record.Destination(node).Annotations()); err != nil {
-				return err
-			}
-			preparing(node.Name).triggered = true
-		}
-	}
 	return nil
 }

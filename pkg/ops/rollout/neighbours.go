@@ -29,6 +29,12 @@ type neighbours struct {
 	leaving *giveBack
 }
 
+// holds are those that a record calls for, from decide.Spared and decide.Avoided.
+type holds struct {
+	spared  map[string]bool
+	avoided []string
+}
+
 // giveBack runs beside the driver, so that the next node does not wait for it. The maps count it as done from its start.
 type giveBack struct {
 	// The first get their health checks back, the second all their holds, and the third lose their taint.
@@ -80,11 +86,11 @@ func neighboursOf(c *cluster.Cluster, r state.Rollout, s *mco.Snapshot, report f
 }
 
 // take comes before the nodes are cordoned.
-func (n *neighbours) take(ctx context.Context, seen *hold.Seen, spared map[string]bool, avoided []string) error {
-	names := mco.Filter(slices.Collect(maps.Keys(spared)), func(name string) bool {
-		return n.spared[name] == halfTaken || (n.spared[name] == nodeOnly && spared[name])
+func (n *neighbours) take(ctx context.Context, seen *hold.Seen, wanted holds) error {
+	names := mco.Filter(slices.Collect(maps.Keys(wanted.spared)), func(name string) bool {
+		return n.spared[name] == halfTaken || (n.spared[name] == nodeOnly && wanted.spared[name])
 	})
-	untainted := mco.Filter(avoided, func(name string) bool { return !n.tainted[name] })
+	untainted := mco.Filter(wanted.avoided, func(name string) bool { return !n.tainted[name] })
 	if n.leaving != nil && slices.ContainsFunc(slices.Concat(names, untainted), n.leaving.writes) {
 		if err := n.awaitGiveBack(); err != nil {
 			return err
@@ -109,23 +115,18 @@ func (n *neighbours) take(ctx context.Context, seen *hold.Seen, spared map[strin
 }
 
 // startGiveBack reports how the last one has ended, and leaves the next to a later step while that is still at work.
-func (n *neighbours) startGiveBack(ctx context.Context, spared map[string]bool, avoided []string) error {
-	if n.leaving != nil {
-		select {
-		case <-n.leaving.done:
-		default:
-			return nil
-		}
-	}
-	if err := n.awaitGiveBack(); err != nil {
+func (n *neighbours) startGiveBack(ctx context.Context, wanted holds) error {
+	if n.leaving != nil && !closed(n.leaving.done) {
+		return nil
+	} else if err := n.awaitGiveBack(); err != nil {
 		return err
 	}
-	g := &giveBack{done: make(chan struct{}), untainted: sets.List(sets.KeySet(n.tainted).Delete(avoided...))}
+	g := &giveBack{done: make(chan struct{}), untainted: sets.List(sets.KeySet(n.tainted).Delete(wanted.avoided...))}
 	for _, name := range g.untainted {
 		delete(n.tainted, name)
 	}
 	for name, level := range n.spared {
-		if pausesChecks, needed := spared[name]; !needed {
+		if pausesChecks, needed := wanted.spared[name]; !needed {
 			g.over = append(g.over, name)
 			delete(n.spared, name)
 		} else if level == withHealthChecks && !pausesChecks {

@@ -66,9 +66,13 @@ func playDaemons(t *testing.T, s *ct.Server, command func() (*Result, error)) (r
 		case <-time.After(time.Second):
 		}
 		synctest.Wait()
-		for _, name := range []string{"worker-0", "worker-1"} {
-			if n := nodeOf(s, name); n.Current() != n.Desired() {
-				order = append(order, fmt.Sprint(name, " cordoned by ", state.CordonOwner(n)))
+		snapshot, err := s.Cluster.Snapshot(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, listed := range snapshot.Nodes {
+			if n := nodeOf(s, listed.Name); n.Current() != n.Desired() {
+				order = append(order, fmt.Sprint(n.Name, " cordoned by ", state.CordonOwner(n)))
 				n.Annotations[ondisk.CurrentConfigKey] = n.Desired()
 				n.Spec.Unschedulable = false
 				s.Put(n)

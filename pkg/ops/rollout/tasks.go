@@ -40,13 +40,20 @@ func newTasks(v *revision) *tasks {
 func (t *tasks) finished() map[decide.Task]error {
 	outcomes := map[decide.Task]error{}
 	for key, task := range t.running {
-		select {
-		case <-task.done:
+		if closed(task.done) {
 			outcomes[key] = task.err
-		default:
 		}
 	}
 	return outcomes
+}
+
+func closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }
 
 // match cordons here and not in the task, so that nodes go out of service in order.
