@@ -13,12 +13,9 @@ import (
 // placeholder matches {kind}, which takes one value, and {kind...}, which repeats its word for each of the rest.
 var placeholder = regexp.MustCompile(`\{(name|label|address|number|path|text)(\.\.\.)?\}`)
 
-const subdomain = `[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?`
-
 var (
-	name   = regexp.MustCompile(`^` + subdomain + `$`)
-	label  = regexp.MustCompile(`^(` + subdomain + `/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$`)
-	number = regexp.MustCompile(`^[0-9]+$`)
+	labelName = regexp.MustCompile(`^[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$`)
+	number    = regexp.MustCompile(`^[0-9]+$`)
 )
 
 var kinds = map[string]struct {
@@ -26,15 +23,25 @@ var kinds = map[string]struct {
 	valid func(string) bool
 }{
 	"name":    {"the name of an object", IsName},
-	"label":   {"the key of a label", label.MatchString},
+	"label":   {"the key of a label", isLabel},
 	"address": {"an address", IsAddress},
 	"number":  {"a number", number.MatchString},
 	"path":    {"an absolute path", func(value string) bool { return strings.HasPrefix(value, "/") && isText(value) }},
 	"text":    {"plain text", isText},
 }
 
-// IsName reports whether a node, a pool or a config could have this name.
-func IsName(value string) bool { return name.MatchString(value) }
+// IsName reports whether a node, a pool or a config could have this name. It is asked of every node, for which a regexp is too slow.
+func IsName(value string) bool {
+	foreign := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' && r != '.' }
+	return value != "" && len(value) <= 253 && strings.Trim(value, "-.") == value && !strings.ContainsFunc(value, foreign)
+}
+
+func isLabel(value string) bool {
+	if prefix, name, found := strings.Cut(value, "/"); found && IsName(prefix) {
+		value = name
+	}
+	return len(value) <= 63 && labelName.MatchString(value)
+}
 
 // IsAddress reports whether this is an IP address or a host's name.
 func IsAddress(value string) bool {

@@ -1,6 +1,7 @@
 package mco
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -67,26 +68,23 @@ func (a assigner) poolFor(nodeLabels map[string]string) (*Pool, error) {
 	if WindowsLabels(nodeLabels) {
 		return nil, errors.New("it runs Windows, which the operator does not manage")
 	}
-	matched := map[string]*Pool{}
-	var custom []string
+	var master, worker, custom *Pool
+	var customs []string
 	for i, pool := range a.pools {
-		if !a.selectors[i].Matches(labels.Set(nodeLabels)) {
-			continue
-		}
-		matched[pool.Name] = pool
-		if Custom(pool) {
-			custom = append(custom, pool.Name)
+		switch {
+		case !a.selectors[i].Matches(labels.Set(nodeLabels)):
+		case Custom(pool):
+			custom, customs = pool, append(customs, pool.Name)
+		case pool.Name == MasterPool:
+			master = pool
+		case pool.Name == WorkerPool:
+			worker = pool
 		}
 	}
-	switch {
-	case len(custom) > 1:
-		return nil, fmt.Errorf("it belongs to %d custom pools (%s), and %w", len(custom), strings.Join(custom, ", "), ErrSeveralPools)
-	case matched[MasterPool] != nil:
-		return matched[MasterPool], nil
-	case len(custom) == 1:
-		return matched[custom[0]], nil
-	case matched[WorkerPool] != nil:
-		return matched[WorkerPool], nil
+	if len(customs) > 1 {
+		return nil, fmt.Errorf("it belongs to %d custom pools (%s), and %w", len(customs), strings.Join(customs, ", "), ErrSeveralPools)
+	} else if pool := cmp.Or(master, custom, worker); pool != nil {
+		return pool, nil
 	}
 	return nil, errors.New("no pool selects it")
 }

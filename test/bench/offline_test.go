@@ -29,14 +29,21 @@ func BenchmarkPreview(b *testing.B) {
 		func() sample { return measure(b, os.Environ(), 0, fetched.OC+" version --client") })
 }
 
-// BenchmarkRealStatus has for its baseline the start of oc, which reads no file.
+// BenchmarkRealStatus has for its peer the program in $OC_MCO_OMC, if that is set. Its baseline is the start of oc, which reads no file.
 func BenchmarkRealStatus(b *testing.B) {
 	gather := fixtures.Real(b, "must-gather/4.18-gcp")
 	fetched, err := tools.Fetch(b.Context(), false, b.Output())
 	harness.Must(b, err)
-	compare("`status`, real 4.18 must-gather", 3*rounds,
-		func() sample { return measure(b, os.Environ(), 0, harness.Bin("oc-mco")+" status --offline "+gather) },
+	status := func() sample { return measure(b, os.Environ(), 0, harness.Bin("oc-mco")+" status --offline "+gather) }
+	compare("`status`, real 4.18 must-gather, against the start of oc", 3*rounds, status,
 		func() sample { return measure(b, os.Environ(), 0, fetched.OC+" version --client") })
+	if omc := os.Getenv("OC_MCO_OMC"); omc != "" {
+		// omc keeps the chosen must-gather in its user's home.
+		env := append(os.Environ(), "HOME="+b.TempDir())
+		harness.Start(b, env, omc, "use", gather).Succeeds()
+		harness.Start(b, env, omc, "get", "mcp,nodes").Succeeds("rendered-worker-", "Ready")
+		compare("`status`, real 4.18 must-gather, against omc", 3*rounds, status, func() sample { return measure(b, env, 0, omc+" get mcp,nodes") })
+	}
 }
 
 func BenchmarkMustGather(b *testing.B) {

@@ -21,7 +21,7 @@ var _ = Register(Check[Target]{
 	Commands:  PoolPause | Rollout,
 	Skippable: Every,
 	Run: func(_ context.Context, t Target) error {
-		if failure := state.FailureOf(t.Snapshot, t.Pool); failure != nil {
+		if failure := state.FailureOf(t.Snapshot, t.Pool, t.Snapshot.Members(t.Pool)); failure != nil {
 			return fmt.Errorf("the target of pool/%s has failed: %s. Fix or withdraw its source first; %s names that",
 				t.Pool.Name, failure.Why, t.Snapshot.Advice.MCO("doctor pool/{name}", t.Pool.Name))
 		}

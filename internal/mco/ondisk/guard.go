@@ -34,7 +34,7 @@ const guardScript = `config=` + CurrentConfigPath + `; ` +
 
 // guard is the writes that leave a guard of these units, on a node whose currentconfig names onConfig.
 func guard(onConfig string, units []string) []Write {
-	if !renderedName.MatchString(onConfig) {
+	if _, _, rendered := SplitRenderedName(onConfig); !rendered {
 		onConfig = "unknown"
 	}
 	command := "/bin/bash -c '" + guardScript + "' guard " + onConfig

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 )
@@ -16,18 +17,23 @@ import (
 var nameSalt, _ = hex.DecodeString("107ccee48b38afaf4fe586769d9ad36e195d2ffdac6a2507ae0da0b96e115734db830cceda8d7487" +
 	"bcb5c097e93e7ea54053b3770fa8d0c5926b3ae385bcee1a211aebca20ad1fea2990944f06ce1716")
 
-var renderedName = regexp.MustCompile(`^rendered-([a-z0-9][a-z0-9.-]*)-([0-9a-f]{32})$`)
+var poolName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*$`)
 
 // RenderedName is the name that the operator gives a pool's rendered config.
 func RenderedName(pool, hash string) string { return "rendered-" + pool + "-" + hash }
 
 // SplitRenderedName undoes RenderedName.
 func SplitRenderedName(name string) (pool, hash string, ok bool) {
-	match := renderedName.FindStringSubmatch(name)
-	if match == nil {
+	rest, rendered := strings.CutPrefix(name, "rendered-")
+	dash := strings.LastIndexByte(rest, '-')
+	if !rendered || dash < 1 {
 		return "", "", false
 	}
-	return match[1], match[2], true
+	pool, hash = rest[:dash], rest[dash+1:]
+	if len(hash) != 32 || strings.Trim(hash, "0123456789abcdef") != "" || !poolName.MatchString(pool) {
+		return "", "", false
+	}
+	return pool, hash, true
 }
 
 // SpecHash is the hash in a rendered config's name, from its spec as JSON. It

@@ -64,8 +64,8 @@ type Failure struct {
 
 // FailureOf is nil unless the last that is known of a pool's target is that it failed or was undone. A node's own report counts
 // even where no driver has seen it. The Snapshot's records are used as far as they could be read.
-func FailureOf(s *mco.Snapshot, pool *mco.Pool) *Failure {
-	target, image, members := pool.Spec.Configuration.Name, s.ImageOf(pool), s.Members(pool)
+func FailureOf(s *mco.Snapshot, pool *mco.Pool, members []mco.Node) *Failure {
+	target, image := pool.Spec.Configuration.Name, s.ImageOf(pool)
 	if !pool.Spec.Paused && !slices.ContainsFunc(members, func(n mco.Node) bool { return !n.Done() || n.Current() != target || image.Differs(n.Image()) }) {
 		// It was let through, and every node has taken it.
 		return nil

@@ -52,7 +52,7 @@ func TestWhenATargetHasFailed(t *testing.T) {
 			s.Records = append(s.Records, record)
 		}
 		var got string
-		if failure := FailureOf(s, pool); failure != nil {
+		if failure := FailureOf(s, pool, s.Members(pool)); failure != nil {
 			got = failure.Why + map[bool]string{true: ", undoable"}[failure.Undoable]
 		}
 		if got != test.want {

@@ -100,7 +100,7 @@ func poolOf(f *facts, pool *mco.Pool, members []mco.Node) Pool {
 	}
 	withRecords := *f.Snapshot
 	withRecords.Records = f.records
-	if failure := state.FailureOf(&withRecords, pool); failure != nil {
+	if failure := state.FailureOf(&withRecords, pool, members); failure != nil {
 		p.FailedTarget = failure.Why
 	}
 	p.MaxUnavailable = mco.MaxUnavailable(pool, p.Total)

@@ -139,7 +139,7 @@ func WantedConfigs(s *mco.Snapshot) (names []string) {
 		}
 		degraded := cmp.Or(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type, mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Type)
 		lostWithASource := len(s.LostSources(pool)) > 0 && !s.HasConfig(pool.Status.Configuration.Name)
-		if len(wanted) > 0 || degraded != "" || lostWithASource || overridesOS(s, pool, members[pool]) || state.FailureOf(s, pool) != nil {
+		if len(wanted) > 0 || degraded != "" || lostWithASource || overridesOS(s, pool, members[pool]) || state.FailureOf(s, pool, members[pool]) != nil {
 			names = slices.Concat(names, wanted, s.SourceNames(pool), []string{pool.Spec.Configuration.Name})
 		}
 	}

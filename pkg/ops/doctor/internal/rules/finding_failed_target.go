@@ -48,7 +48,7 @@ func findSelfReverts(e *exam) {
 
 func findFailedTargets(e *exam) {
 	for _, pool := range e.Pools {
-		failure := state.FailureOf(e.Snapshot, pool)
+		failure := state.FailureOf(e.Snapshot, pool, e.members[pool])
 		if job, _ := pausedBy(e, pool); failure == nil || job.State == state.JobRunning {
 			continue
 		}

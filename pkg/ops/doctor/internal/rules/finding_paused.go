@@ -40,7 +40,7 @@ func findPausedPools(e *exam) {
 		behind := e.OffTarget(pool, e.members[pool])
 		switch {
 		case !pool.Spec.Paused || pausedByRunningJob(e, pool):
-		case state.FailureOf(e.Snapshot, pool) != nil:
+		case state.FailureOf(e.Snapshot, pool, e.members[pool]) != nil:
 			// That has a finding of its own, and the pause has to stay.
 		case e.Upgrade != nil && (len(e.members[pool]) > 0 || mco.RequiredForUpgrade(pool)):
 			judgePause(e, pool, behind)
