@@ -75,6 +75,9 @@ func Run(ctx context.Context, target *ops.Cluster, options Options) (*Result, er
 	}
 	s := r.facts.Snapshot
 	all, notes := rules.Run(r.facts, options.judging())
+	if err := r.nothingToExamine(); err != nil && len(all) == 0 {
+		return nil, err
+	}
 	result := &Result{Unread: r.gaps.List()}
 	result.Findings = slices.DeleteFunc(all, func(f Finding) bool { return !options.bearsOn(s, f) })
 	result.Notes = slices.DeleteFunc(notes, func(note string) bool { return !options.mentions(s, note) })
@@ -100,9 +103,9 @@ func (r *reader) gather(ctx context.Context, options Options) (blindSpots []stri
 	if err := resolve.Exists(s, options.Pool, options.Node); err != nil {
 		return nil, err
 	}
-	if !s.Captured.Pools && !s.Captured.Nodes && len(r.facts.Secrets) == 0 {
-		pools, nodes := r.gaps.Why(cluster.Pools.Resource), r.gaps.Why(cluster.Nodes.Resource)
-		return nil, fmt.Errorf("there is nothing to examine (%s; %s); %s", pools, nodes, r.gaps.Advice(r.Advice))
+	// Files without pools and nodes may still show a fault, but never that all is well.
+	if err := r.nothingToExamine(); err != nil && (!r.Offline() || r.facts.Upgrade != nil) {
+		return nil, err
 	}
 	if options.Kubectl || len(options.ConnectionFlags) > 0 {
 		s.Advice = advice.Client{Kubectl: options.Kubectl, Flags: options.ConnectionFlags}
@@ -117,6 +120,14 @@ func (r *reader) gather(ctx context.Context, options Options) (blindSpots []stri
 	}
 	r.readLogs(ctx, options.judging())
 	return blindSpots, ctx.Err()
+}
+
+func (r *reader) nothingToExamine() error {
+	if r.facts.Captured.Pools || r.facts.Captured.Nodes || len(r.facts.Secrets) > 0 {
+		return nil
+	}
+	pools, nodes := r.gaps.Why(cluster.Pools.Resource), r.gaps.Why(cluster.Nodes.Resource)
+	return fmt.Errorf("there is nothing to examine (%s; %s); %s", pools, nodes, r.gaps.Advice(r.Advice))
 }
 
 func (r *reader) incomplete() error {

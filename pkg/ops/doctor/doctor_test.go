@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,6 +53,18 @@ func TestOnlyAGapThatCouldHideAFindingIsAFailure(t *testing.T) {
 			}
 			scene.Holds(t, fmt.Sprint(result.Unread), c.gap)
 		})
+	}
+}
+
+func TestFilesWithoutPoolsAndNodesShowAFaultButNeverHealth(t *testing.T) {
+	for status, want := range map[string]string{"True": "configmap/a", "False": "nothing to examine"} {
+		operator := `{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: machine-config},
+  status: {conditions: [{type: Degraded, status: "` + status + `", reason: RenderConfigFailed, message: 'configmap "a" not found'}]}}`
+		target, err := cluster.OpenFiles([]string{"-"}, strings.NewReader("---\n"+operator))
+		if err != nil {
+			t.Fatal(err)
+		}
+		scene.Holds(t, fmt.Sprint(Run(t.Context(), target, Options{})), want)
 	}
 }
 

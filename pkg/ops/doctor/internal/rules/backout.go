@@ -3,6 +3,7 @@ package rules
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
@@ -90,6 +91,21 @@ func showSourceOf(e *exam, f *Finding, nodes []mco.Node, path string) {
 	}
 }
 
+// showNewSources lists the suspects where nothing points to one source.
+func showNewSources(e *exam, f *Finding, nodes []mco.Node) {
+	for _, pool := range e.poolsOf(nodes) {
+		for _, source := range sourcesOf(e, pool) {
+			if finished := pool.Status.Configuration; isNew(source, finished) ||
+				(len(finished.Source) > 0 && madeFrom(source) != "" && !mco.Lists(finished.Source, source.Name)) {
+				f.show("machineconfig/%s is new in pool/%s", source.Name, pool.Name)
+				if madeFrom(source) != "" {
+					f.show("machineconfig/%s%s", source.Name, strings.TrimPrefix(madeFrom(source), ", which"))
+				}
+			}
+		}
+	}
+}
+
 func poolsRendering(e *exam, source *mco.Config) []*mco.Pool {
 	return mco.Filter(e.Pools, func(p *mco.Pool) bool { return mco.Selects(p.Spec.MachineConfigSelector, source.Labels) })
 }
@@ -110,6 +126,7 @@ func backOut(e *exam, f *Finding, nodes []mco.Node, move func(*exam, []mco.Node)
 			continue
 		}
 		if len(culprits) == 0 {
+			showNewSources(e, f, members)
 			f.advise("Find the change in pool/%s and revert its MachineConfig.", pool.Name)
 			f.run(e.Advice.MCO("diff pool/{name}", pool.Name))
 			continue

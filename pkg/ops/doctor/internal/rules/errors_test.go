@@ -26,6 +26,7 @@ func saysAt(where place, message string) scene.Edit {
 			conditionText(kind, status, reason, rest))
 	}
 	return map[place]scene.Edit{
+		inAPull: scene.Degraded("worker-1", message), toTheAPI: scene.Degraded("worker-1", message), inADrain: scene.Degraded("worker-1", message),
 		onANode: scene.Degraded("worker-1", message), inARender: pool("RenderDegraded"), inPins: pool("PinnedImageSetsDegraded"),
 		inABuild: pool("ImageBuildDegraded"), inTheOperator: operator("Degraded", "True"), inUpgradeable: operator("Upgradeable", "False"),
 		inTemplates:  controllerConfig(1, conditionText("TemplateControllerFailing", "True", "", message)),
@@ -49,7 +50,14 @@ func TestEveryErrorOfTheOperatorGetsItsFinding(t *testing.T) {
 			if row.cause == "" || (row.step == "") != (row.finding == noFinding) {
 				t.Error("it needs a cause, and a step unless it has no finding")
 			}
-			if row.finding != noFinding {
+			switch {
+			case row.place == inTheController:
+				expect(t, controllerLogs(t, row.example), row.finding, row.cause)
+			case row.place == inTheServer:
+				expect(t, serverLogs(t, row.example), row.finding, row.cause)
+			case row.place == inAPull || row.place == toTheAPI || row.place == inADrain:
+				expect(t, factsOf(t, saysAt(row.place, row.example)), row.finding, row.cause)
+			case row.finding != noFinding:
 				expect(t, factsOf(t, saysAt(row.place, row.example)), row.finding)
 			}
 		})
@@ -65,4 +73,29 @@ func TestTheInnermostCauseWins(t *testing.T) {
 		"write /etc/a: no space left on device":                                                     {"file-write-failed", "disk is full", "!oc mco reset"},
 		validating + ": Missing expected kernel arguments: [audit=1]":                               {"os-image-mismatch"},
 	})
+}
+
+// controllerLogs is a pool whose update does not start.
+func controllerLogs(t *testing.T, line string) Facts {
+	facts := factsOf(t, scene.Rolling(saysUpdating, created(scene.NextConfig, time.Hour), ownPod("a", controllerName, time.Hour, "{running: {}}"))...)
+	logs(Log{Pod: "a", Container: controllerName}, line)(&facts)
+	return facts
+}
+
+var saysUpdating = scene.Patch("worker", "{status: {conditions: [%s]}}", conditionText("Updating", "True", "", ""))
+
+// serverLogs is a machine that does not join.
+func serverLogs(t *testing.T, line string) Facts {
+	facts := factsOf(t, ownPod("a", serverName, time.Hour, "{running: {}}"), scene.Patch("new", `{apiVersion: machine.openshift.io/v1beta1, kind: Machine,
+  metadata: {namespace: openshift-machine-api, creationTimestamp: %s}, status: {phase: Provisioned}}`, scene.Ago(time.Hour)))
+	logs(Log{Pod: "a", Container: serverName}, line)(&facts)
+	return facts
+}
+
+func TestEveryOSRemedyIsForACauseInTheTable(t *testing.T) {
+	for cause := range osRemedies {
+		if !slices.ContainsFunc(operatorErrors(), func(row operatorError) bool { return row.cause == cause }) {
+			t.Errorf("no row has the cause %q", cause)
+		}
+	}
 }

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -77,10 +76,10 @@ func podOfBuild(e *exam, build *mcfgv1.MachineOSBuild) *corev1.Pod {
 
 var (
 	// quotedStep is a line of the Containerfile, which may hold anything.
-	quotedStep    = regexp.MustCompile(`(at STEP "\w+).*"(: )`)
-	namedBuild    = regexp.MustCompile(`MachineOSBuild:? "?([a-z0-9.-]+)`)
-	namedOSConfig = regexp.MustCompile(`MachineOSConfig "?([a-z0-9.-]+)"?[: ]`)
-	namedSecret   = regexp.MustCompile(`[sS]ecrets? "([a-z0-9.-]+)"|secret ([a-z0-9.-]+) (?:from|is|not)`)
+	quotedStep    = pattern(`(at STEP "\w+).*"(: )`)
+	namedBuild    = pattern(`MachineOSBuild:? "?([a-z0-9.-]+)`)
+	namedOSConfig = pattern(`MachineOSConfig "?([a-z0-9.-]+)"?[: ]`)
+	namedSecret   = pattern(`[sS]ecrets? "([a-z0-9.-]+)"|secret ([a-z0-9.-]+) (?:from|is|not)`)
 )
 
 func findFailedBuilds(e *exam) {
@@ -88,8 +87,9 @@ func findFailedBuilds(e *exam) {
 		f := reportBuild(e, build.Spec.MachineOSConfig.Name, failureOf(build), JobOf(build)).about("machineosbuild", build.Name)
 		f.show("machineosbuild/%s is %s", build.Name, failureOf(build))
 		if pod := podOfBuild(e, build); pod != nil {
-			log := quotedStep.ReplaceAllString(e.Logs[Log{Pod: pod.Name, Container: buildContainer}], `$1 ..."$2`)
-			showLog(f, "the build's", log, errorLine.MatchString)
+			log := quotedStep().ReplaceAllString(e.Logs[Log{Pod: pod.Name, Container: buildContainer}], `$1 ..."$2`)
+			showLog(f, "the build's", log, errorLine().MatchString)
+			lookUp(inABuild, strings.Join(lastLines(log, 3, errorLine().MatchString), " ")).suggest(f, "the build's")
 		}
 	}
 	for _, pool := range e.Pools {

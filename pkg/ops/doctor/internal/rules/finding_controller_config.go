@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"regexp"
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -20,10 +19,10 @@ var _ = register(rule{
 })
 
 // quotedPullSecret is the whole secret, which the controller puts into its error. It does not parse, so no mask could be relied on.
-var quotedPullSecret = regexp.MustCompile(`(?s)(couldn't compact pullsecret) .*`)
+var quotedPullSecret = pattern(`(?s)(couldn't compact pullsecret) .*`)
 
 func withoutPullSecret(message string) string {
-	return quotedPullSecret.ReplaceAllString(message, "$1")
+	return quotedPullSecret().ReplaceAllString(message, "$1")
 }
 
 // templateCondition is the zero value unless the condition is true.

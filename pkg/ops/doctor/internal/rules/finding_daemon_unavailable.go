@@ -16,8 +16,9 @@ const daemonUnavailable = "daemon-unavailable"
 
 var _ = register(rule{
 	ID: daemonUnavailable, Order: 140, Find: findUnavailableDaemons,
-	Meaning: "The daemon's pod crashes, is absent or is on a dead node, or the ClusterOperator says that a daemon is unavailable.",
-	Remedy:  "Replace the pod.",
+	Meaning: "The daemon's pod crashes, is absent, is on a dead node or fails before it has annotated its Node, or the ClusterOperator says that a daemon " +
+		"is unavailable.",
+	Remedy: "Replace the pod.",
 })
 
 // trouble is why a daemon does not run, or "". It completes the sentence "The daemon ...".
@@ -70,7 +71,7 @@ func daemonTrouble(e *exam, node mco.Node) trouble {
 	switch {
 	case node.Windows() || downForConfig(e, node) || waitsForCertificate(e, node):
 	case !node.Ready():
-		if podIsDue || e.operatorDegraded().Reason == daemonFailed {
+		if podIsDue || blamesDaemon(e) {
 			return nodeDown
 		}
 	case pod == nil:
@@ -94,8 +95,9 @@ func findUnavailableDaemons(e *exam) {
 		return !n.Ready() && !downForConfig(e, n) && !n.Windows() && !waitsForCertificate(e, n)
 	})
 	for _, node := range others {
-		if node.Current() == "" && e.PoolOf(node) != nil && e.stuckSince(node.CreationTimestamp) {
-			e.note("%s has not reported a config%s; see %s", node.Name, e.forHowLong(node.CreationTimestamp.Time), daemonLog(e, node))
+		noteSidecars(e, node)
+		if neverReported(e, node) {
+			reportSilentDaemon(e, node)
 		}
 	}
 	if len(down) > 0 {
@@ -117,8 +119,7 @@ func findUnavailableDaemons(e *exam) {
 			explainDaemon(e, f, trouble(why), node)
 		}
 	}
-	condition := e.operatorDegraded()
-	if condition.Reason != daemonFailed || daemonsNotApplied(e) {
+	if !blamesDaemon(e) {
 		return
 	}
 	if len(troubled) == 0 && len(e.findingsOf(notReady)) == 0 && len(certificateFindings(e)) == 0 {
@@ -128,7 +129,36 @@ func findUnavailableDaemons(e *exam) {
 		f.run(e.Advice.Kube("get pods -n {name} -l k8s-app={name} -o wide", mco.Namespace, mco.DaemonName))
 	}
 	for _, f := range append(e.findingsOf(e.id), certificateFindings(e)...) {
-		f.show("clusteroperator/%s is Degraded: %s", e.Operator.Name, mco.PlainReason(condition.Message))
+		f.show("clusteroperator/%s is Degraded: %s", e.Operator.Name, mco.PlainReason(e.operatorDegraded().Message))
+	}
+}
+
+func neverReported(e *exam, node mco.Node) bool {
+	return node.Current() == "" && e.stuckSince(node.CreationTimestamp) && e.PoolOf(node) != nil
+}
+
+// reportSilentDaemon only notes a daemon whose log does not say why it has not annotated its Node.
+func reportSilentDaemon(e *exam, node mco.Node) {
+	last := endingError(ownLog(e, node))
+	if last == "" || node.Degraded() {
+		e.note("%s has not reported a config%s; see %s", node.Name, e.forHowLong(node.CreationTimestamp.Time), daemonLog(e, node))
+		return
+	}
+	f := e.reportNodes(Error, []mco.Node{node}, "The daemon on %s has not reported a config%s", node.Name, nodeError(last).because())
+	f.show("the daemon's log ends in: %s", last)
+	nodeError(last).advise(f)
+	f.advise("No update reaches the node until it does.")
+	f.run(daemonLog(e, node))
+}
+
+// noteSidecars is for the time before the ClusterOperator says so.
+func noteSidecars(e *exam, node mco.Node) {
+	if pod := e.Daemons[node.Name]; pod != nil {
+		for _, container := range pod.Status.ContainerStatuses {
+			if container.Name != mco.DaemonName && podTroubleOf(pod, container.Name) == crashing && !blamesDaemon(e) {
+				e.note("on %s, the container %s of pod/%s keeps crashing (%s)", node.Name, container.Name, pod.Name, containerState(pod, container.Name))
+			}
+		}
 	}
 }
 
@@ -172,6 +202,7 @@ func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
 		f.show("pod %s on %s: %s", pod.Name, node.Name, containerState(pod, mco.DaemonName))
 		showWhyNotStarted(e, f, pod)
 		explainCrash(e, f, node, pod)
+		adviseOnContainer(f, containerOf(pod, mco.DaemonName))
 		f.advise("See why it fails, fix that, and replace the pod. A daemon that is not running has no update to lose.")
 		steps := []advice.Command{e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name)}
 		if node.ControlPlane() && node.Current() != node.Desired() {
@@ -185,13 +216,16 @@ func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
 // explainCrash goes by the last words of the daemon's previous run, or else by those of the kubelet.
 func explainCrash(e *exam, f *Finding, node mco.Node, pod *corev1.Pod) {
 	container := containerOf(pod, mco.DaemonName)
-	last := lastWords(e.Logs[Log{pod.Name, mco.DaemonName, true}])
+	last := lastWords(crashLog(e, pod, mco.DaemonName))
 	if last != "" {
 		f.show("the daemon's last log says: %s", last)
 	} else if container.State.Waiting != nil {
 		last = container.State.Waiting.Message
 	}
-	known := lookUp(onANode, last)
+	known := nodeError(last)
+	if pull := pullError(last); podTrouble(pod) == noImage && pull.depth >= known.depth {
+		known = pull
+	}
 	if known.step == "" || strings.Contains(f.Summary, ": ") {
 		return
 	}
@@ -203,9 +237,11 @@ func explainCrash(e *exam, f *Finding, node mco.Node, pod *corev1.Pod) {
 	}
 }
 
-// daemonsNotApplied tells an operator that cannot write the DaemonSet from one that waits for it. It gives the same reason for both.
-func daemonsNotApplied(e *exam) bool {
-	return operatorSays(e).finding == operatorFailed && !strings.Contains(e.operatorDegraded().Message, "not ready")
+// blamesDaemon tells an operator that waits for the DaemonSet from one that cannot write it. It gives the same reason for both.
+func blamesDaemon(e *exam) bool {
+	condition := e.operatorDegraded()
+	return strings.Contains(strings.ToLower(condition.Message), "daemonset machine-config-daemon is not ready") ||
+		(condition.Reason == daemonFailed && (operatorSays(e).finding != operatorFailed || strings.Contains(condition.Message, "not ready")))
 }
 
 func containerState(pod *corev1.Pod, name string) string {

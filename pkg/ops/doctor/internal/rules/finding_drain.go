@@ -33,8 +33,10 @@ const evictionGrace = 45 * time.Second
 // Draining lists the nodes that wait for their pods to go.
 func Draining(s *mco.Snapshot) []mco.Node {
 	e := &exam{Facts: Facts{Snapshot: s}}
-	return s.NodesWhere(func(n mco.Node) bool { return (n.Draining() && n.DrainedByOperator()) || failedToDrain(e, n) })
+	return s.NodesWhere(func(n mco.Node) bool { return awaitsDrain(n) || failedToDrain(e, n) })
 }
+
+func awaitsDrain(node mco.Node) bool { return node.Draining() && node.DrainedByOperator() }
 
 func failedToDrain(e *exam, node mco.Node) bool {
 	if !node.Degraded() {
@@ -45,13 +47,13 @@ func failedToDrain(e *exam, node mco.Node) bool {
 }
 
 func drainOverdue(e *exam, node mco.Node) bool {
-	return failedToDrain(e, node) || e.lasted(node.CordonedAt(), e.StuckAfter)
+	return failedToDrain(e, node) || e.lasted(node.CordonedAt(), e.StuckAfter) || (node.CordonedAt().IsZero() && hasStalled(e, node))
 }
 
 func findBlockedDrains(e *exam) {
 	nodes := mco.Filter(Draining(e.Snapshot), func(n mco.Node) bool { return !drainsForNothing(e, n) })
 	for _, node := range e.degraded[drainBlocked][""] {
-		if _, read := e.Node(node.Name); !read {
+		if read, _ := e.Node(node.Name); read.Node != node.Node && !slices.Contains(mco.NodeNames(nodes), node.Name) {
 			nodes = append(nodes, node)
 		}
 	}
@@ -59,6 +61,9 @@ func findBlockedDrains(e *exam) {
 	byCause := map[string][]mco.Obstacle{}
 	var unknownCause, unjudged []mco.Node
 	for _, node := range nodes {
+		if slices.ContainsFunc(e.findingsOf(notReady), func(f *Finding) bool { return f.names("node", node.Name) }) {
+			continue
+		}
 		obstacles := obstaclesOn(e, node)
 		for _, obstacle := range obstacles {
 			byCause[obstacle.Cause()] = append(byCause[obstacle.Cause()], obstacle)
@@ -75,7 +80,9 @@ func findBlockedDrains(e *exam) {
 	for _, obstacles := range sorted(byCause) {
 		reportObstacles(e, obstacles)
 	}
-	if len(unknownCause) > 0 {
+	if f := controllerDown(e); f != nil && len(unknownCause) > 0 {
+		f.about("node", mco.NodeNames(unknownCause)...).show("as an effect: %s cannot finish draining", who(unknownCause))
+	} else if len(unknownCause) > 0 {
 		reportSlowDrain(e, unknownCause)
 	}
 }
@@ -211,44 +218,65 @@ func deploymentOf(pod *corev1.Pod) string {
 	return ""
 }
 
+var refusedPod = pattern(`(?:evicting|waiting for) pods?[/ ]"([a-z0-9.-]+)"(?: (?:-n|in namespace) "([a-z0-9-]+)")?`)
+
+// refusalOf is the last answer to an eviction or a cordon. Before 4.11 the daemon drains by itself.
+func refusalOf(e *exam, node mco.Node) string {
+	log, texts := logOf(e, controllerName)+ownLog(e, node), []string{"when evicting", "when waiting for pod", "cordon failed", "failed to cordon"}
+	// The error that ends a try says only that its time is up, and the lines before it say why.
+	answers := lastLines(log, 1, func(line string) bool {
+		return containsAny(line, texts...) && (!strings.Contains(line, "when evicting") || !strings.Contains(line, "global timeout"))
+	})
+	return cmp.Or(cmp.Or(answers...), lastKnown(inADrain, log, texts...), reportedBy(e, node, "Drained"), mco.PlainReason(node.Reason()))
+}
+
 func reportSlowDrain(e *exam, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot finish draining", who(nodes))
-	for _, node := range nodes {
-		if !node.Degraded() {
+	f.ID = drainBlocked
+	for _, node := range mco.Filter(nodes, func(n mco.Node) bool { return !n.Degraded() }) {
+		if node.Spec.Unschedulable {
 			f.show("%s has been draining%s", node.Name, e.forHowLong(node.CordonedAt()))
+		} else {
+			f.show("%s has asked for a drain, and is not even cordoned", node.Name)
+			f.advise("The controller does the cordon, so see whether it runs.")
 		}
 	}
 	showWaiting(e, f, nodes)
-	showControllerLog(e, f, append(mco.NodeNames(nodes), "when evicting", "when waiting for pod")...)
+	showControllerLog(e, f, append(mco.NodeNames(nodes), "when evicting", "when waiting for pod", "cordon failed")...)
 	f.run(controllerLog(e))
-	refusals := lastLines(logOfController(e), 1, func(line string) bool { return containsAny(line, "when evicting", "when waiting for pod") })
-	refusal := cmp.Or(append(refusals, nodes[0].Reason())...)
-	next := e.Advice.Kube("get pdb --all-namespaces")
-	switch {
-	case strings.Contains(nodes[0].Reason(), "failed to uncordon"):
+	if strings.Contains(nodes[0].Reason(), "failed to uncordon") {
 		f.Summary = who(nodes) + " cannot be uncordoned, as the controller does not answer"
 		f.advise("See whether the controller runs.")
 		return
-	case containsAny(refusal, "admission webhook", "failed calling webhook", "ValidatingAdmissionPolicy"):
-		f.Summary += ": a webhook or admission policy refuses an eviction"
-		f.advise("Have the owner of the one that the log names repair it or move the pod, and the drain goes on by itself.")
-		next = e.Advice.Kube("get validatingwebhookconfigurations,mutatingwebhookconfigurations")
-	case strings.Contains(refusal, "when waiting for pod") && !strings.Contains(refusal, "when evicting"):
-		f.Summary += ": an evicted pod does not end in time"
-		f.advise("See which grace period, finalizer or volume holds the pod.")
-		next = e.Advice.Kube("get pods --all-namespaces --field-selector spec.nodeName={name}", nodes[0].Name)
-	case e.Pods == nil || e.Partial:
-		if strings.Contains(refusal, "disruption budget") {
-			f.Summary += ": a disruption budget refuses an eviction"
-		} else if strings.Contains(refusal, "when evicting") && strings.Contains(refusal, "global timeout") {
-			f.Summary += ": an eviction is refused again and again, most likely by a disruption budget"
-		}
+	}
+	refusal, allRead := refusalOf(e, nodes[0]), e.Pods != nil && !e.Partial
+	known, next := lookUp(inADrain, refusal), e.Advice.Kube("get pdb --all-namespaces")
+	switch blamesBudget := known.step == "" || strings.Contains(known.cause, "disruption budget"); {
+	case blamesBudget && allRead:
+		known = operatorError{}
+		f.advise("No PDB holds a pod now. The controller's log says what does, such as a webhook or a long grace period.")
+	case blamesBudget:
 		for _, pdb := range mco.Filter(e.PDBs, mco.AllowsNone) {
 			f.show("PDB %s/%s allows no eviction, and may be the cause", pdb.Namespace, pdb.Name)
 		}
-		f.advise("Not all pods and PDBs could be read. Look for a PDB that allows no disruption; the controller's log names the pod.")
+		f.advise("Not all pods and PDBs could be read.")
+		if known.step == "" {
+			f.advise("Look for a PDB that allows no disruption; the controller's log names the pod.")
+		}
+	case strings.Contains(known.cause, "webhook"):
+		next = e.Advice.Kube("get validatingwebhookconfigurations,mutatingwebhookconfigurations")
 	default:
-		f.advise("No PDB holds a pod now. The controller's log says what does, such as a webhook or a long grace period.")
+		next = e.Advice.Kube("get pods --all-namespaces --field-selector spec.nodeName={name}", nodes[0].Name)
+	}
+	if known.step != "" {
+		f.Summary += known.because()
+		known.advise(f)
+		if !strings.Contains(strings.Join(f.Evidence, "\n"), refusal) {
+			f.show("the drain's last error is: %s", refusal)
+		}
+		if pod := refusedPod().FindStringSubmatch(refusal); pod != nil {
+			f.about("pod", pod[1]).Summary += " (pod " + strings.TrimPrefix(pod[2]+"/", "/") + pod[1] + ")"
+		}
 	}
 	f.advise("Never edit the drain annotations: the node would reboot undrained.")
 	f.run(next)

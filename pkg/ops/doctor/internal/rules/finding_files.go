@@ -3,7 +3,6 @@ package rules
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +17,7 @@ var _ = register(rule{
 	ID: "current-config-damaged", Order: 80, MatchOrder: 40, Explain: explainDamagedCurrentConfig,
 	Meaning: "The daemon gives a bare JSON error, such as `unexpected EOF`. That error is about its `currentconfig` file.",
 	Remedy:  "`drift --repair`, or `reset` in the middle of an update.",
-	Match:   func(_ *exam, _ mco.Node, reason string) (string, bool) { return "", jsonError.MatchString(reason) },
+	Match:   func(_ *exam, _ mco.Node, reason string) (string, bool) { return "", jsonError().MatchString(reason) },
 }, rule{
 	ID: "file-write-failed", Order: 90, MatchOrder: 130, Match: matchFailedWrite, Explain: explainFailedWrite,
 	Meaning: "The daemon cannot write a path.",
@@ -38,12 +37,14 @@ var _ = register(rule{
 
 var (
 	// jsonError is what Go's decoder says. The daemon passes it on bare, and only for its currentconfig.
-	jsonError = regexp.MustCompile(`(?:^|error reading config from disk: |current config on disk during bootstrap: )` +
+	jsonError = pattern(`(?:^|error reading config from disk: |current config on disk during bootstrap: )` +
 		`(?:(?:unexpected )?EOF\b|invalid character '|json: cannot unmarshal |unexpected end of JSON input)`)
-	driftedPath   = regexp.MustCompile(`(?:for file:?|stat file|path:?|unit) "([^"]+)"`)
-	unwrittenPath = regexp.MustCompile(`"(/[^"]+)"|(?:open|write|mkdir|rename|stat|symlink) (/[^\s:]+)`)
+	driftedPath   = pattern(`(?:for file:?|stat file|read file|path:?|unit) "([^"]+)"|for file:? (/[^\s":;,\]]+)`)
+	unwrittenPath = pattern(`"(/[^"]+)"|(?:open|write|mkdir|rename|stat|symlink) (/[^\s:]+)`)
+	// specialMode has the permissions that were expected, with a setuid, setgid or sticky bit, and those that were found.
+	specialMode = pattern(`expected: (\S+)/\d+/0[1-7]\d{3}; received: (\S+?)/`)
 	// temporaryName is the file that the daemon writes before it renames it.
-	temporaryName = regexp.MustCompile(`/\.([^/]*?)(?:\d{6,}|\.tmp)$`)
+	temporaryName = pattern(`/\.([^/]*?)(?:\d{6,}|\.tmp)$`)
 )
 
 func explainDamagedCurrentConfig(e *exam, _ string, nodes []mco.Node) {
@@ -61,26 +62,46 @@ func explainDamagedCurrentConfig(e *exam, _ string, nodes []mco.Node) {
 }
 
 func matchFailedWrite(_ *exam, _ mco.Node, reason string) (path string, ok bool) {
-	return temporaryName.ReplaceAllString(captured(unwrittenPath, reason), "/$1"), containsAny(strings.ToLower(reason),
-		"failed to create directory", "not a directory", "is a directory", "read-only file system", "could not decode file",
-		"no space left on device", "daemon could not write systemd unit", "failed to retrieve file ownership", "creating orig file")
+	// That is what Go says when it would replace a directory.
+	overDirectory := strings.Contains(reason, "rename ") && strings.Contains(reason, "file exists")
+	return temporaryName().ReplaceAllString(captured(unwrittenPath, reason), "/$1"), overDirectory ||
+		containsAny(strings.ToLower(reason), "disk quota exceeded",
+			"failed to create directory", "not a directory", "is a directory", "read-only file system", "could not decode file",
+			"no space left on device", "daemon could not write systemd unit", "failed to retrieve file ownership", "creating orig file")
 }
 
 func explainFailedWrite(e *exam, path string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot write %s", who(nodes), cmp.Or(path, "a file of the new config"))
-	if strings.Contains(strings.ToLower(nodes[0].Reason()), "no space left on device") {
+	switch reason := strings.ToLower(wholeReason(e, nodes[0])); {
+	case containsAny(reason, "no space left on device", "disk quota exceeded"):
 		f.Summary += ": the disk is full"
 		f.advise("Free space on the node, and the daemon retries by itself. No MachineConfig is at fault, and a reset would fail in the same way.")
 		f.run(onNode(e, nodes[0], showSpace))
 		return
-	} else if containsAny(nodes[0].Reason(), "permission denied", "operation not permitted") {
+	case containsAny(reason, "permission denied", "operation not permitted"):
+		showSourceOf(e, f, nodes, path)
 		f.advise("The daemon is root, so look on the node for an immutable file or a wrong SELinux label. It retries by itself.")
 		f.run(daemonLog(e, nodes[0]))
 		return
-	} else if strings.Contains(nodes[0].Reason(), "file ownership") {
+	case diskFails(reason) || (strings.Contains(reason, "read-only file system") && (lint.Within(path, "/etc") || lint.Within(path, "/var"))):
+		f.Summary += ": its filesystem reports errors or has become read-only"
+		f.advise("A healthy node can write there, so no MachineConfig is at fault. Look at its mounts, and at its kernel log for disk errors.")
+		f.run(onNode(e, nodes[0], advice.Local("findmnt --real")))
+		f.run(onNode(e, nodes[0], advice.Local("journalctl --no-pager --dmesg --priority=err --lines=50")))
+		return
+	case strings.Contains(reason, "file ownership"):
 		f.advise("The node has no such user or group, so the config has to give a numeric id.")
+	case strings.Contains(reason, "read-only file system"):
+		f.Summary += ": that part of the OS is read-only"
+		f.advise("A MachineConfig can write only under /etc and /var, and where links such as /usr/local and /opt lead there.")
+	case containsAny(reason, "not a directory", "is a directory", "file exists"):
+		f.Summary += ": the path clashes with a file or directory on the node"
 	}
 	backOut(e, f, nodes, reset, func(source *mco.Config) bool { return path != "" && writesUnder(source, path) })
+}
+
+func diskFails(reason string) bool {
+	return containsAny(strings.ToLower(reason), "input/output error", "structure needs cleaning")
 }
 
 func writesUnder(source *mco.Config, path string) bool {
@@ -139,9 +160,10 @@ func explainHalfWritten(e *exam, config string, nodes []mco.Node) {
 }
 
 func matchDrift(_ *exam, _ mco.Node, reason string) (path string, ok bool) {
-	return captured(driftedPath, reason), mco.FailedValidation(reason) && !updatesOS(reason) &&
+	return captured(driftedPath, reason), mco.FailedValidation(reason) && !updatesOS(reason) && !diskFails(reason) &&
 		// These say that the config itself cannot be checked.
-		!containsAny(reason, "couldn't decode file", "failed to parse Ignition for validation", "found an append section")
+		!containsAny(reason, "couldn't decode file", "failed to parse Ignition for validation", "found an append section", "couldn't parse file",
+			"permission denied")
 }
 
 // otherWriters are the programs of the OS that rewrite a file, whatever a config says.
@@ -161,6 +183,24 @@ func explainDrift(e *exam, path string, nodes []mco.Node) {
 		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
 		return
 	}
+	if bareMismatch().MatchString(wholeReason(e, nodes[0])) {
+		f.Summary = who(nodes) + " does not match its config, and only the daemon's log says whether a file or the OS image differs"
+		f.advise("Read the errors before the last Marking Degraded. For a file, %s restores it. For expected target osImageURL, it takes a reset.",
+			repair(e, nodes))
+		f.run(daemonLog(e, nodes[0]))
+		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+		return
+	}
+	if modes := specialMode().FindStringSubmatch(nodes[0].Reason()); modes != nil && modes[1] == modes[2] {
+		f.Summary = "The config of " + who(nodes) + " gives " + path + " a mode above 0777, which the daemon cannot set"
+		showSourceOf(e, f, nodes, path)
+		f.advise("Nobody changed the file, and a repair would fail in the same way. Correct the mode in its MachineConfig: in JSON, 0644 is 420.")
+		f.advise("Once the pool has rendered again, run %s.", reset(e, nodes))
+		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+		return
+	} else if strings.Contains(nodes[0].Reason(), "received: L") {
+		f.advise("The file has become a symbolic link. If a service makes that link, the drift comes back until the path is taken out of the MachineConfig.")
+	}
 	for _, pool := range e.poolsOf(nodes) {
 		if source := sourceOf(e, pool, path); path != "" && source != nil {
 			f.show("%s comes from machineconfig/%s%s", path, source.Name, madeFrom(source))
@@ -168,6 +208,10 @@ func explainDrift(e *exam, path string, nodes []mco.Node) {
 	}
 	if writer := otherWriters[path]; writer != "" {
 		f.advise("%s writes that file too, so the drift comes back until it is taken out of the MachineConfig or that writer is stopped.", writer)
+	} else if node := nodes[0]; node.Current() != node.Desired() && slices.Contains(mco.RenderedNamesIn(node.Reason()), node.Desired()) {
+		f.advise("The update has only just written it, so look for a service that changes it at boot. Until that is stopped, the drift comes back.")
+	} else if len(nodes) > 1 {
+		f.advise("Several nodes differ alike, so look for a DaemonSet, service or playbook that writes it. Until that is stopped, the drift comes back.")
 	}
 	f.advise("A repair saves the edited files and restores them from the config, with no drain or reboot unless an update is waiting.")
 	f.advise("To keep an edit, use --adopt PATH in place of --repair.")

@@ -19,8 +19,8 @@ func TestReasonsAboutFiles(t *testing.T) {
 		`unit "a.service" expected enabled=true, but systemd reports "disabled"`:                         {"file-drift", "a.service was changed"},
 
 		`failed to create directory "/usr/share/x": mkdir /usr/share/x: read-only file system`: {unwritten, "cannot write /usr/share/x"},
-		"open /usr/bin/.tool4071835924: read-only file system":                                 {unwritten, "cannot write /usr/bin/tool\n"},
-		"open /usr/bin/.tool.tmp: read-only file system":                                       {unwritten, "cannot write /usr/bin/tool\n"},
+		"open /usr/bin/.tool4071835924: read-only file system":                                 {unwritten, "cannot write /usr/bin/tool:"},
+		"open /usr/bin/.tool.tmp: read-only file system":                                       {unwritten, "cannot write /usr/bin/tool:"},
 		"write /etc/.big.conf123456789: no space left on device":                               {unwritten, "cannot write /etc/big.conf"},
 
 		"unexpected EOF": {damaged, "/etc/machine-config-daemon/currentconfig", "oc mco drift node/worker-1 --repair"},

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -51,11 +50,11 @@ func reportGenerated(e *exam, name, summary string) *Finding {
 }
 
 // byHand matches a field manager that stands for a person or a playbook.
-var byHand = regexp.MustCompile(`^(oc$|oc-|oc\.exe|kubectl|Mozilla|OpenAPI-Generator)`)
+var byHand = pattern(`^(oc$|oc-|oc\.exe|kubectl|Mozilla|OpenAPI-Generator)`)
 
 func traceOfEdit(config *metav1.ObjectMeta) string {
 	for _, entry := range config.ManagedFields {
-		if byHand.MatchString(entry.Manager) && entry.FieldsV1 != nil && strings.Contains(string(entry.FieldsV1.GetRawBytes()), `"f:spec"`) {
+		if byHand().MatchString(entry.Manager) && entry.FieldsV1 != nil && strings.Contains(string(entry.FieldsV1.GetRawBytes()), `"f:spec"`) {
 			return "part of its spec was last written by " + entry.Manager
 		}
 	}

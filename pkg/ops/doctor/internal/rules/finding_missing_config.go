@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	configv1 "github.com/openshift/api/config/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
@@ -89,8 +90,17 @@ func neverMatched(e *exam, name string, nodes []mco.Node) bool {
 		pool := e.Pool(owner)
 		return len(nodes) > 0 && (pool == nil || pool.Status.Configuration.Name == "")
 	}
+	if e.Pool(mco.MasterPool) == nil && owner == mco.MasterPool && isInstalling(e) {
+		return true
+	}
 	return owner == mco.MasterPool && len(poolsNaming(e, name)) == 0 &&
 		slices.ContainsFunc(nodes, func(n mco.Node) bool { return strings.Contains(n.Reason(), "bootstrap generated MC") })
+}
+
+// isInstalling is for files without the master pool.
+func isInstalling(e *exam) bool {
+	return strings.Contains(operatorTrouble(e).Message, "configuration status for pool master is empty") ||
+		(e.Version != nil && len(e.Version.Status.History) == 1 && e.Version.Status.History[0].State == configv1.PartialUpdate)
 }
 
 func poolsNaming(e *exam, config string) []*mco.Pool {
@@ -161,6 +171,10 @@ func findDeletedConfigs(e *exam) {
 
 func reportDeleted(e *exam, name string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s was deleted while in use", name).about("machineconfig", name)
+	if e.Pool(mco.MasterPool) == nil && mco.RenderedFor(name) == mco.MasterPool {
+		f.Summary = name + " is in use and does not exist"
+		f.advise("If the cluster is being installed, the installer and the cluster rendered different configs. Otherwise it was deleted.")
+	}
 	if _, quiet := split(nodes, mco.Node.Degraded); len(quiet) > 0 {
 		f.show("it is also needed by %s, where the daemon fails as soon as its Node changes or it restarts", who(quiet))
 	}

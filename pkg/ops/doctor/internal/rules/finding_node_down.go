@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -55,17 +54,23 @@ func pastReboot(e *exam, node mco.Node) bool {
 	return node.ReadyChanged().IsZero() || e.lasted(node.ReadyChanged(), e.StuckAfter)
 }
 
-// kubeletErrors give the first step for what a kubelet says that it lacks.
-var kubeletErrors = []knownError{
-	{"NetworkPluginNotReady|no CNI configuration|No CNI configuration", "Its network plugin is not up, so look at the network's pods on that node."},
-	{"container runtime is down|RuntimeReady=false", "Its CRI-O is down, so read the log of crio.service."},
-	{"PLEG is not healthy", "Its CRI-O answers too slowly, so look at the node's load and disks."},
+// kubeletStep is the first step for what a kubelet says that it lacks, or "".
+func kubeletStep(message string) string {
+	switch {
+	case containsAny(message, "NetworkPluginNotReady", "no CNI configuration", "No CNI configuration"):
+		return "Its network plugin is not up, so look at the network's pods on that node."
+	case containsAny(message, "container runtime is down", "RuntimeReady=false"):
+		return "Its CRI-O is down, so read the log of crio.service."
+	case strings.Contains(message, "PLEG is not healthy"):
+		return "Its CRI-O answers too slowly, so look at the node's load and disks."
+	}
+	return ""
 }
 
 func showNotReady(e *exam, f *Finding, node mco.Node) {
 	message := cmp.Or(node.Condition(corev1.NodeReady).Message, "it does not report")
 	f.show("%s has been NotReady%s: %s", node.Name, e.forHowLong(node.ReadyChanged()), message)
-	if step := meaningOf(message, kubeletErrors); step != "" {
+	if step := kubeletStep(message); step != "" {
 		f.advise("%s", step)
 	}
 }
@@ -100,6 +105,7 @@ func findDownOnNewConfigs(e *exam) {
 		}
 		showWaiting(e, f, nodes)
 		showChanges(e, f, pool, pool.Status.Configuration.Name, pool.Spec.Configuration.Name)
+		showNewSources(e, f, nodes)
 		f.advise("The kubelet says what it lacks. If the update is the cause, mend or revert its source, and run doctor again.")
 		f.advise("Do not raise maxUnavailable meanwhile, or more nodes take that config.")
 		f.run(e.Advice.Kube("describe node {name}", nodes[0].Name))
@@ -135,6 +141,10 @@ func findFailedReboots(e *exam) {
 		reverted := pool != nil && node.Desired() != pool.Spec.Configuration.Name && node.Current() == pool.Spec.Configuration.Name
 		return (reverted || pastReboot(e, node)) && !waitsForCertificate(e, node)
 	})
+	undrained, down := split(down, awaitsDrain)
+	if len(undrained) > 0 {
+		reportDownInDrain(e, undrained)
+	}
 	for config, nodes := range groupBy(down, func(n mco.Node) []string { return []string{n.Desired()} }) {
 		f := e.reportNodes(Error, nodes, "%s did not come back from the update to %s", who(nodes), config)
 		if !slices.ContainsFunc(nodes, func(n mco.Node) bool { return pastReboot(e, n) }) {
@@ -173,11 +183,22 @@ func findFailedReboots(e *exam) {
 		}
 		for _, pool := range e.poolsOf(nodes) {
 			showChanges(e, f, pool, nodes[0].Current(), config)
-			for _, source := range mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return isNew(c, pool.Status.Configuration) }) {
-				f.show("machineconfig/%s is new in pool/%s", source.Name, pool.Name)
-			}
 		}
+		showNewSources(e, f, nodes)
 	}
+}
+
+// reportDownInDrain does not blame the update, since the daemon writes nothing until the drain is over.
+func reportDownInDrain(e *exam, nodes []mco.Node) {
+	f := e.reportNodes(Error, nodes, "%s went down before its drain had finished, so its update is stuck", who(nodes))
+	for _, node := range nodes {
+		showNotReady(e, f, node)
+	}
+	showWaiting(e, f, nodes)
+	f.advise("The daemon writes nothing before the drain ends, so the new config is not the cause. Pods on a node that is down never end.")
+	f.advise("Bring the machine, its kubelet and its network back, and the update goes on by itself. Or replace the machine.")
+	f.run(advice.Local("ssh core@{address} sudo journalctl -b -n 100 -u kubelet -u crio", nodes[0].Address()))
+	f.run(e.Advice.Kube("describe node {name}", nodes[0].Name))
 }
 
 // explainFailedImage is for an update in which nothing but the layered image changes.
@@ -199,7 +220,7 @@ var earlyFolders = []string{
 	"/etc/systemd/system/kubelet.service.d", "/etc/systemd/system/crio.service.d",
 }
 
-var runcByDefault = regexp.MustCompile(`(?m)^\s*default_runtime\s*=\s*"runc"`)
+var runcByDefault = pattern(`(?m)^\s*default_runtime\s*=\s*"runc"`)
 
 // explainFailedUpgrade names the sources that suited the old OS and may not suit the new one.
 func explainFailedUpgrade(e *exam, f *Finding, pool *mco.Pool) {
@@ -212,7 +233,7 @@ func explainFailedUpgrade(e *exam, f *Finding, pool *mco.Pool) {
 		entries, _ := source.Entries()
 		for _, entry := range entries {
 			switch {
-			case lacksRunc && runcByDefault.Match(entry.Contents):
+			case lacksRunc && runcByDefault().Match(entry.Contents):
 				f.about("machineconfig", source.Name)
 				f.show("machineconfig/%s%s makes runc the default runtime, which CentOS Stream 10 does not have", source.Name, madeFrom(source))
 			case !source.Generated() && slices.ContainsFunc(earlyFolders, func(folder string) bool { return lint.Within(entry.Path, folder) }):

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -71,13 +70,19 @@ func findOperatorFailure(e *exam) {
 	condition, known := operatorTrouble(e), operatorSays(e)
 	blamesPools := containsAny(condition.Reason+condition.Message, "RequiredPoolsFailed", "syncRequiredMachineConfigPools")
 	blamesOurPause := pausedByRunningJob(e, e.Pool(mco.MasterPool)) && mco.BlamesPause(condition, mco.MasterPool)
-	blamesDaemon := condition.Type == configv1.OperatorDegraded && condition.Reason == daemonFailed && !daemonsNotApplied(e)
-	if condition.Type == "" || blamesDaemon || (blamesPools && len(e.findings) > 0) || blamesOurPause || e.reported("clusteroperator", e.Operator.Name) {
-		return
-	}
 	if strings.Contains(condition.Message, "pool degraded: true") {
 		// The error behind that is the pool's, and not the operator's.
-		known = operatorError{}
+		known = operatorError{finding: noFinding}
+	}
+	// A fault of its own stays, unless a finding is about the pool that it waits for.
+	explained := len(e.findings) > 0 && (known.finding != operatorFailed ||
+		e.reported("pool", cmp.Or(captured(awaitedPool, condition.Message), mco.MasterPool)))
+	if condition.Type == "" || blamesDaemon(e) || (blamesPools && explained) || blamesOurPause || e.reported("clusteroperator", e.Operator.Name) {
+		return
+	}
+	if awaited := captured(awaitedPool, condition.Message); known.finding != operatorFailed && unreadPools(e)[awaited] != "" {
+		reportUnreadPool(e, awaited)
+		return
 	}
 	f := e.report(Error, "The machine-config operator fails%s", known.because())
 	if known.finding == "" || known.finding == noFinding {
@@ -87,17 +92,68 @@ func findOperatorFailure(e *exam) {
 		f.Summary = "The machine-config operator has timed out waiting for the masters, which are still updating"
 		f.show("%s is updating, with no error so far", listNodes(moving))
 		f.advise("That clears by itself if the update is only slow, so run doctor again in some minutes.")
+	} else if pool := e.Pool(captured(awaitedPool, condition.Message)); f.ID == unknownReason && pool != nil && !isUpdating(pool) &&
+		strings.Contains(condition.Message, "mismatch for") {
+		f.about("pool", pool.Name).Summary = "The machine-config operator waits for pool/" + pool.Name + ", whose config is not rendered for this release"
+		if source := osPinOf(e, pool); source != nil {
+			f.about("machineconfig", source.Name).show("machineconfig/%s sets osImageURL to %s", source.Name, source.Spec.OSImageURL)
+		}
+		f.advise("See whether the controller runs the new release, and what its log says of the pool. The nodes need no repair.")
+		f.run(controllerLog(e))
 	}
 	showOperator(e, f)
 	if f.ID == unknownReason {
-		showLog(f, "the controller's", logOfController(e), errorLine.MatchString)
+		showLog(f, "the operator's", logOf(e, operatorsName), errorLine().MatchString)
+		showLog(f, "the controller's", logOf(e, controllerName), errorLine().MatchString)
+		if logged := lookUp(inTheOperator, lastKnown(inTheOperator, logOf(e, operatorsName), "rror", "ailed")); logged.finding != noFinding {
+			logged.suggest(f, "its")
+		}
+		lookUp(inTheController, lastKnown(inTheController, logOf(e, controllerName), "rror")).suggest(f, "the controller's")
+	} else {
+		nameObjects(f, condition.Message)
 	}
 	known.advise(f)
 	f.advise("The operator's log has the whole error.")
 	f.run(operatorLog(e))
 }
 
-var failedMachineSet = regexp.MustCompile(`syncing (MAPI MachineSet|ControlPlaneMachineSet) ([a-z0-9.-]+)`)
+var blamedObject = pattern(`(?i)\b(configmap|secret)s? "([a-z0-9.-]+)"|\b([a-z]+)\.[a-z0-9.]+ "([a-z0-9.-]+)" is invalid|` +
+	`version mismatch for ([a-z0-9.-]+)`)
+
+// nameObjects makes a subject of each object that a message blames.
+func nameObjects(f *Finding, message string) {
+	for _, match := range blamedObject().FindAllStringSubmatch(mco.PlainReason(message), -1) {
+		kind, name := strings.ToLower(cmp.Or(match[1], match[3], "machineconfig")), cmp.Or(match[2], match[4], match[5])
+		if !f.names(kind, name) {
+			f.about(kind, name).Summary += " (" + kind + "/" + name + ")"
+		}
+	}
+}
+
+// reportUnreadPool passes on what the operator says of a pool, since nothing else is known of it.
+func reportUnreadPool(e *exam, pool string) {
+	said := unreadPools(e)[pool]
+	f := e.report(Error, "The machine-config operator waits for pool/%s, which ", pool).about("pool", pool)
+	f.ID = unknownReason
+	showOperator(e, f)
+	switch _, render, fails := strings.Cut(said, "rendering fails with"); {
+	case fails:
+		f.ID, f.Summary = "render-failed", "No new config renders for pool "+pool+lookUp(inARender, render).because()
+		f.show("it says of pool/%s: %s", pool, said)
+		lookUp(inARender, render).advise(f)
+	case strings.Contains(said, "paused"):
+		f.ID, f.Summary = PoolPaused, f.Summary+"is paused"
+		f.advise("The operator goes on once the pool is unpaused and has updated.")
+	case containsAny(said, "pool degraded: true", "pool is degraded"):
+		f.Summary += "is degraded"
+	default:
+		f.Summary += "has not finished its update"
+	}
+	f.advise("The pool was not read. Give doctor the pools, the MachineConfigs and the nodes too.")
+	f.run(e.Advice.Kube("get mcp,mc,nodes -o yaml"))
+}
+
+var failedMachineSet = pattern(`syncing (MAPI MachineSet|ControlPlaneMachineSet) ([a-z0-9.-]+)`)
 
 func findBootImageFailure(e *exam) {
 	var message string
@@ -123,7 +179,7 @@ func findBootImageFailure(e *exam) {
 	} else {
 		f.show("machineconfiguration/cluster is BootImageUpdateDegraded: %s", message)
 	}
-	for _, match := range failedMachineSet.FindAllStringSubmatch(message+" "+operator, -1) {
+	for _, match := range failedMachineSet().FindAllStringSubmatch(message+" "+operator, -1) {
 		kind := strings.ToLower(strings.TrimPrefix(match[1], "MAPI "))
 		f.about(kind, match[2]).run(e.Advice.Kube("get {name} -n {name} {name} -o yaml", kind+"s.machine.openshift.io", machineapi.Namespace, match[2]))
 	}
@@ -165,8 +221,10 @@ const operatorName, upgradeBlocked = "machine-config", "upgrade-blocked"
 
 // upgradeHasReached reports that this operator, which goes last, has begun or finished its part.
 func upgradeHasReached(e *exam) bool {
-	return e.Release() == e.clusterRelease() || (e.Operator != nil &&
-		(versionOf(e.Operator) == e.clusterRelease() || conditionOf(e.Operator.Status.Conditions, configv1.OperatorProgressing, true).Type != ""))
+	rendered := slices.ContainsFunc(e.Pools, func(p *mco.Pool) bool { return e.ReleaseOf(p.Spec.Configuration.Name) == e.clusterRelease() })
+	return rendered || e.Release() == e.clusterRelease() || strings.Contains(operatorTrouble(e).Message, "Unable to apply "+e.clusterRelease()+":") ||
+		(e.Operator != nil &&
+			(versionOf(e.Operator) == e.clusterRelease() || conditionOf(e.Operator.Status.Conditions, configv1.OperatorProgressing, true).Type != ""))
 }
 
 // reportOwnTurn is for an upgrade that waits for this operator, while nothing else shows why.

@@ -22,6 +22,8 @@ var _ = register(rule{
 
 const (
 	controllerName = "machine-config-controller"
+	operatorsName  = "machine-config-operator"
+	serverName     = "machine-config-server"
 	builderName    = "machine-os-builder"
 )
 
@@ -33,9 +35,9 @@ type program struct {
 }
 
 var programs = []program{
-	{"machine-config-operator", "deployment", "the ClusterOperator's status is stale, and no upgrade or change to the cluster's settings reaches nodes", ""},
+	{operatorsName, "deployment", "the ClusterOperator's status is stale, and no upgrade or change to the cluster's settings reaches nodes", ""},
 	{controllerName, "deployment", "nothing is rendered, drained or moved, and the pools' status is stale", "MachineConfigControllerFailed"},
-	{"machine-config-server", "daemonset", "new machines may not get their config", "MachineConfigServerFailed"},
+	{serverName, "daemonset", "new machines may not get their config", "MachineConfigServerFailed"},
 	{builderName, "deployment", "no image is built", "MachineOSBuilderFailed"},
 }
 
@@ -120,9 +122,10 @@ func reportPodsDown(e *exam, p program, pods []*corev1.Pod) {
 		f.about("pod", pod.Name).show("pod %s: %s", pod.Name, containerState(pod, p.name))
 		showWhyNotStarted(e, f, pod)
 		f.run(e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name))
+		adviseOnContainer(f, containerOf(pod, p.name))
 		if ownPodTrouble(e, pod) == crashing {
-			showLog(f, "its last", e.Logs[Log{pod.Name, p.name, true}], errorLine.MatchString)
-			adviseOnLastWords(f, lastWords(e.Logs[Log{pod.Name, p.name, true}]))
+			showLog(f, "its last", crashLog(e, pod, p.name), errorLine().MatchString)
+			adviseOnLastWords(f, lastWords(crashLog(e, pod, p.name)))
 			f.run(e.Advice.Kube("logs -n {name} {name} -c {name} --previous --tail=100", mco.Namespace, pod.Name, p.name))
 		}
 		if node, _ := e.Node(pod.Spec.NodeName); ownPodTrouble(e, pod) == nodeDown {
@@ -145,7 +148,19 @@ func adviseOnLastWords(f *Finding, last string) {
 	if strings.Contains(last, "panic") {
 		f.advise("A panic is a fault of the program, often set off by one unusual object. Its stack in the log says what it was reading.")
 	} else if known := lookUp(inTheOperator, last); known.finding == operatorFailed {
-		f.advise("Its log suggests that %s.", known.cause)
+		known.suggest(f, "its")
+	}
+}
+
+// adviseOnContainer is for what the kubelet knows, and no log does.
+func adviseOnContainer(f *Finding, container corev1.ContainerStatus) {
+	if last := container.LastTerminationState.Terminated; last != nil && last.Reason == "OOMKilled" {
+		f.advise("It was killed for lack of memory, so check the node's free memory and any LimitRange in its namespace.")
+	} else if waiting := container.State.Waiting; waiting != nil && strings.Contains(waiting.Reason, "Image") {
+		if known := pullError(waiting.Message); known.step != "" && !strings.Contains(f.Summary, known.cause) {
+			f.advise("For its image, %s.", known.cause)
+			known.advise(f)
+		}
 	}
 }
 

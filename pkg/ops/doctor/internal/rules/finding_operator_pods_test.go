@@ -51,8 +51,10 @@ func TestOnlyTheLogsThatCanSayMoreAreRead(t *testing.T) {
 	daemon := scene.DaemonPod("worker-1", "{running: {}}")
 	for want, edits := range map[string][]scene.Edit{
 		"[]": {daemon, scene.Degraded("worker-1", chronyMismatch), ownPod("controller-a", controllerName, time.Hour, "{running: {}}")},
-		"[{daemon-worker-1 machine-config-daemon false}]": {daemon, scene.Degraded("worker-1", "gremlins"), scene.Degraded("worker-2", "gremlins")},
-		"[{a machine-config-controller true}]":            {ownPod("a", controllerName, time.Hour, "{waiting: {reason: CrashLoopBackOff}}")},
+		"[{daemon-worker-1 machine-config-daemon false}]": {daemon, scene.Degraded("worker-1", "gremlins"),
+			scene.Degraded("worker-2", "gremlins")},
+		"[{a machine-config-controller true} {a machine-config-controller false}]": {ownPod("a", controllerName, time.Hour,
+			"{waiting: {reason: CrashLoopBackOff}}")},
 	} {
 		if got := fmt.Sprint(WantedLogs(factsOf(t, edits...), Options{StuckAfter: time.Hour})); got != want {
 			t.Errorf("want %s, got %s", want, got)

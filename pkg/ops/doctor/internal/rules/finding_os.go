@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,9 +10,11 @@ import (
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
+const pullFailed = "image-pull-failed"
+
 var _ = register(rule{
-	ID: "image-pull-failed", Order: 150, MatchOrder: 110, Match: matchFailedPull, Explain: explainFailedPull,
-	Meaning: "An image pull fails, also within an OS update, because of DNS, TLS, the login or the network.",
+	ID: pullFailed, Order: 150, MatchOrder: 110, Match: matchFailedPull, Explain: explainFailedPull,
+	Meaning: "An image pull fails, also within an OS update, because of DNS, TLS, the proxy, the login or the registry.",
 	Remedy:  "Tries the registry from the node.",
 }, rule{
 	ID: "os-image-mismatch", Order: 170, MatchOrder: 80, Explain: explainOSMismatch,
@@ -25,72 +26,30 @@ var _ = register(rule{
 })
 
 var (
-	missingArguments = regexp.MustCompile(`[Mm]issing expected kernel arguments: \[([^\]]*)\]`)
-	anyImage         = regexp.MustCompile(`[a-z0-9][a-z0-9.:-]*/[a-z0-9._/-]+@sha256:[0-9a-f]{64}`)
-	mirrorErrors     = regexp.MustCompile(`Mirrors also failed: (\[.*\])\)`)
-	transport        = regexp.MustCompile(`^[a-z-]*registry:`)
+	missingArguments = pattern(`[Mm]issing expected kernel arguments: \[([^\]]*)\]`)
+	anyImage         = pattern(`[a-z0-9][a-z0-9.:-]*/[a-z0-9._/-]+@sha256:[0-9a-f]{64}`)
+	transport        = pattern(`^[a-z-]*registry:`)
 )
 
-// knownError gives the meaning of any of its signs, which "|" separates. In a list, the first that fits counts.
-type knownError struct{ signs, meaning string }
-
-var registryErrors = []knownError{
-	{"unauthorized|authentication required|invalid username/password|access to the resource is denied", "the registry refuses its pull secret"},
-	{"certificate has expired or is not yet valid", "the registry's certificate has expired, or the node's clock is wrong"},
-	{"server gave HTTP response to HTTPS client", "the registry speaks plain HTTP, and is not listed as insecure"},
-	{"proxyconnect|Proxy Authentication Required", "it cannot get through the proxy"},
-	{"x509:|tls: ", "it does not trust the registry's certificate"},
-	{"no such host|server misbehaving|dial tcp: lookup", "DNS does not resolve the registry"},
-	{"manifest unknown|name unknown", "the registry does not have the image"},
-	{"i/o timeout|dial tcp|unexpected HTTP status|toomanyrequests|unexpected EOF|network is unreachable|no route to host|" +
-		"TLS handshake timeout|connection reset by peer|pinging container registry|pinging docker registry", "it cannot reach the registry or proxy"},
+func matchFailedPull(_ *exam, _ mco.Node, reason string) (cause string, ok bool) {
+	known := nodeError(reason)
+	pulls := containsAny(reason, "error pulling extensions image", "error pulling image", "failed to run command nice", "failed to run command podman",
+		"podman pull")
+	return known.cause, known.finding == pullFailed || (pulls && !updatesOS(reason))
 }
 
-func meaningOf(reason string, known []knownError) string {
-	for _, one := range known {
-		if containsAny(reason, strings.Split(one.signs, "|")...) {
-			return one.meaning
-		}
-	}
-	return ""
-}
-
-func matchFailedPull(_ *exam, _ mco.Node, reason string) (problem string, ok bool) {
-	problem = meaningOf(reason, registryErrors)
-	// A disconnected cluster always fails on the source too, and that error comes last.
-	if inMirror := meaningOf(captured(mirrorErrors, reason), registryErrors); inMirror != "" {
-		problem = strings.Replace(inMirror, "the registry", "the mirror", 1)
-	}
-	if containsAny(strings.ToLower(reason), "rejected by policy", "source image rejected", "signature was required", "rpm-md repo", "no space left on device") {
-		return "", false
-	}
-	return problem, (updatesOS(reason) && osCauseOf(reason).meaning == "" && problem != "") || containsAny(reason,
-		"error pulling extensions image", "error pulling image", "failed to run command nice", "failed to run command podman", "podman pull")
-}
-
-func explainFailedPull(e *exam, problem string, nodes []mco.Node) {
-	cause := cmp.Or(problem, "the pull fails")
-	if known := lookUp(onANode, wholeReason(e, nodes[0])); problem == "" && known.step != "" && known.finding != e.id {
-		cause = known.cause
-	}
+func explainFailedPull(e *exam, cause string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot pull an image: %s", who(nodes), cause)
 	showOSSources(e, f, nodes)
-	switch {
-	case problem == "":
-		lookUp(onANode, wholeReason(e, nodes[0])).advise(f)
-		f.advise("The daemon's log has the whole error. It retries by itself, and no reset is needed.")
-	case strings.HasSuffix(problem, "does not have the image"):
-		f.advise("Push or mirror the image, or mend its name, and the daemon retries by itself; no reset is needed.")
-	default:
-		f.advise("Fix the DNS, proxy, mirror or pull secret, and the daemon retries by itself; no reset is needed.")
-	}
+	nodeError(wholeReason(e, nodes[0])).advise(f)
+	f.advise("No reset is needed, since the daemon retries.")
 	tryImage(e, f, nodes)
 	f.run(daemonLog(e, nodes[0]))
 }
 
 func tryImage(e *exam, f *Finding, nodes []mco.Node) {
-	if i := slices.IndexFunc(nodes, func(n mco.Node) bool { return anyImage.MatchString(n.Reason()) }); i >= 0 {
-		image := transport.ReplaceAllString(anyImage.FindString(nodes[i].Reason()), "")
+	if i := slices.IndexFunc(nodes, func(n mco.Node) bool { return anyImage().MatchString(n.Reason()) }); i >= 0 {
+		image := transport().ReplaceAllString(anyImage().FindString(nodes[i].Reason()), "")
 		f.advise("This tries the registry from the node.")
 		f.run(onNode(e, nodes[i], advice.Local("skopeo inspect --no-tags --authfile {path} docker://{text}", ondisk.PullSecretPath, image)))
 	}
@@ -124,7 +83,7 @@ func explainOSMismatch(e *exam, reportedArguments string, nodes []mco.Node) {
 	for _, pool := range e.poolsOf(nodes) {
 		for _, source := range sourcesOf(e, pool) {
 			if slices.ContainsFunc(ondisk.KernelArguments(source.Spec.KernelArguments...), func(a string) bool { return slices.Contains(arguments, a) }) {
-				f.show("machineconfig/%s%s asks for them", source.Name, madeFrom(source))
+				f.about("machineconfig", source.Name).show("machineconfig/%s%s asks for them", source.Name, madeFrom(source))
 			}
 		}
 	}
@@ -142,7 +101,7 @@ func explainOSMismatch(e *exam, reportedArguments string, nodes []mco.Node) {
 const finalizeFailureKey = "machineconfiguration.openshift.io/ostree-finalize-staged-failure"
 
 // loggedFailure is from the rpm-ostree status that a daemon logs as it starts. Before 4.14 its reason has no root cause.
-var loggedFailure = regexp.MustCompile(`Warning: (failed to finalize previous deployment)(?:\s*\n\S* +error(: .*))?`)
+var loggedFailure = pattern(`Warning: (failed to finalize previous deployment)(?:\s*\n\S* +error(: .*))?`)
 
 // finalizeFailure is what kept the staged OS from becoming the next boot's, or "".
 func finalizeFailure(e *exam, node mco.Node) string {
@@ -158,6 +117,10 @@ func explainOtherImage(e *exam, nodes []mco.Node) {
 	failure := finalizeFailure(e, nodes[0])
 	if failure == "" {
 		showOSSources(e, f, nodes)
+		if strings.Contains(wholeReason(e, nodes[0]), `have ""`) {
+			f.Summary += ", and seems to run its boot image still"
+			f.advise("On a new node, the log of machine-config-daemon-firstboot.service says why its first OS update failed.")
+		}
 		f.advise("The new OS was staged but not finalised, or the old boot entry was chosen; %s on the node says which.",
 			advice.Local("journalctl -b -1 -u ostree-finalize-staged"))
 		f.advise("A reset has the daemon do the OS step again, with a drain and a reboot. Do not just mark the node Done.")
@@ -172,6 +135,10 @@ func explainOtherImage(e *exam, nodes []mco.Node) {
 		f.run(onNode(e, nodes[0], showSpace))
 	} else {
 		f.Summary += ", since the new deployment could not be finalised"
+		if known := nodeError(failure); known.step != "" {
+			f.Summary += known.because()
+			f.advise("%s", strings.TrimSuffix(strings.TrimSuffix(known.step, " The daemon keeps retrying."), " The daemon then retries by itself."))
+		}
 		f.advise("Fix that on the node first.")
 	}
 	f.advise("Until then a reset would drain, reboot and fail in the same way. Afterwards, one has the daemon do the OS step again.")

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,9 +19,7 @@ var _ = register(rule{
 	ID: osUpdateFailed, Order: 160, MatchOrder: 120, Explain: explainFailedOSUpdate,
 	Meaning: "rpm-ostree fails, or the node refuses an extension or a kernel. The finding gives the innermost cause, such as a full disk or an image policy.",
 	Remedy:  "Shows what is at fault on the node. For an extension or a kernel, takes the source out, then `reset`.",
-	Match: func(_ *exam, _ mco.Node, reason string) (string, bool) {
-		return osCauseOf(reason).meaning, updatesOS(reason)
-	},
+	Match:   func(_ *exam, _ mco.Node, reason string) (string, bool) { return "", updatesOS(reason) },
 })
 
 func updatesOS(reason string) bool {
@@ -32,42 +29,25 @@ func updatesOS(reason string) bool {
 		"rejected by policy", "source image rejected", "signature was required")
 }
 
-// osCause is one that has a remedy of its own. Rarer ones are only rows of errors.tsv.
-type osCause struct {
-	// signs are separated by "|", in lower case.
-	signs, meaning string
-	explain        func(*exam, *Finding, []mco.Node)
-}
-
-// osCauses are tried in order.
-var osCauses = []osCause{
-	{"no space left on device|min-free-space", "the disk is full", explainFullDisk},
-	{"rejected by policy|source image rejected|signature was required", "the node's image policy rejects the image", explainImagePolicy},
-	{"invalid extensions found", "an extension does not exist", explainUnknownExtension},
-	{"unhandled kernel type|64k-pages is only supported", "the kernel type does not exist for the node", explainUnknownKernel},
-	{"no key '|no karg '|no argument '", "a kernel argument that the update deletes is not on the node", explainAbsentArgument},
-	{"no enabled repositories", "a layered package has no repository to come from", explainPackages},
-	{"packages not found", "a layered package or extension is not in the new release", explainPackages},
-	{"nothing provides|could not depsolve", "a layered package or extension needs one that the new release lacks", explainPackages},
-	{"conflicts with|base packages would be|is already in the base|request to reinstall exact base", "a layered package conflicts with the new release",
-		explainPackages},
-	{"rpm-md repo|curl error", "the node cannot reach the repository of a layered package", explainRepository},
-	{"running %post|running %pre|running %trigger|running %transfiletrigger", "the install script of a layered package or extension fails", explainPackages},
-	{"hardlinking|error: checkout", "a layered package's file clashes with one of the new release", explainPackages},
-	{"sanity-checking final rootfs|cpu does not support", "the new OS's programs do not run on the node", explainUnrunnable},
-	{"old and new refs are equal", "the new OS is already staged or booted", explainStaged},
-	{"transaction in progress", "another rpm-ostree transaction is running", explainService},
-	{"gdbus.error|error binding to address|loading sysroot|rpm-ostreed.service|timeout was reached|/run/dbus|error: could not connect: |bus owner changed",
-		"rpm-ostreed does not answer", explainService},
-}
-
-func osCauseOf(reason string) osCause {
-	for _, cause := range osCauses {
-		if containsAny(strings.ToLower(reason), strings.Split(cause.signs, "|")...) {
-			return cause
-		}
-	}
-	return osCause{}
+// osRemedies are for those causes in errors.tsv that need more than their row's step.
+var osRemedies = map[string]func(*exam, *Finding, []mco.Node){
+	"the disk is full":                                                    explainFullDisk,
+	"its root disk is full":                                               explainFullDisk,
+	"the node's image policy rejects the image":                           explainImagePolicy,
+	"an extension does not exist":                                         explainUnknownExtension,
+	"the kernel type does not exist for the node":                         explainUnknownKernel,
+	"a kernel argument that the update deletes is not on the node":        explainAbsentArgument,
+	"a layered package has no repository to come from":                    explainPackages,
+	"a layered package or extension is not in the new release":            explainPackages,
+	"a layered package or extension needs one that the new release lacks": explainPackages,
+	"a layered package conflicts with the new release":                    explainPackages,
+	"the install script of a layered package or extension fails":          explainPackages,
+	"a layered package's file clashes with one of the new release":        explainPackages,
+	"the node cannot reach the repository of a layered package":           explainRepository,
+	"the new OS's programs do not run on the node":                        explainUnrunnable,
+	"the new OS is already staged or booted":                              explainStaged,
+	"another rpm-ostree transaction is running":                           explainService,
+	"rpm-ostreed does not answer":                                         explainService,
 }
 
 var showSpace, showDeployments = advice.Local("df -h /boot /sysroot /var"), advice.Local("rpm-ostree status")
@@ -76,19 +56,20 @@ var showServiceLog = advice.Local("journalctl --no-pager --lines=50 --unit=rpm-o
 
 func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 	meanings := func(n mco.Node) []string {
-		return []string{cmp.Or(osCauseOf(wholeReason(e, n)).meaning, lookUp(onANode, wholeReason(e, n)).cause, "rpm-ostree fails")}
+		return []string{cmp.Or(nodeError(wholeReason(e, n)).cause, "rpm-ostree fails")}
 	}
 	for meaning, alike := range groupBy(nodes, meanings) {
 		f, reason := e.reportDegraded(alike, "%s cannot stage the new OS: %s", who(alike), meaning), wholeReason(e, alike[0])
 		if alike[0].Current() == alike[0].Desired() && !alike[0].ChangesImage() {
 			f.Summary = "The daemon on " + who(alike) + " fails on rpm-ostree: " + meaning
 		}
-		switch cause := osCauseOf(reason); {
-		case cause.explain != nil:
-			cause.explain(e, f, alike)
-		case hidesCause(reason) && !strings.Contains(reason, "error running"):
+		switch {
+		case osRemedies[meaning] != nil:
+			osRemedies[meaning](e, f, alike)
+		case hidesCause(reason) && meaning == unknownOSError && !strings.Contains(reason, "error running"):
 			f.Summary = who(alike) + " cannot stage the new OS, after several tries"
 			f.advise("The reason leaves out the real error, which is in the log's \"(will retry)\" lines. Often the registry lacks the image.")
+			showOSSources(e, f, alike)
 			f.run(daemonLogTail(e, alike[0], "100000").Into(advice.Local("grep -F {text}", "will retry")))
 			tryImage(e, f, alike)
 		default:
@@ -96,7 +77,7 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 				f.Summary = who(alike) + " cannot stage the new OS, because of an error that doctor does not know"
 				f.advise("If the reason is only that of a retry, the first error is further up in the daemon's log.")
 			}
-			lookUp(onANode, reason).advise(f)
+			nodeError(reason).advise(f)
 			showOSSources(e, f, alike)
 			f.advise("The daemon's log has the whole error. Forcing or editing annotations does not help.")
 			f.run(onNode(e, alike[0], showDeployments))
@@ -121,9 +102,15 @@ func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
 			}
 			if kind := source.Spec.KernelType; kind != "" && kind != "default" {
 				f.show("machineconfig/%s%s asks for the %s kernel", source.Name, madeFrom(source), kind)
+				if strings.Contains(wholeReason(e, nodes[0]), "kernel-") {
+					f.about("machineconfig", source.Name)
+				}
 			}
 			if source.Spec.OSImageURL != "" && !source.Generated() {
 				f.show("machineconfig/%s sets the OS image to %s", source.Name, source.Spec.OSImageURL)
+				if strings.Contains(wholeReason(e, nodes[0]), source.Spec.OSImageURL) {
+					f.about("machineconfig", source.Name)
+				}
 			}
 		}
 	}
@@ -131,6 +118,10 @@ func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
 
 func explainPackages(e *exam, f *Finding, nodes []mco.Node) {
 	showOSSources(e, f, nodes)
+	if strings.Contains(wholeReason(e, nodes[0]), "rpm-ostree override") {
+		f.Summary = who(nodes) + " cannot switch its kernel, since the packages do not fit together"
+		f.advise("If no package was layered by hand, the kernel type does not suit this OS image, so take spec.kernelType back.")
+	}
 	f.advise("Look at the node's layered packages. Remove the one at fault with %s, or remove its extension from the MachineConfig.",
 		advice.Local("rpm-ostree uninstall PACKAGE"))
 	f.advise("The daemon then retries by itself. If every node fails alike, suspect the release. Forcing or editing annotations does not help.")
@@ -159,7 +150,7 @@ func explainImagePolicy(e *exam, f *Finding, nodes []mco.Node) {
 	f.run(e.Advice.Kube("get images.config.openshift.io cluster -o yaml"))
 }
 
-var invalidExtensions = regexp.MustCompile(`invalid extensions found: \[([^\]]*)\]`)
+var invalidExtensions = pattern(`invalid extensions found: \[([^\]]*)\]`)
 
 func explainUnknownExtension(e *exam, f *Finding, nodes []mco.Node) {
 	names := strings.Fields(captured(invalidExtensions, mco.PlainReason(nodes[0].Reason())))
@@ -196,8 +187,8 @@ func explainAbsentArgument(e *exam, f *Finding, nodes []mco.Node) {
 
 func explainUnrunnable(e *exam, f *Finding, nodes []mco.Node) {
 	showOSSources(e, f, nodes)
-	f.advise("Check the node's processor: RHEL 10 and CentOS Stream 10 need x86-64-v3, which a hypervisor's default CPU model may hide. " +
-		"A custom image may also be for another architecture.")
+	f.advise("Check the node's processor: RHEL 9 needs x86-64-v2, and RHEL 10 and CentOS Stream 10 need x86-64-v3. " +
+		"A hypervisor's default CPU model may hide that. A custom image may also be for another architecture.")
 	f.advise("A later `Old and new refs are equal` is only an effect. Until then a reset would fail in the same way.")
 	f.run(onNode(e, nodes[0], advice.Local("lscpu")))
 	f.run(onNode(e, nodes[0], showServiceLog))
@@ -218,6 +209,7 @@ func explainService(e *exam, f *Finding, nodes []mco.Node) {
 }
 
 func explainRepository(e *exam, f *Finding, nodes []mco.Node) {
+	showSourceOf(e, f, nodes, "/etc/yum.repos.d")
 	f.advise("Make that repository reachable, or disable it in /etc/yum.repos.d if no layered package needs it. The daemon then retries by itself.")
 	f.run(onNode(e, nodes[0], showDeployments))
 	f.run(daemonLog(e, nodes[0]))

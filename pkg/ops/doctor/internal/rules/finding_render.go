@@ -43,7 +43,7 @@ func explainUnreconcilable(e *exam, _ string, nodes []mco.Node) {
 		})
 		return
 	}
-	if known := lookUp(onANode, nodes[0].Reason()); known.finding == unreconcilable && !strings.Contains(known.signs[0], "reconcile") {
+	if known := nodeError(nodes[0].Reason()); known.finding == unreconcilable && !strings.Contains(known.signs[0], "reconcile") {
 		f.Summary += known.because()
 		known.advise(f)
 	}
@@ -83,7 +83,9 @@ func findRenderFailures(e *exam) {
 		waits := containsAny(message, "ignoring ", "Ignoring ", "the object has been modified")
 		// The membership finding has the selector that repairs this.
 		selectsNothing := strings.Contains(message, "no MachineConfigs found") && mco.LeavesOutWorker(pool)
-		if condition.Type == "" || selectsNothing || (waits && !e.stuckSince(condition.LastTransitionTime)) || explainsStale(e, pool, message) {
+		// So has the finding about a config that is missing.
+		missing := mco.ConfigMissingIn(message) != "" && len(missingConfigs(e)[mco.ConfigMissingIn(message)]) > 0
+		if condition.Type == "" || selectsNothing || missing || (waits && !e.stuckSince(condition.LastTransitionTime)) || explainsStale(e, pool, message) {
 			continue
 		}
 		failure := &renderFailure{message: message, culprits: invalidSources(e, pool)}
@@ -168,6 +170,7 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 				f.show("machineconfig/%s was a source of the present config, and no longer is", recorded.Name)
 			}
 		}
+		showSuspects(e, f, first, failure.message)
 		if len(gone) > 0 && failure.firstBootOnly {
 			f.advise("Bring back %s as it was: a first-boot setting cannot be removed either. The present config still holds it.", mco.ListNames(gone))
 			f.run(e.Advice.MCO("show pool/{name}", first.Name))
@@ -176,7 +179,7 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 		if name := staleSource(first); name != "" {
 			f.about("machineconfig", name)
 			f.advise("The controller has not generated %s again since the upgrade. Fix what it is made from; the log says what fails.", name)
-			showControllerLog(e, f, "image config", "kubeletconfig", "containerruntimeconfig", "mirror")
+			readControllerLog(e, f, "image config", "kubeletconfig", "containerruntimeconfig", "mirror")
 			f.run(e.Advice.Kube("get {text} -o yaml", cmp.Or(mco.Origin(name), "controllerconfigs")))
 			f.run(controllerLog(e))
 			return
@@ -192,5 +195,23 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 	f.advise("Leave the nodes alone.")
 	if failure.firstBootOnly {
 		f.advise(firstBootAdvice)
+	}
+}
+
+// showSuspects is for a render that fails where doctor finds no fault in any source.
+func showSuspects(e *exam, f *Finding, pool *mco.Pool, message string) {
+	sources := sourcesOf(e, pool)
+	for _, source := range sources {
+		named := mco.Anonymous(message, source.Name) != message ||
+			(source.Spec.OSImageURL != "" && !source.Generated() && containsAny(message, "OS image", "osImageURL"))
+		if named && staleSource(pool) == "" {
+			f.about("machineconfig", source.Name).show("the message points to machineconfig/%s%s", source.Name, madeFrom(source))
+		} else if present := pool.Spec.Configuration.Source; len(present) > 0 && !mco.Lists(present, source.Name) {
+			f.about("machineconfig", source.Name).show("pool/%s has never rendered machineconfig/%s%s", pool.Name, source.Name, madeFrom(source))
+		}
+	}
+	if len(sources) > 0 && containsAny(message, "too large", "larger than max", "size validation") {
+		largest := slices.MaxFunc(sources, func(a, b *mco.Config) int { return len(a.Spec.Config.Raw) - len(b.Spec.Config.Raw) })
+		f.about("machineconfig", largest.Name).show("its largest source is machineconfig/%s, with %d KiB", largest.Name, len(largest.Spec.Config.Raw)>>10)
 	}
 }

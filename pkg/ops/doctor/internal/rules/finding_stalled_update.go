@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -54,24 +55,27 @@ func findRebootLoops(e *exam) {
 
 func findStalledUpdates(e *exam) {
 	nodes := e.NodesWhere(func(n mco.Node) bool { return hasStalled(e, n) && !e.reported("node", n.Name) })
+	draining, nodes := split(nodes, func(n mco.Node) bool { return containsAny(lastError(e, n), "when evicting", "when waiting for pod") })
+	if len(draining) > 0 {
+		reportSlowDrain(e, draining)
+	}
 	for cause, alike := range groupBy(nodes, func(n mco.Node) []string { return []string{stallCause(e, n).cause} }) {
 		reportStall(e, alike, cause)
 	}
 	findRebootLoops(e)
 }
 
-// stallCause is the zero value unless the daemon's log ends in a known error.
+// lastError is the one that the daemon's log ends in, or that its MachineConfigNode has, or "".
+func lastError(e *exam, node mco.Node) string {
+	return cmp.Or(endingError(ownLog(e, node)), reportedBy(e, node, "NodeDegraded", "ImagePulledFromRegistry"))
+}
+
+// stallCause is the zero value unless that error is known.
 func stallCause(e *exam, node mco.Node) operatorError {
-	last := endingError(ownLog(e, node))
-	known := lookUp(onANode, last)
-	switch {
-	case known.finding == noFinding:
-		return operatorError{}
-	case containsAny(last, "ailed to watch", "ailed to list") && containsAny(last, "dial tcp", "i/o timeout"):
-		return operatorError{cause: "its daemon cannot reach the API server", step: "The daemon goes through the Service network, which the kubelet " +
-			"does not need. Check the network plugin's pod on the node. The daemon then goes on by itself."}
+	if known := nodeError(lastError(e, node)); known.finding != noFinding {
+		return known
 	}
-	return known
+	return operatorError{}
 }
 
 func reportStall(e *exam, nodes []mco.Node, cause string) {
@@ -82,6 +86,8 @@ func reportStall(e *exam, nodes []mco.Node, cause string) {
 	showWaiting(e, f, nodes)
 	if last := endingError(ownLog(e, nodes[0])); last != "" {
 		f.show("the daemon's log ends in: %s", last)
+	} else if last = lastError(e, nodes[0]); last != "" {
+		f.show("machineconfignode/%s says: %s", nodes[0].Name, last)
 	}
 	if cause == "" {
 		f.advise("The cause is not known. The end of the daemon's log says what it waits for, such as a slow pull.")

@@ -43,5 +43,5 @@ func findWaitingUncordons(e *exam) {
 			node.Annotations[ondisk.DesiredDrainKey], node.Annotations[ondisk.LastAppliedDrainKey])
 	}
 	showWaiting(e, f, nodes)
-	showControllerLog(e, f, mco.NodeNames(nodes)...)
+	readControllerLog(e, f, append(mco.NodeNames(nodes), "cordon failed")...)
 }

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ var _ = register(rule{
 	Meaning: "An update cannot restart or reload a service.",
 	Remedy:  "Shows the service's log. If one new source is the whole change and no node has taken it, takes that source out, then `reset`.",
 	Match: func(_ *exam, _ mco.Node, reason string) (string, bool) {
-		return captured(serviceFailure, reason), serviceFailure.MatchString(reason)
+		return captured(serviceFailure, reason), serviceFailure().MatchString(reason)
 	},
 }, rule{
 	ID: "unit-drift", Order: 190, Stage: breaksLater, Find: findUnitDrift,
@@ -31,23 +30,29 @@ var _ = register(rule{
 
 var (
 	// unitsFailure starts what systemctl printed, and failedUnit finds the unit in that.
-	unitsFailure = regexp.MustCompile(`error enabling units?(?: \S+)?: |error disabling unit: |error trying to enable unit, |disabling \S+ failed: `)
-	failedUnit   = regexp.MustCompile(`(?:[Uu]nit(?: file)?|disabling) "?(?:/\S*/)?` +
+	unitsFailure = pattern(`error enabling units?(?: \S+)?: |error disabling unit: |error trying to enable unit, |disabling \S+ failed: `)
+	failedUnit   = pattern(`(?:[Uu]nit(?: file)?|[Ff]ile|disabling) "?(?:/\S*/)?` +
 		`(\w[\w:.@-]*\.(?:service|socket|timer|path|mount|automount|swap|target|slice))\b`)
 	// serviceFailure has no name for a daemon-reload.
-	serviceFailure = regexp.MustCompile(`could not apply update: (?:restarting|reloading) (?:(\w[\w:.@-]*) (?:service|configuration) failed)?`)
+	serviceFailure = pattern(`could not apply update: (?:restarting|reloading) (?:(\w[\w:.@-]*) (?:service|configuration) failed)?`)
 )
 
 // matchFailedUnit passes over the links that systemctl reports before it fails.
 func matchFailedUnit(_ *exam, _ mco.Node, reason string) (unit string, ok bool) {
 	_, failure, _ := strings.Cut(reason, "Failed to ")
-	return cmp.Or(captured(failedUnit, failure), captured(failedUnit, reason)), unitsFailure.MatchString(reason)
+	return cmp.Or(captured(failedUnit, failure), captured(failedUnit, reason)), unitsFailure().MatchString(reason)
 }
 
 // explainFailedUnit is for the daemon's one systemctl call, which enables all of an update's units or none.
 func explainFailedUnit(e *exam, unit string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot enable or disable %s", who(nodes), cmp.Or(unit, "the units of the config"))
 	f.advise("Do not reboot %s: the daemon may have disabled other units first, the kubelet among them, and does not roll that back.", who(nodes))
+	if known := nodeError(wholeReason(e, nodes[0])); known.finding == nodeUpdateFailed || known.finding == "file-write-failed" {
+		f.Summary += known.because()
+		known.advise(f)
+		f.run(daemonLog(e, nodes[0]))
+		return
+	}
 	if !strings.Contains(nodes[0].Reason(), "masked") {
 		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
 		backOut(e, f, nodes, reset, func(source *mco.Config) bool { return setsEnablement(source, unit) })

@@ -1,8 +1,8 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
-	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
@@ -29,7 +29,7 @@ var _ = register(rule{
 	Remedy:  "Shows the log.",
 	Explain: func(e *exam, cause string, nodes []mco.Node) {
 		f := e.reportDegraded(nodes, "%s cannot update: %s", who(nodes), cause)
-		lookUp(onANode, wholeReason(e, nodes[0])).advise(f)
+		nodeError(wholeReason(e, nodes[0])).advise(f)
 		if path, _ := matchFailedWrite(e, nodes[0], mco.PlainReason(nodes[0].Reason())); path != "" {
 			showSourceOf(e, f, nodes, path)
 		}
@@ -39,15 +39,15 @@ var _ = register(rule{
 
 func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
 	isOtherError := func(line string) bool {
-		return errorLine.MatchString(line) && !givesUp(line)
+		return errorLine().MatchString(line) && !givesUp(line)
 	}
 	showLog(f, "the daemon's", logOfDaemon(e, node), isOtherError)
 	if last := errorBeforeDegraded(logOfDaemon(e, node)); last != "" {
 		f.show("the daemon's log says: %s", last)
-		if known := lookUp(onANode, last); known.step != "" && !strings.Contains(f.Summary, known.cause) {
-			f.Summary += "; its log suggests that " + known.cause
-			known.advise(f)
-		}
+		nodeError(last).suggest(f, "its")
+	}
+	if node.Current() != node.Desired() {
+		showNewSources(e, f, []mco.Node{node})
 	}
 	f.advise("The daemon's log has the whole error.")
 	f.run(daemonLog(e, node))
@@ -55,7 +55,7 @@ func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
 
 // findUnexplained keeps a failure that no other rule accounts for from being dropped.
 func findUnexplained(e *exam) {
-	for _, find := range []func(*exam, *mco.Pool){findStaleReports, findPoolFailures, findIdleController} {
+	for _, find := range []func(*exam, *mco.Pool){findStaleReports, findPoolFailures, findIdleController, findUnseenUpdate} {
 		for _, pool := range e.Pools {
 			find(e, pool)
 		}
@@ -134,7 +134,26 @@ func findIdleController(e *exam, pool *mco.Pool) {
 	}
 	f := e.report(Error, "pool/%s makes no progress, and nothing in it shows why", pool.Name).about("pool", pool.Name)
 	f.show("%s", evidence)
-	showControllerLog(e, f, pool.Name, "to watch", "to list", "lease")
+	readControllerLog(e, f, pool.Name, "to watch", "to list", "lease", "resource lock")
 	f.advise("See whether the controller runs.")
 	f.run(controllerLog(e))
+}
+
+// findUnseenUpdate is for a pool whose nodes were not read, so that no other rule can judge its update.
+func findUnseenUpdate(e *exam, pool *mco.Pool) {
+	status, began := pool.Status, mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating).LastTransitionTime.Time
+	if len(e.members[pool]) > 0 || (e.Captured.Nodes && !e.Partial) || status.MachineCount == 0 || e.reported("pool", pool.Name) {
+		return
+	}
+	counts := fmt.Sprintf("of its %s, %d are updated, %d unavailable and %d degraded", mco.Count(int(status.MachineCount), "node"),
+		status.UpdatedMachineCount, status.UnavailableMachineCount, status.DegradedMachineCount)
+	switch {
+	case status.DegradedMachineCount > 0 || (status.UpdatedMachineCount == 0 && e.lasted(began, 6*e.StuckAfter)):
+		f := e.report(Warning, "pool/%s does not get on with its update, and its nodes were not read", pool.Name).about("pool", pool.Name)
+		f.show("%s", counts)
+		f.advise("The cause is on the nodes. Give doctor those too, with their pods and the PDBs.")
+		f.run(e.Advice.Kube("get nodes,mcp -o yaml"))
+	case isUpdating(pool):
+		e.note("pool/%s is Updating%s, and its nodes were not read; %s", pool.Name, e.forHowLong(began), counts)
+	}
 }

@@ -3,13 +3,14 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 // Log names one in the operator's namespace.
@@ -34,8 +35,8 @@ func WantedLogs(facts Facts, options Options) (logs []Log) {
 		switch pod := e.Daemons[node.Name]; {
 		case pod == nil || !node.Ready() || len(logs) >= maxDaemonLogs:
 		case podTrouble(pod) == crashing:
-			logs = append(logs, Log{pod.Name, mco.DaemonName, true})
-		case podTrouble(pod) == "" && hasStalled(e, node) && !node.Draining():
+			logs = append(logs, crashLogs(e, pod, mco.DaemonName)...)
+		case podTrouble(pod) == "" && ((hasStalled(e, node) && !node.Draining()) || neverReported(e, node)):
 			logs = append(logs, Log{Pod: pod.Name, Container: mco.DaemonName})
 		}
 	}
@@ -47,8 +48,11 @@ func WantedLogs(facts Facts, options Options) (logs []Log) {
 	for _, pod := range e.OwnPods {
 		switch app := appOf(pod); {
 		case ownPodTrouble(e, pod) == crashing:
-			logs = append(logs, Log{pod.Name, app, true})
-		case app == controllerName && stalled && podTroubleOf(pod, app) == "":
+			logs = append(logs, crashLogs(e, pod, app)...)
+		case podTroubleOf(pod, app) != "":
+		case app == controllerName && stalled,
+			app == operatorsName && operatorTrouble(e).Type != "" && operatorSays(e).finding == "",
+			app == serverName && slices.ContainsFunc(e.Machines, func(m *machinev1.Machine) bool { return neverJoined(e, m) }):
 			logs = append(logs, Log{Pod: pod.Name, Container: app})
 		}
 	}
@@ -60,10 +64,25 @@ func WantedLogs(facts Facts, options Options) (logs []Log) {
 	return logs
 }
 
+// crashLogs allows for files that have only the present log, which is that of the last run while a container waits.
+func crashLogs(e *exam, pod *corev1.Pod, name string) []Log {
+	if e.Partial {
+		return []Log{{pod.Name, name, true}, {pod.Name, name, false}}
+	}
+	return []Log{{pod.Name, name, true}}
+}
+
+// crashLog falls back on the end of the log that the kubelet keeps in the pod's status.
+func crashLog(e *exam, pod *corev1.Pod, name string) string {
+	container := containerOf(pod, name)
+	last := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{})
+	return cmp.Or(e.Logs[Log{pod.Name, name, true}], e.Logs[Log{pod.Name, name, false}], last.Message)
+}
+
 func saysTooLittle(e *exam, node mco.Node) bool {
 	id, _ := causeOf(e, node)
-	return id == unknownReason || id == nodeUpdateFailed || hidesCause(node.Reason()) || bareMismatch.MatchString(node.Reason()) ||
-		(id == "os-image-mismatch" && finalizeFailure(e, node) == "")
+	return id == unknownReason || id == nodeUpdateFailed || hidesCause(node.Reason()) || bareMismatch().MatchString(node.Reason()) ||
+		(id == drainBlocked && node.Annotations[ondisk.DesiredDrainKey] == "") || (id == "os-image-mismatch" && finalizeFailure(e, node) == "")
 }
 
 // hidesCause is for the errors of a retry loop, which leaves the real one in the log.
@@ -73,15 +92,15 @@ func hidesCause(reason string) bool {
 
 var (
 	// bareMismatch is the whole reason on old releases, whose log has the path and then the file's contents.
-	bareMismatch   = regexp.MustCompile(`(?i)unexpected on-disk state( validating against [^\s:]+)?$`)
-	loggedMismatch = regexp.MustCompile(`((?:content|mode) mismatch for file):? "?(/[^\s":;]+)`)
-	retriedLine    = regexp.MustCompile(`\(will retry\)|failed: .*retrying`)
+	bareMismatch   = pattern(`(?i)unexpected on-disk state( validating against [^\s:]+)?$`)
+	loggedMismatch = pattern(`((?:content|mode) mismatch for file):? "?(/[^\s":;]+)`)
+	retriedLine    = pattern(`\(will retry\)|failed: .*retrying`)
 	// errorLine takes klog's errors and fatal lines, and what Go or a build says as it dies.
-	errorLine  = regexp.MustCompile(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ]|time="[^"]*" level=(fatal|error) )`)
-	informs    = regexp.MustCompile(`^(\S+ )?[IW]\d{4} `)
-	failedStep = regexp.MustCompile(`^(\S+ )?[IW]\d{4} [^\]]*\] [Ff]ailed to `)
+	errorLine  = pattern(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ]|time="[^"]*" level=(fatal|error) )`)
+	informs    = pattern(`^(\S+ )?[IW]\d{4} `)
+	failedStep = pattern(`^(\S+ )?[IW]\d{4} [^\]]*\] [Ff]ailed `)
 	// linePrefix is the kubelet's time and klog's head.
-	linePrefix = regexp.MustCompile(`^(\d{4}-\S+ )?([IWEF]\d{4} \S+ +\d+ \S+\] )?`)
+	linePrefix = pattern(`^(\d{4}-\S+ )?([IWEF]\d{4} \S+ +\d+ \S+\] )?`)
 )
 
 // lastLines gives at most so many different lines from the end of a log, oldest first.
@@ -95,7 +114,7 @@ func lastLines(log string, most int, matches func(string) bool) (found []string)
 			continue
 		}
 		// A longer line may hold a whole file, and a cut could leave half a secret that no mask would know.
-		if line = mco.PlainReason(withoutPullSecret(linePrefix.ReplaceAllString(line, ""))); len(line) <= maxLength && !seen[gist(line, "")] {
+		if line = mco.PlainReason(withoutPullSecret(linePrefix().ReplaceAllString(line, ""))); len(line) <= maxLength && !seen[gist(line, "")] {
 			seen[gist(line, "")], found = true, append(found, line)
 		}
 	}
@@ -127,9 +146,9 @@ const otherImage = "expected target osimageurl"
 
 // hiddenCause is the error that the node's reason leaves to the log, or "".
 func hiddenCause(e *exam, node mco.Node) string {
-	if bareMismatch.MatchString(node.Reason()) {
+	if bareMismatch().MatchString(node.Reason()) {
 		// Another node with the same reason may differ in another file.
-		if all := loggedMismatch.FindAllStringSubmatch(ownLog(e, node), -1); all != nil {
+		if all := loggedMismatch().FindAllStringSubmatch(ownLog(e, node), -1); all != nil {
 			return fmt.Sprintf("%s %q", all[len(all)-1][1], all[len(all)-1][2])
 		} else if strings.Contains(strings.ToLower(ownLog(e, node)), otherImage) {
 			return "expected target osImageURL of its config"
@@ -141,33 +160,39 @@ func hiddenCause(e *exam, node mco.Node) string {
 	log := logOfDaemon(e, node)
 	// A rebase that fails late leaves its image behind, and every retry then fails only on that.
 	first := lastLines(log, 1, func(line string) bool {
-		return retriedLine.MatchString(line) && !strings.Contains(line, "refs are equal")
+		return retriedLine().MatchString(line) && !strings.Contains(line, "refs are equal")
 	})
-	return cmp.Or(append(first, lastLines(log, 1, retriedLine.MatchString)...)...)
+	return cmp.Or(append(first, lastLines(log, 1, retriedLine().MatchString)...)...)
 }
 
 // endingError is the error among a log's last lines, or "". One that the program has gone on from explains nothing.
 func endingError(log string) string {
 	const near = 5
 	lines := strings.Split(strings.TrimSpace(log), "\n")
-	return cmp.Or(lastLines(strings.Join(lines[max(0, len(lines)-near):], "\n"), 1, errorLine.MatchString)...)
+	return bestKnown(lastLines(strings.Join(lines[max(0, len(lines)-near):], "\n"), near, func(line string) bool {
+		return errorLine().MatchString(line) || failedStep().MatchString(line) || retriedLine().MatchString(line) || strings.Contains(line, "when evicting")
+	}))
+}
+
+// bestKnown is the last of the lines whose cause a row knows, or else the last of all. A retry's own line often has no cause.
+func bestKnown(lines []string) string {
+	slices.Reverse(lines)
+	known, others := split(lines, func(line string) bool { return nodeError(line).step != "" })
+	whole, bare := split(known, func(line string) bool { return !strings.HasSuffix(line, "retrying...") })
+	return cmp.Or(slices.Concat(whole, bare, others)...)
 }
 
 func givesUp(line string) bool { return containsAny(line, "Marking Degraded", "Marking degraded") }
 
 // errorBeforeDegraded is the failure that the daemon logged just before it last gave up, or "". It logs some as mere information.
-// Of several, one that a row knows goes first.
 func errorBeforeDegraded(log string) string {
 	const near = 3
 	lines := strings.Split(log, "\n")
 	for i, line := range slices.Backward(lines) {
 		if givesUp(line) {
-			failures := lastLines(strings.Join(lines[max(0, i-near):i], "\n"), near, func(line string) bool {
-				return !givesUp(line) && (errorLine.MatchString(line) || failedStep.MatchString(line))
-			})
-			slices.Reverse(failures)
-			known, others := split(failures, func(line string) bool { return lookUp(onANode, line).step != "" })
-			return cmp.Or(append(known, others...)...)
+			return bestKnown(lastLines(strings.Join(lines[max(0, i-near):i], "\n"), near, func(line string) bool {
+				return !givesUp(line) && (errorLine().MatchString(line) || failedStep().MatchString(line))
+			}))
 		}
 	}
 	return ""
@@ -175,8 +200,8 @@ func errorBeforeDegraded(log string) string {
 
 // lastWords is the error with which a program died. The loader and the runtime do not mark theirs, which count only if a row knows them.
 func lastWords(log string) string {
-	unmarked := func(line string) bool { return !informs.MatchString(line) && lookUp(onANode, line).step != "" }
-	return cmp.Or(append(lastLines(log, 1, errorLine.MatchString), lastLines(log, 1, unmarked)...)...)
+	unmarked := func(line string) bool { return !informs().MatchString(line) && nodeError(line).step != "" }
+	return cmp.Or(append(lastLines(log, 1, errorLine().MatchString), lastLines(log, 1, unmarked)...)...)
 }
 
 func showLog(f *Finding, whose, log string, matches func(string) bool) {
@@ -187,12 +212,25 @@ func showLog(f *Finding, whose, log string, matches func(string) bool) {
 
 // showControllerLog quotes the errors that hold one of the texts.
 func showControllerLog(e *exam, f *Finding, texts ...string) {
-	showLog(f, "the controller's", logOfController(e), func(line string) bool { return containsAny(line, texts...) && containsAny(line, "rror", "ailed") })
+	showLog(f, "the controller's", logOf(e, controllerName),
+		func(line string) bool { return containsAny(line, texts...) && containsAny(line, "rror", "ailed") })
 }
 
-func logOfController(e *exam) (log string) {
-	for _, pod := range mco.Filter(e.OwnPods, func(pod *corev1.Pod) bool { return appOf(pod) == controllerName }) {
-		log += e.Logs[Log{Pod: pod.Name, Container: controllerName}]
+// readControllerLog also says what the last of those errors means.
+func readControllerLog(e *exam, f *Finding, texts ...string) {
+	showControllerLog(e, f, texts...)
+	lookUp(inTheController, lastKnown(inTheController, logOf(e, controllerName), texts...)).suggest(f, "the controller's")
+}
+
+// lastKnown is the last line that holds one of the texts and that a row of the place knows, or "".
+func lastKnown(where place, log string, texts ...string) string {
+	return cmp.Or(lastLines(log, 1, func(line string) bool { return containsAny(line, texts...) && lookUp(where, line).step != "" })...)
+}
+
+// logOf joins the logs of all pods of a program.
+func logOf(e *exam, name string) (log string) {
+	for _, pod := range mco.Filter(e.OwnPods, func(pod *corev1.Pod) bool { return appOf(pod) == name }) {
+		log += e.Logs[Log{Pod: pod.Name, Container: name}]
 	}
 	return log
 }

@@ -81,6 +81,10 @@ func findMachinesWithoutNode(e *exam) {
 	for _, machine := range rest {
 		show(f, machine)
 	}
+	if last := lastKnown(inTheServer, logOf(e, serverName), ""); last != "" {
+		f.show("the config server's log says: %s", last)
+		lookUp(inTheServer, last).suggest(f, "the config server's")
+	}
 	f.advise("Look for a pending certificate request, and at the machine's console. HTTP 500 from port 22623 means that its pool cannot be served.")
 	f.advise("`unsupported config version` means that the user-data does not suit the boot image.")
 	f.advise("If it has booted, its first OS update may have failed, and the kubelet waits for that; %s on it says so.",

@@ -8,11 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
-
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
@@ -108,12 +105,17 @@ func (e *exam) inOrder() []Finding {
 	return findings
 }
 
+// pattern compiles on first use, since every command would pay for it at start-up.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 // volatile is what differs between nodes that fail alike: hashes, times, addresses and temporary names.
-var volatile = regexp.MustCompile(`[0-9a-f]{32,}|[0-9][0-9.:TZ-]*`)
+var volatile = pattern(`[0-9a-f]{32,}|[0-9][0-9.:TZ-]*`)
 
 // gist is the same for all nodes or pools that fail alike.
 func gist(message, name string) string {
-	return volatile.ReplaceAllString(mco.Anonymous(mco.PlainReason(message), name), "")
+	return volatile().ReplaceAllString(mco.Anonymous(mco.PlainReason(message), name), "")
 }
 
 // saying is a Match for a reason that holds one of the texts.
@@ -122,8 +124,8 @@ func saying(texts ...string) func(*exam, mco.Node, string) (string, bool) {
 }
 
 // captured is what the groups of a pattern match, or "".
-func captured(pattern *regexp.Regexp, text string) string {
-	if match := pattern.FindStringSubmatch(text); match != nil {
+func captured(pattern func() *regexp.Regexp, text string) string {
+	if match := pattern().FindStringSubmatch(text); match != nil {
 		return strings.Join(match[1:], "")
 	}
 	return ""
@@ -140,7 +142,7 @@ func causeOf(e *exam, node mco.Node) (id, subject string) {
 			return r.ID, subject
 		}
 	}
-	switch known := lookUp(onANode, reason); {
+	switch known := nodeError(reason); {
 	case node.State() == ondisk.StateUnreconcilable:
 		return unreconcilable, gist(reason, node.Name)
 	case known.finding == nodeUpdateFailed:
@@ -158,7 +160,8 @@ func wholeReason(e *exam, node mco.Node) string {
 
 func degradedByCause(e *exam) map[string]map[string][]mco.Node {
 	byCause := map[string]map[string][]mco.Node{}
-	for _, node := range append(e.NodesWhere(mco.Node.Degraded), knownOnlyFromPools(e)...) {
+	for _, node := range append(e.NodesWhere(mco.Node.Degraded), standIns(e)...) {
+		node = withReason(e, node)
 		id, subject := causeOf(e, node)
 		if byCause[id] == nil {
 			byCause[id] = map[string][]mco.Node{}
@@ -166,23 +169,6 @@ func degradedByCause(e *exam) map[string]map[string][]mco.Node {
 		byCause[id][subject] = append(byCause[id][subject], node)
 	}
 	return byCause
-}
-
-// knownOnlyFromPools stands in for degraded nodes that could not be read, from what their pools say of them.
-func knownOnlyFromPools(e *exam) (nodes []mco.Node) {
-	if e.Captured.Nodes && !e.Partial {
-		return nil
-	}
-	for _, pool := range e.Pools {
-		labels, _ := mco.JoiningLabels(pool, nil)
-		for name, reason := range sorted(mco.ReasonsIn(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Message)) {
-			if _, read := e.Node(name); !read {
-				annotations := map[string]string{ondisk.StateKey: ondisk.StateDegraded, ondisk.ReasonKey: reason}
-				nodes = append(nodes, mco.Node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, Annotations: annotations}}})
-			}
-		}
-	}
-	return nodes
 }
 
 func explainDegraded(e *exam, r rule) {

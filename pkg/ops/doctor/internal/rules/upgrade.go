@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -42,11 +41,11 @@ type Path struct {
 // newestKnown is the last release whose blockers the rules know.
 var newestKnown = mco.Minor{Major: 5}
 
-var wholeVersion = regexp.MustCompile(`^v?\d+\.\d+(\.\d+([-+][\w.+-]+)?)?$`)
+var wholeVersion = pattern(`^v?\d+\.\d+(\.\d+([-+][\w.+-]+)?)?$`)
 
 // ValidTarget takes "", which stands for the next minor release.
 func ValidTarget(to string) error {
-	if to != "" && (mco.MinorOf(to) == mco.Minor{} || !wholeVersion.MatchString(to)) {
+	if to != "" && (mco.MinorOf(to) == mco.Minor{} || !wholeVersion().MatchString(to)) {
 		return fmt.Errorf("%q is no release of OpenShift; give one such as 4.20 or 4.20.3", to)
 	}
 	return nil
