@@ -68,6 +68,15 @@ func TestFilesWithoutPoolsAndNodesShowAFaultButNeverHealth(t *testing.T) {
 	}
 }
 
+func TestANodeWithoutItsStatusIsNotTakenForDown(t *testing.T) {
+	trimmed := scene.Rolling(scene.Working("worker-0"), scene.Patch("worker-0", "{status: {conditions: []}}"))
+	result, err := Run(t.Context(), scene.Offline(t, trimmed...), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	scene.Holds(t, scene.Text(t, result), "findings: []", "whether nodes are Ready")
+}
+
 func TestATargetKeepsWhatBearsOnIt(t *testing.T) {
 	drifted := scene.Degraded("worker-2", `content mismatch for file "/etc/a"`)
 	for name, c := range map[string]struct {

@@ -78,6 +78,9 @@ func (r *reader) read(ctx context.Context) (err error) {
 	if f.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
 		return err
 	}
+	if r.Offline() && f.Upgrade == nil {
+		r.allowForTrimmedNodes()
+	}
 	r.noteRare(cluster.UnreadOfLayering(f.Layering), f.LayeringUnread)
 	// The records say which configs are wanted.
 	recordsRead.Wait()
@@ -101,6 +104,17 @@ func (r *reader) read(ctx context.Context) (err error) {
 	f.Partial = r.Offline()
 	r.readDetails(ctx)
 	return nil
+}
+
+// allowForTrimmedNodes keeps a Node whose status was cut from the file from being taken for one that is down.
+func (r *reader) allowForTrimmedNodes() {
+	for i, node := range r.facts.Nodes {
+		if len(node.Status.Conditions) == 0 {
+			r.facts.Nodes[i] = mco.Node{Node: node.DeepCopy()}
+			r.facts.Nodes[i].Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+			r.gaps.Note("whether nodes are Ready", cluster.ErrNotCaptured)
+		}
+	}
 }
 
 // requested records a gap that fails the run, whatever else is found.

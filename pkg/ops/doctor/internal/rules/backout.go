@@ -91,6 +91,15 @@ func showSourceOf(e *exam, f *Finding, nodes []mco.Node, path string) {
 	}
 }
 
+var settingsFile = pattern(`(/etc/[\w./-]+\.\w+)`)
+
+// showSourceOfSetting is for a reason that names a file under /etc which a program could not use.
+func showSourceOfSetting(e *exam, f *Finding, nodes []mco.Node) {
+	if path := captured(settingsFile, wholeReason(e, nodes[0])); path != "" {
+		showSourceOf(e, f, nodes, path)
+	}
+}
+
 // showNewSources lists the suspects where nothing points to one source.
 func showNewSources(e *exam, f *Finding, nodes []mco.Node) {
 	for _, pool := range e.poolsOf(nodes) {

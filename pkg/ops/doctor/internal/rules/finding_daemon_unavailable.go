@@ -110,6 +110,10 @@ func findUnavailableDaemons(e *exam) {
 			if len(nodes) > 1 {
 				f.Summary = who(nodes) + " are NotReady with no update under way, so their daemons are unavailable"
 			}
+			if slices.ContainsFunc(nodes, func(n mco.Node) bool { return n.Current() != n.Desired() }) {
+				f.Summary = strings.Replace(f.Summary, " with no update under way", "", 1)
+				showReasons(f, nodes)
+			}
 		}
 		f.advise("Until it runs, the node's annotations may be stale, and changing them does nothing.")
 		if len(nodes) > 1 && len(nodes) == len(e.Daemons) && trouble(why) != nodeDown {

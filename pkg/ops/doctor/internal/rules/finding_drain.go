@@ -13,13 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
 const drainBlocked = "drain-blocked"
 
 var _ = register(rule{
 	ID: drainBlocked, Order: 210, MatchOrder: 70, Find: findBlockedDrains,
-	Meaning: "A PodDisruptionBudget, or a pod that does not end, holds up a drain.",
+	Meaning: "A PodDisruptionBudget, a webhook or a pod that does not end holds up a drain.",
 	Remedy:  "Add a replica, or relax the PDB.",
 	Details: "A drain is reported at once if a PDB could not allow an eviction even with every pod healthy. A PDB that is only used up for now " +
 		"is a note at first, and a warning after 45 seconds. The same goes for a pod that is 45 seconds past its grace period. " +
@@ -33,7 +34,12 @@ const evictionGrace = 45 * time.Second
 // Draining lists the nodes that wait for their pods to go.
 func Draining(s *mco.Snapshot) []mco.Node {
 	e := &exam{Facts: Facts{Snapshot: s}}
-	return s.NodesWhere(func(n mco.Node) bool { return awaitsDrain(n) || failedToDrain(e, n) })
+	return s.NodesWhere(func(n mco.Node) bool { return awaitsDrain(n) || failedToDrain(e, n) || mayDrainItself(n) })
+}
+
+// mayDrainItself is for a daemon before 4.11, whose annotations do not say when its drain is over.
+func mayDrainItself(node mco.Node) bool {
+	return node.Annotations[ondisk.DesiredDrainKey] == "" && node.MidUpdate() && node.Spec.Unschedulable && node.Ready()
 }
 
 func awaitsDrain(node mco.Node) bool { return node.Draining() && node.DrainedByOperator() }
@@ -68,9 +74,11 @@ func findBlockedDrains(e *exam) {
 		for _, obstacle := range obstacles {
 			byCause[obstacle.Cause()] = append(byCause[obstacle.Cause()], obstacle)
 		}
-		if len(obstacles) == 0 && drainOverdue(e, node) {
+		switch {
+		case len(obstacles) > 0, mayDrainItself(node), !node.Ready() && e.reported("node", node.Name):
+		case drainOverdue(e, node):
 			unknownCause = append(unknownCause, node)
-		} else if len(obstacles) == 0 && node.CordonedAt().IsZero() && e.Pods == nil {
+		case node.CordonedAt().IsZero() && e.Pods == nil:
 			unjudged = append(unjudged, node)
 		}
 	}

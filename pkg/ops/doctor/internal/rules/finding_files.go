@@ -96,8 +96,14 @@ func explainFailedWrite(e *exam, path string, nodes []mco.Node) {
 		f.advise("A MachineConfig can write only under /etc and /var, and where links such as /usr/local and /opt lead there.")
 	case containsAny(reason, "not a directory", "is a directory", "file exists"):
 		f.Summary += ": the path clashes with a file or directory on the node"
+	case strings.Contains(nodeError(reason).cause, "decoded"):
+		f.Summary += nodeError(reason).because()
+		nodeError(reason).advise(f)
 	}
-	backOut(e, f, nodes, reset, func(source *mco.Config) bool { return path != "" && writesUnder(source, path) })
+	backOut(e, f, nodes, reset, func(source *mco.Config) bool {
+		_, undecodable := source.Entries()
+		return (path != "" && writesUnder(source, path)) || (path == "" && undecodable != nil && !source.Generated())
+	})
 }
 
 func diskFails(reason string) bool {

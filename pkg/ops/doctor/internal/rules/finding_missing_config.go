@@ -74,11 +74,23 @@ func missingConfigs(e *exam) map[string][]mco.Node {
 	// A few source configs in offline files say nothing of the rendered ones.
 	holdsRendered := slices.ContainsFunc(e.Configs, func(c metav1.ObjectMeta) bool { return mco.RenderedFor(c.Name) != "" })
 	if e.Captured.Configs && (!e.Partial || holdsRendered) {
+		// Nor do a few rendered ones, where a node fails on something else.
+		failsOtherwise := len(e.degraded) > min(1, len(e.degraded[configMissing])) || slices.ContainsFunc(e.Nodes, downForUpdate) ||
+			len(Draining(e.Snapshot)) > 0
 		for _, name := range mco.Filter(e.MissingConfigs(), func(c string) bool { return mco.RenderedFor(c) != "" || len(poolsNaming(e, c)) > 0 }) {
+			if needed[name] == nil && failsOtherwise && !holdsAllConfigs(e) && !neverMatched(e, name, e.Dependents(name)) {
+				e.note("%s is not in the files, which do not seem to hold all MachineConfigs", name)
+				continue
+			}
 			needed[name] = append(e.Dependents(name), mco.Filter(needed[name], func(n mco.Node) bool { return n.Current() == "" })...)
 		}
 	}
 	return needed
+}
+
+// holdsAllConfigs is false for offline files that lack what every cluster has.
+func holdsAllConfigs(e *exam) bool {
+	return e.Captured.Configs && (!e.Partial || (e.HasConfig("00-master") && e.HasConfig("00-worker")))
 }
 
 // neverMatched tells an install-time mismatch from a deletion: the control

@@ -79,6 +79,7 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 			}
 			nodeError(reason).advise(f)
 			showOSSources(e, f, alike)
+			showSourceOfSetting(e, f, alike)
 			f.advise("The daemon's log has the whole error. Forcing or editing annotations does not help.")
 			f.run(onNode(e, alike[0], showDeployments))
 			f.run(daemonLog(e, alike[0]))
@@ -91,7 +92,8 @@ func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
 		for _, source := range sourcesOf(e, pool) {
 			if len(source.Spec.Extensions) > 0 {
 				f.show("machineconfig/%s asks for the extensions %s", source.Name, strings.Join(source.Spec.Extensions, ", "))
-				if containsAny(wholeReason(e, nodes[0]), source.Spec.Extensions...) {
+				if reason := wholeReason(e, nodes[0]); containsAny(reason, source.Spec.Extensions...) ||
+					(strings.Contains(reason, "--install") && isNew(source, pool.Status.Configuration)) {
 					f.about("machineconfig", source.Name)
 				}
 			}

@@ -52,9 +52,18 @@ func explainUnreconcilable(e *exam, _ string, nodes []mco.Node) {
 		fields, _ = mco.Irreconcilable(old, next, nil)
 	}
 	backOut(e, f, nodes, retarget, func(source *mco.Config) bool {
-		return slices.ContainsFunc(fields, func(field string) bool { return mco.SetsFirstBootField(source, field) })
+		return (fields == nil && len(refusedFields(source, nodes[0].Reason())) > 0) ||
+			slices.ContainsFunc(fields, func(field string) bool { return mco.SetsFirstBootField(source, field) })
 	})
 	f.advise(firstBootAdvice)
+}
+
+// refusedFields are the first-boot fields of a source that a message speaks of. They stand in where the rendered configs were not read.
+func refusedFields(source *mco.Config, message string) []string {
+	fields, _ := mco.Irreconcilable(&mco.Config{}, source, nil)
+	return mco.Filter(fields, func(field string) bool {
+		return !source.Generated() && strings.Contains(strings.ToLower(message), strings.TrimSuffix(field[strings.LastIndex(field, ".")+1:], "s"))
+	})
 }
 
 // refusesForSelector reports a node whose pool has left out all the worker configs. The finding about its selector has the remedy.
@@ -91,7 +100,7 @@ func findRenderFailures(e *exam) {
 		failure := &renderFailure{message: message, culprits: invalidSources(e, pool)}
 		if containsAny(message, "reconciliation failed", "reconciliation error", "can't reconcile") || lookUp(inARender, message).finding == unreconcilable {
 			failure.firstBootOnly = true
-			failure.culprits = firstBootSources(e, pool)
+			failure.culprits = firstBootSources(e, pool, message)
 		}
 		key := fmt.Sprint(failure.firstBootOnly, cmp.Or(strings.Join(slices.Sorted(maps.Keys(failure.culprits)), " "), gist(message, pool.Name)))
 		failures[key] = cmp.Or(failures[key], failure)
@@ -118,14 +127,18 @@ func invalidSources(e *exam, pool *mco.Pool) map[string][]string {
 	return problems
 }
 
-func firstBootSources(e *exam, pool *mco.Pool) map[string][]string {
+func firstBootSources(e *exam, pool *mco.Pool, message string) map[string][]string {
 	problems := map[string][]string{}
 	target := e.Bodies[pool.Spec.Configuration.Name]
 	next, err := mco.Render(pool.Name, sourcesOf(e, pool), mco.RenderDefaults{}, mco.RenderRulesOf(releaseOf(e, pool)))
-	if target == nil || err != nil {
-		return problems
+	var fields []string
+	if target != nil && err == nil {
+		fields, _ = mco.Irreconcilable(target, next, nil)
+	} else {
+		for _, source := range sourcesOf(e, pool) {
+			fields = append(fields, refusedFields(source, message)...)
+		}
 	}
-	fields, _ := mco.Irreconcilable(target, next, nil)
 	for _, field := range fields {
 		setters := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return mco.SetsFirstBootField(c, field) })
 		for _, source := range preferNew(setters, pool.Spec.Configuration) {
@@ -165,7 +178,7 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 	if len(steps) == 0 {
 		var gone []string
 		for _, recorded := range first.Spec.Configuration.Source {
-			if present := e.SourceNames(first); len(present) > 0 && !slices.Contains(present, recorded.Name) {
+			if present := e.SourceNames(first); len(present) > 0 && holdsAllConfigs(e) && !slices.Contains(present, recorded.Name) {
 				gone = append(gone, recorded.Name)
 				f.show("machineconfig/%s was a source of the present config, and no longer is", recorded.Name)
 			}

@@ -34,7 +34,7 @@ var (
 	failedUnit   = pattern(`(?:[Uu]nit(?: file)?|[Ff]ile|disabling) "?(?:/\S*/)?` +
 		`(\w[\w:.@-]*\.(?:service|socket|timer|path|mount|automount|swap|target|slice))\b`)
 	// serviceFailure has no name for a daemon-reload.
-	serviceFailure = pattern(`could not apply update: (?:restarting|reloading) (?:(\w[\w:.@-]*) (?:service|configuration) failed)?`)
+	serviceFailure = pattern(`[Cc]ould not apply update: (?:restarting|reloading) (?:(\w[\w:.@-]*) (?:service|configuration) failed)?`)
 )
 
 // matchFailedUnit passes over the links that systemctl reports before it fails.

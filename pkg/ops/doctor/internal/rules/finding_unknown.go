@@ -32,6 +32,8 @@ var _ = register(rule{
 		nodeError(wholeReason(e, nodes[0])).advise(f)
 		if path, _ := matchFailedWrite(e, nodes[0], mco.PlainReason(nodes[0].Reason())); path != "" {
 			showSourceOf(e, f, nodes, path)
+		} else {
+			showSourceOfSetting(e, f, nodes)
 		}
 		pointToDaemonLog(e, f, nodes[0])
 	},
@@ -117,7 +119,8 @@ func idleEvidence(e *exam, pool *mco.Pool) string {
 	began := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating).LastTransitionTime
 	waitsForOthers := pool.Spec.Paused || (pool.Name == mco.ArbiterPool && e.ArbiterFollowsMasters()) ||
 		mco.ConditionOf(pool, "Building").Type != "" || e.Layered(pool.Name, e.members[pool]...)
-	couldStart := !waitsForOthers && !slots.moving && !slots.full && len(slots.waiting) > 0 && len(slots.waiting) == len(e.members[pool])
+	couldStart := !waitsForOthers && !slots.moving && !slots.full && len(slots.waiting) > 0 && len(slots.waiting) == len(e.members[pool]) &&
+		!lacksNodes(e, pool)
 	switch {
 	case pool.Spec.Configuration.Name == "" && e.stuckSince(pool.CreationTimestamp):
 		return "it has had no rendered config" + e.forHowLong(pool.CreationTimestamp.Time)
@@ -139,21 +142,25 @@ func findIdleController(e *exam, pool *mco.Pool) {
 	f.run(controllerLog(e))
 }
 
-// findUnseenUpdate is for a pool whose nodes were not read, so that no other rule can judge its update.
+func lacksNodes(e *exam, pool *mco.Pool) bool {
+	return (e.Partial || !e.Captured.Nodes) && len(e.members[pool]) < int(pool.Status.MachineCount)
+}
+
+// findUnseenUpdate is for a pool whose nodes were not all read, so that no other rule can judge its update.
 func findUnseenUpdate(e *exam, pool *mco.Pool) {
 	status, began := pool.Status, mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating).LastTransitionTime.Time
-	if len(e.members[pool]) > 0 || (e.Captured.Nodes && !e.Partial) || status.MachineCount == 0 || e.reported("pool", pool.Name) {
+	if !lacksNodes(e, pool) || e.reported("pool", pool.Name) {
 		return
 	}
 	counts := fmt.Sprintf("of its %s, %d are updated, %d unavailable and %d degraded", mco.Count(int(status.MachineCount), "node"),
 		status.UpdatedMachineCount, status.UnavailableMachineCount, status.DegradedMachineCount)
 	switch {
 	case status.DegradedMachineCount > 0 || (status.UpdatedMachineCount == 0 && e.lasted(began, 6*e.StuckAfter)):
-		f := e.report(Warning, "pool/%s does not get on with its update, and its nodes were not read", pool.Name).about("pool", pool.Name)
+		f := e.report(Warning, "pool/%s does not get on with its update, and not all its nodes were read", pool.Name).about("pool", pool.Name)
 		f.show("%s", counts)
 		f.advise("The cause is on the nodes. Give doctor those too, with their pods and the PDBs.")
 		f.run(e.Advice.Kube("get nodes,mcp -o yaml"))
 	case isUpdating(pool):
-		e.note("pool/%s is Updating%s, and its nodes were not read; %s", pool.Name, e.forHowLong(began), counts)
+		e.note("pool/%s is Updating%s, and not all its nodes were read; %s", pool.Name, e.forHowLong(began), counts)
 	}
 }

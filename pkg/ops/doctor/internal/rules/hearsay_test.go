@@ -88,6 +88,29 @@ func TestACauseIsFoundWhereverItStands(t *testing.T) {
 	})
 }
 
+func TestWhatFilesLackIsNotTakenForAFault(t *testing.T) {
+	const links = "{config: {ignition: {version: 3.2.0}, storage: {links: [{path: /etc/a, target: /etc/b}]}}}"
+	few := func(more ...scene.Edit) []scene.Edit {
+		return append(more, scene.Delete("00-master"), scene.Delete("00-worker"), scene.Delete(scene.MasterConfig))
+	}
+	expect(t, factsOf(t, few(scene.Degraded("worker-1", chronyMismatch))...), "file-drift", "is not in the files")
+
+	refused := factsOf(t, scene.WorkerSource("70-a", links), scene.PoolCondition("worker", "RenderDegraded", "ignition links section contains changes"))
+	delete(refused.Bodies, scene.WorkerConfig)
+	expect(t, refused, unreconcilable, "the change in 70-a")
+
+	oneNode := factsOf(t, scene.Rolling(saysUpdating, created(scene.NextConfig, time.Hour), scene.Patch("worker", "{status: {machineCount: 9}}"))...)
+	expect(t, oneNode, unknownReason, "not all its nodes were read", "!controller")
+}
+
+func TestADaemonThatDrainsByItselfMeetsABudget(t *testing.T) {
+	expect(t, factsOf(t, scene.Rolling(scene.Working("worker-0"), scene.Cordoned("worker-0", time.Hour), scene.Annotated("worker-0", "desiredDrain", ""),
+		pod("db-0", "shop", "worker-0", "labels: {app: db}", ""), scene.Patch("db",
+			`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: shop},
+  spec: {minAvailable: 1, selector: {matchLabels: {app: db}}}, status: {desiredHealthy: 1, currentHealthy: 1,
+expectedPods: 1}}`))...), drainBlocked, "budget db")
+}
+
 func TestNoRemedyThatWouldFailAlike(t *testing.T) {
 	const revert, repair = "!revert its MachineConfig", "!$ oc mco drift node/worker-1 --repair"
 	reasons(t, map[string][]string{
@@ -95,7 +118,8 @@ func TestNoRemedyThatWouldFailAlike(t *testing.T) {
 		"open /etc/.a123456789: disk quota exceeded":                                    {"file-write-failed", "disk is full", revert},
 		"error enabling units: Failed to enable unit: Connection timed out":             {"unit-enable-failed", "does not answer", "Do not reboot", revert},
 		validating + `: could not stat file "/etc/a": lstat /etc/a: input/output error`: {nodeUpdateFailed, "reports errors", repair},
-		validating: {"file-drift", "or the OS image", repair},
+		"missing data prefix": {"file-write-failed", "data URL"},
+		validating:            {"file-drift", "or the OS image", repair},
 		validating + `: mode mismatch for file: "/etc/a"; expected: --w----r--/644/01204; received: --w----r--/132/0204`: {"file-drift", "above 0777", repair},
 		"error running rpm-ostree status: error: Loading sysroot: No such metadata object a.commit": {osUpdateFailed, "damaged",
 			"!systemctl restart"},
