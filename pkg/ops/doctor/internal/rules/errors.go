@@ -63,11 +63,14 @@ func lookUp(where place, message string) (found operatorError) {
 		}
 		for _, sign := range row.signs {
 			sign, decides := strings.CutPrefix(sign, "!")
-			start := strings.LastIndex(message, sign)
-			if row.depth = start + len(sign); decides {
+			// Contains is many times faster than LastIndex, and few signs occur.
+			if !strings.Contains(message, sign) {
+				continue
+			}
+			if row.depth = strings.LastIndex(message, sign) + len(sign); decides {
 				row.depth += len(message)
 			}
-			if start >= 0 && (row.depth > found.depth || (row.depth == found.depth && len(sign) > bestLength)) {
+			if row.depth > found.depth || (row.depth == found.depth && len(sign) > bestLength) {
 				found, bestLength = row, len(sign)
 			}
 		}
