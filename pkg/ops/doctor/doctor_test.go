@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -53,6 +54,27 @@ func TestOnlyAGapThatCouldHideAFindingIsAFailure(t *testing.T) {
 			scene.Holds(t, fmt.Sprint(result.Unread), c.gap)
 		})
 	}
+}
+
+func TestFilesWithoutPoolsAndNodesShowAFaultButNeverHealth(t *testing.T) {
+	for status, want := range map[string]string{"True": "configmap/a", "False": "nothing to examine"} {
+		operator := `{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: machine-config},
+  status: {conditions: [{type: Degraded, status: "` + status + `", reason: RenderConfigFailed, message: 'configmap "a" not found'}]}}`
+		target, err := cluster.OpenFiles([]string{"-"}, strings.NewReader("---\n"+operator))
+		if err != nil {
+			t.Fatal(err)
+		}
+		scene.Holds(t, fmt.Sprint(Run(t.Context(), target, Options{})), want)
+	}
+}
+
+func TestANodeWithoutItsStatusIsNotTakenForDown(t *testing.T) {
+	trimmed := scene.Rolling(scene.Working("worker-0"), scene.Patch("worker-0", "{status: {conditions: []}}"))
+	result, err := Run(t.Context(), scene.Offline(t, trimmed...), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	scene.Holds(t, scene.Text(t, result), "findings: []", "whether nodes are Ready")
 }
 
 func TestATargetKeepsWhatBearsOnIt(t *testing.T) {

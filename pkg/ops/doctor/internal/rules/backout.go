@@ -3,6 +3,7 @@ package rules
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
@@ -90,6 +91,30 @@ func showSourceOf(e *exam, f *Finding, nodes []mco.Node, path string) {
 	}
 }
 
+var settingsFile = pattern(`(/etc/[\w./-]+\.\w+)`)
+
+// showSourceOfSetting is for a reason that names a file under /etc which a program could not use.
+func showSourceOfSetting(e *exam, f *Finding, nodes []mco.Node) {
+	if path := captured(settingsFile, wholeReason(e, nodes[0])); path != "" {
+		showSourceOf(e, f, nodes, path)
+	}
+}
+
+// showNewSources lists the suspects where nothing points to one source.
+func showNewSources(e *exam, f *Finding, nodes []mco.Node) {
+	for _, pool := range e.poolsOf(nodes) {
+		for _, source := range sourcesOf(e, pool) {
+			if finished := pool.Status.Configuration; isNew(source, finished) ||
+				(len(finished.Source) > 0 && madeFrom(source) != "" && !mco.Lists(finished.Source, source.Name)) {
+				f.show("machineconfig/%s is new in pool/%s", source.Name, pool.Name)
+				if madeFrom(source) != "" {
+					f.show("machineconfig/%s%s", source.Name, strings.TrimPrefix(madeFrom(source), ", which"))
+				}
+			}
+		}
+	}
+}
+
 func poolsRendering(e *exam, source *mco.Config) []*mco.Pool {
 	return mco.Filter(e.Pools, func(p *mco.Pool) bool { return mco.Selects(p.Spec.MachineConfigSelector, source.Labels) })
 }
@@ -110,6 +135,7 @@ func backOut(e *exam, f *Finding, nodes []mco.Node, move func(*exam, []mco.Node)
 			continue
 		}
 		if len(culprits) == 0 {
+			showNewSources(e, f, members)
 			f.advise("Find the change in pool/%s and revert its MachineConfig.", pool.Name)
 			f.run(e.Advice.MCO("diff pool/{name}", pool.Name))
 			continue

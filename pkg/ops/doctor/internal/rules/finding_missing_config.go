@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	configv1 "github.com/openshift/api/config/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
@@ -73,11 +74,23 @@ func missingConfigs(e *exam) map[string][]mco.Node {
 	// A few source configs in offline files say nothing of the rendered ones.
 	holdsRendered := slices.ContainsFunc(e.Configs, func(c metav1.ObjectMeta) bool { return mco.RenderedFor(c.Name) != "" })
 	if e.Captured.Configs && (!e.Partial || holdsRendered) {
+		// Nor do a few rendered ones, where a node fails on something else.
+		failsOtherwise := len(e.degraded) > min(1, len(e.degraded[configMissing])) || slices.ContainsFunc(e.Nodes, downForUpdate) ||
+			len(Draining(e.Snapshot)) > 0
 		for _, name := range mco.Filter(e.MissingConfigs(), func(c string) bool { return mco.RenderedFor(c) != "" || len(poolsNaming(e, c)) > 0 }) {
+			if needed[name] == nil && failsOtherwise && !holdsAllConfigs(e) && !neverMatched(e, name, e.Dependents(name)) {
+				e.note("%s is not in the files, which do not seem to hold all MachineConfigs", name)
+				continue
+			}
 			needed[name] = append(e.Dependents(name), mco.Filter(needed[name], func(n mco.Node) bool { return n.Current() == "" })...)
 		}
 	}
 	return needed
+}
+
+// holdsAllConfigs is false for offline files that lack what every cluster has.
+func holdsAllConfigs(e *exam) bool {
+	return e.Captured.Configs && (!e.Partial || (e.HasConfig("00-master") && e.HasConfig("00-worker")))
 }
 
 // neverMatched tells an install-time mismatch from a deletion: the control
@@ -89,8 +102,17 @@ func neverMatched(e *exam, name string, nodes []mco.Node) bool {
 		pool := e.Pool(owner)
 		return len(nodes) > 0 && (pool == nil || pool.Status.Configuration.Name == "")
 	}
+	if e.Pool(mco.MasterPool) == nil && owner == mco.MasterPool && isInstalling(e) {
+		return true
+	}
 	return owner == mco.MasterPool && len(poolsNaming(e, name)) == 0 &&
 		slices.ContainsFunc(nodes, func(n mco.Node) bool { return strings.Contains(n.Reason(), "bootstrap generated MC") })
+}
+
+// isInstalling is for files without the master pool.
+func isInstalling(e *exam) bool {
+	return strings.Contains(operatorTrouble(e).Message, "configuration status for pool master is empty") ||
+		(e.Version != nil && len(e.Version.Status.History) == 1 && e.Version.Status.History[0].State == configv1.PartialUpdate)
 }
 
 func poolsNaming(e *exam, config string) []*mco.Pool {
@@ -161,6 +183,10 @@ func findDeletedConfigs(e *exam) {
 
 func reportDeleted(e *exam, name string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s was deleted while in use", name).about("machineconfig", name)
+	if e.Pool(mco.MasterPool) == nil && mco.RenderedFor(name) == mco.MasterPool {
+		f.Summary = name + " is in use and does not exist"
+		f.advise("If the cluster is being installed, the installer and the cluster rendered different configs. Otherwise it was deleted.")
+	}
 	if _, quiet := split(nodes, mco.Node.Degraded); len(quiet) > 0 {
 		f.show("it is also needed by %s, where the daemon fails as soon as its Node changes or it restarts", who(quiet))
 	}

@@ -43,7 +43,7 @@ func explainUnreconcilable(e *exam, _ string, nodes []mco.Node) {
 		})
 		return
 	}
-	if known := lookUp(onANode, nodes[0].Reason()); known.finding == unreconcilable && !strings.Contains(known.signs[0], "reconcile") {
+	if known := nodeError(nodes[0].Reason()); known.finding == unreconcilable && !strings.Contains(known.signs[0], "reconcile") {
 		f.Summary += known.because()
 		known.advise(f)
 	}
@@ -52,9 +52,18 @@ func explainUnreconcilable(e *exam, _ string, nodes []mco.Node) {
 		fields, _ = mco.Irreconcilable(old, next, nil)
 	}
 	backOut(e, f, nodes, retarget, func(source *mco.Config) bool {
-		return slices.ContainsFunc(fields, func(field string) bool { return mco.SetsFirstBootField(source, field) })
+		return (fields == nil && len(refusedFields(source, nodes[0].Reason())) > 0) ||
+			slices.ContainsFunc(fields, func(field string) bool { return mco.SetsFirstBootField(source, field) })
 	})
 	f.advise(firstBootAdvice)
+}
+
+// refusedFields are the first-boot fields of a source that a message speaks of. They stand in where the rendered configs were not read.
+func refusedFields(source *mco.Config, message string) []string {
+	fields, _ := mco.Irreconcilable(&mco.Config{}, source, nil)
+	return mco.Filter(fields, func(field string) bool {
+		return !source.Generated() && strings.Contains(strings.ToLower(message), strings.TrimSuffix(field[strings.LastIndex(field, ".")+1:], "s"))
+	})
 }
 
 // refusesForSelector reports a node whose pool has left out all the worker configs. The finding about its selector has the remedy.
@@ -83,13 +92,15 @@ func findRenderFailures(e *exam) {
 		waits := containsAny(message, "ignoring ", "Ignoring ", "the object has been modified")
 		// The membership finding has the selector that repairs this.
 		selectsNothing := strings.Contains(message, "no MachineConfigs found") && mco.LeavesOutWorker(pool)
-		if condition.Type == "" || selectsNothing || (waits && !e.stuckSince(condition.LastTransitionTime)) || explainsStale(e, pool, message) {
+		// So has the finding about a config that is missing.
+		missing := mco.ConfigMissingIn(message) != "" && len(missingConfigs(e)[mco.ConfigMissingIn(message)]) > 0
+		if condition.Type == "" || selectsNothing || missing || (waits && !e.stuckSince(condition.LastTransitionTime)) || explainsStale(e, pool, message) {
 			continue
 		}
 		failure := &renderFailure{message: message, culprits: invalidSources(e, pool)}
 		if containsAny(message, "reconciliation failed", "reconciliation error", "can't reconcile") || lookUp(inARender, message).finding == unreconcilable {
 			failure.firstBootOnly = true
-			failure.culprits = firstBootSources(e, pool)
+			failure.culprits = firstBootSources(e, pool, message)
 		}
 		key := fmt.Sprint(failure.firstBootOnly, cmp.Or(strings.Join(slices.Sorted(maps.Keys(failure.culprits)), " "), gist(message, pool.Name)))
 		failures[key] = cmp.Or(failures[key], failure)
@@ -116,14 +127,18 @@ func invalidSources(e *exam, pool *mco.Pool) map[string][]string {
 	return problems
 }
 
-func firstBootSources(e *exam, pool *mco.Pool) map[string][]string {
+func firstBootSources(e *exam, pool *mco.Pool, message string) map[string][]string {
 	problems := map[string][]string{}
 	target := e.Bodies[pool.Spec.Configuration.Name]
 	next, err := mco.Render(pool.Name, sourcesOf(e, pool), mco.RenderDefaults{}, mco.RenderRulesOf(releaseOf(e, pool)))
-	if target == nil || err != nil {
-		return problems
+	var fields []string
+	if target != nil && err == nil {
+		fields, _ = mco.Irreconcilable(target, next, nil)
+	} else {
+		for _, source := range sourcesOf(e, pool) {
+			fields = append(fields, refusedFields(source, message)...)
+		}
 	}
-	fields, _ := mco.Irreconcilable(target, next, nil)
 	for _, field := range fields {
 		setters := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return mco.SetsFirstBootField(c, field) })
 		for _, source := range preferNew(setters, pool.Spec.Configuration) {
@@ -163,11 +178,12 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 	if len(steps) == 0 {
 		var gone []string
 		for _, recorded := range first.Spec.Configuration.Source {
-			if present := e.SourceNames(first); len(present) > 0 && !slices.Contains(present, recorded.Name) {
+			if present := e.SourceNames(first); len(present) > 0 && holdsAllConfigs(e) && !slices.Contains(present, recorded.Name) {
 				gone = append(gone, recorded.Name)
 				f.show("machineconfig/%s was a source of the present config, and no longer is", recorded.Name)
 			}
 		}
+		showSuspects(e, f, first, failure.message)
 		if len(gone) > 0 && failure.firstBootOnly {
 			f.advise("Bring back %s as it was: a first-boot setting cannot be removed either. The present config still holds it.", mco.ListNames(gone))
 			f.run(e.Advice.MCO("show pool/{name}", first.Name))
@@ -176,7 +192,7 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 		if name := staleSource(first); name != "" {
 			f.about("machineconfig", name)
 			f.advise("The controller has not generated %s again since the upgrade. Fix what it is made from; the log says what fails.", name)
-			showControllerLog(e, f, "image config", "kubeletconfig", "containerruntimeconfig", "mirror")
+			readControllerLog(e, f, "image config", "kubeletconfig", "containerruntimeconfig", "mirror")
 			f.run(e.Advice.Kube("get {text} -o yaml", cmp.Or(mco.Origin(name), "controllerconfigs")))
 			f.run(controllerLog(e))
 			return
@@ -192,5 +208,23 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 	f.advise("Leave the nodes alone.")
 	if failure.firstBootOnly {
 		f.advise(firstBootAdvice)
+	}
+}
+
+// showSuspects is for a render that fails where doctor finds no fault in any source.
+func showSuspects(e *exam, f *Finding, pool *mco.Pool, message string) {
+	sources := sourcesOf(e, pool)
+	for _, source := range sources {
+		named := mco.Anonymous(message, source.Name) != message ||
+			(source.Spec.OSImageURL != "" && !source.Generated() && containsAny(message, "OS image", "osImageURL"))
+		if named && staleSource(pool) == "" {
+			f.about("machineconfig", source.Name).show("the message points to machineconfig/%s%s", source.Name, madeFrom(source))
+		} else if present := pool.Spec.Configuration.Source; len(present) > 0 && !mco.Lists(present, source.Name) {
+			f.about("machineconfig", source.Name).show("pool/%s has never rendered machineconfig/%s%s", pool.Name, source.Name, madeFrom(source))
+		}
+	}
+	if len(sources) > 0 && containsAny(message, "too large", "larger than max", "size validation") {
+		largest := slices.MaxFunc(sources, func(a, b *mco.Config) int { return len(a.Spec.Config.Raw) - len(b.Spec.Config.Raw) })
+		f.about("machineconfig", largest.Name).show("its largest source is machineconfig/%s, with %d KiB", largest.Name, len(largest.Spec.Config.Raw)>>10)
 	}
 }

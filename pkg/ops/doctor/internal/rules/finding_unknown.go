@@ -1,8 +1,8 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
-	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
@@ -29,9 +29,11 @@ var _ = register(rule{
 	Remedy:  "Shows the log.",
 	Explain: func(e *exam, cause string, nodes []mco.Node) {
 		f := e.reportDegraded(nodes, "%s cannot update: %s", who(nodes), cause)
-		lookUp(onANode, wholeReason(e, nodes[0])).advise(f)
+		nodeError(wholeReason(e, nodes[0])).advise(f)
 		if path, _ := matchFailedWrite(e, nodes[0], mco.PlainReason(nodes[0].Reason())); path != "" {
 			showSourceOf(e, f, nodes, path)
+		} else {
+			showSourceOfSetting(e, f, nodes)
 		}
 		pointToDaemonLog(e, f, nodes[0])
 	},
@@ -39,15 +41,15 @@ var _ = register(rule{
 
 func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
 	isOtherError := func(line string) bool {
-		return errorLine.MatchString(line) && !givesUp(line)
+		return errorLine().MatchString(line) && !givesUp(line)
 	}
 	showLog(f, "the daemon's", logOfDaemon(e, node), isOtherError)
 	if last := errorBeforeDegraded(logOfDaemon(e, node)); last != "" {
 		f.show("the daemon's log says: %s", last)
-		if known := lookUp(onANode, last); known.step != "" && !strings.Contains(f.Summary, known.cause) {
-			f.Summary += "; its log suggests that " + known.cause
-			known.advise(f)
-		}
+		nodeError(last).suggest(f, "its")
+	}
+	if node.Current() != node.Desired() {
+		showNewSources(e, f, []mco.Node{node})
 	}
 	f.advise("The daemon's log has the whole error.")
 	f.run(daemonLog(e, node))
@@ -55,7 +57,7 @@ func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
 
 // findUnexplained keeps a failure that no other rule accounts for from being dropped.
 func findUnexplained(e *exam) {
-	for _, find := range []func(*exam, *mco.Pool){findStaleReports, findPoolFailures, findIdleController} {
+	for _, find := range []func(*exam, *mco.Pool){findStaleReports, findPoolFailures, findIdleController, findUnseenUpdate} {
 		for _, pool := range e.Pools {
 			find(e, pool)
 		}
@@ -117,7 +119,8 @@ func idleEvidence(e *exam, pool *mco.Pool) string {
 	began := mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating).LastTransitionTime
 	waitsForOthers := pool.Spec.Paused || (pool.Name == mco.ArbiterPool && e.ArbiterFollowsMasters()) ||
 		mco.ConditionOf(pool, "Building").Type != "" || e.Layered(pool.Name, e.members[pool]...)
-	couldStart := !waitsForOthers && !slots.moving && !slots.full && len(slots.waiting) > 0 && len(slots.waiting) == len(e.members[pool])
+	couldStart := !waitsForOthers && !slots.moving && !slots.full && len(slots.waiting) > 0 && len(slots.waiting) == len(e.members[pool]) &&
+		!lacksNodes(e, pool)
 	switch {
 	case pool.Spec.Configuration.Name == "" && e.stuckSince(pool.CreationTimestamp):
 		return "it has had no rendered config" + e.forHowLong(pool.CreationTimestamp.Time)
@@ -134,7 +137,30 @@ func findIdleController(e *exam, pool *mco.Pool) {
 	}
 	f := e.report(Error, "pool/%s makes no progress, and nothing in it shows why", pool.Name).about("pool", pool.Name)
 	f.show("%s", evidence)
-	showControllerLog(e, f, pool.Name, "to watch", "to list", "lease")
+	readControllerLog(e, f, pool.Name, "to watch", "to list", "lease", "resource lock")
 	f.advise("See whether the controller runs.")
 	f.run(controllerLog(e))
+}
+
+func lacksNodes(e *exam, pool *mco.Pool) bool {
+	return (e.Partial || !e.Captured.Nodes) && len(e.members[pool]) < int(pool.Status.MachineCount)
+}
+
+// findUnseenUpdate is for a pool whose nodes were not all read, so that no other rule can judge its update.
+func findUnseenUpdate(e *exam, pool *mco.Pool) {
+	status, began := pool.Status, mco.ConditionOf(pool, mcfgv1.MachineConfigPoolUpdating).LastTransitionTime.Time
+	if !lacksNodes(e, pool) || e.reported("pool", pool.Name) {
+		return
+	}
+	counts := fmt.Sprintf("of its %s, %d are updated, %d unavailable and %d degraded", mco.Count(int(status.MachineCount), "node"),
+		status.UpdatedMachineCount, status.UnavailableMachineCount, status.DegradedMachineCount)
+	switch {
+	case status.DegradedMachineCount > 0 || (status.UpdatedMachineCount == 0 && e.lasted(began, 6*e.StuckAfter)):
+		f := e.report(Warning, "pool/%s does not get on with its update, and not all its nodes were read", pool.Name).about("pool", pool.Name)
+		f.show("%s", counts)
+		f.advise("The cause is on the nodes. Give doctor those too, with their pods and the PDBs.")
+		f.run(e.Advice.Kube("get nodes,mcp -o yaml"))
+	case isUpdating(pool):
+		e.note("pool/%s is Updating%s, and not all its nodes were read; %s", pool.Name, e.forHowLong(began), counts)
+	}
 }
