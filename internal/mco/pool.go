@@ -64,6 +64,19 @@ func assignerOf(pools []*Pool) assigner {
 	return a
 }
 
+// PoolsSelecting gives a function that lists the pools which select a node with some labels. It has parsed their selectors, for many nodes.
+func PoolsSelecting(pools []*Pool) func(nodeLabels map[string]string) []*Pool {
+	a := assignerOf(pools)
+	return func(nodeLabels map[string]string) (selecting []*Pool) {
+		for i, pool := range a.pools {
+			if a.selectors[i].Matches(labels.Set(nodeLabels)) {
+				selecting = append(selecting, pool)
+			}
+		}
+		return selecting
+	}
+}
+
 func (a assigner) poolFor(nodeLabels map[string]string) (*Pool, error) {
 	if WindowsLabels(nodeLabels) {
 		return nil, errors.New("it runs Windows, which the operator does not manage")

@@ -72,7 +72,7 @@ func completeFlags(env *cli.Env, cmd *cobra.Command) {
 	for _, child := range cmd.Commands() {
 		completeFlags(env, child)
 	}
-	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+	complete := func(flag *pflag.Flag) {
 		words := strings.Fields(flagWords[flag.Name])
 		if flag.Name == "fail-on" && cmd.Name() == "doctor" {
 			words = []string{"warning", "error"}
@@ -85,7 +85,10 @@ func completeFlags(env *cli.Env, cmd *cobra.Command) {
 			// That fails only for a flag which is unknown, or registered twice.
 			_ = cmd.RegisterFlagCompletionFunc(flag.Name, completeValue(env, flag.Name, words))
 		}
-	})
+	}
+	// LocalFlags would copy the root's flags into every command, which takes longer than all the rest.
+	cmd.Flags().VisitAll(complete)
+	cmd.PersistentFlags().VisitAll(complete)
 }
 
 func completeValue(env *cli.Env, flag string, choices []string) cobra.CompletionFunc {

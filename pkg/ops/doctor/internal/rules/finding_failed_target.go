@@ -24,12 +24,12 @@ var _ = register(rule{
 
 func findSelfReverts(e *exam) {
 	for _, node := range e.Nodes {
-		report, pool := state.SelfRevertOf(node), e.PoolOf(node)
-		if report == nil || pool == nil {
+		report := state.SelfRevertOf(node)
+		if report == nil || e.PoolOf(node) == nil {
 			continue
 		}
 		stopped := report.Incomplete != "" && !node.Done()
-		if report.To != pool.Spec.Configuration.Name && !stopped {
+		if report.To != e.PoolOf(node).Spec.Configuration.Name && !stopped {
 			continue
 		}
 		f := e.reportNodes(Error, []mco.Node{node}, "%s has reverted itself from %s to %s", node.Name, report.To, report.From)

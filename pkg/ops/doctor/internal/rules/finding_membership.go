@@ -52,8 +52,9 @@ func poolsUnknown(e *exam, node mco.Node) bool {
 func findMembershipConflicts(e *exam) {
 	contested := map[string][]mco.Node{}
 	var orphans []mco.Node
+	selecting := mco.PoolsSelecting(e.Pools)
 	for _, node := range e.NodesWhere(func(n mco.Node) bool { return !n.Windows() }) {
-		pools := poolsSelecting(e, node)
+		pools := selecting(node.Labels)
 		if custom := len(mco.Filter(pools, mco.Custom)); custom > 1 || (custom == 1 && slices.Contains(pools, e.Pool(mco.MasterPool))) {
 			key := strings.Join(poolNames(pools), ", ")
 			contested[key] = append(contested[key], node)
@@ -82,7 +83,7 @@ func findMembershipConflicts(e *exam) {
 }
 
 func poolsSelecting(e *exam, node mco.Node) []*mco.Pool {
-	return mco.Filter(e.Pools, func(p *mco.Pool) bool { return mco.Selects(p.Spec.NodeSelector, node.Labels) })
+	return mco.PoolsSelecting(e.Pools)(node.Labels)
 }
 
 // findDeletedPools finds nodes that no pool has taken over. The node controller ignores a deletion, and

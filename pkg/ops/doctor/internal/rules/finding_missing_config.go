@@ -39,12 +39,15 @@ var _ = register(rule{
 
 // damageOf adds the names that are valid, but that no rendered config can have had.
 func damageOf(e *exam, node mco.Node) error {
+	if err := node.Damage(); err != nil {
+		return err
+	}
 	for _, name := range []string{node.Current(), node.Desired()} {
-		if node.Damage() == nil && name != "" && mco.RenderedFor(name) == "" && (!e.HasConfig(name) || mco.ConfigMissingIn(node.Reason()) == name) {
+		if name != "" && mco.RenderedFor(name) == "" && (!e.HasConfig(name) || mco.ConfigMissingIn(node.Reason()) == name) {
 			return fmt.Errorf("node/%s names the config %s, which is not rendered-POOL-HASH, so the operator never made it", node.Name, name)
 		}
 	}
-	return node.Damage()
+	return nil
 }
 
 // findDamagedAnnotations puts their text in no command.

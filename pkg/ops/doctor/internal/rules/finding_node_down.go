@@ -40,7 +40,7 @@ func downOnRevertedConfig(e *exam, node mco.Node) bool {
 }
 
 func downForConfig(e *exam, node mco.Node) bool {
-	return downForUpdate(node) || downOnRevertedConfig(e, node) || (downOnNewConfig(e.PoolOf(node), node) && pastReboot(e, node))
+	return !node.Ready() && (downForUpdate(node) || downOnRevertedConfig(e, node) || (downOnNewConfig(e.PoolOf(node), node) && pastReboot(e, node)))
 }
 
 // downOnNewConfig reports a node that has finished the update which its pool is in the middle of, and whose kubelet says NotReady.
