@@ -52,7 +52,7 @@ func Connect(config *rest.Config) (*Handle, error) {
 	if config.QPS == 0 {
 		config.QPS, config.Burst = 100, 300
 	}
-	client, err := rest.HTTPClientFor(config)
+	client, err := httpClientFor(config)
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,7 @@ func leanList[T any, P message[T]](ctx context.Context, c *Cluster, kind Kind, n
 	var refused error
 	err = retry.Briefly.Do(ctx, func(ctx context.Context) error {
 		var body io.ReadCloser
-		if body, refused = request.Stream(ctx); refused != nil {
+		if body, refused = request.Stream(forLongList(ctx)); refused != nil {
 			return nil // The transport has tried enough.
 		}
 		defer body.Close()
