@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -73,7 +74,10 @@ func (r *reader) read(ctx context.Context) (err error) {
 		f.Controller = controller
 		r.noteRare(cluster.ControllerConfigs.Resource, err)
 	})
-	reads.Go(func() { r.readDaemons(ctx) })
+	reads.Go(func() {
+		r.readDaemons(ctx)
+		r.readProxies(ctx)
+	})
 	reads.Go(func() { r.readUserData(ctx) })
 	if f.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
 		return err
@@ -247,6 +251,17 @@ func (r *reader) readDaemons(ctx context.Context) {
 			r.facts.Daemons[pod.Spec.NodeName] = pod
 		}
 	}
+}
+
+// readProxies spares a large cluster a second pod for each node, since no update waits for them.
+func (r *reader) readProxies(ctx context.Context) {
+	const mostNodes = 250
+	if unread := r.facts.Daemons == nil && !r.Offline(); unread || len(r.facts.Daemons) > mostNodes {
+		return
+	}
+	pods, err := r.OperatorPods(ctx, "k8s-app!="+mco.DaemonName)
+	r.noteRare("the pods of "+rules.MetricsProxy, err)
+	r.facts.ProxyPods = mco.Filter(pods, func(pod *corev1.Pod) bool { return strings.HasPrefix(pod.Name, rules.MetricsProxy) })
 }
 
 func (r *reader) readDrains(ctx context.Context) {

@@ -70,7 +70,10 @@ func TestDoctorReplacesADaemonPodThatCannotStart(t *testing.T) {
 	const pods = "-n " + kube.OperatorNamespace + " "
 	pod := strings.TrimSpace(c.Kubectl("get pods " + pods + "-o name --field-selector spec.nodeName=worker-0").Succeeds().Out())
 	c.Kubectl("set image " + pods + pod + " machine-config-daemon=localhost/absent:1").Succeeds()
-	c.Mend("", c.Diagnosed("", "daemon-unavailable", "node/worker-0", strings.TrimPrefix(pod, "pod/")))
+	deletion := "delete pod " + pods + strings.TrimPrefix(pod, "pod/")
+	c.Diagnosed("", "daemon-unavailable", "node/worker-0", deletion)
+	c.Kubectl(deletion).Succeeds()
+	c.Diagnosed("", "")
 }
 
 func TestDoctorSeesANodeThatAnUpdateTookDown(t *testing.T) {

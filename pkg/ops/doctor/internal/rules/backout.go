@@ -39,8 +39,7 @@ func withdraw(e *exam, f *Finding, pool *mco.Pool, source *mco.Config) (command 
 		f.advise("Fix or remove %s where %s takes it from, since a change here would be undone.", source.Name, owner)
 		return e.Advice.Kube("get mc {name} -o yaml", source.Name), false
 	case source.Generated() && origin != "":
-		f.advise("%s is generated, so fix what it is made from.", source.Name)
-		return e.Advice.Kube("get {text}", origin), false
+		return pointToOrigin(e, f, source), false
 	case madeFrom(source) != "":
 		f.advise("Do not change %s%s: fix that, since it would undo a change here.", source.Name, madeFrom(source))
 		return e.Advice.Kube("get mc {name} -o yaml", source.Name), false
@@ -48,17 +47,42 @@ func withdraw(e *exam, f *Finding, pool *mco.Pool, source *mco.Config) (command 
 		f.advise("The operator makes %s from its own templates, and would undo an edit. Look for a known fault of the release.", source.Name)
 		return e.Advice.Kube("get mc {name} -o yaml", source.Name), false
 	case !labelled || (!isNew(source, pool.Status.Configuration) && !isNew(source, pool.Spec.Configuration)):
-		f.advise("Undo the change to %s. Do not delete it, because the nodes use the rest of it.", source.Name)
+		f.advise("Correct %s, or undo the change to it. Do not delete it, because the nodes use the rest of it.", source.Name)
+		return e.Advice.Kube("edit mc {name}", source.Name), false
+	case installersSource().MatchString(source.Name):
+		f.advise("Correct %s, and keep it in the pool, because it holds settings of the install that the nodes use.", source.Name)
+		return e.Advice.Kube("edit mc {name}", source.Name), false
+	}
+	if lost := lostWithout(e, pool, source); len(lost) > 0 {
+		f.advise("Correct %s, and keep it in the pool, because without it the nodes would lose %s.", source.Name, mco.ListNames(lost))
 		return e.Advice.Kube("edit mc {name}", source.Name), false
 	}
 	f.advise("Take %s out of the pool by removing its role label. That keeps the object, so that you can fix it.", source.Name)
 	command = e.Advice.Kube("label mc {name} {label}-", source.Name, ondisk.RoleKey)
 	// The render controller ignores a change of labels alone, so each pool that selected the source has to change too.
 	for _, pool := range poolsRendering(e, source) {
-		mark := source.Name + "@" + source.ResourceVersion
+		mark := strings.TrimSuffix(source.Name+"@"+source.ResourceVersion, "@")
 		command = command.Then(e.Advice.Kube("annotate mcp {name} --overwrite {label}={text}", pool.Name, mco.SyncKey, mark))
 	}
 	return command, true
+}
+
+// pointToOrigin names the objects behind a config that has an Origin, and gives the command that lists their kinds.
+func pointToOrigin(e *exam, f *Finding, source *mco.Config) advice.Command {
+	origin := mco.Origin(source.Name)
+	for _, owner := range source.OwnerReferences {
+		if owner.Kind != "ControllerConfig" {
+			f.about(strings.ToLower(owner.Kind), owner.Name)
+		}
+	}
+	// Every mirror set goes into the registries of every pool, and none is their owner.
+	for _, object := range e.Objects {
+		if kind := strings.ToLower(object.Kind); strings.HasPrefix(kind, "image") && strings.HasPrefix(origin, "image") {
+			f.about(kind, object.Name).show("machineconfig/%s has the mirrors of %s/%s", source.Name, kind, object.Name)
+		}
+	}
+	f.advise("%s is generated, so fix what it is made from.", source.Name)
+	return e.Advice.Kube("get {text}", origin)
 }
 
 // madeFrom names the owner of a generated config, as the end of a sentence, or is "".

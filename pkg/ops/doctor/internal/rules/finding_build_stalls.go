@@ -5,6 +5,7 @@ import (
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
@@ -62,14 +63,22 @@ func findSlowBuild(e *exam, pool *mco.Pool, image mco.PoolImage) {
 		e.note("pool/%s waits for its image: %s", pool.Name, image.Wait())
 		return
 	}
+	// The builder gives a build its status as it makes the Job.
+	if build.Status.Builder == nil && !slices.ContainsFunc(build.Status.Conditions, func(c metav1.Condition) bool { return c.Status == metav1.ConditionTrue }) {
+		f := reportIdleBuilder(e, pool, image).about("machineosbuild", build.Name)
+		f.Summary += ": the builder has never started its build"
+		f.show("machineosbuild/%s has existed%s, and has no Job in its status", build.Name, age)
+		return
+	}
 	f := reportOfImage(e, Warning, pool, image, "The image of pool/%s is still not built", pool.Name).about("machineosbuild", build.Name)
 	f.show("machineosbuild/%s has been %s%s", build.Name, phase, age)
 	f.advise("See whether the Job has a pod that runs, and what it is doing. A pod does not start while a secret that the MachineOSConfig names is missing.")
+	f.run(e.Advice.Kube("describe job -n {name} {name}", mco.Namespace, JobOf(build)))
 	f.run(e.Advice.Kube("describe pods -n {name} -l job-name={name}", mco.Namespace, JobOf(build)))
 	f.run(e.Advice.Kube("logs -n {name} job/{name} -c {name} --tail=100", mco.Namespace, JobOf(build), buildContainer))
 }
 
-func reportIdleBuilder(e *exam, pool *mco.Pool, image mco.PoolImage) {
+func reportIdleBuilder(e *exam, pool *mco.Pool, image mco.PoolImage) *Finding {
 	f := reportOfImage(e, Error, pool, image, "pool/%s gets no image, so none of its nodes updates", pool.Name)
 	f.show("its target is %s, and %s", pool.Spec.Configuration.Name, image.Wait())
 	_, seeds := image.Config.Annotations[mco.PreBuiltImageKey]
@@ -89,6 +98,7 @@ func reportIdleBuilder(e *exam, pool *mco.Pool, image mco.PoolImage) {
 		f.advise("The cause is not known. See whether the builder runs, and what it says of the pool.")
 		f.run(e.Advice.Kube("logs -n {name} deployment/{name} --tail=100", mco.Namespace, builderName))
 	}
+	return f
 }
 
 // findShadowedBuild is for a node controller that takes any build of the target, and waits if that is of an earlier Containerfile.

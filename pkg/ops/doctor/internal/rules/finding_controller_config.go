@@ -68,7 +68,7 @@ func findFailedTemplates(e *exam) {
 		// The controller's log would print the secret.
 		f.ID = pullSecretMalformed
 		known.advise(f)
-		mendPullSecret(e, f)
+		adviseOnPullSecret(e, f, known)
 	default:
 		known.advise(f)
 		f.advise("The nodes need no repair.")

@@ -18,7 +18,7 @@ var _ = register(rule{
 	ID: daemonUnavailable, Order: 140, Find: findUnavailableDaemons,
 	Meaning: "The daemon's pod crashes, is absent, is on a dead node or fails before it has annotated its Node, or the ClusterOperator says that a daemon " +
 		"is unavailable.",
-	Remedy: "Replace the pod.",
+	Remedy: "Shows the pod. Once the cause is fixed, replace it.",
 })
 
 // trouble is why a daemon does not run, or "". It completes the sentence "The daemon ...".
@@ -207,13 +207,18 @@ func explainDaemon(e *exam, f *Finding, why trouble, node mco.Node) {
 		showWhyNotStarted(e, f, pod)
 		explainCrash(e, f, node, pod)
 		adviseOnContainer(f, containerOf(pod, mco.DaemonName))
-		f.advise("See why it fails, fix that, and replace the pod. A daemon that is not running has no update to lose.")
-		steps := []advice.Command{e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name)}
+		f.run(e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name))
+		if why == crashing {
+			f.run(e.Advice.Kube("logs -n {name} {name} -c {name} --previous --tail=100", mco.Namespace, pod.Name, mco.DaemonName))
+		}
+		f.advise("See why it fails, and fix that first: deleting the pod loses its log. A daemon that is not running has no update to lose.")
+		deletion := e.Advice.Kube("delete pod -n {name} {name}", mco.Namespace, pod.Name)
 		if node.ControlPlane() && node.Current() != node.Desired() {
 			// A new daemon starts the waiting update at once, and does not ask etcd.
-			steps = append(steps, e.Advice.MCO("reset node/{name} --dry-run", node.Name))
+			f.advise("A master has an update waiting, so then replace its pod with %s.", e.Advice.MCO("reset node/{name} --dry-run", node.Name).Then(deletion))
+		} else if !strings.Contains(f.Advice, "Then replace") {
+			f.advise("Then replace a pod that does not recover by itself, as with %s.", deletion)
 		}
-		f.run(append(steps, e.Advice.Kube("delete pod -n {name} {name}", mco.Namespace, pod.Name))...)
 	}
 }
 
@@ -225,6 +230,17 @@ func explainCrash(e *exam, f *Finding, node mco.Node, pod *corev1.Pod) {
 		f.show("the daemon's last log says: %s", last)
 	} else if container.State.Waiting != nil {
 		last = container.State.Waiting.Message
+	}
+	if podTrouble(pod) == noImage && pullError(last).step == "" {
+		// While the kubelet backs off, only an earlier Event has the registry's answer.
+		for _, event := range e.Events {
+			if event.InvolvedObject.Name == pod.Name && pullError(event.Message).step != "" {
+				last = event.Message
+			}
+		}
+		if pullError(last).step != "" {
+			f.show("an event of pod %s says: %s", pod.Name, mco.PlainReason(last))
+		}
 	}
 	known := nodeError(last)
 	if pull := pullError(last); podTrouble(pod) == noImage && pull.depth >= known.depth {

@@ -15,9 +15,15 @@ import (
 
 var _ = register(rule{
 	ID: "current-config-damaged", Order: 80, MatchOrder: 40, Explain: explainDamagedCurrentConfig,
-	Meaning: "The daemon gives a bare JSON error, such as `unexpected EOF`. That error is about its `currentconfig` file.",
+	Meaning: "The daemon gives a bare JSON error, such as `unexpected EOF`. That error is about its `currentconfig` file. Or that file is missing.",
 	Remedy:  "`drift --repair`, or `reset` in the middle of an update.",
-	Match:   func(_ *exam, _ mco.Node, reason string) (string, bool) { return "", jsonError().MatchString(reason) },
+	Match: func(_ *exam, _ mco.Node, reason string) (string, bool) {
+		// During bootstrap the daemon reads the file only because the cluster lacks the config.
+		if strings.Contains(reason, ondisk.CurrentConfigPath+": no such file") && !strings.Contains(reason, "during bootstrap") {
+			return "missing", true
+		}
+		return "", jsonError().MatchString(reason)
+	},
 }, rule{
 	ID: "file-write-failed", Order: 90, MatchOrder: 130, Match: matchFailedWrite, Explain: explainFailedWrite,
 	Meaning: "The daemon cannot write a path.",
@@ -31,7 +37,7 @@ var _ = register(rule{
 		"or the update holds a file that no node could write. For any other update it needs `--nodes`, which compares the file with both configs.",
 }, rule{
 	ID: "file-drift", Order: 180, MatchOrder: 100, Match: matchDrift, Explain: explainDrift,
-	Meaning: "A managed file or unit was changed on the node.",
+	Meaning: "A managed file or unit was changed on the node. Or, in a new cluster, the installer gave a pool's nodes another version of it.",
 	Remedy:  "`drift --repair`.",
 })
 
@@ -47,12 +53,17 @@ var (
 	temporaryName = pattern(`/\.([^/]*?)(?:\d{6,}|\.tmp)$`)
 )
 
-func explainDamagedCurrentConfig(e *exam, _ string, nodes []mco.Node) {
+func explainDamagedCurrentConfig(e *exam, missing string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "The daemon cannot parse %s on %s", ondisk.CurrentConfigPath, who(nodes))
-	f.show("the daemon gives the JSON error without the file's name")
+	mends := "saves the damaged file and writes it again"
+	if missing != "" {
+		f.Summary, mends = "The daemon on "+who(nodes)+" has lost its record of the current config, "+ondisk.CurrentConfigPath, "writes the file again"
+	} else {
+		f.show("the daemon gives the JSON error without the file's name")
+	}
 	settled, updating := split(nodes, func(n mco.Node) bool { return n.Desired() == n.Current() })
 	if len(settled) > 0 {
-		f.advise("A repair saves the damaged file and writes it again from the node's config, with no drain or reboot unless an update is waiting.")
+		f.advise("A repair %s from the node's config, with no drain or reboot unless an update is waiting.", mends)
 		runChange(e, f, settled, repair(e, settled))
 	}
 	if len(updating) > 0 {
@@ -178,6 +189,17 @@ var otherWriters = map[string]string{
 	"/etc/passwd": "systemd-sysusers", "/etc/group": "systemd-sysusers", "/etc/shadow": "systemd-sysusers",
 }
 
+// differsSinceInstall reports all the nodes of a pool that has never finished a config, in a cluster that is being installed.
+func differsSinceInstall(e *exam, nodes []mco.Node) bool {
+	pools := e.poolsOf(nodes)
+	return len(pools) > 0 && (isInstalling(e) || slices.Contains(poolNames(pools), mco.MasterPool)) &&
+		!slices.ContainsFunc(pools, func(pool *mco.Pool) bool {
+			return pool.Status.Configuration.Name != "" || slices.ContainsFunc(e.members[pool], func(member mco.Node) bool {
+				return !slices.ContainsFunc(nodes, func(n mco.Node) bool { return n.Name == member.Name })
+			})
+		})
+}
+
 func explainDrift(e *exam, path string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s was changed on %s, outside the operator", cmp.Or(path, "A managed file"), who(nodes))
 	within := func(folder string) bool { return lint.Within(path, folder) }
@@ -212,14 +234,29 @@ func explainDrift(e *exam, path string, nodes []mco.Node) {
 			f.show("%s comes from machineconfig/%s%s", path, source.Name, madeFrom(source))
 		}
 	}
+	if otherWriters[path] == "" && differsSinceInstall(e, nodes) {
+		f.Summary = "The installer gave " + who(nodes) + " another " + cmp.Or(path, "file") + " than the cluster has rendered"
+		f.show("pool/%s has never finished a config, and all its nodes differ alike", e.PoolOf(nodes[0]).Name)
+		f.advise("That points to an input that only bootstrap had, such as a mirror set, a manifest or an edited Ignition file, and not to an edit.")
+		f.advise("Look at the difference first, since the nodes may need their version. If so, give the cluster that input too.")
+		f.advise("Then run %s, which writes the config's version.", repair(e, nodes))
+		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+		return
+	}
 	if writer := otherWriters[path]; writer != "" {
 		f.advise("%s writes that file too, so the drift comes back until it is taken out of the MachineConfig or that writer is stopped.", writer)
 	} else if node := nodes[0]; node.Current() != node.Desired() && slices.Contains(mco.RenderedNamesIn(node.Reason()), node.Desired()) {
 		f.advise("The update has only just written it, so look for a service that changes it at boot. Until that is stopped, the drift comes back.")
 	} else if len(nodes) > 1 {
 		f.advise("Several nodes differ alike, so look for a DaemonSet, service or playbook that writes it. Until that is stopped, the drift comes back.")
+		if e.upgrading() {
+			f.advise("If it began with the upgrade, the release itself may write the file differently, so look for a known fault too.")
+		}
 	}
 	f.advise("A repair saves the edited files and restores them from the config, with no drain or reboot unless an update is waiting.")
+	if len(nodes) > 1 && slices.ContainsFunc(nodes, func(n mco.Node) bool { return n.Current() != n.Desired() || e.upgrading() }) {
+		f.advise("Nodes that then have to drain go one at a time.")
+	}
 	f.advise("To keep an edit, use --adopt PATH in place of --repair.")
 	if slices.ContainsFunc(nodes, e.RebootsToRecover) {
 		f.advise("A layered node is the exception: it drains and reboots as it leaves Degraded.")

@@ -79,7 +79,10 @@ func ownPodTrouble(e *exam, pod *corev1.Pod) trouble {
 // NeedsEvents reports a pod whose status may not say why it has not started.
 func NeedsEvents(facts Facts) bool {
 	pods := slices.AppendSeq(slices.Clone(facts.OwnPods), maps.Values(facts.Daemons))
-	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return podTroubleOf(pod, appOf(pod)) == notStarted })
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		why := podTroubleOf(pod, appOf(pod))
+		return why == notStarted || why == noImage
+	})
 }
 
 func findPodsDown(e *exam) {

@@ -124,8 +124,26 @@ func explainPackages(e *exam, f *Finding, nodes []mco.Node) {
 		f.Summary = who(nodes) + " cannot switch its kernel, since the packages do not fit together"
 		f.advise("If no package was layered by hand, the kernel type does not suit this OS image, so take spec.kernelType back.")
 	}
-	f.advise("Look at the node's layered packages. Remove the one at fault with %s, or remove its extension from the MachineConfig.",
-		advice.Local("rpm-ostree uninstall PACKAGE"))
+	var askers []string
+	for _, pool := range e.poolsOf(nodes) {
+		for _, source := range sourcesOf(e, pool) {
+			if len(source.Spec.Extensions) > 0 || cmp.Or(source.Spec.KernelType, "default") != "default" {
+				askers = appendNew(askers, source.Name)
+			}
+		}
+	}
+	if len(askers) == 0 {
+		f.advise("Look at the node's layered packages. Remove the one at fault with %s.", advice.Local("rpm-ostree uninstall PACKAGE"))
+	} else {
+		f.advise("Look at the node's layered packages. Do not uninstall those of %s, which the daemon manages; only one that was layered by hand may go.",
+			mco.ListNames(askers))
+		if strings.Contains(f.Summary, "no repository") {
+			f.about("machineconfig", askers...)
+			f.advise("The config's packages come from the release's extensions, which the daemon has to unpack first. If it has not, the release is at fault.")
+		} else {
+			f.advise("If the error names a package of the config, and the nodes can do without it, take it out of that MachineConfig.")
+		}
+	}
 	f.advise("The daemon then retries by itself. If every node fails alike, suspect the release. Forcing or editing annotations does not help.")
 	for _, node := range nodes {
 		f.run(onNode(e, node, showDeployments))

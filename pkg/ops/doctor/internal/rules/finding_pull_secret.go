@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
@@ -42,19 +43,41 @@ func malformedAuths(config *mco.Config) (registries []string) {
 	return registries
 }
 
+func setPullSecret(e *exam) advice.Command {
+	return e.Advice.OC("set data secret/pull-secret -n openshift-config --from-file=.dockerconfigjson=FILE")
+}
+
 func mendPullSecret(e *exam, f *Finding) {
 	f.about("secret", "pull-secret")
-	f.advise("Mend the global pull secret, openshift-config/pull-secret, with %s. Each auth must be base64 of user:password.",
-		e.Advice.OC("set data secret/pull-secret -n openshift-config --from-file=.dockerconfigjson=FILE"))
+	f.advise("Mend the global pull secret, openshift-config/pull-secret, with %s. Each auth must be base64 of user:password.", setPullSecret(e))
 	f.run(e.Advice.Kube("describe secret -n openshift-config pull-secret"))
+}
+
+var unknownField = pattern(`dockerconfigjson bytes: json: unknown field "(\w+)"`)
+
+// adviseOnPullSecret is for an error of the operator or the controller. Setting the data mends only a secret that exists, with the right type.
+func adviseOnPullSecret(e *exam, f *Finding, known operatorError) {
+	f.about("secret", "pull-secret")
+	switch field := captured(unknownField, strings.Join(f.Evidence, " ")); {
+	case field != "":
+		f.advise("Remove %s from its .dockerconfigjson, and store the result with %s. The logins need no change.", field, setPullSecret(e))
+		f.run(e.Advice.Kube("describe secret -n openshift-config pull-secret"))
+	case strings.Contains(known.cause, "login file"):
+		mendPullSecret(e, f)
+	default:
+		known.advise(f)
+		f.run(e.Advice.Kube("get secrets -n openshift-config"))
+	}
 }
 
 func findMalformedPullSecret(e *exam) {
 	if known := operatorSays(e); known.finding == pullSecretMalformed {
 		f := e.report(Error, "The operator has stopped syncing, over the secret openshift-config/pull-secret%s", known.because())
 		showOperator(e, f)
-		mendPullSecret(e, f)
-		f.advise("The operator then goes on by itself.")
+		adviseOnPullSecret(e, f, known)
+		if !strings.Contains(f.Advice, "by itself") {
+			f.advise("The operator then goes on by itself.")
+		}
 	}
 }
 

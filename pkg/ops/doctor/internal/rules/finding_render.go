@@ -18,7 +18,7 @@ const unreconcilable = "unreconcilable-change"
 var _ = register(rule{
 	ID: "render-failed", Order: 10, Find: findRenderFailures,
 	Meaning: "A pool is RenderDegraded. The finding names the invalid source and field.",
-	Remedy:  "Take that source out of the pool.",
+	Remedy:  "Take that source out of the pool, or edit it if the nodes would lose something.",
 }, rule{
 	ID: unreconcilable, Order: 20, MatchOrder: 20, Explain: explainUnreconcilable,
 	Meaning: "A pool or node refuses a change that only a first boot can make.",
@@ -155,6 +155,8 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 	switch names := mco.ListNames(slices.Sorted(maps.Keys(failure.culprits))); {
 	case failure.firstBootOnly:
 		cause = strings.TrimSuffix("only a first boot can make the change in "+names, " in ")
+	case len(failure.culprits) > 1:
+		cause = names + " are not valid"
 	case names != "":
 		cause = names + " is not valid"
 	case strings.Contains(failure.message, "no MachineConfigs found"):
@@ -225,6 +227,10 @@ func showSuspects(e *exam, f *Finding, pool *mco.Pool, message string) {
 	}
 	if len(sources) > 0 && containsAny(message, "too large", "larger than max", "size validation") {
 		largest := slices.MaxFunc(sources, func(a, b *mco.Config) int { return len(a.Spec.Config.Raw) - len(b.Spec.Config.Raw) })
-		f.about("machineconfig", largest.Name).show("its largest source is machineconfig/%s, with %d KiB", largest.Name, len(largest.Spec.Config.Raw)>>10)
+		f.about("machineconfig", largest.Name).show("its largest source is machineconfig/%s, with %d KiB%s", largest.Name, len(largest.Spec.Config.Raw)>>10,
+			madeFrom(largest))
+		if largest.Generated() && mco.Origin(largest.Name) != "" {
+			f.run(pointToOrigin(e, f, largest))
+		}
 	}
 }

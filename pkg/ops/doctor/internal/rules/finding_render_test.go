@@ -19,7 +19,7 @@ func TestRenderFailures(t *testing.T) {
 		"spec too new, in two pools": finds("render-failed", scene.With(tooNew, failing("worker", unparsed), failing("infra", unparsed)),
 			"70-new is not valid", "pool/infra pool/worker"),
 		"every pool is made to render": finds("render-failed", scene.With(tooNew, failing("worker", unparsed)),
-			"role- && oc annotate mcp infra --overwrite oc-mco/sync=70-new@", " && oc annotate mcp worker "),
+			"role- && oc annotate mcp infra --overwrite oc-mco/sync=70-new ", " && oc annotate mcp worker "),
 		"source under GitOps": finds("render-failed", scene.With(tooNew, ownedByFlux("70-new"), failing("worker", unparsed)), "Flux", "!oc label"),
 		"source in use": finds("render-failed", scene.With(scene.Patch("50-worker-chrony", "{spec: {kernelType: odd}}"), failing("worker", unparsed)),
 			"$ oc edit mc 50-worker-chrony"),

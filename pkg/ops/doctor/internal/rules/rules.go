@@ -86,6 +86,7 @@ func examine(facts Facts, options Options) *exam {
 			r.Find(e)
 		}
 	}
+	nameRefusers(e)
 	foldEffects(e)
 	noteUnusedConfigs(e)
 	showJobs(e)

@@ -1,0 +1,35 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+)
+
+var (
+	refusingPolicy  = pattern(`ValidatingAdmissionPolicy '([a-z0-9.-]+)'(?: with binding '([a-z0-9.-]+)')?`)
+	refusingWebhook = pattern(`(?:admission|calling) webhook "([a-z0-9.-]+)"`)
+	refusingQuota   = pattern(`(?:exceeded|failed) quota: ([a-z0-9.-]*[a-z0-9])`)
+)
+
+// nameRefusers names the policy, webhook or quota behind an API server's refusal, whichever program met it. A drain's finding does that itself.
+func nameRefusers(e *exam) {
+	for _, f := range e.findings {
+		if f.ID == drainBlocked || !slices.ContainsFunc(f.Evidence, func(line string) bool { return containsAny(line, "Policy '", "webhook", "quota") }) {
+			continue
+		}
+		said := strings.Join(f.Evidence, "\n")
+		if match := refusingPolicy().FindStringSubmatch(said); match != nil {
+			f.about("validatingadmissionpolicy", match[1]).Summary += " (validatingadmissionpolicy/" + match[1] + ")"
+			if match[2] != "" {
+				f.about("validatingadmissionpolicybinding", match[2])
+			}
+			f.run(e.Advice.Kube("get validatingadmissionpolicy {name} -o yaml", match[1]))
+		} else if name := captured(refusingWebhook, said); name != "" {
+			f.Summary += " (webhook " + name + ")"
+			f.run(e.Advice.Kube("get validatingwebhookconfigurations,mutatingwebhookconfigurations"))
+		} else if name := captured(refusingQuota, said); name != "" {
+			f.about("resourcequota", name).Summary += " (resourcequota/" + name + ")"
+			f.run(e.Advice.Kube("get resourcequotas --all-namespaces"))
+		}
+	}
+}
