@@ -21,7 +21,7 @@ import (
 	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
-// BenchmarkScale grows one cluster. Its nodes are only objects, each with a daemon pod and nine others.
+// BenchmarkScale grows one cluster. Its nodes are only objects, each with a daemon pod, a kube-rbac-proxy-crio and eight others.
 func BenchmarkScale(b *testing.B) {
 	c := scaleLab(b)
 	inParallel(b, 0, 200, func(i int) error { return c.Apply(b.Context(), []byte(oldRendered(i))) })
@@ -94,7 +94,11 @@ func grow(b *testing.B, c harness.Cluster, from, to int) {
 	inParallel(b, 9*from, 9*to, func(i int) error {
 		pod := largePod(i, nodeName(i/9))
 		pod.Spec.Containers[0].Env = nil
-		_, err := core.Pods("apps").Create(ctx, pod, metav1.CreateOptions{})
+		pod.Namespace = "apps"
+		if i%9 == 0 {
+			pod.Namespace, pod.Name = kube.OperatorNamespace, "kube-rbac-proxy-crio-"+pod.Spec.NodeName
+		}
+		_, err := core.Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{})
 		return err
 	})
 	awaitPods(b, c, to)

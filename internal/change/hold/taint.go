@@ -12,8 +12,8 @@ import (
 )
 
 // SetPendingTaint adds or removes the taint with which evicted pods prefer other nodes.
-func SetPendingTaint(ctx context.Context, c *cluster.Cluster, name string, tainted bool) error {
-	_, err := patchNode(ctx, c, nil, name, func(node mco.Node) cluster.Fields {
+func SetPendingTaint(ctx context.Context, c *cluster.Cluster, seen *Seen, name string, tainted bool) error {
+	_, err := patchNode(ctx, c, seen, name, func(node mco.Node) cluster.Fields {
 		if state.HasPendingTaint(node) == tainted {
 			return nil
 		}

@@ -74,10 +74,8 @@ func (r *reader) read(ctx context.Context) (err error) {
 		f.Controller = controller
 		r.noteRare(cluster.ControllerConfigs.Resource, err)
 	})
-	reads.Go(func() {
-		r.readDaemons(ctx)
-		r.readProxies(ctx)
-	})
+	reads.Go(func() { r.readDaemons(ctx) })
+	reads.Go(func() { r.readProxies(ctx) })
 	reads.Go(func() { r.readUserData(ctx) })
 	if f.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
 		return err
@@ -253,12 +251,8 @@ func (r *reader) readDaemons(ctx context.Context) {
 	}
 }
 
-// readProxies spares a large cluster a second pod for each node, since no update waits for them.
+// readProxies goes by the name, since these pods have no label on older releases.
 func (r *reader) readProxies(ctx context.Context) {
-	const mostNodes = 250
-	if unread := r.facts.Daemons == nil && !r.Offline(); unread || len(r.facts.Daemons) > mostNodes {
-		return
-	}
 	pods, err := r.OperatorPods(ctx, "k8s-app!="+mco.DaemonName)
 	r.noteRare("the pods of "+rules.MetricsProxy, err)
 	r.facts.ProxyPods = mco.Filter(pods, func(pod *corev1.Pod) bool { return strings.HasPrefix(pod.Name, rules.MetricsProxy) })

@@ -56,7 +56,7 @@ func (g *giveBack) run(ctx context.Context, spare hold.Spare) {
 	if len(g.over) > 0 {
 		g.err = errors.Join(g.err, spare.GiveBack(ctx, g.over...))
 	}
-	g.err = errors.Join(g.err, setTaints(ctx, spare.Cluster, g.untainted, false))
+	g.err = errors.Join(g.err, setTaints(ctx, spare.Cluster, nil, g.untainted, false))
 }
 
 type spareLevel int
@@ -107,7 +107,7 @@ func (n *neighbours) take(ctx context.Context, seen *hold.Seen, wanted holds) er
 	for _, name := range names {
 		n.spared[name] = withHealthChecks
 	}
-	err := setTaints(ctx, n.Cluster, untainted, true)
+	err := setTaints(ctx, n.Cluster, seen, untainted, true)
 	for _, name := range untainted {
 		n.tainted[name] = err == nil
 	}
@@ -156,8 +156,8 @@ func (n *neighbours) awaitGiveBack() error {
 	return g.err
 }
 
-func setTaints(ctx context.Context, c *cluster.Cluster, names []string, tainted bool) error {
-	return onEach(names, func(name string) error { return hold.SetPendingTaint(ctx, c, name, tainted) })
+func setTaints(ctx context.Context, c *cluster.Cluster, seen *hold.Seen, names []string, tainted bool) error {
+	return onEach(names, func(name string) error { return hold.SetPendingTaint(ctx, c, seen, name, tainted) })
 }
 
 // onEach works on nodes side by side, and passes over those that are gone.
@@ -184,6 +184,6 @@ func releaseNeighbours(ctx context.Context, c *cluster.Cluster, r state.Rollout,
 		}
 		n := neighboursOf(c, r, s, report)
 		// A node that was deleted may have left its name on a MachineHealthCheck.
-		return errors.Join(n.GiveBack(ctx, slices.Collect(maps.Keys(n.spared))...), setTaints(ctx, c, slices.Collect(maps.Keys(n.tainted)), false))
+		return errors.Join(n.GiveBack(ctx, slices.Collect(maps.Keys(n.spared))...), setTaints(ctx, c, nil, slices.Collect(maps.Keys(n.tainted)), false))
 	})
 }

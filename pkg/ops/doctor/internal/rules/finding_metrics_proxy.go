@@ -14,7 +14,7 @@ const MetricsProxy = "kube-rbac-proxy-crio"
 
 var _ = register(rule{
 	ID: "metrics-proxy-down", Order: 285, Stage: breaksLater, Find: findCrashingProxies,
-	Meaning: "The static pod `" + MetricsProxy + "` keeps crashing on a node that is Ready. These pods are read only on a cluster of up to 250 nodes.",
+	Meaning: "The static pod `" + MetricsProxy + "` keeps crashing on a node that is Ready.",
 	Remedy:  "Shows the log of its last run, and the certificate requests or the TLS profile.",
 })
 
