@@ -3,8 +3,10 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"net"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/client-go/rest"
 )
@@ -26,6 +28,17 @@ func forLongList(ctx context.Context) context.Context {
 func httpClientFor(config *rest.Config) (*http.Client, error) {
 	plain := rest.CopyConfig(config)
 	plain.NextProtos = []string{"http/1.1"}
+	dial := config.Dial
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: 30 * time.Second}).DialContext
+	}
+	plain.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return impatient{conn}, nil
+	}
 	shared, sharedErr := rest.TransportFor(config)
 	own, ownErr := rest.TransportFor(plain)
 	return &http.Client{Transport: &firstLists{shared: shared, own: own}, Timeout: config.Timeout}, cmp.Or(sharedErr, ownErr)
@@ -36,7 +49,7 @@ func (l *firstLists) WrappedRoundTripper() http.RoundTripper { return l.shared }
 func (l *firstLists) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Context().Value(longListKey{}) != nil && !l.connected.Load() {
 		request = request.Clone(request.Context())
-		// No ping watches over such a connection, so it is not kept.
+		// It would only time out while it is idle.
 		request.Close = true
 		return l.own.RoundTrip(request)
 	}
@@ -45,4 +58,17 @@ func (l *firstLists) RoundTrip(request *http.Request) (*http.Response, error) {
 		l.connected.Store(true)
 	}
 	return response, err
+}
+
+// silence is how long HTTP/2's pings take to give a connection up.
+const silence = 45 * time.Second
+
+// impatient has a list fail, and so be tried again, if the server freezes behind a load balancer that keeps the connection open.
+type impatient struct{ net.Conn }
+
+func (c impatient) Read(buffer []byte) (int, error) {
+	if err := c.SetReadDeadline(time.Now().Add(silence)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Read(buffer)
 }

@@ -1,11 +1,16 @@
 package cluster
 
 import (
+	"bufio"
+	"context"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"testing"
+	"testing/synctest"
 
 	"k8s.io/client-go/rest"
 )
@@ -42,4 +47,27 @@ func TestOnlyAListThatComesFirstHasItsOwnConnectionWithTheSameCredentials(t *tes
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestAListThatFreezesIsTriedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		answers := make(chan string, 2)
+		answers <- "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n{\"items\": ["
+		answers <- "HTTP/1.1 200 OK\r\nContent-Length: 15\r\n\r\n{\"items\": [{}]}"
+		handle, err := Connect(&rest.Config{Host: "http://127.0.0.1", Dial: func(context.Context, string, string) (net.Conn, error) {
+			ours, theirs := net.Pipe()
+			go func() {
+				_, _ = http.ReadRequest(bufio.NewReader(theirs))
+				fmt.Fprint(theirs, <-answers)
+				_, _ = io.Copy(io.Discard, theirs)
+			}()
+			return ours, nil
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if nodes, err := Of(handle).nodes(t.Context()); len(nodes) != 1 || err != nil {
+			t.Errorf("got %v and %v", nodes, err)
+		}
+	})
 }

@@ -23,6 +23,7 @@ type heldKey struct{}
 type held struct {
 	holder string
 	names  []string
+	leases []lease
 }
 
 func heldBy(ctx context.Context) held {
@@ -32,6 +33,12 @@ func heldBy(ctx context.Context) held {
 
 // Holder is who holds the Leases, given the context that Take returned.
 func Holder(ctx context.Context) string { return heldBy(ctx).holder }
+
+// Certain reports whether nobody can have taken the Leases of the context that Take returned. After a laptop's sleep, Lost comes only with the next renewal.
+func Certain(ctx context.Context) bool {
+	leases := heldBy(ctx).leases
+	return len(leases) > 0 && !slices.ContainsFunc(leases, func(l lease) bool { return time.Since(time.Unix(0, l.renewed.Load())) > leaseDuration/2 })
+}
 
 func heldError(client advice.Client, found *coordinationv1.Lease) error {
 	next := "wait for it to finish"

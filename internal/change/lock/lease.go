@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -71,6 +72,8 @@ type Request struct {
 type lease struct {
 	cluster      *cluster.Cluster
 	name, holder string
+	// renewed is when the last renewal that succeeded was begun, in Unix nanoseconds. The monotonic clock stops while a laptop sleeps.
+	renewed *atomic.Int64
 }
 
 // Take keeps the Leases until release is called, which is also needed after an error.
@@ -97,11 +100,12 @@ func Take(ctx context.Context, c *cluster.Cluster, request Request) (_ context.C
 	}
 	dead := sets.New[string]()
 	for _, name := range names {
-		l := lease{c, name, own.holder}
+		l := lease{c, name, own.holder, new(atomic.Int64)}
 		if err := request.Attempt(ctx, func(ctx context.Context) error { return l.acquire(ctx, dead, request.Report) }); err != nil {
 			return ctx, release, err
 		}
 		holders.Go(func() { l.hold(holding, request.Lost) })
+		own.leases = append(slices.Clip(own.leases), l)
 	}
 	own.names = slices.Concat(own.names, names)
 	return context.WithValue(ctx, heldKey{}, own), release, nil
@@ -170,7 +174,11 @@ func (l lease) hold(ctx context.Context, lost context.CancelCauseFunc) {
 }
 
 func (l lease) renew(ctx context.Context, found *coordinationv1.Lease) error {
+	began := time.Now()
 	_, err := l.client().Update(ctx, l.claim(found), metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+	if err == nil {
+		l.renewed.Store(began.UnixNano())
+	}
 	return err
 }
 

@@ -70,3 +70,20 @@ func TestALeaseThatIsTakenAwayEndsTheRun(t *testing.T) {
 		}
 	})
 }
+
+func TestALeaseIsCertainOnlyWhileItsRenewalsSucceed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := clustertest.New(t)
+		held, release, err := take(t.Context(), t, server.Cluster, nil)
+		defer release()
+		<-time.After(time.Minute)
+		if err != nil || !Certain(held) || Certain(t.Context()) {
+			t.Errorf("while it is renewed: certain is %t, with %v", Certain(held), err)
+		}
+		server.Intercept(func(clustertest.Request) error { return errors.New("the network is gone") })
+		<-time.After(leaseDuration - leaseRenewal)
+		if Certain(held) {
+			t.Error("it is certain when another run could take it")
+		}
+	})
+}

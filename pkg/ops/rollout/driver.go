@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/change/hold"
+	"github.com/oc-mco/oc-mco/internal/change/lock"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -146,12 +147,10 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 		err = d.store(ctx, step.Rollout)
 		return err == nil, err
 	}
-	// These two need not wait for the record: they take no node out of service, and leave their owner's name on the node.
-	var finishing, holding errgroup.Group
+	var finishing errgroup.Group
 	seen, toFinish, holds := hold.SeenIn(d.latest.Snapshot), d.toFinish(step), d.holdsFor(step.Rollout)
 	finishing.Go(func() error { return finishCordons(ctx, d.cluster, seen, toFinish) })
-	holding.Go(func() error { return d.held.take(ctx, seen, holds) })
-	if err = cmp.Or(d.store(ctx, step.Rollout), holding.Wait()); err != nil {
+	if err = d.storeAndHold(ctx, step.Rollout, seen, holds); err != nil {
 		_ = finishing.Wait()
 		return false, err
 	}
@@ -162,10 +161,24 @@ func (d *driver) step(ctx context.Context) (over bool, err error) {
 	return false, errors.Join(d.startTrigger(ctx, step.Trigger), d.tasks.match(ctx, seen), d.held.startGiveBack(ctx, holds), finishing.Wait())
 }
 
-// settle decides a second time, on a fresh read, before it ends the rollout or lets go of a node that is just being moved. A watch can be behind.
+// storeAndHold does both at once if it can, since a hold takes no node out of service, and any later driver finds it on the node.
+// A driver that may have been replaced has to learn that from the record first: the last driver may be gone, and nobody would give the hold back.
+func (d *driver) storeAndHold(ctx context.Context, decided state.Rollout, seen *hold.Seen, wanted holds) error {
+	if !lock.Certain(ctx) {
+		if err := d.store(ctx, decided); err != nil {
+			return err
+		}
+		return d.held.take(ctx, seen, wanted)
+	}
+	var holding errgroup.Group
+	holding.Go(func() error { return d.held.take(ctx, seen, wanted) })
+	return cmp.Or(d.store(ctx, decided), holding.Wait())
+}
+
+// settle decides a second time, on a fresh read, before it ends the rollout or lets go of a node that it may just have moved. A watch can be behind.
 func (d *driver) settle(ctx context.Context) (decide.Step, error) {
 	step, err := d.advance(ctx)
-	if err != nil || (!step.Ends() && !d.sending.overtakenBy(step)) {
+	if err != nil || (!step.Ends() && !slices.ContainsFunc(step.Left, state.In(state.Preparing)) && !d.sending.overtakenBy(step)) {
 		return step, err
 	}
 	if err := d.awaitTrigger(); err != nil && !step.Ends() {
@@ -235,7 +248,7 @@ func (d *driver) advance(ctx context.Context) (decide.Step, error) {
 	return step, nil
 }
 
-// store comes before any effect, so a pause or abort that has returned holds every further node.
+// store comes before any cordon or move, so a pause or abort that has returned holds every further node.
 func (d *driver) store(ctx context.Context, decided state.Rollout) error {
 	if reflect.DeepEqual(decided, d.record) {
 		return nil

@@ -27,9 +27,8 @@ type trigger struct {
 // overtakenBy reports a step that would treat one of the nodes as not moved, while its write may be on the way.
 func (t *trigger) overtakenBy(step decide.Step) bool {
 	return t != nil && slices.ContainsFunc(t.names, func(name string) bool {
-		named := func(n state.RolloutNode) bool { return n.Name == name }
-		at := slices.IndexFunc(step.Nodes, named)
-		return at < 0 || step.Nodes[at].State == state.Pending || slices.ContainsFunc(step.Left, named)
+		at := slices.IndexFunc(step.Nodes, func(n state.RolloutNode) bool { return n.Name == name })
+		return at < 0 || step.Nodes[at].State == state.Pending || step.Nodes[at].State == state.Skipped
 	})
 }
 

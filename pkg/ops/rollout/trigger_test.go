@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
@@ -82,4 +83,29 @@ func TestAWriteOfTheDriverThatFailsIsMadeAgain(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A driver whose laptop has slept finds both its Lease and its record changed.
+func TestADriverThatMayHaveBeenReplacedHoldsNoNodeUntilItHasStoredItsStep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := waitingPool(t)
+		began, refused := time.Now(), 0
+		s.Intercept(func(r ct.Request) error {
+			s.Clock.SetTime(ct.Now.Add(time.Since(began)))
+			switch asleep := time.Since(began) > 10*time.Second && refused < 3; {
+			case asleep && r.Resource == "leases":
+				return errors.New("the network is gone")
+			case asleep && r.Resource == "configmaps" && r.Verb == "update" && bytes.Contains(r.Body, []byte(state.Preparing)):
+				refused++
+				return apierrors.NewConflict(corev1.Resource("configmaps"), r.Name, nil)
+			case asleep && r.Name == "worker-1" && r.Verb == "patch":
+				t.Errorf("it wrote %s", r.Body)
+			}
+			return nil
+		})
+		start := StartOptions{DriverOptions: agreed(), Pool: "worker", Strategy: Strategy{Canaries: []string{"worker-0"}, Soak: 30 * time.Second}}
+		if _, order := playDaemons(t, s, func() (*Result, error) { return Start(t.Context(), s.Handle, start) }); refused != 3 || len(order) != 2 {
+			t.Errorf("%d steps were refused, and the order was %q", refused, order)
+		}
+	})
 }

@@ -67,7 +67,7 @@ func Tasks(r state.Rollout) (tasks []Task) {
 	return tasks
 }
 
-// Step is a decision. The driver stores the Rollout before it does anything else.
+// Step is a decision. The driver stores the Rollout before it cordons or moves a node.
 type Step struct {
 	state.Rollout
 	// Trigger lists the nodes whose desiredConfig is to be set now.
