@@ -23,11 +23,11 @@ type Obstacle struct {
 	Budgets []*PDB
 }
 
-// Drained reports whether a drain has to remove the pod.
+// Drained reports whether a drain has to remove the pod. It leaves that of a DaemonSet only until it has finished.
 func Drained(pod *corev1.Pod) bool {
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(pod)
-	return !static && (owner == nil || owner.Kind != "DaemonSet")
+	return !static && (owner == nil || owner.Kind != "DaemonSet" || finished(pod))
 }
 
 // Budgets holds PDBs with their selectors parsed, so that each of many pods meets only those that may cover it.

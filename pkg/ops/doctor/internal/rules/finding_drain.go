@@ -155,7 +155,12 @@ func showBudgets(f *Finding, budgets ...*mco.PDB) {
 func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 	pod, namespace := obstacle.Pod, obstacle.Pod.Namespace
 	if len(obstacle.Budgets) == 0 {
-		f.advise("The pod was evicted and does not end. See which finalizer, volume or node holds it.")
+		if phase := pod.Status.Phase; (phase == corev1.PodSucceeded || phase == corev1.PodFailed) && len(pod.Finalizers) == 0 {
+			f.advise("The pod has finished and has no finalizer, so its kubelet fails to clean up after it, often a volume. Its containers have ended, "+
+				"so %s lets the drain go on.", e.Advice.Kube("delete pod -n {name} {name} --force --grace-period=0", namespace, pod.Name))
+		} else {
+			f.advise("The pod was evicted and does not end. See which finalizer, volume or node holds it.")
+		}
 		f.run(e.Advice.Kube("describe pod -n {name} {name}", namespace, pod.Name))
 		return
 	}
