@@ -70,11 +70,7 @@ func withdraw(e *exam, f *Finding, pool *mco.Pool, source *mco.Config) (command 
 // pointToOrigin names the objects behind a config that has an Origin, and gives the command that lists their kinds.
 func pointToOrigin(e *exam, f *Finding, source *mco.Config) advice.Command {
 	origin := mco.Origin(source.Name)
-	for _, owner := range source.OwnerReferences {
-		if owner.Kind != "ControllerConfig" {
-			f.about(strings.ToLower(owner.Kind), owner.Name)
-		}
-	}
+	aboutOwners(f, source)
 	// Every mirror set goes into the registries of every pool, and none is their owner.
 	for _, object := range e.Objects {
 		if kind := strings.ToLower(object.Kind); strings.HasPrefix(kind, "image") && strings.HasPrefix(origin, "image") {
@@ -83,6 +79,14 @@ func pointToOrigin(e *exam, f *Finding, source *mco.Config) advice.Command {
 	}
 	f.advise("%s is generated, so fix what it is made from.", source.Name)
 	return e.Advice.Kube("get {text}", origin)
+}
+
+func aboutOwners(f *Finding, source *mco.Config) {
+	for _, owner := range source.OwnerReferences {
+		if owner.Kind != "ControllerConfig" {
+			f.about(strings.ToLower(owner.Kind), owner.Name)
+		}
+	}
 }
 
 // madeFrom names the owner of a generated config, as the end of a sentence, or is "".
@@ -160,7 +164,7 @@ func backOut(e *exam, f *Finding, nodes []mco.Node, move func(*exam, []mco.Node)
 		}
 		if len(culprits) == 0 {
 			showNewSources(e, f, members)
-			f.advise("Find the change in pool/%s and revert its MachineConfig.", pool.Name)
+			f.advise("No source is known to be at fault. See what changed in pool/%s, and revert a MachineConfig only if it is the cause.", pool.Name)
 			f.run(e.Advice.MCO("diff pool/{name}", pool.Name))
 			continue
 		}

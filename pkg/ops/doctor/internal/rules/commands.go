@@ -48,6 +48,10 @@ func reset(e *exam, nodes []mco.Node) advice.Command {
 	return e.Advice.MCO("reset node/{name...}", mco.NodeNames(nodes)...)
 }
 
+func showDrift(e *exam, nodes []mco.Node) advice.Command {
+	return e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...)
+}
+
 func repair(e *exam, nodes []mco.Node) advice.Command {
 	return e.Advice.MCO("drift node/{name...} --repair", mco.NodeNames(nodes)...)
 }

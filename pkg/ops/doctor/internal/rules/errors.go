@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"strings"
 	"sync"
+
+	"github.com/oc-mco/oc-mco/internal/mco/redact"
 )
 
 //go:embed errors.tsv
@@ -41,12 +43,17 @@ type operatorError struct {
 	finding, cause, step, example string
 	// depth is how far inside a message lookUp found it.
 	depth int
+	// stepOnly is set if the table knows only the step that failed. The message then goes on with inner, which may be "".
+	stepOnly bool
+	inner    string
 }
 
 var operatorErrors = sync.OnceValue(func() (rows []operatorError) {
 	for line := range strings.SplitSeq(errorTable, "\n") {
 		if f := strings.Split(line, "\t"); len(f) == 6 {
-			rows = append(rows, operatorError{place(f[0]), strings.Split(strings.ToLower(f[1]), "|"), f[2], f[3], f[4], f[5], 0})
+			rows = append(rows, operatorError{
+				place: place(f[0]), signs: strings.Split(strings.ToLower(f[1]), "|"), finding: f[2], cause: f[3], step: f[4], example: f[5],
+			})
 		}
 	}
 	return rows
@@ -54,8 +61,8 @@ var operatorErrors = sync.OnceValue(func() (rows []operatorError) {
 
 // lookUp finds the innermost cause, which is the one that ends last, since an error is put behind those that wrap it.
 // It gives the zero value for a message that no row knows.
-func lookUp(where place, message string) (found operatorError) {
-	message = strings.ToLower(message)
+func lookUp(where place, said string) (found operatorError) {
+	message := strings.ToLower(said)
 	var bestLength int
 	for _, row := range operatorErrors() {
 		if row.place != where {
@@ -63,6 +70,7 @@ func lookUp(where place, message string) (found operatorError) {
 		}
 		for _, sign := range row.signs {
 			sign, decides := strings.CutPrefix(sign, "!")
+			sign, row.stepOnly = strings.CutPrefix(sign, "?")
 			// Contains is many times faster than LastIndex, and few signs occur.
 			if !strings.Contains(message, sign) {
 				continue
@@ -75,7 +83,26 @@ func lookUp(where place, message string) (found operatorError) {
 			}
 		}
 	}
+	if found.stepOnly {
+		found.inner = innerError(said, found.depth)
+	}
 	return found
+}
+
+// noError is what ends a message without saying anything.
+var noError = pattern(`(?:[:.,\s]|\[?(?:exit status \d+|timed out waiting for the condition)\]?)*$`)
+
+// innerError is what follows the step that ends at an offset, and that step's arguments.
+func innerError(message string, offset int) string {
+	_, inner, _ := strings.Cut(message[min(offset, len(message)):], ": ")
+	if _, marked, found := strings.Cut(" "+inner, " error: "); found {
+		inner = marked
+	}
+	// Out of its context, a secret would not be masked.
+	if inner = strings.TrimLeft(noError().ReplaceAllString(inner, ""), ": "); inner != "" && redact.Holds(message) {
+		return "(see the whole message)"
+	}
+	return inner
 }
 
 var mirrorErrors = pattern(`Mirrors also failed: (\[.*\])\)`)
@@ -115,7 +142,14 @@ func (o operatorError) because() string {
 	return ": " + o.cause
 }
 
+// advise also owns up to an error that no row knows. The caller must then blame no config, and add only steps that read.
 func (o operatorError) advise(f *Finding) {
+	if o.inner != "" {
+		f.Summary += ", with an error that doctor does not know"
+		f.show("the failed step says: %s", o.inner)
+	} else if o.stepOnly {
+		f.Summary += ", and the message does not say why"
+	}
 	if o.step != "" {
 		f.advise("%s", o.step)
 	}
@@ -127,6 +161,6 @@ func (o operatorError) suggest(f *Finding, whose string) {
 		f.Summary = strings.NewReplacer(", and nothing in it shows why", "", ", and no pool or node shows why", "").Replace(f.Summary)
 		f.Summary += "; " + whose + " log suggests that " + o.cause
 		f.Advice = strings.Replace(f.Advice, "The cause is not known. ", "", 1)
-		o.advise(f)
+		f.advise("%s", o.step)
 	}
 }

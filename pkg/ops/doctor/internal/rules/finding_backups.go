@@ -20,7 +20,7 @@ var backupPath = pattern(`/etc/machine-config-daemon/(?:no)?orig(?:/[^\s"':’]*
 func matchFailedBackup(_ *exam, _ mco.Node, reason string) (path string, ok bool) {
 	path = backupPath().FindString(reason)
 	return path, (path != "" || containsAny(reason, "orig file", "orig parent dir")) && !diskFails(reason) &&
-		!containsAny(strings.ToLower(reason), "no space left", "disk quota exceeded", "read-only file system")
+		!diskFull(reason) && !strings.Contains(strings.ToLower(reason), "read-only file system")
 }
 
 func explainFailedBackup(e *exam, path string, nodes []mco.Node) {

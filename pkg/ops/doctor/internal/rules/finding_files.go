@@ -31,14 +31,15 @@ var _ = register(rule{
 }, rule{
 	ID: "update-half-written", Order: 120, MatchOrder: 90, Match: matchHalfWritten, Explain: explainHalfWritten,
 	Meaning: "The mismatch that the daemon reports is a file of its own failed update.",
-	Remedy:  "Shows the true reason from the log. For a file that no node could write, takes the source out, then `reset`.",
+	Remedy: "Shows the true reason from the log. For a file that no node could write, or a unit that is both masked and enabled, takes the source out, " +
+		"then `reset`.",
 	Details: "The daemon does not roll back a failed write. Within a second its retry finds the files that it did write, and reports a mismatch " +
 		"in place of the true reason. `doctor` tells that from drift if the update changes the file, and either the node was drained for the update " +
 		"or the update holds a file that no node could write. For any other update it needs `--nodes`, which compares the file with both configs.",
 }, rule{
 	ID: "file-drift", Order: 180, MatchOrder: 100, Match: matchDrift, Explain: explainDrift,
 	Meaning: "A managed file or unit was changed on the node. Or, in a new cluster, the installer gave a pool's nodes another version of it.",
-	Remedy:  "`drift --repair`.",
+	Remedy:  "`drift --repair`. If the pool's present update has only just written the file, `drift` alone comes first.",
 })
 
 var (
@@ -84,7 +85,7 @@ func matchFailedWrite(_ *exam, _ mco.Node, reason string) (path string, ok bool)
 func explainFailedWrite(e *exam, path string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot write %s", who(nodes), cmp.Or(path, "a file of the new config"))
 	switch reason := strings.ToLower(wholeReason(e, nodes[0])); {
-	case containsAny(reason, "no space left on device", "disk quota exceeded"):
+	case diskFull(reason):
 		f.Summary += ": the disk is full"
 		f.advise("Free space on the node, and the daemon retries by itself. No MachineConfig is at fault, and a reset would fail in the same way.")
 		f.run(onNode(e, nodes[0], showSpace))
@@ -110,11 +111,19 @@ func explainFailedWrite(e *exam, path string, nodes []mco.Node) {
 	case strings.Contains(nodeError(reason).cause, "decoded"):
 		f.Summary += nodeError(reason).because()
 		nodeError(reason).advise(f)
+	case nodeError(reason).stepOnly:
+		nodeError(wholeReason(e, nodes[0])).advise(f)
+		pointToDaemonLog(e, f, nodes[0])
+		return
 	}
 	backOut(e, f, nodes, reset, func(source *mco.Config) bool {
 		_, undecodable := source.Entries()
 		return (path != "" && writesUnder(source, path)) || (path == "" && undecodable != nil && !source.Generated())
 	})
+}
+
+func diskFull(reason string) bool {
+	return containsAny(strings.ToLower(reason), "no space left", "disk quota exceeded")
 }
 
 func diskFails(reason string) bool {
@@ -133,6 +142,9 @@ func matchHalfWritten(e *exam, node mco.Node, reason string) (config string, ok 
 	}
 	if disk := e.Disks[node.Name]; len(disk.Differences) > 0 {
 		return node.Desired(), slices.Contains(disk.Updated, path)
+	}
+	if next, _ := entryAt(e.Bodies[node.Desired()], path); next.Masked && strings.Contains(reason, "received: L") {
+		return node.Desired(), true
 	}
 	// The daemon validates the disk before it asks for the drain.
 	return node.Desired(), node.DrainedFor(node.Desired()) || len(lint.UnwritableFiles(e.Bodies[node.Current()], e.Bodies[node.Desired()])) > 0
@@ -167,6 +179,9 @@ func explainHalfWritten(e *exam, config string, nodes []mco.Node) {
 	}
 	f.advise("Do not reboot %s, whose files are of two configs. The daemon's log has the true reason, before the first mismatch.", who(nodes))
 	f.run(daemonLogTail(e, nodes[0], "100000").Into(advice.Local("grep -F {text}", "Marking Degraded due to")).Into(advice.Local("uniq -f 4")))
+	if backOutMask(e, f, nodes) {
+		return
+	}
 	if len(unwritable) == 0 {
 		f.advise("If the cause is on the node, such as a full disk or an immutable file, fix it and run %s.", repair(e, nodes))
 		f.advise("Until then a repair only repeats the failure. If the cause is not on the node, the new config is at fault.")
@@ -208,7 +223,7 @@ func explainDrift(e *exam, path string, nodes []mco.Node) {
 		f.advise("A repair or a reset would last only until the next boot, so move the file to /etc or /var in its MachineConfig.")
 		f.advise("The daemon then still needs the old file, to validate the config that it has: run %s.", repair(e, nodes))
 		showSourceOf(e, f, nodes, path)
-		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+		f.run(showDrift(e, nodes))
 		return
 	}
 	if bareMismatch().MatchString(wholeReason(e, nodes[0])) {
@@ -216,7 +231,7 @@ func explainDrift(e *exam, path string, nodes []mco.Node) {
 		f.advise("Read the errors before the last Marking Degraded. For a file, %s restores it. For expected target osImageURL, it takes a reset.",
 			repair(e, nodes))
 		f.run(daemonLog(e, nodes[0]))
-		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+		f.run(showDrift(e, nodes))
 		return
 	}
 	if modes := specialMode().FindStringSubmatch(nodes[0].Reason()); modes != nil && modes[1] == modes[2] {
@@ -224,15 +239,28 @@ func explainDrift(e *exam, path string, nodes []mco.Node) {
 		showSourceOf(e, f, nodes, path)
 		f.advise("Nobody changed the file, and a repair would fail in the same way. Correct the mode in its MachineConfig: in JSON, 0644 is 420.")
 		f.advise("Once the pool has rendered again, run %s.", reset(e, nodes))
-		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+		f.run(showDrift(e, nodes))
 		return
 	} else if strings.Contains(nodes[0].Reason(), "received: L") {
 		f.advise("The file has become a symbolic link. If a service makes that link, the drift comes back until the path is taken out of the MachineConfig.")
 	}
+	var fresh bool
 	for _, pool := range e.poolsOf(nodes) {
 		if source := sourceOf(e, pool, path); path != "" && source != nil {
 			f.show("%s comes from machineconfig/%s%s", path, source.Name, madeFrom(source))
+			fresh = isNew(source, pool.Status.Configuration) && !pool.Spec.Paused && nodes[0].Current() == pool.Spec.Configuration.Name
 		}
+	}
+	if fresh && otherWriters[path] == "" && len(e.Disks[nodes[0].Name].Differences) == 0 {
+		f.Summary = "The daemon on " + who(nodes) + " finds " + path + " changed, though the pool's present update has only just written it"
+		f.advise("Look at the difference first. If there is one, stop what writes the file, and run %s.", repair(e, nodes))
+		f.advise("If there is none, the daemon misjudges the file, as early builds of 4.10 did with a compressed one. No repair lasts then: " +
+			"give the file plainly in its MachineConfig, or take a release that has the fix.")
+		f.run(showDrift(e, nodes))
+		return
+	}
+	if strings.Contains(nodes[0].Reason(), "no such file") {
+		f.Summary = strings.Replace(f.Summary, " was changed on ", " was deleted on ", 1)
 	}
 	if otherWriters[path] == "" && differsSinceInstall(e, nodes) {
 		f.Summary = "The installer gave " + who(nodes) + " another " + cmp.Or(path, "file") + " than the cluster has rendered"
@@ -240,7 +268,7 @@ func explainDrift(e *exam, path string, nodes []mco.Node) {
 		f.advise("That points to an input that only bootstrap had, such as a mirror set, a manifest or an edited Ignition file, and not to an edit.")
 		f.advise("Look at the difference first, since the nodes may need their version. If so, give the cluster that input too.")
 		f.advise("Then run %s, which writes the config's version.", repair(e, nodes))
-		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+		f.run(showDrift(e, nodes))
 		return
 	}
 	if writer := otherWriters[path]; writer != "" {

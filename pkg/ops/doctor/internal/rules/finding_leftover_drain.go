@@ -33,7 +33,7 @@ func findLeftoverDrains(e *exam) {
 	f := e.reportNodes(Error, nodes, "The controller drains %s for no update", who(nodes))
 	f.advise("Withdraw the request in the annotation %s, and the controller stops evicting and uncordons the node.", ondisk.DesiredDrainKey)
 	f.advise("An uncordon by hand does not end the drain, and no PDB needs a change. If someone has set the node to Done by hand, check it with %s.",
-		e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+		showDrift(e, nodes))
 	for _, node := range nodes {
 		f.show("%s is Done on %s, but its desiredDrain is %s", node.Name, node.Current(), node.Annotations[ondisk.DesiredDrainKey])
 	}

@@ -21,7 +21,7 @@ const (
 var _ = register(rule{
 	ID: operatorFailed, Order: 198, Stage: unexplained, Find: findOperatorFailure,
 	Meaning: "The ClusterOperator is Degraded or not Available, for a known reason that no pool or node shows.",
-	Remedy:  "Shows the operator's log.",
+	Remedy:  "Shows the operator's log, or the controller's for a config that was not generated again.",
 }, rule{
 	ID: bootImageFailed, Order: 197, Find: findBootImageFailure,
 	Meaning: "Boot image management fails on a MachineSet.",
@@ -75,7 +75,7 @@ func findOperatorFailure(e *exam) {
 		known = operatorError{finding: noFinding}
 	}
 	// A fault of its own stays, unless a finding is about the pool that it waits for.
-	explained := len(e.findings) > 0 && (known.finding != operatorFailed ||
+	explained := len(e.findings)+len(e.degraded) > 0 && (known.finding != operatorFailed ||
 		e.reported("pool", cmp.Or(captured(awaitedPool, condition.Message), mco.MasterPool)))
 	if condition.Type == "" || blamesDaemon(e) || (blamesPools && explained) || blamesOurPause || e.reported("clusteroperator", e.Operator.Name) {
 		return
@@ -113,8 +113,28 @@ func findOperatorFailure(e *exam) {
 		nameObjects(f, condition.Message)
 	}
 	known.advise(f)
+	if name := captured(staleConfig, condition.Message); name != "" && f.ID == operatorFailed {
+		explainStaleConfig(e, f, name)
+		return
+	}
 	f.advise("The operator's log has the whole error.")
 	f.run(operatorLog(e))
+}
+
+var staleConfig = pattern(`controller version mismatch for ([a-z0-9.-]+)`)
+
+func explainStaleConfig(e *exam, f *Finding, name string) {
+	readControllerLog(e, f, "image config", "kubeletconfig", "containerruntimeconfig", "mirror")
+	f.run(controllerLog(e))
+	if strings.Contains(name, "-generated-registries") {
+		f.advise("It is generated on every cluster, so keep it. If the log shows no error, restart the controller, which generates it as it starts.")
+	} else {
+		f.advise("If no object is behind it any more, as when a config with a number after its name has replaced it, it is a leftover or a copy. " +
+			"Then save it and delete it; nodes update if that changes their config.")
+	}
+	if origin := mco.Origin(name); origin != "" {
+		f.run(e.Advice.Kube("get {text} -o yaml", origin))
+	}
 }
 
 var blamedObject = pattern(`(?i)\b(configmap|secret)s? "([a-z0-9.-]+)"|\b([a-z]+)\.[a-z0-9.]+ "([a-z0-9.-]+)" is invalid|` +

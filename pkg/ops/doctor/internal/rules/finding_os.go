@@ -121,14 +121,20 @@ func explainOtherImage(e *exam, nodes []mco.Node) {
 			f.Summary += ", and seems to run its boot image still"
 			f.advise("On a new node, the log of machine-config-daemon-firstboot.service says why its first OS update failed.")
 		}
-		f.advise("The new OS was staged but not finalised, or the old boot entry was chosen; %s on the node says which.",
-			advice.Local("journalctl -b -1 -u ostree-finalize-staged"))
+		if slices.ContainsFunc(nodes, func(n mco.Node) bool { return n.Desired() == "" || n.Desired() != n.Current() || n.ChangesImage() }) {
+			f.advise("The new OS may have been staged but not finalised, or the old boot entry was chosen; %s on the node says which.",
+				advice.Local("journalctl -b -1 -u ostree-finalize-staged"))
+		} else {
+			f.advise("No update is under way, so the OS was switched by hand or at the boot menu, or the node has never had the config's; %s on it shows "+
+				"which.",
+				showDeployments)
+		}
 		f.advise("A reset has the daemon do the OS step again, with a drain and a reboot. Do not just mark the node Done.")
 		runChange(e, f, nodes, reset(e, nodes))
 		return
 	}
 	f.show("finalising the staged OS failed: %s", failure)
-	if strings.Contains(strings.ToLower(failure), "no space left") {
+	if diskFull(failure) {
 		f.Summary += ", since /boot is full"
 		f.advise("Free /boot first: %s on the node removes the previous deployment's kernel. Then look there for stale kernels and dumps.",
 			advice.Local("rpm-ostree cleanup -r"))

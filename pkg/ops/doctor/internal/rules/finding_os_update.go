@@ -31,18 +31,19 @@ func updatesOS(reason string) bool {
 
 // osRemedies are for those causes in errors.tsv that need more than their row's step.
 var osRemedies = map[string]func(*exam, *Finding, []mco.Node){
-	"the disk is full":                                                    explainFullDisk,
-	"its root disk is full":                                               explainFullDisk,
-	"the node's image policy rejects the image":                           explainImagePolicy,
+	"the disk is full":                          explainFullDisk,
+	"its root disk is full":                     explainFullDisk,
+	"the node's image policy rejects the image": explainImagePolicy,
+	"the image lacks a signature that the node's image policy accepts":    explainSignature,
 	"an extension does not exist":                                         explainUnknownExtension,
 	"the kernel type does not exist for the node":                         explainUnknownKernel,
 	"a kernel argument that the update deletes is not on the node":        explainAbsentArgument,
 	"a layered package has no repository to come from":                    explainPackages,
-	"a layered package or extension is not in the new release":            explainPackages,
+	"a layered package or extension is in none of its repositories":       explainPackages,
 	"a layered package or extension needs one that the new release lacks": explainPackages,
 	"a layered package conflicts with the new release":                    explainPackages,
 	"the install script of a layered package or extension fails":          explainPackages,
-	"a layered package's file clashes with one of the new release":        explainPackages,
+	"a layered package's file clashes with one of the new release":        explainClash,
 	"the node cannot reach the repository of a layered package":           explainRepository,
 	"the new OS's programs do not run on the node":                        explainUnrunnable,
 	"the new OS is already staged or booted":                              explainStaged,
@@ -63,6 +64,12 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 		if alike[0].Current() == alike[0].Desired() && !alike[0].ChangesImage() {
 			f.Summary = "The daemon on " + who(alike) + " fails on rpm-ostree: " + meaning
 		}
+		if strings.Contains(reason, "rpm-ostree override") {
+			f.Summary = strings.TrimSuffix(who(alike)+" cannot switch its kernel: "+meaning, ": rpm-ostree cannot switch its kernel")
+		}
+		if packages := blamedPackages(reason); packages != nil {
+			f.Summary += " (" + mco.ListNames(packages) + ")"
+		}
 		switch {
 		case osRemedies[meaning] != nil:
 			osRemedies[meaning](e, f, alike)
@@ -74,12 +81,15 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 			tryImage(e, f, alike)
 		default:
 			if meaning == unknownOSError {
-				f.Summary = who(alike) + " cannot stage the new OS, because of an error that doctor does not know"
+				f.Summary = strings.TrimSuffix(f.Summary, ": "+meaning)
 				f.advise("If the reason is only that of a retry, the first error is further up in the daemon's log.")
 			}
 			nodeError(reason).advise(f)
 			showOSSources(e, f, alike)
 			showSourceOfSetting(e, f, alike)
+			if dropped := packagesAfter("--uninstall", reason); dropped != nil && nodeError(reason).inner == "" {
+				f.show("the update uninstalls %s, which fails if the node no longer has that layered", mco.ListNames(dropped))
+			}
 			f.advise("The daemon's log has the whole error. Forcing or editing annotations does not help.")
 			f.run(onNode(e, alike[0], showDeployments))
 			f.run(daemonLog(e, alike[0]))
@@ -87,54 +97,98 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 	}
 }
 
+// showOSSources lists what the configs ask of the OS. A config is a subject only if the failed command or its error has a part of it.
 func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
+	reason := wholeReason(e, nodes[0])
 	for _, pool := range e.poolsOf(nodes) {
 		for _, source := range sourcesOf(e, pool) {
-			if len(source.Spec.Extensions) > 0 {
-				f.show("machineconfig/%s asks for the extensions %s", source.Name, strings.Join(source.Spec.Extensions, ", "))
-				if reason := wholeReason(e, nodes[0]); containsAny(reason, source.Spec.Extensions...) ||
-					(strings.Contains(reason, "--install") && isNew(source, pool.Status.Configuration)) {
+			show := func(involved bool, what string) {
+				f.show("machineconfig/%s %s%s", source.Name, what, strings.Replace(madeFrom(source), "which", "and", 1))
+				if involved {
 					f.about("machineconfig", source.Name)
 				}
+			}
+			if extensions := source.Spec.Extensions; len(extensions) > 0 {
+				installs := strings.Contains(reason, "--install") && isNew(source, pool.Status.Configuration)
+				show((installs || containsAny(reason, extensions...)) && !layeredBefore(reason), "asks for the extensions "+strings.Join(extensions, ", "))
 			}
 			for _, argument := range ondisk.KernelArguments(source.Spec.KernelArguments...) {
-				if strings.Contains(wholeReason(e, nodes[0]), "="+argument) {
-					f.about("machineconfig", source.Name).show("machineconfig/%s%s has the kernel argument %s", source.Name, madeFrom(source), argument)
+				if strings.Contains(reason, "="+argument) {
+					show(true, "has the kernel argument "+argument)
 				}
 			}
-			if kind := source.Spec.KernelType; kind != "" && kind != "default" {
-				f.show("machineconfig/%s%s asks for the %s kernel", source.Name, madeFrom(source), kind)
-				if strings.Contains(wholeReason(e, nodes[0]), "kernel-") {
-					f.about("machineconfig", source.Name)
-				}
+			if switchesKernel(source) {
+				show(containsAny(reason, "kernel-", "updating kernel"), "asks for the "+source.Spec.KernelType+" kernel")
 			}
-			if source.Spec.OSImageURL != "" && !source.Generated() {
-				f.show("machineconfig/%s sets the OS image to %s", source.Name, source.Spec.OSImageURL)
-				if strings.Contains(wholeReason(e, nodes[0]), source.Spec.OSImageURL) {
-					f.about("machineconfig", source.Name)
-				}
+			if image := source.Spec.OSImageURL; image != "" && !source.Generated() {
+				show(strings.Contains(reason, image), "sets the OS image to "+image)
 			}
 		}
 	}
 }
 
+func switchesKernel(config *mco.Config) bool {
+	return cmp.Or(config.Spec.KernelType, "default") != "default"
+}
+
+var namedPackages = pattern(`Packages not found: ([\w.+-]+(?:, [\w.+-]+)*)|Checkout ([\w.+-]+)-[^\s-]+-[^\s-]+: |Package/capability '([\w.+-]+)'`)
+
+// blamedPackages are those that rpm-ostree's own error names.
+func blamedPackages(reason string) []string {
+	if names := captured(namedPackages, reason); names != "" {
+		return strings.Split(names, ", ")
+	}
+	return nil
+}
+
+// packagesAfter are those that the failed command gives with a flag.
+func packagesAfter(flag, reason string) (packages []string) {
+	words := strings.FieldsFunc(reason, func(r rune) bool { return strings.ContainsRune(" \"[]:", r) })
+	for i := 1; i < len(words); i++ {
+		if words[i-1] == flag {
+			packages = appendNew(packages, words[i])
+		}
+	}
+	return packages
+}
+
+// layeredBefore reports an install that fails only on packages that it does not ask for. rpm-ostree layers all of them anew each time.
+func layeredBefore(reason string) bool {
+	blamed, asked := blamedPackages(reason), packagesAfter("--install", reason)
+	return blamed != nil && asked != nil && !slices.ContainsFunc(blamed, func(name string) bool { return slices.Contains(asked, name) })
+}
+
+var uninstall = advice.Local("rpm-ostree uninstall PACKAGE")
+
+func explainClash(e *exam, f *Finding, nodes []mco.Node) {
+	showOSSources(e, f, nodes)
+	f.advise("The new OS probably has that package itself. Then remove the layered one with %s on the node, and the daemon retries by itself.", uninstall)
+	f.advise("If it came as an extension, a later update that drops the extension will miss it, and fail.")
+	f.run(onNode(e, nodes[0], showDeployments))
+	f.run(daemonLog(e, nodes[0]))
+}
+
 func explainPackages(e *exam, f *Finding, nodes []mco.Node) {
 	showOSSources(e, f, nodes)
-	if strings.Contains(wholeReason(e, nodes[0]), "rpm-ostree override") {
-		f.Summary = who(nodes) + " cannot switch its kernel, since the packages do not fit together"
+	reason := wholeReason(e, nodes[0])
+	if strings.Contains(reason, "rpm-ostree override") {
 		f.advise("If no package was layered by hand, the kernel type does not suit this OS image, so take spec.kernelType back.")
 	}
 	var askers []string
 	for _, pool := range e.poolsOf(nodes) {
 		for _, source := range sourcesOf(e, pool) {
-			if len(source.Spec.Extensions) > 0 || cmp.Or(source.Spec.KernelType, "default") != "default" {
+			if len(source.Spec.Extensions) > 0 || switchesKernel(source) {
 				askers = appendNew(askers, source.Name)
 			}
 		}
 	}
-	if len(askers) == 0 {
-		f.advise("Look at the node's layered packages. Remove the one at fault with %s.", advice.Local("rpm-ostree uninstall PACKAGE"))
-	} else {
+	switch {
+	case layeredBefore(reason):
+		f.advise("The error is not about what the update installs, but about what was layered before. Give that a repository, or, if it was layered "+
+			"by hand, remove it with %s.", uninstall)
+	case len(askers) == 0:
+		f.advise("Look at the node's layered packages. Remove the one at fault with %s.", uninstall)
+	default:
 		f.advise("Look at the node's layered packages. Do not uninstall those of %s, which the daemon manages; only one that was layered by hand may go.",
 			mco.ListNames(askers))
 		if strings.Contains(f.Summary, "no repository") {
@@ -170,6 +224,14 @@ func explainImagePolicy(e *exam, f *Finding, nodes []mco.Node) {
 	f.run(e.Advice.Kube("get images.config.openshift.io cluster -o yaml"))
 }
 
+func explainSignature(e *exam, f *Finding, nodes []mco.Node) {
+	showOSSources(e, f, nodes)
+	nodeError(wholeReason(e, nodes[0])).advise(f)
+	f.advise("Until then a reset would fail in the same way.")
+	f.run(onNode(e, nodes[0], advice.Local("cat /etc/containers/policy.json")))
+	f.run(daemonLog(e, nodes[0]))
+}
+
 var invalidExtensions = pattern(`invalid extensions found: \[([^\]]*)\]`)
 
 func explainUnknownExtension(e *exam, f *Finding, nodes []mco.Node) {
@@ -180,9 +242,7 @@ func explainUnknownExtension(e *exam, f *Finding, nodes []mco.Node) {
 }
 
 func explainUnknownKernel(e *exam, f *Finding, nodes []mco.Node) {
-	backOut(e, f, nodes, reset, func(source *mco.Config) bool {
-		return source.Spec.KernelType != "" && source.Spec.KernelType != "default"
-	})
+	backOut(e, f, nodes, reset, switchesKernel)
 }
 
 // explainAbsentArgument takes the arguments from the node's config. Its own text only says which, since a node may say anything.

@@ -28,7 +28,12 @@ var _ = register(rule{
 	},
 })
 
-const firstBootAdvice = "Do not force it. For a new disk layout, make a new pool and MachineSet, and replace the machines."
+func adviseFirstBoot(f *Finding) {
+	f.advise("Do not force it.")
+	if containsAny(strings.ToLower(strings.Join(f.Evidence, " ")), "disks", "filesystems", "raid", "luks") {
+		f.advise("For a new disk layout, make a new pool and MachineSet, and replace the machines.")
+	}
+}
 
 // explainUnreconcilable is for releases before 4.16, where the node refuses the change. It has written nothing.
 func explainUnreconcilable(e *exam, _ string, nodes []mco.Node) {
@@ -55,7 +60,7 @@ func explainUnreconcilable(e *exam, _ string, nodes []mco.Node) {
 		return (fields == nil && len(refusedFields(source, nodes[0].Reason())) > 0) ||
 			slices.ContainsFunc(fields, func(field string) bool { return mco.SetsFirstBootField(source, field) })
 	})
-	f.advise(firstBootAdvice)
+	adviseFirstBoot(f)
 }
 
 // refusedFields are the first-boot fields of a source that a message speaks of. They stand in where the rendered configs were not read.
@@ -151,7 +156,7 @@ func firstBootSources(e *exam, pool *mco.Pool, message string) map[string][]stri
 func reportRenderFailure(e *exam, failure *renderFailure) {
 	first, pools := failure.pools[0], poolNames(failure.pools)
 	known := lookUp(inARender, failure.message)
-	cause := "its configs do not merge"
+	cause := "the controller fails"
 	switch names := mco.ListNames(slices.Sorted(maps.Keys(failure.culprits))); {
 	case failure.firstBootOnly:
 		cause = strings.TrimSuffix("only a first boot can make the change in "+names, " in ")
@@ -161,7 +166,7 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 		cause = names + " is not valid"
 	case strings.Contains(failure.message, "no MachineConfigs found"):
 		cause = "its selector matches no MachineConfig"
-	case known.step != "":
+	case known.step != "" && !known.stepOnly:
 		cause = known.cause
 	}
 	f := e.report(Error, "No new config renders for pool %s: %s", strings.Join(pools, ", "), cause).about("pool", pools...)
@@ -185,7 +190,7 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 				f.show("machineconfig/%s was a source of the present config, and no longer is", recorded.Name)
 			}
 		}
-		showSuspects(e, f, first, failure.message)
+		showSuspects(e, f, first, failure.message, known.step != "" && !known.stepOnly)
 		if len(gone) > 0 && failure.firstBootOnly {
 			f.advise("Bring back %s as it was: a first-boot setting cannot be removed either. The present config still holds it.", mco.ListNames(gone))
 			f.run(e.Advice.MCO("show pool/{name}", first.Name))
@@ -201,20 +206,24 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 		} else if known.step != "" && !strings.Contains(failure.message, "no MachineConfigs found") {
 			known.advise(f)
 			f.run(controllerLog(e))
+		} else if known.step != "" {
+			f.advise("Fix the pool's selector, or the labels of its MachineConfigs.")
 		} else {
-			f.advise("Fix the pool's selector, or the config that the message points to.")
+			f.Summary += known.because()
+			f.advise("The controller's log has the whole error.")
+			f.run(controllerLog(e))
 		}
 		f.run(e.Advice.Kube("get mc --selector={text}", selectorText(first.Spec.MachineConfigSelector)))
 	}
 	f.run(steps...)
 	f.advise("Leave the nodes alone.")
 	if failure.firstBootOnly {
-		f.advise(firstBootAdvice)
+		adviseFirstBoot(f)
 	}
 }
 
 // showSuspects is for a render that fails where doctor finds no fault in any source.
-func showSuspects(e *exam, f *Finding, pool *mco.Pool, message string) {
+func showSuspects(e *exam, f *Finding, pool *mco.Pool, message string, understood bool) {
 	sources := sourcesOf(e, pool)
 	for _, source := range sources {
 		named := mco.Anonymous(message, source.Name) != message ||
@@ -222,7 +231,10 @@ func showSuspects(e *exam, f *Finding, pool *mco.Pool, message string) {
 		if named && staleSource(pool) == "" {
 			f.about("machineconfig", source.Name).show("the message points to machineconfig/%s%s", source.Name, madeFrom(source))
 		} else if present := pool.Spec.Configuration.Source; len(present) > 0 && !mco.Lists(present, source.Name) {
-			f.about("machineconfig", source.Name).show("pool/%s has never rendered machineconfig/%s%s", pool.Name, source.Name, madeFrom(source))
+			f.show("pool/%s has never rendered machineconfig/%s%s", pool.Name, source.Name, madeFrom(source))
+			if understood {
+				aboutOwners(f.about("machineconfig", source.Name), source)
+			}
 		}
 	}
 	if len(sources) > 0 && containsAny(message, "too large", "larger than max", "size validation") {

@@ -47,15 +47,20 @@ func matchFailedUnit(_ *exam, _ mco.Node, reason string) (unit string, ok bool) 
 func explainFailedUnit(e *exam, unit string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot enable or disable %s", who(nodes), cmp.Or(unit, "the units of the config"))
 	f.advise("Do not reboot %s: the daemon may have disabled other units first, the kubelet among them, and does not roll that back.", who(nodes))
-	if known := nodeError(wholeReason(e, nodes[0])); known.finding == nodeUpdateFailed || known.finding == "file-write-failed" {
-		f.Summary += known.because()
+	if known := nodeError(wholeReason(e, nodes[0])); known.stepOnly || known.finding == nodeUpdateFailed || known.finding == "file-write-failed" {
+		if !known.stepOnly {
+			f.Summary += known.because()
+		}
 		known.advise(f)
 		f.run(daemonLog(e, nodes[0]))
 		return
 	}
 	if !strings.Contains(nodes[0].Reason(), "masked") {
-		f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+		f.run(showDrift(e, nodes))
 		backOut(e, f, nodes, reset, func(source *mco.Config) bool { return setsEnablement(source, unit) })
+		return
+	}
+	if backOutMask(e, f, nodes) {
 		return
 	}
 	// A repair goes by the present config. The unit's name is the node's own text, so the next config has to confirm it.
@@ -77,6 +82,22 @@ func explainFailedUnit(e *exam, unit string, nodes []mco.Node) {
 		}
 		runChange(e, f, nodes, command)
 	}
+}
+
+// backOutMask is for an update that masks a unit and then enables it, which fails on any node. It reports whether that is so.
+func backOutMask(e *exam, f *Finding, nodes []mco.Node) bool {
+	entries, _ := cmp.Or(e.Bodies[nodes[0].Desired()], &mco.Config{}).Entries()
+	i := slices.IndexFunc(entries, func(entry ondisk.Entry) bool { return entry.Masked && entry.Enabled != nil && *entry.Enabled })
+	if i < 0 {
+		return false
+	}
+	f.show("%s both masks and enables %s, which systemd refuses", nodes[0].Desired(), entries[i].Unit)
+	f.advise("A MachineConfig that masks a unit has to set enabled: false too, if another enables it.")
+	backOut(e, f, nodes, reset, func(source *mco.Config) bool {
+		entry, _ := entryAt(source, entries[i].Path)
+		return entry.Masked
+	})
+	return true
 }
 
 func setsEnablement(config *mco.Config, unit string) bool {

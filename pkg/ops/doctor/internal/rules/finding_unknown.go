@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,6 +31,9 @@ var _ = register(rule{
 	Explain: func(e *exam, cause string, nodes []mco.Node) {
 		f := e.reportDegraded(nodes, "%s cannot update: %s", who(nodes), cause)
 		nodeError(wholeReason(e, nodes[0])).advise(f)
+		if containsAny(nodes[0].Reason(), "non-RHCOS", "non-CoreOS") {
+			showOSSources(e, f, nodes)
+		}
 		if path, _ := matchFailedWrite(e, nodes[0], mco.PlainReason(nodes[0].Reason())); path != "" {
 			showSourceOf(e, f, nodes, path)
 		} else {
@@ -39,6 +43,8 @@ var _ = register(rule{
 	},
 })
 
+var bareStatus = pattern(`^"?exit status \d+"?$`)
+
 func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
 	isOtherError := func(line string) bool {
 		return errorLine().MatchString(line) && !givesUp(line)
@@ -47,6 +53,10 @@ func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
 	if last := errorBeforeDegraded(logOfDaemon(e, node)); last != "" {
 		f.show("the daemon's log says: %s", last)
 		nodeError(last).suggest(f, "its")
+	} else if step := cmp.Or(lastLines(beforeDegraded(logOfDaemon(e, node), 1), 1, informs().MatchString)...); step != "" &&
+		bareStatus().MatchString(node.Reason()) {
+		f.show("the daemon's last step was: %s", step)
+		nodeError(step).suggest(f, "its")
 	}
 	if node.Current() != node.Desired() {
 		showNewSources(e, f, []mco.Node{node})

@@ -44,8 +44,8 @@ func providedBy(config *mco.Config) (things []string) {
 	for _, unit := range raw.Systemd.Units {
 		things = append(things, unit.Name)
 	}
-	if kind := config.Spec.KernelType; kind != "" && kind != "default" {
-		things = append(things, "the "+kind+" kernel")
+	if switchesKernel(config) {
+		things = append(things, "the "+config.Spec.KernelType+" kernel")
 	}
 	return slices.Concat(things, config.Spec.KernelArguments, config.Spec.Extensions)
 }

@@ -187,12 +187,17 @@ func givesUp(line string) bool { return containsAny(line, "Marking Degraded", "M
 // errorBeforeDegraded is the failure that the daemon logged just before it last gave up, or "". It logs some as mere information.
 func errorBeforeDegraded(log string) string {
 	const near = 3
+	return bestKnown(lastLines(beforeDegraded(log, near), near, func(line string) bool {
+		return !givesUp(line) && (errorLine().MatchString(line) || failedStep().MatchString(line))
+	}))
+}
+
+// beforeDegraded gives so many lines from before the daemon last gave up.
+func beforeDegraded(log string, count int) string {
 	lines := strings.Split(log, "\n")
 	for i, line := range slices.Backward(lines) {
 		if givesUp(line) {
-			return bestKnown(lastLines(strings.Join(lines[max(0, i-near):i], "\n"), near, func(line string) bool {
-				return !givesUp(line) && (errorLine().MatchString(line) || failedStep().MatchString(line))
-			}))
+			return strings.Join(lines[max(0, i-count):i], "\n")
 		}
 	}
 	return ""

@@ -31,7 +31,7 @@ func findHiddenDrift(e *exam) {
 		f.show("on %s, %s", listNodes(alike), difference)
 	}
 	f.advise("See the differences. Then add --repair to save the edits and restore the files, or --adopt PATH to keep one.")
-	f.run(e.Advice.MCO("drift node/{name...}", mco.NodeNames(nodes)...))
+	f.run(showDrift(e, nodes))
 }
 
 // usualKernel is about the least that a kernel of RHCOS takes with its initramfs.
