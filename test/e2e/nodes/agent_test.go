@@ -13,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -131,6 +132,7 @@ func TestAFullDiskOrAPowerCutLeavesEachFileWhole(t *testing.T) {
 
 func TestTheAgentIsSmallAndStaticAndStaysInItsRoot(t *testing.T) {
 	agents, _ := filepath.Glob(harness.Bin("..", "internal", "node", "agents", "mco-agent-linux-*"))
+	agents = slices.DeleteFunc(agents, func(name string) bool { return filepath.Ext(name) != "" })
 	harness.Equal(t, "agents were built", len(agents) > 0, true)
 	for _, agent := range agents {
 		data, err := os.ReadFile(agent)

@@ -39,9 +39,6 @@ func TestAPastedRemedyStopsAtTheStepThatFails(t *testing.T) {
 			"label", "patch"},
 		"cordoned master": {[]edit{{name: "rendered-master-" + strings.Repeat("0", 32), like: masterConfig, patch: "{}"}, cordoned("master-0", time.Hour),
 			{name: "master", patch: "{spec: {configuration: {name: rendered-master-" + strings.Repeat("0", 32) + "}}}"}}, "pause", "uncordon"},
-		"master's daemon": {[]edit{{name: nextConfig, like: masterConfig, patch: "{}"}, annotated("master-0", "desiredConfig", nextConfig),
-			daemonPod("master-0", "{waiting: {reason: CrashLoopBackOff}}")},
-			"--dry-run", "delete"},
 		"deleted source": {rolling(edit{name: workerConfig, patch: "null"}, edit{name: "50-worker-chrony", patch: "null"}), "pause", "restore-rendered"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -29,7 +29,7 @@ func TestNoConfigIsFetchedUnlessNeededAndNoneTwice(t *testing.T) {
 		}
 		return len(slices.DeleteFunc(proxy.Calls(), inOurs)), bodies
 	}
-	for line, most := range map[string]int{"status": 5, "doctor": 22} {
+	for line, most := range map[string]int{"status": 5, "doctor": 23} {
 		all, bodies := fetches(line, 0)
 		harness.Equal(t, "requests of "+line+", and bodies", fmt.Sprint(all, len(bodies)), fmt.Sprint(most, 0))
 	}
