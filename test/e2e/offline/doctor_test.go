@@ -40,6 +40,11 @@ func budget(namespace string, needs, has, of int) edit {
   status: {desiredHealthy: %[2]d, currentHealthy: %d, expectedPods: %d, disruptionsAllowed: %d}}`, namespace, needs, has, of, max(has-needs, 0))}
 }
 
+func daemonPod(node, state string) edit {
+	return pod("daemon-"+node, "openshift-machine-config-operator", node, "labels: {k8s-app: machine-config-daemon}",
+		"containerStatuses: [{name: machine-config-daemon, restartCount: 9, state: "+state+"}]")
+}
+
 func userData(name, pool string, authority []byte) edit {
 	pointer := fmt.Sprintf(`{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api-int:22623/config/%s"}]},`+
 		`"security":{"tls":{"certificateAuthorities":[{"source":"data:;base64,%s"}]}}}}`,

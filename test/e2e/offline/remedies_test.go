@@ -4,6 +4,7 @@ package offline
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +23,23 @@ func pasted(t *testing.T, remedy []string, failing string) string {
 func remedyOf(t *testing.T, edits ...edit) []string {
 	t.Helper()
 	return run(t, "doctor -o json --context=prod --offline", capture(t, edits...)).Findings()[0].Remedy
+}
+
+func TestAMastersDaemonPodIsDeletedOnlyIfTheDryRunPasses(t *testing.T) {
+	file := capture(t, edit{name: nextConfig, like: masterConfig, patch: "{}"}, annotated("master-0", "desiredConfig", nextConfig),
+		daemonPod("master-0", "{waiting: {reason: CrashLoopBackOff}}"))
+	finding := run(t, "doctor -o json --context=prod --offline", file).Findings()[0]
+	// The advice has its commands between backticks.
+	commands := slices.Clone(finding.Remedy)
+	for i, part := range strings.Split(finding.Advice, "`") {
+		if i%2 == 1 {
+			commands = append(commands, part)
+		}
+	}
+	harness.Equal(t, "it gets to delete", strings.Contains(pasted(t, commands, "nothing fails"), "delete"), true)
+	if ran := pasted(t, commands, "--dry-run"); !strings.Contains(ran, "--dry-run") || strings.Contains(ran, "delete") {
+		t.Errorf("after --dry-run failed, it went on:\n%s", ran)
+	}
 }
 
 func TestAPastedRemedyStopsAtTheStepThatFails(t *testing.T) {
