@@ -15,9 +15,12 @@ func TestAResetThatTheReleaseBeganIsFinishedAndItsSavedFilesComeBack(t *testing.
 	c.TakeOver(arrangeReset(true, "--via daemon"), harness.Recording(`"triggered":true`)).Succeeds("carries on from an interrupted reset")
 
 	c.On(victim, "echo again >/etc/chrony.conf")
-	c.Released("drift --repair --yes --wait=false --via daemon node/" + victim).Succeeds()
+	c.Await(victim, lab.DegradedBy("content mismatch"))
+	// The repair sets off an update, during which a revert is refused.
+	c.Released("drift --repair --yes --via daemon node/" + victim).Succeeds()
 	c.OC("mco drift --revert --yes --via daemon node/" + victim).Succeeds()
 	harness.Equal(t, "the file that the release saved", c.On(victim, "cat /etc/chrony.conf"), "again")
+	c.Await(victim, lab.DegradedBy("content mismatch"))
 	c.OC("mco drift --repair --yes --via daemon node/" + victim).Succeeds()
 }
 
