@@ -137,6 +137,28 @@ func (l *DaemonLog) Add(line string) {
 	}
 }
 
+// servedLine is a line of the log as the API gives it, with its time.
+var servedLine = regexp.MustCompile(`^[^ ]+ [IWE][0-9]{4} [0-9:.]+ +[0-9]+ [a-z_]+\.go:[0-9]+] (` + logUpdateEnds + "|" + logDegraded + `: )(.*)`)
+
+// FailureOfLastUpdate is the reason that the daemon gave as its last update ended, or "". A retry soon replaces that on the Node.
+func FailureOfLastUpdate(log string) (reason string) {
+	var ended bool
+	for line := range strings.SplitSeq(log, "\n") {
+		switch match := servedLine.FindStringSubmatch(line); {
+		case match == nil:
+		case match[1] == logUpdateEnds:
+			reason, ended = "", true
+		case ended:
+			reason, ended = match[2], false
+		}
+	}
+	// Newer daemons quote it.
+	if text, err := strconv.Unquote(reason); err == nil {
+		return text
+	}
+	return reason
+}
+
 // logName is RESTARTS.log, with a time after it once it was rotated. Older rotations are compressed.
 var logName = regexp.MustCompile(`^([0-9]+)\.log(\.[0-9-]+)?$`)
 

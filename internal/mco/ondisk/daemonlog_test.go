@@ -68,3 +68,25 @@ func TestAnotherDaemonsVerdictDoesNotCount(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestTheFailureOfTheLastUpdateOutlastsItsRetries(t *testing.T) {
+	const end, fails, retry = "Removing SIGTERM protection", `Marking Degraded due to: "open \"/a\": read-only"`, "Marking Degraded due to: mismatch"
+	for name, k := range map[string]struct {
+		messages []string
+		want     string
+	}{
+		"no update has run":             {[]string{retry}, ""},
+		"its retries fail on the disk":  {[]string{retry, end, fails, retry, retry}, `open "/a": read-only`},
+		"an old daemon does not quote":  {[]string{end, retry}, "mismatch"},
+		"a later update has not failed": {[]string{end, fails, end}, ""},
+		"a file's contents are logged":  {[]string{end, fails, "content mismatch:\n2026-03-28T20:00:00Z " + end}, `open "/a": read-only`},
+	} {
+		var log strings.Builder
+		for _, message := range k.messages {
+			log.WriteString(strings.Replace(logged(message), " stderr F", "", 1))
+		}
+		if got := FailureOfLastUpdate(log.String()); got != k.want {
+			t.Errorf("%s: got %q, want %q", name, got, k.want)
+		}
+	}
+}

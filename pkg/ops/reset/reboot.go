@@ -1,6 +1,7 @@
 package reset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -149,11 +150,24 @@ func (r *rebooter) countAttempt(ctx context.Context, reason string) error {
 	// An attempt that began before the force file may end after the next has taken it.
 	fromBefore := !r.taken && failedBeforeUpdate(reason)
 	if r.attempts >= maxAttempts || (!waiting && !fromBefore) {
+		if !waiting && failedBeforeUpdate(reason) {
+			reason = cmp.Or(r.loggedFailure(ctx), reason)
+		}
 		return fmt.Errorf("the daemon could not apply %s: %s\nIf the config is at fault, %s. If the node is, repair that first",
 			r.target.Name, reason, otherConfigAdvice)
 	}
 	r.taken = !waiting
 	return nil
+}
+
+// loggedFailure is for a forced update whose reason was gone before it was seen. It is "" if the log cannot be read.
+func (r *rebooter) loggedFailure(ctx context.Context) string {
+	pod, err := r.cluster.DaemonPod(ctx, r.node.Name)
+	if err != nil {
+		return ""
+	}
+	log, _ := r.cluster.Log(ctx, pod.Namespace, pod.Name, ondisk.DaemonName, false)
+	return ondisk.FailureOfLastUpdate(log)
 }
 
 // force tidies first, since a last attempt at the old config may have written its files again.

@@ -4,7 +4,6 @@ package nodes
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -113,15 +112,7 @@ func TestAPoolsResetStopsAtTheFirstFailureAndCarriesOn(t *testing.T) {
 	c.OC(command).Fails("1. Reset node/worker-1", "could not apply", "No further node was touched")
 	harness.Equal(t, "reboots after the first failure", reboots(), "0 0")
 
-	// An attempt that is running may overwrite the edit, and must still fail on the mount.
-	c.Eventually(func() error {
-		c.On("worker-1", "echo again >/etc/chrony.conf")
-		if !lab.DegradedBy(`content mismatch for file "/etc/chrony.conf"`)(c.Node("worker-1")) {
-			return errors.New("the daemon has not seen the edit")
-		}
-		return nil
-	})
-	c.On("worker-1", "umount /var/usrlocal/bin")
+	editAndUnmount(c, "worker-1", "again")
 	runApp(c, "worker-0", true)
 	second := c.OC(command)
 	c.AwaitOutput(second, "held by disruption budget keep-app")

@@ -3,9 +3,16 @@
 package nodes
 
 import (
+	"bytes"
+	"errors"
+	"net/http"
 	"os"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
@@ -122,8 +129,41 @@ func TestResetNeverForcesTheOldDesiredConfig(t *testing.T) {
 	annotate(c, "worker-1", kube.DesiredConfig, bad)
 	// A daemon that is starting up takes a while between reading the annotation and the force file.
 	c.Kubectl("delete pod -n " + kube.OperatorNamespace + " --field-selector spec.nodeName=worker-1").Succeeds()
-	c.Kubectl("rollout status -n " + kube.OperatorNamespace + " daemonset/machine-config-daemon").Succeeds()
+	c.Eventually(func() error {
+		pods, err := c.Core.CoreV1().Pods(kube.OperatorNamespace).List(c.Ctx(), metav1.ListOptions{FieldSelector: "spec.nodeName=worker-1"})
+		if err == nil && (len(pods.Items) != 1 || !kube.PodReady(&pods.Items[0])) {
+			err = errors.New("the new daemon is not ready")
+		}
+		return err
+	})
 	cures(c, "worker-1", old, resetWith(c, "worker-1", "--via daemon"))
+}
+
+// editAndUnmount ends a mount on which updates fail. An attempt that is running may overwrite the edit, and must still fail on the mount.
+func editAndUnmount(c harness.Cluster, node, text string) {
+	c.T.Helper()
+	c.Eventually(func() error {
+		c.On(node, "echo "+text+" >/etc/chrony.conf")
+		if !lab.DegradedBy(`content mismatch for file "/etc/chrony.conf"`)(c.Node(node)) {
+			return errors.New("the daemon has not seen the edit")
+		}
+		return nil
+	})
+	c.On(node, "umount /var/usrlocal/bin")
+}
+
+// missingTheReason has a reset look at worker-0 only once a retry has replaced the forced update's own error.
+func missingTheReason(c harness.Cluster) *harness.Proxy {
+	var forced atomic.Bool
+	var first sync.Once
+	return c.NewProxy(func(call harness.Call, w http.ResponseWriter, forward func(http.ResponseWriter)) {
+		if call.String() == "get nodes worker-0" && forced.Load() {
+			first.Do(func() { _ = c.AwaitNode(c.Ctx(), "worker-0", lab.DegradedBy("could not stat")) })
+		} else if call.Writes() && bytes.Contains(call.Body, []byte(kube.Reason+`":""`)) {
+			forced.Store(true)
+		}
+		forward(w)
+	})
 }
 
 func TestAFailingUpdateIsReportedAndLaterEditsAreSaved(t *testing.T) {
@@ -131,10 +171,9 @@ func TestAFailingUpdateIsReportedAndLaterEditsAreSaved(t *testing.T) {
 	c.On("worker-0", "echo first >/etc/chrony.conf; mount -t tmpfs -o ro tmpfs /var/usrlocal/bin")
 	c.Await("worker-0", lab.DegradedBy("content mismatch"))
 	outcome, _ := cures(c, "worker-0", c.Target("worker"), func() *harness.Process {
-		resetWith(c, "worker-0", "--via daemon")().Fails("could not apply", "read-only file system", "--to-config")
+		c.Through(missingTheReason(c), "reset node/worker-0 --yes --timeout 10m --via daemon").Fails("could not apply", "read-only file system", "--to-config")
 		harness.Equal(t, "force file", exists(c, "worker-0", kube.ForceFile), false)
-		c.On("worker-0", "echo second >/etc/chrony.conf; umount /var/usrlocal/bin")
-		c.Await("worker-0", lab.DegradedBy("content mismatch"))
+		editAndUnmount(c, "worker-0", "second")
 		return resetWith(c, "worker-0", "--via daemon")()
 	})
 	harness.Equal(t, "the saved edits", c.On("worker-0", "cat "+outcome.SavedTo+"/files{,.2}/etc/chrony.conf"), "first\nsecond")
