@@ -72,7 +72,7 @@ func (c Cluster) Paste(finding doctor.Finding) {
 	}
 }
 
-var changes = regexp.MustCompile(` mco (reset|restore-rendered|drift|pool \S+)`)
+var changes = regexp.MustCompile(` mco (reset|restore-rendered|drift|try|pool \S+)`)
 
 // Typed starts a command in a shell, with kubectl in place of an oc that is not there.
 func (c Cluster) Typed(command string) *Process {

@@ -74,3 +74,31 @@ func TestDoctorReadsTheLogsOfTheController(t *testing.T) {
 	waiting := c.Diagnosed("--stuck-after 10s", "uncordon-not-applied", "the controller's log says: failed to uncordon node worker-1")
 	c.Typed(waiting.Remedy[0]).Succeeds("refused")
 }
+
+func TestDoctorListsABackupThatIsInTheWay(t *testing.T) {
+	const backup = "/etc/machine-config-daemon/noorig/etc/chrony.conf.mcdnoorig"
+	c := harness.Use(t, shared)
+	c.On("worker-1", "rm -f "+backup+"; mkdir -p "+backup+"/left")
+	old, next := c.Change(true, quietFile, "new\n")
+	annotate(c, "worker-1", kube.DesiredConfig, next)
+	finding := c.Diagnosed("node/worker-1", "backup-file-failed pool-paused old-config-served", "/etc/machine-config-daemon/noorig")
+	c.Typed(finding.Remedy[0]).Succeeds("chrony.conf.mcdnoorig/left")
+	c.Typed(finding.Remedy[1]).Succeeds("Marking Degraded")
+	c.On("worker-1", "rm -r "+backup)
+	c.Await("worker-1", lab.DoneOn(next))
+	c.Revert(old)
+}
+
+func TestDoctorReadsTheLogOfAMetricsProxyThatCrashes(t *testing.T) {
+	c := harness.Use(t, shared)
+	t.Cleanup(func() {
+		c.Kubectl("wait --for=delete pod/kube-rbac-proxy-crio-worker-0 -n " + kube.OperatorNamespace).Succeeds()
+	})
+	c.Create(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: kube-rbac-proxy-crio-worker-0, namespace: %s},
+  spec: {nodeName: worker-0, hostNetwork: true, terminationGracePeriodSeconds: 0, containers: [{name: kube-rbac-proxy-crio, image: %q,
+    terminationMessagePolicy: FallbackToLogsOnError, command: [sh, -c, "echo open kubelet-server-current.pem: no such file; exit 1"]}]}}`,
+		kube.OperatorNamespace, kube.ToolsImage))
+	finding := c.Diagnosed("--stuck-after 1s", "metrics-proxy-down", "node/worker-0", "no serving certificate")
+	c.Eventually(func() error { return c.Typed(finding.Remedy[0] + " | grep kubelet-server-current.pem").Wait() })
+	c.Typed(finding.Remedy[1]).Succeeds()
+}

@@ -117,7 +117,8 @@ func TestResetCuresDamagedAnnotations(t *testing.T) {
 	old, _ := c.Change(true, "/etc/extra.conf", "extra\n")
 	harness.Must(t, c.Annotate(c.Ctx(), "worker-0", map[string]string{kube.CurrentConfig: "--server=x", kube.DesiredConfig: "x; echo"}))
 	c.Await("worker-0", lab.DegradedBy("not found"))
-	_, said := cures(c, "worker-0", old, resetWith(c, "worker-0", "--via daemon"))
+	remedy := c.Diagnosed("node/worker-0", "damaged-annotation pool-paused old-config-served").Remedy[0]
+	_, said := cures(c, "worker-0", old, func() *harness.Process { return c.Typed(remedy + " --yes -o json --timeout 10m --via daemon") })
 	harness.Equal(t, "it reports the damage", strings.Contains(said, "desiredConfig annotation of node/worker-0 is damaged"), true)
 }
 

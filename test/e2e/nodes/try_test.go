@@ -16,6 +16,11 @@ import (
 func endTrial(c harness.Cluster, config string) {
 	c.T.Helper()
 	c.OC("mco try --end --yes --timeout 10m node/" + victim).Succeeds("has ended")
+	nothingLeftOfTrial(c, config)
+}
+
+func nothingLeftOfTrial(c harness.Cluster, config string) {
+	c.T.Helper()
 	c.Kubectl("wait --for=delete --timeout 5m mc/" + config).Succeeds()
 	awaitNoTimer(c)
 	c.NothingLeft()
@@ -59,7 +64,7 @@ func TestANodeThatIsCutOffRevertsItsTrial(t *testing.T) {
 	harness.Equal(t, "the node", fingerprint(c), before)
 	harness.Equal(t, "the file is left", exists(c, victim, quietFile), false)
 	harness.Equal(t, "its label", c.Node(victim).Labels[ondisk.TrialKey], "")
-	c.OC("mco doctor").Exits(1, "has reverted its trial by itself", "neither the API nor another node answers")
-	endTrial(c, tried)
+	c.Paste(c.Diagnosed("", "trial-failed", "has reverted its trial by itself", "neither the API nor another node answers"))
+	nothingLeftOfTrial(c, tried)
 	harness.Equal(t, "its report", c.Node(victim).Annotations[ondisk.SelfRevertKey], "")
 }

@@ -60,8 +60,7 @@ func TestRepairAndResetEndWithUnitsRight(t *testing.T) {
 	c.On(node, "systemctl disable kubelet; systemctl mask --runtime fstrim.timer; "+
 		"systemctl enable dpkg-db-backup.timer; systemctl enable --runtime off.service")
 	harness.Equal(t, "drift", unitDrift(c, node), "dpkg-db-backup.timer preset, fstrim.timer enablement, kubelet.service enablement, off.service enablement!")
-	c.OC("mco doctor --nodes").Exits(1, "unit-drift", "kubelet.service is disabled", "would not come back", "fstrim.timer is masked-runtime", "--repair")
-	c.OC("mco drift --repair --yes node/" + node).Succeeds()
+	c.Paste(c.Diagnosed("--nodes", "unit-drift", "kubelet.service is disabled", "would not come back", "fstrim.timer is masked-runtime", "--repair"))
 	harness.Equal(t, "after a repair", enablement(c, node), right)
 	c.OC("mco drift node/" + node).Succeeds()
 

@@ -223,3 +223,40 @@ func TestDoctorSeesAKubeletWaitForItsCertificate(t *testing.T) {
 	c.Diagnosed("--stuck-after=1s", "")
 	c.Kubectl("delete csr csr-a").Succeeds()
 }
+
+func TestDoctorMendsAMaxUnavailableThatIsText(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.NewPool("small")
+	c.Kubectl("patch mcp small --type merge -p", `{"spec":{"maxUnavailable":"2"}}`).Succeeds()
+	c.Mend("", c.Diagnosed("", "max-unavailable-invalid", "pool/small", "by kubectl-patch"))
+}
+
+func TestDoctorPausesAPoolWhoseNodesWantDifferentKernelArguments(t *testing.T) {
+	const key = " tuned.openshift.io/bootcmdline"
+	c := harness.Use(t, shared)
+	old := smallPool(c, "worker-0", "worker-1")
+	t.Cleanup(func() { harness.Must(t, c.Pause(c.Ctx(), "small", false)) })
+	c.Kubectl("annotate node worker-0" + key + "=isolcpus=2-3").Succeeds()
+	c.Kubectl("annotate node worker-1" + key + "=isolcpus=2-7").Succeeds()
+	// The cordon keeps the update from ending.
+	c.Kubectl("cordon worker-0").Succeeds()
+	t.Cleanup(func() {
+		c.Kubectl("annotate node worker-0 worker-1" + key + "-").Succeeds()
+		c.Kubectl("uncordon worker-0").Succeeds()
+		c.Kubectl("wait mcp/small --for=jsonpath={.spec.configuration.name}=" + old).Succeeds()
+	})
+	c.Create(lab.FileConfig("50-nto-small", "small", "/etc/a", "a"))
+	c.Paste(c.Diagnosed("--stuck-after 1s", "config-flapping rollout-budget-exhausted", "isolcpus=2-7", "pool pause small"))
+	harness.Equal(t, "paused", c.Pool("small").Spec.Paused, true)
+}
+
+func TestDoctorGivesAMachineSetItsUserDataBack(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.NewPool("own")
+	c.Create(machineSet("undone", "", "", "kind: AWSMachineProviderConfig, userDataSecret: {name: worker-user-data}"))
+	t.Cleanup(func() { c.Kubectl("delete secret own-user-data -n " + kube.MachineNamespace).Succeeds() })
+	c.OC("mco pool user-data own --machineset undone").Succeeds()
+	c.Kubectl("patch machineset undone -n "+kube.MachineNamespace+" --type merge -p",
+		`{"spec":{"template":{"spec":{"providerSpec":{"value":{"userDataSecret":{"name":"worker-user-data-managed"}}}}}}}`).Succeeds()
+	c.Mend("", c.Diagnosed("", "user-data-replaced", "machineset/undone", `"name":"own-user-data"`))
+}
