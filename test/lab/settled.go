@@ -58,7 +58,7 @@ func (l *Lab) Settled(ctx context.Context) error {
 	return l.daemonsWatch(ctx, pods.Items)
 }
 
-// daemonsWatch fails while a real node's daemon is starting, which its annotations do not show.
+// daemonsWatch fails while a real node's daemon is starting or ending an update, which its annotations do not show.
 func (l *Lab) daemonsWatch(ctx context.Context, pods []corev1.Pod) error {
 	for _, pod := range pods {
 		if l.Simulated || pod.Namespace != kube.OperatorNamespace || pod.Labels["k8s-app"] != "machine-config-daemon" {
@@ -68,8 +68,8 @@ func (l *Lab) daemonsWatch(ctx context.Context, pods []corev1.Pod) error {
 		if err != nil {
 			return err
 		}
-		if !bytes.Contains(log, []byte(daemon.MonitorStarted)) {
-			return fmt.Errorf("the daemon of %s is still starting", pod.Spec.NodeName)
+		if bytes.LastIndex(log, []byte(daemon.MonitorStarted)) <= bytes.LastIndex(log, []byte(daemon.UpdateBegins)) {
+			return fmt.Errorf("the daemon of %s does not watch its files yet", pod.Spec.NodeName)
 		}
 	}
 	return nil

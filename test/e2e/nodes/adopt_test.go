@@ -27,6 +27,7 @@ func TestAnEditIsAdoptedThoughTheFirstRunIsInterrupted(t *testing.T) {
 	_, old := c.ChangePool("worker", false, strings.Replace(lab.FileConfig("70-change", "worker", quietFile, "config\n"), "source:", hashed, 1))
 	c.Await("worker-0", lab.DoneOn(old))
 	c.Await("worker-1", lab.DoneOn(old))
+	c.Settle()
 	boots := []int{c.Boots("worker-0"), c.Boots("worker-1")}
 	c.On("worker-1", "echo mine >"+quietFile+"; chmod 600 "+quietFile)
 	c.OC("mco drift --all --yes --adopt " + quietFile).Fails("not all in one")

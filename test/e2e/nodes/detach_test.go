@@ -119,6 +119,7 @@ func TestAJobUndoesAFailureThatItCanReach(t *testing.T) {
 	old := c.Target("worker")
 	c.OC("mco rollout start --soak 1h --on-failure undo --canary " + victim + detached + "-f " + change).Succeeds()
 	c.Await(victim, lab.DoneOn(c.Target("worker")))
+	c.Settle()
 	wasReset := edit(c, 1)
 	c.Kubectl("wait -n oc-mco --for condition=Complete --timeout 10m jobs --all").Succeeds()
 	c.OC("mco rollout history").Succeeds("failed, undone by 2")

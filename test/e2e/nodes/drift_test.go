@@ -142,7 +142,10 @@ func TestDriftBeyondFiles(t *testing.T) {
 		{"ln -sf /dev/null /etc/systemd/system/node-setup.service",
 			"enablement /etc/systemd/system/node-setup.service, mask /etc/systemd/system/node-setup.service!"},
 	} {
-		c.On(node, k.edit)
+		if c.On(node, k.edit); strings.Contains(k.edit, "node-setup.service") {
+			// The daemon watches only this one. A repair that has not seen it Degraded does not wait for it.
+			c.Await(node, lab.DegradedBy("node-setup.service"))
+		}
 		harness.Equal(t, k.edit, drifted(c, node), k.want)
 		c.OC("mco drift --repair --yes --via daemon node/" + node).Succeeds()
 		harness.Equal(t, "after the repair", drifted(c, node), "")

@@ -5,7 +5,6 @@ package nodes
 import (
 	"errors"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
@@ -51,12 +50,7 @@ func TestNoCommandWritesIntoARetryOfTheDaemon(t *testing.T) {
 	c.OC("mco drift node/worker-1").Exits(2, "Working")
 	c.OC("mco drift --repair --yes --timeout 10m node/worker-1").Fails("its daemon is updating it")
 	c.On("worker-1", "systemd-run --collect --unit console -p StandardOutput=file:/run/console.out /usr/local/bin/openshift-node-reset --yes "+old)
-	c.Eventually(func() error {
-		if said := c.On("worker-1", "cat /run/console.out"); !strings.Contains(said, "Waiting, since the daemon is in the middle of an update") {
-			return errors.New(said)
-		}
-		return nil
-	})
+	awaitScript(c, "worker-1", "grep 'Waiting, since the daemon is in the middle of an update' /run/console.out")
 	c.On("worker-1", "systemctl stop console; rm /run/console.out")
 	bySSH := c.OC("mco reset --yes --timeout 10m --host " + address(c, "worker-1") + " --to-config " + old)
 	c.AwaitOutput(bySSH, writeWaits)

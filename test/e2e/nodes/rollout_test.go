@@ -3,14 +3,21 @@
 package nodes
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ops/rollout"
 	"github.com/oc-mco/oc-mco/test/e2e/harness"
 	"github.com/oc-mco/oc-mco/test/lab"
+	"github.com/oc-mco/oc-mco/test/lab/kube"
 )
 
 func workerBoots(c harness.Cluster) func() string {
@@ -18,9 +25,32 @@ func workerBoots(c harness.Cluster) func() string {
 	return func() string { return fmt.Sprint(c.Boots("worker-0")-first, c.Boots("worker-1")-second) }
 }
 
-func rolloutOf(c harness.Cluster, flags string, pathsAndContents ...string) *harness.Process {
+func rolloutLine(c harness.Cluster, flags string, pathsAndContents ...string) string {
 	file := harness.File(c.T, "change.yaml", lab.FileConfig("70-rollout-worker", "worker", pathsAndContents...))
-	return c.OC("mco rollout start --yes --timeout 10m --canary worker-1 -f " + file + " " + flags)
+	return "rollout start --yes --timeout 10m --canary worker-1 -f " + file + " " + flags
+}
+
+func rolloutOf(c harness.Cluster, flags string, pathsAndContents ...string) *harness.Process {
+	return c.OC("mco " + rolloutLine(c, flags, pathsAndContents...))
+}
+
+// failingOnceItShows holds back the end of a rollout until the canary's fault shows, since on a slow machine --node-timeout may come first.
+func failingOnceItShows(c harness.Cluster) *harness.Proxy {
+	var first sync.Once
+	return c.NewProxy(func(call harness.Call, w http.ResponseWriter, forward func(http.ResponseWriter)) {
+		if call.Writes() && harness.Recording(`"phase":"failed"`)(call) {
+			first.Do(func() {
+				_ = kube.Until(c.Ctx(), func() error {
+					node, err := c.Core.CoreV1().Nodes().Get(c.Ctx(), "worker-1", metav1.GetOptions{})
+					if n := (mco.Node{Node: node}); err == nil && !n.Degraded() && (n.Ready() || time.Since(n.ReadyChanged()) < 2*time.Second) {
+						err = errors.New("the canary looks well")
+					}
+					return err
+				})
+			})
+		}
+		forward(w)
+	})
 }
 
 func TestARolloutGoesOutAndIsUndone(t *testing.T) {
@@ -53,8 +83,8 @@ func TestARolloutThatBreaksItsCanaryIsUndoneAtOnce(t *testing.T) {
 			c := harness.Use(t, shared)
 			t.Cleanup(c.ForgetRollouts)
 			old, reboots := c.Target("worker"), workerBoots(c)
-			p := rolloutOf(c, "--on-failure undo -o json "+k.flags, k.path, "[Service]\nExecStartPre=/bin/false\n").Fails("ERROR "+k.finding,
-				"Revision 2 has undone it")
+			line := rolloutLine(c, "--on-failure undo -o json "+k.flags, k.path, "[Service]\nExecStartPre=/bin/false\n")
+			p := c.Through(failingOnceItShows(c), line).Fails("ERROR "+k.finding, "Revision 2 has undone it")
 			result := harness.Decode[rollout.Result](t, p.Out())
 			harness.Equal(t, "outcomes", fmt.Sprint(result.Rollout.State, " ", result.Undo.State), "failed succeeded")
 			harness.Equal(t, "reboots", reboots(), k.reboots)

@@ -4,6 +4,7 @@ package rollouts
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -94,6 +95,15 @@ func TestAWaitingRolloutSendsNothingButHeartbeats(t *testing.T) {
 	proxy := c.NewProxy(nil)
 	driver := c.Through(proxy, "rollout start --yes --manual -f "+change(c, "master", "a"))
 	c.AwaitOutput(driver, "rollout promote")
+	// The Event and the end of the canary's holds follow that line.
+	c.Eventually(func() error {
+		if !slices.ContainsFunc(proxy.Calls(), func(call harness.Call) bool { return bytes.Contains(call.Body, []byte("RolloutWaiting")) }) {
+			return errors.New("the wait has no Event")
+		} else if strings.Contains(c.Kubectl("get nodes -o jsonpath={..annotations}").Succeeds().Out(), "oc-mco/spared") {
+			return errors.New("the canary is still held")
+		}
+		return nil
+	})
 	waiting := len(proxy.Calls())
 	var calls []string
 	c.Eventually(func() error {

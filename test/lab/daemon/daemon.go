@@ -67,8 +67,12 @@ type Daemon struct {
 	report      report
 }
 
-// MonitorStarted is in the log of a daemon that has validated the disk.
-const MonitorStarted = "Config Drift Monitor started"
+const (
+	// MonitorStarted is in the log of a daemon that has validated the disk, or has finished an update without a reboot.
+	MonitorStarted = "Config Drift Monitor started"
+	// UpdateBegins is in the log once the monitor has stopped for an update.
+	UpdateBegins = "Adding SIGTERM protection"
+)
 
 var errRebooting = errors.New("rebooting")
 

@@ -32,7 +32,7 @@ func (d *Daemon) update(ctx context.Context, old, next system) error {
 			return err
 		}
 	}
-	d.Machine.Infof("Adding SIGTERM protection")
+	d.Machine.Infof(UpdateBegins)
 	d.updating.Store(true)
 	defer d.allowSIGTERM()
 	err = d.attempt(ctx, node, old, next)
