@@ -208,8 +208,16 @@ func (r *reader) readDetails(ctx context.Context) {
 	if rules.NeedsEvents(*f) {
 		f.Events = listRare[corev1.Event](ctx, r, cluster.Events, cluster.OperatorNamespace)
 	}
+	for _, namespace := range rules.NamespacesOfPeers(*f) {
+		f.Peers = append(f.Peers, listRare[corev1.Pod](ctx, r, cluster.Pods, namespace)...)
+	}
 	for _, build := range rules.FailedBuilds(*f) {
-		pods, err := r.OperatorPods(ctx, batchv1.JobNameLabel+"="+rules.JobOf(build))
+		selector := batchv1.JobNameLabel + "=" + rules.JobOf(build)
+		if r.Offline() {
+			// A file that was trimmed by hand may have lost the label.
+			selector = ""
+		}
+		pods, err := r.OperatorPods(ctx, selector)
 		f.BuildPods = append(f.BuildPods, pods...)
 		r.noteRare("the builds' pods", err)
 	}

@@ -135,7 +135,7 @@ func TestAnImageThatWaitsIsAnUpdateThatWaits(t *testing.T) {
 	offline(t, scene.Rebuilt("Succeeded", time.Hour, scene.Cordoned("worker-0", time.Hour)), "doctor").Exits(1, "rollout-budget-exhausted")
 	dead := scene.Rebuilt("Succeeded", time.Hour, scene.NotReady("worker-0", time.Hour), scene.Annotated("worker-0", "state", "Working",
 		"desiredImage", scene.Image("b"), "desiredDrain", "drain-"+scene.WorkerConfig, "lastAppliedDrain", "drain-"+scene.WorkerConfig))
-	scene.Holds(t, offline(t, dead, "doctor").Exits(1).Out(), "with image bbbbbbbbbbbb", "rpm-ostree rollback", "!A reset repairs")
+	scene.Holds(t, offline(t, dead, "doctor").Exits(1).Out(), "with image bbbbbbbbbbbb", "rpm-ostree rollback", "!reset repairs")
 }
 
 func TestAnUndoWithoutARecordFindsTheOldImage(t *testing.T) {

@@ -125,6 +125,12 @@ var settingsFile = pattern(`(/etc/[\w./-]+\.\w+)`)
 func showSourceOfSetting(e *exam, f *Finding, nodes []mco.Node) {
 	if path := captured(settingsFile, wholeReason(e, nodes[0])); path != "" {
 		showSourceOf(e, f, nodes, path)
+		for _, pool := range e.poolsOf(nodes) {
+			if source := sourceOf(e, pool, path); source != nil && source.Generated() && mco.Origin(source.Name) != "" {
+				f.advise("That MachineConfig is generated, so correct what it is made from.")
+				f.run(e.Advice.Kube("get {text}", mco.Origin(source.Name)))
+			}
+		}
 	}
 }
 

@@ -123,7 +123,7 @@ func nodeError(message string) operatorError {
 	var inner operatorError
 	switch {
 	case containsAny(lower, "failed to update os", "rpm-ostree rebase", "bootc switch", "run pivot", "pulling", "podman pull", "command nice", "skopeo",
-		"image extract", "checking type of", "docker://", "pinging ", "reading manifest", "unable to read image"):
+		"image extract", "checking type of", "docker://", "pinging ", "reading manifest", "unable to read image", "connect to image repository"):
 		inner = pullError(message)
 	case containsAny(lower, "/api/v1", "/apis", "/api?", "failed to watch", "failed to list *"):
 		inner = lookUp(toTheAPI, message)

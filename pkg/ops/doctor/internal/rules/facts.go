@@ -51,6 +51,8 @@ type Facts struct {
 	Daemons map[string]*corev1.Pod
 	Pods    map[string][]*corev1.Pod
 	PDBs    []*mco.PDB
+	// Peers are the pods of the NamespacesOfPeers.
+	Peers []*corev1.Pod
 	// Etcd is read if NeedsEtcd says so.
 	Etcd mco.Etcd
 

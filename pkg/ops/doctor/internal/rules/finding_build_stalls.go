@@ -31,12 +31,23 @@ func findStalledBuilds(e *exam) {
 		case image.Build != nil && !phase.Ended():
 			findSlowBuild(e, pool, image)
 		case !e.lasted(lastImageChange(e, pool, image), max(e.StuckAfter, time.Minute)):
+		case !image.Ready() && foldIntoBlocker(e, pool):
 		case !image.Ready():
 			reportIdleBuilder(e, pool, image)
 		default:
 			findShadowedBuild(e, pool, image)
 		}
 	}
+}
+
+// foldIntoBlocker reports whether another finding says why the pool is degraded, which is what holds up its builds.
+func foldIntoBlocker(e *exam, pool *mco.Pool) bool {
+	i := slices.IndexFunc(e.findings, func(f *Finding) bool { return f.Severity == Error && f.names("pool", pool.Name) })
+	if i < 0 || mco.BuildBlocker(pool) == "" {
+		return false
+	}
+	e.findings[i].show("as an effect: the operator starts no build for pool/%s while it is %s", pool.Name, mco.BuildBlocker(pool))
+	return true
 }
 
 // lastImageChange is the latest sign that the builder or the node controller may still be acting on.

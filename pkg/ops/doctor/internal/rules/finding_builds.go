@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
@@ -67,7 +68,10 @@ func JobOf(build *mcfgv1.MachineOSBuild) string {
 
 // podOfBuild is the last try of the Job, or nil.
 func podOfBuild(e *exam, build *mcfgv1.MachineOSBuild) *corev1.Pod {
-	pods := mco.Filter(e.BuildPods, func(pod *corev1.Pod) bool { return pod.Labels[batchv1.JobNameLabel] == JobOf(build) })
+	pods := mco.Filter(e.BuildPods, func(pod *corev1.Pod) bool {
+		return cmp.Or(pod.Labels[batchv1.JobNameLabel], pod.Labels["job-name"]) == JobOf(build) ||
+			slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Name == JobOf(build) })
+	})
 	if len(pods) == 0 {
 		return nil
 	}
@@ -77,6 +81,7 @@ func podOfBuild(e *exam, build *mcfgv1.MachineOSBuild) *corev1.Pod {
 var (
 	// quotedStep is a line of the Containerfile, which may hold anything.
 	quotedStep    = pattern(`(at STEP "\w+).*"(: )`)
+	shellError    = pattern(`^(\S+ )?\S*sh: (line )?(\d+: )?[\w./-]+: (command not found|not found|No such file or directory|Permission denied)$`)
 	namedBuild    = pattern(`MachineOSBuild:? "?([a-z0-9.-]+)`)
 	namedOSConfig = pattern(`MachineOSConfig "?([a-z0-9.-]+)"?[: ]`)
 	namedSecret   = pattern(`[sS]ecrets? "([a-z0-9.-]+)"|secret ([a-z0-9.-]+) (?:from|is|not)`)
@@ -88,7 +93,7 @@ func findFailedBuilds(e *exam) {
 		f.show("machineosbuild/%s is %s", build.Name, failureOf(build))
 		if pod := podOfBuild(e, build); pod != nil {
 			log := quotedStep().ReplaceAllString(e.Logs[Log{Pod: pod.Name, Container: buildContainer}], `$1 ..."$2`)
-			showLog(f, "the build's", log, errorLine().MatchString)
+			showLog(f, "the build's", log, func(line string) bool { return errorLine().MatchString(line) || shellError().MatchString(line) })
 			lookUp(inABuild, strings.Join(lastLines(log, 3, errorLine().MatchString), " ")).suggest(f, "the build's")
 		}
 	}

@@ -176,27 +176,33 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 		command = e.Advice.Kube("get pdb -n {name} -o wide", namespace)
 	case mco.GuardsVM(pdb):
 		f.advise("The pod runs %s, which has not migrated. If it cannot, as with a local disk or a passed-through device, have its owner stop it "+
-			"or set its evictionStrategy to LiveMigrateIfPossible. The drain then goes on by itself.", owner)
+			"or set its evictionStrategy to LiveMigrateIfPossible and restart it. The drain then goes on by itself.", owner)
 		command = e.Advice.Kube("describe virtualmachineinstances.kubevirt.io -n {name} {name}", namespace, pdb.OwnerReferences[0].Name)
 	case strings.HasPrefix(pdb.Name, "rook-ceph-"):
 		f.advise("Rook allows no eviction while Ceph is unhealthy or another failure domain is down. Never relax this PDB, since data could be lost.")
 		f.advise("Bring Ceph back to health, and the drain goes on by itself.")
 		command = e.Advice.Kube("get cephclusters.ceph.rook.io -n {name} -o yaml", namespace)
-	case !obstacle.Permanent() && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionFalse
-	}):
+	case !obstacle.Permanent() && podCondition(pod, corev1.PodReady).Status == corev1.ConditionFalse:
 		f.advise("The pod is not Ready itself, and the PDB holds even such a pod while too few are healthy.")
 		f.advise("Repair its pods, or have their owner set the PDB's unhealthyPodEvictionPolicy to AlwaysAllow.")
 	case !obstacle.Permanent():
-		f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
+		if !explainPeers(e, f, pod, pdb) {
+			f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
+		}
+	case namespace == "openshift-etcd" || (strings.HasPrefix(namespace, "openshift-kube-") && strings.HasSuffix(pdb.Name, "-guard-pdb")):
+		f.advise("This PDB guards the control plane, so never relax it. It has a pod on each master, so bring back or replace the master that lacks one.")
+	case strings.HasPrefix(namespace, "openshift-") && len(pdb.OwnerReferences) > 0 && pdb.OwnerReferences[0].Kind != "Deployment":
+		// Add-ons live in such namespaces too.
+		adviseOnOwnedBudget(f, owner, obstacle)
 	case strings.HasPrefix(namespace, "openshift-") && pdb.Status.ExpectedPods == 1 && metav1.GetControllerOf(pod) != nil:
 		f.advise("This PDB guards the platform, so never relax it. Its pod has no second replica, so ask for one in the settings of its operator.")
 		f.advise("If that has no such setting, the fault is in its release.")
 	case strings.HasPrefix(namespace, "openshift-"):
-		f.advise("This PDB guards the platform, so never relax it. Give its pods another node to run on.")
+		f.advise("This PDB guards the platform, so never relax it. It needs every pod that it has, so ask for one more in the settings of its operator.")
+		f.advise("Where the replicas follow the number of nodes, add a node.")
 	case owner != "":
-		f.advise("%s owns the PDB and would undo an edit; have it add a replica or allow an eviction.", owner)
-	case deployment != "" && pdb.Spec.MinAvailable != nil && pdb.Spec.MinAvailable.Type == intstr.Int:
+		adviseOnOwnedBudget(f, owner, obstacle)
+	case deployment != "" && pod.Spec.NodeSelector[corev1.LabelHostname] == "" && pdb.Spec.MinAvailable != nil && pdb.Spec.MinAvailable.Type == intstr.Int:
 		f.advise("With its owner's consent, add a replica, and the drain goes on by itself.")
 		command = e.Advice.Kube("scale deployment/{name} -n {name} --current-replicas={number} --replicas={number}",
 			deployment, namespace, fmt.Sprint(pdb.Status.ExpectedPods), fmt.Sprint(pdb.Status.DesiredHealthy+1))
@@ -211,6 +217,13 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 		command = e.Advice.Kube(`patch pdb {name} -n {name} --type=merge -p {"spec":{"minAvailable":null,"maxUnavailable":1}}`, pdb.Name, namespace)
 	}
 	f.run(command)
+}
+
+func adviseOnOwnedBudget(f *Finding, owner string, obstacle mco.Obstacle) {
+	f.advise("%s owns the PDB and would undo an edit; have it add a replica or allow an eviction.", owner)
+	if metav1.GetControllerOf(obstacle.Pod) != nil {
+		f.advise("Waiting will not help. Deleting the pod during the drain gets past the PDB, but only its owner can accept that outage.")
+	}
 }
 
 func limitOf(pdb *mco.PDB) string {

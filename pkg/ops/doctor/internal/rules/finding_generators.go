@@ -24,8 +24,9 @@ var _ = register(rule{
 	Remedy: "Shows the object.",
 }, rule{
 	ID: mirrorsInvalid, Order: 7, Find: findInvalidMirrors,
-	Meaning: "Mirror sets contradict one another, or one is malformed. No change to the registries reaches a node, and an upgrade stalls.",
-	Remedy:  "Shows the mirror sets.",
+	Meaning: "Mirror sets contradict one another, or one is malformed. No change to the registries reaches a node, and an upgrade stalls. " +
+		"An old release passes the fault on to the nodes, which then cannot pull.",
+	Remedy: "Shows the mirror sets.",
 }, rule{
 	ID: "source-not-rendered", Order: 12, Stage: unexplained, Find: findUnrenderedSources,
 	Meaning: "A pool has selected a MachineConfig for `--stuck-after`, and has neither rendered it nor said why.",
@@ -149,6 +150,32 @@ func ownerIsNamed(e *exam, f *Finding, config string) bool {
 	return slices.ContainsFunc(meta.OwnerReferences, func(owner metav1.OwnerReference) bool { return f.names(strings.ToLower(owner.Kind), owner.Name) })
 }
 
+// showMakers names the objects behind a config that is not generated again, and reports whether it has found their fault.
+func showMakers(e *exam, f *Finding, config string) (found bool) {
+	stored, _ := e.Config(config)
+	for _, object := range perPoolObjects(e) {
+		owns := slices.ContainsFunc(stored.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == object.Kind && o.Name == object.Name })
+		if !owns && !slices.Contains(object.Finalizers, config) {
+			continue
+		}
+		mention := mco.Mention(object.Kind, object.Name)
+		f.about(strings.ToLower(object.Kind), object.Name).show("machineconfig/%s is generated from %s", config, mention)
+		for _, name := range object.Finalizers {
+			// Such a finalizer is common, and harmless unless the controller trips over it.
+			if strings.Contains(logOf(e, controllerName), `"`+name+`" not found`) && strings.Contains(name, "-generated-") && !e.HasConfig(name) {
+				found = true
+				f.Summary += ", since " + mention + " has the leftover finalizer " + name
+				f.advise("The controller fails on the finalizer %s of %s, which names a MachineConfig that is gone. Remove that one alone, "+
+					"or take a release that has the fix. Keep the object and %s, or the nodes lose their settings.", name, mention, config)
+			}
+		}
+	}
+	return found
+}
+
+// unparsedRegistries is a cause in errors.tsv.
+const unparsedRegistries = "its registries configuration does not parse"
+
 func findInvalidMirrors(e *exam) {
 	culprits, problem := generated.InvalidMirrors(e.Objects)
 	if problem == nil {
@@ -156,7 +183,14 @@ func findInvalidMirrors(e *exam) {
 	}
 	f := e.report(Error, "The operator cannot generate the registries config from the mirror sets")
 	f.show("%v", problem)
-	f.advise("Mend the mirror sets, and the controller goes on by itself. Until then no change to them reaches a node, and an upgrade stalls.")
+	if broken := e.NodesWhere(func(n mco.Node) bool { return n.Degraded() && nodeError(wholeReason(e, n)).cause == unparsedRegistries }); len(broken) > 0 {
+		f.Summary = "A mirror set is not valid, and has broken the registries config of " + who(broken)
+		showReasons(f.about("node", mco.NodeNames(broken)...).about("pool", poolNames(e.poolsOf(broken))...), broken)
+		f.advise("Mend the mirror sets first. That does not free a node, which can pull nothing until its /etc/containers/registries.conf is mended too.")
+		f.advise("Do not reboot one meanwhile, since CRI-O would not start.")
+	} else {
+		f.advise("Mend the mirror sets, and the controller goes on by itself. Until then no change to them reaches a node, and an upgrade stalls.")
+	}
 	f.advise("Preview the mended ones first, since nodes may drain for them.")
 	for _, ref := range culprits {
 		kind, name := mco.SplitRef(ref)

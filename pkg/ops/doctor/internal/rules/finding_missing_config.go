@@ -17,6 +17,7 @@ import (
 const (
 	bootstrapMismatch = "bootstrap-config-mismatch"
 	configMissing     = "rendered-config-missing"
+	bootstrapWording  = "bootstrap generated MC"
 )
 
 var _ = register(rule{
@@ -109,7 +110,7 @@ func neverMatched(e *exam, name string, nodes []mco.Node) bool {
 		return true
 	}
 	return owner == mco.MasterPool && len(poolsNaming(e, name)) == 0 &&
-		slices.ContainsFunc(nodes, func(n mco.Node) bool { return strings.Contains(n.Reason(), "bootstrap generated MC") })
+		slices.ContainsFunc(nodes, func(n mco.Node) bool { return strings.Contains(n.Reason(), bootstrapWording) })
 }
 
 // isInstalling is for files without the master pool.
@@ -142,6 +143,7 @@ func findBootstrapMismatches(e *exam) {
 		f := e.reportDegraded(nodes, "The installer gave %s the config %s, and the cluster rendered another; nothing was deleted", who(nodes), name)
 		f.advise("Restore the installer's config from a node, so that the nodes can move to the cluster's config one at a time.")
 		f.advise("The difference between the two shows which install input to fix. Never force all masters at once.")
+		showLoggedDiff(e, f, nodes)
 		runChange(e, f, nodes, e.Advice.MCO("restore-rendered {name}", name))
 		for _, pool := range e.poolsOf(nodes) {
 			if pool.Status.Configuration.Name == "" {
@@ -155,6 +157,58 @@ func findBootstrapMismatches(e *exam) {
 			}
 			return append(copiesOnDisk(e, node, disk), ondisk.BootstrapDiffPath+" changes: "+changedLines(disk.BootstrapDiff))
 		})
+	}
+}
+
+// installInputs says what the operator makes a file from.
+var installInputs = map[string]string{
+	"/etc/kubernetes/cloud.conf":      "the ConfigMap cloud-provider-config",
+	"/etc/kubernetes/kubelet.conf":    "the KubeletConfigs, the feature gates and the TLS profile",
+	"/etc/containers/registries.conf": "the mirror sets and image/cluster",
+	"/etc/containers/policy.json":     "image/cluster and the image policies",
+	"/etc/mco/proxy.env":              "proxy/cluster",
+	ondisk.PullSecretPath:             "the pull secret",
+}
+
+var (
+	diffedPath    = pattern(`"path":"(/[\w./@:-]+)"`)
+	differingPart = pattern(`\b(osUpdate|kargs|fips|passwd|files|units|kernelType|extensions):true`)
+)
+
+// showLoggedDiff names the files in the daemon's own comparison, and quotes none of their contents. A file's path follows its contents.
+func showLoggedDiff(e *exam, f *Finding, nodes []mco.Node) {
+	i := slices.IndexFunc(nodes, func(n mco.Node) bool { return strings.Contains(ownLog(e, n), "Granular diff:") })
+	if i < 0 {
+		return
+	}
+	log := ownLog(e, nodes[i])
+	var parts, paths []string
+	var changed bool
+	for line := range strings.SplitSeq(log[strings.LastIndex(log, "Granular diff:"):], "\n") {
+		if errorLine().MatchString(line) || informs().MatchString(line) {
+			break
+		}
+		for _, match := range differingPart().FindAllStringSubmatch(line, -1) {
+			parts = appendNew(parts, match[1])
+		}
+		line = linePrefix().ReplaceAllString(line, "")
+		changed = (changed && !strings.Contains(line, " identical ")) || strings.HasPrefix(line, "-") || strings.HasPrefix(line, "+")
+		if path := captured(diffedPath, line); path != "" && changed {
+			paths, changed = appendNew(paths, path), false
+		}
+	}
+	if len(parts) > 0 {
+		f.show("the daemon's log says that the two differ in: %s", strings.Join(parts, ", "))
+	}
+	if len(paths) > 0 {
+		f.Summary += ", but they differ in " + mco.ListNames(paths)
+	}
+	for _, path := range paths {
+		if input := installInputs[path]; input != "" {
+			f.advise("%s is made from %s, so look there in the install's manifests.", path, input)
+		} else {
+			showSourceOf(e, f, nodes, path)
+		}
 	}
 }
 

@@ -161,12 +161,16 @@ func findFailedReboots(e *exam) {
 		}
 		from, to := e.ReleaseOf(nodes[0].Current()), e.ReleaseOf(config)
 		upgrades := from != "" && to != "" && from != to
+		old, next := e.Bodies[nodes[0].Current()], e.Bodies[config]
+		changesOS := old != nil && next != nil && old.Spec.OSImageURL != next.Spec.OSImageURL
 		f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal says which.")
 		if slices.ContainsFunc(nodes, mco.Node.ChangesImage) {
 			f.advise("The update has a new layered image too. If that is at fault, only %s on the node brings it back.",
 				advice.Local("sudo rpm-ostree rollback -r"))
+		} else if !upgrades && changesOS {
+			f.advise("The update has a new OS too, and a reset to the same config would boot that again.")
 		} else if !upgrades {
-			f.advise("A reset repairs them over SSH.")
+			f.advise("If it blames a file or unit of the config, a reset repairs that over SSH. No reset mends hardware or CRI-O's storage.")
 		}
 		f.advise("Without SSH, use the node's console: run %s if it is installed, or boot the previous entry. Or replace the machine.",
 			advice.Local("sudo /usr/local/bin/openshift-node-reset"))

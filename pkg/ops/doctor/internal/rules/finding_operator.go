@@ -128,7 +128,7 @@ func explainStaleConfig(e *exam, f *Finding, name string) {
 	f.run(controllerLog(e))
 	if strings.Contains(name, "-generated-registries") {
 		f.advise("It is generated on every cluster, so keep it. If the log shows no error, restart the controller, which generates it as it starts.")
-	} else {
+	} else if !showMakers(e, f, name) {
 		f.advise("If no object is behind it any more, as when a config with a number after its name has replaced it, it is a leftover or a copy. " +
 			"Then save it and delete it; nodes update if that changes their config.")
 	}
@@ -175,6 +175,9 @@ func reportUnreadPool(e *exam, pool string) {
 
 var failedMachineSet = pattern(`syncing (MAPI MachineSet|ControlPlaneMachineSet) ([a-z0-9.-]+)`)
 
+// joinedNetwork is one inventory path behind another.
+var joinedNetwork = pattern(`network '/[^']*/host/[^']*/network/[^']*' not found`)
+
 func findBootImageFailure(e *exam) {
 	var message string
 	if e.Knobs != nil && meta.IsStatusConditionTrue(e.Knobs.Status.Conditions, "BootImageUpdateDegraded") {
@@ -188,6 +191,10 @@ func findBootImageFailure(e *exam) {
 	known := lookUp(inBootImages, cmp.Or(message, operator))
 	if known.finding == "" && blamed {
 		known = operatorSays(e)
+	}
+	if joinedNetwork().MatchString(message + operator) {
+		known.cause = "the controller has put the cluster's path in front of a network that the failure domain gives as a whole path"
+		known.step = "That is a fault of the release, and nothing is missing in vCenter. Take a release that has the fix."
 	}
 	if known.finding == noFinding && !blamed {
 		e.note("boot image management waits: %s", message)

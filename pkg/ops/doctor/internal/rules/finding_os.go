@@ -40,9 +40,15 @@ func matchFailedPull(_ *exam, _ mco.Node, reason string) (cause string, ok bool)
 
 func explainFailedPull(e *exam, cause string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot pull an image: %s", who(nodes), cause)
-	showOSSources(e, f, nodes)
+	if backOutOfImage(e, f, nodes) {
+		return
+	}
 	nodeError(wholeReason(e, nodes[0])).advise(f)
-	f.advise("No reset is needed, since the daemon retries.")
+	if image := nodes[0].DesiredImage(); pullsLayeredImage(e, nodes[0]) && strings.Contains(cause, "refuses") && !strings.Contains(image, ".svc:") {
+		f.advise("A node does not pull a layered image with the secret that pushed it, and some previews ignore currentImagePullSecret too.")
+	}
+	f.advise("Once that image can be pulled, no reset is needed, since the daemon retries.")
+	showOSSources(e, f, nodes)
 	tryImage(e, f, nodes)
 	f.run(daemonLog(e, nodes[0]))
 }

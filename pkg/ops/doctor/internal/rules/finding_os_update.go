@@ -48,6 +48,7 @@ var osRemedies = map[string]func(*exam, *Finding, []mco.Node){
 	"the new OS's programs do not run on the node":                        explainUnrunnable,
 	"the new OS is already staged or booted":                              explainStaged,
 	"another rpm-ostree transaction is running":                           explainService,
+	"the packages of an extension are not installed":                      explainAbsentPackages,
 	"rpm-ostreed does not answer":                                         explainService,
 }
 
@@ -71,6 +72,7 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 			f.Summary += " (" + mco.ListNames(packages) + ")"
 		}
 		switch {
+		case backOutOfImage(e, f, alike), explainRevert(e, f, alike, meaning):
 		case osRemedies[meaning] != nil:
 			osRemedies[meaning](e, f, alike)
 		case hidesCause(reason) && meaning == unknownOSError && !strings.Contains(reason, "error running"):
@@ -85,6 +87,9 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 				f.advise("If the reason is only that of a retry, the first error is further up in the daemon's log.")
 			}
 			nodeError(reason).advise(f)
+			if followsAnError(nodeError(reason)) {
+				showEarlierError(e, f, alike[0])
+			}
 			showOSSources(e, f, alike)
 			showSourceOfSetting(e, f, alike)
 			if dropped := packagesAfter("--uninstall", reason); dropped != nil && nodeError(reason).inner == "" {
@@ -101,6 +106,9 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
 	reason := wholeReason(e, nodes[0])
 	for _, pool := range e.poolsOf(nodes) {
+		if config := e.OSConfigOf(pool.Name); config != nil && pullsLayeredImage(e, nodes[0]) {
+			f.about("machineosconfig", config.Name).show("the image is the layered one of machineosconfig/%s", config.Name)
+		}
 		for _, source := range sourcesOf(e, pool) {
 			show := func(involved bool, what string) {
 				f.show("machineconfig/%s %s%s", source.Name, what, strings.Replace(madeFrom(source), "which", "and", 1))
@@ -122,9 +130,82 @@ func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
 			}
 			if image := source.Spec.OSImageURL; image != "" && !source.Generated() {
 				show(strings.Contains(reason, image), "sets the OS image to "+image)
+				if strings.Contains(reason, image) && nodes[0].Current() != nodes[0].Desired() {
+					f.advise("If you change or withdraw %s, run doctor again, since the operator does not retarget a failed node.", source.Name)
+				}
 			}
 		}
 	}
+}
+
+func pullsLayeredImage(e *exam, node mco.Node) bool {
+	return node.DesiredImage() != "" && strings.Contains(wholeReason(e, node), node.DesiredImage())
+}
+
+// backOutOfImage is for nodes that keep trying an OS image which their pool no longer asks for. It reports whether that is so.
+func backOutOfImage(e *exam, f *Finding, nodes []mco.Node) bool {
+	stillWanted := slices.ContainsFunc(nodes, func(n mco.Node) bool {
+		pool := e.PoolOf(n)
+		if pool == nil || n.Layered() || n.Current() == n.Desired() || diskFull(wholeReason(e, n)) {
+			return true
+		}
+		tried, target := e.Bodies[n.Desired()], e.Bodies[pool.Spec.Configuration.Name]
+		// Only a node that goes back to the image it runs is sure to need no pull.
+		return tried == nil || target == nil || e.Bodies[n.Current()] == nil || target.Spec.OSImageURL != e.Bodies[n.Current()].Spec.OSImageURL ||
+			tried.Spec.OSImageURL == target.Spec.OSImageURL || tried.Spec.OSImageURL == "" || !strings.Contains(n.Reason(), tried.Spec.OSImageURL)
+	})
+	if !stillWanted {
+		backOut(e, f, nodes, reset, func(*mco.Config) bool { return false })
+	}
+	return !stillWanted
+}
+
+// packageAskers names the sources for which the daemon layers packages.
+func packageAskers(e *exam, nodes []mco.Node) (askers []string) {
+	for _, pool := range e.poolsOf(nodes) {
+		for _, source := range sourcesOf(e, pool) {
+			if len(source.Spec.Extensions) > 0 || switchesKernel(source) {
+				askers = appendNew(askers, source.Name)
+			}
+		}
+	}
+	return askers
+}
+
+// explainRevert is for a node that lacks its config's packages on the way back from a layered image. It reports whether that is so.
+func explainRevert(e *exam, f *Finding, nodes []mco.Node, meaning string) bool {
+	askers := packageAskers(e, nodes)
+	if len(askers) == 0 || !strings.Contains(meaning, "repositor") ||
+		slices.ContainsFunc(nodes, func(n mco.Node) bool { return n.Image() == "" || n.DesiredImage() != "" }) {
+		return false
+	}
+	f.Summary = who(nodes) + " cannot go back from its layered image to the stock OS: rpm-ostree looks for the packages of " + mco.ListNames(askers) + " " +
+		"in a repository that it cannot use"
+	showOSSources(e, f.about("machineconfig", askers...), nodes)
+	f.advise("They have to come from the release's extensions, which some releases do not unpack on this way back. Take a release that has the fix, " +
+		"or give the pool its MachineOSConfig again. A retry or a reset would fail in the same way.")
+	f.run(onNode(e, nodes[0], showDeployments))
+	f.run(daemonLog(e, nodes[0]))
+	return true
+}
+
+// explainAbsentPackages is for a check that runs whenever the daemon starts, and not only after an update.
+func explainAbsentPackages(e *exam, f *Finding, nodes []mco.Node) {
+	showOSSources(e, f, nodes)
+	switch updates := slices.ContainsFunc(nodes, func(n mco.Node) bool { return n.Current() != n.Desired() || n.ChangesImage() }); {
+	case updates:
+		nodeError(wholeReason(e, nodes[0])).advise(f)
+	case e.upgrading():
+		f.Summary = "The new release's daemon on " + who(nodes) + " expects packages of an extension that the old OS does not have"
+		f.show("the cluster is upgrading to %s, and the OS update of %s has not begun", e.clusterRelease(), who(nodes))
+		f.advise("Unless they were removed by hand, the release lists other packages for the extension than the last one did, which is its own fault.")
+		f.advise("Look for a release that has the fix. A retry or a reset only repeats the check.")
+	default:
+		f.Summary = "The daemon on " + who(nodes) + " misses the packages of an extension, though no update is under way"
+		f.advise("See whether they were removed by hand, or another deployment was booted. Retrying only repeats the check.")
+	}
+	f.run(onNode(e, nodes[0], showDeployments))
+	f.run(daemonLog(e, nodes[0]))
 }
 
 func switchesKernel(config *mco.Config) bool {
@@ -174,15 +255,7 @@ func explainPackages(e *exam, f *Finding, nodes []mco.Node) {
 	if strings.Contains(reason, "rpm-ostree override") {
 		f.advise("If no package was layered by hand, the kernel type does not suit this OS image, so take spec.kernelType back.")
 	}
-	var askers []string
-	for _, pool := range e.poolsOf(nodes) {
-		for _, source := range sourcesOf(e, pool) {
-			if len(source.Spec.Extensions) > 0 || switchesKernel(source) {
-				askers = appendNew(askers, source.Name)
-			}
-		}
-	}
-	switch {
+	switch askers := packageAskers(e, nodes); {
 	case layeredBefore(reason):
 		f.advise("The error is not about what the update installs, but about what was layered before. Give that a repository, or, if it was layered "+
 			"by hand, remove it with %s.", uninstall)
@@ -290,6 +363,9 @@ func explainService(e *exam, f *Finding, nodes []mco.Node) {
 
 func explainRepository(e *exam, f *Finding, nodes []mco.Node) {
 	showSourceOf(e, f, nodes, "/etc/yum.repos.d")
+	if askers := packageAskers(e, nodes); len(askers) > 0 {
+		f.show("rpm-ostree reads every enabled repository to layer the packages of %s, though they come from the release", mco.ListNames(askers))
+	}
 	f.advise("Make that repository reachable, or disable it in /etc/yum.repos.d if no layered package needs it. The daemon then retries by itself.")
 	f.run(onNode(e, nodes[0], showDeployments))
 	f.run(daemonLog(e, nodes[0]))

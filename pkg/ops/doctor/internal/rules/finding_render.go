@@ -198,7 +198,9 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 		}
 		if name := staleSource(first); name != "" {
 			f.about("machineconfig", name)
-			f.advise("The controller has not generated %s again since the upgrade. Fix what it is made from; the log says what fails.", name)
+			if !showMakers(e, f, name) {
+				f.advise("The controller has not generated %s again since the upgrade. Fix what it is made from; the log says what fails.", name)
+			}
 			readControllerLog(e, f, "image config", "kubeletconfig", "containerruntimeconfig", "mirror")
 			f.run(e.Advice.Kube("get {text} -o yaml", cmp.Or(mco.Origin(name), "controllerconfigs")))
 			f.run(controllerLog(e))

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -111,6 +112,10 @@ func setsEnablement(config *mco.Config, unit string) bool {
 // explainFailedService is for an update that restarts or reloads a service in place of a reboot.
 func explainFailedService(e *exam, service string, nodes []mco.Node) {
 	f := e.reportDegraded(nodes, "%s cannot restart or reload %s with the new config", who(nodes), cmp.Or(service, "a service"))
+	if service != "" && absentUnit().MatchString(nodes[0].Reason()) {
+		explainAbsentService(e, f, service, nodes)
+		return
+	}
 	f.advise("The daemon puts the old files back without restarting the service, which may be down, and tries again about once a minute.")
 	f.advise("If the service's log shows a cause on the node, fix that and the update goes on by itself. Otherwise the new config is at fault.")
 	if service != "" {
@@ -125,6 +130,30 @@ func explainFailedService(e *exam, service string, nodes []mco.Node) {
 			return taken || (slices.ContainsFunc(e.members[pool], mco.Node.Degraded) && !goesBackWithout(e, pool, source))
 		})
 	})
+}
+
+var absentUnit = pattern(`Unit \S+ (not found|not loaded|could not be found)`)
+
+// explainAbsentService blames what asks for the restart, since a unit that does not exist has no log and no config can break it.
+func explainAbsentService(e *exam, f *Finding, service string, nodes []mco.Node) {
+	f.Summary = who(nodes) + " has no unit " + service + ", which the update has to restart or reload"
+	var policy []byte
+	if e.Knobs != nil {
+		policy, _ = json.Marshal(e.Knobs.Spec.NodeDisruptionPolicy)
+	}
+	switch {
+	case strings.Contains(string(policy), `"`+service+`"`):
+		f.about("machineconfiguration", "cluster").show("spec.nodeDisruptionPolicy of machineconfiguration/cluster names %s", service)
+		f.advise("Correct the name in that policy. If it is right, the unit is missing or new to systemd, and needs a DaemonReload action first.")
+	case !slices.ContainsFunc(nodes, func(n mco.Node) bool { return !n.RHEL() }):
+		f.Summary += "; it runs RHEL, and not CoreOS"
+		f.advise("The operator's own default asks for a unit that only CoreOS has, so no MachineConfig is at fault. Take a release that has the fix.")
+	default:
+		f.advise("See whether a node disruption policy names it. If none does, the operator's default expects the unit in the node's OS.")
+	}
+	f.advise("Until then every retry fails in the same way.")
+	f.run(e.Advice.Kube("get machineconfigurations.operator.openshift.io cluster -o yaml"))
+	f.run(daemonLog(e, nodes[0]))
 }
 
 // findUnitDrift reports what no annotation shows, since the daemon sees neither a disabled nor a masked unit.

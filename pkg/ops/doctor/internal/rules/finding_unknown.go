@@ -57,6 +57,8 @@ func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
 		bareStatus().MatchString(node.Reason()) {
 		f.show("the daemon's last step was: %s", step)
 		nodeError(step).suggest(f, "its")
+	} else if f.ID == unknownReason {
+		showEarlierError(e, f, node)
 	}
 	if node.Current() != node.Desired() {
 		showNewSources(e, f, []mco.Node{node})

@@ -81,7 +81,8 @@ func crashLog(e *exam, pod *corev1.Pod, name string) string {
 
 func saysTooLittle(e *exam, node mco.Node) bool {
 	id, _ := causeOf(e, node)
-	return id == unknownReason || id == nodeUpdateFailed || hidesCause(node.Reason()) || bareMismatch().MatchString(node.Reason()) ||
+	return id == unknownReason || id == nodeUpdateFailed || followsAnError(nodeError(node.Reason())) || strings.Contains(node.Reason(), bootstrapWording) ||
+		hidesCause(node.Reason()) || bareMismatch().MatchString(node.Reason()) ||
 		(id == drainBlocked && node.Annotations[ondisk.DesiredDrainKey] == "") || (id == "os-image-mismatch" && finalizeFailure(e, node) == "")
 }
 
@@ -154,7 +155,10 @@ func hiddenCause(e *exam, node mco.Node) string {
 			return "expected target osImageURL of its config"
 		}
 	}
-	if !hidesCause(node.Reason()) {
+	if strings.Contains(node.Reason(), "reboot command failed") {
+		// Another node with the same reason may fail in another way.
+		return cmp.Or(lastLines(ownLog(e, node), 1, func(line string) bool { return strings.Contains(line, "failed to run reboot: ") })...)
+	} else if !hidesCause(node.Reason()) {
 		return ""
 	}
 	log := logOfDaemon(e, node)
@@ -192,9 +196,31 @@ func errorBeforeDegraded(log string) string {
 	}))
 }
 
-// beforeDegraded gives so many lines from before the daemon last gave up.
+// followsAnError reports a failure that is only the effect of an earlier one, which the daemon has gone on from.
+func followsAnError(known operatorError) bool { return strings.Contains(known.step, "further up") }
+
+// showEarlierError adds the last error of the daemon's last try that a row knows, and that is not the reason itself.
+func showEarlierError(e *exam, f *Finding, node mco.Node) {
+	const aTry = 40
+	lines := strings.Split(beforeDegraded(logOfDaemon(e, node), aTry), "\n")
+	for i := len(lines) - 1; i >= 0 && !givesUp(lines[i]); i-- {
+		line := cmp.Or(lastLines(lines[i], 1, errorLine().MatchString)...)
+		if known := nodeError(line); known.step != "" && !known.stepOnly && known.cause != nodeError(node.Reason()).cause {
+			f.show("the daemon's log says: %s", line)
+			known.suggest(f, "its")
+			return
+		}
+	}
+}
+
+// routineLine is what the daemon logs for each file and unit, also while it rolls back between an error and its report.
+var routineLine = pattern(`^(\S+ )?I\d{4} [^\]]*\] "?(Writing |Updating (files|SSH)|Deleting stale|Removing |Dropin for|Unit "|Disabling systemd|` +
+	`Removed stale|Restored file|` +
+	`(Enabled|Disabled|Preset) systemd|Could not reset unit preset|Checking if absent users|Password has been)`)
+
+// beforeDegraded gives so many lines from before the daemon last gave up, without the routine ones.
 func beforeDegraded(log string, count int) string {
-	lines := strings.Split(log, "\n")
+	lines := slices.DeleteFunc(strings.Split(log, "\n"), routineLine().MatchString)
 	for i, line := range slices.Backward(lines) {
 		if givesUp(line) {
 			return strings.Join(lines[max(0, i-count):i], "\n")

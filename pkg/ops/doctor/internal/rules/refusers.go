@@ -33,3 +33,19 @@ func nameRefusers(e *exam) {
 		}
 	}
 }
+
+// quotedCulprit is the program, repository, packages, address or vSphere object that an error is about.
+var quotedCulprit = pattern(`exec: "([\w./-]+)": |fork/exec ([\w./-]+): |(?:for|update|rpm-md) repo '([\w.:-]+)'|RPM database: \[([\w .+-]+)\]|` +
+	`dial tcp: lookup ([a-z0-9.-]+)|(?:network|datastore|folder|pool|cluster|datacenter) '([^'\s]+)' not found`)
+
+// nameQuoted lifts that into the summary of a finding whose cause comes from the table, and so names nothing.
+func nameQuoted(e *exam) {
+	for _, f := range e.findings {
+		if !slices.Contains([]string{nodeUpdateFailed, osUpdateFailed, pullFailed, bootImageFailed}, f.ID) || strings.HasSuffix(f.Summary, ")") {
+			continue
+		}
+		if name := captured(quotedCulprit, strings.Join(f.Evidence, "\n")); name != "" && !strings.Contains(f.Summary, name) {
+			f.Summary += " (" + name + ")"
+		}
+	}
+}

@@ -87,6 +87,7 @@ func examine(facts Facts, options Options) *exam {
 		}
 	}
 	nameRefusers(e)
+	nameQuoted(e)
 	foldEffects(e)
 	noteUnusedConfigs(e)
 	showJobs(e)
@@ -180,6 +181,9 @@ func explainDegraded(e *exam, r rule) {
 			named := mco.Filter(nodes, func(n mco.Node) bool { return f.names("node", n.Name) })
 			if hidden := hiddenCause(e, nodes[0]); hidden != "" {
 				f.show("the daemon's log says: %s", hidden)
+			}
+			if rhel := mco.Filter(named, mco.Node.RHEL); len(rhel) > 0 {
+				f.show("the OS of %s is not CoreOS, but %s", listNodes(rhel), mco.PlainReason(rhel[0].Status.NodeInfo.OSImage))
 			}
 			showDisks(e, f, named, otherConfigOnDisk)
 			showWaiting(e, f, named)
