@@ -1,0 +1,106 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/oc-mco/oc-mco/internal/mco"
+)
+
+// clearObstacle never deletes a PDB or goes around the eviction API.
+func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
+	pod, namespace := obstacle.Pod, obstacle.Pod.Namespace
+	if len(obstacle.Budgets) == 0 {
+		if phase := pod.Status.Phase; (phase == corev1.PodSucceeded || phase == corev1.PodFailed) && len(pod.Finalizers) == 0 {
+			f.advise("The pod has finished and has no finalizer, so its kubelet fails to clean up after it, often a volume. Its containers have ended, "+
+				"so %s lets the drain go on.", e.Advice.Kube("delete pod -n {name} {name} --force --grace-period=0", namespace, pod.Name))
+		} else {
+			f.advise("The pod was evicted and does not end. See which finalizer, volume or node holds it.")
+		}
+		f.run(e.Advice.Kube("describe pod -n {name} {name}", namespace, pod.Name))
+		return
+	}
+	pdb := obstacle.Budgets[0]
+	command := e.Advice.Kube("get pods -n {name} -o wide --selector={text}", namespace, selectorText(pdb.Spec.Selector))
+	owner := mco.GitOpsOwner(pdb)
+	if len(pdb.OwnerReferences) > 0 {
+		owner = pdb.OwnerReferences[0].Kind + " " + pdb.OwnerReferences[0].Name
+	}
+	switch deployment := deploymentOf(pod); {
+	case len(obstacle.Budgets) > 1:
+		f.advise("Have the pod's owner narrow the selectors of the PDBs, so that only one covers it.")
+		command = e.Advice.Kube("get pdb -n {name} -o wide", namespace)
+	case mco.GuardsVM(pdb):
+		f.advise("The pod runs %s, which has not migrated. If it cannot, as with a local disk or a passed-through device, have its owner stop it "+
+			"or set its evictionStrategy to LiveMigrateIfPossible and restart it. The drain then goes on by itself.", owner)
+		command = e.Advice.Kube("describe virtualmachineinstances.kubevirt.io -n {name} {name}", namespace, pdb.OwnerReferences[0].Name)
+	case strings.HasPrefix(pdb.Name, "rook-ceph-"):
+		f.advise("Rook allows no eviction while Ceph is unhealthy or another failure domain is down. Never relax this PDB, since data could be lost.")
+		f.advise("Bring Ceph back to health, and the drain goes on by itself.")
+		command = e.Advice.Kube("get cephclusters.ceph.rook.io -n {name} -o yaml", namespace)
+	case !obstacle.Permanent() && podCondition(pod, corev1.PodReady).Status == corev1.ConditionFalse:
+		f.advise("The pod is not Ready itself, and the PDB holds even such a pod while too few are healthy.")
+		f.advise("Repair its pods, or have their owner set the PDB's unhealthyPodEvictionPolicy to AlwaysAllow.")
+	case !obstacle.Permanent():
+		if !explainPeers(e, f, pod, pdb) {
+			f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
+		}
+	case namespace == "openshift-etcd" || (strings.HasPrefix(namespace, "openshift-kube-") && strings.HasSuffix(pdb.Name, "-guard-pdb")):
+		f.advise("This PDB guards the control plane, so never relax it. It has a pod on each master, so bring back or replace the master that lacks one.")
+	case strings.HasPrefix(namespace, "openshift-") && len(pdb.OwnerReferences) > 0 && pdb.OwnerReferences[0].Kind != "Deployment":
+		// Add-ons live in such namespaces too.
+		adviseOnOwnedBudget(f, owner, obstacle)
+	case strings.HasPrefix(namespace, "openshift-") && pdb.Status.ExpectedPods == 1 && metav1.GetControllerOf(pod) != nil:
+		f.advise("This PDB guards the platform, so never relax it. Its pod has no second replica, so ask for one in the settings of its operator.")
+		f.advise("If that has no such setting, the fault is in its release.")
+	case strings.HasPrefix(namespace, "openshift-"):
+		f.advise("This PDB guards the platform, so never relax it. It needs every pod that it has, so ask for one more in the settings of its operator.")
+		f.advise("Where the replicas follow the number of nodes, add a node.")
+	case owner != "":
+		adviseOnOwnedBudget(f, owner, obstacle)
+	case deployment != "" && pod.Spec.NodeSelector[corev1.LabelHostname] == "" && pdb.Spec.MinAvailable != nil && pdb.Spec.MinAvailable.Type == intstr.Int:
+		f.advise("With its owner's consent, add a replica, and the drain goes on by itself.")
+		command = e.Advice.Kube("scale deployment/{name} -n {name} --current-replicas={number} --replicas={number}",
+			deployment, namespace, fmt.Sprint(pdb.Status.ExpectedPods), fmt.Sprint(pdb.Status.DesiredHealthy+1))
+	case metav1.GetControllerOf(pod) == nil || pdb.Status.ExpectedPods == 0:
+		// For such pods only a whole-number minAvailable can be worked out.
+		f.advise("No Deployment or other controller counts the pod, so it may not be replaced.")
+		f.advise("With its owner's consent, lower the PDB from %s, and the drain goes on by itself.", limitOf(pdb))
+		command = e.Advice.Kube(`patch pdb {name} -n {name} --type=merge -p {"spec":{"maxUnavailable":null,"minAvailable":{number}}}`,
+			pdb.Name, namespace, fmt.Sprint(max(pdb.Status.CurrentHealthy-1, 0)))
+	default:
+		f.advise("With %s, the PDB can never allow an eviction. With its owner's consent, let one pod go at a time, and the drain goes on.", limitOf(pdb))
+		command = e.Advice.Kube(`patch pdb {name} -n {name} --type=merge -p {"spec":{"minAvailable":null,"maxUnavailable":1}}`, pdb.Name, namespace)
+	}
+	f.run(command)
+}
+
+func adviseOnOwnedBudget(f *Finding, owner string, obstacle mco.Obstacle) {
+	f.advise("%s owns the PDB and would undo an edit; have it add a replica or allow an eviction.", owner)
+	if metav1.GetControllerOf(obstacle.Pod) != nil {
+		f.advise("Waiting will not help. Deleting the pod during the drain gets past the PDB, but only its owner can accept that outage.")
+	}
+}
+
+func limitOf(pdb *mco.PDB) string {
+	if pdb.Spec.MinAvailable != nil {
+		return "minAvailable: " + pdb.Spec.MinAvailable.String()
+	} else if pdb.Spec.MaxUnavailable == nil {
+		return "no rule"
+	}
+	return "maxUnavailable: " + pdb.Spec.MaxUnavailable.String()
+}
+
+func deploymentOf(pod *corev1.Pod) string {
+	if owner := metav1.GetControllerOf(pod); owner != nil && owner.Kind == "ReplicaSet" {
+		if name, found := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); found {
+			return name
+		}
+	}
+	return ""
+}
