@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -75,7 +74,7 @@ func (r *reader) read(ctx context.Context) (err error) {
 		r.noteRare(cluster.ControllerConfigs.Resource, err)
 	})
 	reads.Go(func() { r.readDaemons(ctx) })
-	reads.Go(func() { r.readProxies(ctx) })
+	reads.Go(func() { r.readOtherPods(ctx) })
 	reads.Go(func() { r.readUserData(ctx) })
 	if f.Snapshot, err = r.PartialSnapshot(ctx, &r.gaps, cluster.Pools, cluster.Configs, cluster.Nodes); err != nil {
 		return err
@@ -259,11 +258,11 @@ func (r *reader) readDaemons(ctx context.Context) {
 	}
 }
 
-// readProxies goes by the name, since these pods have no label on older releases.
-func (r *reader) readProxies(ctx context.Context) {
+// readOtherPods is wide, since the metrics proxy has no label on older releases.
+func (r *reader) readOtherPods(ctx context.Context) {
 	pods, err := r.OperatorPods(ctx, "k8s-app!="+mco.DaemonName)
 	r.noteRare("the pods of "+rules.MetricsProxy, err)
-	r.facts.ProxyPods = mco.Filter(pods, func(pod *corev1.Pod) bool { return strings.HasPrefix(pod.Name, rules.MetricsProxy) })
+	r.facts.OtherPods = pods
 }
 
 func (r *reader) readDrains(ctx context.Context) {

@@ -117,15 +117,19 @@ func runReleasing(e *exam, f *Finding, pool *mco.Pool, command advice.Command, n
 	unpause := e.Advice.MCO("pool unpause {name}", pool.Name)
 	f.advise("The operator does not ask etcd, so the line pauses pool/%s first. The unpause checks etcd, and asks you before the update starts.", pool.Name)
 	f.advise("If a step fails or is interrupted, pool/%s stays paused and takes no update. Then run doctor again, or finish with %s.", pool.Name, unpause)
-	steps := []advice.Command{e.Advice.MCO("pool pause {name}", pool.Name), command}
-	if e.upgrading() {
-		steps[0] = e.Advice.MCO("pool pause {name} --skip-check=upgrade", pool.Name)
-		f.advise("The upgrade that is under way waits for as long as the pool is paused.")
-	}
+	steps := []advice.Command{pause(e, f, pool), command}
 	if !e.Etcd.FromNodes && e.Etcd.DisruptionsAllowed < 1 {
 		steps = append(steps, e.Advice.Kube("wait -n openshift-etcd pdb/etcd-guard-pdb --for=jsonpath={.status.disruptionsAllowed}=1 --timeout=5m"))
 	}
 	f.run(append(steps, unpause)...)
+}
+
+func pause(e *exam, f *Finding, pool *mco.Pool) advice.Command {
+	if !e.upgrading() {
+		return e.Advice.MCO("pool pause {name}", pool.Name)
+	}
+	f.advise("The upgrade that is under way waits for as long as the pool is paused.")
+	return e.Advice.MCO("pool pause {name} --skip-check=upgrade", pool.Name)
 }
 
 // pausedAndChanged is the cluster as the unpause will find it.
@@ -142,4 +146,14 @@ func pausedAndChanged(s *mco.Snapshot, pool *mco.Pool, nodes []mco.Node, change 
 		}
 	}
 	return &after
+}
+
+// warnOfEtcd is for advice that suits any node, such as that of errors.tsv, where it is given for a master.
+func warnOfEtcd(e *exam) {
+	for _, f := range e.findings {
+		if containsAny(f.Advice, "replace the machine", "remove it from the cluster") &&
+			slices.ContainsFunc(e.Nodes, func(n mco.Node) bool { return n.ControlPlane() && f.names("node", n.Name) }) {
+			f.advise("A master holds etcd's data, so never just delete one. Back etcd up, and follow its procedure for replacing a member.")
+		}
+	}
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -31,6 +33,7 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 	if len(pdb.OwnerReferences) > 0 {
 		owner = pdb.OwnerReferences[0].Kind + " " + pdb.OwnerReferences[0].Name
 	}
+	unready := podCondition(pod, corev1.PodReady).Status == corev1.ConditionFalse
 	switch deployment := deploymentOf(pod); {
 	case len(obstacle.Budgets) > 1:
 		f.advise("Have the pod's owner narrow the selectors of the PDBs, so that only one covers it.")
@@ -43,15 +46,15 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 		f.advise("Rook allows no eviction while Ceph is unhealthy or another failure domain is down. Never relax this PDB, since data could be lost.")
 		f.advise("Bring Ceph back to health, and the drain goes on by itself.")
 		command = e.Advice.Kube("get cephclusters.ceph.rook.io -n {name} -o yaml", namespace)
-	case !obstacle.Permanent() && podCondition(pod, corev1.PodReady).Status == corev1.ConditionFalse:
+	case guardsControlPlane(pdb) && (obstacle.Permanent() || unready):
+		explainMissingGuard(e, f, obstacle)
+	case !obstacle.Permanent() && unready:
 		f.advise("The pod is not Ready itself, and the PDB holds even such a pod while too few are healthy.")
 		f.advise("Repair its pods, or have their owner set the PDB's unhealthyPodEvictionPolicy to AlwaysAllow.")
 	case !obstacle.Permanent():
 		if !explainPeers(e, f, pod, pdb) {
 			f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
 		}
-	case namespace == "openshift-etcd" || (strings.HasPrefix(namespace, "openshift-kube-") && strings.HasSuffix(pdb.Name, "-guard-pdb")):
-		f.advise("This PDB guards the control plane, so never relax it. It has a pod on each master, so bring back or replace the master that lacks one.")
 	case strings.HasPrefix(namespace, "openshift-") && len(pdb.OwnerReferences) > 0 && pdb.OwnerReferences[0].Kind != "Deployment":
 		// Add-ons live in such namespaces too.
 		adviseOnOwnedBudget(f, owner, obstacle)
@@ -103,4 +106,47 @@ func deploymentOf(pod *corev1.Pod) string {
 		}
 	}
 	return ""
+}
+
+func guardsControlPlane(pdb *mco.PDB) bool {
+	return pdb.Namespace == "openshift-etcd" || (strings.HasPrefix(pdb.Namespace, "openshift-kube-") && strings.HasSuffix(pdb.Name, "-guard-pdb"))
+}
+
+const noGuard = "; no guard pod starts on a cordoned master, and someone has cordoned "
+
+// explainMissingGuard looks for the cause on the other masters.
+func explainMissingGuard(e *exam, f *Finding, obstacle mco.Obstacle) {
+	f.advise("This PDB guards the control plane, so never relax it or delete its pods.")
+	others := e.NodesWhere(func(n mco.Node) bool { return n.ControlPlane() && n.Name != obstacle.Pod.Spec.NodeName })
+	up, down := split(others, mco.Node.Ready)
+	cordoned := mco.Filter(up, func(n mco.Node) bool {
+		_, ours := jobAt(e, n)
+		return n.Spec.Unschedulable && n.Done() && !ours && !leaving(e, n) && !drainsForNothing(e, n) && !waitsForUncordon(e, n)
+	})
+	for _, node := range down {
+		showNotReady(e, f, node)
+	}
+	if len(down) > 0 || len(cordoned) == 0 || !obstacle.Permanent() || len(e.poolsOf(cordoned)) != 1 {
+		f.advise("It needs a Ready pod on each master, so see which has none, and repair that master first.")
+		return
+	}
+	f.about("node", mco.NodeNames(cordoned)...).Summary += noGuard + listNodes(cordoned)
+	for _, node := range cordoned {
+		showCordon(e, f, node)
+	}
+	pool := e.PoolOf(cordoned[0])
+	f.advise("Waiting will not help. Uncordon %s if whoever cordoned them agrees. The drain and the reboot go on once the guard pods there are Ready.",
+		listNodes(cordoned))
+	steps := []advice.Command{e.Advice.Kube("adm uncordon {name...}", mco.NodeNames(cordoned)...)}
+	if !pool.Spec.Paused {
+		f.advise("The operator does not ask etcd, so the line pauses pool/%s first, and it stays paused. Once the draining master is back, run %s.",
+			pool.Name, e.Advice.MCO("pool unpause {name}", pool.Name))
+		steps = slices.Insert(steps, 0, pause(e, f, pool))
+	}
+	runChange(e, f, cordoned, steps...)
+}
+
+// lacksGuard reports a master whose cordon stands in the finding of another's drain.
+func lacksGuard(e *exam, node mco.Node) bool {
+	return slices.ContainsFunc(e.findings, func(f *Finding) bool { return f.names("node", node.Name) && strings.Contains(f.Summary, noGuard) })
 }

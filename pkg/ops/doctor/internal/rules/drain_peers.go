@@ -49,6 +49,7 @@ func explainPeers(e *exam, f *Finding, held *corev1.Pod, pdb *mco.PDB) (advised 
 		case scheduled.Status == corev1.ConditionFalse:
 			cause = "fits on no node"
 			f.show("the PDB waits for pod %s, which cannot be scheduled: %s", name, mco.PlainReason(scheduled.Message))
+			showMissingLabels(e, f, pod)
 			cause += adviseOnRoom(e, f, scheduled.Message)
 		case placed && !node.Ready():
 			cause = "is on " + node.Name + ", a node that is NotReady"
@@ -94,4 +95,18 @@ func adviseOnRoom(e *exam, f *Finding, message string) string {
 		return ", as the pools " + mco.ListNames(pools) + " drain " + listNodes(draining) + " at once"
 	}
 	return ""
+}
+
+// showMissingLabels names what the scheduler only counts.
+func showMissingLabels(e *exam, f *Finding, pod *corev1.Pod) {
+	for key, value := range sorted(pod.Spec.NodeSelector) {
+		has := func(n mco.Node) bool { label, set := n.Labels[key]; return set && label == value }
+		if len(e.Nodes) == 0 || slices.ContainsFunc(e.Nodes, has) || !strings.Contains(podCondition(pod, corev1.PodScheduled).Message, "selector") {
+			continue
+		}
+		f.show("pod %s asks for the label %s=%s, which no node has", pod.Name, key, value)
+		if masters := e.NodesWhere(mco.Node.ControlPlane); key == mco.RoleLabel("control-plane") && len(masters) > 0 {
+			f.about("node", mco.NodeNames(masters)...).advise("Give %s the label %s, which the masters of a newer install have.", listNodes(masters), key)
+		}
+	}
 }

@@ -43,8 +43,8 @@ type Facts struct {
 	CSRs    []*CSR
 	// OwnPods are those of OwnPodSelector, and BuildPods those of the FailedBuilds.
 	OwnPods, BuildPods []*corev1.Pod
-	// ProxyPods are those of the MetricsProxy.
-	ProxyPods []*corev1.Pod
+	// OtherPods are all in the operator's namespace but the daemon's, such as those of the MetricsProxy and of jobs.
+	OtherPods []*corev1.Pod
 	// Logs holds those that WantedLogs names.
 	Logs map[Log]string
 	// Daemons holds the daemon's pod by node, and Pods all pods of the nodes that Draining lists.

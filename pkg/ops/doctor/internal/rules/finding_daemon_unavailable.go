@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -252,7 +251,7 @@ func explainCrash(e *exam, f *Finding, node mco.Node, pod *corev1.Pod) {
 	f.Summary += known.because()
 	known.advise(f)
 	if strings.Contains(known.step, "rpm-ostreed") {
-		f.advise("Often %s on the node is enough.", advice.Local("systemctl restart rpm-ostreed"))
+		adviseOnService(f)
 		f.run(onNode(e, node, showServiceLog))
 	}
 }

@@ -219,3 +219,35 @@ func findUnusedGenerated(e *exam) {
 		}
 	}
 }
+
+// alwaysGenerated matches the configs that need no object of an admin's.
+var alwaysGenerated = pattern(`^0[01]-(master|worker|arbiter)(-kubelet|-container-runtime)?$|^9[78]-.*-generated-kubelet$|-generated-registries`)
+
+// explainStaleConfig is for a config that an older controller made, whether a pool or the operator complains of it.
+func explainStaleConfig(e *exam, f *Finding, name string) {
+	readControllerLog(e, f, "image config", "kubeletconfig", "containerruntimeconfig", "mirror")
+	f.run(controllerLog(e))
+	stored, exists := e.Config(name)
+	origin, objects := mco.Origin(name), perPoolObjects(e)
+	// Without an object of its kind, it may only be that they were not read. One without a finalizer may yet claim it.
+	orphan := exists && len(stored.OwnerReferences) == 0 &&
+		slices.ContainsFunc(objects, func(o *mco.Object) bool { return strings.ToLower(o.Kind)+"s" == origin }) &&
+		!slices.ContainsFunc(objects, func(o *mco.Object) bool { return len(o.Finalizers) == 0 || slices.Contains(o.Finalizers, name) })
+	switch {
+	case alwaysGenerated().MatchString(name):
+		f.advise("It is generated on every cluster, so keep it. If the log shows no error, restart the controller, which generates it as it starts.")
+	case showMakers(e, f, name):
+	case orphan:
+		f.Summary += "; " + name + " is a leftover that no object claims"
+		f.show("machineconfig/%s has no owner, and none of the %s has it as a finalizer", name, origin)
+		f.advise("Nothing generates it again, so waiting will not help. Save it and delete it, and keep the %s and their configs.", origin)
+		f.advise("The nodes lose those of its settings that no other config has, and update if that changes their config.")
+	default:
+		f.advise("If the log shows an error, fix the object that it names.")
+		f.advise("If no object is behind it any more, as when a config with a number after its name has replaced it, it is a leftover or a copy. " +
+			"Then save it and delete it; nodes update if that changes their config.")
+	}
+	if origin != "" {
+		f.run(e.Advice.Kube("get {text} -o yaml", origin))
+	}
+}

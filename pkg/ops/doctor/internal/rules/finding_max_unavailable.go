@@ -90,7 +90,7 @@ func findPoolsAtMaxUnavailable(e *exam) {
 
 // hasOwnFinding reports a node that only looks as if it were out of service for other reasons.
 func hasOwnFinding(e *exam, node mco.Node) bool {
-	return waitsForCertificate(e, node) || drainsForNothing(e, node) || waitsForUncordon(e, node) || downForConfig(e, node)
+	return waitsForCertificate(e, node) || drainsForNothing(e, node) || waitsForUncordon(e, node) || downForConfig(e, node) || lacksGuard(e, node)
 }
 
 func reportIdleNodes(e *exam, pool *mco.Pool, s slots) {
@@ -104,7 +104,7 @@ func reportIdleNodes(e *exam, pool *mco.Pool, s slots) {
 			f.run(e.Advice.Kube("describe node {name}", node.Name))
 			continue
 		}
-		f.show("%s has been cordoned%s%s", node.Name, e.forHowLong(node.CordonedAt()), lastWriter(node, "unschedulable"))
+		showCordon(e, f, node)
 		if job, ours := jobAt(e, node); ours {
 			f.advise("%s. Finish that in place of uncordoning %s.", job.Summary(), node.Name)
 			f.run(job.Next)
@@ -119,6 +119,10 @@ func reportIdleNodes(e *exam, pool *mco.Pool, s slots) {
 	if !slices.ContainsFunc(e.members[pool], mco.Node.ControlPlane) {
 		f.advise("With spare capacity, raising the pool's maxUnavailable lets the others go first.")
 	}
+}
+
+func showCordon(e *exam, f *Finding, node mco.Node) {
+	f.show("%s has been cordoned%s%s", node.Name, e.forHowLong(node.CordonedAt()), lastWriter(node, "unschedulable"))
 }
 
 func impairment(node mco.Node) string {

@@ -132,6 +132,9 @@ func reportNoPool(e *exam, nodes []mco.Node) {
 	}
 }
 
+// kataPool is made by the sandboxed containers operator, which also labels its nodes.
+const kataPool = "kata-oc"
+
 // reportContested is for nodes that the same pools select.
 func reportContested(e *exam, nodes []mco.Node) {
 	pools := poolsSelecting(e, nodes[0])
@@ -148,11 +151,21 @@ func reportContested(e *exam, nodes []mco.Node) {
 	showReasons(f, nodes)
 	f.advise("Leave each node one custom role, and a master none. These commands keep the pool whose config the node is on, or else the first.")
 	f.advise("Relabelling may start an update. Where a command removes a label itself, remove it from the node's Machine too, or it comes back.")
+	f.advise("So does a role that an operator sets. A config of the pool that a node leaves reaches it only with the role of the pool that it keeps.")
 	for _, node := range nodes {
 		surplus := surplusPools(node, pools)
 		labels := surplusLabels(node, surplus)
 		unlabel := e.Advice.Kube("label node {name} {label...}-", append([]string{node.Name}, labels...)...)
+		for _, label := range labels {
+			if writer := lastWriter(node, label); writer != "" {
+				f.show("the label %s was set%s", label, strings.TrimPrefix(writer, ","))
+			}
+		}
 		switch {
+		case slices.Contains(poolNames(surplus), kataPool) && !node.ControlPlane():
+			f.advise("The sandboxed containers operator sets the role %s, so first narrow the kataConfigPoolSelector of its KataConfig, which takes "+
+				"Kata from those nodes. Then run doctor again.", kataPool)
+			f.run(e.Advice.Kube("get kataconfigs -o yaml"))
 		case len(labels) == 0:
 			f.run(e.Advice.Kube("get mcp -o custom-columns=NAME:.metadata.name,SELECTOR:.spec.nodeSelector"))
 		case node.ControlPlane():

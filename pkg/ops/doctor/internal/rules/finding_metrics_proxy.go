@@ -52,7 +52,7 @@ func proxyCause(pod *corev1.Pod) string {
 
 func findCrashingProxies(e *exam) {
 	pods := map[string]*corev1.Pod{}
-	for _, pod := range e.ProxyPods {
+	for _, pod := range mco.Filter(e.OtherPods, func(pod *corev1.Pod) bool { return strings.HasPrefix(pod.Name, MetricsProxy) }) {
 		if name, _ := crashingContainer(pod); name != "" {
 			pods[pod.Spec.NodeName] = pod
 		}

@@ -172,10 +172,13 @@ func findFailedReboots(e *exam) {
 		} else if !upgrades {
 			f.advise("If it blames a file or unit of the config, a reset repairs that over SSH. No reset mends hardware or CRI-O's storage.")
 		}
-		f.advise("Without SSH, use the node's console: run %s if it is installed, or boot the previous entry. Or replace the machine.",
+		f.advise("Without SSH, use the node's console: run %s if it is installed, or boot the previous entry.",
 			advice.Local("sudo /usr/local/bin/openshift-node-reset"))
 		if slices.ContainsFunc(nodes, mco.Node.ControlPlane) {
 			f.advise("This is the control plane: touch no other master while one is down.")
+		} else if !upgrades {
+			// In an upgrade, a new machine would come to the same OS.
+			f.advise("Or replace the machine.")
 		}
 		f.run(advice.Local("ssh core@{address} sudo journalctl -b -n 100 -u kubelet -u crio", nodes[0].Address()))
 		if pool := e.PoolOf(nodes[0]); upgrades && pool != nil && pool.Spec.Configuration.Name == config {
@@ -200,7 +203,10 @@ func reportDownInDrain(e *exam, nodes []mco.Node) {
 	}
 	showWaiting(e, f, nodes)
 	f.advise("The daemon writes nothing before the drain ends, so the new config is not the cause. Pods on a node that is down never end.")
-	f.advise("Bring the machine, its kubelet and its network back, and the update goes on by itself. Or replace the machine.")
+	f.advise("Bring the machine, its kubelet and its network back, and the update goes on by itself.")
+	if !slices.ContainsFunc(nodes, mco.Node.ControlPlane) {
+		f.advise("Or replace the machine.")
+	}
 	f.run(advice.Local("ssh core@{address} sudo journalctl -b -n 100 -u kubelet -u crio", nodes[0].Address()))
 	f.run(e.Advice.Kube("describe node {name}", nodes[0].Name))
 }

@@ -117,20 +117,6 @@ func findOperatorFailure(e *exam) {
 
 var staleConfig = pattern(`controller version mismatch for ([a-z0-9.-]+)`)
 
-func explainStaleConfig(e *exam, f *Finding, name string) {
-	readControllerLog(e, f, "image config", "kubeletconfig", "containerruntimeconfig", "mirror")
-	f.run(controllerLog(e))
-	if strings.Contains(name, "-generated-registries") {
-		f.advise("It is generated on every cluster, so keep it. If the log shows no error, restart the controller, which generates it as it starts.")
-	} else if !showMakers(e, f, name) {
-		f.advise("If no object is behind it any more, as when a config with a number after its name has replaced it, it is a leftover or a copy. " +
-			"Then save it and delete it; nodes update if that changes their config.")
-	}
-	if origin := mco.Origin(name); origin != "" {
-		f.run(e.Advice.Kube("get {text} -o yaml", origin))
-	}
-}
-
 var blamedObject = pattern(`(?i)\b(configmap|secret)s? "([a-z0-9.-]+)"|\b([a-z]+)\.[a-z0-9.]+ "([a-z0-9.-]+)" is invalid|` +
 	`version mismatch for ([a-z0-9.-]+)`)
 

@@ -177,6 +177,7 @@ func showWhyNotStarted(e *exam, f *Finding, pod *corev1.Pod) {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			f.show("it cannot be scheduled: %s", mco.PlainReason(condition.Message))
+			showMissingLabels(e, f, pod)
 		}
 	}
 	newest := map[string]*corev1.Event{}

@@ -232,8 +232,13 @@ func explainStaged(e *exam, f *Finding, nodes []mco.Node) {
 }
 
 func explainService(e *exam, f *Finding, nodes []mco.Node) {
-	f.advise("See what rpm-ostreed is doing. Unless a transaction is making progress, run %s on the node, and the daemon retries by itself.",
-		advice.Local("systemctl restart rpm-ostreed"))
+	f.advise("See what rpm-ostreed is doing. The daemon retries by itself.")
+	adviseOnService(f)
 	f.run(onNode(e, nodes[0], showServiceLog))
 	f.run(onNode(e, nodes[0], showDeployments))
+}
+
+func adviseOnService(f *Finding) {
+	f.advise("If the service fails or times out as it starts, a restart only repeats that, so look at its error, and at the node's load and mounts.")
+	f.advise("Only if it runs and hangs, with no transaction making progress, run %s on the node.", advice.Local("systemctl restart rpm-ostreed"))
 }

@@ -197,13 +197,7 @@ func reportRenderFailure(e *exam, failure *renderFailure) {
 			return
 		}
 		if name := staleSource(first); name != "" {
-			f.about("machineconfig", name)
-			if !showMakers(e, f, name) {
-				f.advise("The controller has not generated %s again since the upgrade. Fix what it is made from; the log says what fails.", name)
-			}
-			readControllerLog(e, f, "image config", "kubeletconfig", "containerruntimeconfig", "mirror")
-			f.run(e.Advice.Kube("get {text} -o yaml", cmp.Or(mco.Origin(name), "controllerconfigs")))
-			f.run(controllerLog(e))
+			explainStaleConfig(e, f.about("machineconfig", name), name)
 			return
 		} else if known.step != "" && !strings.Contains(failure.message, "no MachineConfigs found") {
 			known.advise(f)

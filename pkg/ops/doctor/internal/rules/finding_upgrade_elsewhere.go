@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -13,8 +14,8 @@ import (
 
 var _ = register(rule{
 	ID: "upgrade-waits-elsewhere", Order: 290, Stage: breaksLater, Find: findUpgradeElsewhere,
-	Meaning: "An upgrade fails or has stalled at another ClusterOperator, or is slow to reach this one.",
-	Remedy:  "Shows that ClusterOperator.",
+	Meaning: "An upgrade fails or has stalled at another ClusterOperator or at an object that it cannot apply, or is slow to reach this one.",
+	Remedy:  "Shows that ClusterOperator, or the log of the cluster version operator.",
 })
 
 func versionOf(operator *configv1.ClusterOperator) string {
@@ -46,6 +47,7 @@ func reportOwnTurn(e *exam, failing configv1.ClusterOperatorStatusCondition) {
 	f := e.report(Error, "The upgrade to %s waits for machine-config, which has not started it", e.clusterRelease()).about("clusterversion", e.Version.Name)
 	f.ID = unknownReason
 	f.show("clusterversion/%s is Failing: %s", e.Version.Name, textOf(failing))
+	showUnscheduled(e, f)
 	f.advise("The cause is not known. See whether the operator's pod runs, and what its log says.")
 	f.run(e.Advice.Kube("get pods -n {name} -l k8s-app=machine-config-operator -o wide", mco.Namespace))
 	f.run(operatorLog(e))
@@ -101,6 +103,13 @@ func findUpgradeElsewhere(e *exam) {
 			}
 		}
 	}
+	if object := captured(unapplied, failing.Message); object != "" {
+		f.Summary += ", as it cannot apply " + strings.ReplaceAll(mco.PlainReason(object), `"`, "")
+		showUnscheduled(e, f)
+		f.advise("The pools need nothing. The log of the cluster version operator says why the object is refused.")
+		f.run(e.Advice.Kube("logs -n openshift-cluster-version deployment/cluster-version-operator --tail=100"))
+		return
+	}
 	f.advise("The pools need nothing. Look at the ClusterOperator that the upgrade waits for.")
 	if len(names) == 0 {
 		f.run(e.Advice.Kube("get clusteroperators"))
@@ -108,4 +117,19 @@ func findUpgradeElsewhere(e *exam) {
 	}
 	f.Summary += ", and waits for " + mco.ListNames(names)
 	f.run(e.Advice.Kube("describe clusteroperators {name...}", names...))
+}
+
+var unapplied = pattern(`Could not update ([a-z]+ "[\w./:-]+")`)
+
+// showUnscheduled is for the jobs that a release runs in the operator's namespace to prepare for its objects.
+func showUnscheduled(e *exam, f *Finding) {
+	for _, pod := range e.OtherPods {
+		if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse && e.stuckSince(pod.CreationTimestamp) {
+			f.about("pod", pod.Name).Summary += "; pod " + pod.Name + " fits on no node"
+			f.advise("The upgrade may need pod %s to run first.", pod.Name)
+			showWhyNotStarted(e, f, pod)
+			f.run(e.Advice.Kube("describe pod -n {name} {name}", mco.Namespace, pod.Name))
+			return
+		}
+	}
 }

@@ -51,7 +51,7 @@ func factsOf(t *testing.T, edits ...scene.Edit) Facts {
 	facts.Controller, _ = cluster.Get[mcfgv1.ControllerConfig](ctx, c, cluster.ControllerConfigs, "", controllerName)
 	facts.ConfigNodes, _ = cluster.List[mcfgv1.MachineConfigNode](ctx, c, cluster.ConfigNodes, "")
 	facts.OwnPods, _ = c.OperatorPods(ctx, OwnPodSelector())
-	facts.ProxyPods, _ = c.OperatorPods(ctx, "!k8s-app")
+	facts.OtherPods, _ = c.OperatorPods(ctx, "!k8s-app")
 	facts.CSRs, _ = cluster.List[CSR](ctx, c, cluster.CSRs, "")
 	facts.OSBuilds, _ = cluster.List[mcfgv1.MachineOSBuild](ctx, c, cluster.OSBuilds, "")
 	facts.Objects, _ = cluster.List[mco.Object](ctx, c, cluster.KubeletConfigs, "")

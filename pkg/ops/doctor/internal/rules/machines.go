@@ -3,6 +3,7 @@ package rules
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -85,6 +86,7 @@ func findMachinesWithoutNode(e *exam) {
 		f.show("the config server's log says: %s", last)
 		lookUp(inTheServer, last).suggest(f, "the config server's")
 	}
+	showOldBootImage(e, f, rest[0])
 	f.advise("Look for a pending certificate request, and at the machine's console. HTTP 500 from port 22623 means that its pool cannot be served.")
 	f.advise("`unsupported config version` means that the user-data does not suit the boot image.")
 	f.advise("If it has booted, its first OS update may have failed, and the kubelet waits for that; %s on it says so.",
@@ -92,4 +94,21 @@ func findMachinesWithoutNode(e *exam) {
 	f.advise("Fix the cause, and then delete the Machine.")
 	f.run(e.Advice.Kube("get csr"))
 	f.run(e.Advice.Kube("describe machines.machine.openshift.io -n {name} {name}", machineapi.Namespace, rest[0].Name))
+}
+
+// showOldBootImage is for an image whose tools may be too old for the first boot of the present release.
+func showOldBootImage(e *exam, f *Finding, machine *machinev1.Machine) {
+	const mostBehind = 4
+	minor := func(release string) (n int) {
+		_, _ = fmt.Sscanf(release, "4.%d", &n)
+		return n
+	}
+	set, _ := mco.As[map[string]any](map[string]any{"spec": map[string]any{"template": machine}})
+	release, source := bootRelease(e, &unstructured.Unstructured{Object: *set})
+	if minor(release) == 0 || minor(e.clusterRelease())-minor(release) <= mostBehind {
+		return
+	}
+	f.Summary += "; its boot image may be as old as " + release
+	f.show("the boot image of machine/%s is of %s, going by %s, and the cluster is on %s", machine.Name, release, source, e.clusterRelease())
+	f.advise("So old an image may fail at its first boot, and so would each new machine. Unless it was updated since, give the MachineSet a newer one.")
 }

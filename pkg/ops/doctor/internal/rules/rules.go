@@ -88,6 +88,7 @@ func examine(facts Facts, options Options) *exam {
 	}
 	nameRefusers(e)
 	nameQuoted(e)
+	warnOfEtcd(e)
 	foldEffects(e)
 	noteUnusedConfigs(e)
 	showJobs(e)
