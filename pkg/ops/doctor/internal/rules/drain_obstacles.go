@@ -42,9 +42,10 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 		f.advise("The pod runs %s, which has not migrated. If it cannot, as with a local disk or a passed-through device, have its owner stop it "+
 			"or set its evictionStrategy to LiveMigrateIfPossible and restart it. The drain then goes on by itself.", owner)
 		command = e.Advice.Kube("describe virtualmachineinstances.kubevirt.io -n {name} {name}", namespace, pdb.OwnerReferences[0].Name)
-	case strings.HasPrefix(pdb.Name, "rook-ceph-"):
+	case guardsCeph(pdb):
 		f.advise("Rook allows no eviction while Ceph is unhealthy or another failure domain is down. Never relax this PDB, since data could be lost.")
 		f.advise("Bring Ceph back to health, and the drain goes on by itself.")
+		explainPeers(e, f, pod, pdb)
 		command = e.Advice.Kube("get cephclusters.ceph.rook.io -n {name} -o yaml", namespace)
 	case guardsControlPlane(pdb) && (obstacle.Permanent() || unready):
 		explainMissingGuard(e, f, obstacle)

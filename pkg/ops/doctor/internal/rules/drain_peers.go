@@ -19,7 +19,7 @@ func NamespacesOfPeers(facts Facts) (namespaces []string) {
 			continue
 		}
 		for _, pod := range e.Pods[node.Name] {
-			if obstacle, blocks := budgets.ObstacleTo(pod, e.Now); blocks && len(obstacle.Budgets) == 1 && !obstacle.Permanent() && len(namespaces) < most {
+			if obstacle, blocks := budgets.ObstacleTo(pod, e.Now); blocks && waitsForPeers(obstacle) && len(namespaces) < most {
 				namespaces = appendNew(namespaces, pod.Namespace)
 			}
 		}
@@ -34,14 +34,57 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 	return corev1.PodCondition{}
 }
 
-// explainPeers says why the pods that a PDB waits for are not healthy, and reports whether it has advised on that.
-func explainPeers(e *exam, f *Finding, held *corev1.Pod, pdb *mco.PDB) (advised bool) {
-	const most = 3
-	peers := mco.Filter(e.Peers, func(pod *corev1.Pod) bool {
-		return pod.Namespace == pdb.Namespace && pod.Name != held.Name && pod.DeletionTimestamp == nil && mco.Selects(pdb.Spec.Selector, pod.Labels) &&
+// guardsCeph reports a PDB of Rook's. Those that allow nothing last only while an OSD of another failure domain is down, or Ceph recovers.
+func guardsCeph(pdb *mco.PDB) bool { return strings.HasPrefix(pdb.Name, "rook-ceph-") }
+
+func waitsForPeers(obstacle mco.Obstacle) bool {
+	return len(obstacle.Budgets) == 1 && (!obstacle.Permanent() || guardsCeph(obstacle.Budgets[0]))
+}
+
+// awaitedPeers are the unhealthy pods for which a PDB holds another.
+func awaitedPeers(e *exam, held *corev1.Pod, pdb *mco.PDB) []*corev1.Pod {
+	return mco.Filter(e.Peers, func(pod *corev1.Pod) bool {
+		counts := mco.Selects(pdb.Spec.Selector, pod.Labels)
+		if guardsCeph(pdb) {
+			// One without a node may only have been evicted by this very drain.
+			counts = pod.Labels["app"] == held.Labels["app"] && pod.Spec.NodeName != "" && pod.Spec.NodeName != held.Spec.NodeName
+		}
+		return counts && pod.Namespace == pdb.Namespace && pod.Name != held.Name && pod.DeletionTimestamp == nil &&
 			(pod.Status.Phase == corev1.PodPending ||
 				(pod.Status.Phase == corev1.PodRunning && podCondition(pod, corev1.PodReady).Status == corev1.ConditionFalse))
 	})
+}
+
+// starting reports a pod that has not failed, and has not yet had --stuck-after to become Ready.
+func starting(e *exam, pod *corev1.Pod) bool {
+	since := pod.CreationTimestamp
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		state := container.State
+		if container.RestartCount > 0 || (state.Terminated != nil && state.Terminated.ExitCode != 0) ||
+			(state.Waiting != nil && state.Waiting.Reason != "ContainerCreating" && state.Waiting.Reason != "PodInitializing") {
+			return false
+		} else if state.Running != nil && since.Before(&state.Running.StartedAt) {
+			since = state.Running.StartedAt
+		}
+	}
+	node, placed := e.Node(pod.Spec.NodeName)
+	return placed && node.Ready() && !since.IsZero() && !e.stuckSince(since)
+}
+
+// refills reports a PDB that will allow an eviction once the pods that are starting are Ready, as after the drain before this one.
+func refills(e *exam, obstacle mco.Obstacle) bool {
+	if !waitsForPeers(obstacle) {
+		return false
+	}
+	pdb := obstacle.Budgets[0]
+	young, failing := split(awaitedPeers(e, obstacle.Pod, pdb), func(pod *corev1.Pod) bool { return starting(e, pod) })
+	return len(young) > 0 && len(failing) == 0 && int(pdb.Status.CurrentHealthy)+len(young) > int(pdb.Status.DesiredHealthy)
+}
+
+// explainPeers says why the pods that a PDB waits for are not healthy, and reports whether it has advised on that.
+func explainPeers(e *exam, f *Finding, held *corev1.Pod, pdb *mco.PDB) (advised bool) {
+	const most = 3
+	peers := awaitedPeers(e, held, pdb)
 	for i, pod := range peers[:min(most, len(peers))] {
 		name, scheduled := pod.Namespace+"/"+pod.Name, podCondition(pod, corev1.PodScheduled)
 		var cause string
@@ -55,6 +98,10 @@ func explainPeers(e *exam, f *Finding, held *corev1.Pod, pdb *mco.PDB) (advised 
 			cause = "is on " + node.Name + ", a node that is NotReady"
 			f.show("the PDB waits for pod %s, which %s", name, cause)
 			f.advise("Bring %s back first, and the drain goes on by itself.", node.Name)
+		case starting(e, pod):
+			cause = "is still starting"
+			f.show("the PDB waits for pod %s, which %s", name, cause)
+			f.advise("A pod that is starting needs only time.")
 		default:
 			var waits string
 			for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
@@ -62,7 +109,11 @@ func explainPeers(e *exam, f *Finding, held *corev1.Pod, pdb *mco.PDB) (advised 
 			}
 			cause = strings.TrimSuffix("is not Ready ("+mco.PlainReason(waits)+")", " ()")
 			f.show("the PDB waits for pod %s, which %s", name, cause)
-			f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
+			if guardsCeph(pdb) {
+				f.advise("Begin with %s on %s, and leave the healthy ones running.", pod.Name, pod.Spec.NodeName)
+			} else {
+				f.advise("The drain goes on by itself once the PDB's other pods are healthy, so repair those.")
+			}
 		}
 		if f.about("pod", pod.Name); i == 0 {
 			f.Summary += "; that waits for " + pod.Name + ", which " + cause
@@ -76,7 +127,7 @@ func explainPeers(e *exam, f *Finding, held *corev1.Pod, pdb *mco.PDB) (advised 
 func adviseOnRoom(e *exam, f *Finding, message string) string {
 	cordoned := e.NodesWhere(func(n mco.Node) bool { return n.Spec.Unschedulable })
 	draining, others := split(cordoned, func(n mco.Node) bool { return slices.Contains(mco.NodeNames(Draining(e.Snapshot)), n.Name) })
-	byHand := mco.Filter(others, mco.Node.Done)
+	byHand := mco.Filter(others, func(n mco.Node) bool { return n.Done() && !heldBySRIOV(n) })
 	f.advise("Waiting or more replicas will not help. Add a node that suits the pod, or give it what the scheduler misses.")
 	switch pools := poolNames(e.poolsOf(draining)); {
 	case !strings.Contains(message, "were unschedulable"):
@@ -101,7 +152,16 @@ func adviseOnRoom(e *exam, f *Finding, message string) string {
 func showMissingLabels(e *exam, f *Finding, pod *corev1.Pod) {
 	for key, value := range sorted(pod.Spec.NodeSelector) {
 		has := func(n mco.Node) bool { label, set := n.Labels[key]; return set && label == value }
-		if len(e.Nodes) == 0 || slices.ContainsFunc(e.Nodes, has) || !strings.Contains(podCondition(pod, corev1.PodScheduled).Message, "selector") {
+		holders := e.NodesWhere(has)
+		if len(e.Nodes) == 0 || slices.ContainsFunc(holders, mco.Node.Schedulable) ||
+			!strings.Contains(podCondition(pod, corev1.PodScheduled).Message, "selector") {
+			continue
+		} else if len(holders) > 0 {
+			f.show("pod %s asks for the label %s=%s, which no node in service has, only %s", pod.Name, key, value, listNodes(holders))
+			pool := e.PoolOf(holders[0])
+			if others := mco.Filter(e.members[pool], mco.Node.Schedulable); pool != nil && len(others) > 0 && !strings.Contains(key, "kubernetes.io/") {
+				f.advise("In the same pool, %s=%s is missing on %s; add it only where the pod is meant to run.", key, value, listNodes(others))
+			}
 			continue
 		}
 		f.show("pod %s asks for the label %s=%s, which no node has", pod.Name, key, value)

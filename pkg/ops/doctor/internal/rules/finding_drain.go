@@ -20,6 +20,7 @@ var _ = register(rule{
 	Remedy:  "Add a replica, or relax the PDB.",
 	Details: "A drain is reported at once if a PDB could not allow an eviction even with every pod healthy. A PDB that is only used up for now " +
 		"is a note at first, and a warning after 45 seconds. The same goes for a pod that is 45 seconds past its grace period. " +
+		"A PDB stays a note while the pods that it waits for are starting and have not failed. One of Rook's is a warning at first. " +
 		"Any drain is an error after `--stuck-after`, which is also how long a virtual machine gets to migrate.",
 	Match: saying("failed to drain node", "failed to uncordon node", "failed to cordon"),
 })
@@ -99,6 +100,8 @@ func obstaclesOn(e *exam, node mco.Node) (obstacles []mco.Obstacle) {
 		// A pod takes a moment to go even once its grace period is over.
 		switch obstacle, blocks := budgets.ObstacleTo(pod, e.Now.Add(-evictionGrace)); {
 		case !blocks || !mco.Drained(pod):
+		case !overdue && refills(e, obstacle):
+			e.note("%s is draining, and for now %s, whose other pods are still starting", node.Name, obstacle)
 		case overdue || ((obstacle.Permanent() || waited) && !slices.ContainsFunc(obstacle.Budgets, mco.GuardsVM)):
 			obstacles = append(obstacles, obstacle)
 		default:
@@ -114,7 +117,7 @@ func reportObstacles(e *exam, obstacles []mco.Obstacle) {
 		return slices.ContainsFunc(obstacles, func(o mco.Obstacle) bool { return o.Pod.Spec.NodeName == n.Name })
 	})
 	f := e.reportNodes(Warning, nodes, "%s cannot drain: %s", who(nodes), first)
-	if first.Permanent() || slices.ContainsFunc(nodes, func(n mco.Node) bool { return drainOverdue(e, n) }) {
+	if (first.Permanent() && !waitsForPeers(first)) || slices.ContainsFunc(nodes, func(n mco.Node) bool { return drainOverdue(e, n) }) {
 		f.Severity = Error
 	}
 	showBudgets(f, first.Budgets...)
@@ -203,7 +206,11 @@ func reportSlowDrain(e *exam, nodes []mco.Node) {
 		if !strings.Contains(strings.Join(f.Evidence, "\n"), refusal) {
 			f.show("the drain's last error is: %s", refusal)
 		}
-		if pod := refusedPod().FindStringSubmatch(refusal); pod != nil {
+		if strings.Contains(known.cause, "webhook") {
+			nameRefuser(e, f, refusal)
+		}
+		// A webhook that is down refuses whichever pod comes first.
+		if pod := refusedPod().FindStringSubmatch(refusal); pod != nil && !strings.Contains(refusal, "failed calling webhook") {
 			f.about("pod", pod[1]).Summary += " (pod " + strings.TrimPrefix(pod[2]+"/", "/") + pod[1] + ")"
 		}
 	}

@@ -108,6 +108,8 @@ func reportIdleNodes(e *exam, pool *mco.Pool, s slots) {
 		if job, ours := jobAt(e, node); ours {
 			f.advise("%s. Finish that in place of uncordoning %s.", job.Summary(), node.Name)
 			f.run(job.Next)
+		} else if heldBySRIOV(node) {
+			leaveToSRIOV(e, f, node)
 		} else {
 			cordoned = append(cordoned, node)
 		}

@@ -118,12 +118,15 @@ func findOperatorFailure(e *exam) {
 var staleConfig = pattern(`controller version mismatch for ([a-z0-9.-]+)`)
 
 var blamedObject = pattern(`(?i)\b(configmap|secret)s? "([a-z0-9.-]+)"|\b([a-z]+)\.[a-z0-9.]+ "([a-z0-9.-]+)" is invalid|` +
-	`version mismatch for ([a-z0-9.-]+)`)
+	`version mismatch for ([a-z0-9.-]+)|(?:configmap|not found in) (?:openshift|kube)-[a-z-]+/([a-z0-9.-]*[a-z0-9])`)
 
 // nameObjects makes a subject of each object that a message blames.
 func nameObjects(f *Finding, message string) {
 	for _, match := range blamedObject().FindAllStringSubmatch(mco.PlainReason(message), -1) {
 		kind, name := strings.ToLower(cmp.Or(match[1], match[3], "machineconfig")), cmp.Or(match[2], match[4], match[5])
+		if match[6] != "" {
+			kind, name = "configmap", match[6]
+		}
 		if !f.names(kind, name) {
 			f.about(kind, name).Summary += " (" + kind + "/" + name + ")"
 		}

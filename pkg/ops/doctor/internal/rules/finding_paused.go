@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/state"
@@ -15,7 +16,8 @@ var _ = register(rule{
 	ID: PoolPaused, Order: 220, Find: findPausedPools,
 	Meaning: "A paused pool has an update waiting, or the cluster is upgrading. `upgrade check` reports any pause that is not part of a control-plane-only " +
 		"upgrade. " +
-		"It is not reported while a running rollout or other job has paused the pool.",
+		"It is not reported while a running rollout or other job has paused the pool. Half-way through a control-plane-only upgrade on an EUS channel, " +
+		"it is a note.",
 	Remedy: "`pool unpause`, unless a controller or an unfinished job paused the pool.",
 })
 
@@ -44,6 +46,9 @@ func findPausedPools(e *exam) {
 			// That has a finding of its own, and the pause has to stay.
 		case e.Upgrade != nil && (len(e.members[pool]) > 0 || mco.RequiredForUpgrade(pool)):
 			judgePause(e, pool, behind)
+		case betweenEUSReleases(e, pool):
+			e.note("pool/%s is paused, as a control-plane-only upgrade on the channel %s needs; unpause it once the control plane has arrived",
+				pool.Name, e.Version.Spec.Channel)
 		case len(behind) > 0 || target != pool.Status.Configuration.Name:
 			f := e.report(Warning, "pool/%s is paused, and will not update to %s", pool.Name, targetOf(e, pool))
 			showPause(e, f, pool, behind)
@@ -56,6 +61,19 @@ func findPausedPools(e *exam) {
 			e.note("pool/%s is paused, and nothing waits for it", pool.Name)
 		}
 	}
+}
+
+// betweenEUSReleases reports a pool that may stay behind, since the control plane is on its way to the release of its EUS channel.
+func betweenEUSReleases(e *exam, pool *mco.Pool) bool {
+	if e.Version == nil || mco.RequiredForUpgrade(pool) || len(e.members[pool]) == 0 {
+		return false
+	}
+	channel, isEUS := strings.CutPrefix(e.Version.Spec.Channel, "eus-")
+	goal, now := mco.MinorOf(channel), mco.MinorOf(e.clusterRelease())
+	return isEUS && (now.Before(goal) || (now == goal && e.upgrading())) && !slices.ContainsFunc(e.members[pool], func(n mco.Node) bool {
+		has := mco.MinorOf(e.ReleaseOf(n.Current()))
+		return !has.Before(now) || goal.Kubernetes()-has.Kubernetes() != goal.AllowedLag()
+	})
 }
 
 func targetOf(e *exam, pool *mco.Pool) mco.System {
@@ -91,6 +109,7 @@ func showPause(e *exam, f *Finding, pool *mco.Pool, behind []mco.Node) {
 func adviseOnPause(e *exam, f *Finding, pool *mco.Pool, effect string) {
 	job, ours := pausedBy(e, pool)
 	manager, _ := mco.LastWrite(pool, "paused")
+	configuring := mco.Filter(e.members[pool], heldBySRIOV)
 	switch revision, finished := pool.Annotations[mco.RolloutKey], pool.Status.Configuration.Name; {
 	case revision != "":
 		f.advise("Revision %s paused it and has not finished. Resume or undo that; to unpause would take its change to every node, without gates.", revision)
@@ -101,6 +120,9 @@ func adviseOnPause(e *exam, f *Finding, pool *mco.Pool, effect string) {
 	case e.Captured.Configs && !e.HasConfig(finished) && e.reported("machineconfig", finished):
 		f.advise("Leave it paused while its config is missing, and run doctor again once that is back.")
 		f.run(e.Advice.MCO("status pool/{name}", pool.Name))
+	case len(configuring) > 0:
+		f.Summary += "; the SR-IOV operator has not finished with " + listNodes(configuring)
+		leaveToSRIOV(e, f, configuring...)
 	case containsAny(manager, "operator", "controller", "sriov", "manager", "argocd"):
 		f.advise("%s paused it and should unpause it; do not undo another controller's pause. See what waits, and why that controller waits.", manager)
 		f.run(e.Advice.MCO("diff pool/{name} --stat", pool.Name))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -85,6 +86,9 @@ func findMachinesWithoutNode(e *exam) {
 	if last := lastKnown(inTheServer, logOf(e, serverName), ""); last != "" {
 		f.show("the config server's log says: %s", last)
 		lookUp(inTheServer, last).suggest(f, "the config server's")
+		if secret, found := machineapi.SecretOf(asSet(rest[0])); found && strings.Contains(last, "tls: ") {
+			f.about("secret", secret.Name).advise("The CA that %s trusts is in secret %s/%s.", rest[0].Name, secret.Namespace, secret.Name)
+		}
 	}
 	showOldBootImage(e, f, rest[0])
 	f.advise("Look for a pending certificate request, and at the machine's console. HTTP 500 from port 22623 means that its pool cannot be served.")
@@ -96,6 +100,12 @@ func findMachinesWithoutNode(e *exam) {
 	f.run(e.Advice.Kube("describe machines.machine.openshift.io -n {name} {name}", machineapi.Namespace, rest[0].Name))
 }
 
+// asSet makes a Machine the template of a MachineSet, for what reads those.
+func asSet(machine *machinev1.Machine) *unstructured.Unstructured {
+	set, _ := mco.As[map[string]any](map[string]any{"spec": map[string]any{"template": machine}})
+	return &unstructured.Unstructured{Object: *set}
+}
+
 // showOldBootImage is for an image whose tools may be too old for the first boot of the present release.
 func showOldBootImage(e *exam, f *Finding, machine *machinev1.Machine) {
 	const mostBehind = 4
@@ -103,8 +113,7 @@ func showOldBootImage(e *exam, f *Finding, machine *machinev1.Machine) {
 		_, _ = fmt.Sscanf(release, "4.%d", &n)
 		return n
 	}
-	set, _ := mco.As[map[string]any](map[string]any{"spec": map[string]any{"template": machine}})
-	release, source := bootRelease(e, &unstructured.Unstructured{Object: *set})
+	release, source := bootRelease(e, asSet(machine))
 	if minor(release) == 0 || minor(e.clusterRelease())-minor(release) <= mostBehind {
 		return
 	}

@@ -91,6 +91,7 @@ func examine(facts Facts, options Options) *exam {
 	warnOfEtcd(e)
 	foldEffects(e)
 	noteUnusedConfigs(e)
+	noteShadowedSettings(e)
 	showJobs(e)
 	return e
 }
