@@ -77,10 +77,13 @@ generate:
 test: unit e2e
 
 # The rules start no goroutine, and their property tests take ten times as long under the race detector.
-RULES := internal/mco internal/mco/state
+RULES := internal/mco internal/mco/redact internal/mco/state pkg/ignition pkg/ops/doctor/internal/rules pkg/ops/rollout/internal/decide
+# These run the commands thousands of times, on paths that the package's other tests take under the race detector.
+SWEEPS := ^TestNoDamaged.*PanicsOrLeaks$$
 unit:
 	go test $(addprefix ./,$(RULES))
-	CGO_ENABLED=1 go test -race $$(go list ./cmd/... ./hack/... ./internal/... ./pkg/... | grep -v $(foreach rules,$(RULES),-e '/$(rules)$$'))
+	go test -run '$(SWEEPS)' ./pkg/plugin
+	CGO_ENABLED=1 go test -race -skip '$(SWEEPS)' $$(go list ./cmd/... ./hack/... ./internal/... ./pkg/... | grep -v $(foreach rules,$(RULES),-e '/$(rules)$$'))
 
 # The tests hold the build to this release's promises. It is built once, by its own Makefile.
 OLD_COMMIT := ac7a54b
