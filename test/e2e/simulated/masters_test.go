@@ -28,3 +28,19 @@ func TestDoctorFreesTheMastersAndSaysWhenTheyStayPaused(t *testing.T) {
 	}
 	c.Diagnosed("", "")
 }
+
+func TestDoctorUncordonsTheMasterWhoseGuardPodADrainWaitsFor(t *testing.T) {
+	c := harness.Use(t, shared)
+	c.Kubectl("cordon master-1").Succeeds()
+	c.Kubectl("delete pod -n openshift-etcd etcd-guard-master-1").Succeeds()
+	c.Kubectl("wait -n openshift-etcd pdb/etcd-guard-pdb --for=jsonpath={.status.expectedPods}=2").Succeeds()
+	old, next := c.ChangePool("master", false, lab.FileConfig("70-master-change", "master", "/etc/a", "a"))
+	// The operator would have done this before the cordon.
+	harness.Must(t, c.Annotate(c.Ctx(), "master-0", map[string]string{kube.DesiredConfig: next}))
+
+	c.Paste(c.Diagnosed("", "drain-blocked", "someone has cordoned master-1", "pool pause master && "))
+	c.Await("master-0", lab.DoneOn(next))
+	for _, master := range []string{"master-1", "master-2"} {
+		harness.Equal(t, master+" was told to be on", c.Node(master).Annotations[kube.DesiredConfig], old)
+	}
+}

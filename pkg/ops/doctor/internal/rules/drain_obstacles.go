@@ -113,8 +113,6 @@ func guardsControlPlane(pdb *mco.PDB) bool {
 	return pdb.Namespace == "openshift-etcd" || (strings.HasPrefix(pdb.Namespace, "openshift-kube-") && strings.HasSuffix(pdb.Name, "-guard-pdb"))
 }
 
-const noGuard = "; no guard pod starts on a cordoned master, and someone has cordoned "
-
 // explainMissingGuard looks for the cause on the other masters.
 func explainMissingGuard(e *exam, f *Finding, obstacle mco.Obstacle) {
 	f.advise("This PDB guards the control plane, so never relax it or delete its pods.")
@@ -122,7 +120,7 @@ func explainMissingGuard(e *exam, f *Finding, obstacle mco.Obstacle) {
 	up, down := split(others, mco.Node.Ready)
 	cordoned := mco.Filter(up, func(n mco.Node) bool {
 		_, ours := jobAt(e, n)
-		return n.Spec.Unschedulable && n.Done() && !ours && !leaving(e, n) && !drainsForNothing(e, n) && !waitsForUncordon(e, n)
+		return n.Spec.Unschedulable && n.Done() && !ours && !heldBySRIOV(n) && !leaving(e, n) && !drainsForNothing(e, n) && !waitsForUncordon(e, n)
 	})
 	for _, node := range down {
 		showNotReady(e, f, node)
@@ -131,7 +129,8 @@ func explainMissingGuard(e *exam, f *Finding, obstacle mco.Obstacle) {
 		f.advise("It needs a Ready pod on each master, so see which has none, and repair that master first.")
 		return
 	}
-	f.about("node", mco.NodeNames(cordoned)...).Summary += noGuard + listNodes(cordoned)
+	f.about("node", mco.NodeNames(cordoned)...).Summary += "; no guard pod starts on a cordoned master, and someone has cordoned " + listNodes(cordoned)
+	e.unguarded = append(e.unguarded, mco.NodeNames(cordoned)...)
 	for _, node := range cordoned {
 		showCordon(e, f, node)
 	}
@@ -148,6 +147,4 @@ func explainMissingGuard(e *exam, f *Finding, obstacle mco.Obstacle) {
 }
 
 // lacksGuard reports a master whose cordon stands in the finding of another's drain.
-func lacksGuard(e *exam, node mco.Node) bool {
-	return slices.ContainsFunc(e.findings, func(f *Finding) bool { return f.names("node", node.Name) && strings.Contains(f.Summary, noGuard) })
-}
+func lacksGuard(e *exam, node mco.Node) bool { return slices.Contains(e.unguarded, node.Name) }

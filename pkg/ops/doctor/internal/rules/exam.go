@@ -28,7 +28,9 @@ type exam struct {
 	findings []*Finding
 	// effects holds the findings that follow from nodes being down.
 	effects map[*Finding][]mco.Node
-	notes   []string
+	// unguarded names the masters whose cordon stands in the finding of another's drain.
+	unguarded []string
+	notes     []string
 	// unchecked is what upgrade check could not judge.
 	unchecked []string
 }

@@ -59,8 +59,8 @@ func noteShadowedSettings(e *exam) {
 			}
 			if len(lost) > 0 {
 				e.note("pool/%s does not get %s of kubeletconfig/%s, since kubeletconfig/%s comes later and wins the whole kubelet.conf; "+
-					"put all the settings in one KubeletConfig, which updates the "+
-					"nodes", pool.Name, mco.PlainReason(mco.ListNames(lost)), e.Objects[i].Name, winner.Name)
+					"put all the settings in one KubeletConfig, which updates the nodes",
+					pool.Name, mco.PlainReason(mco.ListNames(lost)), e.Objects[i].Name, winner.Name)
 			}
 		}
 	}
