@@ -58,7 +58,7 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 		}
 	case strings.HasPrefix(namespace, "openshift-") && len(pdb.OwnerReferences) > 0 && pdb.OwnerReferences[0].Kind != "Deployment":
 		// Add-ons live in such namespaces too.
-		adviseOnOwnedBudget(f, owner, obstacle)
+		adviseOnOwnedBudget(f, owner)
 	case strings.HasPrefix(namespace, "openshift-") && pdb.Status.ExpectedPods == 1 && metav1.GetControllerOf(pod) != nil:
 		f.advise("This PDB guards the platform, so never relax it. Its pod has no second replica, so ask for one in the settings of its operator.")
 		f.advise("If that has no such setting, the fault is in its release.")
@@ -66,7 +66,7 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 		f.advise("This PDB guards the platform, so never relax it. It needs every pod that it has, so ask for one more in the settings of its operator.")
 		f.advise("Where the replicas follow the number of nodes, add a node.")
 	case owner != "":
-		adviseOnOwnedBudget(f, owner, obstacle)
+		adviseOnOwnedBudget(f, owner)
 	case deployment != "" && pod.Spec.NodeSelector[corev1.LabelHostname] == "" && pdb.Spec.MinAvailable != nil && pdb.Spec.MinAvailable.Type == intstr.Int:
 		f.advise("With its owner's consent, add a replica, and the drain goes on by itself.")
 		command = e.Advice.Kube("scale deployment/{name} -n {name} --current-replicas={number} --replicas={number}",
@@ -84,11 +84,9 @@ func clearObstacle(e *exam, f *Finding, obstacle mco.Obstacle) {
 	f.run(command)
 }
 
-func adviseOnOwnedBudget(f *Finding, owner string, obstacle mco.Obstacle) {
-	f.advise("%s owns the PDB and would undo an edit; have it add a replica or allow an eviction.", owner)
-	if metav1.GetControllerOf(obstacle.Pod) != nil {
-		f.advise("Waiting will not help. Deleting the pod during the drain gets past the PDB, but only its owner can accept that outage.")
-	}
+func adviseOnOwnedBudget(f *Finding, owner string) {
+	f.advise("%s owns the PDB and would undo an edit. It may be protecting data, so see first whether it is healthy.", owner)
+	f.advise("If it is, have it add a replica or allow an eviction.")
 }
 
 func limitOf(pdb *mco.PDB) string {
@@ -113,15 +111,18 @@ func guardsControlPlane(pdb *mco.PDB) bool {
 	return pdb.Namespace == "openshift-etcd" || (strings.HasPrefix(pdb.Namespace, "openshift-kube-") && strings.HasSuffix(pdb.Name, "-guard-pdb"))
 }
 
+// cordonedByHand reports a cordon that no operator or job of ours accounts for.
+func cordonedByHand(e *exam, n mco.Node) bool {
+	_, ours := jobAt(e, n)
+	return n.Spec.Unschedulable && n.Done() && !ours && !heldBySRIOV(n) && !leaving(e, n) && !drainsForNothing(e, n) && !waitsForUncordon(e, n)
+}
+
 // explainMissingGuard looks for the cause on the other masters.
 func explainMissingGuard(e *exam, f *Finding, obstacle mco.Obstacle) {
 	f.advise("This PDB guards the control plane, so never relax it or delete its pods.")
 	others := e.NodesWhere(func(n mco.Node) bool { return n.ControlPlane() && n.Name != obstacle.Pod.Spec.NodeName })
 	up, down := split(others, mco.Node.Ready)
-	cordoned := mco.Filter(up, func(n mco.Node) bool {
-		_, ours := jobAt(e, n)
-		return n.Spec.Unschedulable && n.Done() && !ours && !heldBySRIOV(n) && !leaving(e, n) && !drainsForNothing(e, n) && !waitsForUncordon(e, n)
-	})
+	cordoned := mco.Filter(up, func(n mco.Node) bool { return cordonedByHand(e, n) })
 	for _, node := range down {
 		showNotReady(e, f, node)
 	}

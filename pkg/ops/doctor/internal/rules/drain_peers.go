@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
@@ -43,15 +44,20 @@ func waitsForPeers(obstacle mco.Obstacle) bool {
 
 // awaitedPeers are the unhealthy pods for which a PDB holds another.
 func awaitedPeers(e *exam, held *corev1.Pod, pdb *mco.PDB) []*corev1.Pod {
-	return mco.Filter(e.Peers, func(pod *corev1.Pod) bool {
-		counts := mco.Selects(pdb.Spec.Selector, pod.Labels)
-		if guardsCeph(pdb) {
-			// One without a node may only have been evicted by this very drain.
-			counts = pod.Labels["app"] == held.Labels["app"] && pod.Spec.NodeName != "" && pod.Spec.NodeName != held.Spec.NodeName
-		}
-		return counts && pod.Namespace == pdb.Namespace && pod.Name != held.Name && pod.DeletionTimestamp == nil &&
-			(pod.Status.Phase == corev1.PodPending ||
-				(pod.Status.Phase == corev1.PodRunning && podCondition(pod, corev1.PodReady).Status == corev1.ConditionFalse))
+	// One PDB may hold hundreds of pods.
+	unhealthy, known := e.unhealthyPeers[pdb]
+	if !known {
+		unhealthy = mco.Filter(e.Peers, func(pod *corev1.Pod) bool {
+			unready := pod.Status.Phase == corev1.PodRunning && podCondition(pod, corev1.PodReady).Status == corev1.ConditionFalse
+			return pod.Namespace == pdb.Namespace && pod.DeletionTimestamp == nil && (unready || pod.Status.Phase == corev1.PodPending) &&
+				(guardsCeph(pdb) || mco.Selects(pdb.Spec.Selector, pod.Labels))
+		})
+		e.unhealthyPeers[pdb] = unhealthy
+	}
+	return mco.Filter(unhealthy, func(pod *corev1.Pod) bool {
+		// One of Ceph's without a node may only have been evicted by this very drain.
+		elsewhere := pod.Labels["app"] == held.Labels["app"] && pod.Spec.NodeName != "" && pod.Spec.NodeName != held.Spec.NodeName
+		return pod.Name != held.Name && (elsewhere || !guardsCeph(pdb))
 	})
 }
 
@@ -93,7 +99,7 @@ func explainPeers(e *exam, f *Finding, held *corev1.Pod, pdb *mco.PDB) (advised 
 			cause = "fits on no node"
 			f.show("the PDB waits for pod %s, which cannot be scheduled: %s", name, mco.PlainReason(scheduled.Message))
 			showMissingLabels(e, f, pod)
-			cause += adviseOnRoom(e, f, scheduled.Message)
+			cause += adviseOnRoom(e, f, pod)
 		case placed && !node.Ready():
 			cause = "is on " + node.Name + ", a node that is NotReady"
 			f.show("the PDB waits for pod %s, which %s", name, cause)
@@ -124,10 +130,19 @@ func explainPeers(e *exam, f *Finding, held *corev1.Pod, pdb *mco.PDB) (advised 
 }
 
 // adviseOnRoom goes by the scheduler's message, and gives the end of a summary.
-func adviseOnRoom(e *exam, f *Finding, message string) string {
-	cordoned := e.NodesWhere(func(n mco.Node) bool { return n.Spec.Unschedulable })
-	draining, others := split(cordoned, func(n mco.Node) bool { return slices.Contains(mco.NodeNames(Draining(e.Snapshot)), n.Name) })
-	byHand := mco.Filter(others, func(n mco.Node) bool { return n.Done() && !heldBySRIOV(n) })
+func adviseOnRoom(e *exam, f *Finding, pod *corev1.Pod) string {
+	message := podCondition(pod, corev1.PodScheduled).Message
+	suits := func(n mco.Node) bool {
+		return n.Spec.Unschedulable && labels.SelectorFromSet(pod.Spec.NodeSelector).Matches(labels.Set(n.Labels))
+	}
+	repels := func(taint corev1.Taint) bool {
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && taint.Key != corev1.TaintNodeUnschedulable
+	}
+	draining := mco.Filter(Draining(e.Snapshot), suits)
+	// To uncordon a master may start its update, which has to pass etcd first.
+	byHand := e.NodesWhere(func(n mco.Node) bool {
+		return suits(n) && cordonedByHand(e, n) && !n.ControlPlane() && !slices.ContainsFunc(n.Spec.Taints, repels)
+	})
 	f.advise("Waiting or more replicas will not help. Add a node that suits the pod, or give it what the scheduler misses.")
 	switch pools := poolNames(e.poolsOf(draining)); {
 	case !strings.Contains(message, "were unschedulable"):

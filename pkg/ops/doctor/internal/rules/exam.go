@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
@@ -28,6 +29,8 @@ type exam struct {
 	findings []*Finding
 	// effects holds the findings that follow from nodes being down.
 	effects map[*Finding][]mco.Node
+	// unhealthyPeers holds what awaitedPeers has found so far.
+	unhealthyPeers map[*mco.PDB][]*corev1.Pod
 	// unguarded names the masters whose cordon stands in the finding of another's drain.
 	unguarded []string
 	notes     []string

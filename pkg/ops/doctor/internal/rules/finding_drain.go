@@ -20,7 +20,7 @@ var _ = register(rule{
 	Remedy:  "Add a replica, or relax the PDB.",
 	Details: "A drain is reported at once if a PDB could not allow an eviction even with every pod healthy. A PDB that is only used up for now " +
 		"is a note at first, and a warning after 45 seconds. The same goes for a pod that is 45 seconds past its grace period. " +
-		"A PDB stays a note while the pods that it waits for are starting and have not failed. One of Rook's is a warning at first. " +
+		"A PDB stays a note while the pods that it waits for are starting and have not failed. One of Rook's is no error before `--stuck-after`. " +
 		"Any drain is an error after `--stuck-after`, which is also how long a virtual machine gets to migrate.",
 	Match: saying("failed to drain node", "failed to uncordon node", "failed to cordon"),
 })

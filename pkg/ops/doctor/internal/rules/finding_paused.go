@@ -15,10 +15,8 @@ const PoolPaused = "pool-paused"
 var _ = register(rule{
 	ID: PoolPaused, Order: 220, Find: findPausedPools,
 	Meaning: "A paused pool has an update waiting, or the cluster is upgrading. `upgrade check` reports any pause that is not part of a control-plane-only " +
-		"upgrade. " +
-		"It is not reported while a running rollout or other job has paused the pool. Half-way through a control-plane-only upgrade on an EUS channel, " +
-		"it is a note.",
-	Remedy: "`pool unpause`, unless a controller or an unfinished job paused the pool.",
+		"upgrade. It is not reported while a running rollout or other job has paused the pool.",
+	Remedy: "`pool unpause`, unless a controller or an unfinished job paused the pool, or a control-plane-only upgrade is half-way.",
 })
 
 // pausedBy finds the unfinished job of ours that keeps the pool paused.
@@ -46,9 +44,6 @@ func findPausedPools(e *exam) {
 			// That has a finding of its own, and the pause has to stay.
 		case e.Upgrade != nil && (len(e.members[pool]) > 0 || mco.RequiredForUpgrade(pool)):
 			judgePause(e, pool, behind)
-		case betweenEUSReleases(e, pool):
-			e.note("pool/%s is paused, as a control-plane-only upgrade on the channel %s needs; unpause it once the control plane has arrived",
-				pool.Name, e.Version.Spec.Channel)
 		case len(behind) > 0 || target != pool.Status.Configuration.Name:
 			f := e.report(Warning, "pool/%s is paused, and will not update to %s", pool.Name, targetOf(e, pool))
 			showPause(e, f, pool, behind)
@@ -120,13 +115,21 @@ func adviseOnPause(e *exam, f *Finding, pool *mco.Pool, effect string) {
 	case e.Captured.Configs && !e.HasConfig(finished) && e.reported("machineconfig", finished):
 		f.advise("Leave it paused while its config is missing, and run doctor again once that is back.")
 		f.run(e.Advice.MCO("status pool/{name}", pool.Name))
-	case len(configuring) > 0:
+	case len(configuring) > 0 && pausedBySRIOV(pool, configuring):
 		f.Summary += "; the SR-IOV operator has not finished with " + listNodes(configuring)
 		leaveToSRIOV(e, f, configuring...)
 	case containsAny(manager, "operator", "controller", "sriov", "manager", "argocd"):
 		f.advise("%s paused it and should unpause it; do not undo another controller's pause. See what waits, and why that controller waits.", manager)
 		f.run(e.Advice.MCO("diff pool/{name} --stat", pool.Name))
+	case e.Upgrade == nil && betweenEUSReleases(e, pool):
+		f.Summary += ", as a control-plane-only upgrade needs"
+		f.advise("Keep it paused until the control plane has reached the release of the channel %s. If that upgrade was given up, run %s.",
+			e.Version.Spec.Channel, e.Advice.MCO("pool unpause {name}", pool.Name))
+		f.run(e.Advice.Kube("describe clusterversion {name}", e.Version.Name))
 	default:
+		if len(configuring) > 0 && isUpdating(pool) {
+			f.advise("The SR-IOV operator waits for this update before it configures %s.", listNodes(configuring))
+		}
 		f.advise("If the pause is no longer wanted, unpause it. %s", effect)
 		f.run(e.Advice.MCO("pool unpause {name}", pool.Name))
 	}

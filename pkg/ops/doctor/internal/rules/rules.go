@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
@@ -72,7 +74,7 @@ func Run(facts Facts, options Options) (findings []Finding, notes []string) {
 }
 
 func examine(facts Facts, options Options) *exam {
-	e := &exam{Facts: facts, Options: options, members: facts.MembersByPool(), notes: []string{}}
+	e := &exam{Facts: facts, Options: options, members: facts.MembersByPool(), notes: []string{}, unhealthyPeers: map[*mco.PDB][]*corev1.Pod{}}
 	e.degraded = degradedByCause(e)
 	for _, r := range rulesBy(func(r rule) int { return int(r.Stage) }) {
 		if r.Stage == beforeUpgrade && e.Upgrade == nil {

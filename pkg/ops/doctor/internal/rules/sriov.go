@@ -13,6 +13,12 @@ func heldBySRIOV(node mco.Node) bool {
 	return !slices.Contains([]string{"", "Idle", "Drain_Disabled"}, node.Annotations[sriovStateKey])
 }
 
+// pausedBySRIOV tells that operator's own pause from one that it waits behind. It marks the pool before it pauses.
+func pausedBySRIOV(pool *mco.Pool, held []mco.Node) bool {
+	return pool.Annotations[sriovStateKey] == "Paused" ||
+		slices.ContainsFunc(held, func(n mco.Node) bool { return n.Annotations[sriovStateKey] == "Draining_MCP_Paused" })
+}
+
 func leaveToSRIOV(e *exam, f *Finding, nodes ...mco.Node) {
 	for _, node := range nodes {
 		f.about("node", node.Name).show("%s has %s=%s", node.Name, sriovStateKey, mco.PlainReason(node.Annotations[sriovStateKey]))
