@@ -76,15 +76,16 @@ func TestDoctorReadsTheLogsOfTheController(t *testing.T) {
 }
 
 func TestDoctorListsABackupThatIsInTheWay(t *testing.T) {
-	const backup = "/etc/machine-config-daemon/noorig/etc/chrony.conf.mcdnoorig"
+	const folder = "/etc/nmstate/openshift/blocked"
+	const backup = "/etc/machine-config-daemon/noorig" + folder
 	c := harness.Use(t, shared)
-	c.On("worker-1", "rm -f "+backup+"; mkdir -p "+backup+"/left")
-	old, next := c.Change(true, quietFile, "new\n")
+	c.On("worker-1", "rm -rf "+backup+"; mkdir -p "+path.Dir(backup)+"; touch "+backup)
+	old, next := c.Change(true, folder+"/a.yml", "new\n")
 	annotate(c, "worker-1", kube.DesiredConfig, next)
-	finding := c.Diagnosed("node/worker-1", "backup-file-failed pool-paused old-config-served", "/etc/machine-config-daemon/noorig")
-	c.Typed(finding.Remedy[0]).Succeeds("chrony.conf.mcdnoorig/left")
+	finding := c.Diagnosed("node/worker-1", "backup-file-failed pool-paused old-config-served", backup)
+	c.Typed(finding.Remedy[0]).Succeeds(" blocked\n")
 	c.Typed(finding.Remedy[1]).Succeeds("Marking Degraded")
-	c.On("worker-1", "rm -r "+backup)
+	c.On("worker-1", "rm "+backup)
 	c.Await("worker-1", lab.DoneOn(next))
 	c.Revert(old)
 }

@@ -77,13 +77,24 @@ func writeConfigFile(file ignition.File) error {
 		if err != nil {
 			return err
 		}
-	} else if err := writeFile(noOrigPath(file.Path), nil, 0o644); err != nil {
+	} else if err := stampNoOrig(file.Path); err != nil {
 		return err
 	}
 	if err := writeFile(file.Path, contents, file.Mode); err != nil || file.User+file.Group == "" {
 		return err
 	}
 	return command("chown", cmp.Or(file.User, "0")+":"+cmp.Or(file.Group, "0"), file.Path)
+}
+
+// stampNoOrig takes whatever is at the stamp's path for the stamp.
+func stampNoOrig(path string) error {
+	stamp := noOrigPath(path)
+	if _, err := os.Stat(stamp); err == nil {
+		return nil
+	} else if err := os.MkdirAll(filepath.Dir(stamp), 0o755); err != nil {
+		return fmt.Errorf("creating no orig parent dir: %w", err)
+	}
+	return writeFile(stamp, nil, 0o644)
 }
 
 func removeStale(before, after *ignition.Config) error {
