@@ -45,11 +45,11 @@ func TestABudgetIsTracedToWhatItWaitsFor(t *testing.T) {
 		t.Errorf("a drain that has just begun needs no more pods, and asks for those of %q", namespaces)
 	}
 	run(t, map[string]example{
-		"a cordoned master is no room": finds(drainBlocked, held(1, 1, 2, scene.Cordoned("master-1", time.Hour)), "!uncordon").given(pending(cordons)),
-		"an owner may protect data":    finds(drainBlocked, held(3, 2, 3, inAddOn...), "protecting data", "!Deleting"),
-		"no room":                      finds(drainBlocked, held(1, 1, 2), "cart-1, which fits on no node", "!repair those").given(pending("2 Insufficient cpu")),
-		"two pools drain":              finds(twice, held(1, 1, 2, drains("infra-0")...), "pools infra, worker drain").given(pending(cordons)),
-		"one pool drains":              finds(twice, held(1, 1, 2, drains("worker-1")...), "lower maxUnavailable").given(pending(cordons)),
+		"a master":        finds(drainBlocked, held(1, 1, 2, scene.Cordoned("master-1", time.Hour)), "!uncordon").given(pending(cordons)),
+		"it has data":     finds(drainBlocked, held(3, 2, 3, inAddOn...), "protecting data", "!Deleting"),
+		"no room":         finds(drainBlocked, held(1, 1, 2), "cart-1, which fits on no node", "!repair those").given(pending("2 Insufficient cpu")),
+		"two pools drain": finds(twice, held(1, 1, 2, drains("infra-0")...), "pools infra, worker drain").given(pending(cordons)),
+		"one pool drains": finds(twice, held(1, 1, 2, drains("worker-1")...), "lower maxUnavailable").given(pending(cordons)),
 		"a cordon by hand": finds(drainBlocked, held(1, 1, 2, scene.Cordoned("infra-0", time.Hour)), "has not cordoned infra-0").
 			given(pending(cordons)),
 		"its node is down": finds(drainBlocked, held(1, 1, 2, scene.NotReady("infra-0", time.Hour)), "Bring infra-0 back").given(peer("infra-0", unready)),
