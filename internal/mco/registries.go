@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/BurntSushi/toml"
-
 	"github.com/oc-mco/oc-mco/pkg/ignition"
 )
 
@@ -97,7 +95,7 @@ func readRegistries(config *ignition.Config) (registriesFile, error) {
 		if err != nil {
 			return parsed, err
 		}
-		if err := toml.Unmarshal(contents, &parsed); err != nil {
+		if err := ReadTOML(contents, &parsed); err != nil {
 			return parsed, fmt.Errorf("reading %s: %w", registriesPath, err)
 		}
 	}

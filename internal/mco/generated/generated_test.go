@@ -12,6 +12,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/cluster/manifest"
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
 	"github.com/oc-mco/oc-mco/test/fixtures"
 	"github.com/oc-mco/oc-mco/test/golden"
 	"github.com/oc-mco/oc-mco/test/scene"
@@ -57,12 +58,14 @@ func of(pool, spec string) string {
 // describe leaves out the master's files, and of a kubelet.conf all that its base has too.
 func describe(c Cluster, p Prediction) string {
 	var text strings.Builder
-	base := strings.Split(string(fileIn(c.Configs["98-worker-generated-kubelet"], KubeletPath)), "\n")
+	base := strings.Split(string(fileIn(c.Configs["98-worker-generated-kubelet"], lint.KubeletPath)), "\n")
 	for _, name := range slices.Sorted(maps.Keys(p.Written)) {
 		fmt.Fprintln(&text, strings.TrimSpace(name+" "+p.Written[name].Guess))
 		for _, f := range filesOf(p.Written[name].Config) {
 			lines := strings.Split(string(f.contents), "\n")
-			lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" || (f.path == KubeletPath && slices.Contains(base, line)) })
+			lines = slices.DeleteFunc(lines, func(line string) bool {
+				return line == "" || (f.path == lint.KubeletPath && slices.Contains(base, line))
+			})
 			if !strings.HasPrefix(name, "99-master") {
 				fmt.Fprintf(&text, "  %s\n    %s\n", f.path, strings.Join(lines, "\n    "))
 			}
@@ -236,8 +239,8 @@ func TestUnaccepted(t *testing.T) {
 func TestARealKubeletConfComesBackAsItWas(t *testing.T) {
 	c := clusterIn(t, fixtures.Real(t, "must-gather/4.18-gcp"), "4.18.0")
 	made := Predict(c, []mco.Edit{edit(c, mco.KindKubeletConfig, "a", of("worker", "kubeletConfig: {maxPods: 300}"))}, c.Pools)
-	got := string(fileIn(made.Written["99-worker-generated-kubelet"].Config, KubeletPath))
-	if want := strings.Replace(string(fileIn(c.Configs["98-worker-generated-kubelet"], KubeletPath)), "maxPods: 250", "maxPods: 300", 1); got != want {
+	got := string(fileIn(made.Written["99-worker-generated-kubelet"].Config, lint.KubeletPath))
+	if want := strings.Replace(string(fileIn(c.Configs["98-worker-generated-kubelet"], lint.KubeletPath)), "maxPods: 250", "maxPods: 300", 1); got != want {
 		t.Errorf("got:\n%s", got)
 	}
 }

@@ -13,13 +13,10 @@ import (
 	kubelet "k8s.io/kubelet/config/v1beta1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
 )
 
-// KubeletPath is the file that every KubeletConfig writes whole.
-const KubeletPath = "/etc/kubernetes/kubelet.conf"
-
 const (
-	sizingPath    = "/etc/node-sizing-enabled.env"
 	loggingPath   = "/etc/systemd/system/kubelet.service.d/20-logging.conf"
 	settingsField = "spec.kubeletConfig"
 )
@@ -54,12 +51,19 @@ func generateKubelet(p *predictor, object *mco.Object, pool *mco.Pool) (made out
 		return made, err
 	}
 	contents, result := base.with(merged)
-	made.files = append(made.files, file{KubeletPath, contents})
+	made.files = append(made.files, file{lint.KubeletPath, contents})
 	made.guess = cmp.Or(base.guess, made.guess)
 	if len(remarks) > 0 {
 		made.guess = cmp.Or(made.guess, p.newerRelease())
 	}
 	made.remarks = append(remarks, ignoredValues(settingsField, written, result)...)
+	files := map[string][]byte{}
+	for _, f := range made.files {
+		files[f.path] = f.contents
+	}
+	for _, refusal := range lint.KubeletRefusals(files) {
+		made.refused = append(made.refused, remark{refusal.Failure().ID, settingsField, refusal.Failure().Message})
+	}
 	return made, nil
 }
 
@@ -114,7 +118,7 @@ func sizingFile(automatic *bool, reserved map[string]string) []file {
 	if !byHand && automatic == nil {
 		return nil
 	}
-	return []file{{sizingPath, fmt.Appendf(nil, "NODE_SIZING_ENABLED=%t\n%s", !byHand && *automatic, values)}}
+	return []file{{lint.SizingPath, fmt.Appendf(nil, "NODE_SIZING_ENABLED=%t\n%s", !byHand && *automatic, values)}}
 }
 
 func (p *predictor) mergeKubelet(merged, wanted *kubelet.KubeletConfiguration, written settings) error {

@@ -115,16 +115,16 @@ type kubeletBase struct {
 
 func (p *predictor) kubeletBase(pool string) (kubeletBase, error) {
 	ofFeatures := func(role string) []byte {
-		if text := fileIn(p.Configs["98-"+role+"-generated-kubelet"], KubeletPath); len(text) > 0 {
+		if text := fileIn(p.Configs["98-"+role+"-generated-kubelet"], lint.KubeletPath); len(text) > 0 {
 			return text
 		}
-		return fileIn(p.Configs["97-"+role+"-generated-kubelet"], KubeletPath)
+		return fileIn(p.Configs["97-"+role+"-generated-kubelet"], lint.KubeletPath)
 	}
 	base := kubeletBase{typed: &kubelet.KubeletConfiguration{}, isJSON: p.before("4.17")}
 	text := ofFeatures(pool)
 	base.settings = readSettings(text)
 	if len(text) == 0 {
-		template, err := p.template("01-%s-kubelet", pool, KubeletPath)
+		template, err := p.template("01-%s-kubelet", pool, lint.KubeletPath)
 		if err != nil {
 			return base, err
 		}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
 	configv1 "github.com/openshift/api/config/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -142,7 +141,7 @@ func (f registriesFile) text(withHelper bool) []byte {
 
 // editRegistries adds the rules and lists to the template. Before 4.13, digest-only is marked on the registry and not on each mirror.
 func editRegistries(base []byte, rules []MirrorRule, insecure, blocked []string, marksRegistry bool) (conf registriesFile, err error) {
-	if err := toml.Unmarshal(base, &conf); err != nil {
+	if err := mco.ReadTOML(base, &conf); err != nil {
 		return conf, fmt.Errorf("the %s that the operator starts from does not parse: %w", registriesPath, err)
 	}
 	byScope := map[string]*registry{}

@@ -33,6 +33,8 @@ type output struct {
 	guess string
 	// remarks are about the object's fields.
 	remarks []remark
+	// refused are those that the operator has nothing to do with.
+	refused []remark
 }
 
 type remark struct{ id, field, message string }
@@ -151,7 +153,7 @@ func (p *predictor) syncPools(c controller, m *member, members []*member, pools 
 			p.Unknown[pool.Name] = fmt.Sprintf("%s cannot be previewed: %v", m, err)
 			continue
 		}
-		for _, r := range made.remarks {
+		for _, r := range slices.Concat(made.remarks, made.refused) {
 			p.warnings.Addf(r.id, "%s: %s", m.Place(r.field), r.message)
 		}
 		name := c.configName(pool.Name, *m.suffix)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
@@ -145,7 +144,7 @@ func (p *predictor) storageConf(pool string, wanted *mcfgv1.ContainerRuntimeConf
 		return nil, err
 	}
 	var conf storageFile
-	if err := toml.Unmarshal(base, &conf); err != nil {
+	if err := mco.ReadTOML(base, &conf); err != nil {
 		return nil, fmt.Errorf("the %s that the operator starts from does not parse: %w", storagePath, err)
 	}
 	options := &conf.Storage.Options

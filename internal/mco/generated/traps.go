@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
@@ -19,13 +20,13 @@ func (p *predictor) warnOfTraps(kubelets, runtimes []*member) {
 	}
 	configs := slices.Collect(maps.Values(p.ApplyTo(p.Configs)))
 	for _, pool := range p.next {
-		writers := mco.Filter(mco.SourcesOf(pool, configs), func(c *mco.Config) bool { return fileIn(c, KubeletPath) != nil })
+		writers := mco.Filter(mco.SourcesOf(pool, configs), func(c *mco.Config) bool { return fileIn(c, lint.KubeletPath) != nil })
 		if len(writers) == 0 {
 			continue
 		}
 		writers = mco.InMergeOrder(writers, mco.RenderRulesOf(p.Release))
 		winner := writers[len(writers)-1]
-		inForce := readSettings(fileIn(winner, KubeletPath))
+		inForce := readSettings(fileIn(winner, lint.KubeletPath))
 		for _, loser := range writers[:len(writers)-1] {
 			if owner := ownerOf(loser, kubelets); owner != nil {
 				p.warnOfLostSettings(pool, owner, loser, winner, inForce, ownerOf(winner, kubelets))
@@ -90,7 +91,7 @@ func (p *predictor) warnOfLostSettings(pool *mco.Pool, owner *member, loser, win
 		return
 	}
 	var lost []string
-	own := readSettings(fileIn(loser, KubeletPath))
+	own := readSettings(fileIn(loser, lint.KubeletPath))
 	for _, key := range slices.Sorted(maps.Keys(own)) {
 		// A rival that gives the setting a value of its own means to.
 		overridden := !loserIsNew && !reflect.DeepEqual(inForce[key], base.settings[key])

@@ -68,6 +68,9 @@ func Failures(old, next *mco.Config) []Warning {
 			failures = append(failures, Warning{"vital-unit", "no node would come back from its reboot, because " + blocker})
 		}
 	}
+	for _, refusal := range NewRefusals(old, next) {
+		failures = append(failures, refusal.Failure())
+	}
 	added := &mco.Config{}
 	for _, name := range next.Spec.Extensions {
 		if old == nil || !slices.Contains(old.Spec.Extensions, name) {

@@ -37,6 +37,14 @@ func Source(config *mco.Config) []Remark {
 			remarks = append(remarks, Remark{problem.ID, "spec.config.storage.files[" + file.Path + "]", problem.Message})
 		}
 	}
+	refused, unread := refusalsOf(parsed)
+	for _, refusal := range refused {
+		remarks = append(remarks, Remark{refusal.Failure().ID, "spec.config.storage.files", refusal.Failure().Message})
+	}
+	for _, file := range unread {
+		message := mco.ErrTooIntricate.Error() + ", so it is not known whether the kubelet and CRI-O would start with it; try it on one node"
+		remarks = append(remarks, Remark{"file-unread", "spec.config.storage.files[" + file + "]", message})
+	}
 	if slices.ContainsFunc(parsed.Sections(), func(s ignition.Section) bool { return s.Field == "storage.luks" }) {
 		const message = "running nodes accept this and never apply it; for new machines, use the pool create command"
 		remarks = append(remarks, Remark{"first-boot-only", "spec.config.storage.luks", message})

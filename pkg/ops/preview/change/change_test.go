@@ -85,6 +85,12 @@ func TestWhatIsReadFromOneFile(t *testing.T) {
 		"a misspelt field":      {object(scene.Key+"v1", "KubeletConfig", "spec: {kubeletConf: {}}"), "", "did you mean spec.kubeletConfig?"},
 		"too many values":       {config + "a: [" + strings.Repeat("1,", 200_000) + "]", "", "over the limit"},
 
+		"a huge size": {object(scene.Key+"v1", "ContainerRuntimeConfig", "spec: {containerRuntimeConfig: {logSizeMax: '1e-999999999'}}"), "",
+			"1e-999999999 is out of range"},
+		"a huge reservation": {object(scene.Key+"v1", "KubeletConfig", "spec: {kubeletConfig: {reservedMemory: [{limits: {memory: '1e-999999999'}}]}}"), "",
+			"is out of range"},
+		"a commit in a label": {"{apiVersion: v1, kind: Node, metadata: {name: worker-0, labels: {commit: '12e45678'}}}", "", "commit:12e45678"},
+
 		"a Tuned":            {object("tuned.openshift.io/v1", "Tuned", ""), "", skipped},
 		"a proxy":            {object(openshift, "Proxy", ""), "", skipped},
 		"the cgroup mode":    {object(openshift, "Node", ""), "", skipped},

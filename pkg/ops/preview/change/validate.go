@@ -47,6 +47,14 @@ func decode[T any](object manifest.Object) ([]lint.Remark, error) {
 // validate refuses what the API server would, as far as that shows in the file alone.
 func validate(object manifest.Object) ([]lint.Remark, error) {
 	kind := cluster.ChangeKind(object.Kind)
+	if slices.Contains([]string{mco.KindKubeletConfig, mco.KindRuntimeConfig, mco.KindNode}, kind.Name) {
+		// These hold quantities. Their metadata may hold a short commit that reads like one.
+		var parts struct{ Spec, Status json.RawMessage }
+		_ = json.Unmarshal(object.JSON, &parts)
+		if number := cmp.Or(lint.HugeNumber(parts.Spec), lint.HugeNumber(parts.Status)); number != "" {
+			return nil, fmt.Errorf("%s: %.40s is out of range; give a quantity such as 500Mi", object.Where("spec"), number)
+		}
+	}
 	remarks, err := decoders[kind.Name](object)
 	if err != nil {
 		return nil, err

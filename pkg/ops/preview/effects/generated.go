@@ -6,6 +6,7 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
 	"github.com/oc-mco/oc-mco/internal/mco/generated"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 )
 
@@ -72,7 +73,7 @@ func applyGuesses(p *poolPreview) {
 		p.Exact, p.Rendered = false, ""
 		p.because("not exact: %s, so the rendered name is not known", written.Guess)
 		// The operator's bytes may differ where ours do not, and these files reboot a node.
-		if (owner.Name == generated.KubeletPath || written.Unordered) && !p.isNew && !slices.Contains(p.Files, owner.Name) && !p.Reboot {
+		if (owner.Name == lint.KubeletPath || written.Unordered) && !p.isNew && !slices.Contains(p.Files, owner.Name) && !p.Reboot {
 			p.doubt("so neither is whether " + owner.Name + " would change")
 		}
 	}

@@ -51,6 +51,9 @@ func TestTheOperatorsAnswersForGeneratedConfigs(t *testing.T) {
 				t.Errorf("rejected: %v", result.Rejected)
 			}
 			for _, pool := range result.Pools {
+				if len(pool.Failures) > 0 {
+					t.Errorf("pool/%s fails: %v", pool.Name, pool.Failures)
+				}
 				expected := want.Pools[pool.Name]
 				got := answer{string(pool.Verdict), pool.Rendered, expected.Files, pool.Actions, pool.Reboot, pool.Drain}
 				// The rendered name covers the files' contents.
@@ -117,7 +120,11 @@ func TestGeneratedConfigsThatAreInDoubtOrBlocked(t *testing.T) {
 				scene.FileSpec("/etc/kubernetes/kubelet.conf", "maxPods:%20150"))).gives("infra: unknown"),
 		"an image beside a stream": generating(scene.Manifest("70-a", "{osImageURL: a}")).on(scene.Patch("worker", "{spec: {osImageStream: {name: rhel-9}}}")).
 			gives("worker: invalid"),
-		"runc on RHEL 10": runc.on(scene.Patch("worker", "{status: {osImageStream: {name: rhel-10}}}")).gives("worker: invalid", "use crun"),
+		"a reservation that is no quantity": kubelet("room", "worker", "systemReserved: {memory: 2GB}").
+			gives("worker fails vital-setting", "kubeletconfig/room: spec.kubeletConfig: the kubelet does not start with systemReserved memory: 2GB"),
+		"a threshold below the default low one": kubelet("images", "worker", "imageGCHighThresholdPercent: 70").gives("worker fails vital-setting"),
+		"CPUs of its own":                       kubelet("cpus", "worker", "reservedSystemCPUs: 0-1").gives("worker: ok", "!vital-setting"),
+		"runc on RHEL 10":                       runc.on(scene.Patch("worker", "{status: {osImageStream: {name: rhel-10}}}")).gives("worker: invalid", "use crun"),
 	})
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/mco/diff"
-	"github.com/oc-mco/oc-mco/internal/mco/generated"
 	"github.com/oc-mco/oc-mco/internal/mco/lint"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
@@ -116,7 +115,7 @@ func warnOfSources(p *poolPreview, target, merged *mco.Config) {
 		for _, setter := range owner.Losers() {
 			switch {
 			// Package generated says more of that file.
-			case p.isProposed(setter) || (p.isPredicted(setter) && owner.Name != generated.KubeletPath):
+			case p.isProposed(setter) || (p.isPredicted(setter) && owner.Name != lint.KubeletPath):
 				p.warn("shadowed", "%s: %s is shadowed by machineconfig/%s, which is merged later and wins", p.where(setter, ""), owner.Name, winner.Name)
 			case p.isProposed(winner) && owner.Kind != diff.Setting && !had[[2]string{winner.Name, owner.Name}]:
 				p.warn("overrides", "%s: %s overrides the one in machineconfig/%s, which is then shadowed", p.where(winner, ""), owner.Name, setter.Name)

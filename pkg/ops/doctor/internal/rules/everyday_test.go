@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/generated"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
 	"github.com/oc-mco/oc-mco/internal/mco/ondisk"
 	"github.com/oc-mco/oc-mco/test/scene"
 )
@@ -95,8 +95,8 @@ func TestKubeletSettingsThatTheOperatorAccepts(t *testing.T) {
 					"metadata": map[string]any{"name": name,
 						"labels": map[string]string{ondisk.RoleKey: map[bool]string{true: "worker"}[name != node.Desired()]}},
 					"spec": map[string]any{"config": map[string]any{"ignition": map[string]string{"version": "3.2.0"}, "storage": map[string]any{"files": []any{
-						map[string]any{"path": generated.KubeletPath,
-							"contents": map[string]string{"source": "data:," + url.PathEscape("evictionSoft: {nodefs.available: "+value+"}")}}}}}}})
+						map[string]any{"path": lint.KubeletPath,
+							"contents": map[string]string{"source": "data:," + url.PathEscape("evictionHard: {nodefs.available: "+value+"}")}}}}}}})
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -163,13 +163,12 @@ func findFailedReboots(e *exam) {
 		upgrades := from != "" && to != "" && from != to
 		old, next := e.Bodies[nodes[0].Current()], e.Bodies[config]
 		changesOS := old != nil && next != nil && old.Spec.OSImageURL != next.Spec.OSImageURL
-		refused := refusedSetting(next)
-		if refused == "" || refused == refusedSetting(old) {
-			refused = ""
+		refused := lint.NewRefusals(old, next)
+		if len(refused) == 0 {
 			f.advise("The change may have broken the boot, the network, the kubelet or CRI-O; the node's journal says which.")
 		} else {
-			f.Summary += ": the kubelet does not start with " + refused
-			f.advise("Correct that value first, or the next node fails too. The correction does not reach a node whose kubelet is down; read its journal.")
+			f.Summary += ": " + mco.PlainReason(refused[0].String())
+			f.advise("Correct that first, or the next node fails too. The correction does not reach a node whose kubelet is down; read its journal.")
 		}
 		if slices.ContainsFunc(nodes, mco.Node.ChangesImage) {
 			f.advise("The update has a new layered image too. If that is at fault, only %s on the node brings it back.",
@@ -193,7 +192,9 @@ func findFailedReboots(e *exam) {
 			explainFailedUpgrade(e, f, pool)
 		} else {
 			// A new source is only a suspect here, since hardware fails at reboots too.
-			backOut(e, f, nodes, retarget, func(source *mco.Config) bool { return refused != "" && refusedSetting(source) == refused })
+			backOut(e, f, nodes, retarget, func(source *mco.Config) bool {
+				return len(refused) > 0 && slices.Contains(lint.NewRefusals(nil, source), refused[0])
+			})
 		}
 		for _, pool := range e.poolsOf(nodes) {
 			showChanges(e, f, pool, nodes[0].Current(), config)

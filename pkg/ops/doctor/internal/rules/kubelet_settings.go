@@ -4,36 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-	"sigs.k8s.io/yaml"
-
 	"github.com/oc-mco/oc-mco/internal/mco"
-	"github.com/oc-mco/oc-mco/internal/mco/generated"
 )
-
-// refusedSetting is a value in a config's kubelet.conf that the operator passes on unchecked and the kubelet exits on, or "". The config may be nil.
-func refusedSetting(config *mco.Config) string {
-	if config == nil {
-		return ""
-	}
-	var settings map[string]any
-	entries, _ := config.Entries()
-	for _, entry := range entries {
-		if entry.Path == generated.KubeletPath {
-			_ = yaml.Unmarshal(entry.Contents, &settings)
-		}
-	}
-	for _, field := range []string{"evictionHard", "evictionSoft", "evictionMinimumReclaim", "kubeReserved"} {
-		values, _ := settings[field].(map[string]any)
-		for key, value := range sorted(values) {
-			text, isText := value.(string)
-			if _, err := resource.ParseQuantity(text); err != nil && isText && !strings.HasSuffix(text, "%") {
-				return mco.PlainReason(field+" "+key+": "+text) + ", which is not a quantity such as 500Mi"
-			}
-		}
-	}
-	return ""
-}
 
 // noteShadowedSettings answers why a KubeletConfig that says Success does nothing. It only notes, since a later one may be meant to replace it.
 func noteShadowedSettings(e *exam) {
