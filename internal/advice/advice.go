@@ -82,6 +82,14 @@ func (c Command) Into(other Command) Command { return c.join(" | ", other, "") }
 // Running adds a command for this one to run, as after the -- of an exec.
 func (c Command) Running(other Command) Command { return c.join(" ", other, "") }
 
+// OverSSH runs the command on a node, as root. It is quoted once more, for the shell there.
+func (c Command) OverSSH(address string) Command {
+	if c.invalid != nil {
+		return c
+	}
+	return Local("ssh core@{address}", address).Running(Command{line: shellescape.Quote("sudo " + c.line)})
+}
+
 // Taking adds what another command prints, as one last argument.
 func (c Command) Taking(other Command) Command { return c.join(` "$(`, other, `)"`) }
 

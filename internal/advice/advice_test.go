@@ -25,6 +25,7 @@ func TestSpelling(t *testing.T) {
 		"kubectl mco reset --context 'a b'":                     prod.Typed([]string{"reset", "--context", "a b"}),
 		"oc get a && oc get b && oc get c":                      oc.Kube("get a").Then(oc.Kube("get b"), oc.Kube("get c")),
 		"butane FILE | oc mco show -":                           advice.Local("butane FILE").Into(oc.MCO("show -")),
+		`ssh core@a 'sudo cat '"'"'/a b'"'"''`:                  advice.Local("cat {path}", "/a b").OverSSH("a"),
 		`oc logs "$(oc get pods)"`:                              oc.Kube("logs").Taking(oc.Kube("get pods")),
 	} {
 		if got, err := command.Line(); got != want || err != nil || command.String() != "`"+want+"`" {
@@ -43,6 +44,8 @@ func TestAValueThatIsNotWhatItShouldBeGivesNoCommand(t *testing.T) {
 		"one bad name of many":  oc.MCO("restore-rendered {name...}", "x", "-y"),
 		"a flag for an address": oc.MCO("reset --host {address}", "-oProxyCommand=x"),
 		"an address's zone":     oc.MCO("reset --host {address}", "fe80::1%$(x)"),
+		"a flag for a host":     advice.Local("true").OverSSH("-oProxyCommand=x"),
+		"a bad remote path":     advice.Local("cat {path}", "etc").OverSSH("a"),
 		"a relative path":       oc.MCO("show pool/a {path}", "etc"),
 		"a flag for text":       oc.MCO("preview -f {text}", "--yes"),
 		"a control code":        oc.MCO("preview -f {text}", "a\x1b[2J"),

@@ -156,6 +156,7 @@ func poolsRendering(e *exam, source *mco.Config) []*mco.Pool {
 // backOut gets nodes off a bad config: first its guilty source goes, and then, since
 // the operator never retargets a failed node, move sends them after their pool.
 func backOut(e *exam, f *Finding, nodes []mco.Node, move func(*exam, []mco.Node) advice.Command, guilty func(*mco.Config) bool) {
+	e.backedOut[f] = true
 	var ready []mco.Node
 	var steps []advice.Command
 	for _, pool := range e.poolsOf(nodes) {
@@ -164,7 +165,7 @@ func backOut(e *exam, f *Finding, nodes []mco.Node, move func(*exam, []mco.Node)
 		culprits := preferNew(mco.Filter(sourcesOf(e, pool), guilty), pool.Status.Configuration)
 		moved := !slices.ContainsFunc(members, func(n mco.Node) bool { return n.Desired() == target || n.Desired() == "" })
 		if moved && (len(culprits) == 0 || target == members[0].Current()) {
-			f.show("pool/%s has moved on to %s, but the operator does not retarget a failed node", pool.Name, target)
+			showMovedOn(f, pool)
 			ready = append(ready, members...)
 			continue
 		}
@@ -197,6 +198,28 @@ func backOut(e *exam, f *Finding, nodes []mco.Node, move func(*exam, []mco.Node)
 	}
 	if len(f.Remedy) == 0 {
 		f.run(daemonLog(e, nodes[0]))
+	}
+}
+
+func showMovedOn(f *Finding, pool *mco.Pool) {
+	f.show("pool/%s has moved on to %s, but the operator does not retarget a failed node", pool.Name, pool.Spec.Configuration.Name)
+}
+
+// warnOfNoRetarget is for a finding that may lead the admin to change a source, after which its nodes would still try the old config.
+func warnOfNoRetarget(e *exam, f *Finding, nodes []mco.Node) {
+	if e.backedOut[f] || !slices.Contains([]string{osUpdateFailed, pullFailed, nodeUpdateFailed, unknownReason}, f.ID) {
+		return
+	}
+	for _, node := range nodes {
+		pool := e.PoolOf(node)
+		if pool == nil || pool.Spec.Paused || node.Desired() == "" || node.Current() == node.Desired() {
+			continue
+		} else if node.Desired() != pool.Spec.Configuration.Name {
+			showMovedOn(f, pool)
+			f.advise("The pool's last change has not reached the node. A reset would send it there, which helps only if that change removes the cause.")
+		} else if slices.ContainsFunc(f.Subjects, func(subject string) bool { return strings.HasPrefix(subject, "machineconfig/") }) {
+			f.advise("If you change or withdraw a MachineConfig, run doctor again, since the operator does not retarget a failed node.")
+		}
 	}
 }
 

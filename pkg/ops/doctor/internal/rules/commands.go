@@ -13,17 +13,28 @@ import (
 
 // onNode runs a command in the host's root, through the daemon's pod if that runs, since it needs no pull.
 func onNode(e *exam, node mco.Node, command advice.Command) advice.Command {
-	if pod := e.Daemons[node.Name]; pod != nil && podTrouble(pod) == "" {
+	if kubeletIsGone(node) {
+		return command.OverSSH(node.Address())
+	} else if pod := e.Daemons[node.Name]; pod != nil && podTrouble(pod) == "" {
 		return e.Advice.Kube("exec -n {name} {name} -c {name} -- chroot /rootfs", mco.Namespace, pod.Name, mco.DaemonName).Running(command)
 	}
 	return e.Advice.OC("debug node/{name} -- chroot /host", node.Name).Running(command)
+}
+
+// kubeletIsGone reports a node on which exec, logs and debug pods all fail. A kubelet that says NotReady itself still serves them.
+func kubeletIsGone(node mco.Node) bool {
+	return node.Condition(corev1.NodeReady).Status == corev1.ConditionUnknown
 }
 
 func daemonLog(e *exam, node mco.Node) advice.Command { return daemonLogTail(e, node, "100") }
 
 // daemonLogTail looks the daemon's pod up if it is not known.
 func daemonLogTail(e *exam, node mco.Node, lines string) advice.Command {
-	if pod := e.Daemons[node.Name]; pod != nil {
+	if kubeletIsGone(node) {
+		// Each line begins with its time, which orders those of several runs.
+		return onNode(e, node, advice.Local("grep -Rh --include={text} . /var/log/containers", "*_"+mco.DaemonName+"-*.log")).
+			Into(advice.Local("sort")).Into(advice.Local("tail -n {number}", lines))
+	} else if pod := e.Daemons[node.Name]; pod != nil {
 		return e.Advice.Kube("logs -n {name} -c {name} --tail={number} {name}", mco.Namespace, mco.DaemonName, lines, pod.Name)
 	}
 	pod := e.Advice.Kube("get pods -n {name} -o name -l k8s-app={name} --field-selector spec.nodeName={name}", mco.Namespace, mco.DaemonName, node.Name)

@@ -108,7 +108,7 @@ func TestAnOSFailureIsJudgedByWhatTheNodeIsDoing(t *testing.T) {
 		"a repository, in a revert": finds(osUpdateFailed, append(noRepository, scene.Annotated("worker-0", "currentImage", scene.Image("a"))),
 			"go back from its layered image", "machineconfig/70-usb", "!disable it"),
 		"a custom image": finds(pullFailed, scene.Rolling(append(tries, scene.WorkerSource("70-os", "{osImageURL: '"+custom+"'}"))...),
-			"withdraw 70-os, run doctor again", "!oc mco reset"),
+			"withdraw a MachineConfig, run doctor again", "!oc mco reset"),
 		"it was withdrawn": finds(pullFailed, append(scene.With(scene.Copy(scene.NextConfig, scene.WorkerConfig)), tries...),
 			"has moved on", "$ oc mco reset node/worker-0"),
 		"a layered image": finds(pullFailed, scene.Layered(scene.Rolling(failsOn(scene.Image("a"), "unauthorized"),

@@ -31,6 +31,8 @@ type exam struct {
 	effects map[*Finding][]mco.Node
 	// unhealthyPeers holds what awaitedPeers has found so far.
 	unhealthyPeers map[*mco.PDB][]*corev1.Pod
+	// backedOut holds the findings whose remedy sees to it that their nodes follow their pool.
+	backedOut map[*Finding]bool
 	// unguarded names the masters whose cordon stands in the finding of another's drain.
 	unguarded []string
 	notes     []string

@@ -141,6 +141,9 @@ func WantedConfigs(s *mco.Snapshot) (names []string) {
 		if abandoned := abandonedConfig(s, pool, members[pool]); abandoned != "" {
 			wanted = append(wanted, abandoned)
 		}
+		if renders, _ := clockwork(s, pool); renders != nil {
+			wanted = append(wanted, renders[len(renders)-2].Name)
+		}
 		degraded := cmp.Or(mco.ConditionOf(pool, mcfgv1.MachineConfigPoolRenderDegraded).Type, mco.ConditionOf(pool, mcfgv1.MachineConfigPoolNodeDegraded).Type)
 		lostWithASource := len(s.LostSources(pool)) > 0 && !s.HasConfig(pool.Status.Configuration.Name)
 		if len(wanted) > 0 || degraded != "" || lostWithASource || overridesOS(s, pool, members[pool]) || state.FailureOf(s, pool, members[pool]) != nil {

@@ -99,6 +99,10 @@ func findUnavailableDaemons(e *exam) {
 			reportSilentDaemon(e, node)
 		}
 	}
+	updating, down := split(down, func(n mco.Node) bool { return n.Degraded() && n.Current() != n.Desired() })
+	if len(updating) > 0 {
+		e.note("NotReady, with an update that has failed: %s", listNodes(updating))
+	}
 	if len(down) > 0 {
 		e.note("NotReady, and not because of an update: %s", listNodes(down))
 	}

@@ -110,7 +110,9 @@ func explainFailedWrite(e *exam, path string, nodes []mco.Node) {
 		f.Summary += ": the path clashes with a file or directory on the node"
 	case strings.Contains(nodeError(reason).cause, "decoded"):
 		f.Summary += nodeError(reason).because()
-		nodeError(reason).advise(f)
+		if !showInheritedCompression(e, f, nodes, path) {
+			nodeError(reason).advise(f)
+		}
 	case nodeError(reason).stepOnly:
 		nodeError(wholeReason(e, nodes[0])).advise(f)
 		pointToDaemonLog(e, f, nodes[0])
@@ -120,6 +122,24 @@ func explainFailedWrite(e *exam, path string, nodes []mco.Node) {
 		_, undecodable := source.Entries()
 		return (path != "" && writesUnder(source, path)) || (path == "" && undecodable != nil && !source.Generated())
 	})
+}
+
+// showInheritedCompression is for a file that decodes in its own source, and not once it has replaced a compressed one. It reports whether that is so.
+func showInheritedCompression(e *exam, f *Finding, nodes []mco.Node, path string) (found bool) {
+	for _, pool := range e.poolsOf(nodes) {
+		setters := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return path != "" && writesUnder(c, path) })
+		if len(setters) < 2 || !strings.Contains(nodes[0].Reason(), "gzip") {
+			continue
+		}
+		earlier, winner := setters[len(setters)-2], setters[len(setters)-1]
+		if lint.UnwritableFiles(nil, winner)[path] == "" {
+			f.about("machineconfig", earlier.Name, winner.Name)
+			f.show("the file of machineconfig/%s is plain, and inherits gzip from that of machineconfig/%s, which it replaces", winner.Name, earlier.Name)
+			f.advise(`Set compression: "" beside the plain file's source, or let only one MachineConfig write the path.`)
+			found = true
+		}
+	}
+	return found
 }
 
 func diskFull(reason string) bool {
@@ -161,8 +181,13 @@ func updateChanges(e *exam, node mco.Node, path string) bool {
 	return had && (!has || before.Mode != after.Mode || before.Masked != after.Masked || !bytes.Equal(before.Contents, after.Contents))
 }
 
+// validated is the config that the node's reason names, or nil.
+func validated(e *exam, node mco.Node) *mco.Config {
+	return e.Bodies[cmp.Or(append(mco.RenderedNamesIn(node.Reason()), node.Current())...)]
+}
+
 func entryAt(config *mco.Config, path string) (ondisk.Entry, bool) {
-	entries, _ := config.Entries()
+	entries, _ := cmp.Or(config, &mco.Config{}).Entries()
 	if i := slices.IndexFunc(entries, func(entry ondisk.Entry) bool { return entry.Path == path }); i >= 0 {
 		return entries[i], true
 	}
@@ -241,13 +266,21 @@ func explainDrift(e *exam, path string, nodes []mco.Node) {
 		f.advise("Once the pool has rendered again, run %s.", reset(e, nodes))
 		f.run(showDrift(e, nodes))
 		return
+	} else if entry, _ := entryAt(validated(e, nodes[0]), path); entry.Masked && strings.Contains(nodes[0].Reason(), "received: L") {
+		f.Summary = "The config of " + who(nodes) + " both masks " + entry.Unit + " and gives it contents, and this daemon cannot validate both"
+		showSourceOf(e, f, nodes, path)
+		f.advise("The link is the mask, so nobody changed the file, and a repair would fail in the same way. Take the contents out of the masked unit.")
+		f.advise("Once the pool has rendered again, run %s.", reset(e, nodes))
+		f.run(showDrift(e, nodes))
+		return
 	} else if strings.Contains(nodes[0].Reason(), "received: L") {
 		f.advise("The file has become a symbolic link. If a service makes that link, the drift comes back until the path is taken out of the MachineConfig.")
 	}
-	var fresh bool
+	var fresh, operatorsOwn bool
 	for _, pool := range e.poolsOf(nodes) {
 		if source := sourceOf(e, pool, path); path != "" && source != nil {
 			f.show("%s comes from machineconfig/%s%s", path, source.Name, madeFrom(source))
+			operatorsOwn = source.Generated() && mco.Origin(source.Name) == ""
 			fresh = isNew(source, pool.Status.Configuration) && !pool.Spec.Paused && nodes[0].Current() == pool.Spec.Configuration.Name
 		}
 	}
@@ -256,6 +289,14 @@ func explainDrift(e *exam, path string, nodes []mco.Node) {
 		f.advise("Look at the difference first. If there is one, stop what writes the file, and run %s.", repair(e, nodes))
 		f.advise("If there is none, the daemon misjudges the file, as early builds of 4.10 did with a compressed one. No repair lasts then: " +
 			"give the file plainly in its MachineConfig, or take a release that has the fix.")
+		f.run(showDrift(e, nodes))
+		return
+	}
+	if operatorsOwn && otherWriters[path] == "" && e.upgrading() && upgradeHasReached(e) && len(e.poolsOf(nodes)) > 1 {
+		f.Summary = "The new release's daemon finds " + path + " changed on " + who(nodes) + ", in several pools at once"
+		f.advise("That points to the release, which may write its own file in two ways, and a repair may not last. Look at the difference first.")
+		f.advise("If it is only a final newline or the order of certificates, look for a known fault. If something else wrote it, stop that and run %s.",
+			repair(e, nodes))
 		f.run(showDrift(e, nodes))
 		return
 	}

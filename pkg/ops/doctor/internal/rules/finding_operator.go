@@ -193,8 +193,14 @@ func findBootImageFailure(e *exam) {
 		kind := strings.ToLower(strings.TrimPrefix(match[1], "MAPI "))
 		f.about(kind, match[2]).run(e.Advice.Kube("get {name} -n {name} {name} -o yaml", kind+"s.machine.openshift.io", machineapi.Namespace, match[2]))
 	}
+	if known.finding == noFinding {
+		f.Summary = "Boot image management has given up waiting for the upgrade, which its list of boot images is still behind"
+		f.advise("The operator brings that list up to date once a master has updated, and the condition then clears. The MachineSets need nothing.")
+		f.run(e.Advice.MCO("status pool/{name}", mco.MasterPool))
+		return
+	}
 	known.advise(f)
-	f.advise("Or opt the MachineSet out, with spec.managedBootImages of machineconfiguration/cluster. The pools and their nodes need nothing.")
+	f.advise("A MachineSet can also be opted out, with spec.managedBootImages of machineconfiguration/cluster. The pools and their nodes need nothing.")
 	f.run(e.Advice.Kube("get machineconfigurations.operator.openshift.io cluster -o yaml"))
 }
 

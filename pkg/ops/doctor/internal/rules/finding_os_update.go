@@ -72,7 +72,7 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 			f.Summary += " (" + mco.ListNames(packages) + ")"
 		}
 		switch {
-		case backOutOfImage(e, f, alike), explainRevert(e, f, alike, meaning):
+		case explainLayeredRHEL(e, f, alike), backOutOfImage(e, f, alike), explainRevert(e, f, alike, meaning):
 		case osRemedies[meaning] != nil:
 			osRemedies[meaning](e, f, alike)
 		case hidesCause(reason) && meaning == unknownOSError && !strings.Contains(reason, "error running"):
@@ -95,8 +95,10 @@ func explainFailedOSUpdate(e *exam, _ string, nodes []mco.Node) {
 			if dropped := packagesAfter("--uninstall", reason); dropped != nil && nodeError(reason).inner == "" {
 				f.show("the update uninstalls %s, which fails if the node no longer has that layered", mco.ListNames(dropped))
 			}
-			f.advise("The daemon's log has the whole error. Forcing or editing annotations does not help.")
-			f.run(onNode(e, alike[0], showDeployments))
+			f.advise("The daemon's log has the whole error. Forcing does not help.")
+			if !strings.Contains(reason, `"rpm-ostree": executable file not found`) {
+				f.run(onNode(e, alike[0], showDeployments))
+			}
 			f.run(daemonLog(e, alike[0]))
 		}
 	}
@@ -130,12 +132,25 @@ func showOSSources(e *exam, f *Finding, nodes []mco.Node) {
 			}
 			if image := source.Spec.OSImageURL; image != "" && !source.Generated() {
 				show(strings.Contains(reason, image), "sets the OS image to "+image)
-				if strings.Contains(reason, image) && nodes[0].Current() != nodes[0].Desired() {
-					f.advise("If you change or withdraw %s, run doctor again, since the operator does not retarget a failed node.", source.Name)
-				}
 			}
 		}
 	}
+}
+
+// explainLayeredRHEL is for nodes that are told to boot an image, though they have no rpm-ostree. It reports whether that is so.
+func explainLayeredRHEL(e *exam, f *Finding, nodes []mco.Node) bool {
+	if slices.ContainsFunc(nodes, func(n mco.Node) bool { return !n.RHEL() || e.PoolOf(n) == nil || e.OSConfigOf(e.PoolOf(n).Name) == nil }) {
+		return false
+	}
+	f.Summary = who(nodes) + " cannot take its pool's layered image, since only CoreOS has rpm-ostree to boot one"
+	for _, pool := range e.poolsOf(nodes) {
+		config := e.OSConfigOf(pool.Name)
+		f.about("machineosconfig", config.Name).show("machineosconfig/%s layers pool/%s", config.Name, pool.Name)
+		f.run(e.Advice.Kube("get machineosconfig {name} -o yaml", config.Name))
+	}
+	f.advise("Give the nodes that are not CoreOS a pool without a MachineOSConfig, or remove that object, which takes the pool's other nodes out of " +
+		"image mode. Until then a reset would fail in the same way.")
+	return true
 }
 
 func pullsLayeredImage(e *exam, node mco.Node) bool {
@@ -227,6 +242,7 @@ func explainUnrunnable(e *exam, f *Finding, nodes []mco.Node) {
 func explainStaged(e *exam, f *Finding, nodes []mco.Node) {
 	f.advise("See which deployment is booted. If the new one is only staged, %s on the node drops it, and the daemon retries by itself.",
 		advice.Local("rpm-ostree cleanup -p"))
+	f.advise("If it is booted already, this daemon misses that, and a retry or a reset fails in the same way: look for a known fault of the release.")
 	f.run(onNode(e, nodes[0], showDeployments))
 	f.run(daemonLog(e, nodes[0]))
 }

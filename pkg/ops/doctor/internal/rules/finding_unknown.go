@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
@@ -52,6 +53,7 @@ func pointToDaemonLog(e *exam, f *Finding, node mco.Node) {
 	showLog(f, "the daemon's", logOfDaemon(e, node), isOtherError)
 	if last := errorBeforeDegraded(logOfDaemon(e, node)); last != "" {
 		f.show("the daemon's log says: %s", last)
+		f.Summary = strings.Replace(f.Summary, "the message does not say why", "only its log says why", 1)
 		nodeError(last).suggest(f, "its")
 	} else if step := cmp.Or(lastLines(beforeDegraded(logOfDaemon(e, node), 1), 1, informs().MatchString)...); step != "" &&
 		bareStatus().MatchString(node.Reason()) {

@@ -1,10 +1,12 @@
 package rules
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
+	"github.com/oc-mco/oc-mco/internal/mco/lint"
 	"github.com/oc-mco/oc-mco/test/scene"
 )
 
@@ -84,5 +86,64 @@ func TestCausesThatStandInAnotherObject(t *testing.T) {
 			"!Give"),
 		"the masters lack a role": finds(id, scene.With(refused, job(mco.RoleLabel(role)), scene.NoRole("master-0", role), scene.NoRole("master-1", role),
 			scene.NoRole("master-2", role)), "Give master-0"),
+	})
+}
+
+func TestANodeWithoutAKubeletIsReachedOverSSH(t *testing.T) {
+	killed := func(more ...scene.Edit) []scene.Edit {
+		return failsUpdate("error running rpm-ostree kargs --append=a: signal: terminated", more...)
+	}
+	run(t, map[string]example{
+		"it is gone": finds(commandKilled, killed(scene.NotReady("worker-0", time.Minute)), "$ ssh core@worker-0 'sudo journalctl", "/var/log/containers",
+			"with an update that has failed", "!oc logs", "!oc debug", "!not because of an update"),
+		"it says NotReady itself": finds(commandKilled, killed(scene.Patch("worker-0",
+			`{status: {conditions: [{type: Ready, status: "False", lastTransitionTime: %s}]}}`, scene.Ago(time.Minute))), "oc logs", "!ssh"),
+	})
+}
+
+func TestAFailedNodeDoesNotFollowItsPool(t *testing.T) {
+	const missing = "error running rpm-ostree override remove kernel --install kernel-rt-kvm: error: Packages not found: kernel-rt-kvm"
+	realtime, back := scene.WorkerSource("70-rt", "{kernelType: realtime}"), scene.Patch("worker", "{spec: {configuration: {name: %s}}}", scene.WorkerConfig)
+	upgrade := scene.Patch(scene.NextConfig, "{spec: {osImageURL: registry.example.com/os:2}}")
+	run(t, map[string]example{
+		"a kernel that the OS lacks": finds(osUpdateFailed, failsUpdate(missing, realtime), "$ oc label mc 70-rt", "!retries by itself"),
+		"it has been withdrawn":      finds(osUpdateFailed, failsUpdate(missing, back), "has moved on", "$ oc mco reset node/worker-0"),
+		"in an upgrade":              finds(osUpdateFailed, failsUpdate(missing, realtime, upgrade), "does not retarget", "!$ oc label", "!$ oc mco reset"),
+		"for no known cause":         finds(unknownReason, failsUpdate("the moon is full", back), "has moved on", "!$ oc mco reset"),
+	})
+}
+
+func TestWhatOnlyLooksLikeAnEditOrOneConfigsFault(t *testing.T) {
+	const unit = "/etc/systemd/system/a.service"
+	link := scene.Degraded("worker-1", validating+`: mode mismatch for file: "`+unit+`"; expected: -rw-r--r--/420/0644; received: Lrwxrwxrwx/1/01`)
+	withUnit := func(masked bool) scene.Edit {
+		return scene.Patch(scene.WorkerConfig, `{spec: {config: {systemd: {units: [{name: a.service, mask: %t, contents: "[Service]"}]}}}}`, masked)
+	}
+	everywhere := func(path string, more ...scene.Edit) []scene.Edit {
+		reason := validating + `: content mismatch for file "` + path + `"`
+		return append(more, scene.Degraded("worker-1", reason), scene.Degraded("master-0", reason))
+	}
+	reached := scene.With(upgrading, scene.Annotated(scene.WorkerConfig, "release-image-version", "4.21.0"))
+	const notGzip = `could not decode file "/etc/a": could not create gzip reader: gzip: invalid header`
+	plain, packed := scene.FileSpec("/etc/a", "a"), strings.Replace(scene.FileSpec("/etc/a", "a"), "source:", "compression: gzip, source:", 1)
+	run(t, map[string]example{
+		"a masked unit's contents": finds("file-drift", scene.With(link, withUnit(true)), "both masks a.service", "!--repair"),
+		"a unit became a link":     finds("file-drift", scene.With(link, withUnit(false)), "outside the operator"),
+		"every pool in an upgrade": finds("file-drift", everywhere(lint.KubeletPath, reached...), "points to the release", "!outside the operator"),
+		"before its turn":          finds("file-drift", everywhere(lint.KubeletPath, upgrading), "outside the operator"),
+		"every pool, at rest":      finds("file-drift", everywhere(lint.KubeletPath), "outside the operator"),
+		"an admin's own file":      finds("file-drift", everywhere("/etc/chrony.conf", reached...), "outside the operator"),
+		"gzip is inherited": finds("file-write-failed", failsUpdate(notGzip, scene.WorkerSource("70-a", packed), scene.WorkerSource("80-a", plain)),
+			"inherits gzip from that of machineconfig/70-a"),
+		"gzip is its own": finds("file-write-failed", failsUpdate(notGzip, scene.WorkerSource("70-a", plain), scene.WorkerSource("80-a", packed)),
+			"!inherits"),
+		"a RHEL node in a layered pool": finds(osUpdateFailed, scene.Layered(scene.Patch("worker-0", "{status: {nodeInfo: {osImage: Red Hat Enterprise Linux 8.8}}}"),
+			scene.Degraded("worker-0", `error running rpm-ostree --version: exec: "rpm-ostree": executable file not found in $PATH`)),
+			"machineosconfig/worker layers", "!rpm-ostree status"),
+		"a program's own error": finds(nodeUpdateFailed, scene.With(scene.Degraded("worker-1", "failed to run nmstatectl: exit status 1"),
+			scene.DaemonPod("worker-1", "{running: {}}")), "log says: NmstateError: no folder", "!does not say why").
+			given(logs(Log{"daemon-worker-1", mco.DaemonName, false}, "NmstateError: no folder", "E0101 00:00:00.0 1 a.go:1] Marking Degraded due to: a")),
+		"boot images wait for a master": finds(bootImageFailed, scene.With(saysAt(inTheOperator,
+			"MachineConfigurationFailed: bootimage update failed: sync will exit to wait for the MCO upgrade to complete")), "need nothing", "!does not know"),
 	})
 }

@@ -100,6 +100,8 @@ var (
 	errorLine  = pattern(`^(\S+ )?([EF]\d{4} |panic: |fatal error: |[Ee]rror[: ]|time="[^"]*" level=(fatal|error) )`)
 	informs    = pattern(`^(\S+ )?[IW]\d{4} `)
 	failedStep = pattern(`^(\S+ )?[IW]\d{4} [^\]]*\] [Ff]ailed `)
+	// programsError is how a program that the daemon runs ends, whose output goes into the log as it is.
+	programsError = pattern(`^(\S+ )?(\w+Error: |\[?(ERROR|FATAL)\b|(error|fatal): )`)
 	// linePrefix is the kubelet's time and klog's head.
 	linePrefix = pattern(`^(\d{4}-\S+ )?([IWEF]\d{4} \S+ +\d+ \S+\] )?`)
 )
@@ -192,7 +194,7 @@ func givesUp(line string) bool { return containsAny(line, "Marking Degraded", "M
 func errorBeforeDegraded(log string) string {
 	const near = 3
 	return bestKnown(lastLines(beforeDegraded(log, near), near, func(line string) bool {
-		return !givesUp(line) && (errorLine().MatchString(line) || failedStep().MatchString(line))
+		return !givesUp(line) && (errorLine().MatchString(line) || failedStep().MatchString(line) || programsError().MatchString(line))
 	}))
 }
 

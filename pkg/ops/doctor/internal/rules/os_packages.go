@@ -83,6 +83,17 @@ func layeredBefore(reason string) bool {
 	return blamed != nil && asked != nil && !slices.ContainsFunc(blamed, func(name string) bool { return slices.Contains(asked, name) })
 }
 
+// lacksWhatItAdds reports an update that keeps the OS image, and fails only on packages that it asks for itself. The way back then needs none.
+func lacksWhatItAdds(e *exam, nodes []mco.Node, reason string) bool {
+	blamed, asked := blamedPackages(reason), packagesAfter("--install", reason)
+	return strings.Contains(reason, "Packages not found") && blamed != nil &&
+		!slices.ContainsFunc(blamed, func(name string) bool { return !slices.Contains(asked, name) }) &&
+		!slices.ContainsFunc(nodes, func(n mco.Node) bool {
+			old, next := e.Bodies[n.Current()], e.Bodies[n.Desired()]
+			return old == nil || next == nil || old == next || n.Layered() || old.Spec.OSImageURL != next.Spec.OSImageURL
+		})
+}
+
 var uninstall = advice.Local("rpm-ostree uninstall PACKAGE")
 
 func explainClash(e *exam, f *Finding, nodes []mco.Node) {
@@ -96,7 +107,18 @@ func explainClash(e *exam, f *Finding, nodes []mco.Node) {
 func explainPackages(e *exam, f *Finding, nodes []mco.Node) {
 	showOSSources(e, f, nodes)
 	reason := wholeReason(e, nodes[0])
-	if strings.Contains(reason, "rpm-ostree override") {
+	if lacksWhatItAdds(e, nodes, reason) {
+		f.advise("The release has no such package for this OS, so a retry fails in the same way. A later release may have it.")
+		backOut(e, f, nodes, reset, func(source *mco.Config) bool {
+			if strings.Contains(reason, "rpm-ostree override") {
+				return switchesKernel(source)
+			}
+			// Most extensions are named like their packages, but not all.
+			return containsAny(strings.Join(blamedPackages(reason), " "), source.Spec.Extensions...) ||
+				len(source.Spec.Extensions) > 0 && len(packageAskers(e, nodes)) == 1
+		})
+		return
+	} else if strings.Contains(reason, "rpm-ostree override") {
 		f.advise("If no package was layered by hand, the kernel type does not suit this OS image, so take spec.kernelType back.")
 	}
 	switch askers := packageAskers(e, nodes); {
@@ -115,7 +137,7 @@ func explainPackages(e *exam, f *Finding, nodes []mco.Node) {
 			f.advise("If the error names a package of the config, and the nodes can do without it, take it out of that MachineConfig.")
 		}
 	}
-	f.advise("The daemon then retries by itself. If every node fails alike, suspect the release. Forcing or editing annotations does not help.")
+	f.advise("After a change on the node, the daemon retries by itself. If every node fails alike, suspect the release. Forcing does not help.")
 	for _, node := range nodes {
 		f.run(onNode(e, node, showDeployments))
 	}

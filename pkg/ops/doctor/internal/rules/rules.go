@@ -75,7 +75,7 @@ func Run(facts Facts, options Options) (findings []Finding, notes []string) {
 
 func examine(facts Facts, options Options) *exam {
 	e := &exam{Facts: facts, Options: options, members: facts.MembersByPool(), notes: []string{}, unhealthyPeers: map[*mco.PDB][]*corev1.Pod{}}
-	e.degraded = degradedByCause(e)
+	e.degraded, e.backedOut = degradedByCause(e), map[*Finding]bool{}
 	for _, r := range rulesBy(func(r rule) int { return int(r.Stage) }) {
 		if r.Stage == beforeUpgrade && e.Upgrade == nil {
 			break
@@ -189,6 +189,7 @@ func explainDegraded(e *exam, r rule) {
 			if rhel := mco.Filter(named, mco.Node.RHEL); len(rhel) > 0 {
 				f.show("the OS of %s is not CoreOS, but %s", listNodes(rhel), mco.PlainReason(rhel[0].Status.NodeInfo.OSImage))
 			}
+			warnOfNoRetarget(e, f, named)
 			showDisks(e, f, named, otherConfigOnDisk)
 			showWaiting(e, f, named)
 		}
