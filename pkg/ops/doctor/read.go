@@ -82,7 +82,12 @@ func (r *reader) read(ctx context.Context) (err error) {
 	if r.Offline() && f.Upgrade == nil {
 		r.allowForTrimmedNodes()
 	}
-	r.noteRare(cluster.UnreadOfLayering(f.Layering), f.LayeringUnread)
+	if len(f.OSConfigs) > 0 {
+		// A layered pool cannot be judged without its builds.
+		r.gaps.Note(cluster.UnreadOfLayering(f.Layering), f.LayeringUnread)
+	} else {
+		r.noteRare(cluster.UnreadOfLayering(f.Layering), f.LayeringUnread)
+	}
 	// The records say which configs are wanted.
 	recordsRead.Wait()
 	f.Records, f.RecordsUnread = records, recordsUnread

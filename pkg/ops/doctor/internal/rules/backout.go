@@ -165,7 +165,7 @@ func backOut(e *exam, f *Finding, nodes []mco.Node, move func(*exam, []mco.Node)
 		culprits := preferNew(mco.Filter(sourcesOf(e, pool), guilty), pool.Status.Configuration)
 		moved := !slices.ContainsFunc(members, func(n mco.Node) bool { return n.Desired() == target || n.Desired() == "" })
 		if moved && (len(culprits) == 0 || target == members[0].Current()) {
-			showMovedOn(f, pool)
+			showMovedOn(f, pool, mco.System{Config: target})
 			ready = append(ready, members...)
 			continue
 		}
@@ -201,8 +201,8 @@ func backOut(e *exam, f *Finding, nodes []mco.Node, move func(*exam, []mco.Node)
 	}
 }
 
-func showMovedOn(f *Finding, pool *mco.Pool) {
-	f.show("pool/%s has moved on to %s, but the operator does not retarget a failed node", pool.Name, pool.Spec.Configuration.Name)
+func showMovedOn(f *Finding, pool *mco.Pool, target mco.System) {
+	f.show("pool/%s has moved on to %s, but the operator does not retarget a failed node", pool.Name, target)
 }
 
 // warnOfNoRetarget is for a finding that may lead the admin to change a source, after which its nodes would still try the old config.
@@ -212,10 +212,12 @@ func warnOfNoRetarget(e *exam, f *Finding, nodes []mco.Node) {
 	}
 	for _, node := range nodes {
 		pool := e.PoolOf(node)
-		if pool == nil || pool.Spec.Paused || node.Desired() == "" || node.Current() == node.Desired() {
+		if pool == nil || pool.Spec.Paused || node.Desired() == "" || node.Has() == node.Wants() {
 			continue
-		} else if node.Desired() != pool.Spec.Configuration.Name {
-			showMovedOn(f, pool)
+		}
+		image := e.ImageOf(pool)
+		if node.Desired() != pool.Spec.Configuration.Name || (image.Ready() && image.Differs(node.DesiredImage())) {
+			showMovedOn(f, pool, mco.System{Config: pool.Spec.Configuration.Name, Image: image.Image})
 			f.advise("The pool's last change has not reached the node. A reset would send it there, which helps only if that change removes the cause.")
 		} else if slices.ContainsFunc(f.Subjects, func(subject string) bool { return strings.HasPrefix(subject, "machineconfig/") }) {
 			f.advise("If you change or withdraw a MachineConfig, run doctor again, since the operator does not retarget a failed node.")

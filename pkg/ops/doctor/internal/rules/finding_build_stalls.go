@@ -7,6 +7,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/oc-mco/oc-mco/internal/advice"
 	"github.com/oc-mco/oc-mco/internal/mco"
 )
 
@@ -23,6 +24,9 @@ const slowBuild = time.Hour
 func findStalledBuilds(e *exam) {
 	for _, pool := range e.Pools {
 		image := e.ImageOf(pool)
+		if !image.Known && e.Layered(pool.Name, e.members[pool]...) {
+			findUnreadBuild(e, pool)
+		}
 		if image.Config == nil || pool.Spec.Configuration.Name == "" || e.reported("machineosconfig", image.Config.Name) {
 			continue
 		}
@@ -38,6 +42,30 @@ func findStalledBuilds(e *exam) {
 			findShadowedBuild(e, pool, image)
 		}
 	}
+}
+
+// findUnreadBuild is for a layered pool whose builds were not read. Files lack the kind if there is no build at all.
+func findUnreadBuild(e *exam, pool *mco.Pool) {
+	slots := slotsOf(e, pool)
+	target, _ := e.Config(pool.Spec.Configuration.Name)
+	since := slices.MaxFunc([]time.Time{target.CreationTimestamp.Time, lastChange(pool, "spec")}, time.Time.Compare)
+	if pool.Spec.Paused || slots.moving || len(slots.waiting) == 0 || len(slots.waiting) < len(e.members[pool]) || e.reported("pool", pool.Name) ||
+		target.CreationTimestamp.IsZero() || !e.lasted(since, max(e.StuckAfter, slowBuild)) {
+		return
+	}
+	f := e.report(Error, "pool/%s has waited%s, probably for an image, and no build of it was read", pool.Name, e.forHowLong(since)).about("pool", pool.Name)
+	f.show("no node has been told to update to %s", target.Name)
+	f.advise("See whether that config has a build, and what the builder says of the pool.")
+	if config := e.OSConfigOf(pool.Name); config != nil && config.Annotations[mco.CurrentBuildKey] != "" {
+		f.about("machineosconfig", config.Name).show("machineosconfig/%s names machineosbuild/%s", config.Name, config.Annotations[mco.CurrentBuildKey])
+		f.advise("If that build does not exist, the builder looks again after %s, and the operator then updates the nodes.", forgetBuild(e, config))
+	}
+	f.run(e.Advice.Kube("get machineosbuilds"))
+	f.run(e.Advice.Kube("logs -n {name} deployment/{name} --tail=100", mco.Namespace, builderName))
+}
+
+func forgetBuild(e *exam, config *mco.OSConfig) advice.Command {
+	return e.Advice.Kube("annotate machineosconfig {name} {label}-", config.Name, mco.CurrentBuildKey)
 }
 
 // foldIntoBlocker reports whether another finding says why the pool is degraded, which is what holds up its builds.
@@ -81,9 +109,11 @@ func findSlowBuild(e *exam, pool *mco.Pool, image mco.PoolImage) {
 		f.show("machineosbuild/%s has existed%s, and has no Job in its status", build.Name, age)
 		return
 	}
-	f := reportOfImage(e, Warning, pool, image, "The image of pool/%s is still not built", pool.Name).about("machineosbuild", build.Name)
+	f := reportOfImage(e, Warning, pool, image, "The build of the image of pool/%s has still not reported its end", pool.Name).about("machineosbuild", build.Name)
 	f.show("machineosbuild/%s has been %s%s", build.Name, phase, age)
 	f.advise("See whether the Job has a pod that runs, and what it is doing. A pod does not start while a secret that the MachineOSConfig names is missing.")
+	f.advise("If the Job has ended, the builder has missed that: delete the Job, and %s starts a new build.",
+		e.Advice.Kube("annotate machineosconfig {name} {label}=", image.Config.Name, mco.RebuildKey))
 	f.run(e.Advice.Kube("describe job -n {name} {name}", mco.Namespace, JobOf(build)))
 	f.run(e.Advice.Kube("describe pods -n {name} -l job-name={name}", mco.Namespace, JobOf(build)))
 	f.run(e.Advice.Kube("logs -n {name} job/{name} -c {name} --tail=100", mco.Namespace, JobOf(build), buildContainer))
@@ -104,7 +134,7 @@ func reportIdleBuilder(e *exam, pool *mco.Pool, image mco.PoolImage) *Finding {
 		if !pool.Spec.Paused {
 			f.advise("The operator then updates the nodes that are not on the target.")
 		}
-		f.run(e.Advice.Kube("annotate machineosconfig {name} {label}-", image.Config.Name, mco.CurrentBuildKey))
+		f.run(forgetBuild(e, image.Config))
 	default:
 		f.advise("The cause is not known. See whether the builder runs, and what it says of the pool.")
 		f.run(e.Advice.Kube("logs -n {name} deployment/{name} --tail=100", mco.Namespace, builderName))

@@ -53,6 +53,7 @@ func findFailedTemplates(e *exam) {
 		if f = controllerDown(e); f == nil {
 			f = e.report(Error, "No pool renders, since the controller has not processed controllerconfig/%s", config.Name)
 			f.advise("The cause is not known. See whether the controller runs.")
+			readControllerLog(e, f, "controllerconfig")
 		}
 		f.show("controllerconfig/%s is at generation %d, and its status does not say that this one is completed", config.Name, config.Generation)
 	default:

@@ -70,6 +70,9 @@ func TestCausesThatStandInAnotherObject(t *testing.T) {
   metadata: {creationTimestamp: %s}, spec: {providerSpec: {value: {image: %s}}}}`, scene.Ago(time.Hour), image),
 			scene.OnVersion("4.20.1", ""), scene.Patch("version", "{status: {history: [{version: 4.20.1}, {version: %s}]}}", installed))
 	}
+	named := func(host string) scene.Edit {
+		return scene.Patch("late", "{status: {addresses: [{type: Hostname, address: %s}]}}", host)
+	}
 	refused := scene.OnVersion("4.99.0", conditionText("Progressing", "True", "", "")+", "+
 		conditionText("Failing", "True", "", `Could not update configmap "a/b" (1 of 2): the object is invalid`))
 	job := func(label string) scene.Edit {
@@ -78,10 +81,12 @@ func TestCausesThatStandInAnotherObject(t *testing.T) {
 	}
 	const id, role = "upgrade-waits-elsewhere", "control-plane"
 	run(t, map[string]example{
-		"an old install":        finds(CannotJoin, booted("4.6.2", "ami-1"), "may be as old as 4.6.2"),
-		"a recent install":      finds(CannotJoin, booted("4.18.2", "ami-1"), "!as old as"),
-		"an updated boot image": finds(CannotJoin, booted("4.6.2", "rhcos-418-94-1"), "!as old as"),
-		"an object is refused":  finds(id, scene.With(refused), "cannot apply configmap a/b", "!Look at the ClusterOperator"),
+		"an old install":               finds(CannotJoin, booted("4.6.2", "ami-1"), "may be as old as 4.6.2"),
+		"a host name with a final dot": finds(CannotJoin, append(booted("4.18.2", "ami-1"), named("a.example.com.")), "cannot be the name of a Node"),
+		"a host name in capitals":      finds(CannotJoin, append(booted("4.18.2", "ami-1"), named("A.example.com")), "!host name"),
+		"a recent install":             finds(CannotJoin, booted("4.18.2", "ami-1"), "!as old as"),
+		"an updated boot image":        finds(CannotJoin, booted("4.6.2", "rhcos-418-94-1"), "!as old as"),
+		"an object is refused":         finds(id, scene.With(refused), "cannot apply configmap a/b", "!Look at the ClusterOperator"),
 		"its job has no node": finds(id, scene.With(refused, job("example.com/fast")), "prepare fits on no node", "example.com/fast=, which no node has",
 			"!Give"),
 		"the masters lack a role": finds(id, scene.With(refused, job(mco.RoleLabel(role)), scene.NoRole("master-0", role), scene.NoRole("master-1", role),
@@ -109,7 +114,9 @@ func TestAFailedNodeDoesNotFollowItsPool(t *testing.T) {
 		"a kernel that the OS lacks": finds(osUpdateFailed, failsUpdate(missing, realtime), "$ oc label mc 70-rt", "!retries by itself"),
 		"it has been withdrawn":      finds(osUpdateFailed, failsUpdate(missing, back), "has moved on", "$ oc mco reset node/worker-0"),
 		"in an upgrade":              finds(osUpdateFailed, failsUpdate(missing, realtime, upgrade), "does not retarget", "!$ oc label", "!$ oc mco reset"),
-		"for no known cause":         finds(unknownReason, failsUpdate("the moon is full", back), "has moved on", "!$ oc mco reset"),
+		"its pool has a newer image": finds(unknownReason, scene.Rebuilt("Succeeded", time.Hour, scene.Degraded("worker-0", "the moon is full"),
+			scene.Annotated("worker-0", "desiredImage", scene.Image("c"))), "has moved on to "+scene.WorkerConfig+" with image bbbb"),
+		"for no known cause": finds(unknownReason, failsUpdate("the moon is full", back), "has moved on", "!$ oc mco reset"),
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
@@ -91,6 +92,7 @@ func findMachinesWithoutNode(e *exam) {
 		}
 	}
 	showOldBootImage(e, f, rest[0])
+	showBadHostName(f, rest[0])
 	f.advise("Look for a pending certificate request, and at the machine's console. HTTP 500 from port 22623 means that its pool cannot be served.")
 	f.advise("`unsupported config version` means that the user-data does not suit the boot image.")
 	f.advise("If it has booted, its first OS update may have failed, and the kubelet waits for that; %s on it says so.",
@@ -98,6 +100,18 @@ func findMachinesWithoutNode(e *exam) {
 	f.advise("Fix the cause, and then delete the Machine.")
 	f.run(e.Advice.Kube("get csr"))
 	f.run(e.Advice.Kube("describe machines.machine.openshift.io -n {name} {name}", machineapi.Namespace, rest[0].Name))
+}
+
+// showBadHostName is for a name that the kubelet would ask for in vain, as one with the final dot of a DHCP domain.
+func showBadHostName(f *Finding, machine *machinev1.Machine) {
+	for _, address := range machine.Status.Addresses {
+		if address.Type == corev1.NodeHostName && address.Address != "" && !advice.IsName(strings.ToLower(address.Address)) {
+			f.Summary += "; its host name cannot be the name of a Node"
+			f.show("machine/%s has the host name %q", machine.Name, address.Address)
+			f.advise("Correct where that name comes from, such as the domain that DHCP gives out, or each new machine fails alike.")
+			return
+		}
+	}
 }
 
 // asSet makes a Machine the template of a MachineSet, for what reads those.
