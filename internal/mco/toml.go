@@ -10,7 +10,8 @@ import (
 // ErrTooIntricate is for a file that could take minutes and gigabytes to parse.
 var ErrTooIntricate = errors.New("it is too large or too deeply nested to read")
 
-// ReadTOML parses with CRI-O's own library. That keeps each key with its whole path, so a file is refused by its keys times their depth.
+// ReadTOML parses with the library and version that the operator has. That keeps each key with its whole path, so a file is refused by its keys
+// times the longest path that it could hold.
 func ReadTOML(text []byte, into any) error {
 	count := func(text []byte, marks string) (n int) {
 		for i := range len(marks) {
@@ -18,16 +19,20 @@ func ReadTOML(text []byte, into any) error {
 		}
 		return n
 	}
-	// Only an inline table carries its depth on to the next line.
-	var deepestLine, inline int
+	var longest, inline int
 	for line := range bytes.Lines(text) {
-		depth := count(line, ".{")
-		deepestLine = max(deepestLine, depth)
+		if key, _, _ := bytes.Cut(line, []byte("=")); count(line, "{")+count(key, `"'`) == 0 {
+			line = key
+		}
+		const perPart = 16
+		size := len(line) + perPart*count(line, ".{")
+		longest = max(longest, size)
+		// Only an inline table carries its path on to the next line.
 		if bytes.ContainsRune(line, '{') {
-			inline += depth
+			inline += size
 		}
 	}
-	if len(text) > 2<<20 || count(text, "[") > 50_000 || (deepestLine+inline)*count(text, "=.[") > 2_000_000 {
+	if len(text) > 2<<20 || count(text, "[") > 50_000 || (longest+inline)*count(text, "=.[") > 32<<20 {
 		return ErrTooIntricate
 	}
 	return toml.Unmarshal(text, into)

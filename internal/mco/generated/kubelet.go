@@ -57,11 +57,11 @@ func generateKubelet(p *predictor, object *mco.Object, pool *mco.Pool) (made out
 		made.guess = cmp.Or(made.guess, p.newerRelease())
 	}
 	made.remarks = append(remarks, ignoredValues(settingsField, written, result)...)
-	files := map[string][]byte{}
-	for _, f := range made.files {
-		files[f.path] = f.contents
+	read := lint.KubeletFiles{Settings: [][]byte{encode(result)}, ReadsSystemReserved: !p.before("4.23")}
+	if i := slices.IndexFunc(made.files, func(f file) bool { return f.path == lint.SizingPath }); i >= 0 {
+		read.Sizing = made.files[i].contents
 	}
-	for _, refusal := range lint.KubeletRefusals(files) {
+	for _, refusal := range read.Refusals() {
 		made.refused = append(made.refused, remark{refusal.Failure().ID, settingsField, refusal.Failure().Message})
 	}
 	return made, nil

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/api/resource"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/component-helpers/node/util/sysctl"
 	kubelet "k8s.io/kubelet/config/v1beta1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/yaml"
 )
 
 const (
@@ -25,28 +25,40 @@ const (
 	SizingPath = "/etc/node-sizing-enabled.env"
 
 	kubeletDropIns = "/etc/openshift/kubelet.conf.d"
-	// The YAML parser takes a hundred times the size of a file.
-	largestKubeletFile = 256 << 10
 )
 
-// KubeletRefusals takes files by their paths. It has the rules that hold in every release from 4.12, on any hardware.
-func KubeletRefusals(files map[string][]byte) []Refusal {
-	var found refusals
-	var c kubelet.KubeletConfiguration
-	// The drop-ins sort after kubelet.conf, and win over it.
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if path != KubeletPath && !Within(path, kubeletDropIns) {
-			continue
-		}
-		data, err := yaml.YAMLToJSON(files[path])
-		if number := HugeNumber(data); number != "" {
-			return []Refusal{{"the kubelet", number, "is out of range"}}
-		} else if err != nil || kjson.Unmarshal(data, &c) != nil {
-			return []Refusal{{"the kubelet", path, "is not YAML, or has a value of the wrong type"}}
+// KubeletFiles is what a kubelet reads.
+type KubeletFiles struct {
+	// Settings are kubelet.conf and then its drop-ins, as JSON.
+	Settings [][]byte
+	// Sizing is the file at SizingPath.
+	Sizing []byte
+	// ReadsSystemReserved is unset where a flag of the unit replaces that setting, as before 4.23.
+	ReadsSystemReserved bool
+}
+
+// Refusals has the rules that hold in every release from 4.12, on any hardware.
+func (files KubeletFiles) Refusals() []Refusal {
+	merged := []byte("{}")
+	for _, settings := range files.Settings {
+		if patched, err := jsonpatch.MergePatch(merged, settings); err == nil {
+			merged = patched
 		}
 	}
+	var found refusals
+	var c kubelet.KubeletConfiguration
+	if number := HugeNumber(merged); number != "" {
+		found.when(true, "is out of range", "%s", number)
+		return found
+	} else if kjson.Unmarshal(merged, &c) != nil {
+		found.when(true, "have a value of the wrong type", "its settings")
+		return found
+	}
+	if !files.ReadsSystemReserved {
+		c.SystemReserved = nil
+	}
 	found.inEviction(&c)
-	found.inReservations(&c, string(files[SizingPath]))
+	found.inReservations(&c, string(files.Sizing))
 	found.inPolicies(&c)
 	found.inLimits(&c)
 	return found
@@ -84,7 +96,7 @@ func HugeNumber(text []byte) string {
 }
 
 var (
-	hugeNumber = regexp.MustCompile(`(?:^|[":\s])([-+]?[\d.]+[eE][-+]?0*[1-9]\d{3,})(?:$|[",}\s])`)
+	hugeNumber = regexp.MustCompile(`(?:^|["\s]|":)([-+]?[\d.]+[eE][-+]?0*[1-9]\d{3,})(?:$|[",}\s])`)
 	cpuList    = regexp.MustCompile(`^\d+(-\d+)?(,\d+(-\d+)?)*$`)
 	signals    = []string{"memory.available", "allocatableMemory.available", "nodefs.available", "nodefs.inodesFree",
 		"imagefs.available", "imagefs.inodesFree", "containerfs.available", "containerfs.inodesFree", "pid.available"}
@@ -126,14 +138,20 @@ func (r *refusals) inEviction(c *kubelet.KubeletConfiguration) {
 
 func (r *refusals) inReservations(c *kubelet.KubeletConfiguration, sizing string) {
 	reserve := func(field, name, value string) {
+		r.unlessAmong([]string{"cpu", "memory", "ephemeral-storage", "pid"}, field, name)
 		// The kubelet drops a reservation of CPU beside a list of CPUs.
 		if name != "cpu" || c.ReservedSystemCPUs == "" {
 			r.unlessQuantity(0, field+" "+name, value)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.KubeReserved)) {
-		r.unlessAmong([]string{"cpu", "memory", "ephemeral-storage", "pid"}, "kubeReserved", name)
 		reserve("kubeReserved", name, c.KubeReserved[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.SystemReserved)) {
+		// The node's sizing sets these three.
+		if name != "cpu" && name != "memory" && name != "ephemeral-storage" {
+			reserve("systemReserved", name, c.SystemReserved[name])
+		}
 	}
 	variables := map[string]string{}
 	for line := range strings.Lines(sizing) {

@@ -11,10 +11,9 @@ func TestSettingsOnWhichTheKubeletExits(t *testing.T) {
 	for settings, want := range map[string]string{
 		"":                                     "",
 		"maxPods: 500\nsomeNewerField: {a: 1}": "",
-		`{"kind": "KubeletConfiguration", "maxPods": 500}`: "",
-		"maxPods: many":                "has a value of the wrong type",
-		"maxPods: 1\n  podsPerCore: 2": "is not YAML",
-		"maxPods: -1":                  "maxPods: -1",
+		"maxPods: many":                        "have a value of the wrong type",
+		"maxPods: 1\n  podsPerCore: 2":         "is not a YAML map",
+		"maxPods: -1":                          "maxPods: -1",
 		"evictionHard: {memory.available: 500Mi, nodefs.available: 7.5%}": "",
 		"evictionHard: {memory.available: 500MB}":                         "evictionHard memory.available: 500MB, which is not a quantity",
 		"evictionHard: {memory.available: <500Mi}":                        "is not a quantity",
@@ -61,8 +60,12 @@ func TestSettingsOnWhichTheKubeletExits(t *testing.T) {
 
 		"enforceNodeAllocatable: [pods, system-reserved-compressible]\nsystemReservedCgroup: /system.slice": "",
 	} {
-		expectRefusal(t, settings, Failures(nil, withFiles(KubeletPath, dataURL(settings))), want)
+		expectRefusal(t, settings, Failures(nil, withFiles(KubeletPath, kubeletFile(settings))), want)
 	}
+}
+
+func kubeletFile(settings string) string {
+	return dataURL("apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n" + settings)
 }
 
 func expectRefusal(t *testing.T, name string, got []Warning, want string) {
@@ -83,22 +86,51 @@ func TestReservationsCountUnlessTheNodeSizesItself(t *testing.T) {
 	}
 }
 
-func TestADropInCountsOnlyIfTheKubeletReadsIt(t *testing.T) {
+func TestOnlyWhatTheUnitLetsTheKubeletReadCounts(t *testing.T) {
 	for _, test := range []struct{ flag, settings, dropIn, want string }{
 		{"", "maxPods: 9", "maxPods: -1", ""},
 		{"", "maxPods: -1", "maxPods: 9", "maxPods: -1"},
 		{"--config-dir=" + kubeletDropIns, "maxPods: 9", "maxPods: -1", "maxPods: -1"},
 		{"--config-dir=" + kubeletDropIns, "maxPods: -1", "maxPods: 9", ""},
+		{"--config-dir=" + kubeletDropIns, "systemReservedCgroup: /a", "systemReservedCgroup: null\nreservedSystemCPUs: 0-1", ""},
+		{"", "systemReserved: {ephemeralStorage: 1Gi}", "", "systemReserved: ephemeralStorage"},
+		{"--system-reserved=cpu=1", "systemReserved: {ephemeralStorage: 1Gi}", "", ""},
 	} {
 		config := configOf(fmt.Sprintf(`"systemd":{"units":[{"name":"kubelet.service","enabled":true,"contents":"[Service]\nExecStart=/usr/bin/kubelet %s"}]},`+
 			`"storage":{"files":[{"path":%q,"contents":{"source":%q}},{"path":%q,"contents":{"source":%q}}]}`,
-			test.flag, kubeletDropIns+"/50-pods.conf", dataURL(test.dropIn), KubeletPath, dataURL(test.settings)))
+			test.flag, kubeletDropIns+"/50-pods.conf", kubeletFile(test.dropIn), KubeletPath, kubeletFile(test.settings)))
 		expectRefusal(t, fmt.Sprint(test), Failures(nil, config), test.want)
 	}
 }
 
 func TestASettingThatNodesRunWithIsNoFailure(t *testing.T) {
-	old := withFiles(KubeletPath, dataURL("containerLogMaxFiles: 1"))
-	expectRefusal(t, "kept", Failures(old, withFiles(KubeletPath, dataURL("containerLogMaxFiles: 1\nmaxPods: 9"))), "")
-	expectRefusal(t, "another", Failures(old, withFiles(KubeletPath, dataURL("containerLogMaxFiles: 1\nmaxPods: -9"))), "maxPods: -9")
+	old := withFiles(KubeletPath, kubeletFile("containerLogMaxFiles: 1"))
+	expectRefusal(t, "kept", Failures(old, withFiles(KubeletPath, kubeletFile("containerLogMaxFiles: 1\nmaxPods: 9"))), "")
+	expectRefusal(t, "another", Failures(old, withFiles(KubeletPath, kubeletFile("containerLogMaxFiles: 1\nmaxPods: -9"))), "maxPods: -9")
+}
+
+func TestAFileNeedsItsKind(t *testing.T) {
+	const json = `{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}`
+	for contents, want := range map[string]string{json: "", "maxPods: 9": "lacks apiVersion", "": "lacks apiVersion", "- a": "is not a YAML map"} {
+		expectRefusal(t, contents, Failures(nil, withFiles(KubeletPath, dataURL(contents))), want)
+	}
+}
+
+func TestARefusalIsTracedToADropIn(t *testing.T) {
+	refusal := NewRefusals(nil, withFiles(KubeletPath, kubeletFile("maxPods: -1")))[0]
+	for settings, want := range map[string]bool{"maxPods: -1": true, "maxPods: -2": false} {
+		if got := refusal.StandsIn(withFiles(kubeletDropIns+"/a.conf", kubeletFile(settings))); got != want {
+			t.Errorf("%s: got %t", settings, got)
+		}
+	}
+}
+
+func TestHugeNumbers(t *testing.T) {
+	for text, want := range map[string]string{
+		"1e-99999": "1e-99999", `{"a":"1.5E+99999"}`: "1.5E+99999", `{"a":1e99999}`: "1e99999", `{"a":"1e9"}`: "", `["example.com/app:12e4567"]`: "",
+	} {
+		if got := HugeNumber([]byte(text)); got != want {
+			t.Errorf("%s: got %q", text, got)
+		}
+	}
 }

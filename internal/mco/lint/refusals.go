@@ -4,11 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/yaml"
 
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/pkg/ignition"
@@ -36,38 +40,89 @@ func NewRefusals(old, next *mco.Config) []Refusal {
 	return slices.DeleteFunc(found, sets.New(had...).Has)
 }
 
-// readBudget bounds the bytes that are parsed for one config. A node's real files come to a few thousand.
-const readBudget = 2 << 20
+// StandsIn reports whether a source of the config that has the refusal has it by itself.
+func (r Refusal) StandsIn(source *mco.Config) bool {
+	found, _ := refusalsWith(ParsedOrEmpty(source), "--config-dir="+kubeletDropIns)
+	return slices.Contains(found, r)
+}
+
+// A node's real files come to a few thousand bytes. The YAML parser takes a hundred times the size of a file.
+const readBudget, largestKubeletFile = 2 << 20, 256 << 10
 
 // refusalsOf also gives the files that were too much to read.
 func refusalsOf(config *ignition.Config) (found []Refusal, unread []string) {
-	readsDropIns := slices.ContainsFunc(config.Units(), func(u ignition.Unit) bool {
-		return u.Name == "kubelet.service" && strings.Contains(u.Contents, "--config-dir="+kubeletDropIns)
-	})
-	forKubelet, left := map[string][]byte{}, readBudget
-	for _, file := range config.Files() {
-		isKubelets := file.Path == KubeletPath || file.Path == SizingPath || readsDropIns && isDropIn(file.Path, kubeletDropIns)
-		if !isKubelets && !readByCRIO(file.Path) {
+	// Without the unit, only what every release reads counts.
+	unit := "--system-reserved="
+	if i := slices.IndexFunc(config.Units(), func(u ignition.Unit) bool { return u.Name == "kubelet.service" && u.Contents != "" }); i >= 0 {
+		unit = config.Units()[i].Contents
+	}
+	return refusalsWith(config, unit)
+}
+
+// refusalsWith takes the kubelet's unit, whose flags say what it reads.
+func refusalsWith(config *ignition.Config, unit string) (found []Refusal, unread []string) {
+	kubelet, left := KubeletFiles{ReadsSystemReserved: !strings.Contains(unit, "--system-reserved=")}, readBudget
+	// The drop-ins sort after kubelet.conf.
+	for _, file := range slices.SortedFunc(slices.Values(config.Files()), func(a, b ignition.File) int { return strings.Compare(a.Path, b.Path) }) {
+		isSettings := file.Path == KubeletPath || strings.Contains(unit, "--config-dir="+kubeletDropIns) && isDropIn(file.Path, kubeletDropIns)
+		if !isSettings && file.Path != SizingPath && !readByCRIO(file.Path) {
 			continue
 		}
-		// A file that does not decode is a failure of its own.
-		contents, _ := file.Contents()
-		if len(contents) > left || isKubelets && len(contents) > largestKubeletFile {
+		contents, err := file.Contents()
+		switch {
+		case err != nil:
+			// That is a failure of its own.
+			continue
+		case len(contents) > left:
+			err = mco.ErrTooIntricate
+		case file.Path == SizingPath:
+			kubelet.Sizing = contents
+		case isSettings:
+			err = kubelet.add(contents)
+		default:
+			err = readForCRIO(contents)
+		}
+		if errors.Is(err, mco.ErrTooIntricate) {
 			unread = append(unread, file.Path)
 			continue
+		} else if err != nil && isSettings {
+			found = append(found, Refusal{"the kubelet", file.Path, err.Error()})
+		} else if err != nil {
+			found = append(found, Refusal{"CRI-O", file.Path, err.Error()})
 		}
 		left -= len(contents)
-		var syntax toml.ParseError
-		if isKubelets {
-			forKubelet[file.Path] = contents
-		} else if err := mco.ReadTOML(contents, &struct{}{}); errors.As(err, &syntax) {
-			// The parser's own message may quote a secret.
-			found = append(found, Refusal{"CRI-O", file.Path, fmt.Sprintf("is not TOML at line %d", syntax.Position.Line)})
-		} else if err != nil {
-			unread = append(unread, file.Path)
-		}
 	}
-	return append(found, KubeletRefusals(forKubelet)...), unread
+	return append(found, kubelet.Refusals()...), unread
+}
+
+// add and readForCRIO give no parser's own message, which may quote a secret.
+func (files *KubeletFiles) add(contents []byte) error {
+	// An alias may stand for any amount of text.
+	if len(contents) > largestKubeletFile || yamlAnchor.Match(contents) {
+		return mco.ErrTooIntricate
+	}
+	var kind metav1.TypeMeta
+	settings, err := yaml.YAMLToJSON(contents)
+	if err != nil || kjson.Unmarshal(settings, &kind) != nil {
+		return errors.New("is not a YAML map")
+	}
+	files.Settings = append(files.Settings, settings)
+	if kind != (metav1.TypeMeta{APIVersion: "kubelet.config.k8s.io/v1beta1", Kind: "KubeletConfiguration"}) {
+		return errors.New("lacks apiVersion: kubelet.config.k8s.io/v1beta1 or kind: KubeletConfiguration")
+	}
+	return nil
+}
+
+var yamlAnchor = regexp.MustCompile(`(?s)&[\w-].*\*[\w-]`)
+
+func readForCRIO(contents []byte) error {
+	err := mco.ReadTOML(contents, &struct{}{})
+	if syntax, isSyntax := errors.AsType[toml.ParseError](err); isSyntax {
+		return fmt.Errorf("is not TOML at line %d", syntax.Position.Line)
+	} else if err != nil {
+		return mco.ErrTooIntricate
+	}
+	return nil
 }
 
 func isDropIn(file, folder string) bool { return Within(file, folder) && path.Ext(file) == ".conf" }

@@ -22,9 +22,10 @@ func TestFilesOnWhichCRIOExits(t *testing.T) {
 }
 
 func TestAFileThatIsTooMuchToReadIsNamed(t *testing.T) {
-	for file, contents := range map[string]string{
-		KubeletPath:               "#" + strings.Repeat("a", largestKubeletFile),
-		"/etc/crio/crio.conf.d/a": strings.Repeat("a.", 10_000) + "a = 1",
+	for contents, file := range map[string]string{
+		"#" + strings.Repeat("a", largestKubeletFile): KubeletPath,
+		"a: &a text\nb: [*a, *a]":                     KubeletPath,
+		strings.Repeat("a.", 10_000) + "a = 1":        "/etc/crio/crio.conf.d/a",
 	} {
 		config := withFiles(file, dataURL(contents))
 		if got := Source(config); len(got) != 1 || got[0].ID != "file-unread" || !strings.Contains(got[0].Field, file) {

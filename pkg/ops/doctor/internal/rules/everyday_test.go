@@ -96,7 +96,8 @@ func TestKubeletSettingsThatTheOperatorAccepts(t *testing.T) {
 						"labels": map[string]string{ondisk.RoleKey: map[bool]string{true: "worker"}[name != node.Desired()]}},
 					"spec": map[string]any{"config": map[string]any{"ignition": map[string]string{"version": "3.2.0"}, "storage": map[string]any{"files": []any{
 						map[string]any{"path": lint.KubeletPath,
-							"contents": map[string]string{"source": "data:," + url.PathEscape("evictionHard: {nodefs.available: "+value+"}")}}}}}}})
+							"contents": map[string]string{"source": "data:," + url.PathEscape("apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"+
+								"evictionHard: {nodefs.available: "+value+"}")}}}}}}})
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -128,7 +128,8 @@ func explainFailedWrite(e *exam, path string, nodes []mco.Node) {
 func showInheritedCompression(e *exam, f *Finding, nodes []mco.Node, path string) (found bool) {
 	for _, pool := range e.poolsOf(nodes) {
 		setters := mco.Filter(sourcesOf(e, pool), func(c *mco.Config) bool { return path != "" && writesUnder(c, path) })
-		if len(setters) < 2 || !strings.Contains(nodes[0].Reason(), "gzip") {
+		// Once the pool has rendered again, its sources are no longer those of the config that fails.
+		if len(setters) < 2 || !strings.Contains(nodes[0].Reason(), "gzip") || nodes[0].Desired() != pool.Spec.Configuration.Name {
 			continue
 		}
 		earlier, winner := setters[len(setters)-2], setters[len(setters)-1]

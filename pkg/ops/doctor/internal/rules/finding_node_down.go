@@ -192,9 +192,7 @@ func findFailedReboots(e *exam) {
 			explainFailedUpgrade(e, f, pool)
 		} else {
 			// A new source is only a suspect here, since hardware fails at reboots too.
-			backOut(e, f, nodes, retarget, func(source *mco.Config) bool {
-				return len(refused) > 0 && slices.Contains(lint.NewRefusals(nil, source), refused[0])
-			})
+			backOut(e, f, nodes, retarget, func(source *mco.Config) bool { return len(refused) > 0 && refused[0].StandsIn(source) })
 		}
 		for _, pool := range e.poolsOf(nodes) {
 			showChanges(e, f, pool, nodes[0].Current(), config)

@@ -142,6 +142,8 @@ func TestWhatOnlyLooksLikeAnEditOrOneConfigsFault(t *testing.T) {
 		"an admin's own file":      finds("file-drift", everywhere("/etc/chrony.conf", reached...), "outside the operator"),
 		"gzip is inherited": finds("file-write-failed", failsUpdate(notGzip, scene.WorkerSource("70-a", packed), scene.WorkerSource("80-a", plain)),
 			"inherits gzip from that of machineconfig/70-a"),
+		"it has been corrected": finds("file-write-failed", failsUpdate(notGzip, scene.WorkerSource("70-a", plain), scene.WorkerSource("80-a", plain),
+			scene.Patch("worker", "{spec: {configuration: {name: %s}}}", scene.WorkerConfig)), "!inherits"),
 		"gzip is its own": finds("file-write-failed", failsUpdate(notGzip, scene.WorkerSource("70-a", plain), scene.WorkerSource("80-a", packed)),
 			"!inherits"),
 		"a RHEL node in a layered pool": finds(osUpdateFailed, scene.Layered(scene.Patch("worker-0", "{status: {nodeInfo: {osImage: Red Hat Enterprise Linux 8.8}}}"),
