@@ -121,7 +121,7 @@ func TestOnlyTheConfigAnnotationsAreWritten(t *testing.T) {
 	for _, c := range (cases{
 		{"they are right", func(*facts) {}, "0 <nil>"},
 		{"another desiredConfig, and the reason", func(f *facts) { f.with(clustertest.Annotated(ondisk.DesiredConfigKey, "bad")) }, "2 <nil>"},
-		{"an update has begun", func(f *facts) { f.with(clustertest.UpdatingTo("bad")) }, "just started an update"},
+		{"an update has begun", func(f *facts) { f.with(clustertest.UpdatingTo("bad")) }, "just started or is finishing an update"},
 		{"that is waived", func(f *facts) {
 			f.with(clustertest.UpdatingTo("bad"))
 			f.duringDrain = true

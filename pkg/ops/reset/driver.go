@@ -109,9 +109,22 @@ func (d *driver) addTrigger(s step, write func(context.Context, cluster.Writer) 
 			if err := d.markTriggered(ctx); err != nil {
 				return err
 			}
-			return write(ctx, d.cluster.Writer())
+			err := write(ctx, d.cluster.Writer())
+			if errors.Is(err, errDaemonMoved) {
+				return d.untrigger(ctx, err)
+			}
+			return err
 		},
 	}, permissions)
+}
+
+// untrigger voids the plan if the daemon has moved by itself while the reset had left only its guard, on which no daemon acts.
+// A record that stayed would hold a node that may no longer need a reset.
+func (d *driver) untrigger(ctx context.Context, cause error) error {
+	if d.triggeredEarlier() || d.record.PausedPool || d.note(ctx, func(r *state.Reset) { r.Triggered = false }) != nil {
+		return cause
+	}
+	return plan.StaleError{Cause: fmt.Errorf("%w; %s may stay until the next boot, and then removes itself", cause, ondisk.GuardUnit)}
 }
 
 // markTriggered comes before the first write that cannot be undone. It looks at the cluster again, since the drain may have taken long.
@@ -271,12 +284,14 @@ func (d *driver) setDesiredConfig(ctx context.Context, writer cluster.Writer) er
 	return writer.Annotate(ctx, live, annotations)
 }
 
+var errDaemonMoved = errors.New("the daemon has just started or is finishing an update")
+
 // annotationsFor never has the state or the drain annotations, which are the daemon's.
 func annotationsFor(f *facts, live mco.Node) (cluster.Fields, error) {
 	annotations := cluster.Fields{}
 	if live.Wants() != f.goal() {
 		if live.Updating() && (live.Ready() || f.disk.system.DaemonRuns) && !f.duringDrain {
-			return nil, fmt.Errorf("the daemon has just started an update to %s", mco.NameOrDamaged(live.Desired()))
+			return nil, fmt.Errorf("%w to %s", errDaemonMoved, mco.NameOrDamaged(live.Desired()))
 		}
 		annotations[ondisk.DesiredConfigKey] = f.target.Name
 		if f.image != "" || live.DesiredImage() != "" {

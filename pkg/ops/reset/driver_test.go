@@ -192,3 +192,26 @@ func TestARunThatWasKilledBeforeItsNoteLeavesItToTheNext(t *testing.T) {
 		}
 	})
 }
+
+func TestADaemonThatMovesBeforeItIsRedirectedVoidsThePlan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, failed := newWorld(t, "a"), workerConfig(t, "failed")
+		w.Put(failed)
+		w.change("a", clustertest.Degraded("no space left"), clustertest.Annotated(ondisk.DesiredConfigKey, failed.Name))
+		// Its retry has succeeded, and after the last look it asks for the uncordon.
+		w.disks["a"].OnRequest = func(request ondisk.Request) *ondisk.Response {
+			if request.NoteResetTo != "" {
+				w.change("a", clustertest.Annotated(ondisk.DesiredDrainKey, "uncordon-"+failed.Name))
+			}
+			return nil
+		}
+		_, err := Run(w.play(nil), w.Handle, w.options("a"))
+		// The cordon is left to the operator's uncordon.
+		live := w.node("a")
+		_, stale := errors.AsType[plan.StaleError](err)
+		if !stale || w.boots["a"] != 0 || live.Desired() != failed.Name || strings.Contains(fmt.Sprint(live.Annotations), "oc-mco/") {
+			t.Errorf("got %v, with %v", err, live.Annotations)
+		}
+		w.wantNoRecords()
+	})
+}

@@ -124,7 +124,8 @@ func TestGeneratedConfigsThatAreInDoubtOrBlocked(t *testing.T) {
 			gives("worker fails vital-setting", "kubeletconfig/room: spec.kubeletConfig: the kubelet does not start with systemReserved memory: 2GB"),
 		"a threshold below the default low one": kubelet("images", "worker", "imageGCHighThresholdPercent: 70").gives("worker fails vital-setting"),
 		"CPUs of its own":                       kubelet("cpus", "worker", "reservedSystemCPUs: 0-1").gives("worker: ok", "!vital-setting"),
-		"runc on RHEL 10":                       runc.on(scene.Patch("worker", "{status: {osImageStream: {name: rhel-10}}}")).gives("worker: invalid", "use crun"),
+
+		"runc on RHEL 10": runc.on(scene.Patch("worker", "{status: {osImageStream: {name: rhel-10}}}")).gives("worker: invalid", "use crun"),
 	})
 }
 

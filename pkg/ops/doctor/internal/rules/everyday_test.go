@@ -87,6 +87,7 @@ func TestKubeletSettingsThatTheOperatorAccepts(t *testing.T) {
 		}
 	}
 	sources := scene.With(scene.WorkerSource(first, "{}"), scene.WorkerSource(first+"-1", "{}"))
+	const head = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
 	writes := func(value string) func(*Facts) {
 		return func(f *Facts) {
 			node, _ := f.Node("worker-0")
@@ -96,8 +97,7 @@ func TestKubeletSettingsThatTheOperatorAccepts(t *testing.T) {
 						"labels": map[string]string{ondisk.RoleKey: map[bool]string{true: "worker"}[name != node.Desired()]}},
 					"spec": map[string]any{"config": map[string]any{"ignition": map[string]string{"version": "3.2.0"}, "storage": map[string]any{"files": []any{
 						map[string]any{"path": lint.KubeletPath,
-							"contents": map[string]string{"source": "data:," + url.PathEscape("apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"+
-								"evictionHard: {nodefs.available: "+value+"}")}}}}}}})
+							"contents": map[string]string{"source": "data:," + url.PathEscape(head+"evictionHard: {nodefs.available: "+value+"}")}}}}}}})
 				if err != nil {
 					t.Fatal(err)
 				}

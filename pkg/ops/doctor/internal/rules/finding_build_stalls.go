@@ -109,7 +109,7 @@ func findSlowBuild(e *exam, pool *mco.Pool, image mco.PoolImage) {
 		f.show("machineosbuild/%s has existed%s, and has no Job in its status", build.Name, age)
 		return
 	}
-	f := reportOfImage(e, Warning, pool, image, "The build of the image of pool/%s has still not reported its end", pool.Name).about("machineosbuild", build.Name)
+	f := reportOfImage(e, Warning, pool, image, "The image build of pool/%s has still not reported its end", pool.Name).about("machineosbuild", build.Name)
 	f.show("machineosbuild/%s has been %s%s", build.Name, phase, age)
 	f.advise("See whether the Job has a pod that runs, and what it is doing. A pod does not start while a secret that the MachineOSConfig names is missing.")
 	f.advise("If the Job has ended, the builder has missed that: delete the Job, and %s starts a new build.",

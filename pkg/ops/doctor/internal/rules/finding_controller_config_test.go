@@ -23,8 +23,9 @@ func TestAControllerConfigThatIsNotCompleted(t *testing.T) {
 	run(t, map[string]example{
 		"completed": finds("", scene.With(controllerConfig(2, completed))),
 		"behind":    finds(templatesFailed, scene.With(controllerConfig(1, completed)), "has not processed"),
-		"its status is refused": finds(templatesFailed, scene.With(controllerConfig(1, completed), operator, ownPod("a", controllerName, time.Hour, "{running: {}}")),
-			"CRD", "!not known").given(logs(Log{Pod: "a", Container: controllerName}, "Error syncing controllerconfig a: it is invalid: [status.a: Required value]")),
+		"its status is refused": finds(templatesFailed, scene.With(controllerConfig(1, completed), operator,
+			ownPod("a", controllerName, time.Hour, "{running: {}}")), "CRD", "!not known").
+			given(logs(Log{Pod: "a", Container: controllerName}, "Error syncing controllerconfig a: it is invalid: [status.a: Required value]")),
 		"only just changed": finds("", scene.With(controllerConfig(1, completed), created(controllerName, time.Minute))),
 		"its effects":       finds(templatesFailed, append(unrendered, fails("gremlins"), operator), "does not know", "clusteroperator/", "70-new"),
 		"the controller is down": finds(podDown, scene.With(controllerConfig(1, completed),

@@ -146,7 +146,8 @@ func TestWhatOnlyLooksLikeAnEditOrOneConfigsFault(t *testing.T) {
 			scene.Patch("worker", "{spec: {configuration: {name: %s}}}", scene.WorkerConfig)), "!inherits"),
 		"gzip is its own": finds("file-write-failed", failsUpdate(notGzip, scene.WorkerSource("70-a", plain), scene.WorkerSource("80-a", packed)),
 			"!inherits"),
-		"a RHEL node in a layered pool": finds(osUpdateFailed, scene.Layered(scene.Patch("worker-0", "{status: {nodeInfo: {osImage: Red Hat Enterprise Linux 8.8}}}"),
+		"a RHEL node in a layered pool": finds(osUpdateFailed, scene.Layered(
+			scene.Patch("worker-0", "{status: {nodeInfo: {osImage: Red Hat Enterprise Linux 8.8}}}"),
 			scene.Degraded("worker-0", `error running rpm-ostree --version: exec: "rpm-ostree": executable file not found in $PATH`)),
 			"machineosconfig/worker layers", "!rpm-ostree status"),
 		"a program's own error": finds(nodeUpdateFailed, scene.With(scene.Degraded("worker-1", "failed to run nmstatectl: exit status 1"),
