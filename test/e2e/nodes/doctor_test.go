@@ -3,6 +3,7 @@
 package nodes
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -88,4 +89,28 @@ func TestDoctorSeesANodeThatAnUpdateTookDown(t *testing.T) {
 	c.Await("worker-1", lab.DoneOn(old))
 	c.Diagnosed("", "")
 	harness.Equal(t, "the bad file", exists(c, "worker-1", broken), false)
+}
+
+func TestPreviewAndDoctorNameASettingOnWhichTheKubeletExits(t *testing.T) {
+	c := harness.Use(t, shared)
+	const path, refusal = "/etc/kubernetes/kubelet.conf", "the kubelet does not start with kubeReserved memory: 2GB"
+	good := c.On("worker-1", "cat "+path)
+	bad := good + "\nkubeReserved: {memory: 2GB}\n"
+	manifest := harness.File(t, "kubelet.yaml", lab.FileConfig("70-change", "worker", path, bad))
+	c.OC("mco preview -f "+manifest).Exits(1, "kubelet.yaml", refusal)
+	c.OC("mco rollout start --yes -f "+manifest).Fails("will-apply", refusal)
+
+	old, next := c.Change(true, path, bad)
+	annotate(c, "worker-1", kube.DesiredConfig, next)
+	finding := c.Diagnosed("--stuck-after 1s", "node-not-ready-after-update pool-paused old-config-served", refusal,
+		"comes from machineconfig/70-change", "oc mco reset node/worker-1")
+	c.Eventually(func() error {
+		if journal := c.On("worker-1", "journalctl -b -n 50 -u kubelet"); !strings.Contains(journal, "--kube-reserved value failed to parse") {
+			return errors.New("the kubelet has not refused it: " + journal)
+		}
+		return nil
+	})
+	c.Mend("", finding)
+	c.Await("worker-1", lab.DoneOn(old))
+	harness.Equal(t, "the kubelet's settings", c.On("worker-1", "cat "+path), good)
 }
