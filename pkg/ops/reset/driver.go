@@ -231,6 +231,9 @@ func (d *driver) removeForceFile(ctx context.Context) error {
 	return unlessRebooted(d.apply(ctx, live, ondisk.Request{BootID: d.record.BootID, ForceFile: ondisk.ForceRemove}))
 }
 
+// errRolledBack is for a plan that was made from the currentconfig of a retry. The daemon stores that before its last step, which may fail.
+var errRolledBack = errors.New("the node was read during a retry that has failed")
+
 // save also proves that the agent runs, before any pod is evicted. It removes a force
 // file that someone left, which would start an update to the old desiredConfig.
 func (d *driver) save(ctx context.Context) error {
@@ -250,7 +253,10 @@ func (d *driver) save(ctx context.Context) error {
 		// The plan is void if a retry of the daemon's succeeds while this waits for it.
 		request.OnConfig = d.oldName()
 	}
-	if err := d.apply(ctx, d.node, request); err != nil {
+	err = d.apply(ctx, d.node, request)
+	if errors.Is(err, node.ErrOvertaken) && request.OnConfig == d.node.Desired() && request.OnConfig != d.node.Current() {
+		return fmt.Errorf("%w: %w", errRolledBack, err)
+	} else if err != nil {
 		return err
 	}
 	return d.records.Save(ctx, d.record)

@@ -215,3 +215,33 @@ func TestADaemonThatMovesBeforeItIsRedirectedVoidsThePlan(t *testing.T) {
 		w.wantNoRecords()
 	})
 }
+
+func TestAResetPlansAgainIfItReadTheNodeInARetryThatWasRolledBack(t *testing.T) {
+	for _, names := range [][]string{{"a"}, {"a", "b"}} {
+		synctest.Test(t, func(t *testing.T) {
+			w, failed := newWorld(t, names...), workerConfig(t, "failed")
+			w.Put(failed)
+			w.change("a", clustertest.Degraded("could not reload crio"), clustertest.Annotated(ondisk.DesiredConfigKey, failed.Name))
+			disk := w.disks["a"]
+			rolledBack := string(disk.Files[ondisk.CurrentConfigPath].Contents)
+			stored, err := json.Marshal(failed)
+			if err != nil {
+				t.Fatal(err)
+			}
+			disk.Put(ondisk.CurrentConfigPath, string(stored)).OnRequest = func(ondisk.Request) *ondisk.Response {
+				disk.Put(ondisk.CurrentConfigPath, rolledBack)
+				return nil
+			}
+			ctx := w.play(func(r clustertest.Request) bool {
+				if writes("patch", "a")(r) && strings.Contains(string(r.Body), ondisk.DesiredConfigKey) {
+					time.AfterFunc(time.Second, func() { w.change("a", clustertest.Degraded("content mismatch")) })
+				}
+				return false
+			})
+			if _, err := Run(ctx, w.Handle, w.options(names...)); err != nil || w.boots["a"] != 1 {
+				t.Errorf("%v: got %v, after %d boots", names, err, w.boots["a"])
+			}
+			w.wantNoRecords()
+		})
+	}
+}

@@ -141,14 +141,14 @@ func (s *status) set(text string) {
 	}
 }
 
-// whileRaceIsLost is for a node whose turn had come, and whose slot the operator then gave to another.
+// whileRaceIsLost is for a node whose turn had come, and whose slot the operator then gave to another, or whose daemon was in a retry.
 var whileRaceIsLost = retry.Policy{If: lostRace, Attempts: 5, Delay: time.Second, MaxDelay: time.Second}
 
 func lostRace(err error) bool {
 	if refused, ok := errors.AsType[*plan.RefusedError](err); ok {
 		return !slices.ContainsFunc(refused.Failed, func(c plan.Check) bool { return c.Name != preflight.Availability.Name && c.Name != updateInFlight.Name })
 	}
-	return errors.As(err, &busyError{})
+	return errors.As(err, &busyError{}) || errors.Is(err, errRolledBack)
 }
 
 // inTurn resets a node once nothing else is under way, with no questions asked. accept may still object to the fresh plan.

@@ -9,12 +9,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/oc-mco/oc-mco/internal/change/plan"
 	"github.com/oc-mco/oc-mco/internal/change/preflight"
 	"github.com/oc-mco/oc-mco/internal/change/record"
 	"github.com/oc-mco/oc-mco/internal/cluster"
 	"github.com/oc-mco/oc-mco/internal/cluster/resolve"
+	"github.com/oc-mco/oc-mco/internal/cluster/retry"
 	"github.com/oc-mco/oc-mco/internal/mco"
 	"github.com/oc-mco/oc-mco/internal/node"
 	"github.com/oc-mco/oc-mco/pkg/ops"
@@ -153,10 +155,22 @@ func (r *runner) one(ctx context.Context, snapshot *mco.Snapshot) (*Result, erro
 		}
 	}
 	r.onFinish = func(ctx context.Context, outcome Node) error { return r.finished.Save(ctx, []Node{outcome}) }
-	j, err := r.prepare(ctx, snapshot, name, r.options.ChangeOptions, place{})
-	if err == nil {
-		err = j.Execute(ctx)
-	}
+	var j job
+	again := retry.Policy{If: func(err error) bool { return errors.Is(err, errRolledBack) }, Attempts: 5, OnRetry: func(error, time.Duration) {
+		r.options.Progress(errRolledBack.Error() + ", so the plan is made again")
+		snapshot = nil
+	}}
+	err = again.Do(ctx, func(ctx context.Context) (err error) {
+		if snapshot == nil {
+			if snapshot, err = r.cluster.Snapshot(ctx); err != nil {
+				return err
+			}
+		}
+		if j, err = r.prepare(ctx, snapshot, name, r.options.ChangeOptions, place{}); err != nil {
+			return err
+		}
+		return j.Execute(ctx)
+	})
 	if err != nil {
 		return nil, err
 	}

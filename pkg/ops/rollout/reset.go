@@ -71,10 +71,10 @@ func (w work) tryReset(ctx context.Context) error {
 }
 
 // worthAnotherReset is true where the node or another was on the move, whether the checks, the last look or a write met that.
-// A degraded daemon's retry may succeed at any time.
+// A degraded daemon's retry may succeed at any time, and its reboot then cuts the route.
 func worthAnotherReset(err error) bool {
 	_, stale := errors.AsType[plan.StaleError](err)
-	onTheMove := errors.Is(err, node.ErrOvertaken) || errors.Is(err, node.ErrRebooted) || errors.Is(err, errRejoining)
+	onTheMove := errors.Is(err, node.ErrOvertaken) || errors.Is(err, node.ErrRebooted) || errors.Is(err, node.ErrUnreachable) || errors.Is(err, errRejoining)
 	return stale || onTheMove || mayPass(err, "node-access", "update-in-flight", "availability")
 }
 

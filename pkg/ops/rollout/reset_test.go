@@ -42,6 +42,7 @@ func TestAnUndoResetsAgainWhereverItMetTheDaemonsUpdate(t *testing.T) {
 		{refusal("update-in-flight"), true},
 		{fmt.Errorf("nothing was changed: %w", plan.StaleError{Cause: errors.New("the operator is uncordoning the node")}), true},
 		{fmt.Errorf("step 1 of 6: %w", node.ErrOvertaken), true},
+		{fmt.Errorf("step 1 of 6: %w", node.ErrUnreachable), true},
 		{refusal("credentials"), false},
 		{errors.New("step 5 of 6: the daemon could not apply it"), false},
 	} {
