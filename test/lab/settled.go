@@ -68,7 +68,8 @@ func (l *Lab) daemonsWatch(ctx context.Context, pods []corev1.Pod) error {
 		if err != nil {
 			return err
 		}
-		if bytes.LastIndex(log, []byte(daemon.MonitorStarted)) <= bytes.LastIndex(log, []byte(daemon.UpdateBegins)) {
+		last := func(line string) int { return bytes.LastIndex(log, []byte(line)) }
+		if last(daemon.MonitorStarted) <= last(daemon.UpdateBegins) || last(daemon.UpdateEnds) < last(daemon.UpdateBegins) {
 			return fmt.Errorf("the daemon of %s does not watch its files yet", pod.Spec.NodeName)
 		}
 	}

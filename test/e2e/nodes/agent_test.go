@@ -123,6 +123,7 @@ func TestAFullDiskOrAPowerCutLeavesEachFileWhole(t *testing.T) {
 		harness.Equal(t, "the first file is among "+relabelled, strings.Contains(relabelled, threeFiles[0]), true)
 		harness.Equal(t, "the files", files(), "new new new")
 		c.Await(node, lab.DoneOn(config))
+		c.Settle()
 		isTidy()
 	}
 	c.OC("mco drift --revert --yes --via ssh node/" + node).Succeeds()

@@ -43,6 +43,7 @@ func TestTheDaemonRunsOnWhenTheAgentIsKilledInAWrite(t *testing.T) {
 	// Only a daemon that runs can notice this.
 	c.On(node, "echo new >"+threeFiles[0])
 	c.Await(node, lab.DoneOn(config))
+	c.Settle()
 	harness.Equal(t, "the daemon's process", c.On(node, "echo "+daemonPID), daemon)
 	c.OC(repair).Succeeds("rolled back an interrupted write")
 }

@@ -76,6 +76,7 @@ func TestALayeredNodeIsResetAndRevertsItself(t *testing.T) {
 	c.OC(start+" --self-revert=off"+containerfile("RUN bad"), "--gate", `test "$OC_MCO_IMAGE" = `+image).Fails(node + " failed gate 1")
 	harness.Equal(t, "the canary's image", bootedImage(c, node), c.Image())
 	undo(2)
+	c.Settle()
 
 	// No other image starts this node's kubelet.
 	const dropIn = "/etc/systemd/system/kubelet.service.d/98-only-this-image.conf"

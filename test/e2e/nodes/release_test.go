@@ -13,6 +13,7 @@ import (
 func TestAResetThatTheReleaseBeganIsFinishedAndItsSavedFilesComeBack(t *testing.T) {
 	c := harness.Use(t, shared)
 	c.TakeOver(arrangeReset(true, "--via daemon"), harness.Recording(`"triggered":true`)).Succeeds("carries on from an interrupted reset")
+	c.Settle()
 
 	c.On(victim, "echo again >/etc/chrony.conf")
 	c.Await(victim, lab.DegradedBy("content mismatch"))

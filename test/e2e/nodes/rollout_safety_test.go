@@ -15,6 +15,7 @@ func TestTheCommandThatAFailedUndoAdvisesFinishesIt(t *testing.T) {
 	t.Cleanup(c.ForgetRollouts)
 	const key = "/etc/rollout/client.key"
 	rolloutOf(c, "--gate false", key, "first\n").Fails("failed gate 1")
+	c.Settle()
 	c.On("worker-1", "echo renewed >"+key)
 	c.Await("worker-1", lab.DegradedBy(key))
 

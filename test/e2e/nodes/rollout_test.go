@@ -68,6 +68,7 @@ func TestARolloutGoesOutAndIsUndone(t *testing.T) {
 	harness.Equal(t, "the rescue tool's copy", strings.Contains(c.On("worker-1", "openshift-node-reset"), old+" (healthy when"), true)
 	harness.Equal(t, "installed unasked", exists(c, "worker-0", "/usr/local/bin/openshift-node-reset"), false)
 	c.OC("mco rollout undo --yes --timeout 10m --max-unavailable 2").Succeeds()
+	c.Settle()
 	harness.Equal(t, "the file is left", exists(c, "worker-0", "/etc/rollout.conf"), false)
 	c.NothingLeft()
 }

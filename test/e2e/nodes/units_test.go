@@ -103,6 +103,9 @@ func TestANodeBootsAfterAnEnableThatFailsUnforeseen(t *testing.T) {
 
 	// This time the workstation is gone when the update fails.
 	c.On(node, "rm /run/units/failed "+strings.Join(ondisk.GuardPaths, " "))
+	// Only this pod is deleted below. Its successor would be in an update, and ignore the signal.
+	const pods = " -n " + kube.OperatorNamespace + " "
+	pod := strings.TrimSpace(c.Kubectl("get pods" + pods + "-o name --field-selector spec.nodeName=" + node).Succeeds().Out())
 	p := c.OC("mco reset --yes node/" + node)
 	c.Eventually(func() error {
 		if !exists(c, node, kube.ForceFile) && !exists(c, node, "/run/units/failed") {
@@ -111,7 +114,7 @@ func TestANodeBootsAfterAnEnableThatFailsUnforeseen(t *testing.T) {
 		return nil
 	})
 	harness.Must(t, p.Process.Kill())
-	c.Kubectl("delete pod -n openshift-machine-config-operator --field-selector spec.nodeName=" + node).Succeeds()
+	c.Kubectl("delete --ignore-not-found" + pods + pod).Succeeds()
 	c.Eventually(func() error {
 		if !exists(c, node, "/run/units/failed") {
 			return errors.New("the daemon has not tried to enable its units")
@@ -143,6 +146,7 @@ func TestNoDaemonIsFreedThatWouldFailToEnableItsUnits(t *testing.T) {
 	harness.Equal(t, "restored", c.Config(old) != nil, false)
 	c.On(node, "mv /run/link "+obstacle)
 	c.OC("mco restore-rendered --yes --via daemon").Succeeds()
+	c.Settle()
 
 	c.On(node, "mv "+obstacle+" /run/link; echo copied >"+obstacle+"; echo edited >>/etc/chrony.conf")
 	c.Await(node, lab.DegradedBy("/etc/chrony.conf"))

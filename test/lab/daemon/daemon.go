@@ -72,6 +72,8 @@ const (
 	MonitorStarted = "Config Drift Monitor started"
 	// UpdateBegins is in the log once the monitor has stopped for an update.
 	UpdateBegins = "Adding SIGTERM protection"
+	// UpdateEnds is the last line of an update that needs no reboot.
+	UpdateEnds = "Removing SIGTERM protection"
 )
 
 var errRebooting = errors.New("rebooting")

@@ -44,7 +44,7 @@ func (d *Daemon) update(ctx context.Context, old, next system) error {
 
 func (d *Daemon) allowSIGTERM() {
 	if d.updating.Swap(false) {
-		d.Machine.Infof("Removing SIGTERM protection")
+		d.Machine.Infof(UpdateEnds)
 	}
 }
 
